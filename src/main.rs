@@ -1,3 +1,5 @@
-fn main() {
-    println!("Hello, world!");
-}
+mod alarm;
+mod journal;
+mod store;
+
+fn main() {}

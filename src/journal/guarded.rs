@@ -1,0 +1,164 @@
+//! Wraps a journal so that altered, swapped or removed records are never served. The envelope
+//! decides how: a checksum, or encryption.
+
+use std::collections::HashSet;
+
+use sha2::{Digest, Sha256};
+
+use super::{BlobId, ChangeNo, Error, FORMAT, Journal, Key, Result, Write};
+
+/// Holds the newest change's number. Without it, removing the last records would leave no gap.
+const HEAD: &str = "head";
+
+pub trait Envelope: Send + Sync {
+    /// Binds `body` to `place`.
+    fn wrap(&self, place: &[u8], body: Vec<u8>) -> Result<Vec<u8>>;
+
+    /// The body, if `stored` is what [`Envelope::wrap`] made for this place.
+    fn unwrap(&self, place: &[u8], stored: Vec<u8>) -> Option<Vec<u8>>;
+
+    /// The id that a content is stored under.
+    fn blob_id(&self, id: BlobId) -> BlobId {
+        id
+    }
+}
+
+/// Detects accidents. SQLite's own `integrity_check` passes a flipped bit in a value.
+pub struct Checksum;
+
+impl Checksum {
+    const LEN: usize = 16;
+
+    fn of(place: &[u8], body: &[u8]) -> [u8; 32] {
+        let hash = Sha256::new().chain_update(place).chain_update(body);
+        hash.finalize().into()
+    }
+}
+
+impl Envelope for Checksum {
+    fn wrap(&self, place: &[u8], mut body: Vec<u8>) -> Result<Vec<u8>> {
+        let sum = Self::of(place, &body);
+        body.extend_from_slice(&sum[..Self::LEN]);
+        Ok(body)
+    }
+
+    fn unwrap(&self, place: &[u8], mut stored: Vec<u8>) -> Option<Vec<u8>> {
+        let sum = stored.split_off(stored.len().checked_sub(Self::LEN)?);
+        (Self::of(place, &stored)[..Self::LEN] == sum).then_some(stored)
+    }
+}
+
+pub struct Guarded<E> {
+    inner: Box<dyn Journal>,
+    envelope: E,
+}
+
+/// The format version, then the key's kind and value.
+fn place(key: &Key) -> Vec<u8> {
+    let (kind, value): (&[u8], &[u8]) = match key {
+        Key::Change(change) => (b"c", &change.0.to_be_bytes()),
+        Key::Blob(id) => (b"b", &id.0),
+        Key::Note(name) => (b"n", name.as_bytes()),
+    };
+    [&FORMAT.to_be_bytes(), kind, value].concat()
+}
+
+impl<E: Envelope> Guarded<E> {
+    pub fn new(inner: impl Journal + 'static, envelope: E) -> Self {
+        Self { inner: Box::new(inner), envelope }
+    }
+
+    fn stored_key(&self, key: &Key) -> Key {
+        match key {
+            Key::Blob(id) => Key::Blob(self.envelope.blob_id(*id)),
+            other => other.clone(),
+        }
+    }
+
+    fn wrap_all(&self, writes: Vec<Write>) -> Result<Vec<Write>> {
+        let wrap = |(key, body): Write| {
+            let key = self.stored_key(&key);
+            let body = body.map(|body| self.envelope.wrap(&place(&key), body));
+            Ok((key, body.transpose()?))
+        };
+        writes.into_iter().map(wrap).collect()
+    }
+
+    fn unwrap(&self, key: &Key, stored: Vec<u8>) -> Result<Vec<u8>> {
+        let body = self.envelope.unwrap(&place(key), stored);
+        body.ok_or_else(|| Error::Damaged(format!("{key} is not what was written")))
+    }
+
+    fn head(&self) -> Result<Option<ChangeNo>> {
+        let bytes = self.get(&Key::note(HEAD))?;
+        let number = bytes.and_then(|bytes| bytes.try_into().ok());
+        Ok(number.map(|number| ChangeNo(u64::from_be_bytes(number))))
+    }
+}
+
+impl<E: Envelope> Journal for Guarded<E> {
+    fn append(&self, change: ChangeNo, record: Vec<u8>, mut writes: Vec<Write>) -> Result<()> {
+        writes.push((Key::note(HEAD), Some(change.0.to_be_bytes().to_vec())));
+        let record = self.envelope.wrap(&place(&Key::Change(change)), record)?;
+        self.inner.append(change, record, self.wrap_all(writes)?)
+    }
+
+    fn write(&self, writes: Vec<Write>) -> Result<()> {
+        self.inner.write(self.wrap_all(writes)?)
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.inner.sync()
+    }
+
+    fn get(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        let key = self.stored_key(key);
+        let stored = self.inner.get(&key)?;
+        stored.map(|stored| self.unwrap(&key, stored)).transpose()
+    }
+
+    fn read_since(&self, change: ChangeNo, limit: usize) -> Result<Vec<(ChangeNo, Vec<u8>)>> {
+        // Read first: a head read later could name a change appended in between.
+        let head = self.head()?;
+        let mut records = self.inner.read_since(change, limit)?;
+        let mut expected = change.next();
+        for (number, body) in &mut records {
+            if *number != expected {
+                return Err(Error::missing(&Key::Change(expected)));
+            }
+            *body = self.unwrap(&Key::Change(expected), std::mem::take(body))?;
+            expected = expected.next();
+        }
+        match head {
+            Some(head) if records.len() < limit && expected <= head => {
+                Err(Error::missing(&Key::Change(expected)))
+            }
+            None if expected > ChangeNo(1) && self.head()?.is_none() => {
+                Err(Error::missing(&Key::note(HEAD)))
+            }
+            _ => Ok(records),
+        }
+    }
+
+    fn notes(&self) -> Result<Vec<String>> {
+        let mut names = self.inner.notes()?;
+        names.retain(|name| name != HEAD);
+        Ok(names)
+    }
+
+    fn retain_blobs(&self, keep: &HashSet<BlobId>) -> Result<()> {
+        let stored = keep.iter().map(|id| self.envelope.blob_id(*id));
+        self.inner.retain_blobs(&stored.collect())
+    }
+
+    fn scrub(&self) -> Result<()> {
+        self.inner.scrub()
+    }
+
+    fn audit(&self, verify: &mut dyn FnMut(Key, Vec<u8>) -> Result<()>) -> Result<Vec<Error>> {
+        self.inner.audit(&mut |key, stored| {
+            let body = self.unwrap(&key, stored)?;
+            verify(key, body)
+        })
+    }
+}

@@ -1,0 +1,145 @@
+//! The journal makes transactions durable. It holds opaque bytes under three kinds of key, and
+//! knows nothing of what they mean.
+
+mod guarded;
+mod sqlite;
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+pub use guarded::{Checksum, Guarded};
+pub use sqlite::Sqlite;
+
+/// The version of the bytes on disk, from the tables to the encoding of a record.
+pub const FORMAT: u32 = 1;
+
+/// A record's place in the journal, from 1. Change 0 is the empty store.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct ChangeNo(pub u64);
+
+impl ChangeNo {
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    pub fn previous(self) -> Self {
+        Self(self.0.saturating_sub(1))
+    }
+}
+
+impl fmt::Display for ChangeNo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The SHA-256 of some content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct BlobId(pub [u8; 32]);
+
+impl BlobId {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(Sha256::digest(bytes).into())
+    }
+}
+
+impl fmt::Display for BlobId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Key {
+    Change(ChangeNo),
+    Blob(BlobId),
+    /// State that is not a change, such as the snapshot. The name is not secret.
+    Note(String),
+}
+
+impl Key {
+    pub fn note(name: &str) -> Self {
+        Self::Note(name.to_owned())
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Change(change) => write!(f, "change {change}"),
+            Self::Blob(id) => write!(f, "content {}", hex::encode(&id.0[..6])),
+            Self::Note(name) => write!(f, "the {name} record"),
+        }
+    }
+}
+
+/// Stores the bytes under the key, or with `None` removes it.
+pub type Write = (Key, Option<Vec<u8>>);
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("another host changed the store first")]
+    Stale,
+    #[error("the disk that holds the store is full; free some space and try again")]
+    Full,
+    #[error("the store cannot be read or written ({0}); check its disk and try again")]
+    Io(String),
+    #[error("the store is damaged: {0}")]
+    Damaged(String),
+    #[error(
+        "the store has format {0}, which is newer than this memmount's {FORMAT}; upgrade memmount"
+    )]
+    Newer(u32),
+}
+
+impl Error {
+    pub fn missing(key: &Key) -> Self {
+        Self::Damaged(format!("{key} is missing"))
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        match error.kind() {
+            std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded => Self::Full,
+            _ => Self::Io(error.to_string()),
+        }
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+pub trait Journal: Send + Sync {
+    /// Adds `record` as `change`, and applies `writes`, all or nothing. [`Error::Stale`] if that
+    /// change exists. On return it survives the process, and after [`Journal::sync`] the machine.
+    fn append(&self, change: ChangeNo, record: Vec<u8>, writes: Vec<Write>) -> Result<()>;
+
+    /// Applies `writes`, all or nothing.
+    fn write(&self, writes: Vec<Write>) -> Result<()>;
+
+    /// Makes all that was written so far survive a power loss. Concurrent calls share the work.
+    fn sync(&self) -> Result<()>;
+
+    fn get(&self, key: &Key) -> Result<Option<Vec<u8>>>;
+
+    /// The first `limit` records after `change`, in order.
+    fn read_since(&self, change: ChangeNo, limit: usize) -> Result<Vec<(ChangeNo, Vec<u8>)>>;
+
+    /// The names of all notes, sorted.
+    fn notes(&self) -> Result<Vec<String>>;
+
+    /// Removes every content that is not in `keep`.
+    fn retain_blobs(&self, keep: &HashSet<BlobId>) -> Result<()>;
+
+    /// Makes what was removed or overwritten leave the disk.
+    fn scrub(&self) -> Result<()>;
+
+    /// Checks the container, and that every stored value is one that memmount wrote there.
+    /// `verify` gets each key as stored.
+    fn audit(&self, verify: &mut dyn FnMut(Key, Vec<u8>) -> Result<()>) -> Result<Vec<Error>>;
+}

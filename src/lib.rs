@@ -1,0 +1,15 @@
+//! A client for the tool socket of a running memmount daemon.
+//!
+//! ```no_run
+//! use memmount::{Client, Request};
+//!
+//! let mut client = Client::connect(".memmount/tool.sock")?;
+//! let reply = client.call(&Request::new("view").with("path", "/memories"))?;
+//! println!("{}", reply.content);
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod client;
+mod socket;
+
+pub use client::{Client, Reply, Request};

@@ -1,0 +1,61 @@
+//! Typed records and notes over the journal's bytes, in postcard's wire format.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{ChangeNo, Commit, Result, Store};
+use crate::journal::{self, Key, Write};
+
+const RECORDS_PER_READ: usize = 256;
+
+pub(super) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(postcard::to_stdvec(value).map_err(|error| journal::Error::Io(error.to_string()))?)
+}
+
+pub(super) fn decode<T: DeserializeOwned>(key: &Key, bytes: &[u8]) -> Result<T> {
+    let unreadable = |_| journal::Error::Damaged(format!("{key} cannot be decoded"));
+    Ok(postcard::from_bytes(bytes).map_err(unreadable)?)
+}
+
+pub(super) fn note_write(name: &str, value: &impl Serialize) -> Result<Write> {
+    Ok((Key::note(name), Some(encode(value)?)))
+}
+
+impl Store {
+    /// State that a door keeps beside the changes, protected like them.
+    pub fn note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let key = Key::note(name);
+        self.journal.get(&key)?.map(|bytes| decode(&key, &bytes)).transpose()
+    }
+
+    pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.journal.write(vec![note_write(name, value)?])?;
+        self.sync_soon();
+        Ok(())
+    }
+
+    pub(super) fn commit_at(&self, change: ChangeNo) -> Result<Commit> {
+        let key = Key::Change(change);
+        let bytes = self.journal.get(&key)?.ok_or_else(|| journal::Error::missing(&key))?;
+        Ok(Commit { change, record: decode(&key, &bytes)? })
+    }
+
+    /// Calls `visit` for each commit after `change`, in order, and returns the last number.
+    pub fn scan(
+        &self,
+        mut change: ChangeNo,
+        mut visit: impl FnMut(Commit) -> Result<()>,
+    ) -> Result<ChangeNo> {
+        loop {
+            let records = self.journal.read_since(change, RECORDS_PER_READ)?;
+            let more = records.len() == RECORDS_PER_READ;
+            for (number, bytes) in records {
+                change = number;
+                visit(Commit { change, record: decode(&Key::Change(change), &bytes)? })?;
+            }
+            if !more {
+                return Ok(change);
+            }
+        }
+    }
+}

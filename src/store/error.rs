@@ -1,0 +1,57 @@
+//! Why the store refuses something. Each door turns these into its own kind of answer.
+
+use super::{ChangeNo, MAX_FILE, MemPath, PathError};
+use crate::journal;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0} does not exist")]
+    NotFound(MemPath),
+    #[error("{0} already exists")]
+    Exists(MemPath),
+    #[error("{0} is not a directory")]
+    NotFolder(MemPath),
+    #[error("{0} is a directory")]
+    IsFolder(MemPath),
+    #[error("{0} is not empty")]
+    NotEmpty(MemPath),
+    #[error("{0} is a symlink, and symlinks are never followed")]
+    Symlink(MemPath),
+    #[error("{0} cannot be moved into itself")]
+    IntoItself(MemPath),
+    #[error("{0} would be larger than the limit of {limit} MiB; split it", limit = MAX_FILE >> 20)]
+    TooLarge(MemPath),
+    #[error("that version was erased by `memmount redact`")]
+    Redacted,
+    #[error("there is no change {asked}: the history has changes {first} to {last}")]
+    NoSuchChange { asked: ChangeNo, first: ChangeNo, last: ChangeNo },
+    #[error("the daemon is stopping; start it again and repeat this")]
+    Closed,
+    #[error(transparent)]
+    Path(#[from] PathError),
+    #[error(transparent)]
+    Journal(#[from] journal::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// The cause without any name or content, for logs.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::NotFound(_) | Self::NoSuchChange { .. } => "not found",
+            Self::Exists(_) => "already exists",
+            Self::NotFolder(_) => "not a directory",
+            Self::IsFolder(_) => "is a directory",
+            Self::NotEmpty(_) => "not empty",
+            Self::Symlink(_) => "symlink",
+            Self::IntoItself(_) | Self::Path(_) => "bad path",
+            Self::TooLarge(_) => "too large",
+            Self::Redacted => "redacted",
+            Self::Closed => "stopping",
+            Self::Journal(journal::Error::Full) => "disk full",
+            Self::Journal(journal::Error::Damaged(_)) => "store damaged",
+            Self::Journal(_) => "storage failed",
+        }
+    }
+}

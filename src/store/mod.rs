@@ -1,0 +1,243 @@
+//! The store is the tree, its rules and its history. It knows nothing of FUSE, sockets or files.
+//! It changes in one way, [`Store::transact`], and announces each commit to its subscribers.
+
+mod codec;
+mod contents;
+mod entry;
+mod error;
+mod history;
+mod merge;
+mod path;
+mod record;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod txn;
+mod upkeep;
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+
+use crate::journal::{self, Journal, Key};
+pub use crate::journal::{BlobId, ChangeNo};
+pub use entry::{Body, Content, Entry, Ino, Time};
+pub use error::{Error, Result};
+pub use history::Version;
+pub use merge::merge;
+pub use path::{MemPath, PathError};
+pub use record::{Author, Commit, Record, Step, Via, step_at};
+pub use tree::{Tree, View};
+pub use txn::Txn;
+
+pub type Bytes = Arc<[u8]>;
+
+pub const MAX_FILE: u64 = 64 << 20;
+
+/// How a door keeps its side of the world in step with the store.
+pub trait Subscriber: Send + Sync {
+    fn door(&self) -> Via;
+
+    /// Called for each commit, in order, with the store locked: only take note of it.
+    fn committed(&self, commit: &Arc<Commit>, tree: &Tree);
+
+    /// Commits what has happened outside but is not in the store yet. No lock is held.
+    fn refresh(&self) {}
+
+    /// Returns once the commits so far can be seen through this door. No lock is held.
+    fn settle(&self) {}
+}
+
+/// What a transaction returned, and its number if it changed anything.
+pub struct Done<T> {
+    pub value: T,
+    pub change: Option<ChangeNo>,
+}
+
+#[derive(Default)]
+struct Writer {
+    closed: bool,
+    /// Why the last append failed.
+    fault: Option<journal::Error>,
+}
+
+/// Locks are taken in the order of these fields.
+pub struct Store {
+    upkeep: upkeep::Upkeep,
+    /// Held for a whole transaction. Readers of the tree do not wait for the journal.
+    writer: Mutex<Writer>,
+    tree: RwLock<Tree>,
+    index: Mutex<history::Index>,
+    subscribers: RwLock<Vec<Weak<dyn Subscriber>>>,
+    cache: Mutex<contents::Cache>,
+    journal: Arc<dyn Journal>,
+}
+
+impl Store {
+    pub fn open(journal: Arc<dyn Journal>) -> Result<Arc<Self>> {
+        let store = Arc::new(Self {
+            upkeep: upkeep::Upkeep::default(),
+            writer: Mutex::default(),
+            tree: RwLock::new(Tree::new(ChangeNo(0), [])),
+            index: Mutex::default(),
+            subscribers: RwLock::default(),
+            cache: Mutex::new(contents::Cache::new()),
+            journal,
+        });
+        store.load_snapshot()?;
+        store.catch_up()?;
+        store.start_upkeep();
+        Ok(store)
+    }
+
+    /// The committed tree. Commits wait while the guard is held, so take it once and briefly.
+    pub fn tree(&self) -> RwLockReadGuard<'_, Tree> {
+        self.tree.read()
+    }
+
+    pub fn subscribe(&self, subscriber: &Arc<impl Subscriber + 'static>) {
+        self.subscribers.write().push(Arc::downgrade(subscriber) as _);
+    }
+
+    fn subscribers(&self) -> Vec<Arc<dyn Subscriber>> {
+        self.subscribers.read().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Runs `work` on the newest tree and commits what it staged, all or nothing. `work` runs
+    /// again if another host got in first. The commit survives the process at once; see
+    /// [`Store::acknowledge`] for the rest.
+    pub fn transact<T, E: From<Error>>(
+        &self,
+        author: &Author,
+        command: &str,
+        mut work: impl FnMut(&mut Txn<'_>) -> std::result::Result<T, E>,
+    ) -> std::result::Result<Done<T>, E> {
+        let mut writer = self.writer.lock();
+        if writer.closed {
+            return Err(Error::Closed.into());
+        }
+        loop {
+            let tree = self.tree.read();
+            let mut txn = Txn::new(self, &tree);
+            let value = work(&mut txn)?;
+            let (staged, change) = (txn.staged, tree.head().next());
+            drop(tree);
+            match self.commit(change, author, command, staged) {
+                Ok(change) => return Ok(Done { value, change }),
+                Err(Error::Journal(journal::Error::Stale)) => self.catch_up()?,
+                Err(error) => {
+                    if let Error::Journal(fault) = &error {
+                        log::error!("a change was not saved: {fault}");
+                        writer.fault = Some(fault.clone());
+                    }
+                    return Err(error.into());
+                }
+            }
+        }
+    }
+
+    fn commit(
+        &self,
+        change: ChangeNo,
+        author: &Author,
+        command: &str,
+        staged: txn::Staged,
+    ) -> Result<Option<ChangeNo>> {
+        let steps = staged.steps.into_values();
+        let record = Record {
+            time: staged.time,
+            author: author.clone(),
+            host: None,
+            command: command.to_owned(),
+            folds: staged.folds,
+            conflicts: staged.conflicts,
+            steps: steps.filter(|step| step.before != step.after).collect(),
+        };
+        if record.steps.is_empty() {
+            return Ok(None);
+        }
+        let contents = staged.contents.iter().filter(|(content, _)| content.size > 0);
+        let blobs = contents.map(|(content, bytes)| (Key::Blob(content.id), Some(bytes.to_vec())));
+        self.journal.append(change, codec::encode(&record)?, blobs.collect())?;
+        for (content, bytes) in staged.contents {
+            self.cache.lock().insert(content.id, bytes);
+        }
+        self.publish(Commit { change, record });
+        self.sync_soon();
+        Ok(Some(change))
+    }
+
+    /// Applies what the journal has beyond the tree.
+    fn catch_up(&self) -> Result<()> {
+        let head = self.tree.read().head();
+        self.scan(head, |commit| {
+            self.publish(commit);
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    fn publish(&self, commit: Commit) {
+        let commit = Arc::new(commit);
+        self.upkeep.committed(&commit);
+        let mut tree = self.tree.write();
+        tree.apply(&commit);
+        for subscriber in self.subscribers() {
+            subscriber.committed(&commit, &tree);
+        }
+    }
+
+    /// Call before a command, so that it sees what was just saved through another door.
+    pub fn refresh(&self) {
+        self.subscribers().iter().for_each(|subscriber| subscriber.refresh());
+    }
+
+    /// Waits until every door but `own` shows the commits so far.
+    pub fn settle(&self, own: Via) {
+        for subscriber in self.subscribers() {
+            if subscriber.door() != own {
+                subscriber.settle();
+            }
+        }
+    }
+
+    /// Makes the commits so far survive a power loss.
+    pub fn sync(&self) -> Result<()> {
+        Ok(self.journal.sync()?)
+    }
+
+    /// Call before a success reply: the commits so far become durable, and visible everywhere.
+    pub fn acknowledge(&self, own: Via) -> Result<()> {
+        let synced = self.sync();
+        self.settle(own);
+        synced
+    }
+
+    /// Fails while the journal is known to take no writes.
+    pub fn check_writable(&self) -> Result<()> {
+        const PROBE_BYTES: usize = 64 << 10;
+        let mut writer = self.writer.lock();
+        if writer.fault.is_some() {
+            let probe = |body| self.journal.write(vec![(Key::note("probe"), body)]);
+            writer.fault = probe(Some(vec![0; PROBE_BYTES])).and_then(|()| probe(None)).err();
+        }
+        writer.fault.clone().map_or(Ok(()), |fault| Err(fault.into()))
+    }
+
+    /// Gives `path` a new inode without a commit, for when the kernel has cached bytes under the
+    /// old one that the journal refused.
+    pub fn renumber(&self, path: &MemPath) {
+        let _writer = self.writer.lock();
+        if let Some(entry) = self.tree.write().get_mut(path) {
+            entry.ino = Ino::fresh();
+        }
+    }
+
+    /// Refuses further changes, and makes the ones so far durable.
+    pub fn close(&self) -> Result<()> {
+        self.writer.lock().closed = true;
+        self.stop_upkeep();
+        self.sync()
+    }
+}

@@ -1,0 +1,106 @@
+//! What the journal keeps of one transaction. The order of fields and variants is part of the
+//! store's format.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ChangeNo, Entry, MemPath, Time};
+
+const MAX_ACTOR_CHARS: usize = 100;
+
+/// The door that a change came through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Via {
+    Tool,
+    Mount,
+    Mirror,
+    Folder,
+    Cli,
+}
+
+impl fmt::Display for Via {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Author {
+    pub actor: String,
+    pub via: Via,
+}
+
+impl Author {
+    pub fn new(actor: &str, via: Via) -> Self {
+        Self { actor: actor.chars().take(MAX_ACTOR_CHARS).collect(), via }
+    }
+
+    /// The user who runs the daemon, for doors that cannot see which program wrote.
+    pub fn user(via: Via) -> Self {
+        let uid = || format!("uid {}", rustix::process::getuid().as_raw());
+        Self::new(&std::env::var("USER").unwrap_or_else(|_| uid()), via)
+    }
+
+    pub fn process(pid: u32, via: Via) -> Self {
+        match std::fs::read_to_string(format!("/proc/{pid}/comm")) {
+            Ok(name) => Self::new(name.trim_end(), via),
+            Err(_) => Self::user(via),
+        }
+    }
+}
+
+/// One path's part of a change. It holds both sides, so history can be read from either end.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub path: MemPath,
+    pub before: Option<Entry>,
+    pub after: Option<Entry>,
+    /// The path that `after` was renamed from.
+    pub from: Option<MemPath>,
+}
+
+impl Step {
+    /// The step as history sees it, where scratch files do not exist.
+    pub fn without_scratch(mut self) -> Self {
+        self.before = self.before.filter(|entry| !entry.scratch);
+        self.after = self.after.filter(|entry| !entry.scratch);
+        self
+    }
+
+    /// Whether a memory differs afterwards.
+    pub fn is_version(&self) -> bool {
+        let version = |entry: Option<Entry>| Some(entry.filter(|entry| !entry.scratch)?.version());
+        version(self.before) != version(self.after)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    pub time: Time,
+    pub author: Author,
+    /// The machine that made the change, in a store that several share.
+    pub host: Option<String>,
+    /// What was asked for, such as `str_replace`, `save` or `undo`.
+    pub command: String,
+    /// Earlier records that are part of the same save. History shows them and this as one.
+    pub folds: Vec<ChangeNo>,
+    /// Paths where this change won over another one to the same lines.
+    pub conflicts: Vec<MemPath>,
+    /// Sorted by path, one for each.
+    pub steps: Vec<Step>,
+}
+
+/// A record, and its place in the journal.
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub change: ChangeNo,
+    pub record: Record,
+}
+
+/// The step for `path` among steps sorted by path.
+pub fn step_at<'a>(steps: &'a [Step], path: &str) -> Option<&'a Step> {
+    let index = steps.binary_search_by(|step| step.path.relative().cmp(path));
+    steps.get(index.ok()?)
+}

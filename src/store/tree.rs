@@ -1,0 +1,144 @@
+//! The present state of every path, in RAM. Contents stay in the journal.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::record::step_at;
+use super::{Body, ChangeNo, Commit, Entry, Ino, MemPath, Step, Time};
+
+/// Reading a tree: the committed one, or the one that a transaction is making.
+pub trait View {
+    fn get(&self, path: &MemPath) -> Option<Entry>;
+
+    /// What a folder holds, in code point order.
+    fn children(&self, folder: &MemPath) -> Vec<(MemPath, Entry)>;
+
+    /// `path` and all below it, depth first.
+    fn walk(&self, path: &MemPath) -> Vec<(MemPath, Entry)> {
+        let mut found = Vec::new();
+        let mut pending = Vec::from_iter(self.get(path).map(|entry| (path.clone(), entry)));
+        while let Some((path, entry)) = pending.pop() {
+            if entry.is_folder() {
+                pending.extend(self.children(&path).into_iter().rev());
+            }
+            found.push((path, entry));
+        }
+        found
+    }
+}
+
+/// The memories, without folders and scratch files.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Totals {
+    pub files: u64,
+    pub bytes: u64,
+}
+
+pub struct Tree {
+    head: ChangeNo,
+    root: Entry,
+    folders: HashMap<MemPath, BTreeMap<Box<str>, Box<Entry>>>,
+    totals: Totals,
+}
+
+impl Tree {
+    /// The tree as of `head`, from entries in which a folder comes before what it holds.
+    pub fn new(head: ChangeNo, entries: impl IntoIterator<Item = (MemPath, Entry)>) -> Self {
+        let mut tree = Self {
+            head,
+            root: Entry { ino: Ino::ROOT, mode: 0o700, ..Entry::new(Body::Folder, Time(0)) },
+            folders: HashMap::from([(MemPath::root(), BTreeMap::new())]),
+            totals: Totals::default(),
+        };
+        for (path, entry) in entries {
+            tree.insert(&path, entry);
+        }
+        tree
+    }
+
+    pub fn head(&self) -> ChangeNo {
+        self.head
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.totals
+    }
+
+    /// The names in a folder, with their entries, without building their paths.
+    pub fn names(&self, folder: &MemPath) -> impl Iterator<Item = (&str, &Entry)> + use<'_> {
+        let names = self.folders.get(folder).into_iter().flatten();
+        names.map(|(name, entry)| (&**name, &**entry))
+    }
+
+    pub(super) fn get_mut(&mut self, path: &MemPath) -> Option<&mut Entry> {
+        if path.is_root() {
+            return Some(&mut self.root);
+        }
+        let (folder, name) = path.split();
+        Some(self.folders.get_mut(folder)?.get_mut(name)?)
+    }
+
+    pub(super) fn apply(&mut self, commit: &Commit) {
+        let Commit { change, record } = commit;
+        for step in record.steps.iter().rev() {
+            self.remove(step);
+        }
+        for step in &record.steps {
+            if let Some(entry) = step.after {
+                self.insert(&step.path, entry);
+            }
+            // As on a disk, a folder's times move when a name in it gets another inode.
+            let relinked = step.before.map(|e| e.ino) != step.after.map(|e| e.ino);
+            if relinked
+                && step_at(&record.steps, step.path.split().0).is_none()
+                && let Some(folder) = step.path.parent().and_then(|path| self.get_mut(&path))
+            {
+                (folder.mtime, folder.ctime) = (record.time, record.time);
+            }
+        }
+        self.head = *change;
+    }
+
+    fn remove(&mut self, step: &Step) {
+        let (folder, name) = step.path.split();
+        let removed = self.folders.get_mut(folder).and_then(|f| f.remove(name));
+        let Some(entry) = removed else { return };
+        if !entry.is_folder() && !entry.scratch {
+            self.totals.files -= 1;
+            self.totals.bytes -= entry.size();
+        }
+        if !step.after.is_some_and(|after| after.is_folder()) {
+            self.folders.remove(&step.path);
+        }
+    }
+
+    fn insert(&mut self, path: &MemPath, entry: Entry) {
+        if path.is_root() {
+            self.root = entry;
+            return;
+        }
+        let (folder, name) = path.split();
+        let Some(folder) = self.folders.get_mut(folder) else { return };
+        folder.insert(name.into(), Box::new(entry));
+        if entry.is_folder() {
+            self.folders.entry(path.clone()).or_default();
+        } else if !entry.scratch {
+            self.totals.files += 1;
+            self.totals.bytes += entry.size();
+        }
+    }
+}
+
+impl View for Tree {
+    fn get(&self, path: &MemPath) -> Option<Entry> {
+        if path.is_root() {
+            return Some(self.root);
+        }
+        let (folder, name) = path.split();
+        Some(**self.folders.get(folder)?.get(name)?)
+    }
+
+    fn children(&self, folder: &MemPath) -> Vec<(MemPath, Entry)> {
+        let names = self.names(folder);
+        names.map(|(name, entry)| (folder.child(name), *entry)).collect()
+    }
+}
