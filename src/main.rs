@@ -1,5 +1,17 @@
-mod alarm;
-mod journal;
-mod store;
+//! memmount: an agent's memory as a real directory. `docs/architecture.md` is the map.
 
-fn main() {}
+mod alarm;
+mod cli;
+mod control;
+mod daemon;
+mod folder;
+mod journal;
+mod mount;
+mod socket;
+mod store;
+mod text;
+mod tool;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

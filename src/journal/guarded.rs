@@ -111,6 +111,10 @@ impl<E: Envelope> Journal for Guarded<E> {
         self.inner.sync()
     }
 
+    fn close(&self) -> Result<()> {
+        self.inner.close()
+    }
+
     fn get(&self, key: &Key) -> Result<Option<Vec<u8>>> {
         let key = self.stored_key(key);
         let stored = self.inner.get(&key)?;

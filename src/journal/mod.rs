@@ -125,6 +125,9 @@ pub trait Journal: Send + Sync {
     /// Makes all that was written so far survive a power loss. Concurrent calls share the work.
     fn sync(&self) -> Result<()>;
 
+    /// Syncs, and leaves the journal as it should be at rest. Nothing works afterwards.
+    fn close(&self) -> Result<()>;
+
     fn get(&self, key: &Key) -> Result<Option<Vec<u8>>>;
 
     /// The first `limit` records after `change`, in order.

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params};
 
@@ -22,7 +22,8 @@ const SCHEMA: &str = "
     CREATE TABLE notes (name TEXT NOT NULL UNIQUE, body BLOB NOT NULL);";
 
 pub struct Sqlite {
-    db: Mutex<Connection>,
+    /// `None` once closed.
+    db: Mutex<Option<Connection>>,
     wal: Option<File>,
     flush: Mutex<Flush>,
     flushed: Condvar,
@@ -79,6 +80,7 @@ impl Sqlite {
 
     /// Opens the store at `path`, creating it if there is no such file.
     pub fn open(path: &Path) -> Result<Self> {
+        let path = &std::path::absolute(path)?;
         let folder = path.parent().unwrap_or(path);
         let wal_path = path.with_extension("db-wal");
         if !path.try_exists()? {
@@ -110,11 +112,15 @@ impl Sqlite {
             "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
              PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 16777216;",
         )?;
-        Ok(Self { db: Mutex::new(db), wal, flush: Mutex::default(), flushed: Condvar::new() })
+        Ok(Self { db: Mutex::new(Some(db)), wal, flush: Mutex::default(), flushed: Condvar::new() })
+    }
+
+    fn db(&self) -> Result<MappedMutexGuard<'_, Connection>> {
+        MutexGuard::try_map(self.db.lock(), Option::as_mut).map_err(|_| Error::Io("closed".into()))
     }
 
     fn commit(&self, work: impl Fn(&Connection) -> Result<()>) -> Result<()> {
-        let db = self.db.lock();
+        let db = self.db()?;
         let attempt = || {
             db.prepare_cached("BEGIN")?.execute([])?;
             let done = work(&db).and_then(|()| Ok(db.prepare_cached("COMMIT")?.execute([])?));
@@ -183,7 +189,7 @@ impl Journal for Sqlite {
             let result = MutexGuard::unlocked(&mut flush, || {
                 // After a failed flush the kernel counts those pages as clean, so a second
                 // flush would skip them. A checkpoint writes them again.
-                if failed { checkpoint(&self.db.lock()) } else { Ok(wal.sync_data()?) }
+                if failed { checkpoint(&*self.db()?) } else { Ok(wal.sync_data()?) }
             });
             flush.running = false;
             flush.failed = result.is_err();
@@ -194,16 +200,24 @@ impl Journal for Sqlite {
         Ok(())
     }
 
+    fn close(&self) -> Result<()> {
+        self.sync()?;
+        // SQLite does this too as it closes, but not if the workspace has moved.
+        let mut db = self.db.lock();
+        db.take().inspect(|db| _ = checkpoint(db));
+        Ok(())
+    }
+
     fn get(&self, key: &Key) -> Result<Option<Vec<u8>>> {
         let (table, column, key) = locate(key);
-        let db = self.db.lock();
+        let db = self.db()?;
         let mut query =
             db.prepare_cached(&format!("SELECT body FROM {table} WHERE {column} = ?1"))?;
         Ok(query.query_row([key], |row| row.get(0)).optional()?)
     }
 
     fn read_since(&self, change: ChangeNo, limit: usize) -> Result<Vec<(ChangeNo, Vec<u8>)>> {
-        let db = self.db.lock();
+        let db = self.db()?;
         let mut query =
             db.prepare_cached("SELECT change, body FROM changes WHERE change > ?1 ORDER BY 1")?;
         let rows =
@@ -212,7 +226,7 @@ impl Journal for Sqlite {
     }
 
     fn notes(&self) -> Result<Vec<String>> {
-        let db = self.db.lock();
+        let db = self.db()?;
         let mut query = db.prepare("SELECT name FROM notes ORDER BY 1")?;
         let names = query.query_map([], |row| row.get(0))?;
         Ok(names.collect::<rusqlite::Result<_>>()?)
@@ -220,7 +234,7 @@ impl Journal for Sqlite {
 
     fn retain_blobs(&self, keep: &HashSet<BlobId>) -> Result<()> {
         let mut unused: Vec<Write> = Vec::new();
-        let db = self.db.lock();
+        let db = self.db()?;
         for id in db.prepare("SELECT id FROM blobs")?.query_map([], |row| row.get(0))? {
             let id = BlobId(id?);
             if !keep.contains(&id) {
@@ -237,14 +251,14 @@ impl Journal for Sqlite {
 
     fn scrub(&self) -> Result<()> {
         // `secure_delete` misses copies that a page split left behind; a rebuild does not.
-        let db = self.db.lock();
+        let db = self.db()?;
         db.execute_batch("VACUUM")?;
         checkpoint(&db)
     }
 
     fn audit(&self, verify: &mut dyn FnMut(Key, Vec<u8>) -> Result<()>) -> Result<Vec<Error>> {
         type ReadKey = fn(&Row<'_>) -> rusqlite::Result<Key>;
-        let db = self.db.lock();
+        let db = self.db()?;
         let mut faults = Vec::new();
         db.pragma_query(None, "integrity_check", |row| {
             let finding: String = row.get(0)?;

@@ -56,8 +56,17 @@ pub struct Done<T> {
 }
 
 #[derive(Default)]
+enum Phase {
+    #[default]
+    Open,
+    /// Only the doors that are saving their last edits may write.
+    Closing,
+    Closed,
+}
+
+#[derive(Default)]
 struct Writer {
-    closed: bool,
+    phase: Phase,
     /// Why the last append failed.
     fault: Option<journal::Error>,
 }
@@ -114,7 +123,9 @@ impl Store {
         mut work: impl FnMut(&mut Txn<'_>) -> std::result::Result<T, E>,
     ) -> std::result::Result<Done<T>, E> {
         let mut writer = self.writer.lock();
-        if writer.closed {
+        if let (Phase::Closed, _) | (Phase::Closing, Via::Tool | Via::Cli) =
+            (&writer.phase, author.via)
+        {
             return Err(Error::Closed.into());
         }
         loop {
@@ -234,10 +245,21 @@ impl Store {
         }
     }
 
+    /// Refuses further commands, so that the doors can write out a final state. Returns whether
+    /// the store was open until now.
+    pub fn begin_closing(&self) -> bool {
+        let mut writer = self.writer.lock();
+        let was_open = matches!(writer.phase, Phase::Open);
+        if was_open {
+            writer.phase = Phase::Closing;
+        }
+        was_open
+    }
+
     /// Refuses further changes, and makes the ones so far durable.
     pub fn close(&self) -> Result<()> {
-        self.writer.lock().closed = true;
+        self.writer.lock().phase = Phase::Closed;
         self.stop_upkeep();
-        self.sync()
+        Ok(self.journal.close()?)
     }
 }

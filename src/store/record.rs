@@ -49,6 +49,14 @@ impl Author {
             Err(_) => Self::user(via),
         }
     }
+
+    /// The process at the other end of a socket.
+    pub fn peer(socket: impl std::os::fd::AsFd, via: Via) -> Self {
+        match rustix::net::sockopt::socket_peercred(socket) {
+            Ok(peer) => Self::process(peer.pid.as_raw_pid().cast_unsigned(), via),
+            Err(_) => Self::user(via),
+        }
+    }
 }
 
 /// One path's part of a change. It holds both sides, so history can be read from either end.
@@ -67,6 +75,11 @@ impl Step {
         self.before = self.before.filter(|entry| !entry.scratch);
         self.after = self.after.filter(|entry| !entry.scratch);
         self
+    }
+
+    /// Whether the path names another inode afterwards.
+    pub fn relinks(&self) -> bool {
+        self.before.map(|entry| entry.ino) != self.after.map(|entry| entry.ino)
     }
 
     /// Whether a memory differs afterwards.

@@ -59,6 +59,10 @@ impl Tree {
         self.head
     }
 
+    pub fn root(&self) -> Entry {
+        self.root
+    }
+
     pub fn totals(&self) -> Totals {
         self.totals
     }
@@ -87,8 +91,7 @@ impl Tree {
                 self.insert(&step.path, entry);
             }
             // As on a disk, a folder's times move when a name in it gets another inode.
-            let relinked = step.before.map(|e| e.ino) != step.after.map(|e| e.ino);
-            if relinked
+            if step.relinks()
                 && step_at(&record.steps, step.path.split().0).is_none()
                 && let Some(folder) = step.path.parent().and_then(|path| self.get_mut(&path))
             {

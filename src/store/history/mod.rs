@@ -52,6 +52,19 @@ pub(super) fn headlines<'a>(steps: &[&'a Step]) -> Vec<&'a Step> {
 }
 
 impl Version {
+    /// Such as `edit /memories/a.md`.
+    pub fn summary(&self) -> String {
+        let from = self.from.as_ref().map(|from| format!("{from} to ")).unwrap_or_default();
+        let mut text = format!("{} {from}{}", self.action, self.path);
+        if self.paths > 1 {
+            text += &format!(" and {} more", self.paths - 1);
+        }
+        if self.conflict {
+            text += " (won a conflict)";
+        }
+        text
+    }
+
     /// Describes what `save` did to `steps`, or nothing if there are none.
     pub(super) fn new(save: &Commit, steps: &[&Step]) -> Option<Self> {
         let headlines = headlines(steps);

@@ -1,0 +1,81 @@
+//! What every command starts from: the workspace, its daemon, and paths as people type them.
+
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use anyhow::{Context as _, bail};
+
+use super::output;
+use crate::control::{Control, Status};
+use crate::daemon::workspace::{CONTROL_SOCKET, Workspace, absolute};
+use crate::daemon::{self, AlreadyRunning, Config, Flags};
+use crate::socket::with_address;
+use crate::store::MemPath;
+
+#[derive(Debug, thiserror::Error)]
+#[error("not running here\nStart it with `memmount mount`, or name a workspace with -C.")]
+pub struct NotRunning;
+
+pub struct Context {
+    pub workspace: Workspace,
+}
+
+impl Context {
+    pub fn new(dir: Option<&Path>) -> anyhow::Result<Self> {
+        let Some(dir) = dir else { return Ok(Self { workspace: Workspace::nearest()? }) };
+        std::env::set_current_dir(dir)
+            .with_context(|| format!("cannot enter {}", dir.display()))?;
+        Ok(Self { workspace: Workspace::here()? })
+    }
+
+    /// The daemon and its status, if it is running.
+    pub fn running(&self) -> anyhow::Result<Option<(Control, Status)>> {
+        self.workspace.check_private()?;
+        let control = Control::connect(&self.workspace.path(CONTROL_SOCKET));
+        // A daemon that is starting answers once it is ready, and hangs up if it fails.
+        Ok(control.ok().and_then(|mut control| control.status().ok().map(|it| (control, it))))
+    }
+
+    /// The daemon and its status. It is started if the workspace exists.
+    fn started(&self) -> anyhow::Result<(Control, Status)> {
+        if let Some(running) = self.running()? {
+            return Ok(running);
+        } else if !self.workspace.exists() {
+            bail!(NotRunning);
+        }
+        match daemon::launch(&self.workspace, &Flags::default()) {
+            Ok(notices) => notices.iter().for_each(output::say),
+            Err(error) if error.is::<AlreadyRunning>() => {}
+            Err(error) => return Err(error),
+        }
+        Ok(self.running()?.ok_or(NotRunning)?)
+    }
+
+    pub fn control(&self) -> anyhow::Result<Control> {
+        Ok(self.started()?.0)
+    }
+
+    pub fn tool(&self) -> anyhow::Result<UnixStream> {
+        let socket = self.started()?.1.socket.ok_or(NotRunning)?;
+        with_address(&socket, |address| UnixStream::connect(address)).with_context(|| {
+            format!("cannot reach {}; run `memmount unmount`, and start again", socket.display())
+        })
+    }
+
+    /// Reads `/memories/a.md`, `a.md`, or a file's path in the mount.
+    pub fn path(&self, text: &str) -> anyhow::Result<MemPath> {
+        if let Some(relative) = MemPath::strip_root(text) {
+            return Ok(MemPath::from_relative(relative)?);
+        }
+        let (config, place) = (Config::load(&self.workspace)?, absolute(text.as_ref())?);
+        for dir in config.plain_files().into_iter().chain([&*config.mountpoint]) {
+            if let Ok(inside) = place.strip_prefix(self.workspace.path(dir)) {
+                return Ok(MemPath::root().join_os(inside.as_os_str())?);
+            }
+        }
+        if text.starts_with('/') {
+            bail!("{text} is not in the mount; name a memory like /memories/a.md or a.md");
+        }
+        Ok(MemPath::from_relative(text)?)
+    }
+}

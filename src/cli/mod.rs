@@ -1,0 +1,73 @@
+//! The command line: a file for each command. Results go to stdout, and messages to stderr.
+
+mod call;
+mod context;
+mod history;
+mod mount;
+mod output;
+mod show;
+mod status;
+mod unmount;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use context::{Context, NotRunning};
+use output::Exit;
+
+/// An AI agent's memory as a real directory, with history and undo
+#[derive(Parser)]
+#[command(version, after_help = "Example:\n  memmount mount\n  grep -r tabs memories")]
+struct Cli {
+    /// Use DIR as the workspace, and run as if started there
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    workspace: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Mount(mount::Mount),
+    Serve(mount::Serve),
+    #[command(visible_alias = "stop")]
+    Unmount(unmount::Unmount),
+    Status(status::Status),
+    Call(call::Call),
+    History(history::History),
+    Show(show::Show),
+    #[command(hide = true)]
+    Daemon,
+    #[command(hide = true)]
+    Guardian {
+        dir: PathBuf,
+    },
+}
+
+impl Cli {
+    fn run(self) -> anyhow::Result<()> {
+        let context = Context::new(self.workspace.as_deref())?;
+        match self.command {
+            Command::Mount(command) => command.run(&context),
+            Command::Serve(command) => command.run(&context),
+            Command::Unmount(command) => command.run(&context),
+            Command::Status(command) => command.run(&context),
+            Command::Call(command) => command.run(&context),
+            Command::History(command) => command.run(&context),
+            Command::Show(command) => command.run(&context),
+            Command::Daemon => crate::daemon::run_launched(),
+            Command::Guardian { dir } => Ok(crate::mount::guard(&dir)?),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Err(error) = Cli::parse().run() else { return ExitCode::SUCCESS };
+    if let Some(Exit(code)) = error.downcast_ref() {
+        return ExitCode::from(*code);
+    }
+    output::say(format_args!("memmount: {error:#}"));
+    ExitCode::from(if error.is::<NotRunning>() { output::NOT_RUNNING } else { output::FAILED })
+}

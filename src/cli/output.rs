@@ -1,0 +1,73 @@
+//! All printing. Names and texts come from models, so a terminal never gets them raw.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Context;
+use serde::Serialize;
+
+use crate::text::{safe_line, safe_text};
+
+pub const FAILED: u8 = 1;
+pub const NOT_RUNNING: u8 = 3;
+
+/// Ends the command with this exit code, and nothing more to say.
+#[derive(Debug, thiserror::Error)]
+#[error("exit code {0}")]
+pub struct Exit(pub u8);
+
+fn written(result: io::Result<()>) -> anyhow::Result<()> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Exit(0).into()),
+        result => result.context("cannot write the output"),
+    }
+}
+
+/// A message for the person.
+pub fn say(message: impl Display) {
+    _ = writeln!(io::stderr(), "{}", safe_text(&message.to_string()));
+}
+
+/// Exactly these bytes into a pipe or a file, and their safe form on a terminal.
+pub fn bytes(bytes: &[u8]) -> anyhow::Result<()> {
+    let mut out = io::stdout().lock();
+    let result = match out.is_terminal() {
+        true => out.write_all(safe_text(&String::from_utf8_lossy(bytes)).as_bytes()),
+        false => out.write_all(bytes),
+    };
+    written(result.and_then(|()| out.flush()))
+}
+
+/// Text that is safe already, and whose colours are dropped where they do not belong.
+pub fn styled(text: &str) -> anyhow::Result<()> {
+    written(anstream::stdout().lock().write_all(text.as_bytes()))
+}
+
+/// One line of JSON. What a terminal would obey is escaped, as JSON allows for any character.
+pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
+    let mut line = String::new();
+    for c in serde_json::to_string(value)?.chars() {
+        match crate::text::is_command(c) {
+            true => line += &format!("\\u{:04x}", u32::from(c)),
+            false => line.push(c),
+        }
+    }
+    styled(&(line + "\n"))
+}
+
+/// Rows of untrusted cells, in columns.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> anyhow::Result<()> {
+    let safe = |row: [String; N]| row.map(|cell| safe_line(&cell).into_owned());
+    let rows = Vec::from_iter(rows.into_iter().map(safe));
+    let width = |cell: &String| unicode_width::UnicodeWidthStr::width(cell.as_str());
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
+    let mut text = String::new();
+    for row in &rows {
+        let pad = |(cell, to): (&String, usize)| cell.clone() + &" ".repeat(to - width(cell) + 2);
+        let cells = row.iter().zip(widths).filter(|(_, width)| *width > 0);
+        text += cells.map(pad).collect::<String>().trim_end();
+        text.push('\n');
+    }
+    styled(&text)
+}

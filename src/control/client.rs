@@ -1,0 +1,68 @@
+//! The control socket from the outside: one typed method for each request.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{PidfdFlags, pidfd_open};
+use serde::de::DeserializeOwned;
+
+use super::message::{Data, Request, Status};
+use crate::socket::with_address;
+use crate::store::{ChangeNo, MemPath, Version};
+
+#[derive(Debug, thiserror::Error)]
+#[error("the daemon stopped before it answered; `memmount status` says whether it is back")]
+pub struct Lost;
+
+pub struct Control(BufReader<UnixStream>);
+
+impl Control {
+    pub fn connect(socket: &Path) -> io::Result<Self> {
+        Ok(Self(BufReader::new(with_address(socket, |address| UnixStream::connect(address))?)))
+    }
+
+    fn receive<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
+        let mut line = Vec::new();
+        if self.0.read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n") {
+            return Err(Lost.into());
+        }
+        let reply: Result<T, String> = serde_json::from_slice(&line)
+            .context("the daemon is another version; run `memmount unmount`, and start it again")?;
+        reply.map_err(|message| anyhow!(message))
+    }
+
+    fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> anyhow::Result<T> {
+        let mut line = serde_json::to_vec(request)?;
+        line.push(b'\n');
+        self.0.get_mut().write_all(&line).map_err(|_| Lost)?;
+        self.receive()
+    }
+
+    pub fn status(&mut self) -> anyhow::Result<Status> {
+        self.ask(&Request::Status)
+    }
+
+    /// Returns once the daemon's process has ended.
+    pub fn stop(mut self) -> anyhow::Result<()> {
+        let peer = rustix::net::sockopt::socket_peercred(self.0.get_ref());
+        let process = peer.and_then(|peer| pidfd_open(peer.pid, PidfdFlags::empty()));
+        self.ask::<()>(&Request::Stop)?;
+        match process {
+            Ok(process) => _ = poll(&mut [PollFd::new(&process, PollFlags::IN)], None)?,
+            // In another pid namespace, where the end of the connection is all that we can see.
+            Err(_) => _ = self.0.fill_buf(),
+        }
+        Ok(())
+    }
+
+    pub fn history(&mut self, path: MemPath, limit: usize) -> anyhow::Result<Vec<Version>> {
+        self.ask(&Request::History { path, limit })
+    }
+
+    pub fn show(&mut self, path: MemPath, at: Option<ChangeNo>) -> anyhow::Result<Vec<u8>> {
+        Ok(self.ask::<Data>(&Request::Show { path, at })?.0)
+    }
+}

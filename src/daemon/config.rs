@@ -1,0 +1,100 @@
+//! `config.toml`: the set-up that a bare `memmount mount` resumes, and the settings.
+
+use std::fmt;
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use serde::{Deserialize, Serialize};
+use toml_edit::DocumentMut;
+
+use super::workspace::{CONFIG, STATE, TOOL_SOCKET, Workspace};
+use crate::tool::OnCreate;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    /// A journal with history, and the memories as plain files
+    #[default]
+    Disk,
+    /// In RAM only: gone when the daemon stops
+    Memory,
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Relative paths are relative to the workspace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub backend: Backend,
+    pub mountpoint: PathBuf,
+    /// Whether a command that starts the daemon mounts, or only serves.
+    pub fuse: bool,
+    pub store: Option<PathBuf>,
+    pub socket: PathBuf,
+    pub create: OnCreate,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            backend: Backend::default(),
+            mountpoint: "memories".into(),
+            fuse: true,
+            store: None,
+            socket: TOOL_SOCKET.into(),
+            create: OnCreate::default(),
+        }
+    }
+}
+
+fn read(workspace: &Workspace) -> anyhow::Result<String> {
+    let path = workspace.path(CONFIG);
+    match fs::read_to_string(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+        text => text.with_context(|| format!("cannot read {} as UTF-8 text", path.display())),
+    }
+}
+
+impl Config {
+    pub fn load(workspace: &Workspace) -> anyhow::Result<Self> {
+        workspace.check_private()?;
+        toml_edit::de::from_str(&read(workspace)?).map_err(|error| {
+            anyhow!("{}: {error}Correct that line, or remove it.", workspace.path(CONFIG).display())
+        })
+    }
+
+    /// Writes the values that differ from the file's, and keeps its comments.
+    pub fn save(&self, workspace: &Workspace) -> anyhow::Result<()> {
+        let text = read(workspace)?;
+        let mut document: DocumentMut = text.parse()?;
+        let old = toml_edit::ser::to_document(&Self::load(workspace)?)?;
+        let new = toml_edit::ser::to_document(self)?;
+        document.retain(|key, _| new.contains_key(key));
+        for (key, value) in new.iter() {
+            let changed = old.get(key).map(ToString::to_string) != Some(value.to_string());
+            if changed || (text.is_empty() && key == "backend") {
+                document[key] = value.clone();
+            }
+        }
+        if document.to_string() != text {
+            let mut file = tempfile::NamedTempFile::new_in(workspace.path(STATE))?;
+            file.write_all(document.to_string().as_bytes())?;
+            file.as_file().sync_all()?;
+            file.persist(workspace.path(CONFIG))?;
+            fs::File::open(workspace.path(STATE))?.sync_all()?;
+        }
+        Ok(())
+    }
+
+    /// Where the disk backend keeps the memories as plain files.
+    pub fn plain_files(&self) -> Option<&Path> {
+        (self.backend == Backend::Disk).then(|| self.store.as_deref().unwrap_or(&self.mountpoint))
+    }
+}

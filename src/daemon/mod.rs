@@ -1,0 +1,110 @@
+//! The process that owns the store, opens its doors, and closes them in an order that loses nothing.
+
+mod backend;
+mod config;
+mod doors;
+mod git_guard;
+mod launch;
+mod listener;
+mod lock;
+mod process;
+mod setup;
+pub mod workspace;
+
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+
+use crate::control;
+use crate::mount::Mount;
+use crate::tool::Tool;
+pub use config::Config;
+use doors::Doors;
+pub use launch::{launch, run_launched};
+use listener::Listener;
+pub use lock::AlreadyRunning;
+pub use setup::Flags;
+use workspace::{CONTROL_SOCKET, MOUNT_LOCK, Workspace};
+
+enum Event {
+    /// A signal, or the mount was removed from outside.
+    Quit,
+    /// `memmount unmount`, which a busy mount refuses.
+    Stop(control::StopReply),
+}
+
+/// Dropping it closes the fields in this order.
+pub struct Daemon {
+    events: Receiver<Event>,
+    mount: Option<Mount>,
+    _sockets: [Listener; 2],
+    doors: doors::Open,
+    _lock: File,
+}
+
+impl Daemon {
+    /// Starts in the working directory, which is the workspace. Call from the main thread.
+    /// Also returns what the user should know about this start.
+    pub fn start(flags: &Flags) -> anyhow::Result<(Self, Vec<String>)> {
+        process::prepare();
+        let workspace = Workspace::here()?;
+        workspace.create()?;
+        let lock = lock::take_store()?;
+        let saved = Config::load(&workspace)?;
+        let config = flags.apply(&saved)?;
+        // The last daemon's guardian holds this until it has removed that daemon's mount.
+        let mount_lock = lock::take(MOUNT_LOCK, || Ok(()))?;
+        crate::mount::clear_dead(&saved.mountpoint)?;
+        setup::check_places(&config)?;
+        if config.fuse {
+            crate::mount::check_device()?;
+            crate::mount::check_helper()?;
+            crate::mount::clear_dead(&config.mountpoint)?;
+        }
+        if let Err(error) = git_guard::update() {
+            log::warn!("the store is not guarded against `git clean`: {error}");
+        }
+
+        let (sender, events) = mpsc::channel();
+        process::forward_signals(sender.clone())?;
+        let sockets = [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
+        let mut notices = Vec::new();
+        let doors = Doors::open(config, sender.clone(), &mut notices)?;
+        let (config, store) = (&doors.config, &doors.store);
+        let unmounted = move || _ = sender.send(Event::Quit);
+        let mount = || Mount::start(store, &config.mountpoint, mount_lock, unmounted);
+        let mount = config.fuse.then(mount).transpose()?;
+        config.save(&workspace)?;
+
+        let tool = Tool { store: store.clone(), on_create: config.create };
+        sockets[0].serve(move |stream| tool.serve(stream));
+        let server = control::Server { store: store.clone(), host: Arc::<Doors>::clone(&doors) };
+        sockets[1].serve(move |stream| server.serve(stream));
+        log::info!("started on the {} backend", config.backend);
+        Ok((Self { events, mount, _sockets: sockets, doors, _lock: lock }, notices))
+    }
+
+    /// Serves until told to stop.
+    pub fn run(self) -> anyhow::Result<()> {
+        let mut asker = None;
+        while let Ok(Event::Stop(reply)) = self.events.recv() {
+            match self.mount.as_ref().map_or(Ok(()), Mount::unmount) {
+                Ok(()) => {
+                    asker = Some(reply);
+                    break;
+                }
+                busy => reply.send(busy),
+            }
+        }
+        let Self { mount, _sockets: sockets, doors, _lock: lock, .. } = self;
+        drop((mount, sockets));
+        let closed = doors.close();
+        log::info!("stopped");
+        drop(lock);
+        match asker {
+            Some(asker) => asker.send(closed),
+            None => closed?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! From the flags of `mount` and `serve` to a set-up that is safe to start.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use serde::{Deserialize, Serialize};
+
+use super::config::{Backend, Config};
+use super::workspace::{DATABASE, STATE, Workspace, resolved};
+
+/// What `mount` and `serve` change in the saved set-up.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
+pub struct Flags {
+    /// Where the memories appear [default: memories]
+    #[arg(value_name = "DIR")]
+    pub mountpoint: Option<PathBuf>,
+    /// Where the memories are kept [default: disk]
+    #[arg(long)]
+    pub backend: Option<Backend>,
+    /// The folder for the disk backend's plain files [default: DIR]
+    #[arg(long, value_name = "DIR")]
+    pub store: Option<PathBuf>,
+    /// The socket for agents [default: .memmount/tool.sock]
+    #[arg(long, value_name = "PATH")]
+    pub socket: Option<PathBuf>,
+    #[arg(skip)]
+    pub fuse: Option<bool>,
+}
+
+impl Flags {
+    /// Makes the paths independent of the folder that the command was run in.
+    pub fn anchor(&mut self, workspace: &Workspace) -> anyhow::Result<()> {
+        for path in [&mut self.mountpoint, &mut self.store, &mut self.socket].into_iter().flatten()
+        {
+            *path = workspace.saved_form(path)?;
+        }
+        Ok(())
+    }
+
+    pub fn apply(&self, saved: &Config) -> anyhow::Result<Config> {
+        let (flags, mut config) = (self.clone(), saved.clone());
+        config.backend = flags.backend.unwrap_or(saved.backend);
+        config.mountpoint = flags.mountpoint.unwrap_or(config.mountpoint);
+        config.store = flags.store.or(config.store);
+        config.socket = flags.socket.unwrap_or(config.socket);
+        config.fuse = flags.fuse.unwrap_or(saved.fuse);
+
+        let persistent = saved.backend != Backend::Memory && Path::new(DATABASE).exists();
+        ensure!(
+            config.backend == saved.backend || !persistent,
+            "this workspace's memories are on the {} backend\n\
+             Run `memmount mount` to resume it, or `memmount migrate --to {}` to move them.",
+            saved.backend,
+            config.backend
+        );
+        ensure!(
+            self.store.is_none() || config.backend == Backend::Disk,
+            "the {} backend has no plain files; leave out --store",
+            config.backend
+        );
+        Ok(config)
+    }
+}
+
+/// Refuses a layout in which the daemon would hide, store or wait for its own files.
+pub fn check_places(config: &Config) -> anyhow::Result<()> {
+    let (state, socket) = (resolved(STATE.as_ref())?, resolved(&config.socket)?);
+    let mountpoint = resolved(&config.mountpoint)?;
+    let plain = config.plain_files().map(resolved).transpose()?;
+    for dir in plain.iter().chain([&mountpoint]) {
+        let shown = dir.display();
+        ensure!(
+            !state.starts_with(dir) && !dir.starts_with(&state),
+            "{shown} overlaps {STATE}; give the memories a folder of their own, such as `memories`"
+        );
+        ensure!(
+            !socket.starts_with(dir),
+            "the socket cannot be in {shown}; choose another --socket"
+        );
+    }
+    if let Some(plain) = plain.filter(|plain| *plain != mountpoint) {
+        ensure!(
+            !plain.starts_with(&mountpoint) && !mountpoint.starts_with(&plain),
+            "--store and the mount point cannot be inside each other; choose separate folders"
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! The folder that holds `.memmount/`, and what is in there.
+
+use std::fs::{self, DirBuilder};
+use std::io::ErrorKind;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+/// These are relative to the workspace, which is the daemon's working directory, so that it can
+/// be moved while the daemon runs.
+pub const STATE: &str = ".memmount";
+pub const CONFIG: &str = ".memmount/config.toml";
+pub const DATABASE: &str = ".memmount/store.db";
+pub const TOOL_SOCKET: &str = ".memmount/tool.sock";
+pub const CONTROL_SOCKET: &str = ".memmount/control.sock";
+pub const LOG: &str = ".memmount/daemon.log";
+pub const LOCK: &str = ".memmount/lock";
+pub const MOUNT_LOCK: &str = ".memmount/mount.lock";
+
+#[derive(Clone)]
+pub struct Workspace {
+    pub root: PathBuf,
+}
+
+impl Workspace {
+    /// The working directory.
+    pub fn here() -> anyhow::Result<Self> {
+        let root =
+            std::env::current_dir().context("the current folder is gone; `cd` to another")?;
+        Ok(Self { root })
+    }
+
+    /// The nearest workspace at or above the working directory, or else a new one there.
+    pub fn nearest() -> anyhow::Result<Self> {
+        let here = Self::here()?;
+        let above =
+            here.root.ancestors().map(|root| Self { root: root.to_owned() }).find(Self::exists);
+        Ok(above.unwrap_or(here))
+    }
+
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    pub fn exists(&self) -> bool {
+        self.path(STATE).symlink_metadata().is_ok()
+    }
+
+    /// Refuses state that someone else made: a clone could point the store at `~/.ssh`.
+    pub fn check_private(&self) -> anyhow::Result<()> {
+        let state = self.path(STATE);
+        let Ok(found) = state.symlink_metadata() else { return Ok(()) };
+        let (state, own) = (state.display(), found.uid() == rustix::process::geteuid().as_raw());
+        ensure!(
+            found.is_dir() && own,
+            "{state} is not a folder of your own\nIf it came with a clone, remove it."
+        );
+        ensure!(
+            found.mode() & 0o777 == 0o700,
+            "{state} has mode {:o}, and must have 700\n\
+             If you made it, run `chmod 700 {state}`. If it came with a clone, remove it.",
+            found.mode() & 0o777
+        );
+        Ok(())
+    }
+
+    pub fn create(&self) -> anyhow::Result<()> {
+        let state = self.path(STATE);
+        match DirBuilder::new().mode(0o700).create(&state) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => self.check_private()?,
+            result => result.with_context(|| format!("cannot create {}", state.display()))?,
+        }
+        // A full disk must not keep the memories from being read.
+        _ = fs::File::create_new(state.join(".gitignore"))
+            .map(|mut file| std::io::Write::write_all(&mut file, b"*\n"));
+        Ok(())
+    }
+
+    /// A path from the command line as the config keeps it: relative if it is in the workspace.
+    pub fn saved_form(&self, path: &Path) -> anyhow::Result<PathBuf> {
+        let path = absolute(path)?;
+        Ok(match path.strip_prefix(&self.root) {
+            Ok(inside) if inside != Path::new("") => inside.to_owned(),
+            _ => path,
+        })
+    }
+}
+
+/// `path` from the root, without `.` and `..`. It need not exist.
+pub fn absolute(path: &Path) -> anyhow::Result<PathBuf> {
+    let mut clean = PathBuf::new();
+    for part in std::path::absolute(path)?.components() {
+        match part {
+            Component::ParentDir => _ = clean.pop(),
+            part => clean.push(part),
+        }
+    }
+    Ok(clean)
+}
+
+/// Like [`absolute`], with the symlinks resolved in as much of it as exists.
+pub fn resolved(path: &Path) -> anyhow::Result<PathBuf> {
+    let path = absolute(path)?;
+    let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
+    Ok(path.ancestors().find_map(real).unwrap_or_else(|| path.clone()).components().collect())
+}

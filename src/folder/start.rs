@@ -1,0 +1,138 @@
+//! Opening the folder, and working out what happened to it while no daemon was watching.
+
+use std::collections::BTreeSet;
+use std::fs::DirBuilder;
+use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+
+use super::checkpoint::{Checkpoint, Lag};
+use super::disk::Disk;
+use super::plain::{Plain, body};
+use super::worker::Worker;
+use crate::store::{Body, MemPath};
+
+const MAX_NAMED: usize = 20;
+/// How far back an old copy of the plain files is recognised as one.
+const MAX_VERSIONS: usize = 100;
+
+pub fn open_disk(dir: &Path, last: Option<&Checkpoint>) -> anyhow::Result<Disk> {
+    let shown = dir.display();
+    let disk = match Disk::open(dir) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            ensure!(
+                !last.is_some_and(|last| last.is_for(dir)),
+                "{shown}, which held the memories as plain files, is missing; put it back, or \
+                 recreate it empty to have it refilled"
+            );
+            let parents = dir.parent().map_or(Ok(()), std::fs::create_dir_all);
+            let created = parents.and_then(|()| DirBuilder::new().mode(0o700).create(dir));
+            created.and_then(|()| Disk::open(dir))
+        }
+        other => other,
+    };
+    let disk = disk.and_then(|disk| disk.folder(&MemPath::root()).map(|_| disk));
+    let disk = disk.with_context(|| format!("cannot use {shown} for the plain files"))?;
+    ensure!(disk.lock(), "another memmount is using {shown}; stop it, or choose another folder");
+    Ok(disk)
+}
+
+/// How the folder relates to the one of the last checkpoint.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Same,
+    /// Made anew at the same path, by hand or by a checkout. What it lacks was not deleted.
+    Remade,
+    /// Nothing is known about it, and it may be an old copy.
+    Unknown,
+}
+
+impl Worker {
+    pub fn start(&mut self, last: Option<Checkpoint>, covered: bool) -> anyhow::Result<()> {
+        let adopting = !last.as_ref().is_some_and(|last| last.is_for(&self.disk.dir));
+        let (origin, lag) = self.recall(last);
+        let mut suspects = self.survey(&BTreeSet::from([MemPath::root()]));
+        // Elsewhere a skipped file stays in plain sight, and need not stop the daemon.
+        let strict = covered || adopting;
+        self.refuse_skipped(strict)?;
+
+        // Even a file that looks right may not have reached the disk yet.
+        suspects.extend(lag.keys().cloned());
+        suspects.retain(|path| !self.note_lag(path, origin, &lag));
+        if let Err(error) = self.import_paths(&suspects) {
+            if adopting {
+                bail!("cannot adopt the files in {}: {error}", self.disk.dir.display());
+            }
+            self.refusal = Some(error.to_string());
+            self.unread.extend(suspects);
+        }
+        self.refuse_skipped(strict)
+    }
+
+    fn recall(&mut self, last: Option<Checkpoint>) -> (Origin, Lag) {
+        let last = last.filter(|last| last.is_for(&self.disk.dir));
+        let Some(last) = last else { return (Origin::Unknown, Lag::new()) };
+        let lag = match last.lag(&self.store) {
+            Ok(lag) => lag,
+            Err(error) => {
+                log::warn!("cannot tell how far the plain files lag: {}", error.kind());
+                return (Origin::Unknown, Lag::new());
+            }
+        };
+        // Without a time of birth, an emptied folder cannot be told from a new one.
+        let doubtful = last.identity.born.is_none() && self.disk.is_empty();
+        if last.identity != self.disk.identity || doubtful {
+            return (Origin::Remade, lag);
+        }
+        self.read_until = last.read_until;
+        (Origin::Same, lag)
+    }
+
+    /// If what is at `path` is lag and no edit, has it mended and returns true.
+    fn note_lag(&mut self, path: &MemPath, origin: Origin, lag: &Lag) -> bool {
+        let (earlier, wanted) = (lag.get(path), self.ledger.sides(path).wanted);
+        if earlier.is_none() && (origin == Origin::Same || wanted.is_none()) {
+            return false;
+        }
+        let Ok(found) = self.disk.read(path) else { return false };
+        let seen = found.map(|found| found.plain);
+        let is_lag = seen.is_none_or(|Plain { body: held, .. }| match (held, earlier) {
+            // Also what a power cut leaves of a refill.
+            (Body::File(content), _) if content.size == 0 => true,
+            (_, Some(earlier)) => Some(held) == body(wanted) || earlier.contains(&held),
+            (_, None) => {
+                origin == Origin::Unknown
+                    && Some(held) != body(wanted)
+                    && self.once_held(path, held)
+            }
+        });
+        if is_lag {
+            self.record(path, seen);
+        }
+        is_lag
+    }
+
+    /// When in doubt, no: an edit too many can be undone.
+    fn once_held(&self, path: &MemPath, body: Body) -> bool {
+        self.store.history(path, MAX_VERSIONS).unwrap_or_default().iter().any(|version| {
+            let past = self.store.as_of(&self.store.tree(), path, version.change);
+            past.is_ok_and(|past| past.get(path).is_some_and(|entry| entry.body == body))
+        })
+    }
+
+    fn refuse_skipped(&self, strict: bool) -> anyhow::Result<()> {
+        if !strict || self.skipped.is_empty() {
+            return Ok(());
+        }
+        let line = |(path, reason): (&std::path::PathBuf, _)| {
+            format!("\n  {}: {reason}", self.shown(path))
+        };
+        let mut list: String = self.skipped.iter().take(MAX_NAMED).map(line).collect();
+        if self.skipped.len() > MAX_NAMED {
+            list += &format!("\n  and {} more", self.skipped.len() - MAX_NAMED);
+        }
+        bail!("these cannot be memories, and a mount would hide them; fix or move them:{list}")
+    }
+}

@@ -1,0 +1,90 @@
+//! The door for editors, grep and git: the store as a FUSE file system.
+//!
+//! The kernel caches everything, and is told exactly what changes. A file that another door
+//! changes gets a new inode, as after an atomic rename, so no reader sees a mix of two texts.
+
+mod fs;
+mod fuse;
+mod guardian;
+mod shared;
+mod system;
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread;
+
+use anyhow::{Context, bail};
+use fuser::{Config, MountOption, Session};
+
+use crate::store::{Store, Subscriber};
+use guardian::Guardian;
+pub use guardian::guard;
+use shared::Shared;
+pub use system::{check_device, check_helper, clear_dead};
+
+pub struct Mount {
+    dir: PathBuf,
+    shared: Arc<Shared>,
+    _guardian: Guardian,
+}
+
+impl Mount {
+    /// Mounts the store at `dir`. `ended` is called when the mount is gone, whoever removed it.
+    pub fn start(
+        store: &Arc<Store>,
+        dir: &Path,
+        lock: File,
+        ended: impl FnOnce() + Send + 'static,
+    ) -> anyhow::Result<Self> {
+        let guardian = Guardian::spawn(dir, lock).context("cannot start the mount's guardian")?;
+        let shared = Shared::new(store);
+        let mut config = Config::default();
+        config.mount_options = vec![
+            MountOption::FSName(system::NAME.into()),
+            MountOption::DefaultPermissions,
+            MountOption::NoAtime,
+            MountOption::NoDev,
+            MountOption::NoSuid,
+        ];
+        let session =
+            Session::new(fuse::Fuse::new(shared.clone()), dir, &config).with_context(|| {
+                format!("cannot mount {} (`memmount serve` works without FUSE)", dir.display())
+            })?;
+        _ = shared.notifier.set(session.notifier());
+        thread::spawn(move || {
+            if let Err(error) = session.run() {
+                log::error!("the mount ended: {error}");
+            }
+            ended();
+        });
+        let chores = shared.clone();
+        thread::spawn(move || chores.run_chores());
+        Ok(Self { dir: dir.to_owned(), shared, _guardian: guardian })
+    }
+
+    /// Unmounts, unless a program still uses the mount.
+    pub fn unmount(&self) -> anyhow::Result<()> {
+        self.shared.refresh();
+        let dir = self.dir.display();
+        match system::unmount(&self.dir) {
+            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => bail!(
+                "{dir} is busy: a program has a file open in it, or is working in it\n\
+                 Close that (`fuser -vm {dir}` names it), and try again."
+            ),
+            result => result.with_context(|| format!("cannot unmount {dir}")),
+        }
+    }
+}
+
+impl Drop for Mount {
+    fn drop(&mut self) {
+        self.shared.refresh();
+        if let Err(error) = system::detach(&self.dir) {
+            log::error!("cannot unmount: {error}");
+        }
+        self.shared.alarm.stop();
+        _ = self.shared.with(|fs| fs.expire(|_, _| true));
+    }
+}

@@ -1,0 +1,56 @@
+//! How sizes, counts and untrusted text are shown.
+
+use std::borrow::Cow;
+
+/// `0B`, `1023B`, `1K`, `1.5K`, `2M`: the memory tool's form, which we use everywhere.
+pub fn size(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog(1024) as usize).min(3);
+    let (scale, unit) = (1 << (10 * power), ["B", "K", "M", "G"][power]);
+    if bytes.is_multiple_of(scale) {
+        format!("{}{unit}", bytes / scale)
+    } else {
+        format!("{:.1}{unit}", bytes as f64 / scale as f64)
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match (number.try_into().unwrap_or(u64::MAX), noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (number, Some(stem)) if !stem.ends_with(['a', 'e']) => format!("{number} {stem}ies"),
+        (number, _) => format!("{number} {noun}s"),
+    }
+}
+
+/// Characters that a terminal obeys, and those that reorder the text around them.
+pub fn is_command(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escape(text: &str, dangerous: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&dangerous) {
+        return text.into();
+    }
+    let shown = |c: char| if dangerous(c) { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(shown).collect()
+}
+
+/// A name, safe on one line of a terminal.
+pub fn safe_line(text: &str) -> Cow<'_, str> {
+    escape(text, is_command)
+}
+
+/// A text, safe on a terminal, with its lines and tabs.
+pub fn safe_text(text: &str) -> Cow<'_, str> {
+    escape(text, |c| is_command(c) && !matches!(c, '\n' | '\t'))
+}
+
+/// A moment in the local time zone, to the second.
+pub fn time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// An actor, with its machine in a store that several share.
+pub fn who(actor: &str, host: Option<&str>) -> String {
+    host.map_or_else(|| actor.to_owned(), |host| format!("{actor}@{host}"))
+}

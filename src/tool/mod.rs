@@ -1,0 +1,72 @@
+//! The door for agents: Anthropic's memory tool. Models are trained on its strings, so they are
+//! protocol, uneven as they are.
+
+mod edit;
+mod refusal;
+mod request;
+mod text;
+mod view;
+mod wire;
+
+use std::sync::Arc;
+
+use memmount::Reply;
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Author, Content, Store, Via};
+use refusal::Refusal;
+use request::{Command, Fields};
+
+/// What `create` does to a file that exists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OnCreate {
+    #[default]
+    Overwrite,
+    Refuse,
+}
+
+pub struct Tool {
+    pub store: Arc<Store>,
+    pub on_create: OnCreate,
+}
+
+/// A success: its text, and the content of the file that it is about.
+fn answer(text: String, file: Option<Content>) -> Reply {
+    let mut reply = Reply::default();
+    reply.content = text;
+    reply.sha256 = file.map(|content| content.id.to_string());
+    reply
+}
+
+impl Tool {
+    /// Answers one request line from the process named `peer`.
+    fn respond(&self, line: &[u8], peer: &Author) -> Reply {
+        let fields = match Fields::parse(line) {
+            Ok(fields) => fields,
+            Err(refusal) => return refusal.into(),
+        };
+        let author =
+            fields.agent().map_or_else(|| peer.clone(), |name| Author::new(name, Via::Tool));
+        let mut reply = self.run(&fields, &author).unwrap_or_else(Reply::from);
+        reply.id = fields.id();
+        reply
+    }
+
+    fn run(&self, fields: &Fields, author: &Author) -> Result<Reply, Refusal> {
+        let command = fields.command()?;
+        self.store.refresh();
+        match command {
+            Command::View { target, range } => view::view(&self.store, &target, range),
+            Command::Edit(edit) => {
+                let guard = fields.optional_text("if_sha256")?;
+                let done = self
+                    .store
+                    .transact(author, fields.name(), |txn| self.edit(txn, &edit, guard))?;
+                // Also when nothing changed: the text may be another client's, and not synced yet.
+                self.store.acknowledge(Via::Tool)?;
+                Ok(done.value)
+            }
+        }
+    }
+}

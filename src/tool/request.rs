@@ -1,0 +1,154 @@
+//! Reads a request, as leniently as what models really send requires.
+
+use std::fmt;
+
+use serde_json::{Map, Value};
+
+use super::Refusal;
+use crate::store::MemPath;
+
+const COMMANDS: &str = "view, create, str_replace, insert, delete, rename";
+
+/// A path, and the caller's spelling of it, which replies echo.
+pub struct Target<'a> {
+    pub path: MemPath,
+    pub spelling: &'a str,
+}
+
+impl fmt::Display for Target<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.spelling)
+    }
+}
+
+/// Checked only once the path turns out to be a file: a folder ignores it.
+pub type ViewRange = Result<Option<(i64, i64)>, Refusal>;
+
+pub enum Command<'a> {
+    View { target: Target<'a>, range: ViewRange },
+    Edit(Edit<'a>),
+}
+
+pub struct Edit<'a> {
+    pub target: Target<'a>,
+    pub kind: EditKind<'a>,
+}
+
+pub enum EditKind<'a> {
+    Create { text: &'a str },
+    Replace { old: &'a str, new: &'a str },
+    Insert { line: i64, text: &'a str },
+    Delete,
+    Rename { to: Target<'a> },
+}
+
+pub struct Fields(Map<String, Value>);
+
+fn integer(value: &Value) -> Option<i64> {
+    match value {
+        Value::String(text) => text.trim().parse().ok(),
+        _ => value.as_i64().or(value.as_f64().filter(|n| n.fract() == 0.0).map(|n| n as i64)),
+    }
+}
+
+impl Fields {
+    pub fn parse(line: &[u8]) -> Result<Self, Refusal> {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        serde_json::from_slice(line).map(Self).map_err(|error| {
+            // serde's message for a wrong type quotes the whole value, however long.
+            let cause = if error.is_data() { "not an object".into() } else { error.to_string() };
+            Refusal::bad_request(format!(
+                "Error: A request must be one JSON object on one line ({cause})"
+            ))
+        })
+    }
+
+    fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name).filter(|value| !value.is_null())
+    }
+
+    pub fn id(&self) -> Option<Value> {
+        self.get("id").cloned()
+    }
+
+    pub fn agent(&self) -> Option<&str> {
+        self.get("agent")?.as_str().filter(|name| !name.is_empty())
+    }
+
+    pub fn name(&self) -> &str {
+        self.get("command").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    fn wrong(&self, name: &str, expected: &str) -> Refusal {
+        let fault = if self.get(name).is_some() { "Invalid" } else { "Missing" };
+        Refusal::bad_request(format!("Error: {fault} `{name}` parameter. It should be {expected}"))
+    }
+
+    pub fn optional_text(&self, name: &str) -> Result<Option<&str>, Refusal> {
+        let text = self.get(name).map(|value| value.as_str());
+        text.map(|text| text.ok_or_else(|| self.wrong(name, "a string"))).transpose()
+    }
+
+    fn text(&self, name: &str) -> Result<&str, Refusal> {
+        self.optional_text(name)?.ok_or_else(|| self.wrong(name, "a string"))
+    }
+
+    /// `name`, unless only `alias` was sent.
+    fn either<'a>(&self, name: &'a str, alias: &'a str) -> &'a str {
+        if self.get(name).is_none() && self.get(alias).is_some() { alias } else { name }
+    }
+
+    fn integer(&self, name: &str) -> Result<i64, Refusal> {
+        self.get(name).and_then(integer).ok_or_else(|| self.wrong(name, "an integer"))
+    }
+
+    fn target(&self, name: &str) -> Result<Target<'_>, Refusal> {
+        let spelling = self.text(name)?;
+        Ok(Target { path: MemPath::from_agent(spelling)?, spelling })
+    }
+
+    fn view_range(&self) -> ViewRange {
+        let wrong = || self.wrong("view_range", "a pair of line numbers, such as [1, 10]");
+        let numbers: Option<Vec<Value>> = match self.get("view_range") {
+            None => None,
+            Some(Value::String(text)) => serde_json::from_str(text).map_err(|_| wrong())?,
+            Some(value) => Some(value.as_array().ok_or_else(wrong)?.clone()),
+        };
+        match numbers.as_deref() {
+            None | Some([]) => Ok(None),
+            Some([first, last]) => integer(first).zip(integer(last)).map(Some).ok_or_else(wrong),
+            Some(_) => Err(wrong()),
+        }
+    }
+
+    pub fn command(&self) -> Result<Command<'_>, Refusal> {
+        let (path, kind) = match self.name() {
+            "view" => {
+                return Ok(Command::View {
+                    target: self.target("path")?,
+                    range: self.view_range(),
+                });
+            }
+            "create" => ("path", EditKind::Create { text: self.text("file_text")? }),
+            "str_replace" => {
+                let new = self.optional_text("new_str")?.unwrap_or_default();
+                ("path", EditKind::Replace { old: self.text("old_str")?, new })
+            }
+            "insert" => {
+                let text = self.text(self.either("insert_text", "new_str"))?;
+                ("path", EditKind::Insert { line: self.integer("insert_line")?, text })
+            }
+            "delete" => ("path", EditKind::Delete),
+            "rename" => {
+                (self.either("old_path", "path"), EditKind::Rename { to: self.target("new_path")? })
+            }
+            "" => return Err(self.wrong("command", &format!("one of: {COMMANDS}"))),
+            other => {
+                return Err(Refusal::bad_request(format!(
+                    "Error: Unknown command `{other:.100}`. It should be one of: {COMMANDS}"
+                )));
+            }
+        };
+        Ok(Command::Edit(Edit { target: self.target(path)?, kind }))
+    }
+}

@@ -1,0 +1,120 @@
+//! What the commands do to a file's text. Lines end at `\n` and nowhere else.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::Refusal;
+use super::request::Target;
+use crate::store::{self, Bytes, Content};
+
+pub const MAX_FILE: usize = 16 << 20;
+
+pub fn check_size(target: &Target<'_>, size: usize) -> Result<(), Refusal> {
+    if size <= MAX_FILE {
+        return Ok(());
+    }
+    let message = format!(
+        "Error: The memory tool handles files of up to {} MiB, and {target} would exceed that. \
+         Use several smaller files",
+        MAX_FILE >> 20
+    );
+    Err(Refusal::new("too large", message))
+}
+
+/// Loads a file through `read`, and hands its text to `work`.
+pub fn with_text<T>(
+    target: &Target<'_>,
+    content: Content,
+    read: impl FnOnce(Content) -> store::Result<Bytes>,
+    work: impl FnOnce(&str) -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    check_size(target, content.size as usize)?;
+    let bytes = read(content).map_err(|error| {
+        Refusal::new(error.kind(), format!("Error: Cannot read {target}: {error}"))
+    })?;
+    work(str::from_utf8(&bytes).map_err(|_| {
+        let message =
+            format!("Error: The file {target} is not UTF-8 text, so it cannot be viewed or edited");
+        Refusal::new("not text", message)
+    })?)
+}
+
+/// The lines at these indexes, each after a newline and its number.
+pub fn push_numbered(out: &mut String, text: &str, range: Range<usize>, stop_after: usize) {
+    for (index, line) in text.split('\n').enumerate().take(range.end).skip(range.start) {
+        _ = write!(out, "\n{:6}\t{line}", index + 1);
+        if out.len() > stop_after {
+            break;
+        }
+    }
+}
+
+pub fn newlines(text: &str) -> usize {
+    text.bytes().filter(|byte| *byte == b'\n').count()
+}
+
+/// Replaces the one `old`, and returns the new text with the index of the match's first line.
+pub fn replace(
+    target: &Target<'_>,
+    text: &str,
+    old: &str,
+    new: &str,
+) -> Result<(String, usize), Refusal> {
+    let Some(first_char) = old.chars().next() else {
+        return Err(Refusal::bad_request(
+            "Error: `old_str` must not be empty. Use `insert` to add text",
+        ));
+    };
+    let Some(start) = text.find(old) else {
+        let message = format!(
+            "No replacement was performed, old_str `{old}` did not appear verbatim in {target}."
+        );
+        return Err(Refusal::new("no match", message));
+    };
+    if text[start + first_char.len_utf8()..].contains(old) {
+        let message = format!(
+            "No replacement was performed. Multiple occurrences of old_str `{old}` in lines: {}. \
+             Please ensure it is unique",
+            matching_lines(text, old)
+        );
+        return Err(Refusal::new("several matches", message));
+    }
+    let (before, after) = (&text[..start], &text[start + old.len()..]);
+    Ok(([before, new, after].concat(), newlines(before)))
+}
+
+fn matching_lines(text: &str, old: &str) -> String {
+    // Each match costs the length of `old`, and other writers are waiting.
+    let most = (4 * MAX_FILE / old.len()).min(2000);
+    let (mut lines, mut rest, mut line) = (Vec::new(), text, 1);
+    while let Some(start) = rest.find(old) {
+        if lines.len() == most {
+            lines.push("...".to_owned());
+            break;
+        }
+        line += newlines(&rest[..start]);
+        lines.push(line.to_string());
+        rest = rest[start..].split_once('\n').map_or("", |(_, next)| next);
+        line += 1;
+    }
+    lines.join(", ")
+}
+
+pub fn insert(text: &str, line: i64, addition: &str) -> Result<String, Refusal> {
+    let finished = text.is_empty() || text.ends_with('\n');
+    let lines = newlines(text) + usize::from(!finished);
+    // `view` numbers the empty line after a final newline, and models take it at its word.
+    let last = lines + usize::from(finished);
+    let Some(line) = usize::try_from(line).ok().filter(|line| *line <= last) else {
+        return Err(Refusal::bad_request(format!(
+            "Error: Invalid `insert_line` parameter: {line}. \
+             It should be within the range of lines of the file: [0, {lines}]"
+        )));
+    };
+    let addition = addition.strip_suffix('\n').unwrap_or(addition);
+    if line == lines && !finished {
+        return Ok([text, "\n", addition].concat());
+    }
+    let at = text.split_inclusive('\n').take(line).map(str::len).sum();
+    Ok([&text[..at], addition, "\n", &text[at..]].concat())
+}

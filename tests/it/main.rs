@@ -1,0 +1,25 @@
+//! Black-box tests: the real binary, a real mount, and the programs that people use on it.
+//!
+//! `scripts/test` installs those programs. A test that lacks one fails; none is skipped.
+
+#[macro_use]
+mod support;
+
+mod cli;
+mod concurrency;
+mod damage;
+mod drafts;
+mod durability;
+mod files;
+mod git;
+mod history;
+mod lifecycle;
+mod model;
+mod paths;
+mod plain_files;
+mod saves;
+mod tool_edit;
+mod tool_view;
+mod visibility;
+mod wire;
+mod workspace;

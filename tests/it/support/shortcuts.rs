@@ -1,0 +1,105 @@
+//! One-line steps that must succeed. A `name` is relative to the memories, like `notes/a.md`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{Reply, Value, Workspace, create, json, view};
+
+/// An entry of `history --json`.
+#[derive(Debug, Deserialize, PartialEq)]
+pub struct Version {
+    pub change: u64,
+    pub time: Value,
+    pub actor: String,
+    pub via: String,
+    pub action: String,
+}
+
+impl Workspace {
+    /// One request on a connection of its own.
+    #[track_caller]
+    pub fn tool(&self, request: Value) -> Reply {
+        self.client().call(request)
+    }
+
+    /// Writes a file through the tool.
+    #[track_caller]
+    pub fn create(&self, name: &str, text: &str) {
+        self.tool(create(&format!("/memories/{name}"), text)).ok();
+    }
+
+    /// A file's whole text as the tool sees it, without the line numbers.
+    #[track_caller]
+    pub fn view(&self, name: &str) -> String {
+        let mut request = view(&format!("/memories/{name}"));
+        request["view_range"] = json!([1, -1]);
+        let content = self.tool(request).ok();
+        let lines = content.split('\n').skip(1);
+        let lines: Vec<_> = lines.map(|line| line.split_once('\t').unwrap().1).collect();
+        lines.join("\n")
+    }
+
+    /// Whether the tool sees a file or folder of this name.
+    #[track_caller]
+    pub fn has(&self, name: &str) -> bool {
+        let reply = self.tool(view(&format!("/memories/{name}")));
+        let found = !reply.is_error;
+        if !found {
+            reply.refused("does not exist");
+        }
+        found
+    }
+
+    /// The place in the mount or, while nothing is mounted, in the plain folder.
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.root.join("memories").join(name)
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    /// The sorted names in a folder; `""` is the top.
+    #[track_caller]
+    pub fn list(&self, name: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(name)).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// Newest first.
+    #[track_caller]
+    pub fn history(&self, name: &str) -> Vec<Version> {
+        serde_json::from_str(&self.run(&["history", name, "--json"]).ok()).unwrap()
+    }
+
+    /// The history as `"edit via mount"` and the like, newest first.
+    #[track_caller]
+    pub fn actions(&self, name: &str) -> Vec<String> {
+        let describe = |version: &Version| format!("{} via {}", version.action, version.via);
+        self.history(name).iter().map(describe).collect()
+    }
+
+    #[track_caller]
+    pub fn show(&self, name: &str, change: u64) -> String {
+        self.run(&["show", name, "--at", &change.to_string()]).ok()
+    }
+
+    /// Every text that the file has had, newest first.
+    #[track_caller]
+    pub fn texts(&self, name: &str) -> Vec<String> {
+        let history = self.history(name);
+        let with_text = history.iter().filter(|version| version.action != "delete");
+        with_text.map(|v| self.show(name, v.change)).collect()
+    }
+}

@@ -1,0 +1,216 @@
+//! A throwaway project with its own `HOME`, which leaves no daemon or mount behind.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
+use std::{env, fs, thread};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::client::Client;
+use super::process::{Output, Process, isolate_descriptors};
+use super::{Backend, DEADLINE, Signal, wait_until};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_memmount");
+
+/// All else is dropped, so that the developer's git, editor and keyring settings stay out.
+const INHERITED: [&str; 3] = ["RUST_LOG", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
+
+const GIT_CONFIG: &str = "\
+[user]
+name = Test
+email = test@example.invalid
+[init]
+defaultBranch = main
+";
+
+pub struct Workspace {
+    pub backend: Backend,
+    /// The project folder, where commands run. Its parent is free for files outside the project.
+    pub root: PathBuf,
+    home: PathBuf,
+    leftovers: Arc<Leftovers>,
+    _watchdog: mpsc::Sender<()>,
+    _temp: TempDir,
+}
+
+impl Workspace {
+    /// An empty project in which nothing has run yet.
+    pub fn new(backend: Backend) -> Self {
+        isolate_descriptors();
+        let temp = TempDir::with_prefix("memmount-").unwrap();
+        let base = temp.path().canonicalize().unwrap();
+        let (root, home) = (base.join("project"), base.join("home"));
+        fs::create_dir(&root).unwrap();
+        fs::create_dir(&home).unwrap();
+        fs::write(home.join(".gitconfig"), GIT_CONFIG).unwrap();
+        let daemons = Mutex::default();
+        let leftovers = Arc::new(Leftovers { base, daemons });
+        Self { backend, root, home, _watchdog: watchdog(leftovers.clone()), leftovers, _temp: temp }
+    }
+
+    #[track_caller]
+    pub fn mounted(backend: Backend) -> Self {
+        let ws = Self::new(backend);
+        ws.start(&["mount"]).ok();
+        ws
+    }
+
+    /// Runs `memmount` with these arguments.
+    pub fn run(&self, args: &[&str]) -> Output {
+        Output::of(self.command(BINARY).args(args))
+    }
+
+    /// Runs a bash script that stops at its first failure. `memmount` is on its `PATH`.
+    pub fn try_sh(&self, script: &str) -> Output {
+        Output::of(self.command("bash").args(["-euo", "pipefail", "-c", script]))
+    }
+
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        self.try_sh(script).ok()
+    }
+
+    /// Runs a script that may mount and hide things without affecting the rest of the machine.
+    pub fn sh_in_namespace(&self, script: &str) -> Output {
+        // The pid namespace ends any daemon along with the script.
+        let private = ["-Urmpf", "--mount-proc", "--kill-child"];
+        let bash = ["bash", "-euo", "pipefail", "-c", script];
+        Output::of(self.command("unshare").args(private).args(bash))
+    }
+
+    /// Runs `mount` or `serve` with the flags of this workspace's backend.
+    pub fn start(&self, args: &[&str]) -> Output {
+        let output = self.run(&[args, &self.backend.flags()].concat());
+        self.find_daemon();
+        output
+    }
+
+    /// A bare `mount`, which resumes the saved set-up.
+    #[track_caller]
+    pub fn resume(&self) {
+        self.run(&["mount"]).ok();
+        self.find_daemon();
+    }
+
+    #[track_caller]
+    pub fn unmount(&self) {
+        self.run(&["unmount"]).ok();
+    }
+
+    /// `kill -9`, then waits for the dead mount to go away by itself.
+    #[track_caller]
+    pub fn crash(&self, daemon: &Process) {
+        daemon.signal(Signal::KILL);
+        wait_until("the daemon has ended", || daemon.has_ended());
+        wait_until("the dead mount is gone", || !self.is_mounted());
+    }
+
+    #[track_caller]
+    pub fn daemon(&self) -> Arc<Process> {
+        self.find_daemon().expect("a running daemon")
+    }
+
+    #[track_caller]
+    pub fn status(&self) -> Value {
+        let output = self.run(&["status", "--json"]);
+        serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:#?}"))
+    }
+
+    pub fn is_mounted(&self) -> bool {
+        !self.leftovers.mounts().is_empty()
+    }
+
+    #[track_caller]
+    pub fn client(&self) -> Client {
+        Client::connect(&self.root.join(".memmount/tool.sock"))
+    }
+
+    /// Renames the project folder. `name` may have several levels.
+    pub fn move_to(&mut self, name: &str) {
+        let target = self.leftovers.base.join(name);
+        fs::create_dir_all(target.parent().unwrap()).unwrap();
+        fs::rename(&self.root, &target).unwrap();
+        self.root = target;
+    }
+
+    fn find_daemon(&self) -> Option<Arc<Process>> {
+        let status: Value = serde_json::from_str(&self.run(&["status", "--json"]).stdout).ok()?;
+        let daemon = Arc::new(Process::open(status["pid"].as_i64()?.try_into().ok()?)?);
+        self.leftovers.daemons.lock().unwrap().push(daemon.clone());
+        Some(daemon)
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let bin = Path::new(BINARY).parent().unwrap().display();
+        let mut command = Command::new("timeout");
+        command
+            .args(["--kill-after=5", &DEADLINE.as_secs().to_string(), program])
+            .current_dir(&self.root)
+            .env_clear()
+            .envs(env::vars_os().filter(|(name, _)| INHERITED.iter().any(|kept| name == kept)))
+            .env("PATH", format!("{bin}:{}", env::var("PATH").unwrap()))
+            .env("HOME", &self.home)
+            .env("LANG", "C.UTF-8");
+        command
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        if self.find_daemon().is_some() {
+            let _ = self.run(&["unmount"]);
+        }
+        self.leftovers.remove();
+        let log = fs::read_to_string(self.root.join(".memmount/daemon.log")).unwrap_or_default();
+        if thread::panicking() {
+            eprintln!("daemon.log:\n{log}");
+        } else {
+            assert!(!log.contains("panicked"), "the daemon panicked:\n{log}");
+        }
+    }
+}
+
+/// What would outlive a test that fails.
+struct Leftovers {
+    base: PathBuf,
+    daemons: Mutex<Vec<Arc<Process>>>,
+}
+
+impl Leftovers {
+    /// From the kernel's table, because a dead mount still answers `stat`.
+    fn mounts(&self) -> Vec<PathBuf> {
+        let table = fs::read_to_string("/proc/self/mounts").unwrap();
+        let points = table.lines().filter_map(|line| line.split(' ').nth(1));
+        points
+            .map(|point| PathBuf::from(point.replace("\\040", " ")))
+            .filter(|point| point.starts_with(&self.base))
+            .collect()
+    }
+
+    fn remove(&self) {
+        for daemon in self.daemons.lock().unwrap().drain(..) {
+            daemon.signal(Signal::KILL);
+        }
+        for point in self.mounts() {
+            // Forcing frees a deadlocked daemon, but only root may.
+            let _ = rustix::mount::unmount(&point, rustix::mount::UnmountFlags::FORCE);
+            let _ = Command::new("fusermount3").arg("-uzq").arg(point).status();
+        }
+    }
+}
+
+/// A system call on a hung mount has no timeout, so this fails it by ending the daemon.
+/// Dropping the result calls the watchdog off.
+fn watchdog(leftovers: Arc<Leftovers>) -> mpsc::Sender<()> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        if receiver.recv_timeout(3 * DEADLINE) == Err(RecvTimeoutError::Timeout) {
+            eprintln!("the test hung, so its daemon is being killed");
+            leftovers.remove();
+        }
+    });
+    sender
+}
