@@ -103,5 +103,5 @@ fn a_crash_in_the_middle_of_a_save_keeps_the_text(ws: &Workspace) {
     std::fs::rename(ws.path("a.md"), ws.path("a.md~")).unwrap();
     ws.crash(&daemon);
     ws.resume();
-    assert_eq!(ws.sh("cat memories/a.md*"), "text");
+    assert_eq!([ws.read("a.md"), ws.read("a.md~")], ["text"; 2]);
 }

@@ -204,7 +204,7 @@ fn copies_in_and_out_are_faithful(ws: &Workspace) {
            echo needle > sub/a.md; head -c 300000 /dev/urandom > b.bin; : > none; ln -s sub/a.md link
            chmod 755 b.bin; chmod 444 sub/a.md; chmod 700 sub; cd ..
            cp -a tree memories/by-cp
-           rsync -a tree/ memories/by-rsync
+           rsync -a --modify-window=-1 tree/ memories/by-rsync
            cp -a memories/by-rsync back");
     let describe = |folder| ws.sh(&format!("find {folder} -printf '%P %y %m %T@ %l\\n' | sort"));
     for copy in ["memories/by-cp", "memories/by-rsync", "back"] {
