@@ -48,6 +48,9 @@ pub struct Reply {
     /// The hash of the file's content, when the reply is about one file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
+    /// The pinned paths, in the reply to `pins`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pins: Option<Vec<String>>,
 }
 
 /// A connection to the tool socket.

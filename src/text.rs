@@ -46,11 +46,25 @@ pub fn safe_text(text: &str) -> Cow<'_, str> {
 }
 
 /// A moment in the local time zone, to the second.
-pub fn time(time: jiff::Timestamp) -> String {
-    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+pub fn time(time: impl Into<jiff::Timestamp>) -> String {
+    time.into()
+        .to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M:%S")
+        .to_string()
 }
 
 /// An actor, with its machine in a store that several share.
 pub fn who(actor: &str, host: Option<&str>) -> String {
     host.map_or_else(|| actor.to_owned(), |host| format!("{actor}@{host}"))
+}
+
+/// Some of `names`, and how many more there are.
+pub fn some(names: impl IntoIterator<Item = impl ToString>) -> String {
+    const SHOWN: usize = 10;
+    let mut names = names.into_iter();
+    let shown = Vec::from_iter(names.by_ref().take(SHOWN).map(|name| name.to_string())).join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
 }

@@ -1,12 +1,23 @@
 //! The command line: a file for each command. Results go to stdout, and messages to stderr.
 
 mod call;
+mod check;
+mod clear;
 mod context;
+mod diff;
+mod export;
 mod history;
+mod import;
+mod log;
+mod ls;
 mod mount;
 mod output;
+mod pin;
+mod redact;
+mod restore;
 mod show;
 mod status;
+mod undo;
 mod unmount;
 
 use std::path::PathBuf;
@@ -36,8 +47,20 @@ enum Command {
     Unmount(unmount::Unmount),
     Status(status::Status),
     Call(call::Call),
+    Ls(ls::Ls),
+    Log(log::Log),
     History(history::History),
     Show(show::Show),
+    Diff(diff::Diff),
+    Restore(restore::Restore),
+    Undo(undo::Undo),
+    Redact(redact::Redact),
+    Pin(pin::Pin),
+    Unpin(pin::Unpin),
+    Clear(clear::Clear),
+    Export(export::Export),
+    Import(import::Import),
+    Check(check::Check),
     #[command(hide = true)]
     Daemon,
     #[command(hide = true)]
@@ -57,6 +80,18 @@ impl Cli {
             Command::Call(command) => command.run(&context),
             Command::History(command) => command.run(&context),
             Command::Show(command) => command.run(&context),
+            Command::Ls(command) => command.run(&context),
+            Command::Log(command) => command.run(&context),
+            Command::Diff(command) => command.run(&context),
+            Command::Restore(command) => command.run(&context),
+            Command::Undo(command) => command.run(&context),
+            Command::Redact(command) => command.run(&context),
+            Command::Pin(command) => command.run(&context),
+            Command::Unpin(command) => command.run(&context),
+            Command::Clear(command) => command.run(&context),
+            Command::Export(command) => command.run(&context),
+            Command::Import(command) => command.run(&context),
+            Command::Check(command) => command.run(&context),
             Command::Daemon => crate::daemon::run_launched(),
             Command::Guardian { dir } => Ok(crate::mount::guard(&dir)?),
         }

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use crate::text::{safe_line, safe_text};
@@ -43,16 +44,23 @@ pub fn styled(text: &str) -> anyhow::Result<()> {
     written(anstream::stdout().lock().write_all(text.as_bytes()))
 }
 
-/// One line of JSON. What a terminal would obey is escaped, as JSON allows for any character.
 pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
-    let mut line = String::new();
-    for c in serde_json::to_string(value)?.chars() {
-        match crate::text::is_command(c) {
-            true => line += &format!("\\u{:04x}", u32::from(c)),
-            false => line.push(c),
+    json_lines([value])
+}
+
+/// A line for each value. What a terminal would obey is escaped, as JSON allows for any character.
+pub fn json_lines(values: impl IntoIterator<Item = impl Serialize>) -> anyhow::Result<()> {
+    let mut text = String::new();
+    for value in values {
+        for c in serde_json::to_string(&value)?.chars() {
+            match crate::text::is_command(c) {
+                true => text += &format!("\\u{:04x}", u32::from(c)),
+                false => text.push(c),
+            }
         }
+        text.push('\n');
     }
-    styled(&(line + "\n"))
+    written(io::stdout().write_all(text.as_bytes()))
 }
 
 /// Rows of untrusted cells, in columns.
@@ -70,4 +78,30 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> any
         text.push('\n');
     }
     styled(&text)
+}
+
+/// One untrusted line of result.
+pub fn line(text: impl Display) -> anyhow::Result<()> {
+    styled(&format!("{}\n", safe_line(&text.to_string())))
+}
+
+/// Asks before something drastic, unless the user said `--yes`.
+pub fn confirm(yes: bool, question: &str) -> anyhow::Result<()> {
+    if yes {
+        return Ok(());
+    }
+    ensure!(io::stdin().is_terminal(), "there is no terminal to ask on; pass --yes to go ahead");
+    _ = write!(io::stderr(), "{} [y/N] ", safe_line(question));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was changed");
+    Ok(())
+}
+
+/// A bar on stderr, if that is a terminal. It goes when dropped.
+pub fn progress(what: &'static str, steps: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len} {eta}");
+    let bar =
+        ProgressBar::new(steps as u64).with_prefix(what).with_finish(ProgressFinish::AndClear);
+    bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }

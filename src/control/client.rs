@@ -9,9 +9,9 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{PidfdFlags, pidfd_open};
 use serde::de::DeserializeOwned;
 
-use super::message::{Data, Request, Status};
+use super::message::{Change, Data, Filter, Outcome, Request, Status};
 use crate::socket::with_address;
-use crate::store::{ChangeNo, MemPath, Version};
+use crate::store::{ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Report, Version};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the daemon stopped before it answered; `memmount status` says whether it is back")]
@@ -64,5 +64,46 @@ impl Control {
 
     pub fn show(&mut self, path: MemPath, at: Option<ChangeNo>) -> anyhow::Result<Vec<u8>> {
         Ok(self.ask::<Data>(&Request::Show { path, at })?.0)
+    }
+
+    pub fn read(&mut self, content: Content) -> anyhow::Result<Vec<u8>> {
+        Ok(self.ask::<Data>(&Request::Read(content))?.0)
+    }
+
+    pub fn list(&mut self, path: MemPath) -> anyhow::Result<Vec<Item>> {
+        self.ask(&Request::List(path))
+    }
+
+    pub fn diff(&mut self, path: MemPath, at: Option<ChangeNo>) -> anyhow::Result<Diff> {
+        self.ask(&Request::Diff { path, at })
+    }
+
+    pub fn diff_since(&mut self, path: MemPath, change: ChangeNo) -> anyhow::Result<Diff> {
+        self.ask(&Request::DiffSince { path, change })
+    }
+
+    /// After `follow`, this connection is only good for [`Control::more_events`].
+    pub fn log(&mut self, filter: Filter, follow: bool) -> anyhow::Result<Vec<Event>> {
+        self.ask(&Request::Log { filter, follow })
+    }
+
+    pub fn more_events(&mut self) -> anyhow::Result<Vec<Event>> {
+        self.receive()
+    }
+
+    pub fn clear_log(&mut self) -> anyhow::Result<()> {
+        self.ask(&Request::ClearLog)
+    }
+
+    pub fn change(&mut self, change: Change) -> anyhow::Result<Outcome> {
+        self.ask(&Request::Change(change))
+    }
+
+    pub fn redact(&mut self, path: MemPath) -> anyhow::Result<Redaction> {
+        self.ask(&Request::Redact(path))
+    }
+
+    pub fn check(&mut self) -> anyhow::Result<Report> {
+        self.ask(&Request::Check)
     }
 }

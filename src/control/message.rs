@@ -1,19 +1,98 @@
 //! What crosses the control socket. A reply is a `Result` with a message as its error.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use crate::store::{ChangeNo, MemPath};
+use crate::store::{ChangeNo, Content, MemPath, Time};
 
 /// `Status` and `Stop` must keep their form, so that a new binary can stop an old daemon.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     Status,
     Stop,
-    History { path: MemPath, limit: usize },
-    Show { path: MemPath, at: Option<ChangeNo> },
+    History {
+        path: MemPath,
+        limit: usize,
+    },
+    Show {
+        path: MemPath,
+        at: Option<ChangeNo>,
+    },
+    Read(Content),
+    List(MemPath),
+    Diff {
+        path: MemPath,
+        at: Option<ChangeNo>,
+    },
+    DiffSince {
+        path: MemPath,
+        change: ChangeNo,
+    },
+    /// With `follow`, a further reply comes whenever something has happened.
+    Log {
+        filter: Filter,
+        follow: bool,
+    },
+    ClearLog,
+    Change(Change),
+    Redact(MemPath),
+    Check,
+}
+
+/// Each of these is one transaction.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Change {
+    Pin {
+        path: MemPath,
+        pinned: bool,
+    },
+    /// Without `at`, to before the path's newest change.
+    Restore {
+        path: MemPath,
+        at: Option<ChangeNo>,
+    },
+    Undo(Option<ChangeNo>),
+    Delete(MemPath),
+    Import {
+        files: Vec<(MemPath, Incoming)>,
+        overwrite: bool,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Incoming {
+    Folder,
+    File { data: Data, mode: u16 },
+    Link(Data),
+}
+
+/// What a [`Change`] did, in words, and its number if it changed anything.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub summary: String,
+    pub change: Option<ChangeNo>,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.change {
+            Some(change) => write!(f, "{}. `memmount undo {change}` reverses this.", self.summary),
+            None => write!(f, "Nothing changed: it was like that already."),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Filter {
+    pub path: Option<MemPath>,
+    pub actor: Option<String>,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+    /// Of the events so far, only this many of the newest.
+    pub limit: Option<usize>,
 }
 
 /// Also the output of `status --json`, where a field that does not apply is null.

@@ -1,14 +1,17 @@
 //! The control socket from the inside: each request is one call into the store or the daemon.
 
+use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::Context;
 use serde::Serialize;
 
-use super::message::{Data, Request, Status};
-use crate::store::{ChangeNo, Error, MemPath, Store, View};
+use super::changes;
+use super::message::{Data, Filter, Request, Status};
+use super::reads::{self, explain};
+use crate::store::Store;
 
 /// What only the daemon as a whole can answer.
 pub trait Host: Send + Sync {
@@ -30,7 +33,7 @@ pub struct Server {
     pub host: Arc<dyn Host>,
 }
 
-fn send(mut stream: &UnixStream, reply: anyhow::Result<impl Serialize>) -> io::Result<()> {
+fn send(mut stream: &UnixStream, reply: Result<impl Serialize, impl Display>) -> io::Result<()> {
     let mut line = serde_json::to_vec(&reply.map_err(|error| format!("{error:#}")))?;
     line.push(b'\n');
     stream.write_all(&line)
@@ -51,33 +54,40 @@ impl Server {
     }
 
     fn answer(&self, stream: &UnixStream, request: Request) -> io::Result<()> {
-        self.store.refresh();
+        let store = &*self.store;
+        store.refresh();
         match request {
             Request::Status => send(stream, self.host.status()),
             Request::Stop => stream.try_clone().map(|stream| self.host.stop(StopReply(stream))),
-            Request::History { path, limit } => send(stream, self.history(&path, limit)),
-            Request::Show { path, at } => send(stream, self.show(&path, at)),
+            Request::History { path, limit } => send(stream, reads::history(store, &path, limit)),
+            Request::Show { path, at } => send(stream, reads::show(store, &path, at)),
+            Request::Read(content) => send(stream, store.read_uncached(content).map(Data)),
+            Request::List(path) => send(stream, reads::list(store, &path)),
+            Request::Diff { path, at } => {
+                send(stream, store.diff(&path, at).map_err(|error| explain(store, error, at)))
+            }
+            Request::DiffSince { path, change } => send(
+                stream,
+                store.diff_since(&path, change).map_err(|error| explain(store, error, None)),
+            ),
+            Request::Log { filter, follow } => self.log(stream, filter, follow),
+            Request::ClearLog => send(stream, store.clear_log()),
+            Request::Change(change) => send(stream, changes::apply(store, &change)),
+            Request::Redact(path) => send(stream, changes::redact(store, &path)),
+            Request::Check => send(stream, store.check()),
         }
     }
 
-    fn history(&self, path: &MemPath, limit: usize) -> anyhow::Result<Vec<crate::store::Version>> {
-        let versions = self.store.history(path, limit)?;
-        ensure!(
-            !versions.is_empty() || self.store.tree().get(path).is_some(),
-            Error::NotFound(path.clone())
-        );
-        Ok(versions)
-    }
-
-    fn show(&self, path: &MemPath, at: Option<ChangeNo>) -> anyhow::Result<Data> {
-        let tree = self.store.tree();
-        let entry = match at {
-            Some(change) => self.store.as_of(&tree, path, change)?.remove(path),
-            None => tree.get(path),
-        };
-        drop(tree);
-        let Some(entry) = entry else { bail!(Error::NotFound(path.clone())) };
-        let content = entry.content().ok_or_else(|| Error::IsFolder(path.clone()))?;
-        Ok(Data(self.store.read_uncached(content).with_context(|| format!("cannot read {path}"))?))
+    fn log(&self, stream: &UnixStream, mut filter: Filter, follow: bool) -> io::Result<()> {
+        let mut serial = 0;
+        loop {
+            let (events, last) = self.store.events_after(serial);
+            send(stream, anyhow::Ok(reads::select(events, &filter)))?;
+            if !follow {
+                return Ok(());
+            }
+            (serial, filter.limit) = (last, None);
+            self.store.wait_for_events(serial);
+        }
     }
 }

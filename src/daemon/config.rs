@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 
 use super::workspace::{CONFIG, STATE, TOOL_SOCKET, Workspace};
+use crate::store;
 use crate::tool::OnCreate;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -39,6 +40,7 @@ pub struct Config {
     pub store: Option<PathBuf>,
     pub socket: PathBuf,
     pub create: OnCreate,
+    pub history_budget: u64,
 }
 
 impl Default for Config {
@@ -50,6 +52,7 @@ impl Default for Config {
             store: None,
             socket: TOOL_SOCKET.into(),
             create: OnCreate::default(),
+            history_budget: store::Options::default().history_budget,
         }
     }
 }

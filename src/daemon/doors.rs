@@ -93,7 +93,10 @@ impl Host for Doors {
             socket: Some(absolute(&config.socket)?),
             files: Some(totals.files),
             bytes: Some(totals.bytes),
-            warnings: unwritable.into_iter().chain(plain_files).collect(),
+            warnings: [unwritable, plain_files, self.store.history_warning()]
+                .into_iter()
+                .flatten()
+                .collect(),
         })
     }
 

@@ -33,7 +33,7 @@ impl Rig {
         let temp = tempfile::tempdir().unwrap();
         let journal: Arc<dyn Journal> =
             Arc::new(Guarded::new(Sqlite::in_memory().unwrap(), Checksum));
-        let store = Store::open(journal.clone()).unwrap();
+        let store = Store::open(journal.clone(), Default::default()).unwrap();
         Self { dir: temp.path().join("plain"), temp, journal, store }
     }
 
@@ -264,7 +264,7 @@ fn the_last_good_copy_of_a_damaged_text_is_kept() {
     rig.agent_writes("a", "text");
     rig.restart();
     rig.journal.write(vec![(Key::Blob(Content::of(b"text").id), None)]).unwrap();
-    rig.store = Store::open(rig.journal.clone()).unwrap();
+    rig.store = Store::open(rig.journal.clone(), Default::default()).unwrap();
     rig.change(|txn| txn.rename(&path("a"), &path("b"), |_, _, _| {}));
     rig.restart();
     let folder = rig.open();

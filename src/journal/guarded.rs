@@ -150,9 +150,9 @@ impl<E: Envelope> Journal for Guarded<E> {
         Ok(names)
     }
 
-    fn retain_blobs(&self, keep: &HashSet<BlobId>) -> Result<()> {
+    fn retain_blobs(&self, head: ChangeNo, keep: &HashSet<BlobId>) -> Result<()> {
         let stored = keep.iter().map(|id| self.envelope.blob_id(*id));
-        self.inner.retain_blobs(&stored.collect())
+        self.inner.retain_blobs(head, &stored.collect())
     }
 
     fn scrub(&self) -> Result<()> {

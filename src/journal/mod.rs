@@ -136,8 +136,8 @@ pub trait Journal: Send + Sync {
     /// The names of all notes, sorted.
     fn notes(&self) -> Result<Vec<String>>;
 
-    /// Removes every content that is not in `keep`.
-    fn retain_blobs(&self, keep: &HashSet<BlobId>) -> Result<()>;
+    /// Removes every content that is not in `keep`. [`Error::Stale`] if a change follows `head`.
+    fn retain_blobs(&self, head: ChangeNo, keep: &HashSet<BlobId>) -> Result<()>;
 
     /// Makes what was removed or overwritten leave the disk.
     fn scrub(&self) -> Result<()>;

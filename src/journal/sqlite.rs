@@ -232,7 +232,7 @@ impl Journal for Sqlite {
         Ok(names.collect::<rusqlite::Result<_>>()?)
     }
 
-    fn retain_blobs(&self, keep: &HashSet<BlobId>) -> Result<()> {
+    fn retain_blobs(&self, _: ChangeNo, keep: &HashSet<BlobId>) -> Result<()> {
         let mut unused: Vec<Write> = Vec::new();
         let db = self.db()?;
         for id in db.prepare("SELECT id FROM blobs")?.query_map([], |row| row.get(0))? {

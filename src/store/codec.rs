@@ -28,6 +28,11 @@ impl Store {
         self.journal.get(&key)?.map(|bytes| decode(&key, &bytes)).transpose()
     }
 
+    /// The name of a note that belongs to this machine alone.
+    pub fn local_name(&self, name: &str) -> String {
+        name.to_owned()
+    }
+
     pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {
         self.journal.write(vec![note_write(name, value)?])?;
         self.sync_soon();

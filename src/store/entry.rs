@@ -93,6 +93,20 @@ pub struct Entry {
     pub pinned: bool,
 }
 
+impl Body {
+    /// The content of a file or a symlink.
+    pub fn content(self) -> Option<Content> {
+        match self {
+            Self::File(content) | Self::Link(content) => Some(content),
+            Self::Folder => None,
+        }
+    }
+
+    pub fn size(self) -> u64 {
+        self.content().map_or(0, |content| content.size)
+    }
+}
+
 impl Entry {
     pub fn new(body: Body, now: Time) -> Self {
         Self {
@@ -123,16 +137,12 @@ impl Entry {
         }
     }
 
-    /// The content of a file or a symlink.
     pub fn content(&self) -> Option<Content> {
-        match self.body {
-            Body::File(content) | Body::Link(content) => Some(content),
-            Body::Folder => None,
-        }
+        self.body.content()
     }
 
     pub fn size(&self) -> u64 {
-        self.content().map_or(0, |content| content.size)
+        self.body.size()
     }
 
     /// What makes a version: a new inode or new times alone do not.

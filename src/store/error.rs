@@ -25,6 +25,13 @@ pub enum Error {
     Redacted,
     #[error("there is no change {asked}: the history has changes {first} to {last}")]
     NoSuchChange { asked: ChangeNo, first: ChangeNo, last: ChangeNo },
+    #[error("there are no changes yet")]
+    NoHistory,
+    #[error("change {0} changed no memory; `memmount history /memories` lists those that did")]
+    NoMemories(ChangeNo),
+    /// Why an undo is refused.
+    #[error("{0} {1}")]
+    Overtaken(MemPath, &'static str),
     #[error("the daemon is stopping; start it again and repeat this")]
     Closed,
     #[error(transparent)]
@@ -39,7 +46,9 @@ impl Error {
     /// The cause without any name or content, for logs.
     pub fn kind(&self) -> &'static str {
         match self {
-            Self::NotFound(_) | Self::NoSuchChange { .. } => "not found",
+            Self::NotFound(_) => "not found",
+            Self::NoSuchChange { .. } | Self::NoHistory | Self::NoMemories(_) => "no such change",
+            Self::Overtaken(..) => "changed since",
             Self::Exists(_) => "already exists",
             Self::NotFolder(_) => "not a directory",
             Self::IsFolder(_) => "is a directory",

@@ -1,11 +1,13 @@
 //! The store is the tree, its rules and its history. It knows nothing of FUSE, sockets or files.
 //! It changes in one way, [`Store::transact`], and announces each commit to its subscribers.
 
+mod activity;
 mod codec;
 mod contents;
 mod entry;
 mod error;
 mod history;
+mod listing;
 mod merge;
 mod path;
 mod record;
@@ -22,11 +24,14 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use crate::journal::{self, Journal, Key};
 pub use crate::journal::{BlobId, ChangeNo};
+pub use activity::Event;
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
-pub use history::Version;
+pub use history::{Diff, Mark, Redaction, Report, Version};
+pub use listing::Item;
 pub use merge::merge;
 pub use path::{MemPath, PathError};
+use record::Erasure;
 pub use record::{Author, Commit, Record, Step, Via, step_at};
 pub use tree::{Tree, View};
 pub use txn::Txn;
@@ -71,31 +76,50 @@ struct Writer {
     fault: Option<journal::Error>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub history_budget: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { history_budget: 256 << 20 }
+    }
+}
+
 /// Locks are taken in the order of these fields.
 pub struct Store {
+    options: Options,
     upkeep: upkeep::Upkeep,
     /// Held for a whole transaction. Readers of the tree do not wait for the journal.
     writer: Mutex<Writer>,
     tree: RwLock<Tree>,
     index: Mutex<history::Index>,
     subscribers: RwLock<Vec<Weak<dyn Subscriber>>>,
+    activity: activity::Activity,
+    accesses: listing::Accesses,
     cache: Mutex<contents::Cache>,
     journal: Arc<dyn Journal>,
 }
 
 impl Store {
-    pub fn open(journal: Arc<dyn Journal>) -> Result<Arc<Self>> {
+    pub fn open(journal: Arc<dyn Journal>, options: Options) -> Result<Arc<Self>> {
         let store = Arc::new(Self {
+            options,
             upkeep: upkeep::Upkeep::default(),
             writer: Mutex::default(),
             tree: RwLock::new(Tree::new(ChangeNo(0), [])),
             index: Mutex::default(),
             subscribers: RwLock::default(),
+            activity: activity::Activity::default(),
+            accesses: listing::Accesses::default(),
             cache: Mutex::new(contents::Cache::new()),
             journal,
         });
         store.load_snapshot()?;
+        store.load_activity()?;
         store.catch_up()?;
+        store.load_accesses()?;
         store.start_upkeep();
         Ok(store)
     }
@@ -163,14 +187,19 @@ impl Store {
             command: command.to_owned(),
             folds: staged.folds,
             conflicts: staged.conflicts,
+            erases: staged.erases,
             steps: steps.filter(|step| step.before != step.after).collect(),
         };
-        if record.steps.is_empty() {
+        if record.steps.is_empty() && record.erases.is_none() {
             return Ok(None);
         }
         let contents = staged.contents.iter().filter(|(content, _)| content.size > 0);
         let blobs = contents.map(|(content, bytes)| (Key::Blob(content.id), Some(bytes.to_vec())));
-        self.journal.append(change, codec::encode(&record)?, blobs.collect())?;
+        self.journal.append(
+            change,
+            codec::encode(&record)?,
+            blobs.chain(staged.writes).collect(),
+        )?;
         for (content, bytes) in staged.contents {
             self.cache.lock().insert(content.id, bytes);
         }
@@ -192,8 +221,15 @@ impl Store {
     fn publish(&self, commit: Commit) {
         let commit = Arc::new(commit);
         self.upkeep.committed(&commit);
+        match commit.record.erases {
+            Some(Erasure::Redact(_)) => *self.cache.lock() = contents::Cache::new(),
+            Some(Erasure::Prune) => *self.index.lock() = history::Index::default(),
+            None => {}
+        }
         let mut tree = self.tree.write();
         tree.apply(&commit);
+        self.accesses.committed(&commit);
+        self.activity.committed(&commit);
         for subscriber in self.subscribers() {
             subscriber.committed(&commit, &tree);
         }

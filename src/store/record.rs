@@ -101,8 +101,16 @@ pub struct Record {
     pub folds: Vec<ChangeNo>,
     /// Paths where this change won over another one to the same lines.
     pub conflicts: Vec<MemPath>,
+    pub erases: Option<Erasure>,
     /// Sorted by path, one for each.
     pub steps: Vec<Step>,
+}
+
+/// What a record removed from the journal for good.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Erasure {
+    Redact(MemPath),
+    Prune,
 }
 
 /// A record, and its place in the journal.

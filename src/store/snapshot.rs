@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::note_write;
 use super::{ChangeNo, Entry, MemPath, Result, Store, Tree, View};
+use crate::journal::Write;
 
 const NOTE: &str = "snapshot";
 
@@ -11,6 +12,16 @@ const NOTE: &str = "snapshot";
 struct Snapshot {
     head: ChangeNo,
     entries: Vec<(MemPath, Entry)>,
+}
+
+impl Snapshot {
+    fn of(tree: &Tree) -> Self {
+        Self { head: tree.head(), entries: tree.walk(&MemPath::root()) }
+    }
+}
+
+pub(super) fn write(tree: &Tree) -> Result<Write> {
+    note_write(NOTE, &Snapshot::of(tree))
 }
 
 impl Store {
@@ -22,9 +33,7 @@ impl Store {
     }
 
     pub(super) fn save_snapshot(&self) -> Result<()> {
-        let tree = self.tree.read();
-        let snapshot = Snapshot { head: tree.head(), entries: tree.walk(&MemPath::root()) };
-        drop(tree);
+        let snapshot = Snapshot::of(&self.tree());
         let write = note_write(NOTE, &snapshot)?;
         drop(snapshot);
         Ok(self.journal.write(vec![write])?)

@@ -25,7 +25,7 @@ pub fn text(store: &Store, name: &str) -> Option<String> {
 
 #[test]
 fn a_failed_transaction_changes_nothing() {
-    let store = Store::open(journal()).unwrap();
+    let store = Store::open(journal(), Default::default()).unwrap();
     write(&store, "file", "x");
     let result = store.transact(&Author::new("test", Via::Tool), "test", |txn| {
         txn.write(&path("other"), &b"y"[..])?;
@@ -39,7 +39,10 @@ fn a_failed_transaction_changes_nothing() {
 #[test]
 fn a_store_behind_the_journal_catches_up_and_runs_the_command_again() {
     let shared = journal();
-    let (one, two) = (Store::open(shared.clone()).unwrap(), Store::open(shared).unwrap());
+    let (one, two) = (
+        Store::open(shared.clone(), Default::default()).unwrap(),
+        Store::open(shared, Default::default()).unwrap(),
+    );
     write(&one, "a", "first");
     change(&two, |txn| {
         let seen = txn.get(&path("a")).map_or(0, |entry| entry.size());
@@ -51,18 +54,18 @@ fn a_store_behind_the_journal_catches_up_and_runs_the_command_again() {
 #[test]
 fn a_snapshot_and_the_records_after_it_give_the_same_tree() {
     let shared = journal();
-    let store = Store::open(shared.clone()).unwrap();
+    let store = Store::open(shared.clone(), Default::default()).unwrap();
     write(&store, "a/b/c", "1");
     store.save_snapshot().unwrap();
     change(&store, |txn| txn.rename(&path("a/b"), &path("d"), |_, _, _| {}));
-    let reopened = Store::open(shared).unwrap();
+    let reopened = Store::open(shared, Default::default()).unwrap();
     assert_eq!(reopened.tree().walk(&path("")), store.tree().walk(&path("")));
     assert_eq!(text(&reopened, "d/c").unwrap(), "1");
 }
 
 #[test]
 fn history_follows_a_rename_but_not_an_earlier_file_of_that_name() {
-    let store = Store::open(journal()).unwrap();
+    let store = Store::open(journal(), Default::default()).unwrap();
     write(&store, "a", "unrelated");
     change(&store, |txn| txn.remove(&path("a")));
     let created = write(&store, "a", "1");
@@ -77,8 +80,8 @@ fn history_follows_a_rename_but_not_an_earlier_file_of_that_name() {
 #[test]
 fn a_removed_last_record_is_damage() {
     let shared = journal();
-    let last = write(&Store::open(shared.clone()).unwrap(), "a", "1");
+    let last = write(&Store::open(shared.clone(), Default::default()).unwrap(), "a", "1");
     shared.write(vec![(Key::Change(last), None)]).unwrap();
-    let error = Store::open(shared).err().unwrap();
+    let error = Store::open(shared, Default::default()).err().unwrap();
     assert_eq!(error.to_string(), "the store is damaged: change 1 is missing");
 }

@@ -1,6 +1,6 @@
 //! The present state of every path, in RAM. Contents stay in the journal.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::record::step_at;
 use super::{Body, ChangeNo, Commit, Entry, Ino, MemPath, Step, Time};
@@ -38,6 +38,7 @@ pub struct Tree {
     root: Entry,
     folders: HashMap<MemPath, BTreeMap<Box<str>, Box<Entry>>>,
     totals: Totals,
+    pinned: BTreeSet<MemPath>,
 }
 
 impl Tree {
@@ -48,6 +49,7 @@ impl Tree {
             root: Entry { ino: Ino::ROOT, mode: 0o700, ..Entry::new(Body::Folder, Time(0)) },
             folders: HashMap::from([(MemPath::root(), BTreeMap::new())]),
             totals: Totals::default(),
+            pinned: BTreeSet::new(),
         };
         for (path, entry) in entries {
             tree.insert(&path, entry);
@@ -65,6 +67,10 @@ impl Tree {
 
     pub fn totals(&self) -> Totals {
         self.totals
+    }
+
+    pub fn pinned(&self) -> impl Iterator<Item = &MemPath> {
+        self.pinned.iter()
     }
 
     /// The names in a folder, with their entries, without building their paths.
@@ -106,6 +112,7 @@ impl Tree {
         let removed = self.folders.get_mut(folder).and_then(|f| f.remove(name));
         let Some(entry) = removed else { return };
         if !entry.is_folder() && !entry.scratch {
+            self.pinned.remove(&step.path);
             self.totals.files -= 1;
             self.totals.bytes -= entry.size();
         }
@@ -125,6 +132,7 @@ impl Tree {
         if entry.is_folder() {
             self.folders.entry(path.clone()).or_default();
         } else if !entry.scratch {
+            self.pinned.extend(entry.pinned.then(|| path.clone()));
             self.totals.files += 1;
             self.totals.bytes += entry.size();
         }

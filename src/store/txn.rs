@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::record::Erasure;
 use super::{
     Body, Bytes, ChangeNo, Content, Entry, Error, Ino, MAX_FILE, MemPath, Result, Step, Store,
     Time, Tree, View,
 };
+use crate::journal::Write;
 
 pub struct Txn<'a> {
-    store: &'a Store,
+    pub(super) store: &'a Store,
     tree: &'a Tree,
     pub(super) staged: Staged,
 }
@@ -20,6 +22,9 @@ pub(super) struct Staged {
     pub contents: HashMap<Content, Bytes>,
     pub folds: Vec<ChangeNo>,
     pub conflicts: Vec<MemPath>,
+    pub erases: Option<Erasure>,
+    /// What the erasure does to the journal.
+    pub writes: Vec<Write>,
 }
 
 impl<'a> Txn<'a> {
@@ -142,6 +147,17 @@ impl<'a> Txn<'a> {
             ..Entry::new(version.body, self.time())
         };
         self.put(path, entry)
+    }
+
+    /// Pins or unpins the memories at `path` and below it, and says how many there are.
+    pub fn pin(&mut self, path: &MemPath, pinned: bool) -> Result<usize> {
+        self.get(path)
+            .filter(|entry| !entry.scratch)
+            .ok_or_else(|| Error::NotFound(path.clone()))?;
+        let mut files = self.walk(path);
+        files.retain(|(_, entry)| !entry.is_folder() && !entry.scratch);
+        files.iter().try_for_each(|(path, entry)| self.put(path, Entry { pinned, ..*entry }))?;
+        Ok(files.len())
     }
 
     /// Removes `path` and all below it. The root is only emptied.

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use memmount::Reply;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Author, Content, Store, Via};
+use crate::store::{Author, Content, Done, Event, Store, Via};
 use refusal::Refusal;
 use request::{Command, Fields};
 
@@ -44,20 +44,30 @@ impl Tool {
     fn respond(&self, line: &[u8], peer: &Author) -> Reply {
         let fields = match Fields::parse(line) {
             Ok(fields) => fields,
-            Err(refusal) => return refusal.into(),
+            Err(refusal) => {
+                self.store.log(Event::new(peer, "?", "", Some(refusal.kind)));
+                return refusal.into();
+            }
         };
         let author =
             fields.agent().map_or_else(|| peer.clone(), |name| Author::new(name, Via::Tool));
-        let mut reply = self.run(&fields, &author).unwrap_or_else(Reply::from);
+        let outcome = self.run(&fields, &author);
+        // The store logs what was committed.
+        if !outcome.as_ref().is_ok_and(|done| done.change.is_some()) {
+            let error = outcome.as_ref().err().map(|refusal| refusal.kind);
+            self.store.log(Event::new(&author, fields.name(), fields.subject(), error));
+        }
+        let mut reply = outcome.map_or_else(Reply::from, |done| done.value);
         reply.id = fields.id();
         reply
     }
 
-    fn run(&self, fields: &Fields, author: &Author) -> Result<Reply, Refusal> {
+    fn run(&self, fields: &Fields, author: &Author) -> Result<Done<Reply>, Refusal> {
         let command = fields.command()?;
         self.store.refresh();
-        match command {
-            Command::View { target, range } => view::view(&self.store, &target, range),
+        let value = match command {
+            Command::View { target, range } => view::view(&self.store, &target, range)?,
+            Command::Pins => view::pins(&self.store),
             Command::Edit(edit) => {
                 let guard = fields.optional_text("if_sha256")?;
                 let done = self
@@ -65,8 +75,9 @@ impl Tool {
                     .transact(author, fields.name(), |txn| self.edit(txn, &edit, guard))?;
                 // Also when nothing changed: the text may be another client's, and not synced yet.
                 self.store.acknowledge(Via::Tool)?;
-                Ok(done.value)
+                return Ok(done);
             }
-        }
+        };
+        Ok(Done { value, change: None })
     }
 }

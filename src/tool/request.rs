@@ -27,6 +27,7 @@ pub type ViewRange = Result<Option<(i64, i64)>, Refusal>;
 pub enum Command<'a> {
     View { target: Target<'a>, range: ViewRange },
     Edit(Edit<'a>),
+    Pins,
 }
 
 pub struct Edit<'a> {
@@ -79,6 +80,11 @@ impl Fields {
         self.get("command").and_then(Value::as_str).unwrap_or_default()
     }
 
+    /// The path that was asked for, valid or not.
+    pub fn subject(&self) -> &str {
+        self.get(self.either("path", "old_path")).and_then(Value::as_str).unwrap_or("/memories")
+    }
+
     fn wrong(&self, name: &str, expected: &str) -> Refusal {
         let fault = if self.get(name).is_some() { "Invalid" } else { "Missing" };
         Refusal::bad_request(format!("Error: {fault} `{name}` parameter. It should be {expected}"))
@@ -129,6 +135,7 @@ impl Fields {
                     range: self.view_range(),
                 });
             }
+            "pins" => return Ok(Command::Pins),
             "create" => ("path", EditKind::Create { text: self.text("file_text")? }),
             "str_replace" => {
                 let new = self.optional_text("new_str")?.unwrap_or_default();

@@ -28,6 +28,7 @@ pub fn view(store: &Store, target: &Target<'_>, range: ViewRange) -> Result<Repl
             drop(tree);
             let read = |content| store.read(content);
             let text = with_text(target, content, read, |text| file(target, text, range?))?;
+            store.touch(&target.path);
             Ok(answer(text, Some(content)))
         }
     }
@@ -97,4 +98,13 @@ fn list(out: &mut String, tree: &Tree, folder: &MemPath, spelling: &str, levels:
             _ = write!(out, "\n{}\t{spelling}/{name}", crate::text::size(entry.size()));
         }
     }
+}
+
+pub fn pins(store: &Store) -> Reply {
+    let tree = store.tree();
+    let paths = Vec::from_iter(tree.pinned().map(MemPath::to_string));
+    let text = if paths.is_empty() { "No memory is pinned.".into() } else { paths.join("\n") };
+    let mut reply = answer(text, None);
+    reply.pins = Some(paths);
+    reply
 }

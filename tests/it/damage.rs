@@ -116,3 +116,14 @@ fn a_full_disk_fails_only_the_change_that_does_not_fit() {
     assert_mentions(&read.ok(), "kept");
     later.ok();
 }
+
+#[test]
+fn check_names_each_damaged_place() {
+    let ws = stopped_store();
+    flip_a_bit(&ws, "blobs", "the old text");
+    database(&ws).execute("DELETE FROM blobs WHERE instr(body, 'another text')", []).unwrap();
+    let output = ws.run(&["check"]);
+    output.fails(1, "2 places");
+    assert_mentions(&output.stdout, "/memories/a.md in change 1");
+    assert_mentions(&output.stdout, "/memories/b.md: the store is damaged");
+}

@@ -5,21 +5,26 @@
 #[macro_use]
 mod support;
 
+mod activity;
 mod cli;
 mod concurrency;
 mod damage;
 mod drafts;
 mod durability;
+mod erasure;
 mod files;
 mod git;
 mod history;
 mod lifecycle;
 mod model;
 mod paths;
+mod pins;
 mod plain_files;
 mod saves;
 mod tool_edit;
 mod tool_view;
+mod transfer;
+mod undo;
 mod visibility;
 mod wire;
 mod workspace;

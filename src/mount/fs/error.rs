@@ -50,7 +50,12 @@ impl From<Error> for Errno {
             E::Path(PathError::NotUtf8) => Self::EILSEQ,
             E::Path(_) | E::IntoItself(_) => Self::EINVAL,
             E::Journal(journal::Error::Full) => Self::ENOSPC,
-            E::Journal(_) | E::Redacted | E::NoSuchChange { .. } => {
+            E::Journal(_)
+            | E::Redacted
+            | E::NoSuchChange { .. }
+            | E::NoHistory
+            | E::NoMemories(_)
+            | E::Overtaken(..) => {
                 log::error!("an operation on the mount failed: {}", error.kind());
                 Self::EIO
             }

@@ -6,7 +6,9 @@ use std::time::Instant;
 use super::draft::{Draft, LastCommit, Progress};
 use super::save::Recent;
 use super::{Attr, Error, Fs, Kernel, Link, Node, Result};
-use crate::store::{self, Author, Body, Bytes, Content, Entry, Ino, MAX_FILE, Time, Txn, View};
+use crate::store::{
+    self, Author, Body, Bytes, Content, Entry, Event, Ino, MAX_FILE, Time, Txn, View,
+};
 
 /// The handle of every descriptor that cannot write. Those need no state.
 pub const READ_ONLY: u64 = 0;
@@ -71,7 +73,12 @@ impl Fs {
         if self.node(ino)?.link != Link::Live {
             self.node(ino)?.held = Some(self.stored(ino)?);
         }
-        self.node(ino)?.opens += 1;
+        let store = self.store.clone();
+        let node = self.node(ino)?;
+        node.opens += 1;
+        if node.link == Link::Live && !node.entry.scratch {
+            store.touch(&node.path);
+        }
         Ok(handle)
     }
 
@@ -190,7 +197,7 @@ impl Fs {
         let own = Bytes::from(&*self.draft(ino)?.bytes);
         let done = self
             .transact(author, "save", |fs, txn| fs.stage(txn, ino, handle, own.clone()))
-            .inspect_err(|_| self.disown(ino))?;
+            .inspect_err(|error| self.disown(ino, author, error))?;
         let (entry, continued) = done.value;
         let last = done.change.map(|change| LastCommit { change, ino: entry.ino, handle });
         self.draft(ino)?.saved(own, last);
@@ -245,9 +252,12 @@ impl Fs {
     }
 
     /// After a failed commit, the kernel has cached bytes that the path does not hold.
-    fn disown(&mut self, ino: Ino) {
+    fn disown(&mut self, ino: Ino, author: &Author, error: &Error) {
         let Ok(node) = self.node(ino) else { return };
         let (path, link) = (node.path.clone(), node.link);
+        if let Error::Store(error) = error {
+            self.store.log(Event::new(author, "save", &path.to_string(), Some(error.kind())));
+        }
         if link == Link::Live {
             self.store.renumber(&path);
         }

@@ -79,6 +79,14 @@ impl Store {
         Ok(commits)
     }
 
+    /// The save that the record `change` is part of.
+    pub(super) fn save_containing(&self, change: ChangeNo) -> Result<Commit> {
+        self.check_known(change)?;
+        self.check_known(ChangeNo(change.0.wrapping_sub(1))).map_err(|_| self.unknown(change))?;
+        let last = self.index()?.last_of_save(change);
+        self.save_at(last)
+    }
+
     /// The save that ends with `last`, as one commit.
     pub(in crate::store) fn save_at(&self, last: ChangeNo) -> Result<Commit> {
         let records = self.records_of_save(last)?.into_iter().map(|commit| commit.record);
@@ -90,6 +98,7 @@ impl Store {
             host: newest.host.clone(),
             command: newest.command.clone(),
             folds: Vec::new(),
+            erases: None,
             conflicts: records.iter().flat_map(|record| record.conflicts.clone()).collect(),
             steps: Vec::new(),
         };

@@ -1,7 +1,12 @@
 //! Reading the past: the versions of a path, and what it held as of a change.
 
 mod change;
+mod check;
+mod diff;
+mod erase;
 mod index;
+mod restore;
+mod undo;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -11,6 +16,9 @@ use super::{
     ChangeNo, Commit, Entry, Error, MemPath, Result, Step, Store, Tree, Via, View, step_at,
 };
 pub use change::Action;
+pub use check::Report;
+pub use diff::{Diff, Mark};
+pub use erase::Redaction;
 pub(super) use index::Index;
 
 /// One line of a path's history.
@@ -136,11 +144,15 @@ impl Store {
 
     /// Fails unless the tree as of `change` can still be known.
     pub(super) fn check_known(&self, change: ChangeNo) -> Result<()> {
-        let index = self.index()?;
-        if (index.floor..=index.head).contains(&change) {
-            return Ok(());
+        let known = self.index().map(|index| (index.floor..=index.head).contains(&change))?;
+        if known { Ok(()) } else { Err(self.unknown(change)) }
+    }
+
+    fn unknown(&self, asked: ChangeNo) -> Error {
+        match &*self.index.lock() {
+            index if index.head == index.floor => Error::NoHistory,
+            index => Error::NoSuchChange { asked, first: index.floor.next(), last: index.head },
         }
-        Err(Error::NoSuchChange { asked: change, first: index.floor.next(), last: index.head })
     }
 
     /// The memories at `path` and below as of `change`, found by going back from `tree`.

@@ -32,6 +32,12 @@ pub fn rename(old: &str, new: &str) -> Value {
     json!({"command": "rename", "old_path": old, "new_path": new})
 }
 
+/// The same request, from an agent of this name.
+pub fn by(agent: &str, mut request: Value) -> Value {
+    request["agent"] = json!(agent);
+    request
+}
+
 pub struct Client(BufReader<UnixStream>);
 
 impl Client {

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 pub use backend::Backend;
-pub use client::{Reply, create, delete, insert, rename, str_replace, view};
+pub use client::{Reply, by, create, delete, insert, rename, str_replace, view};
 pub use rustix::io::Errno;
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};

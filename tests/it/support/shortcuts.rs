@@ -103,3 +103,43 @@ impl Workspace {
         with_text.map(|v| self.show(name, v.change)).collect()
     }
 }
+
+impl Workspace {
+    /// The number of the newest change.
+    #[track_caller]
+    pub fn head(&self) -> String {
+        self.history("/memories")[0].change.to_string()
+    }
+
+    /// The lines of `log --json`, oldest first.
+    #[track_caller]
+    pub fn log(&self, filter: &[&str]) -> Vec<Value> {
+        let lines = self.run(&[&["log", "--json"], filter].concat()).ok();
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Adds a line to the top of `config.toml`, for the next start.
+    pub fn configure(&self, line: &str) {
+        let path = self.root.join(".memmount/config.toml");
+        fs::write(&path, format!("{line}\n{}", fs::read_to_string(&path).unwrap())).unwrap();
+    }
+
+    /// What a terminal gets from a command, with `typed` as its input.
+    pub fn on_terminal(&self, command: &str, typed: &str) -> String {
+        fs::write(self.root.join("../on-terminal"), command).unwrap();
+        let script = "TERM=xterm script -qc 'bash ../on-terminal' /dev/null";
+        self.try_sh(&format!("printf '{typed}' | {script}")).stdout.replace("\r\n", "\n")
+    }
+
+    /// Each command with all that it printed, without what differs from run to run.
+    pub fn transcript(&self, commands: &[&str]) -> String {
+        let run = |command: &&str| {
+            let output = self.try_sh(&format!("{{ memmount {command}; }} 2>&1"));
+            let exit = output.code.filter(|code| *code != 0).map(|code| format!("[exit {code}]\n"));
+            format!("$ memmount {command}\n{}{}", output.stdout, exit.unwrap_or_default())
+        };
+        let text: String = commands.iter().map(run).collect();
+        let time = regex::Regex::new(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d").unwrap();
+        time.replace_all(&text, "YYYY-MM-DD hh:mm:ss").replace(self.root.to_str().unwrap(), "ROOT")
+    }
+}

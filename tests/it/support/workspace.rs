@@ -153,6 +153,7 @@ impl Workspace {
             .envs(env::vars_os().filter(|(name, _)| INHERITED.iter().any(|kept| name == kept)))
             .env("PATH", format!("{bin}:{}", env::var("PATH").unwrap()))
             .env("HOME", &self.home)
+            .env("USER", "owner")
             .env("LANG", "C.UTF-8");
         command
     }

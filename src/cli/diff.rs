@@ -1,0 +1,54 @@
+//! `memmount diff`
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Context, output};
+use crate::store::{ChangeNo, Mark};
+use crate::text::{self, safe_line, safe_text};
+
+/// Show what the newest change did to a memory or a folder
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  memmount diff prefs.md\n  memmount diff /memories --since 12")]
+pub struct Diff {
+    /// A memory or a folder, which may have been deleted
+    path: String,
+    /// Show what change N did instead
+    #[arg(long, value_name = "N")]
+    at: Option<u64>,
+    /// Show all that has changed after change N
+    #[arg(long, value_name = "N", conflicts_with = "at")]
+    since: Option<u64>,
+}
+
+impl Diff {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        let (path, mut control) = (context.path(&self.path)?, context.control()?);
+        let diff = match self.since {
+            Some(change) => control.diff_since(path, ChangeNo(change))?,
+            None => control.diff(path, self.at.map(ChangeNo))?,
+        };
+        let mut out = String::new();
+        if let Some(version) = diff.version {
+            let who = text::who(&version.actor, version.host.as_deref());
+            let (time, summary) = (text::time(version.time), version.summary());
+            let title = format!(
+                "Change {}, {time}, by {who} via {}: {summary}",
+                version.change, version.via
+            );
+            writeln!(out, "{}", safe_line(&title))?;
+        }
+        for (mark, line) in &diff.lines {
+            let style = match mark {
+                Mark::Header => Style::new().bold(),
+                Mark::Note => AnsiColor::Cyan.on_default(),
+                Mark::Context => Style::new(),
+                Mark::Removed => AnsiColor::Red.on_default(),
+                Mark::Added => AnsiColor::Green.on_default(),
+            };
+            writeln!(out, "{style}{}{style:#}", safe_text(line))?;
+        }
+        output::styled(&out)
+    }
+}

@@ -1,0 +1,97 @@
+//! `memmount import`
+
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, bail, ensure};
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Context, output};
+use crate::control::{Change, Data, Incoming};
+use crate::store::{MAX_FILE, MemPath};
+use crate::text;
+
+/// One change is held in RAM as a whole.
+const MAX_TOTAL: u64 = 512 << 20;
+
+/// Bring in the files of a folder, as one change that `undo` reverses
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  memmount import ~/notes --into notes")]
+pub struct Import {
+    /// A folder
+    source: PathBuf,
+    /// The folder of the memories to put them in
+    #[arg(long, value_name = "FOLDER", default_value = "/memories")]
+    into: String,
+    /// Overwrite memories that differ. Their texts stay in the history
+    #[arg(short, long)]
+    force: bool,
+}
+
+impl Import {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        let (into, mut control) = (context.path(&self.into)?, context.control()?);
+        let source = self.source.display();
+        let found = self.source.metadata().with_context(|| format!("cannot import {source}"))?;
+        ensure!(found.is_dir(), "{source} is not a folder; copy a single file into the mount");
+        let files = read_folder(&self.source, &into)?;
+        output::line(control.change(Change::Import { files, overwrite: self.force })?)
+    }
+}
+
+fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, Incoming)>> {
+    let (mut found, mut skipped, mut total) = (Vec::new(), Vec::new(), 0);
+    let mut walk = WalkDir::new(source).min_depth(1).sort_by_file_name().into_iter();
+    while let Some(entry) = walk.next() {
+        let entry = entry?;
+        let refused = || format!("nothing was imported, because of {}", entry.path().display());
+        let path =
+            into.join_os(entry.path().strip_prefix(source)?.as_os_str()).with_context(refused)?;
+        if path.looks_like_scratch() || path.is_in_git() {
+            skipped.push(entry.path().display().to_string());
+            if entry.file_type().is_dir() {
+                walk.skip_current_dir();
+            }
+            continue;
+        }
+        total += size(&entry).with_context(refused)?;
+        ensure!(
+            total <= MAX_TOTAL,
+            "one import is at most {} MiB; import its folders one by one",
+            MAX_TOTAL >> 20
+        );
+        found.push((path, entry));
+    }
+    if !skipped.is_empty() {
+        output::say(format_args!("Leaving out scratch files: {}", text::some(skipped)));
+    }
+    let bar = output::progress("Reading", found.len());
+    let read = |(path, entry): (MemPath, DirEntry)| {
+        Ok((path, read(&entry).with_context(|| format!("cannot read {}", entry.path().display()))?))
+    };
+    bar.wrap_iter(found.into_iter()).map(read).collect()
+}
+
+fn size(entry: &DirEntry) -> anyhow::Result<u64> {
+    match entry.path().symlink_metadata()? {
+        found if found.is_dir() || found.is_symlink() => Ok(0),
+        found if !found.is_file() => bail!("it is not a file, a folder or a symlink; move it away"),
+        found if found.len() > MAX_FILE => bail!("it is over {} MiB; move it away", MAX_FILE >> 20),
+        found => Ok(found.len()),
+    }
+}
+
+fn read(entry: &DirEntry) -> anyhow::Result<Incoming> {
+    Ok(match entry.path().symlink_metadata()? {
+        found if found.is_dir() => Incoming::Folder,
+        found if found.is_symlink() => {
+            Incoming::Link(Data(fs::read_link(entry.path())?.into_os_string().into_vec()))
+        }
+        found => Incoming::File {
+            data: Data(fs::read(entry.path())?),
+            mode: found.mode() as u16 & 0o777,
+        },
+    })
+}

@@ -1,0 +1,63 @@
+//! `memmount ls`
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Context, output};
+use crate::store::{Body, Item, MemPath};
+use crate::text;
+
+/// List the memories with size and last access, pinned first
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  memmount ls\n  memmount ls projects --json")]
+pub struct Ls {
+    /// A folder or a memory
+    #[arg(default_value = "/memories")]
+    path: String,
+    /// Print a JSON array of the files
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Json {
+    path: String,
+    size: u64,
+    modified: Timestamp,
+    accessed: Timestamp,
+    pinned: bool,
+}
+
+impl Ls {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        let top = context.path(&self.path)?;
+        let mut items = context.control()?.list(top.clone())?;
+        items.sort_by_key(|item| !item.pinned);
+        if self.json {
+            let files = items.iter().filter(|item| item.body != Body::Folder);
+            return output::json(&Vec::from_iter(files.map(|item| Json {
+                path: item.path.to_string(),
+                size: item.body.size(),
+                modified: item.modified.into(),
+                accessed: item.accessed.into(),
+                pinned: item.pinned,
+            })));
+        }
+        output::table(items.iter().map(|item| row(item, &top)))
+    }
+}
+
+fn row(item: &Item, top: &MemPath) -> [String; 4] {
+    let depth = item.path.ancestors().take_while(|path| path != top).count();
+    let name = match item.pinned || depth == 0 {
+        true => item.path.to_string(),
+        false => format!("{}{}", "  ".repeat(depth), item.path.name()),
+    };
+    match item.body {
+        Body::Folder => [name + "/", String::new(), String::new(), String::new()],
+        body => {
+            let pin = if item.pinned { "pinned" } else { "" };
+            [name, text::size(body.size()), text::time(item.accessed), pin.into()]
+        }
+    }
+}

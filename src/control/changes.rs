@@ -1,0 +1,117 @@
+//! The requests that change memories. Each is one transaction, so one `undo` reverses it.
+
+use anyhow::anyhow;
+
+use super::message::{Change, Incoming, Outcome};
+use super::reads::explain;
+use crate::store::{Author, Body, Entry, Error, Event, MemPath, Redaction, Store, Txn, Via, View};
+use crate::text;
+
+impl Change {
+    fn command(&self) -> &'static str {
+        match self {
+            Self::Pin { pinned: true, .. } => "pin",
+            Self::Pin { pinned: false, .. } => "unpin",
+            Self::Restore { .. } => "restore",
+            Self::Undo(_) => "undo",
+            Self::Delete(path) if path.is_root() => "clear",
+            Self::Delete(_) => "delete",
+            Self::Import { .. } => "import",
+        }
+    }
+
+    fn path(&self) -> MemPath {
+        match self {
+            Self::Pin { path, .. } | Self::Restore { path, .. } | Self::Delete(path) => {
+                path.clone()
+            }
+            Self::Undo(_) | Self::Import { .. } => MemPath::root(),
+        }
+    }
+}
+
+pub fn apply(store: &Store, change: &Change) -> anyhow::Result<Outcome> {
+    let author = Author::user(Via::Cli);
+    let done = store.transact(&author, change.command(), |txn| stage(store, txn, change));
+    let done = done.map_err(|error| {
+        let kind = error.downcast_ref().map_or("already exists", Error::kind);
+        store.log(Event::new(&author, change.command(), &change.path().to_string(), Some(kind)));
+        let at = if let Change::Restore { at, .. } = change { *at } else { None };
+        error.downcast().map_or_else(|other| other, |error| explain(store, error, at))
+    })?;
+    store.acknowledge(Via::Cli)?;
+    Ok(Outcome { summary: done.value, change: done.change })
+}
+
+fn stage(store: &Store, txn: &mut Txn<'_>, change: &Change) -> anyhow::Result<String> {
+    Ok(match change {
+        Change::Pin { path, pinned } => {
+            let (verb, count) =
+                (if *pinned { "Pinned" } else { "Unpinned" }, txn.pin(path, *pinned)?);
+            match txn.get(path).is_some_and(|entry| entry.is_folder()) {
+                true => format!("{verb} {} in {path}", text::count(count, "memory")),
+                false => format!("{verb} {path}"),
+            }
+        }
+        Change::Restore { path, at } => {
+            let at = at.map_or_else(|| store.before_last_change(path), Ok)?;
+            txn.restore(path, at)?;
+            format!("Restored {path} as of change {at}")
+        }
+        Change::Undo(change) => {
+            let undone = txn.undo(*change)?;
+            format!("Undid change {}, by {}: {}", undone.change, undone.actor, undone.summary())
+        }
+        Change::Delete(path) => {
+            txn.get(path).ok_or_else(|| Error::NotFound(path.clone()))?;
+            txn.clear(path)?;
+            if path.is_root() { "Deleted all memories".into() } else { format!("Deleted {path}") }
+        }
+        Change::Import { files, overwrite } => import(txn, files, *overwrite)?,
+    })
+}
+
+fn import(
+    txn: &mut Txn<'_>,
+    files: &[(MemPath, Incoming)],
+    overwrite: bool,
+) -> anyhow::Result<String> {
+    let (mut taken, mut count) = (Vec::new(), 0);
+    for (path, incoming) in files {
+        let (body, mode) = match incoming {
+            Incoming::Folder => (Body::Folder, None),
+            Incoming::File { data, mode } => {
+                (Body::File(txn.add_content(path, &*data.0)?), Some(*mode))
+            }
+            Incoming::Link(data) => (Body::Link(txn.add_content(path, &*data.0)?), None),
+        };
+        let mut entry = Entry::new(body, txn.time());
+        entry.mode = mode.unwrap_or(entry.mode);
+        match txn.get(path) {
+            Some(present) if present.body == body => continue,
+            Some(present) => {
+                taken.push(path);
+                entry.pinned = present.pinned && !entry.is_folder();
+                txn.remove(path)?;
+            }
+            None => {}
+        }
+        count += u64::from(!entry.is_folder());
+        txn.put(path, entry)?;
+    }
+    if !taken.is_empty() && !overwrite {
+        return Err(anyhow!(
+            "nothing was imported, because it would overwrite {}\n\
+             Pass --force to overwrite, or --into FOLDER to put the files elsewhere.",
+            text::some(taken)
+        ));
+    }
+    Ok(format!("Imported {}", text::count(count, "file")))
+}
+
+pub fn redact(store: &Store, path: &MemPath) -> anyhow::Result<Redaction> {
+    let redacted = store.redact(&Author::user(Via::Cli), path);
+    let redaction = redacted.map_err(|error| explain(store, error, None))?;
+    store.acknowledge(Via::Cli)?;
+    Ok(redaction)
+}

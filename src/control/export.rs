@@ -1,0 +1,135 @@
+//! Saving memories outside the store. This runs in the client, with its user's folder and rights.
+
+use std::ffi::OsStr;
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use super::Control;
+use crate::store::{Body, Item, MemPath};
+
+pub struct Export {
+    top: MemPath,
+    items: Vec<Item>,
+    dest: PathBuf,
+    /// A folder goes into one Markdown document.
+    document: bool,
+}
+
+impl Export {
+    pub fn plan(control: &mut Control, top: MemPath, dest: &Path) -> anyhow::Result<Self> {
+        let items = control.list(top.clone())?;
+        let folder = items.iter().any(|item| item.body == Body::Folder);
+        let markdown =
+            dest.extension().is_some_and(|it| it.eq_ignore_ascii_case("md") || it == "markdown");
+        let dest = if !folder && dest.is_dir() { dest.join(top.name()) } else { dest.to_owned() };
+        Ok(Self { document: folder && markdown && !dest.is_dir(), top, items, dest })
+    }
+
+    pub fn files(&self) -> usize {
+        self.items.iter().filter(|item| item.body != Body::Folder).count()
+    }
+
+    fn place(&self, item: &Item) -> PathBuf {
+        match item.path.below(&self.top) {
+            Some("") | None => self.dest.clone(),
+            Some(rest) => self.dest.join(rest),
+        }
+    }
+
+    /// The files that it would overwrite.
+    pub fn taken(&self) -> anyhow::Result<Vec<PathBuf>> {
+        if self.document {
+            return Ok(Vec::from_iter(self.dest.symlink_metadata().map(|_| self.dest.clone())));
+        }
+        let mut taken = Vec::new();
+        for item in &self.items {
+            let place = self.place(item);
+            // Below the top, a symlink is not followed: an earlier export may have made it.
+            let found =
+                if item.path == self.top { place.metadata() } else { place.symlink_metadata() };
+            let Ok(found) = found else { continue };
+            let shown = place.display();
+            ensure!(
+                found.is_dir() == (item.body == Body::Folder),
+                "{shown} is in the way; choose another place"
+            );
+            taken.extend((!found.is_dir()).then_some(place));
+        }
+        Ok(taken)
+    }
+
+    pub fn write(&self, control: &mut Control, mut step: impl FnMut()) -> anyhow::Result<()> {
+        let mut document = format!("# Memories in {}\n", code(&self.top.to_string()));
+        for item in &self.items {
+            let read = item.body.content().map(|content| control.read(content));
+            let bytes = read.transpose().with_context(|| format!("cannot read {}", item.path))?;
+            match (&bytes, self.document) {
+                (Some(bytes), true) => document += &section(item, bytes),
+                (None, true) => {}
+                (bytes, false) => {
+                    put(&self.place(item), item, bytes.as_deref().unwrap_or_default())?
+                }
+            }
+            bytes.inspect(|_| step());
+        }
+        if self.document {
+            replace(&self.dest, document.as_bytes(), 0o644)?;
+        }
+        Ok(())
+    }
+}
+
+fn put(place: &Path, item: &Item, bytes: &[u8]) -> anyhow::Result<()> {
+    let made = match item.body {
+        Body::File(_) => return replace(place, bytes, item.mode),
+        Body::Folder => fs::create_dir_all(place),
+        Body::Link(_) => {
+            _ = fs::remove_file(place);
+            symlink(OsStr::from_bytes(bytes), place)
+        }
+    };
+    made.with_context(|| format!("cannot write {}", place.display()))
+}
+
+/// In one step, so that a failure leaves what was there.
+fn replace(place: &Path, bytes: &[u8], mode: u16) -> anyhow::Result<()> {
+    let write = || {
+        let folder = std::path::absolute(place)?.with_file_name("");
+        fs::create_dir_all(&folder)?;
+        let mode = Permissions::from_mode(u32::from(mode) & 0o777);
+        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        file.persist(place)?;
+        anyhow::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", place.display()))
+}
+
+/// More backticks than `text` has in a row, so that nothing in it can close them.
+fn backticks(text: &str, least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
+}
+
+fn code(text: &str) -> String {
+    let (ticks, gap) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
+    format!("{ticks}{gap}{text}{gap}{ticks}")
+}
+
+fn section(item: &Item, bytes: &[u8]) -> String {
+    let body = match (item.body, str::from_utf8(bytes)) {
+        (Body::Link(_), _) => format!("A symlink to {}.", code(&String::from_utf8_lossy(bytes))),
+        (_, Ok(text)) => {
+            let (fence, end) = (backticks(text, 3), if text.ends_with('\n') { "" } else { "\n" });
+            let language = if item.path.name().ends_with(".md") { "markdown" } else { "" };
+            format!("{fence}{language}\n{text}{end}{fence}")
+        }
+        (_, Err(_)) => "This file is not text. Export to a folder to get it.".to_owned(),
+    };
+    format!("\n## {}\n\n{body}\n", code(&item.path.to_string()))
+}

@@ -1,0 +1,47 @@
+//! Making a file or folder what it once was, or empty.
+
+use std::collections::BTreeMap;
+
+use crate::store::{ChangeNo, Entry, Error, MemPath, Result, Store, Txn, View};
+
+impl Store {
+    /// The change as of which `path` was not yet touched by its newest save.
+    pub fn before_last_change(&self, path: &MemPath) -> Result<ChangeNo> {
+        let last = self.history(path, 1)?.pop().ok_or_else(|| Error::NotFound(path.clone()))?;
+        let first = self.records_of_save(last.change)?.first().map(|commit| commit.change);
+        Ok(first.unwrap_or(last.change).previous())
+    }
+}
+
+impl Txn<'_> {
+    /// Brings back `path` as of `change`. A file that is still there keeps its pin.
+    pub fn restore(&mut self, path: &MemPath, change: ChangeNo) -> Result<()> {
+        let past = self.store.as_of(self.base(), path, change)?;
+        if past.is_empty() {
+            return Err(Error::NotFound(path.clone()));
+        }
+        self.make_equal(path, &past)
+    }
+
+    /// Deletes the memories at `path` and below it. Scratch stays, since no undo could restore it.
+    pub fn clear(&mut self, path: &MemPath) -> Result<()> {
+        self.make_equal(path, &BTreeMap::new())
+    }
+
+    fn make_equal(&mut self, top: &MemPath, wanted: &BTreeMap<MemPath, Entry>) -> Result<()> {
+        for (path, entry) in self.walk(top).into_iter().rev().filter(|(path, _)| !path.is_root()) {
+            let goes = match wanted.get(&path) {
+                Some(wanted) => wanted.is_folder() != entry.is_folder(),
+                None => !entry.scratch && (!entry.is_folder() || self.children(&path).is_empty()),
+            };
+            if goes {
+                self.remove(&path)?;
+            }
+        }
+        for (path, version) in wanted.iter().filter(|(path, _)| !path.is_root()) {
+            let pinned = self.get(path).map_or(version.pinned, |present| present.pinned);
+            self.put_version(path, Entry { pinned, ..*version })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! Reversing one change while keeping what came after it.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use super::{Version, headlines};
+use crate::store::{
+    Body, ChangeNo, Entry, Error, Ino, MemPath, Result, Step, Store, Txn, View, merge, step_at,
+};
+
+type Place = (MemPath, Entry);
+
+/// What a change did to one file or folder.
+enum Deed {
+    Made(Place),
+    Removed(Place),
+    /// Edited, moved, or both.
+    Changed {
+        old: Place,
+        new: Place,
+    },
+}
+
+fn deeds(steps: &[Step]) -> Vec<Deed> {
+    let sources: HashSet<&MemPath> = steps.iter().filter_map(|step| step.from.as_ref()).collect();
+    let mut deeds = Vec::new();
+    for step in steps {
+        let here = |entry| (step.path.clone(), entry);
+        let mut left = step.before.filter(|_| !sources.contains(&step.path)).map(here);
+        let source = step.from.as_ref().and_then(|from| step_at(steps, from.relative()));
+        let moved = source.and_then(|source| Some((source.path.clone(), source.before?)));
+        if let Some(new) = step.after.map(here) {
+            let same_kind = |old: &mut Place| old.1.is_folder() == new.1.is_folder();
+            match moved.or_else(|| left.take_if(same_kind)) {
+                Some(old) if rides_along(steps, &old, &new) => {}
+                Some(old) => deeds.push(Deed::Changed { old, new }),
+                None => deeds.push(Deed::Made(new)),
+            }
+        }
+        deeds.extend(left.map(Deed::Removed));
+    }
+    deeds
+}
+
+/// Whether this only moved with its folder, and so moves back with it.
+fn rides_along(steps: &[Step], old: &Place, new: &Place) -> bool {
+    let folder = step_at(steps, new.0.split().0).and_then(|step| step.from.as_ref());
+    let same = old.0.name() == new.0.name() && old.1.version() == new.1.version();
+    same && folder.is_some_and(|from| from.relative() == old.0.split().0)
+}
+
+/// Where the paths of a change are today.
+struct Whereabouts(HashMap<MemPath, MemPath>);
+
+impl Whereabouts {
+    fn of(&self, path: &MemPath) -> MemPath {
+        self.0.get(path).unwrap_or(path).clone()
+    }
+
+    /// The name `path` in today's folder, whatever became of the file that had it.
+    fn slot(&self, path: &MemPath) -> Result<MemPath> {
+        let renamed = path.ancestors().skip(1).find_map(|it| Some((self.0.get(&it)?, it)));
+        renamed.map_or(Ok(path.clone()), |(now, then)| Ok(path.moved(&then, now)?))
+    }
+}
+
+impl Store {
+    fn whereabouts(&self, steps: &[Step], since: ChangeNo) -> Result<Whereabouts> {
+        let gone =
+            |path: &MemPath| step_at(steps, path.relative()).is_some_and(|it| it.after.is_none());
+        let paths = steps.iter().flat_map(|step| step.path.ancestors()).filter(|path| !gone(path));
+        // From today's name to the name at the time.
+        let mut names: HashMap<MemPath, MemPath> = paths.map(|path| (path.clone(), path)).collect();
+        let mut cursor = since;
+        loop {
+            let Some(change) = self.index()?.next_rename(cursor, names.keys()) else { break };
+            let later = self.commit_at(change)?.record.steps;
+            let follow = |step: Step| Some((step.path, names.remove(&step.from?)?));
+            let moved = Vec::from_iter(later.into_iter().filter_map(follow));
+            names.extend(moved);
+            cursor = change;
+        }
+        let moved = names.into_iter().filter(|(now, then)| now != then);
+        Ok(Whereabouts(moved.map(|(now, then)| (then, now)).collect()))
+    }
+}
+
+/// An entry on its way back, and the path that it leaves.
+struct Return {
+    from: Option<MemPath>,
+    to: MemPath,
+    entry: Entry,
+}
+
+impl Txn<'_> {
+    /// Reverses `change`, or the newest one, and says what that had done.
+    pub fn undo(&mut self, change: Option<ChangeNo>) -> Result<Version> {
+        let newest = || self.store.history(&MemPath::root(), 1)?.pop().ok_or(Error::NoHistory);
+        let change = change.map_or_else(|| newest().map(|version| version.change), Ok)?;
+        let save = self.store.save_containing(change)?;
+        let steps = &save.record.steps;
+        let undone =
+            Version::new(&save, &Vec::from_iter(steps)).ok_or(Error::NoMemories(change))?;
+        let today = self.store.whereabouts(steps, save.change)?;
+
+        let mut deeds = deeds(steps);
+        // What is in a folder leaves before the folder does.
+        deeds.sort_by_cached_key(|deed| match deed {
+            Deed::Made(new) | Deed::Changed { new, .. } => Reverse(Some(today.of(&new.0))),
+            Deed::Removed(_) => Reverse(None),
+        });
+        let mut returns = Vec::new();
+        for deed in deeds {
+            match deed {
+                Deed::Made((path, entry)) => self.unmake(&today.of(&path), entry)?,
+                Deed::Removed((path, entry)) => {
+                    returns.push(Return { from: None, to: today.slot(&path)?, entry });
+                }
+                Deed::Changed { old, new } => returns.extend(self.unchange(&today, old, new)?),
+            }
+        }
+        returns.sort_by(|a, b| a.to.cmp(&b.to));
+        returns.into_iter().try_for_each(|it| self.bring_back(it))?;
+        if self.staged.steps.values().all(|step| !step.is_version()) {
+            let path = headlines(&Vec::from_iter(steps)).first().map(|step| step.path.clone());
+            return Err(Error::Overtaken(path.unwrap_or_default(), "is already as it was before"));
+        }
+        Ok(undone)
+    }
+
+    fn unmake(&mut self, path: &MemPath, made: Entry) -> Result<()> {
+        match self.get(path) {
+            None => Ok(()),
+            Some(now) if now.body != made.body => {
+                Err(Error::Overtaken(path.clone(), "was edited since"))
+            }
+            Some(_) if !self.children(path).is_empty() => Ok(()),
+            Some(_) => self.remove(path),
+        }
+    }
+
+    fn unchange(&mut self, today: &Whereabouts, old: Place, new: Place) -> Result<Vec<Return>> {
+        let path = today.of(&new.0);
+        let now =
+            self.get(&path).ok_or_else(|| Error::Overtaken(path.clone(), "was deleted since"))?;
+        let mut entry = now;
+        entry.body = self.unedit(&path, old.1.body, new.1.body, now.body)?;
+        entry.mode = if old.1.mode == new.1.mode { now.mode } else { old.1.mode };
+        entry.pinned = if old.1.pinned == new.1.pinned { now.pinned } else { old.1.pinned };
+        if entry.body != now.body {
+            (entry.ino, entry.mtime) = (Ino::fresh(), self.time());
+        }
+        if entry != now {
+            self.put(&path, Entry { ctime: self.time(), ..entry })?;
+        }
+        if old.0 == new.0 {
+            return Ok(Vec::new());
+        } else if path != today.slot(&new.0)? {
+            return Err(Error::Overtaken(new.0, "was renamed again since"));
+        }
+        let (moving, home) = (self.walk(&path), today.slot(&old.0)?);
+        self.remove(&path)?;
+        let back = |(from, entry): Place| {
+            Ok(Return { to: from.moved(&path, &home)?, from: Some(from), entry })
+        };
+        moving.into_iter().map(back).collect()
+    }
+
+    /// The body `now`, without the edit from `old` to `new`.
+    fn unedit(&mut self, path: &MemPath, old: Body, new: Body, now: Body) -> Result<Body> {
+        let refusal = || Error::Overtaken(path.clone(), "was edited since, on the same lines");
+        match (old, new, now) {
+            _ if old == new || old == now => Ok(now),
+            (Body::File(content) | Body::Link(content), ..) if new == now => {
+                self.read(content).map(|_| old)
+            }
+            (Body::File(old), Body::File(new), Body::File(now)) => {
+                let merged = merge(&self.read(new)?, &self.read(now)?, &self.read(old)?);
+                if merged.conflict {
+                    return Err(refusal());
+                }
+                Ok(Body::File(self.add_content(path, merged.bytes)?))
+            }
+            _ => Err(refusal()),
+        }
+    }
+
+    fn bring_back(&mut self, Return { from, to, entry }: Return) -> Result<()> {
+        match (self.get(&to), from) {
+            (Some(present), _) if present.body == entry.body => Ok(()),
+            (Some(_), _) => Err(Error::Overtaken(to, "was created again since")),
+            (None, Some(from)) => self.put_moved(&from, &to, entry),
+            (None, None) => self.put_version(&to, entry),
+        }
+    }
+}
