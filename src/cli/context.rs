@@ -7,8 +7,9 @@ use anyhow::{Context as _, bail};
 
 use super::output;
 use crate::control::{Control, Status};
-use crate::daemon::workspace::{CONTROL_SOCKET, Workspace, absolute};
+use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
 use crate::daemon::{self, AlreadyRunning, Config, Flags};
+use crate::places::absolute;
 use crate::socket::with_address;
 use crate::store::MemPath;
 

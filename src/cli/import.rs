@@ -16,11 +16,11 @@ use crate::text;
 /// One change is held in RAM as a whole.
 const MAX_TOTAL: u64 = 512 << 20;
 
-/// Bring in the files of a folder, as one change that `undo` reverses
+/// Bring in a folder or a mirror file, as one change that `undo` reverses
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  memmount import ~/notes --into notes")]
 pub struct Import {
-    /// A folder
+    /// A folder, or a mirror file such as AGENTS.md
     source: PathBuf,
     /// The folder of the memories to put them in
     #[arg(long, value_name = "FOLDER", default_value = "/memories")]
@@ -35,10 +35,23 @@ impl Import {
         let (into, mut control) = (context.path(&self.into)?, context.control()?);
         let source = self.source.display();
         let found = self.source.metadata().with_context(|| format!("cannot import {source}"))?;
-        ensure!(found.is_dir(), "{source} is not a folder; copy a single file into the mount");
-        let files = read_folder(&self.source, &into)?;
+        let files = match found.is_dir() {
+            true => read_folder(&self.source, &into)?,
+            false => read_mirror(&self.source, &into)
+                .with_context(|| format!("cannot import {source}"))?,
+        };
         output::line(control.change(Change::Import { files, overwrite: self.force })?)
     }
+}
+
+fn read_mirror(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, Incoming)>> {
+    let file = |(path, text): (MemPath, String)| {
+        Ok((
+            path.moved(&MemPath::root(), into)?,
+            Incoming::File { data: Data(text.into()), mode: 0o644 },
+        ))
+    };
+    crate::mirror::read_memories(source)?.into_iter().map(file).collect()
 }
 
 fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, Incoming)>> {

@@ -17,6 +17,7 @@ mod redact;
 mod restore;
 mod show;
 mod status;
+mod sync;
 mod undo;
 mod unmount;
 
@@ -47,6 +48,7 @@ enum Command {
     Unmount(unmount::Unmount),
     Status(status::Status),
     Call(call::Call),
+    Sync(sync::Sync),
     Ls(ls::Ls),
     Log(log::Log),
     History(history::History),
@@ -80,6 +82,7 @@ impl Cli {
             Command::Call(command) => command.run(&context),
             Command::History(command) => command.run(&context),
             Command::Show(command) => command.run(&context),
+            Command::Sync(command) => command.run(&context),
             Command::Ls(command) => command.run(&context),
             Command::Log(command) => command.run(&context),
             Command::Diff(command) => command.run(&context),

@@ -35,7 +35,12 @@ fn describe(status: control::Status) -> anyhow::Result<()> {
         ("socket", status.socket.map(|path| path.display().to_string())),
         ("memories", status.files.zip(status.bytes).map(size)),
     ];
-    let warnings = status.warnings.into_iter().map(|warning| ("warning", Some(warning)));
-    let rows = facts.into_iter().chain(warnings);
-    output::table(rows.filter_map(|(name, value)| Some([name.to_owned(), value?])))
+    let mut rows = Vec::from(facts);
+    if let Some(mirror) = status.mirror {
+        let state = mirror.problem.map(|problem| format!("paused: {problem}"));
+        rows.push(("mirror", state.or(Some(format!("ok: {}", mirror.path.display())))));
+        rows.extend(mirror.warnings.into_iter().map(|warning| ("", Some(warning))));
+    }
+    rows.extend(status.warnings.into_iter().map(|warning| ("warning", Some(warning))));
+    output::table(rows.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])))
 }

@@ -103,6 +103,10 @@ impl Control {
         self.ask(&Request::Redact(path))
     }
 
+    pub fn sync(&mut self) -> anyhow::Result<()> {
+        self.ask(&Request::Sync)
+    }
+
     pub fn check(&mut self) -> anyhow::Result<Report> {
         self.ask(&Request::Check)
     }

@@ -40,6 +40,7 @@ pub enum Request {
     Change(Change),
     Redact(MemPath),
     Check,
+    Sync,
 }
 
 /// Each of these is one transaction.
@@ -106,7 +107,23 @@ pub struct Status {
     pub socket: Option<PathBuf>,
     pub files: Option<u64>,
     pub bytes: Option<u64>,
+    pub mirror: Option<MirrorStatus>,
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MirrorStatus {
+    pub path: PathBuf,
+    pub state: MirrorState,
+    pub problem: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MirrorState {
+    Ok,
+    Paused,
 }
 
 /// Bytes, in base64 on the wire.

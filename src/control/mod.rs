@@ -10,5 +10,5 @@ mod server;
 
 pub use client::{Control, Lost};
 pub use export::Export;
-pub use message::{Change, Data, Filter, Incoming, Status};
+pub use message::{Change, Data, Filter, Incoming, MirrorState, MirrorStatus, Status};
 pub use server::{Host, Server, StopReply};

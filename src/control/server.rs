@@ -16,6 +16,7 @@ use crate::store::Store;
 /// What only the daemon as a whole can answer.
 pub trait Host: Send + Sync {
     fn status(&self) -> anyhow::Result<Status>;
+    fn sync(&self) -> anyhow::Result<()>;
     fn stop(&self, reply: StopReply);
 }
 
@@ -74,6 +75,7 @@ impl Server {
             Request::ClearLog => send(stream, store.clear_log()),
             Request::Change(change) => send(stream, changes::apply(store, &change)),
             Request::Redact(path) => send(stream, changes::redact(store, &path)),
+            Request::Sync => send(stream, self.host.sync()),
             Request::Check => send(stream, store.check()),
         }
     }

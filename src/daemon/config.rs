@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 
 use super::workspace::{CONFIG, STATE, TOOL_SOCKET, Workspace};
-use crate::store;
 use crate::tool::OnCreate;
+use crate::{mirror, store};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -39,6 +39,9 @@ pub struct Config {
     pub fuse: bool,
     pub store: Option<PathBuf>,
     pub socket: PathBuf,
+    pub mirror: Option<PathBuf>,
+    pub mirror_budget: Option<u64>,
+    pub mirror_credentials: bool,
     pub create: OnCreate,
     pub history_budget: u64,
 }
@@ -51,6 +54,9 @@ impl Default for Config {
             fuse: true,
             store: None,
             socket: TOOL_SOCKET.into(),
+            mirror: None,
+            mirror_budget: None,
+            mirror_credentials: false,
             create: OnCreate::default(),
             history_budget: store::Options::default().history_budget,
         }
@@ -94,6 +100,16 @@ impl Config {
             fs::File::open(workspace.path(STATE))?.sync_all()?;
         }
         Ok(())
+    }
+
+    pub fn mirror_options(&self) -> Option<mirror::Options> {
+        let forbidden = self.plain_files().into_iter().chain([&self.mountpoint, Path::new(STATE)]);
+        Some(mirror::Options {
+            path: self.mirror.clone()?,
+            budget: self.mirror_budget,
+            allow_credentials: self.mirror_credentials,
+            forbidden: forbidden.map(Path::to_owned).collect(),
+        })
     }
 
     /// Where the disk backend keeps the memories as plain files.

@@ -3,29 +3,15 @@
 //! Both spare a folder that holds a repository, so `.memmount/` gets an empty one. That makes
 //! `git add -A` fail unless the project excludes the folder, so it gets one only then.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use super::workspace::STATE;
 
-/// What a git command prints in the workspace, if git is there and it succeeds.
-pub fn git(args: &[&OsStr]) -> Option<Vec<u8>> {
-    let mut git = Command::new("git");
-    // Set in a hook, where they may name another repository.
-    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-    let output = git.args(args).stdin(Stdio::null()).output().ok()?;
-    output.status.success().then(|| output.stdout.trim_ascii_end().to_vec())
-}
-
 /// Adds `line` to the project's `info/exclude`.
 pub fn exclude(line: &[u8]) -> io::Result<()> {
-    let path = git(&["rev-parse", "--git-path", "info/exclude"].map(OsStr::new));
-    let path = path.ok_or(io::ErrorKind::NotFound)?;
-    let path = Path::new(OsStr::from_bytes(&path));
+    let path = &crate::git::exclude_file().ok_or(io::ErrorKind::NotFound)?;
     let text = fs::read(path).unwrap_or_default();
     if text.split(|byte| *byte == b'\n').any(|present| present.trim_ascii_end() == line) {
         return Ok(());

@@ -18,7 +18,7 @@ use std::sync::mpsc::{self, Receiver};
 use crate::control;
 use crate::mount::Mount;
 use crate::tool::Tool;
-pub use config::Config;
+pub use config::{Backend, Config};
 use doors::Doors;
 pub use launch::{launch, run_launched};
 use listener::Listener;

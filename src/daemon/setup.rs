@@ -6,7 +6,9 @@ use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use super::config::{Backend, Config};
-use super::workspace::{DATABASE, STATE, Workspace, resolved};
+use super::workspace::{DATABASE, STATE, Workspace};
+use crate::mirror::MIN_BUDGET;
+use crate::places::resolved;
 
 /// What `mount` and `serve` change in the saved set-up.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
@@ -20,6 +22,15 @@ pub struct Flags {
     /// The folder for the disk backend's plain files [default: DIR]
     #[arg(long, value_name = "DIR")]
     pub store: Option<PathBuf>,
+    /// Keep a section of FILE equal to the memories, and take edits to it back
+    #[arg(long, value_name = "FILE")]
+    pub mirror: Option<PathBuf>,
+    /// Keep that section within this size; 0 lifts the limit
+    #[arg(long, value_name = "BYTES")]
+    pub mirror_budget: Option<u64>,
+    /// Turn a saved mirror off. Its file stays as it is
+    #[arg(long, conflicts_with_all = ["mirror", "mirror_budget"])]
+    pub no_mirror: bool,
     /// The socket for agents [default: .memmount/tool.sock]
     #[arg(long, value_name = "PATH")]
     pub socket: Option<PathBuf>,
@@ -30,8 +41,8 @@ pub struct Flags {
 impl Flags {
     /// Makes the paths independent of the folder that the command was run in.
     pub fn anchor(&mut self, workspace: &Workspace) -> anyhow::Result<()> {
-        for path in [&mut self.mountpoint, &mut self.store, &mut self.socket].into_iter().flatten()
-        {
+        let paths = [&mut self.mountpoint, &mut self.store, &mut self.mirror, &mut self.socket];
+        for path in paths.into_iter().flatten() {
             *path = workspace.saved_form(path)?;
         }
         Ok(())
@@ -43,6 +54,9 @@ impl Flags {
         config.mountpoint = flags.mountpoint.unwrap_or(config.mountpoint);
         config.store = flags.store.or(config.store);
         config.socket = flags.socket.unwrap_or(config.socket);
+        config.mirror = flags.mirror.or(config.mirror).filter(|_| !flags.no_mirror);
+        config.mirror_budget =
+            flags.mirror_budget.or(config.mirror_budget).filter(|bytes| *bytes > 0);
         config.fuse = flags.fuse.unwrap_or(saved.fuse);
 
         let persistent = saved.backend != Backend::Memory && Path::new(DATABASE).exists();
@@ -57,6 +71,14 @@ impl Flags {
             self.store.is_none() || config.backend == Backend::Disk,
             "the {} backend has no plain files; leave out --store",
             config.backend
+        );
+        ensure!(
+            self.mirror_budget.is_none() || config.mirror.is_some(),
+            "--mirror-budget needs a mirror; add --mirror AGENTS.md"
+        );
+        ensure!(
+            config.mirror_budget.is_none_or(|bytes| bytes >= MIN_BUDGET),
+            "a mirror's own lines need a budget of at least {MIN_BUDGET} bytes; raise --mirror-budget"
         );
         Ok(config)
     }
@@ -84,5 +106,5 @@ pub fn check_places(config: &Config) -> anyhow::Result<()> {
             "--store and the mount point cannot be inside each other; choose separate folders"
         );
     }
-    Ok(())
+    config.mirror_options().map_or(Ok(()), |mirror| mirror.check())
 }

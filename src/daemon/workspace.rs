@@ -3,9 +3,11 @@
 use std::fs::{self, DirBuilder};
 use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+
+use crate::places::absolute;
 
 /// These are relative to the workspace, which is the daemon's working directory, so that it can
 /// be moved while the daemon runs.
@@ -85,23 +87,4 @@ impl Workspace {
             _ => path,
         })
     }
-}
-
-/// `path` from the root, without `.` and `..`. It need not exist.
-pub fn absolute(path: &Path) -> anyhow::Result<PathBuf> {
-    let mut clean = PathBuf::new();
-    for part in std::path::absolute(path)?.components() {
-        match part {
-            Component::ParentDir => _ = clean.pop(),
-            part => clean.push(part),
-        }
-    }
-    Ok(clean)
-}
-
-/// Like [`absolute`], with the symlinks resolved in as much of it as exists.
-pub fn resolved(path: &Path) -> anyhow::Result<PathBuf> {
-    let path = absolute(path)?;
-    let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
-    Ok(path.ancestors().find_map(real).unwrap_or_else(|| path.clone()).components().collect())
 }

@@ -27,7 +27,7 @@ pub use crate::journal::{BlobId, ChangeNo};
 pub use activity::Event;
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
-pub use history::{Diff, Mark, Redaction, Report, Version};
+pub use history::{Diff, Mark, Past, Redaction, Report, Version, fingerprint};
 pub use listing::Item;
 pub use merge::merge;
 pub use path::{MemPath, PathError};
@@ -127,6 +127,11 @@ impl Store {
     /// The committed tree. Commits wait while the guard is held, so take it once and briefly.
     pub fn tree(&self) -> RwLockReadGuard<'_, Tree> {
         self.tree.read()
+    }
+
+    /// This machine's name, in a store that several share.
+    pub fn host(&self) -> Option<&str> {
+        None
     }
 
     pub fn subscribe(&self, subscriber: &Arc<impl Subscriber + 'static>) {

@@ -77,8 +77,7 @@ fn a_young_history_is_kept_and_warned_of(ws: &Workspace) {
 #[test]
 fn the_oldest_changes_are_pruned_to_the_budget() {
     let ws = Workspace::new(Backend::Disk);
-    ws.sh("library=$(faketime now printenv LD_PRELOAD)
-           LD_PRELOAD=$library FAKETIME=-10d DONT_FAKE_MONOTONIC=1 memmount mount");
+    ws.mount_in_the_past("10d");
     ws.create("kept.md", "from the first day");
     churn(&ws, "old");
     ws.unmount();
@@ -107,9 +106,8 @@ fn the_oldest_changes_are_pruned_to_the_budget() {
 #[test]
 fn scratch_that_is_gone_frees_its_room() {
     let ws = Workspace::new(Backend::Disk);
-    ws.sh("library=$(faketime now printenv LD_PRELOAD)
-           LD_PRELOAD=$library FAKETIME=-1h DONT_FAKE_MONOTONIC=1 memmount mount
-           head -c 10M /dev/urandom > memories/big~; rm memories/big~; memmount unmount");
+    ws.mount_in_the_past("1h");
+    ws.sh("head -c 10M /dev/urandom > memories/big~; rm memories/big~; memmount unmount");
     ws.resume();
     ws.sh("head -c 7M /dev/urandom > memories/big~; rm memories/big~");
     let contents = || ws.sh("memmount unmount; stat -c %s .memmount/store.db; memmount mount");

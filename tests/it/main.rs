@@ -16,6 +16,7 @@ mod files;
 mod git;
 mod history;
 mod lifecycle;
+mod mirror;
 mod model;
 mod paths;
 mod pins;

@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::past;
 use crate::journal::{self, Key};
 use crate::store::codec::note_write;
 use crate::store::record::Erasure;
+use crate::store::snapshot;
 use crate::store::{
     Author, BlobId, ChangeNo, Commit, Content, Entry, Error, MemPath, Result, Step, Store, Time,
     Via, View, step_at,
@@ -101,8 +103,11 @@ impl Store {
                 let old = self.index()?.floor;
                 if old < floor {
                     let records = (old.0 + 1..=floor.0).map(|it| (Key::Change(ChangeNo(it)), None));
-                    let notes =
-                        [super::super::snapshot::write(txn.base())?, note_write(FLOOR, &floor)?];
+                    let notes = [
+                        snapshot::write(txn.base())?,
+                        note_write(FLOOR, &floor)?,
+                        note_write(past::NOTE, &*self.past()?)?,
+                    ];
                     txn.staged.writes = records.chain(notes).collect();
                     txn.staged.erases = Some(Erasure::Prune);
                 }

@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use parking_lot::MutexGuard;
 
 use super::erase::{FLOOR, SWEPT};
+use super::past::{self, Fingerprints};
 use crate::store::{ChangeNo, Commit, Entry, MemPath, Result, Store, Time};
 
 /// About what a record, and each step in it, takes on disk besides its path.
@@ -33,6 +34,7 @@ pub(in crate::store) struct Index {
     /// The bytes of scratch files that were removed since the record `swept`.
     pub garbage: u64,
     swept: ChangeNo,
+    pub fingerprints: Fingerprints,
 }
 
 impl Index {
@@ -47,6 +49,7 @@ impl Index {
         let sources = record.steps.iter().filter_map(|step| step.from.as_ref());
         self.renames.extend(sources.map(|from| (self.hasher.hash_one(from), *change)));
         self.folded_into.extend(record.folds.iter().map(|earlier| (*earlier, *change)));
+        record.steps.iter().for_each(|step| self.fingerprints.add(step));
         self.weigh(commit);
         self.head = *change;
     }
@@ -134,7 +137,9 @@ impl Store {
         if !index.loaded {
             let floor = self.note(FLOOR)?.unwrap_or_default();
             let swept = self.note(SWEPT)?.unwrap_or_default();
-            *index = Index { loaded: true, floor, head: floor, swept, ..Index::default() };
+            let fingerprints = self.note(past::NOTE)?.unwrap_or_default();
+            *index =
+                Index { loaded: true, floor, head: floor, swept, fingerprints, ..Index::default() };
         }
         self.scan(index.head, |commit| {
             index.add(&commit);

@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod erase;
 mod index;
+mod past;
 mod restore;
 mod undo;
 
@@ -20,6 +21,7 @@ pub use check::Report;
 pub use diff::{Diff, Mark};
 pub use erase::Redaction;
 pub(super) use index::Index;
+pub use past::{Past, fingerprint};
 
 /// One line of a path's history.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -12,6 +12,11 @@ impl Backend {
         vec!["--backend", self.name()]
     }
 
+    /// What `--mirror` needs on this backend.
+    pub fn mirror_flags(self) -> &'static [&'static str] {
+        &[]
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Memory => "memory",

@@ -15,6 +15,9 @@ use super::{Backend, DEADLINE, Signal, wait_until};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_memmount");
 
+/// Where `scripts/test` installs the packages that the tests drive.
+pub const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools");
+
 /// All else is dropped, so that the developer's git, editor and keyring settings stay out.
 const INHERITED: [&str; 3] = ["RUST_LOG", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
 
@@ -88,6 +91,17 @@ impl Workspace {
         output
     }
 
+    /// Mounts with the daemon's clock set back by `span`, such as `10d`.
+    #[track_caller]
+    pub fn mount_in_the_past(&self, span: &str) {
+        self.sh(&format!(
+            "library=$(faketime now printenv LD_PRELOAD)
+             LD_PRELOAD=$library FAKETIME=-{span} DONT_FAKE_MONOTONIC=1 memmount mount {}",
+            self.backend.flags().join(" ")
+        ));
+        self.find_daemon();
+    }
+
     /// A bare `mount`, which resumes the saved set-up.
     #[track_caller]
     pub fn resume(&self) {
@@ -151,7 +165,13 @@ impl Workspace {
             .current_dir(&self.root)
             .env_clear()
             .envs(env::vars_os().filter(|(name, _)| INHERITED.iter().any(|kept| name == kept)))
-            .env("PATH", format!("{bin}:{}", env::var("PATH").unwrap()))
+            .env(
+                "PATH",
+                format!(
+                    "{bin}:{TOOLS}/node_modules/.bin:{TOOLS}/venv/bin:{}",
+                    env::var("PATH").unwrap()
+                ),
+            )
             .env("HOME", &self.home)
             .env("USER", "owner")
             .env("LANG", "C.UTF-8");

@@ -1,0 +1,101 @@
+//! Reading and replacing the mirror file. Its text outside the section is in no history, so it is
+//! never replaced without a look at what was displaced.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
+
+use super::lease::has_writer;
+
+pub const MAX_SIZE: u64 = 64 << 20;
+const MAX_LINKS: usize = 40;
+
+pub enum Found {
+    Missing,
+    /// A program has it open for writing, so it may be half saved.
+    Busy,
+    Text(String, Permissions),
+}
+
+/// `path`, then each path that it leads to as a symlink. The last need not exist.
+pub fn follow(path: &Path) -> Vec<PathBuf> {
+    let next = |link: &PathBuf| Some(link.with_file_name("").join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(Path::new(".").join(path)), next).take(MAX_LINKS).collect()
+}
+
+pub fn read(path: &Path) -> anyhow::Result<Found> {
+    // Without blocking, in case it is a FIFO.
+    let mut file = match File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Found::Missing),
+        file => file.context("cannot read it")?,
+    };
+    let found = file.metadata()?;
+    ensure!(found.is_file(), "it is not a file; choose another --mirror");
+    ensure!(
+        found.len() <= MAX_SIZE,
+        "it is over the limit of {} MiB; make it smaller",
+        MAX_SIZE >> 20
+    );
+    let mut bytes = Vec::with_capacity(found.len() as usize);
+    (&mut file).take(MAX_SIZE + 1).read_to_end(&mut bytes).context("cannot read it")?;
+    let changed = |now: fs::Metadata| {
+        now.len() != bytes.len() as u64 || now.modified().ok() != found.modified().ok()
+    };
+    if has_writer(&file) || changed(file.metadata()?) {
+        return Ok(Found::Busy);
+    }
+    match String::from_utf8(bytes) {
+        Ok(text) => Ok(Found::Text(text, found.permissions())),
+        Err(error) => {
+            let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = good.split(|byte| *byte == b'\n').count();
+            bail!("line {line}: this is not UTF-8 text; save the file as UTF-8")
+        }
+    }
+}
+
+pub fn holds(path: &Path, text: &str) -> bool {
+    matches!(read(path), Ok(Found::Text(found, _)) if found == text)
+}
+
+/// Replaces `old` by `new`. Returns false, with the file as someone left it, if it was not `old`.
+pub fn replace(path: &Path, old: &Found, new: &str) -> anyhow::Result<bool> {
+    let folder = path.with_file_name("");
+    fs::create_dir_all(&folder)?;
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".memmount-").suffix(".tmp").permissions(Permissions::from_mode(0o666));
+    let mut file = builder.tempfile_in(folder)?;
+    if let Found::Text(_, permissions) = old {
+        file.as_file().set_permissions(permissions.clone())?;
+    }
+    file.write_all(new.as_bytes())?;
+    file.as_file().sync_all()?;
+    let aside = file.into_temp_path();
+    let Found::Text(old, _) = old else {
+        return match aside.persist_noclobber(path) {
+            Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            result => Ok(result.map(|()| true).map_err(io::Error::from)?),
+        };
+    };
+    let swap = || renameat_with(CWD, &*aside, CWD, path, RenameFlags::EXCHANGE);
+    // Looking first makes swapping back rare.
+    match holds(path, old).then(swap) {
+        None | Some(Err(Errno::NOENT)) => return Ok(false),
+        // NFS and some shared folders of virtual machines have only the plain rename.
+        Some(Err(Errno::INVAL)) => {
+            return Ok(aside.persist(path).map(|()| true).map_err(io::Error::from)?);
+        }
+        Some(result) => result?,
+    }
+    if holds(&aside, old) {
+        return Ok(true);
+    } else if swap().is_err() || !holds(&aside, new) {
+        bail!("two saves crossed a write; one of them is in {}", aside.keep()?.display());
+    }
+    Ok(false)
+}

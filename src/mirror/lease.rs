@@ -1,0 +1,31 @@
+//! Whether any process has a file open for writing. Only a lease can tell.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+
+/// From `<fcntl.h>`; the `libc` crate lacks it.
+const F_SETSIG: libc::c_int = 10;
+
+/// False where leases do not work, as on another user's file.
+#[allow(unsafe_code)]
+pub fn has_writer(file: &File) -> bool {
+    // SAFETY: these commands take an integer, touch no memory, and get a descriptor that is open.
+    let fcntl = |command, argument: libc::c_int| unsafe {
+        libc::fcntl(file.as_raw_fd(), command, argument)
+    };
+    // A writer who comes while we hold the lease raises a signal, and SIGIO would end the daemon.
+    if fcntl(F_SETSIG, libc::SIGURG) != 0 {
+        return false;
+    } else if fcntl(libc::F_SETLEASE, libc::F_RDLCK) != 0 {
+        return io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock && !is_remote(file);
+    }
+    fcntl(libc::F_SETLEASE, libc::F_UNLCK);
+    false
+}
+
+/// NFS and SMB refuse a lease in the same way when their server has not handed the file over.
+fn is_remote(file: &File) -> bool {
+    const NFS_AND_SMB: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
+    rustix::fs::fstatfs(file).is_ok_and(|disk| NFS_AND_SMB.contains(&(disk.f_type as u32)))
+}

@@ -1,0 +1,223 @@
+//! The door that keeps one section of a file, such as AGENTS.md, equal to the memories, both ways.
+//!
+//! People, agents, formatters and git all rewrite that file. `parse`, `decide`, `budget` and
+//! `render` are pure; `round` joins them to the store and the disk, on the one thread here.
+
+mod budget;
+mod credential;
+mod decide;
+mod escape;
+mod file;
+mod inbound;
+mod lease;
+mod line;
+mod parse;
+mod render;
+mod renders;
+mod report;
+mod round;
+#[cfg(test)]
+mod tests;
+mod view;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use parking_lot::Mutex;
+
+use crate::alarm::Alarm;
+use crate::places::resolved;
+use crate::store::{Commit, MemPath, Step, Store, Subscriber, Tree, Via};
+pub use report::Report;
+use round::{Outcome, Rounds};
+use watch::Watch;
+
+/// The smallest budget that the section's own lines fit in.
+pub const MIN_BUDGET: u64 = 300;
+/// A burst is over after this much quiet, or after `MAX_DELAY`.
+const QUIET: Duration = Duration::from_millis(50);
+const MAX_DELAY: Duration = Duration::from_secs(1);
+/// Under steady writes, a large mirror takes at most about this share of the time.
+const REST_PER_WORK: u32 = 10;
+/// How long `sync` waits for someone else's save, and when `status` starts to tell of one.
+const PATIENCE: Duration = Duration::from_millis(2500);
+const RETRY_DELAY: Duration = Duration::from_secs(5);
+
+pub struct Options {
+    pub path: PathBuf,
+    pub budget: Option<u64>,
+    pub allow_credentials: bool,
+    /// The mount and the store. A mirror in there would mirror itself.
+    pub forbidden: Vec<PathBuf>,
+}
+
+impl Options {
+    fn check_place(&self, path: &Path) -> anyhow::Result<()> {
+        for folder in &self.forbidden {
+            let inside = resolved(path)?.starts_with(resolved(folder)?);
+            ensure!(
+                !inside,
+                "a mirror cannot be inside {}; choose another --mirror",
+                folder.display()
+            );
+        }
+        Ok(())
+    }
+
+    pub fn check(&self) -> anyhow::Result<()> {
+        file::follow(&self.path).iter().try_for_each(|path| self.check_place(path))
+    }
+}
+
+#[derive(Default)]
+struct Bell {
+    alarm: Alarm,
+    rung: Mutex<Option<Instant>>,
+}
+
+impl Bell {
+    fn ring(&self) {
+        *self.rung.lock() = Some(Instant::now());
+        self.alarm.set(QUIET);
+    }
+}
+
+pub struct Mirror {
+    path: PathBuf,
+    host: Option<String>,
+    /// Taken before any of the store's locks.
+    rounds: Mutex<Rounds>,
+    /// A memory changed through another door.
+    changed: AtomicBool,
+    /// A copy, so that `status` does not wait for a round.
+    report: Mutex<Report>,
+    bell: Arc<Bell>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Mirror {
+    /// Runs the first round. A problem with the file pauses the mirror, and is no error.
+    pub fn open(store: &Arc<Store>, options: Options) -> anyhow::Result<Arc<Self>> {
+        let (bell, path) = (Arc::<Bell>::default(), options.path.clone());
+        let watcher_bell = bell.clone();
+        let mirror = Arc::new(Self {
+            path,
+            host: store.host().map(str::to_owned),
+            rounds: Mutex::new(Rounds::new(
+                store,
+                options,
+                Watch::new(move || watcher_bell.ring()),
+            )?),
+            changed: AtomicBool::new(false),
+            report: Mutex::default(),
+            bell,
+            thread: Mutex::default(),
+        });
+        store.subscribe(&mirror);
+        _ = mirror.sync();
+        let background = mirror.clone();
+        *mirror.thread.lock() = Some(thread::spawn(move || background.run()));
+        Ok(mirror)
+    }
+
+    pub fn report(&self) -> Report {
+        self.report.lock().clone()
+    }
+
+    /// Reads and writes now, and fails with the cause if sync is paused.
+    pub fn sync(&self) -> anyhow::Result<()> {
+        let start = Instant::now();
+        self.changed.store(true, SeqCst);
+        while !self.round(start) && start.elapsed() < PATIENCE + QUIET * 2 {
+            thread::sleep(QUIET);
+        }
+        match self.report().problem {
+            Some(problem) => bail!("the mirror is paused: {problem}"),
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the last edit and writes the last change. Call before the store closes.
+    pub fn stop(&self) {
+        self.bell.alarm.stop();
+        if let Some(thread) = self.thread.lock().take() {
+            _ = thread.join();
+        }
+        self.round(Instant::now());
+    }
+
+    /// Returns false if it has to wait for someone, which it has been doing `since`.
+    fn round(&self, since: Instant) -> bool {
+        let mut rounds = self.rounds.lock();
+        rounds.due |= self.changed.swap(false, SeqCst);
+        let outcome = rounds.run();
+        let problem = match &outcome {
+            Ok(Outcome::Done) => None,
+            Ok(Outcome::Again(why)) => {
+                self.bell.alarm.set((since.elapsed() / 4).clamp(QUIET, MAX_DELAY));
+                (since.elapsed() > PATIENCE).then(|| why.to_string())
+            }
+            Err(error) => {
+                // The file says when it is mended. A full disk does not.
+                if error
+                    .chain()
+                    .any(|cause| cause.is::<std::io::Error>() || cause.is::<crate::store::Error>())
+                {
+                    self.bell.alarm.set(RETRY_DELAY);
+                }
+                Some(format!("{error:#}"))
+            }
+        };
+        let problem = problem.map(|problem| format!("{}: {problem}", self.path.display()));
+        *self.report.lock() = Report { problem, ..rounds.report.clone() };
+        !matches!(outcome, Ok(Outcome::Again(_)))
+    }
+
+    fn run(&self) {
+        let (mut waiting_since, mut busy_since, mut cost) = (None, None, Duration::ZERO);
+        while self.bell.alarm.wait() {
+            let quiet_for = self.bell.rung.lock().map_or(QUIET, |rung| rung.elapsed());
+            let delayed = busy_since.get_or_insert_with(Instant::now).elapsed();
+            if quiet_for < QUIET && delayed < MAX_DELAY.max(cost * REST_PER_WORK) {
+                self.bell.alarm.set(QUIET - quiet_for);
+                continue;
+            }
+            let start = Instant::now();
+            if self.round(*waiting_since.get_or_insert(start)) {
+                waiting_since = None;
+            }
+            (busy_since, cost) = (None, start.elapsed());
+        }
+    }
+}
+
+impl Subscriber for Mirror {
+    fn door(&self) -> Via {
+        Via::Mirror
+    }
+
+    fn committed(&self, commit: &Arc<Commit>, _: &Tree) {
+        let record = &commit.record;
+        let own = record.author.via == Via::Mirror && record.host == self.host;
+        if !own && record.steps.iter().any(Step::is_version) {
+            self.changed.store(true, SeqCst);
+            self.bell.ring();
+        }
+    }
+}
+
+/// The memories in the mirror file at `path`, for `import`.
+pub fn read_memories(path: &Path) -> anyhow::Result<Vec<(MemPath, String)>> {
+    let file::Found::Text(text, _) = file::read(path)? else {
+        bail!("it is being written; try again")
+    };
+    let section = parse::parse(&text)?;
+    let section =
+        section.context("it has no <memories> section; copy a single file into the mount")?;
+    Ok(section.blocks.into_iter().map(|(path, block)| (path, block.text)).collect())
+}

@@ -1,0 +1,219 @@
+//! Reading a mirror file: the user's text, and the section in it. Pure.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::escape::decode;
+use super::line::{EMPTY, Form, IGNORE_END, IGNORE_START, Line, RAW_ENDS, fence};
+use crate::store::MemPath;
+
+const BOM: char = '\u{feff}';
+const CONFLICT: &str = "a git conflict marker; resolve the conflict";
+
+/// Why a file cannot be synced.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {problem}")]
+pub struct Fault {
+    pub line: usize,
+    pub problem: String,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Block {
+    pub text: String,
+    pub line: usize,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Section {
+    /// Its bytes in the file, with the Prettier comments and without the last line ending.
+    pub span: Range<usize>,
+    pub blocks: BTreeMap<MemPath, Block>,
+    pub omitted: BTreeSet<MemPath>,
+    pub stamp: Option<String>,
+    /// The bytes of a git conflict that holds only stamps.
+    pub stamp_conflict: Option<Range<usize>>,
+    pub older_form: bool,
+}
+
+struct Lines<'a> {
+    /// Each line with its ending, and its offset.
+    all: Vec<(usize, &'a str)>,
+    /// How many have been taken, which is the number of the last one.
+    taken: usize,
+}
+
+impl<'a> Lines<'a> {
+    fn next(&mut self) -> Option<&'a str> {
+        let (_, line) = self.all.get(self.taken)?;
+        self.taken += 1;
+        Some(line)
+    }
+
+    fn fault(&self, problem: impl Into<String>) -> Fault {
+        Fault { line: self.taken, problem: problem.into() }
+    }
+
+    fn start(&self, number: usize) -> usize {
+        self.all[number - 1].0
+    }
+
+    /// Where the last line taken ends, before its line ending.
+    fn end(&self) -> usize {
+        let (start, line) = self.all[self.taken - 1];
+        start + without_ending(line).len()
+    }
+}
+
+fn without_ending(line: &str) -> &str {
+    line.strip_suffix('\n').map_or(line, |line| line.strip_suffix('\r').unwrap_or(line))
+}
+
+pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
+    let body = text.strip_prefix(BOM).unwrap_or(text);
+    let offsets = body.split_inclusive('\n').scan(text.len() - body.len(), |next, line| {
+        Some((std::mem::replace(next, *next + line.len()), line))
+    });
+    let mut lines = Lines { all: offsets.collect(), taken: 0 };
+    let (mut found, mut open_fence) = (None, None::<(usize, &str)>);
+    while let Some(raw) = lines.next() {
+        if let Some((_, run)) = open_fence {
+            open_fence.take_if(|_| {
+                fence(raw).is_some_and(|end| end.starts_with(run) && end == raw.trim())
+            });
+            continue;
+        } else if raw.starts_with("    ") || raw.starts_with('\t') {
+            // Indented code, or the inside of a list.
+            continue;
+        }
+        match Line::read(raw, Form::Current) {
+            Line::Open(_) if found.is_some() => {
+                return Err(lines.fault("a second section; keep one"));
+            }
+            Line::Open(form) => found = Some(section(&mut lines, form)?),
+            Line::Marker => return Err(lines.fault(CONFLICT)),
+            Line::Block(_) | Line::EndBlock | Line::Close => {
+                return Err(
+                    lines.fault("a tag outside the section; move it in, or quote it as code")
+                );
+            }
+            Line::Omitted(_) | Line::Stamp(_) => {}
+            Line::Text => open_fence = fence(raw).map(|run| (lines.taken, run)),
+        }
+    }
+    match (found, open_fence) {
+        // It may hide the section, and would hide a new one.
+        (None, Some((line, _))) => {
+            Err(Fault { line, problem: "this code fence never ends; close it".into() })
+        }
+        (None, _) if text.contains("\r</memories>") => Err(Fault {
+            line: 1,
+            problem: "its lines end in CR alone; save it with LF or CRLF".into(),
+        }),
+        (found, _) => Ok(found),
+    }
+}
+
+/// Reads the rest of a section whose opening tag was just taken.
+fn section(lines: &mut Lines<'_>, form: Form) -> Result<Section, Fault> {
+    let (opened, (own, inner)) = (lines.taken, form.names());
+    let mut section = Section { older_form: form == Form::Older, ..Section::default() };
+    loop {
+        let unclosed =
+            || Fault { line: opened, problem: format!("this section never ends; add </{own}>") };
+        let raw = lines.next().ok_or_else(unclosed)?;
+        match Line::read(raw, form) {
+            Line::Close => break,
+            Line::Block(path) => {
+                let path = memory_path(&path).map_err(|problem| lines.fault(problem))?;
+                if let Some(first) = section.blocks.get(&path) {
+                    return Err(
+                        lines.fault(format!("{path} is also on line {}; keep one", first.line))
+                    );
+                }
+                section.blocks.insert(path, block(lines, form)?);
+            }
+            Line::Omitted(path) => {
+                section.omitted.extend(path.and_then(|it| memory_path(&it).ok()))
+            }
+            Line::Stamp(_) if section.stamp.is_some() => {
+                return Err(lines.fault("a second stamp; keep one"));
+            }
+            Line::Stamp(stamp) => section.stamp = Some(stamp.to_owned()),
+            Line::Marker => section.stamp_conflict = Some(stamp_conflict(lines)?),
+            Line::Open(_) => {
+                return Err(lines.fault("a section inside the section; remove this line"));
+            }
+            Line::EndBlock => {
+                return Err(lines.fault(format!("</{inner}> closes nothing; remove it")));
+            }
+            Line::Text if matches!(raw.trim(), "" | EMPTY) => {}
+            Line::Text if RAW_ENDS.contains(&raw.trim()) || fence(raw) == Some(raw.trim()) => {}
+            Line::Text => {
+                return Err(lines.fault(format!(
+                    "text outside any memory; put it between a line <{inner} path=\"/memories/NAME\"> \
+                     and a line </{inner}>, or outside the section"
+                )));
+            }
+        }
+    }
+    section.stamp.take_if(|stamp| stamp.is_empty() || section.stamp_conflict.is_some());
+
+    // Formatters put blank lines between the comments and the tags.
+    let is_filled = |(_, line): &(usize, &str)| !line.trim().is_empty();
+    let above = lines.all[..opened - 1].iter().rposition(is_filled);
+    let above = above.filter(|index| lines.all[*index].1.trim() == IGNORE_START);
+    let below = lines.all[lines.taken..].iter().position(is_filled).map(|it| it + lines.taken);
+    let below = below.filter(|index| lines.all[*index].1.trim() == IGNORE_END);
+    // One alone is part of a wider pair, which is the user's.
+    let (first, last) = above.zip(below).unwrap_or((opened - 1, lines.taken - 1));
+    lines.taken = last + 1;
+    section.span = lines.start(first + 1)..lines.end();
+    Ok(section)
+}
+
+pub fn memory_path(text: &str) -> Result<MemPath, String> {
+    let path = MemPath::from_agent(text).map_err(|error| format!("a bad path: {error}"))?;
+    if path.is_root() || path.relative().split('/').any(|name| name.starts_with('.')) {
+        return Err("a bad path; name a file below /memories that is not hidden".into());
+    }
+    Ok(path)
+}
+
+fn block(lines: &mut Lines<'_>, form: Form) -> Result<Block, Fault> {
+    let (line, mut content) = (lines.taken, Vec::new());
+    let problem = || format!("this memory never ends; add a line </{}>", form.names().1);
+    loop {
+        let raw = lines.next().ok_or_else(|| Fault { line, problem: problem() })?;
+        match Line::read(raw, form) {
+            Line::EndBlock => break,
+            Line::Text | Line::Omitted(None) => content.push(without_ending(raw)),
+            Line::Marker => return Err(lines.fault(CONFLICT)),
+            _ => {
+                return Err(Fault {
+                    line,
+                    problem: format!("{} before line {}", problem(), lines.taken),
+                });
+            }
+        }
+    }
+    let text = match form {
+        Form::Current => decode(&content.join("\n")).into_owned(),
+        Form::Older => content.join("\n").replace("&lt;/file&gt;", "</file>"),
+    };
+    Ok(Block { text, line })
+}
+
+/// Reads the rest of a conflict whose first marker was just taken, if it holds only stamps.
+fn stamp_conflict(lines: &mut Lines<'_>) -> Result<Range<usize>, Fault> {
+    let (start, fault) = (lines.start(lines.taken), lines.fault(CONFLICT));
+    while let Some(raw) = lines.next() {
+        match Line::read(raw, Form::Current) {
+            Line::Marker if raw.starts_with('>') => return Ok(start..lines.end()),
+            Line::Marker | Line::Stamp(_) => {}
+            _ if matches!(raw.trim(), "" | "=======") => {}
+            _ => break,
+        }
+    }
+    Err(fault)
+}

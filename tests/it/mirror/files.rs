@@ -1,0 +1,130 @@
+//! The file as people, formatters and other tools leave it.
+
+use super::*;
+
+with_a_mirror!(
+    any_way_of_saving_gives_the_same_memories,
+    prettier_changes_no_memory,
+    a_mangled_conflict_pauses,
+    other_encodings_pause,
+    a_mode_and_a_symlink_stay,
+    a_save_in_progress_is_left_alone,
+    an_unwritable_file_fails_no_command,
+    it_can_be_imported,
+);
+
+fn any_way_of_saving_gives_the_same_memories(ws: &Workspace) {
+    ws.create("a.md", "line one  \nwith CR\r\n</memories>\n");
+    ws.create("b.md", "text");
+    let (clean, head) = (format!("# Title\n\n{}", ws.synced()), ws.head());
+    let styles: [fn(&str) -> String; 5] = [
+        |page| page.replace('\n', "\r\n"),
+        |page| format!("\u{feff}{page}"),
+        |page| format!("\u{feff}{}", page.strip_prefix("# Title\n\n").unwrap()),
+        |page| page.trim_end().to_owned(),
+        |page| page.replace(">\n", "> \t\n"),
+    ];
+    for style in styles {
+        ws.save(style(&clean));
+        ws.synced();
+        assert_eq!(ws.head(), head);
+    }
+    for (number, style) in styles[..4].iter().enumerate() {
+        ws.save(&clean);
+        ws.create("b.md", &format!("text {number}"));
+        let expected = style(&ws.synced());
+        ws.create("b.md", "text");
+        ws.synced();
+        ws.save(style(&clean));
+        ws.create("b.md", &format!("text {number}"));
+        assert_eq!(ws.synced(), expected);
+    }
+}
+
+fn prettier_changes_no_memory(ws: &Workspace) {
+    ws.create("a.md", "# Notes\n\n* __init__ and *this*\n\n|a|b|\n|-|-|\n\n<!-- prettier-ignore-end -->\n\n1) __last__");
+    ws.create("b.md", "```py\nx=1\n```\n\n+ __item__\n");
+    // As Markdown, each but the first leaves a code block open.
+    for last in ["text", "Run:\n```sh\na\n\nb\n```\n", "\n~~~~ open", "\n<script>"] {
+        ws.save("\n");
+        ws.create("c.md", last);
+        let (page, head) = (ws.synced(), ws.head());
+        ws.save(format!("* __own__\n{page}\n* __text__\n"));
+        ws.sh("prettier --write AGENTS.md");
+        assert_eq!(ws.synced(), format!("- **own**\n{page}\n- **text**\n"));
+        assert_eq!(ws.head(), head);
+    }
+}
+
+fn a_mangled_conflict_pauses(ws: &Workspace) {
+    let mangled = include_str!("../../fixtures/mirror/mangled-conflict.md");
+    for (page, line) in
+        [(mangled.to_owned(), "line 7"), (mangled.replace("<<<<<<< HEAD\n", ""), "line 12")]
+    {
+        ws.save(&page);
+        ws.run(&["sync"]).fails(1, &format!("{line}: a git conflict marker"));
+        assert_eq!((ws.page(), ws.list("").len()), (page, 0));
+    }
+}
+
+fn other_encodings_pause(ws: &Workspace) {
+    let latin = b"# Notes\ncaf\xe9\n";
+    ws.save(latin);
+    ws.create("a.md", "text");
+    ws.run(&["sync"]).fails(1, "line 2: this is not UTF-8");
+    assert_eq!(fs::read(ws.root.join("AGENTS.md")).unwrap(), latin);
+}
+
+#[test]
+fn repeated_front_matter_is_left_as_it_is() {
+    let ws = Workspace::new(Backend::Disk);
+    let front = "---\napplyTo: '**'\n---\n\n".repeat(60);
+    let path = ws.root.join("memory.instructions.md");
+    fs::write(&path, format!("{front}<memories hint=\"x\">\n{}</memories>", block("a.md", "text")))
+        .unwrap();
+    ws.start(&["mount", "--mirror", "memory.instructions.md"]).ok();
+    ws.create("b.md", "more");
+    ws.synced();
+    assert!(fs::read_to_string(path).unwrap().starts_with(&format!("{front}<!-- prettier")));
+    assert_eq!(ws.read("a.md"), "text");
+}
+
+fn a_mode_and_a_symlink_stay(ws: &Workspace) {
+    ws.sh("mkdir docs; mv AGENTS.md docs/real.md; chmod 640 docs/real.md; ln -s docs/real.md AGENTS.md");
+    ws.create("a.md", "one");
+    ws.wait_for_page("one");
+    assert_eq!(
+        ws.sh("readlink AGENTS.md; stat -c %a docs/real.md; ls -A docs"),
+        "docs/real.md\n640\nreal.md\n"
+    );
+    ws.sh("sed -i s/^one/two/ docs/real.md");
+    ws.wait_for_memory("a.md", "two");
+}
+
+fn a_save_in_progress_is_left_alone(ws: &Workspace) {
+    use std::io::Write;
+    let mut editor = fs::File::create(ws.root.join("AGENTS.md")).unwrap();
+    editor.write_all(b"First half, ").unwrap();
+    ws.create("a.md", "text");
+    ws.run(&["sync"]).fails(1, "open for writing");
+    editor.write_all(b"second half\n").unwrap();
+    drop(editor);
+    assert!(ws.wait_for_page("a.md").starts_with("First half, second half\n"));
+}
+
+fn an_unwritable_file_fails_no_command(ws: &Workspace) {
+    ws.sh("rm AGENTS.md; mkdir AGENTS.md");
+    ws.create("a.md", "text");
+    wait_until("status says so", || ws.mirror_status().contains("not a file"));
+    ws.sh("rmdir AGENTS.md");
+    ws.wait_for_page("a.md");
+}
+
+fn it_can_be_imported(ws: &Workspace) {
+    ws.create("d/a.md", "text\r\n</memory>");
+    fs::write(ws.root.join("copy.md"), ws.synced()).unwrap();
+    ws.run(&["import", "copy.md", "--into", "old"]).ok();
+    assert_eq!(ws.read("old/d/a.md"), "text\r\n</memory>");
+    ws.sh("echo plain > plain.md");
+    ws.run(&["import", "plain.md"]).fails(1, "no <memories> section");
+}
