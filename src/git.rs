@@ -29,6 +29,11 @@ pub fn exclude_file() -> Option<PathBuf> {
     ask_path(".".as_ref(), &["rev-parse", "--git-path", "info/exclude"])
 }
 
+/// The working directory's path in its project, with a final `/` unless it is the top.
+pub fn prefix() -> Option<Vec<u8>> {
+    ask(".".as_ref(), &["rev-parse", "--show-prefix"], None)
+}
+
 /// Whether the repository around `dir` tracks `path`, or anything below it.
 pub fn tracks(dir: &Path, path: &OsStr) -> bool {
     ask(dir, &["ls-files", "--"], Some(path)).is_some_and(|files| !files.is_empty())

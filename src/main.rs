@@ -7,6 +7,7 @@ mod daemon;
 mod folder;
 mod git;
 mod journal;
+mod keys;
 mod mirror;
 mod mount;
 mod places;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, bail};
 
-use super::output;
+use super::{output, secrets};
 use crate::control::{Control, Status};
 use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
 use crate::daemon::{self, AlreadyRunning, Config, Flags};
@@ -44,11 +44,10 @@ impl Context {
         } else if !self.workspace.exists() {
             bail!(NotRunning);
         }
-        match daemon::launch(&self.workspace, &Flags::default()) {
-            Ok(notices) => notices.iter().for_each(output::say),
-            Err(error) if error.is::<AlreadyRunning>() => {}
-            Err(error) => return Err(error),
-        }
+        let launch = |secret| {
+            daemon::launch(&self.workspace, &Flags { secret, ..Flags::default() }, &mut output::say)
+        };
+        secrets::unlocking(launch).or_else(|error| error.downcast::<AlreadyRunning>().map(drop))?;
         Ok(self.running()?.ok_or(NotRunning)?)
     }
 

@@ -8,13 +8,16 @@ mod diff;
 mod export;
 mod history;
 mod import;
+mod key;
 mod log;
 mod ls;
+mod migrate;
 mod mount;
 mod output;
 mod pin;
 mod redact;
 mod restore;
+mod secrets;
 mod show;
 mod status;
 mod sync;
@@ -63,6 +66,8 @@ enum Command {
     Export(export::Export),
     Import(import::Import),
     Check(check::Check),
+    Migrate(migrate::Migrate),
+    Key(key::Key),
     #[command(hide = true)]
     Daemon,
     #[command(hide = true)]
@@ -95,6 +100,8 @@ impl Cli {
             Command::Export(command) => command.run(&context),
             Command::Import(command) => command.run(&context),
             Command::Check(command) => command.run(&context),
+            Command::Migrate(command) => command.run(&context),
+            Command::Key(command) => command.run(&context),
             Command::Daemon => crate::daemon::run_launched(),
             Command::Guardian { dir } => Ok(crate::mount::guard(&dir)?),
         }

@@ -1,7 +1,10 @@
 //! `memmount mount` and `memmount serve`
 
-use super::{Context, output};
-use crate::daemon::{self, Config, Daemon, Flags};
+use anyhow::ensure;
+
+use super::{Context, output, secrets};
+use crate::daemon::workspace::DATABASE;
+use crate::daemon::{self, Backend, Config, Daemon, Flags};
 
 /// Start the daemon, and mount the memories
 ///
@@ -25,6 +28,9 @@ pub struct Serve {
 struct Start {
     #[command(flatten)]
     flags: Flags,
+    /// Ask for a passphrase for a new encrypted store, not the OS keyring
+    #[arg(long)]
+    passphrase: bool,
     /// Stay in the foreground, and log to stderr
     #[arg(long)]
     foreground: bool,
@@ -47,19 +53,28 @@ impl Start {
         let workspace = &context.workspace;
         self.flags.anchor(workspace)?;
         self.flags.fuse = Some(fuse);
-        let (daemon, notices) = if self.foreground {
+        let backend = self.flags.backend.unwrap_or(Config::load(workspace)?.backend);
+        ensure!(
+            !self.passphrase || backend == Backend::Encrypted,
+            "--passphrase needs --backend encrypted"
+        );
+        let is_new = !workspace.path(DATABASE).exists();
+        let new_passphrase =
+            (self.passphrase && is_new).then(secrets::new_passphrase).transpose()?;
+        let daemon = secrets::unlocking(|secret| {
+            let flags = Flags { secret: new_passphrase.clone().or(secret), ..self.flags.clone() };
+            if !self.foreground {
+                return daemon::launch(workspace, &flags, &mut output::say).map(|()| None);
+            }
             std::env::set_current_dir(&workspace.root)?;
-            Daemon::start(&self.flags).map(|(daemon, notices)| (Some(daemon), notices))?
-        } else {
-            (None, daemon::launch(workspace, &self.flags)?)
-        };
+            Daemon::start(&flags, &mut output::say).map(Some)
+        })?;
         let config = Config::load(workspace)?;
         let [mountpoint, socket] = [config.mountpoint, config.socket].map(|it| workspace.path(it));
         if fuse {
             output::say(format_args!("The memories are at {}", mountpoint.display()));
         }
         output::say(format_args!("Agents connect to {}", socket.display()));
-        notices.iter().for_each(output::say);
         daemon.map_or(Ok(()), Daemon::run)
     }
 }

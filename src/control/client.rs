@@ -10,6 +10,7 @@ use rustix::process::{PidfdFlags, pidfd_open};
 use serde::de::DeserializeOwned;
 
 use super::message::{Change, Data, Filter, Outcome, Request, Status};
+use crate::keys::{NewKey, SlotInfo};
 use crate::socket::with_address;
 use crate::store::{ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Report, Version};
 
@@ -105,6 +106,19 @@ impl Control {
 
     pub fn sync(&mut self) -> anyhow::Result<()> {
         self.ask(&Request::Sync)
+    }
+
+    pub fn keys(&mut self) -> anyhow::Result<Vec<SlotInfo>> {
+        self.ask(&Request::Keys)
+    }
+
+    /// Returns what to tell the user.
+    pub fn add_key(&mut self, key: NewKey) -> anyhow::Result<String> {
+        self.ask(&Request::AddKey(key))
+    }
+
+    pub fn remove_key(&mut self, number: u32) -> anyhow::Result<()> {
+        self.ask(&Request::RemoveKey(number))
     }
 
     pub fn check(&mut self) -> anyhow::Result<Report> {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
+use crate::keys::NewKey;
 use crate::store::{ChangeNo, Content, MemPath, Time};
 
 /// `Status` and `Stop` must keep their form, so that a new binary can stop an old daemon.
@@ -41,6 +42,9 @@ pub enum Request {
     Redact(MemPath),
     Check,
     Sync,
+    Keys,
+    AddKey(NewKey),
+    RemoveKey(u32),
 }
 
 /// Each of these is one transaction.

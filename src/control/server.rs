@@ -11,12 +11,14 @@ use serde::Serialize;
 use super::changes;
 use super::message::{Data, Filter, Request, Status};
 use super::reads::{self, explain};
+use crate::keys::Keys;
 use crate::store::Store;
 
 /// What only the daemon as a whole can answer.
 pub trait Host: Send + Sync {
     fn status(&self) -> anyhow::Result<Status>;
     fn sync(&self) -> anyhow::Result<()>;
+    fn keys(&self) -> anyhow::Result<&Keys>;
     fn stop(&self, reply: StopReply);
 }
 
@@ -76,6 +78,11 @@ impl Server {
             Request::Change(change) => send(stream, changes::apply(store, &change)),
             Request::Redact(path) => send(stream, changes::redact(store, &path)),
             Request::Sync => send(stream, self.host.sync()),
+            Request::Keys => send(stream, self.host.keys().and_then(Keys::list)),
+            Request::AddKey(key) => send(stream, self.host.keys().and_then(|keys| keys.add(&key))),
+            Request::RemoveKey(number) => {
+                send(stream, self.host.keys().and_then(|keys| keys.remove(number)))
+            }
             Request::Check => send(stream, store.check()),
         }
     }

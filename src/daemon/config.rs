@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
@@ -21,6 +21,10 @@ pub enum Backend {
     Disk,
     /// In RAM only: gone when the daemon stops
     Memory,
+    /// A journal with history, and nothing readable on disk
+    #[value(alias = "secret")]
+    #[serde(alias = "secret")]
+    Encrypted,
 }
 
 impl fmt::Display for Backend {
@@ -42,6 +46,8 @@ pub struct Config {
     pub mirror: Option<PathBuf>,
     pub mirror_budget: Option<u64>,
     pub mirror_credentials: bool,
+    pub allow_plaintext_mirror: bool,
+    pub key_file: Option<PathBuf>,
     pub create: OnCreate,
     pub history_budget: u64,
 }
@@ -57,6 +63,8 @@ impl Default for Config {
             mirror: None,
             mirror_budget: None,
             mirror_credentials: false,
+            allow_plaintext_mirror: false,
+            key_file: None,
             create: OnCreate::default(),
             history_budget: store::Options::default().history_budget,
         }
@@ -93,11 +101,7 @@ impl Config {
             }
         }
         if document.to_string() != text {
-            let mut file = tempfile::NamedTempFile::new_in(workspace.path(STATE))?;
-            file.write_all(document.to_string().as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(workspace.path(CONFIG))?;
-            fs::File::open(workspace.path(STATE))?.sync_all()?;
+            workspace.write_state(CONFIG, document.to_string().as_bytes())?;
         }
         Ok(())
     }

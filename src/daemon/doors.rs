@@ -1,16 +1,18 @@
 //! The store, and the doors that keep files in step with it.
 
-use std::fs;
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
-use super::{Backend, Config, Event, backend};
+use super::backend::Storage;
+use super::workspace::DATABASE;
+use super::{Backend, Config, Event, Tell, migrate, mountpoint};
 use crate::control::{Host, MirrorState, MirrorStatus, Status, StopReply};
 use crate::folder::Folder;
+use crate::keys::{Keys, Offer};
 use crate::mirror::Mirror;
 use crate::places::{absolute, resolved};
 use crate::store::Store;
@@ -19,6 +21,7 @@ use crate::{git, text};
 pub struct Doors {
     pub config: Config,
     pub store: Arc<Store>,
+    keys: Option<Keys>,
     folder: Option<Arc<Folder>>,
     mirror: Option<Arc<Mirror>>,
     events: Sender<Event>,
@@ -27,37 +30,31 @@ pub struct Doors {
 /// Closes the doors also when a start fails half way.
 pub struct Open(Arc<Doors>);
 
-/// Makes sure that the mount will hide nothing.
-fn prepare_mountpoint(dir: &Path) -> anyhow::Result<()> {
-    let shown = dir.display();
-    let listing = fs::create_dir_all(dir).and_then(|()| fs::read_dir(dir));
-    ensure!(
-        listing.with_context(|| format!("cannot mount at {shown}"))?.next().is_none(),
-        "{shown} is not empty, and the mount would hide its files\n\
-         Move it aside, mount, and then bring them in with `memmount import`."
-    );
-    Ok(())
-}
-
 impl Doors {
     pub(super) fn open(
         config: Config,
         events: Sender<Event>,
-        notices: &mut Vec<String>,
+        offer: &Offer,
+        tell: Tell<'_>,
     ) -> anyhow::Result<Open> {
         let plain = config.plain_files().map(resolved).transpose()?;
         let covered = config.fuse && plain == Some(resolved(&config.mountpoint)?);
-        if config.fuse && !covered {
-            prepare_mountpoint(&config.mountpoint)?;
-        }
-        let store = backend::open(&config, notices)?;
+        let exposed = config.fuse && !covered;
+        // Before a new store is made, but after an old one has had its say.
+        let is_new = !Path::new(DATABASE).exists();
+        (exposed && is_new).then(|| mountpoint::prepare(&config.mountpoint)).transpose()?;
+        let storage = Storage::open(&config, offer, tell)?;
+        let store = storage.store(&config)?;
+        let prepared = migrate::clean_up(&store, tell)
+            .and_then(|()| exposed.then(|| mountpoint::prepare(&config.mountpoint)).transpose());
+        prepared.inspect_err(|_| _ = store.close())?;
         let folder = config.plain_files().map(|dir| Folder::open(&store, dir, covered)).transpose();
         let folder = folder.inspect_err(|_| _ = store.close())?;
         let mirror =
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
-        let doors = Self { config, store, folder, mirror, events };
-        notices.extend(doors.mirror_notices());
+        let doors = Self { config, store, keys: storage.keys, folder, mirror, events };
+        doors.mirror_notices().into_iter().for_each(tell);
         Ok(Open(Arc::new(doors)))
     }
 
@@ -152,6 +149,12 @@ impl Host for Doors {
         let advice =
             "there is no mirror\nRun `memmount unmount`, then `memmount mount --mirror AGENTS.md`.";
         self.mirror.as_ref().context(advice)?.sync()
+    }
+
+    fn keys(&self) -> anyhow::Result<&Keys> {
+        self.keys
+            .as_ref()
+            .context("this store has no keys; `memmount migrate --to encrypted` encrypts it")
     }
 
     fn stop(&self, reply: StopReply) {

@@ -10,7 +10,7 @@ use std::path::Path;
 use super::workspace::STATE;
 
 /// Adds `line` to the project's `info/exclude`.
-pub fn exclude(line: &[u8]) -> io::Result<()> {
+fn exclude(line: &[u8]) -> io::Result<()> {
     let path = &crate::git::exclude_file().ok_or(io::ErrorKind::NotFound)?;
     let text = fs::read(path).unwrap_or_default();
     if text.split(|byte| *byte == b'\n').any(|present| present.trim_ascii_end() == line) {
@@ -19,6 +19,27 @@ pub fn exclude(line: &[u8]) -> io::Result<()> {
     path.parent().map(fs::create_dir_all).transpose()?;
     let gap: &[u8] = if text.is_empty() || text.ends_with(b"\n") { b"" } else { b"\n" };
     File::options().append(true).create(true).open(path)?.write_all(&[gap, line, b"\n"].concat())
+}
+
+/// The line that matches just the workspace's folder `dir`.
+fn pattern(dir: &Path) -> io::Result<Vec<u8>> {
+    let prefix =
+        crate::git::prefix().filter(|_| dir.is_relative()).ok_or(io::ErrorKind::NotFound)?;
+    let path = [b"/", &*prefix, dir.as_os_str().as_encoded_bytes(), b"/"].concat();
+    let quoted = |byte: u8| br"\*?[".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
+    Ok(path.into_iter().flat_map(quoted).collect())
+}
+
+pub fn exclude_folder(dir: &Path) -> io::Result<()> {
+    exclude(&pattern(dir)?)
+}
+
+/// Reverses [`exclude_folder`].
+pub fn include_folder(dir: &Path) -> io::Result<()> {
+    let (line, path) = (pattern(dir)?, crate::git::exclude_file().ok_or(io::ErrorKind::NotFound)?);
+    let text = fs::read(&path)?;
+    let kept = text.split_inclusive(|byte| *byte == b'\n').filter(|it| it.trim_ascii_end() != line);
+    fs::write(path, Vec::from_iter(kept).concat())
 }
 
 pub fn update() -> io::Result<()> {

@@ -8,24 +8,29 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::thread;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::workspace::{LOG, Workspace};
-use super::{AlreadyRunning, Daemon, Flags};
+use super::{AlreadyRunning, Daemon, Flags, Tell};
+use crate::keys::Locked;
 
 const MAX_LOG: u64 = 1 << 20;
 
+pub const PASSPHRASE_VARIABLE: &str = "MEMMOUNT_PASSPHRASE";
+
+/// A line from the daemon. Any but a notice is its last.
 #[derive(Serialize, Deserialize)]
-enum Outcome {
-    /// With what the user should know about this start.
-    Ready(Vec<String>),
+enum Report {
+    Notice(String),
+    Ready,
     AlreadyRunning,
+    Locked(String),
     Failed(String),
 }
 
-/// Returns the daemon's notices once it answers.
-pub fn launch(workspace: &Workspace, flags: &Flags) -> anyhow::Result<Vec<String>> {
+/// Returns once the daemon answers.
+pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::Result<()> {
     workspace.create()?;
     let log_path = workspace.path(LOG);
     let log = File::options().append(true).create(true).mode(0o600).open(&log_path);
@@ -34,40 +39,53 @@ pub fn launch(workspace: &Workspace, flags: &Flags) -> anyhow::Result<Vec<String
         log.set_len(0)?;
     }
     let mut command = Command::new(std::env::current_exe()?);
-    command.arg0("memmount").arg("daemon").current_dir(&workspace.root);
+    command
+        .arg0("memmount")
+        .arg("daemon")
+        .env_remove(PASSPHRASE_VARIABLE)
+        .current_dir(&workspace.root);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
     let mut daemon = command.spawn().context("cannot start the daemon")?;
     daemon.stdin.take().map(|orders| serde_json::to_writer(orders, flags)).transpose()?;
-    let mut line = String::new();
-    daemon.stdout.take().map(|out| BufReader::new(out).read_line(&mut line)).transpose()?;
-    let failure = match serde_json::from_str(&line) {
-        Ok(Outcome::Ready(notices)) => {
-            // A caller that lives on must not collect zombies.
-            thread::spawn(move || daemon.wait());
-            return Ok(notices);
-        }
-        Ok(Outcome::AlreadyRunning) => AlreadyRunning.into(),
-        Ok(Outcome::Failed(message)) => anyhow!(message),
-        Err(_) => anyhow!("the daemon ended as it started; {} may say why", log_path.display()),
-    };
+    let mut failure = anyhow!("the daemon ended as it started; {} may say why", log_path.display());
+    let lines = daemon.stdout.take().into_iter().flat_map(|out| BufReader::new(out).lines());
+    for line in lines {
+        failure = match serde_json::from_str(&line?)? {
+            Report::Notice(notice) => {
+                tell(notice);
+                continue;
+            }
+            Report::Ready => {
+                // A caller that lives on must not collect zombies.
+                thread::spawn(move || daemon.wait());
+                return Ok(());
+            }
+            Report::AlreadyRunning => AlreadyRunning.into(),
+            Report::Locked(why) => Locked(why).into(),
+            Report::Failed(message) => anyhow!(message),
+        };
+    }
     daemon.wait()?;
-    bail!(failure)
+    Err(failure)
 }
 
 /// The `main` of the process that [`launch`] starts.
 pub fn run_launched() -> anyhow::Result<()> {
     rustix::process::setsid()?;
-    let flags = serde_json::from_reader(io::stdin())?;
+    let flags: Flags = serde_json::from_reader(io::stdin())?;
     // The launcher may have been interrupted, which is no reason to stop.
-    let report = |outcome| _ = writeln!(io::stdout(), "{}", serde_json::json!(outcome));
-    match Daemon::start(&flags) {
-        Ok((daemon, notices)) => {
-            report(Outcome::Ready(notices));
+    let report = |report: Report| _ = writeln!(io::stdout(), "{}", serde_json::json!(report));
+    let started = Daemon::start(&flags, &mut |notice| report(Report::Notice(notice)));
+    drop(flags);
+    match started {
+        Ok(daemon) => {
+            report(Report::Ready);
             return daemon.run();
         }
-        Err(error) if error.is::<AlreadyRunning>() => report(Outcome::AlreadyRunning),
+        Err(error) if error.is::<AlreadyRunning>() => report(Report::AlreadyRunning),
+        Err(error) if error.is::<Locked>() => report(Report::Locked(error.to_string())),
         // Not for the log: it may name memories.
-        Err(error) => report(Outcome::Failed(format!("{error:#}"))),
+        Err(error) => report(Report::Failed(format!("{error:#}"))),
     }
     Ok(())
 }

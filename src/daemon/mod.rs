@@ -7,6 +7,8 @@ mod git_guard;
 mod launch;
 mod listener;
 mod lock;
+mod migrate;
+mod mountpoint;
 mod process;
 mod setup;
 pub mod workspace;
@@ -20,11 +22,15 @@ use crate::mount::Mount;
 use crate::tool::Tool;
 pub use config::{Backend, Config};
 use doors::Doors;
-pub use launch::{launch, run_launched};
+pub use launch::{PASSPHRASE_VARIABLE, launch, run_launched};
 use listener::Listener;
 pub use lock::AlreadyRunning;
+pub use migrate::Migration;
 pub use setup::Flags;
 use workspace::{CONTROL_SOCKET, MOUNT_LOCK, Workspace};
+
+/// Gets what the user should know, as soon as it is known.
+type Tell<'a> = &'a mut dyn FnMut(String);
 
 enum Event {
     /// A signal, or the mount was removed from outside.
@@ -44,12 +50,12 @@ pub struct Daemon {
 
 impl Daemon {
     /// Starts in the working directory, which is the workspace. Call from the main thread.
-    /// Also returns what the user should know about this start.
-    pub fn start(flags: &Flags) -> anyhow::Result<(Self, Vec<String>)> {
+    pub fn start(flags: &Flags, tell: Tell<'_>) -> anyhow::Result<Self> {
         process::prepare();
         let workspace = Workspace::here()?;
         workspace.create()?;
         let lock = lock::take_store()?;
+        migrate::switch(&workspace)?;
         let saved = Config::load(&workspace)?;
         let config = flags.apply(&saved)?;
         // The last daemon's guardian holds this until it has removed that daemon's mount.
@@ -68,12 +74,15 @@ impl Daemon {
         let (sender, events) = mpsc::channel();
         process::forward_signals(sender.clone())?;
         let sockets = [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
-        let mut notices = Vec::new();
-        let doors = Doors::open(config, sender.clone(), &mut notices)?;
+        let (offer, sealed) = (flags.offer(&config), config.backend == Backend::Encrypted);
+        sealed.then(process::keep_secrets);
+        let doors = Doors::open(config, sender.clone(), &offer, tell)?;
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);
         let mount = || Mount::start(store, &config.mountpoint, mount_lock, unmounted);
+        let shield = sealed.then(|| mountpoint::Shield::lift(&config.mountpoint));
         let mount = config.fuse.then(mount).transpose()?;
+        drop(shield);
         config.save(&workspace)?;
 
         let tool = Tool { store: store.clone(), on_create: config.create };
@@ -81,7 +90,7 @@ impl Daemon {
         let server = control::Server { store: store.clone(), host: Arc::<Doors>::clone(&doors) };
         sockets[1].serve(move |stream| server.serve(stream));
         log::info!("started on the {} backend", config.backend);
-        Ok((Self { events, mount, _sockets: sockets, doors, _lock: lock }, notices))
+        Ok(Self { events, mount, _sockets: sockets, doors, _lock: lock })
     }
 
     /// Serves until told to stop.

@@ -3,7 +3,9 @@
 use std::sync::mpsc::Sender;
 use std::thread;
 
-use rustix::process::{Resource, getrlimit, setrlimit};
+use rustix::process::{
+    DumpableBehavior, Resource, Rlimit, getrlimit, set_dumpable_behavior, setrlimit,
+};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -23,6 +25,12 @@ pub fn prepare() {
     let mut files = getrlimit(Resource::Nofile);
     files.current = files.maximum;
     _ = setrlimit(Resource::Nofile, files);
+}
+
+/// Keeps keys and memories out of core dumps, and out of reach of the user's other processes.
+pub fn keep_secrets() {
+    _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
 }
 
 pub fn forward_signals(events: Sender<Event>) -> std::io::Result<()> {

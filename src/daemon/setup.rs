@@ -1,12 +1,13 @@
 //! From the flags of `mount` and `serve` to a set-up that is safe to start.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use super::config::{Backend, Config};
-use super::workspace::{DATABASE, STATE, Workspace};
+use super::workspace::{STATE, Workspace};
+use crate::keys::{Offer, Secret};
 use crate::mirror::MIN_BUDGET;
 use crate::places::resolved;
 
@@ -31,17 +32,32 @@ pub struct Flags {
     /// Turn a saved mirror off. Its file stays as it is
     #[arg(long, conflicts_with_all = ["mirror", "mirror_budget"])]
     pub no_mirror: bool,
+    /// Allow a mirror of an encrypted store, though the mirror is not encrypted
+    #[arg(long)]
+    pub allow_plaintext_mirror: bool,
+    /// Open an encrypted store with this file of secret bytes, not the OS keyring
+    #[arg(long, value_name = "FILE")]
+    pub key_file: Option<PathBuf>,
     /// The socket for agents [default: .memmount/tool.sock]
     #[arg(long, value_name = "PATH")]
     pub socket: Option<PathBuf>,
     #[arg(skip)]
     pub fuse: Option<bool>,
+    /// A passphrase or a recovery key.
+    #[arg(skip)]
+    pub secret: Option<Secret>,
 }
 
 impl Flags {
     /// Makes the paths independent of the folder that the command was run in.
     pub fn anchor(&mut self, workspace: &Workspace) -> anyhow::Result<()> {
-        let paths = [&mut self.mountpoint, &mut self.store, &mut self.mirror, &mut self.socket];
+        let paths = [
+            &mut self.mountpoint,
+            &mut self.store,
+            &mut self.mirror,
+            &mut self.key_file,
+            &mut self.socket,
+        ];
         for path in paths.into_iter().flatten() {
             *path = workspace.saved_form(path)?;
         }
@@ -57,16 +73,10 @@ impl Flags {
         config.mirror = flags.mirror.or(config.mirror).filter(|_| !flags.no_mirror);
         config.mirror_budget =
             flags.mirror_budget.or(config.mirror_budget).filter(|bytes| *bytes > 0);
+        config.allow_plaintext_mirror |= flags.allow_plaintext_mirror;
+        config.key_file = flags.key_file.or(config.key_file);
         config.fuse = flags.fuse.unwrap_or(saved.fuse);
 
-        let persistent = saved.backend != Backend::Memory && Path::new(DATABASE).exists();
-        ensure!(
-            config.backend == saved.backend || !persistent,
-            "this workspace's memories are on the {} backend\n\
-             Run `memmount mount` to resume it, or `memmount migrate --to {}` to move them.",
-            saved.backend,
-            config.backend
-        );
         ensure!(
             self.store.is_none() || config.backend == Backend::Disk,
             "the {} backend has no plain files; leave out --store",
@@ -80,7 +90,24 @@ impl Flags {
             config.mirror_budget.is_none_or(|bytes| bytes >= MIN_BUDGET),
             "a mirror's own lines need a budget of at least {MIN_BUDGET} bytes; raise --mirror-budget"
         );
+        ensure!(
+            self.key_file.is_none() || config.backend == Backend::Encrypted,
+            "the {} backend has no keys; add --backend encrypted, or run `memmount migrate --to encrypted`",
+            config.backend
+        );
+        ensure!(
+            config.mirror.is_none()
+                || config.backend != Backend::Encrypted
+                || config.allow_plaintext_mirror,
+            "a mirror would put the encrypted memories on disk as plaintext\n\
+             Pass --allow-plaintext-mirror if you want that, or else --no-mirror."
+        );
         Ok(config)
+    }
+
+    pub fn offer(&self, config: &Config) -> Offer {
+        let (key_file, passphrase) = (config.key_file.clone(), self.secret.clone());
+        Offer { key_file, insist_on_file: self.key_file.is_some(), passphrase }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The folder that holds `.memmount/`, and what is in there.
 
 use std::fs::{self, DirBuilder};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -14,6 +14,8 @@ use crate::places::absolute;
 pub const STATE: &str = ".memmount";
 pub const CONFIG: &str = ".memmount/config.toml";
 pub const DATABASE: &str = ".memmount/store.db";
+pub const NEW_DATABASE: &str = ".memmount/store.db.new";
+pub const MIGRATION: &str = ".memmount/migration.json";
 pub const TOOL_SOCKET: &str = ".memmount/tool.sock";
 pub const CONTROL_SOCKET: &str = ".memmount/control.sock";
 pub const LOG: &str = ".memmount/daemon.log";
@@ -74,9 +76,17 @@ impl Workspace {
             result => result.with_context(|| format!("cannot create {}", state.display()))?,
         }
         // A full disk must not keep the memories from being read.
-        _ = fs::File::create_new(state.join(".gitignore"))
-            .map(|mut file| std::io::Write::write_all(&mut file, b"*\n"));
+        _ = fs::File::create_new(state.join(".gitignore")).map(|mut file| file.write_all(b"*\n"));
         Ok(())
+    }
+
+    /// Replaces a file in `.memmount/` in one step that survives a power loss.
+    pub fn write_state(&self, relative: &str, bytes: &[u8]) -> std::io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.path(STATE))?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(self.path(relative))?;
+        fs::File::open(self.path(STATE))?.sync_all()
     }
 
     /// A path from the command line as the config keeps it: relative if it is in the workspace.

@@ -15,7 +15,7 @@ use super::plain::{Plain, agrees, body};
 use super::worker::Worker;
 use crate::store::{Body, ChangeNo, MemPath, Result, Store, Time};
 
-const NOTE: &str = "folder";
+pub const NOTE: &str = "folder";
 /// File times come from a coarser clock than ours.
 const CLOCK_SLACK: Duration = Duration::from_millis(100);
 

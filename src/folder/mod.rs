@@ -13,6 +13,7 @@ mod export;
 mod import;
 mod ledger;
 mod plain;
+mod remove;
 mod replace;
 mod start;
 mod survey;
@@ -33,6 +34,7 @@ use background::Bell;
 use checkpoint::Checkpoint;
 use disk::Disk;
 use ledger::Ledger;
+pub use remove::{forget, remove_copies};
 use watch::Watch;
 use worker::Worker;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::*;
-use crate::journal::{Checksum, Guarded, Journal, Key, Sqlite};
+use crate::journal::{Journal, Key};
 use crate::store::{self, Author, Content, MemPath, Txn, View};
 
 struct Rig {
@@ -31,8 +31,7 @@ fn wait_until(condition: impl Fn() -> bool) {
 impl Rig {
     fn new() -> Self {
         let temp = tempfile::tempdir().unwrap();
-        let journal: Arc<dyn Journal> =
-            Arc::new(Guarded::new(Sqlite::in_memory().unwrap(), Checksum));
+        let journal = crate::store::tests::journal();
         let store = Store::open(journal.clone(), Default::default()).unwrap();
         Self { dir: temp.path().join("plain"), temp, journal, store }
     }

@@ -2,10 +2,11 @@
 //! decides how: a checksum, or encryption.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::{BlobId, ChangeNo, Error, FORMAT, Journal, Key, Result, Write};
+use super::{BlobId, ChangeNo, Error, FORMAT, Journal, KEYS, Key, Result, Write};
 
 /// Holds the newest change's number. Without it, removing the last records would leave no gap.
 const HEAD: &str = "head";
@@ -49,7 +50,7 @@ impl Envelope for Checksum {
 }
 
 pub struct Guarded<E> {
-    inner: Box<dyn Journal>,
+    inner: Arc<dyn Journal>,
     envelope: E,
 }
 
@@ -63,9 +64,13 @@ fn place(key: &Key) -> Vec<u8> {
     [&FORMAT.to_be_bytes(), kind, value].concat()
 }
 
+fn head_write(change: ChangeNo) -> Write {
+    (Key::note(HEAD), Some(change.0.to_be_bytes().to_vec()))
+}
+
 impl<E: Envelope> Guarded<E> {
-    pub fn new(inner: impl Journal + 'static, envelope: E) -> Self {
-        Self { inner: Box::new(inner), envelope }
+    pub fn new(inner: Arc<dyn Journal>, envelope: E) -> Self {
+        Self { inner, envelope }
     }
 
     fn stored_key(&self, key: &Key) -> Key {
@@ -89,16 +94,20 @@ impl<E: Envelope> Guarded<E> {
         body.ok_or_else(|| Error::Damaged(format!("{key} is not what was written")))
     }
 
-    fn head(&self) -> Result<Option<ChangeNo>> {
+    fn head(&self) -> Result<ChangeNo> {
         let bytes = self.get(&Key::note(HEAD))?;
         let number = bytes.and_then(|bytes| bytes.try_into().ok());
-        Ok(number.map(|number| ChangeNo(u64::from_be_bytes(number))))
+        Ok(ChangeNo(u64::from_be_bytes(number.ok_or_else(|| Error::missing(&Key::note(HEAD)))?)))
     }
 }
 
 impl<E: Envelope> Journal for Guarded<E> {
+    fn initialise(&self) -> Result<()> {
+        self.write(vec![head_write(ChangeNo(0))])
+    }
+
     fn append(&self, change: ChangeNo, record: Vec<u8>, mut writes: Vec<Write>) -> Result<()> {
-        writes.push((Key::note(HEAD), Some(change.0.to_be_bytes().to_vec())));
+        writes.push(head_write(change));
         let record = self.envelope.wrap(&place(&Key::Change(change)), record)?;
         self.inner.append(change, record, self.wrap_all(writes)?)
     }
@@ -133,20 +142,15 @@ impl<E: Envelope> Journal for Guarded<E> {
             *body = self.unwrap(&Key::Change(expected), std::mem::take(body))?;
             expected = expected.next();
         }
-        match head {
-            Some(head) if records.len() < limit && expected <= head => {
-                Err(Error::missing(&Key::Change(expected)))
-            }
-            None if expected > ChangeNo(1) && self.head()?.is_none() => {
-                Err(Error::missing(&Key::note(HEAD)))
-            }
-            _ => Ok(records),
+        if records.len() < limit && expected <= head {
+            return Err(Error::missing(&Key::Change(expected)));
         }
+        Ok(records)
     }
 
     fn notes(&self) -> Result<Vec<String>> {
         let mut names = self.inner.notes()?;
-        names.retain(|name| name != HEAD);
+        names.retain(|name| name != HEAD && name != KEYS);
         Ok(names)
     }
 
@@ -161,7 +165,7 @@ impl<E: Envelope> Journal for Guarded<E> {
 
     fn audit(&self, verify: &mut dyn FnMut(Key, Vec<u8>) -> Result<()>) -> Result<Vec<Error>> {
         self.inner.audit(&mut |key, stored| {
-            let body = self.unwrap(&key, stored)?;
+            let body = if key == Key::note(KEYS) { stored } else { self.unwrap(&key, stored)? };
             verify(key, body)
         })
     }

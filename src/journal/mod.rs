@@ -2,6 +2,7 @@
 //! knows nothing of what they mean.
 
 mod guarded;
+mod sealed;
 mod sqlite;
 
 use std::collections::HashSet;
@@ -10,11 +11,15 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use guarded::{Checksum, Guarded};
+pub use guarded::{Checksum, Envelope, Guarded};
+pub use sealed::{Seal, SecretKey, StoreId, random};
 pub use sqlite::Sqlite;
 
 /// The version of the bytes on disk, from the tables to the encoding of a record.
 pub const FORMAT: u32 = 1;
+
+/// The note that holds an encrypted store's key slots, and so is outside any envelope.
+pub const KEYS: &str = "keys";
 
 /// A record's place in the journal, from 1. Change 0 is the empty store.
 #[derive(
@@ -115,6 +120,11 @@ impl From<std::io::Error> for Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 pub trait Journal: Send + Sync {
+    /// Call once on a new journal, before anything else.
+    fn initialise(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Adds `record` as `change`, and applies `writes`, all or nothing. [`Error::Stale`] if that
     /// change exists. On return it survives the process, and after [`Journal::sync`] the machine.
     fn append(&self, change: ChangeNo, record: Vec<u8>, writes: Vec<Write>) -> Result<()>;

@@ -82,7 +82,8 @@ impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
         let path = &std::path::absolute(path)?;
         let folder = path.parent().unwrap_or(path);
-        let wal_path = path.with_extension("db-wal");
+        let mut wal_path = path.clone().into_os_string();
+        wal_path.push("-wal");
         if !path.try_exists()? {
             // Made aside, so that an empty or half-made file at `path` always means damage.
             let fresh = tempfile::NamedTempFile::new_in(folder)?;

@@ -30,7 +30,11 @@ impl Store {
 
     /// The name of a note that belongs to this machine alone.
     pub fn local_name(&self, name: &str) -> String {
-        name.to_owned()
+        format!("{name}@")
+    }
+
+    pub fn remove_note(&self, name: &str) -> Result<()> {
+        Ok(self.journal.write(vec![(Key::note(name), None)])?)
     }
 
     pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {

@@ -4,6 +4,7 @@
 mod activity;
 mod codec;
 mod contents;
+mod copy;
 mod entry;
 mod error;
 mod history;
@@ -13,7 +14,7 @@ mod path;
 mod record;
 mod snapshot;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod tree;
 mod txn;
 mod upkeep;

@@ -2,7 +2,9 @@ use super::*;
 use crate::journal::{Checksum, Guarded, Sqlite};
 
 pub fn journal() -> Arc<dyn Journal> {
-    Arc::new(Guarded::new(Sqlite::in_memory().unwrap(), Checksum))
+    let journal = Guarded::new(Arc::new(Sqlite::in_memory().unwrap()), Checksum);
+    journal.initialise().unwrap();
+    Arc::new(journal)
 }
 
 pub fn path(text: &str) -> MemPath {

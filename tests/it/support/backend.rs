@@ -4,23 +4,30 @@
 pub enum Backend {
     Memory,
     Disk,
+    Encrypted,
 }
 
 impl Backend {
     /// The flags that choose this backend on a first `mount` or `serve`.
     pub fn flags(self) -> Vec<&'static str> {
-        vec!["--backend", self.name()]
+        let key: &[&str] = if self.is_sealed() { &["--key-file", "../key"] } else { &[] };
+        [&["--backend", self.name()], key].concat()
+    }
+
+    pub fn is_sealed(self) -> bool {
+        matches!(self, Self::Encrypted)
     }
 
     /// What `--mirror` needs on this backend.
     pub fn mirror_flags(self) -> &'static [&'static str] {
-        &[]
+        if self.is_sealed() { &["--allow-plaintext-mirror"] } else { &[] }
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Memory => "memory",
             Self::Disk => "disk",
+            Self::Encrypted => "encrypted",
         }
     }
 }
@@ -28,14 +35,14 @@ impl Backend {
 /// Runs each named `fn(&Workspace)` on a fresh mount of every backend.
 macro_rules! on_every_backend {
     ($($scenario:ident),+ $(,)?) => {
-        $(on_backends!($scenario: memory = Memory, disk = Disk);)+
+        $(on_backends!($scenario: memory = Memory, disk = Disk, encrypted = Encrypted);)+
     };
 }
 
 /// The same, for the backends whose memories outlive the daemon.
 macro_rules! on_persistent_backends {
     ($($scenario:ident),+ $(,)?) => {
-        $(on_backends!($scenario: disk = Disk);)+
+        $(on_backends!($scenario: disk = Disk, encrypted = Encrypted);)+
     };
 }
 

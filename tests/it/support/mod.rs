@@ -5,6 +5,7 @@ mod backend;
 mod client;
 mod process;
 mod shortcuts;
+mod terminal;
 mod workspace;
 
 use std::fmt::Debug;
@@ -13,9 +14,11 @@ use std::{io, thread};
 
 pub use backend::Backend;
 pub use client::{Reply, by, create, delete, insert, rename, str_replace, view};
+pub use process::Output;
 pub use rustix::io::Errno;
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
+pub use terminal::Terminal;
 pub use workspace::Workspace;
 
 pub const MIB: usize = 1 << 20;

@@ -21,6 +21,8 @@ pub const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools");
 /// All else is dropped, so that the developer's git, editor and keyring settings stay out.
 const INHERITED: [&str; 3] = ["RUST_LOG", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
 
+const KEY: &str = "the key of the tests, which is no secret";
+
 const GIT_CONFIG: &str = "\
 [user]
 name = Test
@@ -49,6 +51,7 @@ impl Workspace {
         fs::create_dir(&root).unwrap();
         fs::create_dir(&home).unwrap();
         fs::write(home.join(".gitconfig"), GIT_CONFIG).unwrap();
+        fs::write(base.join("key"), KEY).unwrap();
         let daemons = Mutex::default();
         let leftovers = Arc::new(Leftovers { base, daemons });
         Self { backend, root, home, _watchdog: watchdog(leftovers.clone()), leftovers, _temp: temp }
@@ -63,7 +66,11 @@ impl Workspace {
 
     /// Runs `memmount` with these arguments.
     pub fn run(&self, args: &[&str]) -> Output {
-        Output::of(self.command(BINARY).args(args))
+        self.execute(BINARY, args)
+    }
+
+    pub fn execute(&self, program: &str, args: &[&str]) -> Output {
+        Output::of(self.command(program).args(args))
     }
 
     /// Runs a bash script that stops at its first failure. `memmount` is on its `PATH`.

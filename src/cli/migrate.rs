@@ -1,0 +1,59 @@
+//! `memmount migrate`
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+
+use super::{Context, NotRunning, output, secrets};
+use crate::daemon::{self, Backend, Flags, Migration};
+
+/// Move the store to another backend, with its history and pins
+///
+/// From encrypted to encrypted, this makes a new master key.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  memmount migrate --to encrypted")]
+pub struct Migrate {
+    /// The new backend
+    #[arg(long, value_name = "BACKEND")]
+    to: Backend,
+    /// Open the new store with this file of secret bytes
+    #[arg(long, value_name = "FILE")]
+    key_file: Option<PathBuf>,
+    /// Ask for a passphrase for the new store
+    #[arg(long)]
+    passphrase: bool,
+    /// Keep the mirror on, though it is not encrypted
+    #[arg(long)]
+    allow_plaintext_mirror: bool,
+}
+
+impl Migrate {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        let workspace = &context.workspace;
+        ensure!(workspace.exists(), NotRunning);
+        let mut migration = Migration {
+            to: self.to,
+            passphrase: None,
+            new_passphrase: self.passphrase.then(secrets::new_passphrase).transpose()?,
+            new_key_file: self.key_file.map(|path| workspace.saved_form(&path)).transpose()?,
+            allow_plaintext_mirror: self.allow_plaintext_mirror,
+        };
+        std::env::set_current_dir(&workspace.root)?;
+        migration.check(workspace)?;
+        let was_running = context.running()?.map(|(control, _)| control.stop()).transpose()?;
+        let migrated = secrets::unlocking(|passphrase| {
+            migration.passphrase = passphrase;
+            let bar = output::progress("Migrating", 0);
+            let progress = |done, all| {
+                bar.set_length(all);
+                bar.set_position(done);
+            };
+            migration.run(&mut |notice| bar.suspend(|| output::say(notice)), progress)
+        });
+        let passphrase =
+            migration.new_passphrase.filter(|_| migrated.is_ok()).or(migration.passphrase);
+        let flags = Flags { secret: passphrase, ..Flags::default() };
+        let restarted = was_running.map(|()| daemon::launch(workspace, &flags, &mut output::say));
+        migrated.and(restarted.unwrap_or(Ok(())))
+    }
+}

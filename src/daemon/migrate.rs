@@ -1,0 +1,184 @@
+//! Moving a store to another backend. The daemon is stopped, and this process holds its lock.
+//!
+//! The new store is made aside and verified. Writing the plan is the switch: without it the new
+//! store is discarded, and with it the next start finishes whatever a crash left undone.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::backend::{self, Storage};
+use super::config::{Backend, Config};
+use super::workspace::{DATABASE, MIGRATION, MOUNT_LOCK, NEW_DATABASE, Workspace};
+use super::{Tell, git_guard, lock, mountpoint, process};
+use crate::folder::{self, Folder};
+use crate::keys::{Offer, Secret};
+use crate::store::{MemPath, Store, View};
+use crate::text;
+
+pub struct Migration {
+    pub to: Backend,
+    /// What opens the store as it is.
+    pub passphrase: Option<Secret>,
+    /// The new store's keys, where they are not the old one's.
+    pub new_passphrase: Option<Secret>,
+    pub new_key_file: Option<PathBuf>,
+    pub allow_plaintext_mirror: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Plan {
+    config: Config,
+    /// The plain files that the old backend leaves behind.
+    plain_files: Option<PathBuf>,
+}
+
+fn plan() -> anyhow::Result<Option<Plan>> {
+    match fs::read(MIGRATION) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        bytes => Ok(Some(
+            serde_json::from_slice(&bytes?).with_context(|| format!("cannot read {MIGRATION}"))?,
+        )),
+    }
+}
+
+/// The part of an unfinished migration that comes before the store is opened.
+pub fn switch(workspace: &Workspace) -> anyhow::Result<()> {
+    let Some(plan) = plan()? else { return Ok(backend::discard_new()?) };
+    if Path::new(NEW_DATABASE).exists() {
+        backend::install_new()?;
+    }
+    plan.config.save(workspace)
+}
+
+/// The part that comes after. It says what it removed.
+pub fn clean_up(store: &Store, tell: Tell<'_>) -> anyhow::Result<()> {
+    let Some(plan) = plan()? else { return Ok(()) };
+    if let Some(dir) = plan.plain_files.filter(|dir| dir.exists()) {
+        let (removed, shown) = (folder::remove_copies(store, &dir)?, dir.display());
+        tell(format!(
+            "Removed the plaintext: {} in {shown}, and the old {DATABASE}.",
+            text::count(removed, "file")
+        ));
+        if fs::read_dir(&dir)?.next().is_some() {
+            tell(format!("What is left in {shown} is not in the store. Import or remove it."));
+        }
+    }
+    match plan.config.backend {
+        Backend::Encrypted => drop(mountpoint::Shield::lift(&plan.config.mountpoint)),
+        _ => {
+            mountpoint::make_writable(&plan.config.mountpoint);
+            _ = git_guard::include_folder(&plan.config.mountpoint);
+        }
+    }
+    Ok(fs::remove_file(MIGRATION)?)
+}
+
+impl Migration {
+    fn target(&self, old: &Config) -> anyhow::Result<Config> {
+        ensure!(
+            self.to != Backend::Memory,
+            "the memory backend keeps nothing; use `memmount export`"
+        );
+        ensure!(
+            old.backend != Backend::Memory && Path::new(DATABASE).exists(),
+            "there is no store on disk to migrate; use `memmount export` and `memmount import`"
+        );
+        ensure!(
+            self.to != old.backend || self.to == Backend::Encrypted,
+            "the store is on the {} backend already",
+            self.to
+        );
+        let sealed = self.to == Backend::Encrypted;
+        let mut new = Config { backend: self.to, store: None, ..old.clone() };
+        let kept = old.key_file.clone().filter(|_| self.new_passphrase.is_none());
+        new.key_file = self.new_key_file.clone().or(kept).filter(|_| sealed);
+        new.allow_plaintext_mirror |= self.allow_plaintext_mirror;
+        new.mirror.take_if(|_| sealed && !new.allow_plaintext_mirror);
+        Ok(new)
+    }
+
+    /// Checks what can be checked while the daemon still runs.
+    pub fn check(&self, workspace: &Workspace) -> anyhow::Result<()> {
+        self.target(&Config::load(workspace)?).map(drop)
+    }
+
+    /// Runs in the workspace. `progress` gets how many changes are done, and of how many.
+    pub fn run(&self, tell: Tell<'_>, progress: impl Fn(u64, u64)) -> anyhow::Result<()> {
+        process::keep_secrets();
+        let workspace = Workspace::here()?;
+        let _locks = (lock::take_store()?, lock::take(MOUNT_LOCK, || Ok(()))?);
+        switch(&workspace)?;
+        let old = Config::load(&workspace)?;
+        let new = self.target(&old)?;
+        crate::mount::clear_dead(&old.mountpoint)?;
+        let offer = Offer {
+            key_file: old.key_file.clone(),
+            passphrase: self.passphrase.clone(),
+            ..Offer::default()
+        };
+        let source = Storage::open(&old, &offer, tell)?.store(&old)?;
+        let copied = self.copy(&source, &old, &new, tell, progress);
+        source.close()?;
+        let (store, recovery) = copied.inspect_err(|_| _ = backend::discard_new())?;
+
+        // Shown first: after the switch, a crash must not take it along.
+        recovery.into_iter().for_each(&mut *tell);
+        let plain_files = old.plain_files().map(Path::to_owned);
+        workspace.write_state(
+            MIGRATION,
+            &serde_json::to_vec(&Plan { config: new.clone(), plain_files })?,
+        )?;
+        switch(&workspace)?;
+        tell(format!("The store is now on the {} backend, with its history.", new.backend));
+        clean_up(&store, tell)?;
+        if old.backend == Backend::Disk && new.backend == Backend::Encrypted {
+            let mirror = old.mirror.as_ref().map(|path| format!("the mirror {}, ", path.display()));
+            tell(format!(
+                "Plaintext may remain in {}the project's git history, backups, and the disk's free blocks.",
+                mirror.unwrap_or_default()
+            ));
+        }
+        (old.mirror != new.mirror)
+            .then(|| "The mirror is turned off.".to_owned())
+            .into_iter()
+            .for_each(&mut *tell);
+        Ok(())
+    }
+
+    /// Returns the new store, verified and closed, and the text that shows its recovery key.
+    fn copy(
+        &self,
+        source: &Arc<Store>,
+        old: &Config,
+        new: &Config,
+        tell: Tell<'_>,
+        progress: impl Fn(u64, u64),
+    ) -> anyhow::Result<(Arc<Store>, Option<String>)> {
+        clean_up(source, tell)?;
+        // Takes in what was done to the plain files while the daemon was down.
+        old.plain_files().map(|dir| Folder::open(source, dir, true)?.stop()).transpose()?;
+        let passphrase = self
+            .new_passphrase
+            .clone()
+            .or(self.passphrase.clone().filter(|_| new.key_file.is_none()));
+        let offer = Offer { key_file: new.key_file.clone(), passphrase, ..Offer::default() };
+        let (target, recovery) = Storage::create_aside(new.backend, &offer)?;
+        source.copy_to(&*target.journal, "", progress).context("nothing was migrated")?;
+        let store = target.store(new)?;
+        folder::forget(&store)?;
+        let (faults, root) = (store.check()?.faults, MemPath::root());
+        let same = store.tree().walk(&root) == source.tree().walk(&root);
+        store.close()?;
+        ensure!(
+            same && faults.is_empty(),
+            "nothing was migrated: the copy does not verify. {}",
+            text::some(faults)
+        );
+        Ok((store, recovery))
+    }
+}

@@ -1,0 +1,52 @@
+//! The folder beneath a mount that has no plain files.
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+
+use super::git_guard;
+
+const READ_ONLY: u32 = 0o500;
+
+/// Makes sure that the mount will hide nothing.
+pub fn prepare(dir: &Path) -> anyhow::Result<()> {
+    let shown = dir.display();
+    let listing = fs::create_dir_all(dir).and_then(|()| fs::read_dir(dir));
+    ensure!(
+        listing.with_context(|| format!("cannot mount at {shown}"))?.next().is_none(),
+        "{shown} is not empty, and the mount would hide its files\n\
+         Move it aside, mount, and then bring them in with `memmount import`."
+    );
+    Ok(())
+}
+
+/// Keeps plaintext from being saved in the mount point of an encrypted store while it is not
+/// mounted. `fusermount3` wants to see it writable, so it is until this is dropped.
+pub struct Shield(Option<File>);
+
+impl Shield {
+    pub fn lift(dir: &Path) -> Self {
+        make_writable(dir);
+        // Outside a git project there is nothing to keep it out of.
+        _ = git_guard::exclude_folder(dir);
+        Self(File::open(dir).ok())
+    }
+}
+
+impl Drop for Shield {
+    fn drop(&mut self) {
+        if let Some(Err(error)) =
+            self.0.take().map(|dir| dir.set_permissions(Permissions::from_mode(READ_ONLY)))
+        {
+            log::warn!("the mount point stays writable while unmounted: {error}");
+        }
+    }
+}
+
+pub fn make_writable(dir: &Path) {
+    if dir.metadata().is_ok_and(|found| found.permissions().mode() & 0o777 == READ_ONLY) {
+        _ = fs::set_permissions(dir, Permissions::from_mode(0o700));
+    }
+}
