@@ -1,0 +1,77 @@
+"""The plain client."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from socket import socket as Socket
+
+from ._wire import MemmountError, Reply, dial, exchange
+from ._workspace import TOOL_SOCKET, is_set_up, nearest, running_socket
+
+StrPath = str | PathLike[str]
+
+
+class Client:
+    """Sends memory tool commands to memmount. Threads may share one.
+
+    Args:
+        workspace: The folder whose daemon is used, and started if need be. Default: the nearest
+            one upward that has `.memmount/`, else the current one.
+        socket: The tool socket of a daemon that you run yourself, instead of a workspace.
+        agent: The name in the history. Default: the name of this process.
+    """
+
+    def __init__(
+        self,
+        *,
+        workspace: StrPath | None = None,
+        socket: StrPath | None = None,
+        agent: str | None = None,
+    ) -> None:
+        if workspace is not None and socket is not None:
+            raise ValueError("pass a workspace or a socket, not both")
+        self._socket = None if socket is None else Path(socket).absolute()
+        self._workspace = None if workspace is None else Path(workspace).absolute()
+        self._cwd = Path.cwd()
+        self._agent = agent
+        self._last_socket: Path | None = None
+
+    def call(self, request: Mapping[str, object]) -> Reply:
+        """Runs one command, such as a model's tool input. It is never sent twice.
+
+        A refused command is a reply with `is_error`; `MemmountError` means that there is no reply.
+        """
+        named = {**request, "agent": self._agent} if self._agent else dict(request)
+        line = json.dumps(named).encode()
+        # A connection per call cannot go stale, and no thread or fork can read another's reply.
+        with self._connect() as connection:
+            return exchange(connection, line)
+
+    def _connect(self) -> Socket:
+        if self._socket:
+            return _reach(self._socket)
+        workspace = self._locate()
+        if is_set_up(workspace):
+            with suppress(OSError):
+                return dial(self._last_socket or workspace / TOOL_SOCKET)
+        self._last_socket = self._start(workspace)
+        return _reach(self._last_socket)
+
+    def _locate(self) -> Path:
+        self._workspace = self._workspace or nearest(self._cwd)
+        return self._workspace
+
+    def _start(self, workspace: Path) -> Path:
+        return running_socket(workspace, None)
+
+
+def _reach(socket: Path) -> Socket:
+    try:
+        return dial(socket)
+    except OSError as error:
+        raise MemmountError(
+            f"cannot connect to {socket}: {error.strerror or error}. "
+            "Start the daemon with `memmount mount`; `memmount status` names its socket."
+        ) from error
