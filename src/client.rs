@@ -51,6 +51,23 @@ pub struct Reply {
     /// The pinned paths, in the reply to `pins`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pins: Option<Vec<String>>,
+    /// The best files, best first, in the reply to `search`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hits: Option<Vec<Hit>>,
+}
+
+/// A file that a search found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Hit {
+    /// Such as `/memories/a.md`.
+    pub path: String,
+    /// The number of its best line, from 1.
+    pub line: usize,
+    /// That line.
+    pub text: String,
+    /// Higher is better. Scores compare only within one reply.
+    pub score: f64,
 }
 
 /// A connection to the tool socket.

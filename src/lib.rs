@@ -12,4 +12,4 @@
 mod client;
 mod socket;
 
-pub use client::{Client, Reply, Request};
+pub use client::{Client, Hit, Reply, Request};

@@ -1,6 +1,11 @@
-//! Paths of the host, in a form that can be compared.
+//! Files and paths of the host, outside the store.
 
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+
+use anyhow::Context;
 
 /// `path` from the root, without `.` and `..`. It need not exist.
 pub fn absolute(path: &Path) -> anyhow::Result<PathBuf> {
@@ -19,4 +24,18 @@ pub fn resolved(path: &Path) -> anyhow::Result<PathBuf> {
     let path = absolute(path)?;
     let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
     Ok(path.ancestors().find_map(real).unwrap_or_else(|| path.clone()).components().collect())
+}
+
+/// Writes a file and its folders. In one step, so that a failure leaves what was there.
+pub fn replace(place: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> {
+    let write = || {
+        let folder = std::path::absolute(place)?.with_file_name("");
+        fs::create_dir_all(&folder)?;
+        let mode = Permissions::from_mode(mode & 0o777);
+        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        file.persist(place)?;
+        anyhow::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", place.display()))
 }

@@ -8,7 +8,7 @@ use anyhow::{Context as _, bail};
 use super::{output, secrets};
 use crate::control::{Control, Status};
 use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
-use crate::daemon::{self, AlreadyRunning, Config, Flags};
+use crate::daemon::{self, AlreadyRunning, Config, Flags, NoFuse};
 use crate::places::absolute;
 use crate::socket::with_address;
 use crate::store::MemPath;
@@ -17,6 +17,7 @@ use crate::store::MemPath;
 #[error("not running here\nStart it with `memmount mount`, or name a workspace with -C.")]
 pub struct NotRunning;
 
+#[derive(Clone)]
 pub struct Context {
     pub workspace: Workspace,
 }
@@ -37,15 +38,23 @@ impl Context {
         Ok(control.ok().and_then(|mut control| control.status().ok().map(|it| (control, it))))
     }
 
-    /// The daemon and its status. It is started if the workspace exists.
-    fn started(&self) -> anyhow::Result<(Control, Status)> {
+    /// The daemon and its status. It is started if the workspace exists, mounted if it can be.
+    pub fn started(&self) -> anyhow::Result<(Control, Status)> {
         if let Some(running) = self.running()? {
             return Ok(running);
         } else if !self.workspace.exists() {
             bail!(NotRunning);
         }
         let launch = |secret| {
-            daemon::launch(&self.workspace, &Flags { secret, ..Flags::default() }, &mut output::say)
+            let flags = Flags { secret, ..Flags::default() };
+            match daemon::launch(&self.workspace, &flags, &mut output::say) {
+                Err(error) if error.is::<NoFuse>() => daemon::launch(
+                    &self.workspace,
+                    &Flags { without_fuse: true, ..flags },
+                    &mut output::say,
+                ),
+                outcome => outcome,
+            }
         };
         secrets::unlocking(launch).or_else(|error| error.downcast::<AlreadyRunning>().map(drop))?;
         Ok(self.running()?.ok_or(NotRunning)?)

@@ -3,6 +3,7 @@
 mod call;
 mod check;
 mod clear;
+mod connect;
 mod context;
 mod diff;
 mod export;
@@ -11,12 +12,14 @@ mod import;
 mod key;
 mod log;
 mod ls;
+mod mcp;
 mod migrate;
 mod mount;
 mod output;
 mod pin;
 mod redact;
 mod restore;
+mod search;
 mod secrets;
 mod show;
 mod status;
@@ -65,6 +68,9 @@ enum Command {
     Clear(clear::Clear),
     Export(export::Export),
     Import(import::Import),
+    Search(search::Search),
+    Mcp(mcp::Mcp),
+    Connect(connect::Connect),
     Check(check::Check),
     Migrate(migrate::Migrate),
     Key(key::Key),
@@ -102,6 +108,9 @@ impl Cli {
             Command::Check(command) => command.run(&context),
             Command::Migrate(command) => command.run(&context),
             Command::Key(command) => command.run(&context),
+            Command::Search(command) => command.run(&context),
+            Command::Mcp(command) => command.run(&context),
+            Command::Connect(command) => command.run(&context),
             Command::Daemon => crate::daemon::run_launched(),
             Command::Guardian { dir } => Ok(crate::mount::guard(&dir)?),
         }

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::message::{Change, Data, Filter, Outcome, Request, Status};
 use crate::keys::{NewKey, SlotInfo};
+use crate::search::{Match, Query};
 use crate::socket::with_address;
 use crate::store::{ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Report, Version};
 
@@ -102,6 +103,10 @@ impl Control {
 
     pub fn redact(&mut self, path: MemPath) -> anyhow::Result<Redaction> {
         self.ask(&Request::Redact(path))
+    }
+
+    pub fn search(&mut self, query: Query) -> anyhow::Result<Vec<Match>> {
+        self.ask(&Request::Search(query))
     }
 
     pub fn sync(&mut self) -> anyhow::Result<()> {

@@ -1,15 +1,15 @@
 //! Saving memories outside the store. This runs in the client, with its user's folder and rights.
 
 use std::ffi::OsStr;
-use std::fs::{self, Permissions};
-use std::io::Write;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
 use super::Control;
+use crate::places::replace;
 use crate::store::{Body, Item, MemPath};
 
 pub struct Export {
@@ -86,7 +86,7 @@ impl Export {
 
 fn put(place: &Path, item: &Item, bytes: &[u8]) -> anyhow::Result<()> {
     let made = match item.body {
-        Body::File(_) => return replace(place, bytes, item.mode),
+        Body::File(_) => return replace(place, bytes, item.mode.into()),
         Body::Folder => fs::create_dir_all(place),
         Body::Link(_) => {
             _ = fs::remove_file(place);
@@ -94,20 +94,6 @@ fn put(place: &Path, item: &Item, bytes: &[u8]) -> anyhow::Result<()> {
         }
     };
     made.with_context(|| format!("cannot write {}", place.display()))
-}
-
-/// In one step, so that a failure leaves what was there.
-fn replace(place: &Path, bytes: &[u8], mode: u16) -> anyhow::Result<()> {
-    let write = || {
-        let folder = std::path::absolute(place)?.with_file_name("");
-        fs::create_dir_all(&folder)?;
-        let mode = Permissions::from_mode(u32::from(mode) & 0o777);
-        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.persist(place)?;
-        anyhow::Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", place.display()))
 }
 
 /// More backticks than `text` has in a row, so that nothing in it can close them.

@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use crate::keys::NewKey;
+use crate::search::Query;
 use crate::store::{ChangeNo, Content, MemPath, Time};
 
 /// `Status` and `Stop` must keep their form, so that a new binary can stop an old daemon.
@@ -41,6 +42,7 @@ pub enum Request {
     Change(Change),
     Redact(MemPath),
     Check,
+    Search(Query),
     Sync,
     Keys,
     AddKey(NewKey),

@@ -30,6 +30,11 @@ pub fn list(store: &Store, path: &MemPath) -> anyhow::Result<Vec<Item>> {
         .ok_or_else(|| missing(store, path, None))
 }
 
+pub fn check_exists(store: &Store, path: &MemPath) -> anyhow::Result<()> {
+    let found = store.tree().get(path);
+    found.map(drop).ok_or_else(|| missing(store, path, None))
+}
+
 pub fn select(mut events: Vec<Event>, filter: &Filter) -> Vec<Event> {
     let within = |text: &String, folder: &MemPath| {
         let path = MemPath::strip_root(text).and_then(|rest| MemPath::from_relative(rest).ok());

@@ -12,6 +12,7 @@ use super::changes;
 use super::message::{Data, Filter, Request, Status};
 use super::reads::{self, explain};
 use crate::keys::Keys;
+use crate::search::Search;
 use crate::store::Store;
 
 /// What only the daemon as a whole can answer.
@@ -33,6 +34,7 @@ impl StopReply {
 
 pub struct Server {
     pub store: Arc<Store>,
+    pub search: Arc<Search>,
     pub host: Arc<dyn Host>,
 }
 
@@ -77,6 +79,11 @@ impl Server {
             Request::ClearLog => send(stream, store.clear_log()),
             Request::Change(change) => send(stream, changes::apply(store, &change)),
             Request::Redact(path) => send(stream, changes::redact(store, &path)),
+            Request::Search(query) => {
+                let found = reads::check_exists(store, &query.folder)
+                    .and_then(|()| Ok(self.search.find(&query)?));
+                send(stream, found)
+            }
             Request::Sync => send(stream, self.host.sync()),
             Request::Keys => send(stream, self.host.keys().and_then(Keys::list)),
             Request::AddKey(key) => send(stream, self.host.keys().and_then(|keys| keys.add(&key))),

@@ -49,6 +49,7 @@ pub struct Config {
     pub allow_plaintext_mirror: bool,
     pub key_file: Option<PathBuf>,
     pub create: OnCreate,
+    pub protect: Vec<String>,
     pub history_budget: u64,
 }
 
@@ -66,6 +67,7 @@ impl Default for Config {
             allow_plaintext_mirror: false,
             key_file: None,
             create: OnCreate::default(),
+            protect: Vec::new(),
             history_budget: store::Options::default().history_budget,
         }
     }

@@ -20,6 +20,7 @@ use crate::{git, text};
 
 pub struct Doors {
     pub config: Config,
+    fuse: bool,
     pub store: Arc<Store>,
     keys: Option<Keys>,
     folder: Option<Arc<Folder>>,
@@ -33,13 +34,14 @@ pub struct Open(Arc<Doors>);
 impl Doors {
     pub(super) fn open(
         config: Config,
+        fuse: bool,
         events: Sender<Event>,
         offer: &Offer,
         tell: Tell<'_>,
     ) -> anyhow::Result<Open> {
         let plain = config.plain_files().map(resolved).transpose()?;
-        let covered = config.fuse && plain == Some(resolved(&config.mountpoint)?);
-        let exposed = config.fuse && !covered;
+        let covered = fuse && plain == Some(resolved(&config.mountpoint)?);
+        let exposed = fuse && !covered;
         // Before a new store is made, but after an old one has had its say.
         let is_new = !Path::new(DATABASE).exists();
         (exposed && is_new).then(|| mountpoint::prepare(&config.mountpoint)).transpose()?;
@@ -53,7 +55,7 @@ impl Doors {
         let mirror =
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
-        let doors = Self { config, store, keys: storage.keys, folder, mirror, events };
+        let doors = Self { config, fuse, store, keys: storage.keys, folder, mirror, events };
         doors.mirror_notices().into_iter().for_each(tell);
         Ok(Open(Arc::new(doors)))
     }
@@ -128,7 +130,7 @@ impl Host for Doors {
             running: true,
             pid: Some(std::process::id()),
             backend: Some(config.backend.to_string()),
-            mountpoint: config.fuse.then(|| absolute(&config.mountpoint)).transpose()?,
+            mountpoint: self.fuse.then(|| absolute(&config.mountpoint)).transpose()?,
             socket: Some(absolute(&config.socket)?),
             files: Some(totals.files),
             bytes: Some(totals.bytes),

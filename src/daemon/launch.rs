@@ -12,7 +12,7 @@ use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::workspace::{LOG, Workspace};
-use super::{AlreadyRunning, Daemon, Flags, Tell};
+use super::{AlreadyRunning, Daemon, Flags, NoFuse, Tell};
 use crate::keys::Locked;
 
 const MAX_LOG: u64 = 1 << 20;
@@ -26,6 +26,7 @@ enum Report {
     Ready,
     AlreadyRunning,
     Locked(String),
+    NoFuse(String),
     Failed(String),
 }
 
@@ -62,6 +63,7 @@ pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::R
             }
             Report::AlreadyRunning => AlreadyRunning.into(),
             Report::Locked(why) => Locked(why).into(),
+            Report::NoFuse(why) => NoFuse(why).into(),
             Report::Failed(message) => anyhow!(message),
         };
     }
@@ -84,6 +86,7 @@ pub fn run_launched() -> anyhow::Result<()> {
         }
         Err(error) if error.is::<AlreadyRunning>() => report(Report::AlreadyRunning),
         Err(error) if error.is::<Locked>() => report(Report::Locked(error.to_string())),
+        Err(error) if error.is::<NoFuse>() => report(Report::NoFuse(error.to_string())),
         // Not for the log: it may name memories.
         Err(error) => report(Report::Failed(format!("{error:#}"))),
     }

@@ -19,7 +19,8 @@ use std::sync::mpsc::{self, Receiver};
 
 use crate::control;
 use crate::mount::Mount;
-use crate::tool::Tool;
+use crate::search::Search;
+use crate::tool::{Protection, Tool};
 pub use config::{Backend, Config};
 use doors::Doors;
 pub use launch::{PASSPHRASE_VARIABLE, launch, run_launched};
@@ -31,6 +32,17 @@ use workspace::{CONTROL_SOCKET, MOUNT_LOCK, Workspace};
 
 /// Gets what the user should know, as soon as it is known.
 type Tell<'a> = &'a mut dyn FnMut(String);
+
+/// The start failed on FUSE alone, so serving without it may work.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NoFuse(String);
+
+impl From<anyhow::Error> for NoFuse {
+    fn from(error: anyhow::Error) -> Self {
+        Self(format!("{error:#}"))
+    }
+}
 
 enum Event {
     /// A signal, or the mount was removed from outside.
@@ -62,9 +74,12 @@ impl Daemon {
         let mount_lock = lock::take(MOUNT_LOCK, || Ok(()))?;
         crate::mount::clear_dead(&saved.mountpoint)?;
         setup::check_places(&config)?;
-        if config.fuse {
-            crate::mount::check_device()?;
-            crate::mount::check_helper()?;
+        let (protection, fuse) =
+            (Protection::new(&config.protect)?, config.fuse && !flags.without_fuse);
+        if fuse {
+            crate::mount::check_device()
+                .and_then(|()| crate::mount::check_helper())
+                .map_err(NoFuse::from)?;
             crate::mount::clear_dead(&config.mountpoint)?;
         }
         if let Err(error) = git_guard::update() {
@@ -76,18 +91,25 @@ impl Daemon {
         let sockets = [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
         let (offer, sealed) = (flags.offer(&config), config.backend == Backend::Encrypted);
         sealed.then(process::keep_secrets);
-        let doors = Doors::open(config, sender.clone(), &offer, tell)?;
+        let doors = Doors::open(config, fuse, sender.clone(), &offer, tell)?;
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);
         let mount = || Mount::start(store, &config.mountpoint, mount_lock, unmounted);
         let shield = sealed.then(|| mountpoint::Shield::lift(&config.mountpoint));
-        let mount = config.fuse.then(mount).transpose()?;
+        let mount = fuse.then(mount).transpose().map_err(NoFuse::from)?;
         drop(shield);
         config.save(&workspace)?;
 
-        let tool = Tool { store: store.clone(), on_create: config.create };
+        let search = Search::new(store);
+        let tool = Tool {
+            store: store.clone(),
+            search: search.clone(),
+            on_create: config.create,
+            protection,
+        };
         sockets[0].serve(move |stream| tool.serve(stream));
-        let server = control::Server { store: store.clone(), host: Arc::<Doors>::clone(&doors) };
+        let server =
+            control::Server { store: store.clone(), search, host: Arc::<Doors>::clone(&doors) };
         sockets[1].serve(move |stream| server.serve(stream));
         log::info!("started on the {} backend", config.backend);
         Ok(Self { events, mount, _sockets: sockets, doors, _lock: lock })

@@ -42,6 +42,11 @@ impl<'a> Txn<'a> {
         self.tree
     }
 
+    /// The paths that it has changed so far.
+    pub fn touched(&self) -> impl Iterator<Item = &MemPath> {
+        self.staged.steps.keys()
+    }
+
     pub fn read(&self, content: Content) -> Result<Bytes> {
         match self.staged.contents.get(&content) {
             Some(bytes) => Ok(bytes.clone()),

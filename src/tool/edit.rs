@@ -15,13 +15,17 @@ impl Tool {
         if let Some(expected) = guard {
             check_hash(txn, target, expected)?;
         }
-        match &edit.kind {
+        self.protection.check(&target.path)?;
+        let reply = match &edit.kind {
             EditKind::Create { text } => create(txn, target, text, self.on_create),
             EditKind::Replace { old, new } => replace(txn, target, old, new),
             EditKind::Insert { line, text } => insert(txn, target, *line, text),
             EditKind::Delete => delete(txn, target),
             EditKind::Rename { to } => rename(txn, target, to),
-        }
+        }?;
+        // What is in a folder that goes, and where things are moved to.
+        txn.touched().try_for_each(|path| self.protection.check(path))?;
+        Ok(reply)
     }
 }
 

@@ -2,8 +2,10 @@
 //! protocol, uneven as they are.
 
 mod edit;
+mod protect;
 mod refusal;
 mod request;
+mod search;
 mod text;
 mod view;
 mod wire;
@@ -13,7 +15,9 @@ use std::sync::Arc;
 use memmount::Reply;
 use serde::{Deserialize, Serialize};
 
+use crate::search::Search;
 use crate::store::{Author, Content, Done, Event, Store, Via};
+pub use protect::Protection;
 use refusal::Refusal;
 use request::{Command, Fields};
 
@@ -28,7 +32,9 @@ pub enum OnCreate {
 
 pub struct Tool {
     pub store: Arc<Store>,
+    pub search: Arc<Search>,
     pub on_create: OnCreate,
+    pub protection: Protection,
 }
 
 /// A success: its text, and the content of the file that it is about.
@@ -67,6 +73,7 @@ impl Tool {
         self.store.refresh();
         let value = match command {
             Command::View { target, range } => view::view(&self.store, &target, range)?,
+            Command::Search { words, within, limit } => self.search(words, &within, limit)?,
             Command::Pins => view::pins(&self.store),
             Command::Edit(edit) => {
                 let guard = fields.optional_text("if_sha256")?;

@@ -20,6 +20,10 @@ impl Refusal {
         Self::new("bad request", message)
     }
 
+    pub fn no_such_path(path: impl std::fmt::Display) -> Self {
+        Self::not_found(format!("The path {path} does not exist. Please provide a valid path."))
+    }
+
     pub fn not_found(message: String) -> Self {
         Self::new("not found", message)
     }

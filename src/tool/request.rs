@@ -5,9 +5,10 @@ use std::fmt;
 use serde_json::{Map, Value};
 
 use super::Refusal;
+use crate::search::DEFAULT_LIMIT;
 use crate::store::MemPath;
 
-const COMMANDS: &str = "view, create, str_replace, insert, delete, rename";
+const COMMANDS: &str = "view, create, str_replace, insert, delete, rename, search, pins";
 
 /// A path, and the caller's spelling of it, which replies echo.
 pub struct Target<'a> {
@@ -27,6 +28,7 @@ pub type ViewRange = Result<Option<(i64, i64)>, Refusal>;
 pub enum Command<'a> {
     View { target: Target<'a>, range: ViewRange },
     Edit(Edit<'a>),
+    Search { words: &'a str, within: Target<'a>, limit: usize },
     Pins,
 }
 
@@ -127,6 +129,15 @@ impl Fields {
         }
     }
 
+    fn search(&self) -> Result<Command<'_>, Refusal> {
+        let root = Target { path: MemPath::root(), spelling: "/memories" };
+        let within = self.get("path").map_or(Ok(root), |_| self.target("path"))?;
+        let positive = |value| usize::try_from(integer(value)?).ok().filter(|limit| *limit > 0);
+        let limit = self.get("limit").map_or(Some(DEFAULT_LIMIT), positive);
+        let limit = limit.ok_or_else(|| self.wrong("limit", "a positive integer"))?;
+        Ok(Command::Search { words: self.text("query")?, within, limit })
+    }
+
     pub fn command(&self) -> Result<Command<'_>, Refusal> {
         let (path, kind) = match self.name() {
             "view" => {
@@ -135,6 +146,7 @@ impl Fields {
                     range: self.view_range(),
                 });
             }
+            "search" => return self.search(),
             "pins" => return Ok(Command::Pins),
             "create" => ("path", EditKind::Create { text: self.text("file_text")? }),
             "str_replace" => {

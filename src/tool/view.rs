@@ -16,11 +16,7 @@ const ENOUGH_BYTES: usize = 4 * MAX_CHARS;
 
 pub fn view(store: &Store, target: &Target<'_>, range: ViewRange) -> Result<Reply, Refusal> {
     let tree = store.tree();
-    let Some(entry) = tree.get(&target.path) else {
-        return Err(Refusal::not_found(format!(
-            "The path {target} does not exist. Please provide a valid path."
-        )));
-    };
+    let entry = tree.get(&target.path).ok_or_else(|| Refusal::no_such_path(target))?;
     match entry.body {
         Body::Folder => Ok(answer(listing(&tree, target), None)),
         Body::Link(_) => Err(Error::Symlink(target.path.clone()).into()),

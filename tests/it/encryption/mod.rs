@@ -27,7 +27,7 @@ fn nothing_readable_reaches_the_disk() {
     let daemon = ws.daemon();
     ws.tool(by("private-agent", create("/memories/private-name.md", "private-text"))).ok();
     ws.tool(view("/memories/private-miss")).error();
-    drop(ws.tool(json!({"command": "search", "query": "private-query"})));
+    ws.tool(json!({"command": "search", "query": "private-query"})).ok();
     ws.sh("cd memories; mkdir private-dir; sed -i s/text/edit/ private-name.md; memmount pin private-name.md
            ln -s private-target link; memmount undo; memmount check; memmount log --json > /dev/null");
     assert_eq!(files_with(&ws, "private-"), "");

@@ -164,7 +164,7 @@ impl Workspace {
         Some(daemon)
     }
 
-    fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let bin = Path::new(BINARY).parent().unwrap().display();
         let mut command = Command::new("timeout");
         command

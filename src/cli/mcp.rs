@@ -1,0 +1,42 @@
+//! `memmount mcp`
+
+use anyhow::Context as _;
+use memmount::Client;
+use parking_lot::Mutex;
+
+use super::Context;
+use crate::daemon::Config;
+use crate::mcp;
+
+/// Serve the memory to an agent over MCP, on stdio
+///
+/// The first tool call starts the daemon. `memmount connect` tells an agent to run this.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude mcp add memmount -- memmount mcp")]
+pub struct Mcp;
+
+struct Daemon {
+    context: Context,
+    /// Calls that come at once share one start.
+    starting: Mutex<()>,
+}
+
+impl mcp::Daemon for Daemon {
+    fn connect(&self) -> Option<Client> {
+        let workspace = &self.context.workspace;
+        Client::connect(workspace.path(Config::load(workspace).ok()?.socket)).ok()
+    }
+
+    fn start(&self) -> anyhow::Result<Client> {
+        let _starting = self.starting.lock();
+        self.context.workspace.create()?;
+        let socket = self.context.started()?.1.socket.unwrap_or_default();
+        Client::connect(socket).context("the memory daemon is not answering; try again")
+    }
+}
+
+impl Mcp {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        mcp::serve(Daemon { context: context.clone(), starting: Mutex::default() })
+    }
+}

@@ -1,0 +1,42 @@
+//! `memmount search`
+
+use super::{Context, output};
+use crate::search::{DEFAULT_LIMIT, Match, Query};
+
+/// Find the memories that best match some words
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  memmount search how do we deploy")]
+pub struct Search {
+    /// Plain words. A memory need not have them all
+    #[arg(required = true)]
+    words: Vec<String>,
+    /// Only in this folder
+    #[arg(long, default_value = "/memories")]
+    path: String,
+    /// At most this many files, up to 100
+    #[arg(short = 'n', long, value_name = "COUNT", default_value_t = DEFAULT_LIMIT)]
+    limit: usize,
+    /// Print a JSON array, with the best line of each file
+    #[arg(long)]
+    json: bool,
+}
+
+impl Search {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        let (words, folder) = (self.words.join(" "), context.path(&self.path)?);
+        let query = Query { words, folder, limit: self.limit, unfinished: false };
+        let matches = context.control()?.search(query)?;
+        if self.json {
+            return output::json(&Vec::from_iter(matches.iter().map(Match::hit)));
+        } else if matches.is_empty() {
+            output::say("No memory has any of those words.");
+        }
+        for Match { path, mut lines, .. } in matches {
+            lines.sort();
+            lines.iter().try_for_each(|(number, line)| {
+                output::line(format_args!("{path}:{number}: {line}"))
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! The MCP server on stdio. It is a client of the tool socket, and knows no command's meaning.
+
+mod tools;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use anyhow::Context;
+use memmount::{Client, Reply, Request};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+
+/// How the server reaches the daemon.
+pub trait Daemon: Send + Sync + 'static {
+    /// A new connection, if it is running.
+    fn connect(&self) -> Option<Client>;
+    /// A new connection, once it has been started.
+    fn start(&self) -> anyhow::Result<Client>;
+}
+
+#[derive(Clone)]
+struct Server {
+    daemon: Arc<dyn Daemon>,
+    /// The pins are not known before the daemon runs. Then the first reply names them.
+    told_pins: Arc<AtomicBool>,
+}
+
+impl Server {
+    fn pins(&self, agent: Option<&str>) -> Option<String> {
+        let reply = self.daemon.connect()?.call(&Request::new("pins").with("agent", agent)).ok()?;
+        self.told_pins.store(true, SeqCst);
+        reply.pins.filter(|pins| !pins.is_empty()).map(|pins| tools::pinned(&pins))
+    }
+
+    /// Each call has a connection of its own, so one that fails is sure to have been sent.
+    fn call(&self, request: &Request, only_reads: bool) -> anyhow::Result<Reply> {
+        let connect = || self.daemon.connect().map_or_else(|| self.daemon.start(), Ok);
+        match connect()?.call(request) {
+            Err(_) if only_reads => Ok(connect()?.call(request)?),
+            reply => reply.ok().context(
+                "The memory daemon stopped before it answered, so this change may or may not have \
+                 been made. View the file before you repeat it",
+            ),
+        }
+    }
+
+    fn answer(&self, request: &Request, only_reads: bool, agent: Option<&str>) -> CallToolResult {
+        let (text, failed) = match self.call(request, only_reads) {
+            Ok(reply) => (reply.content, reply.is_error),
+            Err(error) => (format!("Error: {error:#}"), true),
+        };
+        let pins = if self.told_pins.load(SeqCst) { None } else { self.pins(agent) };
+        let content = [text].into_iter().chain(pins).map(ContentBlock::text).collect();
+        if failed { CallToolResult::error(content) } else { CallToolResult::success(content) }
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let paragraphs = [tools::INSTRUCTIONS.to_owned()].into_iter().chain(self.pins(None));
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("memmount", env!("CARGO_PKG_VERSION")))
+            .with_instructions(Vec::from_iter(paragraphs).join("\n\n"))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools::all()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let input = call.arguments.unwrap_or_default();
+        let viewing = input.get("command").is_some_and(|command| command == "view");
+        let (request, only_reads) = match &*call.name {
+            tools::MEMORY => (Request::from(input), viewing),
+            tools::SEARCH => (Request::from(input).with("command", "search"), true),
+            _ => {
+                let known = format!("The tools are {} and {}", tools::MEMORY, tools::SEARCH);
+                return Err(ErrorData::invalid_params(known, None));
+            }
+        };
+        // Always set, so that the model cannot sign with another name.
+        let agent = context.client_info().map(|client| client.name);
+        let (request, server) = (request.with("agent", agent.clone()), self.clone());
+        let answer = tokio::task::spawn_blocking(move || {
+            server.answer(&request, only_reads, agent.as_deref())
+        });
+        Ok(answer.await.map_err(|error| ErrorData::internal_error(error.to_string(), None))?.into())
+    }
+}
+
+/// Serves until the client closes stdin.
+pub fn serve(daemon: impl Daemon) -> anyhow::Result<()> {
+    let server = Server { daemon: Arc::new(daemon), told_pins: Arc::default() };
+    tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+        match server.serve(rmcp::transport::stdio()).await {
+            Err(ServerInitializeError::ConnectionClosed(_)) => {}
+            running => _ = running.context("the client does not speak MCP")?.waiting().await?,
+        }
+        Ok(())
+    })
+}

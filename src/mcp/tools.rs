@@ -1,0 +1,69 @@
+//! What the model is told.
+
+use rmcp::model::{Tool, ToolAnnotations, object};
+use serde_json::json;
+
+pub const MEMORY: &str = "memory";
+pub const SEARCH: &str = "memory_search";
+
+pub const INSTRUCTIONS: &str = "\
+You have a memory that lasts between conversations: the files under /memories. Before you start a \
+task, view /memories and read what bears on it; memory_search finds notes by their words. As you \
+work, write down what a later session will need: decisions, preferences, facts that took effort to \
+find. Keep notes short and factual, in small files with telling names. Correct or delete what is no \
+longer true, and never store secrets. The user reads and edits the same files.";
+
+pub fn pinned(paths: &[String]) -> String {
+    format!("The user has pinned these files. Read them first:\n{}", paths.join("\n"))
+}
+
+/// One flat schema, since several clients reject `oneOf` at the top.
+pub fn all() -> Vec<Tool> {
+    let text = |description: &str| json!({"type": "string", "description": description});
+    let memory = json!({
+        "type": "object",
+        "properties": {
+            "command": {"type": "string", "enum": ["view", "create", "str_replace", "insert", "delete", "rename"]},
+            "path": text("The file or folder, such as /memories/notes.md. For every command but rename"),
+            "view_range": {
+                "type": "array",
+                "items": {"type": "integer"},
+                "description": "view: the first and the last line, from 1; -1 is the end",
+            },
+            "file_text": text("create: the whole text"),
+            "old_str": text("str_replace: text that occurs exactly once"),
+            "new_str": text("str_replace: what takes its place"),
+            "insert_line": {"type": "integer", "description": "insert: after this line; 0 is the top"},
+            "insert_text": text("insert: the lines to add"),
+            "old_path": text("rename: the file or folder"),
+            "new_path": text("rename: its new path, which must be free"),
+        },
+        "required": ["command"],
+    });
+    let search = json!({
+        "type": "object",
+        "properties": {
+            "query": text("Plain words, or a question"),
+            "path": text("Only in this folder. Default: /memories"),
+            "limit": {"type": "integer", "description": "At most this many files. Default: 10"},
+        },
+        "required": ["query"],
+    });
+    let closed = || ToolAnnotations::new().open_world(false);
+    vec![
+        Tool::new(
+            MEMORY,
+            "Read and change your lasting memory, the files under /memories. view shows a file or \
+             lists a folder, create writes a whole file, str_replace and insert edit one, and \
+             delete and rename work on files and folders.",
+            object(memory),
+        )
+        .annotate(closed()),
+        Tool::new(
+            SEARCH,
+            "Find the memories that best match some words, with their matching lines.",
+            object(search),
+        )
+        .annotate(closed().read_only(true)),
+    ]
+}

@@ -1,0 +1,139 @@
+//! `memmount mcp`, on the wire. `tests/agents` drives it with the official client.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixListener;
+use std::process::{Child, Stdio};
+use std::thread;
+
+use crate::support::*;
+
+struct Session {
+    server: Child,
+    instructions: String,
+}
+
+fn handshake() -> Value {
+    json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "an-ide", "version": "1"}})
+}
+
+impl Session {
+    /// With only `HOME` set.
+    fn open(ws: &Workspace) -> Self {
+        let script = r#"exec env -i HOME="$HOME" "$(command -v memmount)" mcp"#;
+        let server = ws
+            .command("bash")
+            .args(["-c", script])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn();
+        let mut session = Self { server: server.unwrap(), instructions: String::new() };
+        session.instructions = session.ask("initialize", handshake())["instructions"].to_string();
+        session.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        session
+    }
+
+    fn send(&mut self, message: Value) {
+        writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.send(
+            json!({"jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params}),
+        );
+        let line =
+            BufReader::new(self.server.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        serde_json::from_str::<Value>(&line).unwrap()["result"].take()
+    }
+
+    fn call(&mut self, tool: &str, arguments: Value) -> Reply {
+        let result = self.ask("tools/call", json!({"name": tool, "arguments": arguments}));
+        let content = result["content"][0]["text"].as_str().unwrap().to_owned();
+        Reply { content, is_error: result["isError"] == true, json: result }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // This closes its stdin first.
+        let status = self.server.wait().unwrap();
+        assert!(status.success() || thread::panicking());
+    }
+}
+
+#[test]
+fn the_first_call_starts_the_daemon() {
+    let ws = Workspace::new(Backend::Disk);
+    let mut session = Session::open(&ws);
+    let tools = session.ask("tools/list", json!({}))["tools"].take();
+    assert_eq!(
+        [&tools[0]["name"], &tools[1]["name"], &tools[2]],
+        [&json!("memory"), &json!("memory_search"), &Value::Null]
+    );
+    assert!(!tools.to_string().contains("Of\""));
+    assert_mentions(&session.instructions, "view /memories");
+    assert_eq!(ws.sh("ls -A"), "");
+
+    session.call("memory", by("someone else", create("/memories/a.md", "green tea"))).ok();
+    assert!(ws.is_mounted());
+    assert_eq!(ws.history("a.md")[0].actor, "an-ide");
+    assert_mentions(&session.call("memory_search", json!({"query": "tea"})).ok(), "green tea");
+    assert_eq!(
+        session.call("memory", delete("/memories/b")).error(),
+        "Error: The path /memories/b does not exist"
+    );
+
+    ws.crash(&ws.daemon());
+    session.call("memory", insert("/memories/a.md", 0, "again")).ok();
+    assert_eq!(ws.read("a.md"), "again\ngreen tea");
+}
+
+#[test]
+fn the_model_is_told_of_the_pins() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.create("rules.md", "text");
+    ws.run(&["pin", "rules.md"]).ok();
+    assert_mentions(&Session::open(&ws).instructions, "/memories/rules.md");
+    ws.unmount();
+    let mut session = Session::open(&ws);
+    assert_eq!(ws.status()["running"], false);
+    let [first, second] =
+        [(); 2].map(|()| session.call("memory", view("/memories")).json["content"][1].to_string());
+    assert_mentions(&first, "pinned these files");
+    assert_eq!(second, "null");
+}
+
+#[test]
+fn a_write_of_unknown_fate_is_not_repeated() {
+    let ws = Workspace::new(Backend::Disk);
+    let mut session = Session::open(&ws);
+    ws.sh("mkdir -m 700 .memmount");
+    // In the daemon's place: it takes each request, and hangs up.
+    let listener = UnixListener::bind(ws.root.join(".memmount/tool.sock")).unwrap();
+    let requests = thread::spawn(move || {
+        let lines =
+            listener.incoming().map(|stream| BufReader::new(stream.unwrap()).lines().next());
+        Vec::from_iter(lines.map_while(|line| line?.ok()))
+    });
+    session.call("memory", insert("/memories/a.md", 0, "x")).refused("may or may not");
+    drop(ws.client());
+    assert_eq!(
+        requests.join().unwrap().iter().filter(|line| line.contains("\"insert\"")).count(),
+        1
+    );
+}
+
+#[test]
+fn without_fuse_it_serves() {
+    let ws = Workspace::new(Backend::Disk);
+    let hello = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": handshake()});
+    let params = json!({"name": "memory", "arguments": create("/memories/a.md", "text")});
+    let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": params});
+    let status = ws.sh_in_namespace(&format!(
+        "mkdir ../dev; touch ../dev/null; mount --bind /dev/null ../dev/null; mount --rbind ../dev /dev
+         {{ echo '{hello}'; echo '{call}'; until [ -e memories/a.md ]; do sleep 0.02; done; }} | memmount mcp >&2
+         memmount status --json; memmount stop"
+    ));
+    assert_mentions(&status.ok(), "\"mountpoint\":null");
+    assert_eq!(ws.run(&["show", "a.md"]).ok(), "text");
+    assert!(ws.is_mounted(), "the next start tries FUSE again");
+}
