@@ -17,6 +17,7 @@ mod socket;
 mod store;
 mod text;
 mod tool;
+mod ui;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -24,6 +24,7 @@ mod secrets;
 mod show;
 mod status;
 mod sync;
+mod ui;
 mod undo;
 mod unmount;
 
@@ -69,6 +70,7 @@ enum Command {
     Export(export::Export),
     Import(import::Import),
     Search(search::Search),
+    Ui(ui::Ui),
     Mcp(mcp::Mcp),
     Connect(connect::Connect),
     Check(check::Check),
@@ -111,6 +113,7 @@ impl Cli {
             Command::Search(command) => command.run(&context),
             Command::Mcp(command) => command.run(&context),
             Command::Connect(command) => command.run(&context),
+            Command::Ui(command) => command.run(&context),
             Command::Daemon => crate::daemon::run_launched(),
             Command::Guardian { dir } => Ok(crate::mount::guard(&dir)?),
         }

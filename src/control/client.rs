@@ -68,8 +68,8 @@ impl Control {
         Ok(self.ask::<Data>(&Request::Show { path, at })?.0)
     }
 
-    pub fn read(&mut self, content: Content) -> anyhow::Result<Vec<u8>> {
-        Ok(self.ask::<Data>(&Request::Read(content))?.0)
+    pub fn read(&mut self, content: Content, limit: usize) -> anyhow::Result<Vec<u8>> {
+        Ok(self.ask::<Data>(&Request::Read { content, limit })?.0)
     }
 
     pub fn list(&mut self, path: MemPath) -> anyhow::Result<Vec<Item>> {

@@ -23,7 +23,11 @@ pub enum Request {
         path: MemPath,
         at: Option<ChangeNo>,
     },
-    Read(Content),
+    /// The first `limit` bytes.
+    Read {
+        content: Content,
+        limit: usize,
+    },
     List(MemPath),
     Diff {
         path: MemPath,

@@ -66,7 +66,10 @@ impl Server {
             Request::Stop => stream.try_clone().map(|stream| self.host.stop(StopReply(stream))),
             Request::History { path, limit } => send(stream, reads::history(store, &path, limit)),
             Request::Show { path, at } => send(stream, reads::show(store, &path, at)),
-            Request::Read(content) => send(stream, store.read_uncached(content).map(Data)),
+            Request::Read { content, limit } => {
+                let start = |bytes: Vec<u8>| Data(bytes[..bytes.len().min(limit)].to_vec());
+                send(stream, store.read_uncached(content).map(start))
+            }
             Request::List(path) => send(stream, reads::list(store, &path)),
             Request::Diff { path, at } => {
                 send(stream, store.diff(&path, at).map_err(|error| explain(store, error, at)))

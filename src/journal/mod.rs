@@ -8,7 +8,7 @@ mod sqlite;
 use std::collections::HashSet;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
 pub use guarded::{Checksum, Envelope, Guarded};
@@ -44,8 +44,26 @@ impl fmt::Display for ChangeNo {
 }
 
 /// The SHA-256 of some content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BlobId(pub [u8; 32]);
+
+/// Hex in JSON, where an array of 32 numbers makes long listings slow.
+impl Serialize for BlobId {
+    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        if to.is_human_readable() { hex::serialize(self.0, to) } else { self.0.serialize(to) }
+    }
+}
+
+impl<'de> Deserialize<'de> for BlobId {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+        if from.is_human_readable() {
+            hex::deserialize(from)
+        } else {
+            Deserialize::deserialize(from)
+        }
+        .map(Self)
+    }
+}
 
 impl BlobId {
     pub fn of(bytes: &[u8]) -> Self {

@@ -32,7 +32,7 @@ use parking_lot::Mutex;
 
 use crate::alarm::Alarm;
 use crate::places::resolved;
-use crate::store::{Commit, MemPath, Step, Store, Subscriber, Tree, Via};
+use crate::store::{Author, Commit, Event, MemPath, Step, Store, Subscriber, Tree, Via};
 pub use report::Report;
 use round::{Outcome, Rounds};
 use watch::Watch;
@@ -89,7 +89,7 @@ impl Bell {
 
 pub struct Mirror {
     path: PathBuf,
-    host: Option<String>,
+    store: Arc<Store>,
     /// Taken before any of the store's locks.
     rounds: Mutex<Rounds>,
     /// A memory changed through another door.
@@ -107,7 +107,7 @@ impl Mirror {
         let watcher_bell = bell.clone();
         let mirror = Arc::new(Self {
             path,
-            host: store.host().map(str::to_owned),
+            store: store.clone(),
             rounds: Mutex::new(Rounds::new(
                 store,
                 options,
@@ -174,7 +174,14 @@ impl Mirror {
             }
         };
         let problem = problem.map(|problem| format!("{}: {problem}", self.path.display()));
-        *self.report.lock() = Report { problem, ..rounds.report.clone() };
+        let old = std::mem::replace(
+            &mut *self.report.lock(),
+            Report { problem: problem.clone(), ..rounds.report.clone() },
+        );
+        if old.problem != problem {
+            let (author, path) = (Author::user(Via::Mirror), self.path.to_string_lossy());
+            self.store.log(Event::new(&author, "sync", &path, problem.and(Some("paused"))));
+        }
         !matches!(outcome, Ok(Outcome::Again(_)))
     }
 
@@ -203,7 +210,7 @@ impl Subscriber for Mirror {
 
     fn committed(&self, commit: &Arc<Commit>, _: &Tree) {
         let record = &commit.record;
-        let own = record.author.via == Via::Mirror && record.host == self.host;
+        let own = record.author.via == Via::Mirror && record.host.as_deref() == self.store.host();
         if !own && record.steps.iter().any(Step::is_version) {
             self.changed.store(true, SeqCst);
             self.bell.ring();

@@ -28,6 +28,8 @@ pub struct Fuse {
     shared: Arc<Shared>,
     uid: u32,
     gid: u32,
+    /// The process whose calls only echo a change for watchers.
+    guardian: u32,
 }
 
 fn author(request: &Request) -> Author {
@@ -60,8 +62,8 @@ fn reply_empty(reply: ReplyEmpty, result: Result<()>) {
 }
 
 impl Fuse {
-    pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, uid: geteuid().as_raw(), gid: getegid().as_raw() }
+    pub fn new(shared: Arc<Shared>, guardian: u32) -> Self {
+        Self { shared, guardian, uid: geteuid().as_raw(), gid: getegid().as_raw() }
     }
 
     fn attr(&self, Attr { entry, size, linked }: &Attr) -> FileAttr {
@@ -97,6 +99,43 @@ impl Fuse {
         }
     }
 
+    fn reply_echo(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
+        match self.shared.with(operation) {
+            Ok(attr) => reply.entry(&Duration::ZERO, &self.attr(&attr), GENERATION),
+            Err(error) => reply.error(error.into()),
+        }
+    }
+
+    fn make(
+        &self,
+        request: &Request,
+        at: (INodeNo, &OsStr),
+        new: &New<'_>,
+        mode: u32,
+        reply: ReplyEntry,
+    ) {
+        let at = (Ino(at.0.0), at.1);
+        if request.pid() == self.guardian {
+            return self.reply_echo(reply, |fs| fs.echo_create(at.0, at.1));
+        }
+        self.reply_entry(reply, |fs| fs.make(at, new, permissions(mode), &author(request)));
+    }
+
+    fn remove(
+        &self,
+        request: &Request,
+        at: (INodeNo, &OsStr),
+        remove: fn(&mut Fs, (Ino, &OsStr), &Author) -> Result<()>,
+        reply: ReplyEmpty,
+    ) {
+        let at = (Ino(at.0.0), at.1);
+        let removed = self.shared.with(|fs| match request.pid() == self.guardian {
+            true => fs.echo_remove(at.0, at.1),
+            false => remove(fs, at, &author(request)),
+        });
+        reply_empty(reply, removed);
+    }
+
     fn reply_attr(&self, reply: ReplyAttr, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
         match self.shared.with(operation) {
             Ok(attr) => reply.attr(&TTL, &self.attr(&attr)),
@@ -124,7 +163,10 @@ impl Filesystem for Fuse {
         config.add_capabilities(wanted).map_err(|_| io::Error::other("it needs Linux 5.6 or later"))
     }
 
-    fn lookup(&self, _: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
+    fn lookup(&self, request: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        if request.pid() == self.guardian {
+            return self.reply_echo(reply, |fs| fs.echo_lookup(Ino(folder.0), name));
+        }
         // Inode 0 lets the kernel cache that the name does not exist.
         let absent = || {
             let entry = Entry { ino: Ino(0), ..Entry::new(Body::Folder, Time(0)) };
@@ -148,7 +190,9 @@ impl Filesystem for Fuse {
         _: Option<SystemTime>, _: Option<SystemTime>, _: Option<BsdFileFlags>, _: bool,
         reply: ReplyAttr,
     ) {
-        if uid.is_some_and(|uid| uid != self.uid) || gid.is_some_and(|gid| gid != self.gid) {
+        if request.pid() == self.guardian {
+            return self.reply_attr(reply, |fs| fs.getattr(Ino(ino.0)));
+        } else if uid.is_some_and(|uid| uid != self.uid) || gid.is_some_and(|gid| gid != self.gid) {
             return reply.error(Error::NotPermitted.into());
         }
         let time = |time| match time {
@@ -171,20 +215,17 @@ impl Filesystem for Fuse {
         &self, request: &Request, folder: INodeNo, name: &OsStr, mode: u32, _: u32, _: u32,
         _: Owner, reply: ReplyEntry,
     ) {
-        self.reply_entry(reply, |fs| match mode & libc::S_IFMT {
-            libc::S_IFREG => {
-                fs.make((Ino(folder.0), name), &New::File, permissions(mode), &author(request))
-            }
-            _ => Err(Error::NotPermitted),
-        });
+        match mode & libc::S_IFMT {
+            libc::S_IFREG => self.make(request, (folder, name), &New::File, mode, reply),
+            _ => reply.error(Error::NotPermitted.into()),
+        }
     }
 
     fn mkdir(
         &self, request: &Request, folder: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner,
         reply: ReplyEntry,
     ) {
-        let at = (Ino(folder.0), name);
-        self.reply_entry(reply, |fs| fs.make(at, &New::Folder, permissions(mode), &author(request)));
+        self.make(request, (folder, name), &New::Folder, mode, reply);
     }
 
     fn symlink(
@@ -192,15 +233,15 @@ impl Filesystem for Fuse {
         reply: ReplyEntry,
     ) {
         let link = New::Link(target.as_os_str().as_bytes());
-        self.reply_entry(reply, |fs| fs.make((Ino(folder.0), name), &link, 0o777, &author(request)));
+        self.make(request, (folder, name), &link, 0o777, reply);
     }
 
     fn unlink(&self, request: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        reply_empty(reply, self.shared.with(|fs| fs.unlink((Ino(folder.0), name), &author(request))));
+        self.remove(request, (folder, name), Fs::unlink, reply);
     }
 
     fn rmdir(&self, request: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        reply_empty(reply, self.shared.with(|fs| fs.rmdir((Ino(folder.0), name), &author(request))));
+        self.remove(request, (folder, name), Fs::rmdir, reply);
     }
 
     fn rename(

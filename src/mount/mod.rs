@@ -38,7 +38,8 @@ impl Mount {
         lock: File,
         ended: impl FnOnce() + Send + 'static,
     ) -> anyhow::Result<Self> {
-        let guardian = Guardian::spawn(dir, lock).context("cannot start the mount's guardian")?;
+        let (guardian, line) =
+            Guardian::spawn(dir, lock).context("cannot start the mount's guardian")?;
         let shared = Shared::new(store);
         let mut config = Config::default();
         config.mount_options = vec![
@@ -48,10 +49,10 @@ impl Mount {
             MountOption::NoDev,
             MountOption::NoSuid,
         ];
-        let session =
-            Session::new(fuse::Fuse::new(shared.clone()), dir, &config).with_context(|| {
-                format!("cannot mount {} (`memmount serve` works without FUSE)", dir.display())
-            })?;
+        let session = Session::new(fuse::Fuse::new(shared.clone(), guardian.pid()), dir, &config)
+            .with_context(|| {
+            format!("cannot mount {} (`memmount serve` works without FUSE)", dir.display())
+        })?;
         _ = shared.notifier.set(session.notifier());
         thread::spawn(move || {
             if let Err(error) = session.run() {
@@ -61,13 +62,15 @@ impl Mount {
         });
         let chores = shared.clone();
         thread::spawn(move || chores.run_chores());
+        let (echoes, connection) = (shared.clone(), system::connection(dir));
+        thread::spawn(move || connection.map(|connection| echoes.run_echoes(line, connection)));
         Ok(Self { dir: dir.to_owned(), shared, _guardian: guardian })
     }
 
     /// Unmounts, unless a program still uses the mount.
     pub fn unmount(&self) -> anyhow::Result<()> {
         self.shared.refresh();
-        let dir = self.dir.display();
+        let (dir, _echoing) = (self.dir.display(), self.shared.echoing.lock());
         match system::unmount(&self.dir) {
             Err(error) if error.kind() == io::ErrorKind::ResourceBusy => bail!(
                 "{dir} is busy: a program has a file open in it, or is working in it\n\
@@ -85,6 +88,7 @@ impl Drop for Mount {
             log::error!("cannot unmount: {error}");
         }
         self.shared.alarm.stop();
+        self.shared.echo_alarm.stop();
         _ = self.shared.with(|fs| fs.expire(|_, _| true));
     }
 }

@@ -4,6 +4,7 @@
 //! needs that lock. So one is never sent from the FUSE thread, nor with `fs` or the store locked.
 
 use std::collections::HashSet;
+use std::io;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -13,8 +14,9 @@ use fuser::{INodeNo, Notifier};
 use parking_lot::{Condvar, Mutex};
 
 use super::fs::{Fs, Inbox, Stale};
+use super::guardian::Line;
 use crate::alarm::Alarm;
-use crate::store::{Commit, Store, Subscriber, Tree, Via};
+use crate::store::{Commit, Store, Subscriber, Tree, Via, View};
 
 /// Most commits are settled by their own thread sooner than this.
 const BACKSTOP: Duration = Duration::from_millis(5);
@@ -23,9 +25,16 @@ const RELEASE_WAIT: Duration = Duration::from_millis(50);
 /// An `fsync` holds its inode's lock, which the invalidation that it waits for can be stuck behind.
 const REPLY_WAIT: Duration = Duration::from_millis(500);
 
+/// Lets a run of edits to one file cost its watchers one event.
+const ECHO_DELAY: Duration = Duration::from_millis(20);
+const ECHO_ATTEMPTS: usize = 3;
+
 pub struct Shared {
     pub store: Arc<Store>,
     pub alarm: Alarm,
+    pub echo_alarm: Alarm,
+    /// Held while the guardian is inside the mount, which makes that busy.
+    pub echoing: Mutex<()>,
     pub notifier: OnceLock<Notifier>,
     /// Held while invalidating, so that a second caller returns only once the first is done.
     turn: Mutex<()>,
@@ -41,6 +50,8 @@ impl Shared {
         let shared = Arc::new(Self {
             store: store.clone(),
             alarm: Alarm::default(),
+            echo_alarm: Alarm::default(),
+            echoing: Mutex::default(),
             notifier: OnceLock::new(),
             turn: Mutex::default(),
             fs: Mutex::new(Fs::new(store.clone(), inbox.clone())),
@@ -92,6 +103,28 @@ impl Shared {
         }
     }
 
+    /// The thread that has the guardian raise events for watchers.
+    pub fn run_echoes(&self, mut guardian: Line, connection: u32) -> io::Result<()> {
+        while self.echo_alarm.wait() {
+            self.settle();
+            while let Some(echo) = self.with(|fs| fs.echoes.pending.pop_front()) {
+                let _echoing = self.echoing.lock();
+                for _ in 0..ECHO_ATTEMPTS {
+                    self.fs.lock().echoes.begin(echo.clone());
+                    if guardian.repeat(connection, &echo)? {
+                        break;
+                    }
+                    if self.store.tree().get(&echo.path).is_some() {
+                        break;
+                    }
+                    // Someone has had the kernel cache that the name is gone.
+                    self.invalidate(vec![Stale::Name(echo.folder, echo.path.clone())]);
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn take_stale(&self) -> Vec<Stale> {
         let mut fs = self.fs.lock();
         fs.follow();
@@ -129,6 +162,7 @@ impl Subscriber for Shared {
         self.inbox.push(commit, tree);
         if commit.record.author.via != Via::Mount || commit.record.host.is_some() {
             self.alarm.set(BACKSTOP);
+            self.echo_alarm.set(ECHO_DELAY);
         }
     }
 

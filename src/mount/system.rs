@@ -34,7 +34,7 @@ pub fn check_helper() -> anyhow::Result<()> {
 }
 
 /// The FUSE connection of the memmount mount at `dir`. This sends it no request, so it cannot hang.
-fn connection(dir: &Path) -> Option<u32> {
+pub fn connection(dir: &Path) -> Option<u32> {
     let stat = rustix::fs::statx(CWD, dir, AtFlags::STATX_DONT_SYNC, StatxFlags::empty()).ok()?;
     let device = format!("{}:{}", stat.stx_dev_major, stat.stx_dev_minor);
     let ours = |line: &str| {

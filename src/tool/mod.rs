@@ -2,6 +2,7 @@
 //! protocol, uneven as they are.
 
 mod edit;
+mod fields;
 mod protect;
 mod refusal;
 mod request;

@@ -5,6 +5,7 @@ use std::fmt;
 use serde_json::{Map, Value};
 
 use super::Refusal;
+use super::fields::{self, MAX_OTHER};
 use crate::search::DEFAULT_LIMIT;
 use crate::store::MemPath;
 
@@ -56,14 +57,7 @@ fn integer(value: &Value) -> Option<i64> {
 
 impl Fields {
     pub fn parse(line: &[u8]) -> Result<Self, Refusal> {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        serde_json::from_slice(line).map(Self).map_err(|error| {
-            // serde's message for a wrong type quotes the whole value, however long.
-            let cause = if error.is_data() { "not an object".into() } else { error.to_string() };
-            Refusal::bad_request(format!(
-                "Error: A request must be one JSON object on one line ({cause})"
-            ))
-        })
+        fields::read(line).map(Self)
     }
 
     fn get(&self, name: &str) -> Option<&Value> {
@@ -119,7 +113,9 @@ impl Fields {
         let wrong = || self.wrong("view_range", "a pair of line numbers, such as [1, 10]");
         let numbers: Option<Vec<Value>> = match self.get("view_range") {
             None => None,
-            Some(Value::String(text)) => serde_json::from_str(text).map_err(|_| wrong())?,
+            Some(Value::String(text)) if text.len() <= MAX_OTHER => {
+                serde_json::from_str(text).map_err(|_| wrong())?
+            }
             Some(value) => Some(value.as_array().ok_or_else(wrong)?.clone()),
         };
         match numbers.as_deref() {

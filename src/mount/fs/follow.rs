@@ -52,11 +52,14 @@ impl Fs {
             let steps = &commit.record.steps;
             self.follow_renames(steps);
             steps.iter().for_each(|step| self.update(step));
-            for (step, folders) in steps.iter().zip(folders) {
+            for (step, folders) in steps.iter().zip(&folders) {
                 self.unlink_replaced(step, known);
                 if !known {
-                    self.outdate(step, folders);
+                    self.outdate(step, *folders);
                 }
+            }
+            if Some(commit.change) != own {
+                self.echo(steps, &folders);
             }
         }
     }

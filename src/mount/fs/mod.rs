@@ -3,6 +3,7 @@
 
 mod attrs;
 mod draft;
+mod echo;
 mod error;
 mod files;
 mod follow;
@@ -19,6 +20,7 @@ use std::time::Instant;
 use crate::store::{Author, Bytes, Done, Entry, Ino, MemPath, Store, Tree, Txn, View};
 pub use attrs::{Attr, SetAttr};
 use draft::Draft;
+pub use echo::{Echo, Kind};
 pub use error::{Error, Result};
 pub use files::{Access, READ_ONLY};
 pub use follow::{Inbox, Stale};
@@ -78,6 +80,7 @@ pub struct Fs {
     /// Bare drafts whose `close` has returned, and whose RELEASE is probably on its way.
     pub closing: HashMap<Ino, Instant>,
     pub stale: Vec<Stale>,
+    pub echoes: echo::Echoes,
     /// Some of `stale` was taken, and the kernel may not have it yet.
     pub invalidating: bool,
     /// Set by a commit, for the caller to clear.
@@ -100,6 +103,7 @@ impl Fs {
             listings: listing::Listings::default(),
             closing: HashMap::new(),
             stale: Vec::new(),
+            echoes: echo::Echoes::default(),
             invalidating: false,
             committed: false,
         }

@@ -1,0 +1,34 @@
+"""Paints a terminal screen, read from stdin with its escape sequences, into a PNG file."""
+
+import sys
+
+import pyte
+from PIL import Image, ImageDraw, ImageFont
+
+FONT = "/usr/share/fonts/truetype/dejavu/DejaVuSansMono{}.ttf"
+WIDTH, HEIGHT, MARGIN = 12, 23, 14
+BACKGROUND = "#1c1f26"
+COLOURS = {"default": "#d5d9e0", "red": "#f0787e", "green": "#8fce7a", "cyan": "#6cc7d6"}
+
+
+def paint(lines: list[str], path: str) -> None:
+    screen = pyte.Screen(500, len(lines))
+    pyte.Stream(screen).feed("\r\n".join(lines))
+    columns = max(len(line.rstrip()) for line in screen.display)
+    size = (columns * WIDTH + 2 * MARGIN, len(lines) * HEIGHT + 2 * MARGIN)
+    image = Image.new("RGB", size, BACKGROUND)
+    pen = ImageDraw.Draw(image)
+    fonts = [ImageFont.truetype(FONT.format(weight), 20) for weight in ("", "-Bold")]
+    for row in range(len(lines)):
+        for column in range(columns):
+            cell = screen.buffer[row][column]
+            x, y = MARGIN + column * WIDTH, MARGIN + row * HEIGHT
+            ink = COLOURS.get(cell.fg, f"#{cell.fg}")
+            if cell.reverse:
+                pen.rectangle((x, y, x + WIDTH, y + HEIGHT), fill=ink)
+            pen.text((x, y), cell.data, BACKGROUND if cell.reverse else ink, fonts[cell.bold])
+    image.quantize(64).save(path, optimize=True)
+
+
+if __name__ == "__main__":
+    paint(sys.stdin.read().splitlines(), sys.argv[1])

@@ -1,0 +1,70 @@
+//! Taking the known fields out of a request line. A whole JSON tree can take thirty times the
+//! room of its text, so all else is skipped unread.
+
+use std::fmt;
+
+use serde::de::{Deserializer, Error, MapAccess, Visitor};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::Refusal;
+
+const KNOWN: [&str; 15] = [
+    "command",
+    "path",
+    "view_range",
+    "file_text",
+    "old_str",
+    "new_str",
+    "insert_line",
+    "insert_text",
+    "old_path",
+    "new_path",
+    "query",
+    "limit",
+    "id",
+    "agent",
+    "if_sha256",
+];
+/// The longest value that is not a string.
+pub const MAX_OTHER: usize = 64 << 10;
+
+struct Known;
+
+impl<'de> Visitor<'de> for Known {
+    type Value = Map<String, Value>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+        let mut fields = Map::new();
+        while let Some((name, raw)) = entries.next_entry::<String, &RawValue>()? {
+            if !KNOWN.contains(&name.as_str()) {
+                continue;
+            } else if raw.get().len() > MAX_OTHER && !raw.get().starts_with('"') {
+                return Err(Error::custom(format!("`{name}` is over {} KiB", MAX_OTHER >> 10)));
+            }
+            fields.insert(name, serde_json::from_str(raw.get()).map_err(Error::custom)?);
+        }
+        Ok(fields)
+    }
+}
+
+pub fn read(line: &[u8]) -> Result<Map<String, Value>, Refusal> {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+    let refuse = |cause: &dyn fmt::Display| {
+        Refusal::bad_request(format!(
+            "Error: A request must be one JSON object on one line ({cause})"
+        ))
+    };
+    // serde's message for this quotes the whole value, however long.
+    if !line.starts_with(b"{") {
+        return Err(refuse(&"not an object"));
+    }
+    let mut json = serde_json::Deserializer::from_slice(line);
+    let fields = json.deserialize_map(Known).map_err(|error| refuse(&error))?;
+    json.end().map_err(|error| refuse(&error))?;
+    Ok(fields)
+}

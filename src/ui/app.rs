@@ -1,0 +1,194 @@
+//! What is on the screen, and how news from the daemon changes it.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
+
+use super::Message;
+use super::deeds::Deed;
+use super::link::{KEPT_EVENTS, Worker};
+use super::page::{self, Lines, Subject};
+use super::tree::{Listing, Tree};
+use crate::control::{Lost, Status};
+use crate::search::Query;
+use crate::store::{Event, MemPath, Version};
+
+const MAX_VERSIONS: usize = 200;
+const MAX_MATCHES: usize = 50;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pane {
+    Memories,
+    History,
+    Activity,
+}
+
+/// What the keys go to.
+pub enum Mode {
+    Browse,
+    Help,
+    Search,
+    SaveAs(MemPath, String),
+    Confirm(String, Deed),
+    Error(String),
+}
+
+pub struct App {
+    pub socket: PathBuf,
+    /// `None` while the daemon is away.
+    pub status: Option<Status>,
+    pub tree: Tree,
+    /// The path that it is of, and its versions.
+    pub history: (MemPath, Vec<Version>),
+    pub version: usize,
+    /// Newest first.
+    pub events: Vec<Event>,
+    pub event: usize,
+    pub page: Option<(Subject, Lines)>,
+    pub scroll: usize,
+    pub focus: Pane,
+    pub mode: Mode,
+    pub query: String,
+    /// The outcome of the last key.
+    pub notice: Option<String>,
+    lister: Worker,
+    reader: Worker,
+    searcher: Worker,
+}
+
+impl App {
+    pub fn new(socket: &Path, status: Status, messages: &Sender<Message>) -> Self {
+        Self {
+            socket: socket.to_owned(),
+            status: Some(status),
+            tree: Tree::default(),
+            history: Default::default(),
+            version: 0,
+            events: Vec::new(),
+            event: 0,
+            page: None,
+            scroll: 0,
+            focus: Pane::Memories,
+            mode: Mode::Browse,
+            query: String::new(),
+            notice: None,
+            // A large tree under steady writes must leave the daemon time for its agents.
+            lister: Worker::spawn(socket, messages, 3),
+            reader: Worker::spawn(socket, messages, 0),
+            searcher: Worker::spawn(socket, messages, 0),
+        }
+    }
+
+    /// The selected memory's history, once it has come.
+    pub fn versions(&self) -> &[Version] {
+        let current = self.tree.selected().is_some_and(|item| item.path == self.history.0);
+        if current { &self.history.1 } else { &[] }
+    }
+
+    pub fn subject(&self) -> Option<Subject> {
+        let path = self.tree.selected()?.path.clone();
+        Some(match self.versions().get(self.version).filter(|_| self.focus == Pane::History) {
+            Some(version) => Subject::Change(path, version.change),
+            None => Subject::Text(path),
+        })
+    }
+
+    pub fn refresh(&self) {
+        self.lister.ask(|control| {
+            Ok(Message::Listed(control.status()?, Listing::new(control.list(MemPath::root())?)))
+        });
+    }
+
+    /// Fetches the page and the history of what is selected.
+    pub fn load(&self) {
+        let Some((subject, item)) = self.subject().zip(self.tree.selected().cloned()) else {
+            return;
+        };
+        self.reader.ask(move |control| {
+            let lines = match &subject {
+                Subject::Text(_) => page::text(control, &item),
+                Subject::Change(path, change) => page::diff(control, path.clone(), *change),
+            };
+            let lines = lines.unwrap_or_else(|error| page::note(&format!("{error:#}")));
+            Ok(Message::Read(
+                subject,
+                lines,
+                control.history(item.path, MAX_VERSIONS).unwrap_or_default(),
+            ))
+        });
+    }
+
+    pub fn search(&mut self) {
+        let words = self.query.clone();
+        if words.is_empty() {
+            self.tree.set_matches(None);
+            return self.load();
+        }
+        let query = Query {
+            words: words.clone(),
+            folder: MemPath::root(),
+            limit: MAX_MATCHES,
+            unfinished: true,
+        };
+        self.searcher.ask(move |control| Ok(Message::Found(words, control.search(query)?)));
+    }
+
+    pub fn receive(&mut self, message: Message) {
+        match message {
+            Message::Connected(events) => {
+                (self.events, self.event) = (events.into_iter().rev().collect(), 0);
+                self.refresh();
+            }
+            Message::Happened(events) => {
+                // The top row follows the news; any other stays with its event.
+                self.event +=
+                    if self.event > 0 || self.focus == Pane::Activity { events.len() } else { 0 };
+                self.events.splice(..0, events.into_iter().rev());
+                self.events.truncate(KEPT_EVENTS);
+                self.event = self.event.min(self.events.len().saturating_sub(1));
+                self.refresh();
+            }
+            Message::Disconnected => self.status = None,
+            Message::Listed(status, listing) => {
+                self.status = Some(status);
+                self.tree.set_listing(listing);
+                self.search();
+            }
+            Message::Found(words, matches) if words == self.query => {
+                self.tree.set_matches(Some(matches));
+                if matches!(self.mode, Mode::Search) {
+                    self.tree.cursor = 0;
+                }
+                self.load();
+            }
+            Message::Read(subject, lines, versions)
+                if Some(&subject) == self.subject().as_ref() =>
+            {
+                self.show(subject, lines, versions);
+            }
+            Message::Failed(error) if !error.is::<Lost>() => {
+                self.notice = Some(format!("{error:#}"))
+            }
+            _ => {}
+        }
+    }
+
+    fn show(&mut self, subject: Subject, lines: Lines, versions: Vec<Version>) {
+        let (Subject::Text(path) | Subject::Change(path, _)) = &subject;
+        if self.page.as_ref().is_none_or(|(shown, _)| *shown != subject)
+            || matches!(self.mode, Mode::Search)
+        {
+            let found = self.tree.matches.iter().flatten().find(|found| found.path == *path);
+            let line =
+                found.and_then(|found| found.lines.first()).filter(|_| self.focus != Pane::History);
+            self.scroll = line.map_or(0, |(number, _)| number.saturating_sub(3));
+        }
+        let selected = |version: &Version| subject == Subject::Change(path.clone(), version.change);
+        self.version = versions.iter().position(selected).unwrap_or(0);
+        self.scroll = self.scroll.min(lines.len().saturating_sub(1));
+        self.history = (path.clone(), versions);
+        self.page = Some((subject.clone(), lines));
+        if self.subject() != Some(subject) {
+            self.load();
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! What the keys ask of the daemon. Those that destroy something ask first.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+
+use super::app::{App, Mode, Pane};
+use super::keys::Action;
+use crate::control::{Change, Control, Export};
+use crate::store::{Body, Item, MemPath};
+
+pub enum Deed {
+    Change(Change),
+    Save { path: MemPath, to: PathBuf, overwrite: bool },
+    ClearLog,
+}
+
+impl App {
+    fn control(&self) -> anyhow::Result<Control> {
+        Control::connect(&self.socket)
+            .ok()
+            .context("The daemon is not running. `memmount mount` starts it.")
+    }
+
+    fn selected(&self) -> anyhow::Result<Item> {
+        self.tree.selected().cloned().context("No memory is selected.")
+    }
+
+    /// The selected file's place in the mount, so that the editor needs no copy of it.
+    pub fn file_to_edit(&self) -> anyhow::Result<PathBuf> {
+        let (item, mountpoint) = (self.selected()?, self.control()?.status()?.mountpoint);
+        anyhow::ensure!(matches!(item.body, Body::File(_)), "Select a file to edit.");
+        let advice = "Editing needs the mount. Run `memmount stop`, then `memmount mount`.";
+        Ok(mountpoint.context(advice)?.join(item.path.relative()))
+    }
+
+    pub fn propose(&mut self, action: Action) -> anyhow::Result<()> {
+        let ask = |question, change| Mode::Confirm(question, Deed::Change(change));
+        self.mode = match action {
+            Action::Pin => {
+                let Item { path, pinned, body, .. } = self.selected()?;
+                anyhow::ensure!(body != Body::Folder, "Select a file to pin.");
+                return self.perform(Deed::Change(Change::Pin { path, pinned: !pinned }));
+            }
+            Action::Save => {
+                let path = self.selected()?.path;
+                let name = if path.is_root() { "memories" } else { path.name() };
+                Mode::SaveAs(path.clone(), format!("{}.md", name.trim_end_matches(".md")))
+            }
+            Action::Delete if !self.selected()?.path.is_root() => {
+                let path = self.selected()?.path;
+                ask(format!("Delete {path}?"), Change::Delete(path))
+            }
+            Action::Delete | Action::ClearAll => {
+                ask("Delete all memories?".into(), Change::Delete(MemPath::root()))
+            }
+            Action::ClearLog => {
+                Mode::Confirm("Clear the activity log? The history stays.".into(), Deed::ClearLog)
+            }
+            Action::Restore => {
+                let version =
+                    self.versions().get(self.version).filter(|_| self.focus == Pane::History);
+                let at =
+                    version.context("Tab goes to the history. Select a version there.")?.change;
+                let path = self.selected()?.path;
+                ask(
+                    format!("Restore {path} as of change {at}?"),
+                    Change::Restore { path, at: Some(at) },
+                )
+            }
+            Action::Undo => {
+                let change = match self.focus {
+                    Pane::History => {
+                        self.versions().get(self.version).map(|it| (it.change, it.summary()))
+                    }
+                    Pane::Activity => {
+                        let event = self.events.get(self.event);
+                        event.and_then(|it| {
+                            Some((it.change?, format!("{} {}", it.command, it.summary())))
+                        })
+                    }
+                    Pane::Memories => self
+                        .control()?
+                        .history(MemPath::root(), 1)?
+                        .pop()
+                        .map(|it| (it.change, it.summary())),
+                };
+                let Some((change, summary)) = change else {
+                    bail!("There is no change here to undo.")
+                };
+                ask(format!("Undo change {change}: {summary}?"), Change::Undo(Some(change)))
+            }
+            _ => Mode::Browse,
+        };
+        Ok(())
+    }
+
+    pub fn perform(&mut self, deed: Deed) -> anyhow::Result<()> {
+        let mut control = self.control()?;
+        self.notice = Some(match deed {
+            Deed::Change(change) => {
+                let outcome = control.change(change)?;
+                if outcome.change.is_some() { outcome.summary } else { outcome.to_string() }
+            }
+            Deed::ClearLog => {
+                control.clear_log()?;
+                (self.events, self.event) = (Vec::new(), 0);
+                "Cleared the activity log".into()
+            }
+            Deed::Save { path, to, overwrite } => {
+                let export = Export::plan(&mut control, path.clone(), &to)?;
+                if !overwrite && !export.taken()?.is_empty() {
+                    self.mode = Mode::Confirm(
+                        format!("Overwrite {}?", to.display()),
+                        Deed::Save { path, to, overwrite: true },
+                    );
+                    return Ok(());
+                }
+                export.write(&mut control, || {})?;
+                format!("Saved {path} as {}", to.display())
+            }
+        });
+        Ok(())
+    }
+}
