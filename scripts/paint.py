@@ -8,7 +8,8 @@ from PIL import Image, ImageDraw, ImageFont
 FONT = "/usr/share/fonts/truetype/dejavu/DejaVuSansMono{}.ttf"
 WIDTH, HEIGHT, MARGIN = 12, 23, 14
 BACKGROUND = "#1c1f26"
-COLOURS = {"default": "#d5d9e0", "red": "#f0787e", "green": "#8fce7a", "cyan": "#6cc7d6"}
+# A theme for the terminal's red, green and cyan, by the names that pyte gives them.
+COLOURS = {"default": "#d5d9e0", "cd0000": "#f0787e", "00cd00": "#8fce7a", "00cdcd": "#6cc7d6"}
 
 
 def paint(lines: list[str], path: str) -> None:

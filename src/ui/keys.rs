@@ -54,7 +54,7 @@ pub const HELP: [(&str, &str); 17] = [
 pub const MEMORY_HINTS: &str =
     "e edit  p pin  d delete  s save  u undo  / search  Tab history  ? help  q quit";
 pub const HISTORY_HINTS: &str =
-    "r restore  u undo  J K scroll  Tab activity  Esc back  ? help  q quit";
+    "r restore  u undo  J/K scroll  Tab activity  Esc back  ? help  q quit";
 pub const ACTIVITY_HINTS: &str =
     "u undo  L clear the log  X clear all  Tab memories  Esc back  ? help  q quit";
 
