@@ -1,0 +1,26 @@
+//! The daemon's parsers are private modules of a binary, so their files are included here by path,
+//! under the same module names. What they need from elsewhere has a small stand-in.
+
+#![allow(dead_code, reason = "the included files serve more than the parsers")]
+
+extern crate self as memmount;
+
+mod mirror;
+mod paths;
+mod store;
+mod tool;
+
+pub use mirror::check_mirror;
+pub use paths::check_path;
+pub use store::records::check_record;
+pub use tool::check_request;
+
+mod search {
+    pub const DEFAULT_LIMIT: usize = 10;
+}
+
+#[derive(Default)]
+struct Reply {
+    content: String,
+    is_error: bool,
+}

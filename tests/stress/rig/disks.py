@@ -1,0 +1,79 @@
+"""Storage that can fail."""
+
+import fcntl
+import os
+import struct
+from contextlib import contextmanager
+
+from .run import SOURCES, Impossible, execute, need_root, temporary_folder
+
+# From the kernel's fs/ext4/ext4.h.
+EXT4_IOC_SHUTDOWN = 0x8004587D
+EXT4_GOING_FLAGS_NOLOGFLUSH = 2
+
+
+def mount(*arguments):
+    need_root("mount a disk")
+    done = execute("mount", *arguments, check=False)
+    if done.returncode != 0:
+        raise Impossible(f"cannot mount a disk: {done.stdout.strip()}")
+
+
+@contextmanager
+def tmpfs(size):
+    with temporary_folder() as folder:
+        mount("-t", "tmpfs", "-o", f"size={size}", "stress", folder)
+        try:
+            yield folder
+        finally:
+            execute("umount", "--lazy", folder)
+
+
+class Ext4:
+    """An image on a loop device. Its journal is committed only when someone syncs."""
+
+    OPTIONS = "loop,commit=600"
+
+    def __init__(self, folder):
+        self.image, self.path = folder / "image", folder / "disk"
+
+    def cut_power(self):
+        """Drops the data and the metadata that have not reached the device, and boots again."""
+        disk = os.open(self.path, os.O_RDONLY)
+        try:
+            fcntl.ioctl(disk, EXT4_IOC_SHUTDOWN, struct.pack("I", EXT4_GOING_FLAGS_NOLOGFLUSH))
+        finally:
+            os.close(disk)
+        execute("umount", self.path)
+        execute("mount", "-o", self.OPTIONS, self.image, self.path)
+
+
+@contextmanager
+def ext4():
+    need_root("mount a disk")
+    with temporary_folder() as folder:
+        disk = Ext4(folder)
+        disk.path.mkdir()
+        execute("mkfs.ext4", "-q", "-b", "4096", disk.image, "1G")
+        mount("-o", disk.OPTIONS, disk.image, disk.path)
+        try:
+            yield disk
+        finally:
+            execute("umount", "--lazy", disk.path, check=False)
+
+
+class Faults:
+    """Switches the faults of faults.c in a daemon that was started with `env`."""
+
+    def __init__(self, folder):
+        self.folder, library = folder, folder / "faults.so"
+        execute("cc", "-shared", "-fPIC", "-Wall", "-o", library, SOURCES / "rig/faults.c", "-ldl")
+        self.env = {"LD_PRELOAD": str(library), "STRESS_FAULTS": str(folder)}
+
+    @contextmanager
+    def on(self, fault):
+        (self.folder / fault).touch()
+        try:
+            yield
+        finally:
+            (self.folder / fault).unlink()

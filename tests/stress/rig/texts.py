@@ -1,0 +1,26 @@
+"""Texts that prove themselves whole: every line follows from the label in the first."""
+
+import zlib
+
+WIDTH = 64
+
+
+def text(label, lines=None):
+    """Without `lines`, the label decides: from 64 bytes to four pages."""
+    count = lines or 1 + zlib.crc32(label.encode()) % 250
+    return "".join(f"{label} {n}/{count} ".ljust(WIDTH - 1, ".") + "\n" for n in range(count))
+
+
+def is_whole(found):
+    try:
+        label, position, _ = found.split(" ", 2)
+        return found == text(label, int(position.removeprefix("0/")))
+    except ValueError:
+        return False
+
+
+def describe(found):
+    if found is None:
+        return "missing"
+    labels = sorted({line.partition(" ")[0][:WIDTH] for line in found.splitlines()})
+    return f"{len(found)} bytes of {labels[:5]}"

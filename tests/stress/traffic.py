@@ -1,0 +1,96 @@
+"""Every door at once on the same few files: no deadlock, no torn read and no leak."""
+
+import json
+import time
+from contextlib import ExitStack
+from random import Random
+
+from .rig import traffic
+from .rig.process import Worker, shared_numbers, status
+from .rig.run import HANG, MIB, expect, say
+from .rig.workspace import BACKENDS, MIRROR, workspace
+
+# The content cache and SQLite's fill up at first, and the allocator keeps some slack.
+CACHES = (64 + 8) * MIB
+SLACK = 24 * MIB
+# The history keeps an index in RAM.
+BYTES_PER_CHANGE = 256
+
+
+def act(actor, steps, stop):
+    for _ in actor:
+        steps[0] += 1
+        if stop[0]:
+            return
+
+
+def watch(workers, steps, seconds):
+    """Fails if a worker does, or makes no step for long."""
+    end, progress = time.monotonic() + seconds, {}
+    while (now := time.monotonic()) < end:
+        for worker in workers:
+            expect(worker.is_running(), f"{worker.name} failed")
+            done = steps[worker.name][0]
+            if worker.name not in progress or progress[worker.name][0] != done:
+                progress[worker.name] = done, now
+            expect(now - progress[worker.name][1] < HANG, f"{worker.name} is deadlocked")
+        time.sleep(0.2)
+
+
+def measure(ws):
+    """The daemon's heap, and its newest change."""
+    heap = status(ws.daemon.pid, "RssAnon")
+    log = ws.command("log", "--json", "-n", "200").stdout
+    return heap, max(json.loads(line).get("change") or 0 for line in log.splitlines())
+
+
+def expect_no_leak(before, after, allowance):
+    grown, changes = after[0] - before[0], after[1] - before[1]
+    failure = f"the heap grew by {grown / MIB:.0f} MiB in {changes:,} changes"
+    expect(grown < allowance + BYTES_PER_CHANGE * changes, failure)
+    return grown / changes
+
+
+def audit(ws):
+    ws.command("sync")
+    page = (ws.root / MIRROR).read_text()
+    with ws.client() as client:
+        for name in traffic.FILES:
+            found = client.read(name)
+            traffic.expect_whole(name, found, "the end")
+            expect(found == (ws.mount / name).read_text(), f"the mount differs on {name}")
+            expect(f'{name}">\n{found}\n</memory>' in page, f"the mirror differs on {name}")
+    traffic.git(ws, "fsck", "--full")
+    ws.check()
+
+
+def soak(run, backend):
+    seconds, stop = run.size(4, 600), shared_numbers(1)
+    steps = {name: shared_numbers(1) for name in traffic.ACTORS}
+    with workspace(backend, "--mirror", MIRROR) as ws, ExitStack() as stack:
+        ws.start()
+        traffic.prepare(ws)
+        heaps, workers = [measure(ws)], []
+        for name, actor in traffic.ACTORS.items():
+            actor = actor(ws, Random(run.random.random()), name)
+            workers.append(stack.enter_context(Worker(name, act, actor, steps[name], stop)))
+        for _ in range(2):
+            watch(workers, steps, seconds / 2)
+            heaps.append(measure(ws))
+        stop[0] = 1
+        for worker in workers:
+            worker.finish()
+        audit(ws)
+        ws.stop()
+
+    counts = ", ".join(f"{name} {count[0]:,}" for name, count in steps.items())
+    say(f"{backend}: {seconds} s, {heaps[2][1]:,} changes; steps of {counts}")
+    say(f"heap at start, halfway and end: {', '.join(f'{it / MIB:.0f}' for it, _ in heaps)} MiB")
+    expect_no_leak(heaps[0], heaps[2], CACHES + SLACK)
+    if not run.quick:
+        say(f"{expect_no_leak(*heaps[1:], SLACK):.0f} bytes per change in the second half")
+
+
+def main(run):
+    for backend in BACKENDS:
+        soak(run, backend)
