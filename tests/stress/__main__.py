@@ -17,7 +17,7 @@ def passes(part, quick, seed):
         importlib.import_module(f".{part}", __package__).main(Run(quick, seed))
     except Impossible as why:
         say(f"NOT RUN: {why}")
-    except Exception:
+    except Exception:  # noqa: BLE001
         traceback.print_exc()
         say(f"FAILED with STRESS_SEED={seed}")
         return False

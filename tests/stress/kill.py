@@ -29,12 +29,13 @@ def kill_repeatedly(ws, random, kills):
         ws.start()
         writers.audit()
         ws.check()
+    writers.audit_history()
     ws.stop()
     return writers.total(), early
 
 
 def main(run):
-    stores, kills = run.size((1, 12), (20, KILLS_PER_STORE))
+    stores, kills = run.size((1, 12), (40, KILLS_PER_STORE))
     for backend in BACKENDS:
         results = []
         for _ in range(stores):

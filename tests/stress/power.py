@@ -1,4 +1,4 @@
-"""A power cut loses no write that the tool acknowledged, that was synced, or that is a while old."""
+"""A power cut loses no write that the tool acknowledged, that was synced, or that is not new."""
 
 import time
 
@@ -42,8 +42,8 @@ def control():
         ws.start(**faults.env)
         writers = Writers(ws)
         with faults.on("ignore-syncs"), ws.client() as client:
-            writers.counts["append"][0] += 1
-            client.do("insert", "log.md", insert_line=0, insert_text="append-1")
+            client.create("tool.md", text("tool-1"))
+            writers.counts["tool"][0] = 1
             ws.kill()
         disk.cut_power()
         ws.start()
@@ -67,6 +67,7 @@ def main(run):
                 for _ in range(cuts):
                     cut_among_writes(ws, disk, run.random, writers)
                 cut_after_a_close(ws, disk)
+                writers.audit_history()
                 ws.stop()
                 writes += writers.total()
         say(f"{backend}: {stores * cuts} cuts among {writes:,} writes, {stores} after a close")

@@ -33,7 +33,7 @@ class Worker:
             try:
                 work(*arguments)
                 status = 0
-            except Exception:
+            except Exception:  # noqa: BLE001
                 traceback.print_exc()
             finally:
                 os._exit(status)

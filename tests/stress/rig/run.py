@@ -47,6 +47,7 @@ def wait_until(what, condition):
 def execute(*command, check=True, timeout=HANG, **options):
     done = subprocess.run(
         command,
+        check=False,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -4,6 +4,7 @@ A writer's saves are numbered. All up to its count must be there, and the next m
 """
 
 import errno
+import json
 import time
 from contextlib import ExitStack, contextmanager
 
@@ -99,6 +100,13 @@ class Writers:
                     # Stalled for a second between two steps, as could happen on any disk.
                     found = client.read(f"{file}~")
                 self.counts[name][0] = self.landed(name, found)
+
+    def audit_history(self):
+        """What a later save replaced must be there too."""
+        for name in set(self.names) & set(REPLACERS):
+            history = json.loads(self.ws.command("history", f"{name}.md", "--json").stdout)
+            saves = self.counts[name][0]
+            expect(len(history) > saves, f"{name} saved {saves} times, in {len(history)} versions")
 
     def landed(self, name, found):
         """How many of this writer's saves `found` shows."""
