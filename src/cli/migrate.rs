@@ -11,12 +11,17 @@ use crate::daemon::{self, Backend, Flags, Migration};
 ///
 /// From encrypted to encrypted, this makes a new master key.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  memmount migrate --to encrypted")]
+#[command(
+    after_help = "Example:\n  memmount migrate --to encrypted\n  memmount migrate --to postgres --store team --key-file ~/team.key"
+)]
 pub struct Migrate {
     /// The new backend
     #[arg(long, value_name = "BACKEND")]
     to: Backend,
-    /// Open the new store with this file of secret bytes
+    /// The new store's name on PostgreSQL [default: default]
+    #[arg(long, value_name = "NAME")]
+    store: Option<String>,
+    /// Seal the new store with this file of secret bytes
     #[arg(long, value_name = "FILE")]
     key_file: Option<PathBuf>,
     /// Ask for a passphrase for the new store
@@ -33,6 +38,7 @@ impl Migrate {
         ensure!(workspace.exists(), NotRunning);
         let mut migration = Migration {
             to: self.to,
+            name: self.store,
             passphrase: None,
             new_passphrase: self.passphrase.then(secrets::new_passphrase).transpose()?,
             new_key_file: self.key_file.map(|path| workspace.saved_form(&path)).transpose()?,

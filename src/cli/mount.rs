@@ -4,7 +4,7 @@ use anyhow::ensure;
 
 use super::{Context, output, secrets};
 use crate::daemon::workspace::DATABASE;
-use crate::daemon::{self, Backend, Config, Daemon, Flags};
+use crate::daemon::{self, Config, Daemon, Flags};
 
 /// Start the daemon, and mount the memories
 ///
@@ -28,7 +28,7 @@ pub struct Serve {
 struct Start {
     #[command(flatten)]
     flags: Flags,
-    /// Ask for a passphrase for a new encrypted store, not the OS keyring
+    /// Ask for a passphrase to seal a new store with, not the OS keyring
     #[arg(long)]
     passphrase: bool,
     /// Stay in the foreground, and log to stderr
@@ -51,12 +51,13 @@ impl Serve {
 impl Start {
     fn run(mut self, context: &Context, fuse: bool) -> anyhow::Result<()> {
         let workspace = &context.workspace;
-        self.flags.anchor(workspace)?;
+
         self.flags.fuse = Some(fuse);
         let backend = self.flags.backend.unwrap_or(Config::load(workspace)?.backend);
+        self.flags.anchor(workspace, backend)?;
         ensure!(
-            !self.passphrase || backend == Backend::Encrypted,
-            "--passphrase needs --backend encrypted"
+            !self.passphrase || backend.takes_keys(),
+            "--passphrase needs --backend encrypted or postgres"
         );
         let is_new = !workspace.path(DATABASE).exists();
         let new_passphrase =

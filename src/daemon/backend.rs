@@ -5,14 +5,15 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, ensure};
 
 use super::config::{Backend, Config};
 use super::workspace::{DATABASE, NEW_DATABASE, STATE};
-use super::{Tell, Workspace};
+use super::{Tell, Workspace, process};
+use crate::journal::postgres::{Address, Database, Postgres};
 use crate::journal::{Checksum, Guarded, Journal, Sqlite};
 use crate::keys::{Keys, Offer};
-use crate::store::{Options, Store};
+use crate::store::Store;
 
 /// A journal that checks or seals its records.
 pub struct Storage {
@@ -30,17 +31,16 @@ impl Storage {
     }
 
     pub fn store(&self, config: &Config) -> anyhow::Result<Arc<Store>> {
-        let options = Options { history_budget: config.history_budget };
-        Store::open(self.journal.clone(), options).context("cannot open the store")
+        Store::open(self.journal.clone(), config.store_options()).context("cannot open the store")
     }
 
-    /// Makes a store beside the workspace's own, for [`install_new`] to put in its place. Also
-    /// returns the text that shows a recovery key.
-    pub fn create_aside(backend: Backend, offer: &Offer) -> anyhow::Result<(Self, Option<String>)> {
-        discard_new()?;
-        let raw: Arc<dyn Journal> = Arc::new(Sqlite::open(NEW_DATABASE.as_ref())?);
-        let made = (backend == Backend::Encrypted).then(|| Keys::create(raw.clone(), offer));
-        let (keys, recovery) = made.transpose().inspect_err(|_| _ = discard_new())?.unzip();
+    /// Makes a store beside the workspace's own, for [`install_new`] to put in its place. With an
+    /// offer it is sealed, and the text that shows its recovery key is returned too.
+    pub fn create_aside(offer: Option<&Offer>) -> anyhow::Result<(Self, Option<String>)> {
+        let raw: Arc<dyn Journal> = Arc::new(new_aside()?);
+        offer.inspect(|_| process::keep_secrets());
+        let made = offer.map(|offer| Keys::create(raw.clone(), offer));
+        let (keys, recovery) = made.transpose()?.unzip();
         let storage = Self::new(raw, keys);
         storage.journal.initialise()?;
         Ok((storage, recovery))
@@ -53,30 +53,102 @@ impl Storage {
                 let storage = Self::new(Arc::new(Sqlite::in_memory()?), None);
                 return Ok(storage.journal.initialise().map(|()| storage)?);
             }
-            let (storage, recovery) = Self::create_aside(config.backend, offer)?;
-            storage.journal.close()?;
+            let notices = first_aside(config, offer).inspect_err(|_| _ = discard_new())?;
             // First, so that no crash leaves a store that the config does not describe.
             config.save(&Workspace::here()?)?;
             install_new()?;
-            recovery.into_iter().for_each(&mut *tell);
+            notices.into_iter().for_each(&mut *tell);
         }
-        let raw =
-            Sqlite::open(DATABASE.as_ref()).with_context(|| format!("cannot open {DATABASE}"))?;
-        let raw: Arc<dyn Journal> = Arc::new(raw);
-        let actual = if Keys::are_in(&*raw)? { Backend::Encrypted } else { Backend::Disk };
-        if actual != config.backend {
-            bail!(
-                "this workspace's store is on the {actual} backend, not on {0}\nRun `memmount mount \
-                 --backend {actual}` to use it, or `memmount migrate --to {0}` to move it.",
-                config.backend
-            );
-        }
-        let keys = (actual == Backend::Encrypted).then(|| Keys::unlock(raw.clone(), offer));
-        Ok(Self::new(raw, keys.transpose()?))
+        let raw = open_raw(config)?;
+        let sealed = Keys::are_in(&*raw)?;
+        ensure!(sealed || !offer.insist_on_file, not_sealed(config));
+        config.check_mirror(sealed)?;
+        sealed.then(process::keep_secrets);
+        let keys = sealed.then(|| Keys::unlock(raw.clone(), offer)).transpose()?;
+        Ok(Self::new(raw, keys))
     }
 }
 
-pub fn remove_if_there(path: impl AsRef<Path>) -> io::Result<()> {
+fn not_sealed(config: &Config) -> String {
+    format!(
+        "the store `{}` is not sealed, so it takes no key
+Leave the key out, or make a sealed \
+         store with `memmount migrate --to postgres --store NEW --key-file FILE`.",
+        config.store_name()
+    )
+}
+
+/// Makes a workspace's first store, or its cache of a shared one. Returns what to tell the user.
+fn first_aside(config: &Config, offer: &Offer) -> anyhow::Result<Vec<String>> {
+    let create = || {
+        let sealed = config.backend.seals(offer.has_key());
+        config.check_mirror(sealed)?;
+        let (storage, recovery) = Storage::create_aside(sealed.then_some(offer))?;
+        storage.journal.close()?;
+        anyhow::Ok(Vec::from_iter(recovery))
+    };
+    if config.backend != Backend::Postgres {
+        return create();
+    }
+    let (database, name) = (Database::connect(&Address::from_environment()?)?, config.store_name());
+    if !database.has(&name)? {
+        let mut notices = create()?;
+        // Of two hosts that start at once, the later joins.
+        if publish_aside(&database, &name)? {
+            notices.insert(0, format!("Made the store `{name}` on PostgreSQL."));
+            return Ok(notices);
+        }
+    }
+    let cache = new_aside()?;
+    database.join(&name, &cache)?;
+    ensure!(Keys::are_in(&cache)? || !offer.has_key(), not_sealed(config));
+    cache.close()?;
+    Ok(Vec::new())
+}
+
+/// Puts the closed store from [`Storage::create_aside`] on the server, and makes it a cache of
+/// that. Returns false if the name is taken.
+pub fn publish_aside(database: &Database, name: &str) -> anyhow::Result<bool> {
+    let journal = Sqlite::open(NEW_DATABASE.as_ref())?;
+    let founded = database.found(name, &journal)?;
+    journal.close()?;
+    Ok(founded)
+}
+
+fn new_aside() -> anyhow::Result<Sqlite> {
+    discard_new()?;
+    Ok(Sqlite::open(NEW_DATABASE.as_ref())?)
+}
+
+/// The workspace's journal beneath its envelope, if that is what the config describes.
+fn open_raw(config: &Config) -> anyhow::Result<Arc<dyn Journal>> {
+    let local =
+        Sqlite::open(DATABASE.as_ref()).with_context(|| format!("cannot open {DATABASE}"))?;
+    let shared = Postgres::store_of(&local)?;
+    let actual = match shared {
+        Some(_) => Backend::Postgres,
+        None if Keys::are_in(&local)? => Backend::Encrypted,
+        None => Backend::Disk,
+    };
+    ensure!(
+        actual == config.backend,
+        "this workspace's store is on the {actual} backend, not on {0}
+Run `memmount mount \
+         --backend {actual}` to use it, or `memmount migrate --to {0}` to move it.",
+        config.backend
+    );
+    let Some(name) = shared else { return Ok(Arc::new(local)) };
+    ensure!(
+        name == config.store_name(),
+        "this workspace has the store `{name}`, not `{}`
+Mount that one in another folder, or \
+         copy this one to it with `memmount migrate --to postgres --store NAME`.",
+        config.store_name()
+    );
+    Ok(Arc::new(Postgres::open(Address::from_environment()?, local)?))
+}
+
+fn remove_if_there(path: impl AsRef<Path>) -> io::Result<()> {
     fs::remove_file(path)
         .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 
@@ -25,6 +25,19 @@ pub enum Backend {
     #[value(alias = "secret")]
     #[serde(alias = "secret")]
     Encrypted,
+    /// Shared with other machines, on the server in MEMMOUNT_POSTGRES_URL
+    Postgres,
+}
+
+impl Backend {
+    pub fn takes_keys(self) -> bool {
+        matches!(self, Self::Encrypted | Self::Postgres)
+    }
+
+    /// Whether a new store is sealed.
+    pub fn seals(self, key_given: bool) -> bool {
+        self == Self::Encrypted || (self.takes_keys() && key_given)
+    }
 }
 
 impl fmt::Display for Backend {
@@ -41,6 +54,7 @@ pub struct Config {
     pub mountpoint: PathBuf,
     /// Whether a command that starts the daemon mounts, or only serves.
     pub fuse: bool,
+    /// A folder, or on PostgreSQL a name.
     pub store: Option<PathBuf>,
     pub socket: PathBuf,
     pub mirror: Option<PathBuf>,
@@ -51,6 +65,7 @@ pub struct Config {
     pub create: OnCreate,
     pub protect: Vec<String>,
     pub history_budget: u64,
+    pub host: Option<String>,
 }
 
 impl Default for Config {
@@ -69,6 +84,7 @@ impl Default for Config {
             create: OnCreate::default(),
             protect: Vec::new(),
             history_budget: store::Options::default().history_budget,
+            host: None,
         }
     }
 }
@@ -105,6 +121,27 @@ impl Config {
         if document.to_string() != text {
             workspace.write_state(CONFIG, document.to_string().as_bytes())?;
         }
+        Ok(())
+    }
+
+    pub fn store_options(&self) -> store::Options {
+        let machine = || rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let host =
+            (self.backend == Backend::Postgres).then(|| self.host.clone().unwrap_or_else(machine));
+        store::Options { history_budget: self.history_budget, host }
+    }
+
+    /// Which of a database's stores this is.
+    pub fn store_name(&self) -> String {
+        self.store.as_ref().map_or("default".into(), |name| name.to_string_lossy().into_owned())
+    }
+
+    pub fn check_mirror(&self, sealed: bool) -> anyhow::Result<()> {
+        ensure!(
+            self.mirror.is_none() || !sealed || self.allow_plaintext_mirror,
+            "a mirror would put the encrypted memories on disk as plaintext\n\
+             Pass --allow-plaintext-mirror if you want that, or else --no-mirror."
+        );
         Ok(())
     }
 

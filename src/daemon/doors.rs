@@ -22,7 +22,7 @@ pub struct Doors {
     pub config: Config,
     fuse: bool,
     pub store: Arc<Store>,
-    keys: Option<Keys>,
+    pub keys: Option<Keys>,
     folder: Option<Arc<Folder>>,
     mirror: Option<Arc<Mirror>>,
     events: Sender<Event>,
@@ -56,7 +56,9 @@ impl Doors {
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
         let doors = Self { config, fuse, store, keys: storage.keys, folder, mirror, events };
-        doors.mirror_notices().into_iter().for_each(tell);
+        let unwritable = doors.store.check_writable().err();
+        let unwritable = unwritable.map(|error| format!("Only reads work for now: {error}"));
+        unwritable.into_iter().chain(doors.mirror_notices()).for_each(tell);
         Ok(Open(Arc::new(doors)))
     }
 
@@ -156,7 +158,7 @@ impl Host for Doors {
     fn keys(&self) -> anyhow::Result<&Keys> {
         self.keys
             .as_ref()
-            .context("this store has no keys; `memmount migrate --to encrypted` encrypts it")
+            .context("this store has no keys; `memmount migrate --help` shows how to encrypt it")
     }
 
     fn stop(&self, reply: StopReply) {

@@ -16,12 +16,16 @@ use super::config::{Backend, Config};
 use super::workspace::{DATABASE, MIGRATION, MOUNT_LOCK, NEW_DATABASE, Workspace};
 use super::{Tell, git_guard, lock, mountpoint, process};
 use crate::folder::{self, Folder};
+use crate::journal;
+use crate::journal::postgres::{Address, Database};
 use crate::keys::{Offer, Secret};
-use crate::store::{MemPath, Store, View};
+use crate::store::{self, MemPath, Store, View};
 use crate::text;
 
 pub struct Migration {
     pub to: Backend,
+    /// The new store's name on PostgreSQL.
+    pub name: Option<String>,
     /// What opens the store as it is.
     pub passphrase: Option<Secret>,
     /// The new store's keys, where they are not the old one's.
@@ -89,22 +93,34 @@ impl Migration {
             "there is no store on disk to migrate; use `memmount export` and `memmount import`"
         );
         ensure!(
-            self.to != old.backend || self.to == Backend::Encrypted,
+            self.to != old.backend || self.to.takes_keys(),
             "the store is on the {} backend already",
             self.to
         );
-        let sealed = self.to == Backend::Encrypted;
-        let mut new = Config { backend: self.to, store: None, ..old.clone() };
+        let shared = self.to == Backend::Postgres;
+        ensure!(shared || self.name.is_none(), "--store names a store on PostgreSQL; leave it out");
+        let key_given = self.new_key_file.is_some() || self.new_passphrase.is_some();
+        ensure!(
+            !key_given || self.to.takes_keys(),
+            "the {} backend has no keys; leave the key out",
+            self.to
+        );
+        let store = self.name.clone().map(PathBuf::from);
+        let mut new = Config { backend: self.to, store, ..old.clone() };
         let kept = old.key_file.clone().filter(|_| self.new_passphrase.is_none());
-        new.key_file = self.new_key_file.clone().or(kept).filter(|_| sealed);
+        new.key_file = self.new_key_file.clone().or(kept).filter(|_| self.to.takes_keys());
         new.allow_plaintext_mirror |= self.allow_plaintext_mirror;
-        new.mirror.take_if(|_| sealed && !new.allow_plaintext_mirror);
         Ok(new)
     }
 
     /// Checks what can be checked while the daemon still runs.
     pub fn check(&self, workspace: &Workspace) -> anyhow::Result<()> {
-        self.target(&Config::load(workspace)?).map(drop)
+        let new = self.target(&Config::load(workspace)?)?;
+        if new.backend == Backend::Postgres {
+            let database = Database::connect(&Address::from_environment()?)?;
+            ensure!(!database.has(&new.store_name())?, name_taken(&new));
+        }
+        Ok(())
     }
 
     /// Runs in the workspace. `progress` gets how many changes are done, and of how many.
@@ -114,15 +130,23 @@ impl Migration {
         let _locks = (lock::take_store()?, lock::take(MOUNT_LOCK, || Ok(()))?);
         switch(&workspace)?;
         let old = Config::load(&workspace)?;
-        let new = self.target(&old)?;
+        let mut new = self.target(&old)?;
         crate::mount::clear_dead(&old.mountpoint)?;
         let offer = Offer {
             key_file: old.key_file.clone(),
             passphrase: self.passphrase.clone(),
             ..Offer::default()
         };
-        let source = Storage::open(&old, &offer, tell)?.store(&old)?;
-        let copied = self.copy(&source, &old, &new, tell, progress);
+        let storage = Storage::open(&old, &offer, tell)?;
+        let source = storage.store(&old)?;
+        source.stop_following();
+        // A store that is sealed stays so wherever it can.
+        let new_offer = self.offer(&new);
+        let sealed = self.to.seals(
+            storage.keys.is_some() || new.key_file.is_some() || self.new_passphrase.is_some(),
+        );
+        new.mirror.take_if(|_| sealed && !new.allow_plaintext_mirror);
+        let copied = copy(&source, (&old, &new), sealed.then_some(&new_offer), tell, progress);
         source.close()?;
         let (store, recovery) = copied.inspect_err(|_| _ = backend::discard_new())?;
 
@@ -136,7 +160,12 @@ impl Migration {
         switch(&workspace)?;
         tell(format!("The store is now on the {} backend, with its history.", new.backend));
         clean_up(&store, tell)?;
-        if old.backend == Backend::Disk && new.backend == Backend::Encrypted {
+        if old.backend == Backend::Postgres {
+            tell(format!(
+                "The store `{}` stays on the server, for its other hosts.",
+                old.store_name()
+            ));
+        } else if old.backend == Backend::Disk && sealed {
             let mirror = old.mirror.as_ref().map(|path| format!("the mirror {}, ", path.display()));
             tell(format!(
                 "Plaintext may remain in {}the project's git history, backups, and the disk's free blocks.",
@@ -150,35 +179,52 @@ impl Migration {
         Ok(())
     }
 
-    /// Returns the new store, verified and closed, and the text that shows its recovery key.
-    fn copy(
-        &self,
-        source: &Arc<Store>,
-        old: &Config,
-        new: &Config,
-        tell: Tell<'_>,
-        progress: impl Fn(u64, u64),
-    ) -> anyhow::Result<(Arc<Store>, Option<String>)> {
-        clean_up(source, tell)?;
-        // Takes in what was done to the plain files while the daemon was down.
-        old.plain_files().map(|dir| Folder::open(source, dir, true)?.stop()).transpose()?;
-        let passphrase = self
-            .new_passphrase
-            .clone()
-            .or(self.passphrase.clone().filter(|_| new.key_file.is_none()));
-        let offer = Offer { key_file: new.key_file.clone(), passphrase, ..Offer::default() };
-        let (target, recovery) = Storage::create_aside(new.backend, &offer)?;
-        source.copy_to(&*target.journal, "", progress).context("nothing was migrated")?;
-        let store = target.store(new)?;
-        folder::forget(&store)?;
-        let (faults, root) = (store.check()?.faults, MemPath::root());
-        let same = store.tree().walk(&root) == source.tree().walk(&root);
-        store.close()?;
-        ensure!(
-            same && faults.is_empty(),
-            "nothing was migrated: the copy does not verify. {}",
-            text::some(faults)
-        );
-        Ok((store, recovery))
+    fn offer(&self, new: &Config) -> Offer {
+        let kept = self.passphrase.clone().filter(|_| new.key_file.is_none());
+        let passphrase = self.new_passphrase.clone().or(kept);
+        Offer { key_file: new.key_file.clone(), passphrase, ..Offer::default() }
     }
+}
+
+fn name_taken(new: &Config) -> String {
+    format!(
+        "nothing was migrated: the server has a store `{}` already
+Choose another name with \
+         --store, or mount that one in another folder and `memmount import` these memories.",
+        new.store_name()
+    )
+}
+
+/// Returns the new store, verified and closed, and the text that shows its recovery key.
+fn copy(
+    source: &Arc<Store>,
+    (old, new): (&Config, &Config),
+    keys: Option<&Offer>,
+    tell: Tell<'_>,
+    progress: impl Fn(u64, u64),
+) -> anyhow::Result<(Arc<Store>, Option<String>)> {
+    // The cache may lack other hosts' changes. One that has diverged is all that is left.
+    if let Err(away @ store::Error::Journal(journal::Error::Away(_))) = source.check_writable() {
+        return Err(away).context("nothing was migrated");
+    }
+    clean_up(source, tell)?;
+    // Takes in what was done to the plain files while the daemon was down.
+    old.plain_files().map(|dir| Folder::open(source, dir, true)?.stop()).transpose()?;
+    let (target, recovery) = Storage::create_aside(keys)?;
+    source.copy_to(&*target.journal, progress).context("nothing was migrated")?;
+    let store = target.store(new)?;
+    folder::forget(&store)?;
+    let (faults, root) = (store.check()?.faults, MemPath::root());
+    let same = store.tree().walk(&root) == source.tree().walk(&root);
+    store.close()?;
+    ensure!(
+        same && faults.is_empty(),
+        "nothing was migrated: the copy does not verify. {}",
+        text::some(faults)
+    );
+    if new.backend == Backend::Postgres {
+        let database = Database::connect(&Address::from_environment()?)?;
+        ensure!(backend::publish_aside(&database, &new.store_name())?, name_taken(new));
+    }
+    Ok((store, recovery))
 }

@@ -89,13 +89,12 @@ impl Daemon {
         let (sender, events) = mpsc::channel();
         process::forward_signals(sender.clone())?;
         let sockets = [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
-        let (offer, sealed) = (flags.offer(&config), config.backend == Backend::Encrypted);
-        sealed.then(process::keep_secrets);
+        let offer = flags.offer(&config);
         let doors = Doors::open(config, fuse, sender.clone(), &offer, tell)?;
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);
         let mount = || Mount::start(store, &config.mountpoint, mount_lock, unmounted);
-        let shield = sealed.then(|| mountpoint::Shield::lift(&config.mountpoint));
+        let shield = doors.keys.is_some().then(|| mountpoint::Shield::lift(&config.mountpoint));
         let mount = fuse.then(mount).transpose().map_err(NoFuse::from)?;
         drop(shield);
         config.save(&workspace)?;

@@ -20,8 +20,9 @@ pub struct Flags {
     /// Where the memories are kept [default: disk]
     #[arg(long)]
     pub backend: Option<Backend>,
-    /// The folder for the disk backend's plain files [default: DIR]
-    #[arg(long, value_name = "DIR")]
+    /// The folder for the disk backend's plain files [default: DIR], or the store's name on
+    /// PostgreSQL [default: default]
+    #[arg(long, value_name = "DIR|NAME")]
     pub store: Option<PathBuf>,
     /// Keep a section of FILE equal to the memories, and take edits to it back
     #[arg(long, value_name = "FILE")]
@@ -35,7 +36,7 @@ pub struct Flags {
     /// Allow a mirror of an encrypted store, though the mirror is not encrypted
     #[arg(long)]
     pub allow_plaintext_mirror: bool,
-    /// Open an encrypted store with this file of secret bytes, not the OS keyring
+    /// Seal or open the store with this file of secret bytes, not the OS keyring
     #[arg(long, value_name = "FILE")]
     pub key_file: Option<PathBuf>,
     /// The socket for agents [default: .memmount/tool.sock]
@@ -53,15 +54,10 @@ pub struct Flags {
 
 impl Flags {
     /// Makes the paths independent of the folder that the command was run in.
-    pub fn anchor(&mut self, workspace: &Workspace) -> anyhow::Result<()> {
-        let paths = [
-            &mut self.mountpoint,
-            &mut self.store,
-            &mut self.mirror,
-            &mut self.key_file,
-            &mut self.socket,
-        ];
-        for path in paths.into_iter().flatten() {
+    pub fn anchor(&mut self, workspace: &Workspace, backend: Backend) -> anyhow::Result<()> {
+        let paths = [&mut self.mountpoint, &mut self.mirror, &mut self.key_file, &mut self.socket];
+        let folder = self.store.as_mut().filter(|_| backend == Backend::Disk);
+        for path in paths.into_iter().flatten().chain(folder) {
             *path = workspace.saved_form(path)?;
         }
         Ok(())
@@ -81,7 +77,7 @@ impl Flags {
         config.fuse = flags.fuse.unwrap_or(saved.fuse);
 
         ensure!(
-            self.store.is_none() || config.backend == Backend::Disk,
+            self.store.is_none() || matches!(config.backend, Backend::Disk | Backend::Postgres),
             "the {} backend has no plain files; leave out --store",
             config.backend
         );
@@ -94,16 +90,9 @@ impl Flags {
             "a mirror's own lines need a budget of at least {MIN_BUDGET} bytes; raise --mirror-budget"
         );
         ensure!(
-            self.key_file.is_none() || config.backend == Backend::Encrypted,
+            self.key_file.is_none() || config.backend.takes_keys(),
             "the {} backend has no keys; add --backend encrypted, or run `memmount migrate --to encrypted`",
             config.backend
-        );
-        ensure!(
-            config.mirror.is_none()
-                || config.backend != Backend::Encrypted
-                || config.allow_plaintext_mirror,
-            "a mirror would put the encrypted memories on disk as plaintext\n\
-             Pass --allow-plaintext-mirror if you want that, or else --no-mirror."
         );
         Ok(config)
     }

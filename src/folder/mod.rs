@@ -114,7 +114,7 @@ impl Subscriber for Folder {
         Via::Folder
     }
 
-    fn committed(&self, commit: &Arc<Commit>, _: &Tree) {
+    fn committed(&self, commit: &Arc<Commit>, _: bool, _: &Tree) {
         if self.ledger.committed(commit) {
             self.bell.ring();
         }

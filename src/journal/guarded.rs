@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::{BlobId, ChangeNo, Error, FORMAT, Journal, KEYS, Key, Result, Write};
+use super::{BlobId, ChangeNo, Error, FORMAT, Journal, KEYS, Key, Peers, Result, Verify, Write};
 
 /// Holds the newest change's number. Without it, removing the last records would leave no gap.
 const HEAD: &str = "head";
@@ -163,10 +163,14 @@ impl<E: Envelope> Journal for Guarded<E> {
         self.inner.scrub()
     }
 
-    fn audit(&self, verify: &mut dyn FnMut(Key, Vec<u8>) -> Result<()>) -> Result<Vec<Error>> {
+    fn audit(&self, verify: Verify<'_>) -> Result<Vec<Error>> {
         self.inner.audit(&mut |key, stored| {
             let body = if key == Key::note(KEYS) { stored } else { self.unwrap(&key, stored)? };
             verify(key, body)
         })
+    }
+
+    fn peers(&self) -> Option<&dyn Peers> {
+        self.inner.peers()
     }
 }

@@ -1,7 +1,9 @@
 //! The journal makes transactions durable. It holds opaque bytes under three kinds of key, and
 //! knows nothing of what they mean.
 
+mod batch;
 mod guarded;
+pub mod postgres;
 mod sealed;
 mod sqlite;
 
@@ -11,6 +13,7 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
+pub use batch::Batch;
 pub use guarded::{Checksum, Envelope, Guarded};
 pub use sealed::{Seal, SecretKey, StoreId, random};
 pub use sqlite::Sqlite;
@@ -20,6 +23,9 @@ pub const FORMAT: u32 = 1;
 
 /// The note that holds an encrypted store's key slots, and so is outside any envelope.
 pub const KEYS: &str = "keys";
+
+/// Ends the name of a note that belongs to one host, even in a store that several share.
+pub const LOCAL: char = '@';
 
 /// A record's place in the journal, from 1. Change 0 is the empty store.
 #[derive(
@@ -77,7 +83,7 @@ impl fmt::Display for BlobId {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
     Change(ChangeNo),
     Blob(BlobId),
@@ -104,9 +110,12 @@ impl fmt::Display for Key {
 /// Stores the bytes under the key, or with `None` removes it.
 pub type Write = (Key, Option<Vec<u8>>);
 
+/// Gets each key as stored, with its value.
+pub type Verify<'a> = &'a mut dyn FnMut(Key, Vec<u8>) -> Result<()>;
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    #[error("another host changed the store first")]
+    #[error("another host changed the store first; try again")]
     Stale,
     #[error("the disk that holds the store is full; free some space and try again")]
     Full,
@@ -118,6 +127,20 @@ pub enum Error {
         "the store has format {0}, which is newer than this memmount's {FORMAT}; upgrade memmount"
     )]
     Newer(u32),
+    #[error("PostgreSQL cannot be reached ({0}); check the server and its URL, and try again")]
+    Away(String),
+    /// With the cause and the next step.
+    #[error("{0}")]
+    Refused(String),
+    #[error("this change may or may not have been saved ({0}); look before you repeat it")]
+    Unsure(String),
+    #[error(
+        "PostgreSQL lacks changes that this machine has: it was restored to an earlier point, or \
+         the URL names another database. Nothing can be changed here until you choose. To keep \
+         this machine's memories, run `memmount migrate --to postgres --store NEW`. To take the \
+         server's, unmount and move .memmount/store.db away"
+    )]
+    Diverged,
 }
 
 impl Error {
@@ -171,6 +194,27 @@ pub trait Journal: Send + Sync {
     fn scrub(&self) -> Result<()>;
 
     /// Checks the container, and that every stored value is one that memmount wrote there.
-    /// `verify` gets each key as stored.
-    fn audit(&self, verify: &mut dyn FnMut(Key, Vec<u8>) -> Result<()>) -> Result<Vec<Error>>;
+    fn audit(&self, verify: Verify<'_>) -> Result<Vec<Error>>;
+
+    /// The other hosts, if any can append.
+    fn peers(&self) -> Option<&dyn Peers> {
+        None
+    }
+}
+
+/// What a journal that several hosts share adds. Their changes show in it only after a pull.
+pub trait Peers {
+    /// Sleeps until a pull is worth it (true), or the journal is closed (false).
+    fn wait(&self) -> bool;
+
+    fn pull(&self) -> Result<()>;
+
+    /// Holds the others off until the next append, so that a distant host is not always too late.
+    fn take_turn(&self) -> Result<()>;
+
+    /// Ends a turn that no append has ended.
+    fn end_turn(&self);
+
+    /// Why an append would fail now.
+    fn fault(&self) -> Option<Error>;
 }

@@ -11,7 +11,7 @@ use parking_lot::{Condvar, MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params};
 
-use super::{BlobId, ChangeNo, Error, FORMAT, Journal, Key, Result, Write};
+use super::{BlobId, ChangeNo, Error, FORMAT, Journal, Key, Result, Verify, Write};
 
 /// "memm", so that `file` and we can tell a store from any other database.
 const APPLICATION_ID: u32 = 0x6d65_6d6d;
@@ -114,6 +114,33 @@ impl Sqlite {
              PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 16777216;",
         )?;
         Ok(Self { db: Mutex::new(Some(db)), wal, flush: Mutex::default(), flushed: Condvar::new() })
+    }
+
+    /// Visits every value, the changes in order, until `visit` fails.
+    pub(super) fn each(&self, visit: Verify<'_>) -> Result<()> {
+        type ReadKey = fn(&Row<'_>) -> rusqlite::Result<Key>;
+        let tables: [(&str, ReadKey); 3] = [
+            ("changes", |row| Ok(Key::Change(change_of(row)?))),
+            ("blobs", |row| Ok(Key::Blob(BlobId(row.get(0)?)))),
+            ("notes", |row| Ok(Key::Note(row.get(0)?))),
+        ];
+        let db = self.db()?;
+        for (table, key) in tables {
+            let mut query = db.prepare(&format!("SELECT * FROM {table} ORDER BY rowid"))?;
+            for row in query.query_map([], |row| Ok((key(row)?, row.get(1)?)))? {
+                let (key, body) = row?;
+                visit(key, body)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn blobs_but(&self, keep: &HashSet<BlobId>) -> Result<Vec<BlobId>> {
+        let db = self.db()?;
+        let mut query = db.prepare("SELECT id FROM blobs")?;
+        let ids = query.query_map([], |row| row.get(0).map(BlobId))?;
+        let unused = ids.filter(|id| !id.as_ref().is_ok_and(|id| keep.contains(id)));
+        Ok(unused.collect::<rusqlite::Result<_>>()?)
     }
 
     fn db(&self) -> Result<MappedMutexGuard<'_, Connection>> {
@@ -234,15 +261,8 @@ impl Journal for Sqlite {
     }
 
     fn retain_blobs(&self, _: ChangeNo, keep: &HashSet<BlobId>) -> Result<()> {
-        let mut unused: Vec<Write> = Vec::new();
-        let db = self.db()?;
-        for id in db.prepare("SELECT id FROM blobs")?.query_map([], |row| row.get(0))? {
-            let id = BlobId(id?);
-            if !keep.contains(&id) {
-                unused.push((Key::Blob(id), None));
-            }
-        }
-        drop(db);
+        let unused = self.blobs_but(keep)?.into_iter().map(|id| (Key::Blob(id), None));
+        let unused: Vec<Write> = unused.collect();
         self.commit(|db| {
             apply(db, &unused)?;
             // It frees one page per row that is read.
@@ -257,27 +277,17 @@ impl Journal for Sqlite {
         checkpoint(&db)
     }
 
-    fn audit(&self, verify: &mut dyn FnMut(Key, Vec<u8>) -> Result<()>) -> Result<Vec<Error>> {
-        type ReadKey = fn(&Row<'_>) -> rusqlite::Result<Key>;
-        let db = self.db()?;
+    fn audit(&self, verify: Verify<'_>) -> Result<Vec<Error>> {
         let mut faults = Vec::new();
-        db.pragma_query(None, "integrity_check", |row| {
+        self.db()?.pragma_query(None, "integrity_check", |row| {
             let finding: String = row.get(0)?;
             faults.extend((finding != "ok").then_some(Error::Damaged(finding)));
             Ok(())
         })?;
-        let tables: [(&str, ReadKey); 3] = [
-            ("changes", |row| Ok(Key::Change(change_of(row)?))),
-            ("blobs", |row| Ok(Key::Blob(BlobId(row.get(0)?)))),
-            ("notes", |row| Ok(Key::Note(row.get(0)?))),
-        ];
-        for (table, key) in tables {
-            let mut query = db.prepare(&format!("SELECT * FROM {table}"))?;
-            for row in query.query_map([], |row| Ok((key(row)?, row.get(1)?)))? {
-                let (key, body) = row?;
-                faults.extend(verify(key, body).err());
-            }
-        }
+        self.each(&mut |key, body| {
+            faults.extend(verify(key, body).err());
+            Ok(())
+        })?;
         Ok(faults)
     }
 }

@@ -29,6 +29,12 @@ pub struct Offer {
     pub passphrase: Option<Secret>,
 }
 
+impl Offer {
+    pub fn has_key(&self) -> bool {
+        self.key_file.is_some() || self.passphrase.is_some()
+    }
+}
+
 /// No key opened the store. The command line may then ask for a passphrase.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]

@@ -11,7 +11,7 @@ use crate::store::{
     Author, Content, Error, MemPath, Past, Store, Txn, Via, View, fingerprint, merge,
 };
 
-const NOTE: &str = "mirror";
+const NOTE: &str = "mirror@";
 
 /// What the mirror must know after a restart. The order of the fields is part of the format.
 #[derive(Default, Serialize, Deserialize)]
@@ -65,7 +65,7 @@ impl Knowledge for Known<'_> {
 impl Inbound {
     pub fn load(store: &Store) -> Result<Self, Error> {
         let fresh = || Notes { key: fastrand::u128(..), ..Notes::default() };
-        let notes = store.note(&store.local_name(NOTE))?.unwrap_or_else(fresh);
+        let notes = store.note(NOTE)?.unwrap_or_else(fresh);
         Ok(Self { renders: Renders::default(), notes })
     }
 
@@ -76,7 +76,7 @@ impl Inbound {
         last: Option<(String, Option<Blocks>)>,
     ) -> Result<(), Error> {
         self.notes.last = last;
-        store.set_note(&store.local_name(NOTE), &self.notes)
+        store.set_note(NOTE, &self.notes)
     }
 
     fn base(&self, store: &Store, stamp: &str, by_git: bool) -> Result<(Origin, Blocks), Error> {

@@ -208,10 +208,8 @@ impl Subscriber for Mirror {
         Via::Mirror
     }
 
-    fn committed(&self, commit: &Arc<Commit>, _: &Tree) {
-        let record = &commit.record;
-        let own = record.author.via == Via::Mirror && record.host.as_deref() == self.store.host();
-        if !own && record.steps.iter().any(Step::is_version) {
+    fn committed(&self, commit: &Arc<Commit>, own: bool, _: &Tree) {
+        if !own && commit.record.steps.iter().any(Step::is_version) {
             self.changed.store(true, SeqCst);
             self.bell.ring();
         }

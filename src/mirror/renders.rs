@@ -34,7 +34,7 @@ impl Renders {
             return Ok(Some(blocks.clone()));
         }
         let (mut known, mut next) = (BTreeMap::new(), Some(stamp.to_owned()));
-        // Bounded, since two hosts may each have saved one render on top of the other's.
+        // Bounded, so that a damaged chain cannot loop.
         for _ in 0..=LONGEST_CHAIN + 1 {
             let Some(stamp) = next else {
                 return Ok(Some(

@@ -158,9 +158,9 @@ impl Subscriber for Shared {
         Via::Mount
     }
 
-    fn committed(&self, commit: &Arc<Commit>, tree: &Tree) {
+    fn committed(&self, commit: &Arc<Commit>, own: bool, tree: &Tree) {
         self.inbox.push(commit, tree);
-        if commit.record.author.via != Via::Mount || commit.record.host.is_some() {
+        if !own {
             self.alarm.set(BACKSTOP);
             self.echo_alarm.set(ECHO_DELAY);
         }

@@ -139,7 +139,7 @@ impl Subscriber for Search {
         Via::Tool
     }
 
-    fn committed(&self, commit: &Arc<Commit>, _: &Tree) {
+    fn committed(&self, commit: &Arc<Commit>, _: bool, _: &Tree) {
         if let Some(stale) = &mut *self.stale.lock() {
             let steps = commit.record.steps.iter().filter(|step| step.is_version());
             stale.extend(steps.map(|step| step.path.clone()));

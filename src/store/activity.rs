@@ -15,6 +15,7 @@ use super::record::Erasure;
 use super::{Author, ChangeNo, Commit, MemPath, Result, Store, Time, Via};
 use crate::journal::Key;
 
+const NOTE: &str = "activity@";
 const PER_CHUNK: u64 = 250;
 const CHUNKS: u64 = 40;
 const MAX_COMMAND_CHARS: usize = 40;
@@ -159,6 +160,10 @@ impl Activity {
     }
 }
 
+fn chunk_name(chunk: u64) -> String {
+    format!("activity-{}@", chunk % CHUNKS)
+}
+
 impl Store {
     /// Logs an operation that made no commit.
     pub fn log(&self, event: Event) {
@@ -192,18 +197,14 @@ impl Store {
         self.sync()
     }
 
-    fn chunk_name(&self, chunk: u64) -> String {
-        self.local_name(&format!("activity-{}", chunk % CHUNKS))
-    }
-
     /// Loads the log, and adds the changes up to the tree's that it missed.
     pub(super) fn load_activity(&self) -> Result<()> {
-        let mark = self.note::<Mark>(&self.local_name("activity"))?;
+        let mark = self.note::<Mark>(NOTE)?;
         let head = self.tree().head();
         let mark = mark.unwrap_or(Mark { serial: 0, change: head });
         let mut events = Vec::new();
         for chunk in 0..CHUNKS {
-            events.extend(self.note::<Vec<Event>>(&self.chunk_name(chunk))?.unwrap_or_default());
+            events.extend(self.note::<Vec<Event>>(&chunk_name(chunk))?.unwrap_or_default());
         }
         events.sort_by_key(|event| event.serial);
         *self.activity.log.lock() = Log { events: events.into(), mark, unsaved: BTreeSet::new() };
@@ -221,12 +222,12 @@ impl Store {
         if unsaved.is_empty() {
             return Ok(());
         }
-        let mut writes = vec![note_write(&self.local_name("activity"), &log.mark)?];
+        let mut writes = vec![note_write(NOTE, &log.mark)?];
         let kept = |chunk: &&u64| **chunk + CHUNKS > log.mark.serial / PER_CHUNK;
         for chunk in unsaved.iter().filter(kept) {
             let start = |chunk| log.events.partition_point(|it| it.serial / PER_CHUNK < chunk);
             let events = Vec::from_iter(log.events.range(start(*chunk)..start(chunk + 1)));
-            let name = self.chunk_name(*chunk);
+            let name = chunk_name(*chunk);
             writes.push(if events.is_empty() {
                 (Key::Note(name), None)
             } else {

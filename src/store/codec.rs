@@ -28,15 +28,11 @@ impl Store {
         self.journal.get(&key)?.map(|bytes| decode(&key, &bytes)).transpose()
     }
 
-    /// The name of a note that belongs to this machine alone.
-    pub fn local_name(&self, name: &str) -> String {
-        format!("{name}@")
-    }
-
     pub fn remove_note(&self, name: &str) -> Result<()> {
         Ok(self.journal.write(vec![(Key::note(name), None)])?)
     }
 
+    /// In a store that several hosts share, only this one gets the note.
     pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {
         self.journal.write(vec![note_write(name, value)?])?;
         self.sync_soon();

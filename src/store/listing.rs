@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Body, Commit, MemPath, Result, Store, Time, View};
 
-const NOTE: &str = "accessed";
+const NOTE: &str = "accessed@";
 /// A crash forgets at most this much of the reads.
 const SAVE_DELAY: Duration = Duration::from_secs(30);
 
@@ -72,7 +72,7 @@ impl Store {
     }
 
     pub(super) fn load_accesses(&self) -> Result<()> {
-        self.accesses.0.lock().times = self.note(&self.local_name(NOTE))?.unwrap_or_default();
+        self.accesses.0.lock().times = self.note(NOTE)?.unwrap_or_default();
         Ok(())
     }
 
@@ -83,6 +83,6 @@ impl Store {
         }
         let times = reads.times.clone();
         drop(reads);
-        self.set_note(&self.local_name(NOTE), &times)
+        self.set_note(NOTE, &times)
     }
 }

@@ -8,6 +8,7 @@ mod copy;
 mod entry;
 mod error;
 mod history;
+mod hosts;
 mod listing;
 mod merge;
 mod path;
@@ -45,8 +46,9 @@ pub const MAX_FILE: u64 = 64 << 20;
 pub trait Subscriber: Send + Sync {
     fn door(&self) -> Via;
 
-    /// Called for each commit, in order, with the store locked: only take note of it.
-    fn committed(&self, commit: &Arc<Commit>, tree: &Tree);
+    /// Called for each commit, in order, with the store locked: only take note of it. `own` says
+    /// that it came through this door, on this host.
+    fn committed(&self, commit: &Arc<Commit>, own: bool, tree: &Tree);
 
     /// Commits what has happened outside but is not in the store yet. No lock is held.
     fn refresh(&self) {}
@@ -73,6 +75,8 @@ enum Phase {
 #[derive(Default)]
 struct Writer {
     phase: Phase,
+    /// Other hosts' changes are no longer taken in.
+    aloof: bool,
     /// Why the last append failed.
     fault: Option<journal::Error>,
 }
@@ -80,11 +84,13 @@ struct Writer {
 #[derive(Clone, Debug)]
 pub struct Options {
     pub history_budget: u64,
+    /// This machine's name, in a store that several share.
+    pub host: Option<String>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { history_budget: 256 << 20 }
+        Self { history_budget: 256 << 20, host: None }
     }
 }
 
@@ -117,22 +123,22 @@ impl Store {
             cache: Mutex::new(contents::Cache::new()),
             journal,
         });
-        store.load_snapshot()?;
+        *store.tree.write() = store.snapshot()?;
         store.load_activity()?;
-        store.catch_up()?;
+        let head = store.tree().head();
+        store.scan(head, |commit| {
+            store.publish(commit, None);
+            Ok(())
+        })?;
         store.load_accesses()?;
         store.start_upkeep();
+        store.start_following();
         Ok(store)
     }
 
     /// The committed tree. Commits wait while the guard is held, so take it once and briefly.
     pub fn tree(&self) -> RwLockReadGuard<'_, Tree> {
         self.tree.read()
-    }
-
-    /// This machine's name, in a store that several share.
-    pub fn host(&self) -> Option<&str> {
-        None
     }
 
     pub fn subscribe(&self, subscriber: &Arc<impl Subscriber + 'static>) {
@@ -158,15 +164,28 @@ impl Store {
         {
             return Err(Error::Closed.into());
         }
+        let (mut turn, mut newest) = (None, self.journal.peers().is_none());
         loop {
             let tree = self.tree.read();
             let mut txn = Txn::new(self, &tree);
-            let value = work(&mut txn)?;
+            let outcome = work(&mut txn);
             let (staged, change) = (txn.staged, tree.head().next());
             drop(tree);
+            // Without an append, nothing would notice that this host is behind.
+            let idle = outcome.is_err() || staged.is_empty();
+            if idle && !std::mem::replace(&mut newest, true) && self.pull()? {
+                continue;
+            }
+            let value = outcome?;
+            if idle {
+                return Ok(Done { value, change: None });
+            }
             match self.commit(change, author, command, staged) {
-                Ok(change) => return Ok(Done { value, change }),
-                Err(Error::Journal(journal::Error::Stale)) => self.catch_up()?,
+                Ok(()) => return Ok(Done { value, change: Some(change) }),
+                Err(Error::Journal(journal::Error::Stale)) => {
+                    drop(turn.take());
+                    (turn, newest) = (Some(self.take_turn()?), true);
+                }
                 Err(error) => {
                     if let Error::Journal(fault) = &error {
                         log::error!("a change was not saved: {fault}");
@@ -184,21 +203,18 @@ impl Store {
         author: &Author,
         command: &str,
         staged: txn::Staged,
-    ) -> Result<Option<ChangeNo>> {
+    ) -> Result<()> {
         let steps = staged.steps.into_values();
         let record = Record {
             time: staged.time,
             author: author.clone(),
-            host: None,
+            host: self.options.host.clone(),
             command: command.to_owned(),
             folds: staged.folds,
             conflicts: staged.conflicts,
             erases: staged.erases,
             steps: steps.filter(|step| step.before != step.after).collect(),
         };
-        if record.steps.is_empty() && record.erases.is_none() {
-            return Ok(None);
-        }
         let contents = staged.contents.iter().filter(|(content, _)| content.size > 0);
         let blobs = contents.map(|(content, bytes)| (Key::Blob(content.id), Some(bytes.to_vec())));
         self.journal.append(
@@ -209,35 +225,27 @@ impl Store {
         for (content, bytes) in staged.contents {
             self.cache.lock().insert(content.id, bytes);
         }
-        self.publish(Commit { change, record });
+        self.publish(Commit { change, record }, Some(author.via));
         self.sync_soon();
-        Ok(Some(change))
-    }
-
-    /// Applies what the journal has beyond the tree.
-    fn catch_up(&self) -> Result<()> {
-        let head = self.tree.read().head();
-        self.scan(head, |commit| {
-            self.publish(commit);
-            Ok(())
-        })?;
         Ok(())
     }
 
-    fn publish(&self, commit: Commit) {
+    /// `door` is the one of this daemon that made the commit.
+    fn publish(&self, commit: Commit, door: Option<Via>) {
         let commit = Arc::new(commit);
         self.upkeep.committed(&commit);
-        match commit.record.erases {
-            Some(Erasure::Redact(_)) => *self.cache.lock() = contents::Cache::new(),
-            Some(Erasure::Prune) => *self.index.lock() = history::Index::default(),
-            None => {}
+        if let Some(erasure) = &commit.record.erases {
+            *self.cache.lock() = contents::Cache::new();
+            if *erasure == Erasure::Prune {
+                *self.index.lock() = history::Index::default();
+            }
         }
         let mut tree = self.tree.write();
         tree.apply(&commit);
         self.accesses.committed(&commit);
         self.activity.committed(&commit);
         for subscriber in self.subscribers() {
-            subscriber.committed(&commit, &tree);
+            subscriber.committed(&commit, door == Some(subscriber.door()), &tree);
         }
     }
 
@@ -270,6 +278,7 @@ impl Store {
     /// Fails while the journal is known to take no writes.
     pub fn check_writable(&self) -> Result<()> {
         const PROBE_BYTES: usize = 64 << 10;
+        self.check_reachable()?;
         let mut writer = self.writer.lock();
         if writer.fault.is_some() {
             let probe = |body| self.journal.write(vec![(Key::note("probe"), body)]);

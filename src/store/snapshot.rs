@@ -8,7 +8,7 @@ use crate::journal::Write;
 
 const NOTE: &str = "snapshot";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Snapshot {
     head: ChangeNo,
     entries: Vec<(MemPath, Entry)>,
@@ -25,17 +25,20 @@ pub(super) fn write(tree: &Tree) -> Result<Write> {
 }
 
 impl Store {
-    pub(super) fn load_snapshot(&self) -> Result<()> {
-        if let Some(snapshot) = self.note::<Snapshot>(NOTE)? {
-            *self.tree.write() = Tree::new(snapshot.head, snapshot.entries);
-        }
-        Ok(())
+    pub(super) fn snapshot(&self) -> Result<Tree> {
+        let Snapshot { head, entries } = self.note(NOTE)?.unwrap_or_default();
+        Ok(Tree::new(head, entries))
     }
 
     pub(super) fn save_snapshot(&self) -> Result<()> {
         let snapshot = Snapshot::of(&self.tree());
-        let write = note_write(NOTE, &snapshot)?;
+        let (head, write) = (snapshot.head, note_write(NOTE, &snapshot)?);
         drop(snapshot);
-        Ok(self.journal.write(vec![write])?)
+        // Another host's pruning may have brought a later one, which this must not replace.
+        let _writer = self.writer.lock();
+        if head >= self.floor()? {
+            self.journal.write(vec![write])?;
+        }
+        Ok(())
     }
 }

@@ -27,6 +27,12 @@ pub(super) struct Staged {
     pub writes: Vec<Write>,
 }
 
+impl Staged {
+    pub fn is_empty(&self) -> bool {
+        self.erases.is_none() && self.steps.values().all(|step| step.before == step.after)
+    }
+}
+
 impl<'a> Txn<'a> {
     pub(super) fn new(store: &'a Store, tree: &'a Tree) -> Self {
         let staged = Staged { time: Time::now(), ..Staged::default() };

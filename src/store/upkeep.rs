@@ -79,7 +79,9 @@ impl Store {
             self.save_snapshot()?;
             self.upkeep.steps_since_snapshot.fetch_sub(steps, Relaxed);
         }
-        self.prune(self.options.history_budget)?;
+        if self.check_reachable().is_ok() {
+            self.prune(self.options.history_budget)?;
+        }
         self.upkeep.history_bytes.store(self.index()?.bytes, Relaxed);
         Ok(())
     }

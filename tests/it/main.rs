@@ -28,6 +28,7 @@ mod plain_files;
 mod protect;
 mod saves;
 mod search;
+mod teams;
 mod tool_edit;
 mod tool_view;
 mod transfer;

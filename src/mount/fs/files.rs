@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::draft::{Draft, LastCommit, Progress};
 use super::save::Recent;
 use super::{Attr, Error, Fs, Kernel, Link, Node, Result};
+use crate::journal;
 use crate::store::{
     self, Author, Body, Bytes, Content, Entry, Event, Ino, MAX_FILE, Time, Txn, View,
 };
@@ -257,6 +258,12 @@ impl Fs {
         let (path, link) = (node.path.clone(), node.link);
         if let Error::Store(error) = error {
             self.store.log(Event::new(author, "save", &path.to_string(), Some(error.kind())));
+        }
+        // The last `close` would try again, and an append might then apply twice.
+        if let Error::Store(store::Error::Journal(journal::Error::Unsure(_))) = error
+            && let Ok(draft) = self.draft(ino)
+        {
+            draft.saved(Bytes::from(&*draft.bytes), None);
         }
         if link == Link::Live {
             self.store.renumber(&path);

@@ -24,6 +24,7 @@ impl Fs {
         let path = self.path_in(folder, name)?;
         self.expire(|lingering, _| *lingering == path)?;
         let command = if matches!(new, New::Folder) { "mkdir" } else { "save" };
+        let ino = Ino::fresh();
         let done = self.transact(author, command, |fs, txn| {
             let path = fs.path_in(folder, name)?;
             if fs.visible(txn, &path).is_some() {
@@ -35,7 +36,7 @@ impl Fs {
                 New::File => Body::File(txn.add_content(&path, [])?),
             };
             let scratch = path.looks_like_scratch();
-            let entry = Entry { mode, scratch, ..Entry::new(body, txn.time()) };
+            let entry = Entry { ino, mode, scratch, ..Entry::new(body, txn.time()) };
             txn.put(&path, entry)?;
             // Known from here on, so that a commit right after this one finds the node.
             fs.nodes.insert(entry.ino, super::Node::new(path.clone(), entry, Link::Live));

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::erase::FLOOR;
 use crate::store::{ChangeNo, Content, Error, MemPath, Result, Store, View};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -21,12 +20,12 @@ impl Store {
     pub fn check(&self) -> Result<Report> {
         // Nothing may be pruned or swept from under it.
         let _writer = self.writer.lock();
-        self.catch_up()?;
+        self.pull()?;
         let (head, live) = {
             let tree = self.tree();
             (tree.head(), tree.walk(&MemPath::root()))
         };
-        let floor: ChangeNo = self.note(FLOOR)?.unwrap_or_default();
+        let floor = self.floor()?;
         let mut report = Report { changes: head.0 - floor.0, pruned: floor.0, ..Report::default() };
         let mut seen = HashSet::new();
         let mut verify =

@@ -17,7 +17,7 @@ use crate::store::{
     Via, View, step_at,
 };
 
-pub const FLOOR: &str = "floor";
+const FLOOR: &str = "floor";
 pub const SWEPT: &str = "swept";
 /// So that an agent cannot flush its tracks by writing a lot.
 const NEVER_PRUNED: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -37,6 +37,11 @@ fn entries(step: &Step) -> impl Iterator<Item = Entry> + use<> {
 }
 
 impl Store {
+    /// Changes up to this one were pruned.
+    pub(in crate::store) fn floor(&self) -> Result<ChangeNo> {
+        Ok(self.note(FLOOR)?.unwrap_or_default())
+    }
+
     /// Every content that `path` has had, also under earlier names and half way through a save.
     fn contents_of(&self, path: &MemPath) -> Result<HashSet<Content>> {
         let mut contents = HashSet::new();
@@ -134,7 +139,7 @@ impl Store {
         let marked = self.scan(floor, &mut mark)?;
         let _writer = self.writer.lock();
         loop {
-            self.catch_up()?;
+            let _turn = self.take_turn()?;
             let head = self.tree().head();
             self.scan(marked, |Commit { record, .. }| {
                 keep.extend(

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use parking_lot::MutexGuard;
 
-use super::erase::{FLOOR, SWEPT};
+use super::erase::SWEPT;
 use super::past::{self, Fingerprints};
 use crate::store::{ChangeNo, Commit, Entry, MemPath, Result, Store, Time};
 
@@ -135,7 +135,7 @@ impl Store {
     pub(in crate::store) fn index(&self) -> Result<MutexGuard<'_, Index>> {
         let mut index = self.index.lock();
         if !index.loaded {
-            let floor = self.note(FLOOR)?.unwrap_or_default();
+            let floor = self.floor()?;
             let swept = self.note(SWEPT)?.unwrap_or_default();
             let fingerprints = self.note(past::NOTE)?.unwrap_or_default();
             *index =

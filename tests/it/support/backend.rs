@@ -5,6 +5,8 @@ pub enum Backend {
     Memory,
     Disk,
     Encrypted,
+    Postgres,
+    SealedPostgres,
 }
 
 impl Backend {
@@ -14,8 +16,12 @@ impl Backend {
         [&["--backend", self.name()], key].concat()
     }
 
+    pub fn is_shared(self) -> bool {
+        self.name() == "postgres"
+    }
+
     pub fn is_sealed(self) -> bool {
-        matches!(self, Self::Encrypted)
+        matches!(self, Self::Encrypted | Self::SealedPostgres)
     }
 
     /// What `--mirror` needs on this backend.
@@ -28,6 +34,7 @@ impl Backend {
             Self::Memory => "memory",
             Self::Disk => "disk",
             Self::Encrypted => "encrypted",
+            Self::Postgres | Self::SealedPostgres => "postgres",
         }
     }
 }
@@ -35,14 +42,19 @@ impl Backend {
 /// Runs each named `fn(&Workspace)` on a fresh mount of every backend.
 macro_rules! on_every_backend {
     ($($scenario:ident),+ $(,)?) => {
-        $(on_backends!($scenario: memory = Memory, disk = Disk, encrypted = Encrypted);)+
+        $(on_backends!($scenario:
+            memory = Memory, disk = Disk, encrypted = Encrypted,
+            postgres = Postgres, sealed_postgres = SealedPostgres
+        );)+
     };
 }
 
 /// The same, for the backends whose memories outlive the daemon.
 macro_rules! on_persistent_backends {
     ($($scenario:ident),+ $(,)?) => {
-        $(on_backends!($scenario: disk = Disk, encrypted = Encrypted);)+
+        $(on_backends!($scenario:
+            disk = Disk, encrypted = Encrypted, postgres = Postgres, sealed_postgres = SealedPostgres
+        );)+
     };
 }
 

@@ -3,6 +3,7 @@
 #[macro_use]
 mod backend;
 mod client;
+mod postgres;
 mod process;
 mod shortcuts;
 mod terminal;
@@ -12,6 +13,7 @@ use std::fmt::Debug;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+pub use self::postgres::{Server, fresh_schema, sql};
 pub use backend::Backend;
 pub use client::{Reply, by, create, delete, insert, rename, str_replace, view};
 pub use process::Output;

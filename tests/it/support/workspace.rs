@@ -35,6 +35,8 @@ pub struct Workspace {
     pub backend: Backend,
     /// The project folder, where commands run. Its parent is free for files outside the project.
     pub root: PathBuf,
+    /// `MEMMOUNT_POSTGRES_URL`. On a shared backend, it is a schema of this workspace's own.
+    pub url: String,
     home: PathBuf,
     leftovers: Arc<Leftovers>,
     _watchdog: mpsc::Sender<()>,
@@ -54,7 +56,16 @@ impl Workspace {
         fs::write(base.join("key"), KEY).unwrap();
         let daemons = Mutex::default();
         let leftovers = Arc::new(Leftovers { base, daemons });
-        Self { backend, root, home, _watchdog: watchdog(leftovers.clone()), leftovers, _temp: temp }
+        let url = if backend.is_shared() { super::fresh_schema() } else { String::new() };
+        Self {
+            backend,
+            root,
+            url,
+            home,
+            _watchdog: watchdog(leftovers.clone()),
+            leftovers,
+            _temp: temp,
+        }
     }
 
     #[track_caller]
@@ -181,6 +192,7 @@ impl Workspace {
             )
             .env("HOME", &self.home)
             .env("USER", "owner")
+            .env("MEMMOUNT_POSTGRES_URL", &self.url)
             .env("LANG", "C.UTF-8");
         command
     }

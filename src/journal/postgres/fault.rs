@@ -1,0 +1,62 @@
+//! The one table from what goes wrong with PostgreSQL to what the user should do.
+
+use std::error::Error as _;
+
+use postgres::error::{DbError, Severity, SqlState};
+
+use super::URL_VARIABLE;
+use crate::journal::Error;
+
+pub fn refused(why: impl Into<String>) -> Error {
+    Error::Refused(why.into())
+}
+
+pub fn cause(error: &postgres::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+impl From<postgres::Error> for Error {
+    fn from(error: postgres::Error) -> Self {
+        if let Some(answer) = error.as_db_error() {
+            return from_server(answer);
+        }
+        let (cause, io) = (cause(&error), error.source().and_then(|it| it.downcast_ref()));
+        let tls = io.and_then(std::io::Error::get_ref).and_then(|it| it.downcast_ref());
+        match tls {
+            Some(rustls::Error::InvalidCertificate(why)) => refused(format!(
+                "PostgreSQL's certificate is not trusted ({why}); check the host name and \
+                 sslrootcert in {URL_VARIABLE}"
+            )),
+            None if io.is_some() || error.source().is_none() => Self::Away(cause),
+            // Such as a missing password, or a server without TLS.
+            _ => refused(format!("cannot connect to PostgreSQL ({cause}); check {URL_VARIABLE}")),
+        }
+    }
+}
+
+fn from_server(answer: &DbError) -> Error {
+    let advice = match *answer.code() {
+        SqlState::INVALID_PASSWORD => format!("check the user and password in {URL_VARIABLE}"),
+        SqlState::INVALID_AUTHORIZATION_SPECIFICATION => {
+            format!("check the user and sslmode in {URL_VARIABLE}, and the server's pg_hba.conf")
+        }
+        SqlState::INVALID_CATALOG_NAME => {
+            format!("create it with `createdb`, or name another in {URL_VARIABLE}")
+        }
+        SqlState::INSUFFICIENT_PRIVILEGE | SqlState::INVALID_SCHEMA_NAME => {
+            "the user lacks a privilege: grant CREATE on the schema for the first start, and \
+             SELECT, INSERT, UPDATE and DELETE on the memmount_ tables"
+                .into()
+        }
+        SqlState::UNDEFINED_TABLE => return Error::Diverged,
+        SqlState::DISK_FULL => return Error::Full,
+        SqlState::LOCK_NOT_AVAILABLE => "another host is holding the store; try again".into(),
+        SqlState::READ_ONLY_SQL_TRANSACTION => format!("name the primary server in {URL_VARIABLE}"),
+        // These end the connection, perhaps after a commit.
+        _ if answer.parsed_severity() != Some(Severity::Error) => {
+            return Error::Away(answer.message().to_owned());
+        }
+        _ => "see the server's log".into(),
+    };
+    refused(format!("PostgreSQL says: {}; {advice}", answer.message()))
+}

@@ -1,0 +1,125 @@
+//! One connection. The driver has no deadline for a query, so it runs on a thread of its own,
+//! which the caller can give up on. After any error, drop the link.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::thread;
+use std::time::Duration;
+
+use postgres::fallible_iterator::FallibleIterator;
+use postgres::types::ToSql;
+use postgres::{Client, Row, Statement};
+
+use super::Address;
+use crate::journal::{Error, Result};
+
+pub const PATIENCE: Duration = Duration::from_secs(5);
+/// A link that carries this many bytes a second is slow, but not away.
+const SLOWEST: u64 = 256 << 10;
+/// For each further row, once the server has begun to answer. One may hold a whole file.
+const ROW_PATIENCE: Duration = Duration::from_secs(60);
+const ROWS_AHEAD: usize = 16;
+
+pub type Params = Arc<[Box<dyn ToSql + Send + Sync>]>;
+
+macro_rules! params {
+    ($($value:expr),* $(,)?) => {
+        $crate::journal::postgres::link::Params::from([$(Box::new($value) as _),*])
+    };
+}
+pub(super) use params;
+
+struct Session {
+    client: Client,
+    statements: HashMap<&'static str, Statement>,
+}
+
+type Job = Box<dyn FnOnce(&mut Session) + Send>;
+/// `None` ends an answer.
+type Part<T> = std::result::Result<Option<T>, postgres::Error>;
+
+pub struct Link(Sender<Job>);
+
+fn receive<T>(parts: &Receiver<Part<T>>, patience: Duration) -> Result<Option<T>> {
+    let silent = |_| Error::Away(format!("no answer in {} s", patience.as_secs()));
+    Ok(parts.recv_timeout(patience).map_err(silent)??)
+}
+
+impl Link {
+    pub fn open(address: &Address) -> Result<Self> {
+        let (address, (link, jobs)) = (address.clone(), mpsc::channel::<Job>());
+        let (report, connected) = mpsc::channel::<Part<()>>();
+        thread::Builder::new().spawn(move || match address.connect() {
+            Ok(client) => {
+                _ = report.send(Ok(None));
+                let mut session = Session { client, statements: HashMap::new() };
+                jobs.into_iter().for_each(|job| job(&mut session));
+            }
+            Err(error) => _ = report.send(Err(error)),
+        })?;
+        receive(&connected, PATIENCE)?;
+        let link = Self(link);
+        link.run(include_str!("sql/session.sql")).map(|()| link)
+    }
+
+    /// `work` may send parts of its answer ahead of the one that it returns.
+    fn ask<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Session, &SyncSender<Part<T>>) -> Part<T> + Send + 'static,
+    ) -> Receiver<Part<T>> {
+        let (sender, parts) = mpsc::sync_channel(ROWS_AHEAD);
+        _ = self.0.send(Box::new(move |session| _ = sender.send(work(session, &sender))));
+        parts
+    }
+
+    /// Runs statements that have no parameters.
+    pub fn run(&self, sql: &str) -> Result<()> {
+        let sql = sql.to_owned();
+        let done =
+            self.ask::<()>(move |session, _| session.client.batch_execute(&sql).map(|()| None));
+        receive(&done, PATIENCE).map(drop)
+    }
+
+    /// Hands `each` the rows as they arrive. `bytes` is about how much the statement moves.
+    pub fn stream(
+        &self,
+        (sql, params): (&'static str, Params),
+        bytes: usize,
+        mut each: impl FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
+        let rows = self.ask(move |Session { client, statements }, ahead| {
+            if !statements.contains_key(sql) {
+                statements.insert(sql, client.prepare(sql)?);
+            }
+            let params = params.iter().map(|param| &**param as &dyn ToSql);
+            let mut rows = client.query_raw(&statements[sql], params)?;
+            while rows.next()?.is_some_and(|row| ahead.send(Ok(Some(row))).is_ok()) {}
+            Ok(None)
+        });
+        let mut patience = PATIENCE + Duration::from_secs(bytes as u64 / SLOWEST);
+        while let Some(row) = receive(&rows, patience)? {
+            patience = patience.max(ROW_PATIENCE);
+            each(row)?;
+        }
+        Ok(())
+    }
+
+    /// For a statement that returns one row or none.
+    pub fn row(&self, query: (&'static str, Params), bytes: usize) -> Result<Option<Row>> {
+        let mut found = None;
+        self.stream(query, bytes, |row| Ok(found = Some(row)))?;
+        Ok(found)
+    }
+
+    /// Waits up to `span` for notifications, and returns their payloads.
+    pub fn notifications(&self, span: Duration) -> Result<Vec<String>> {
+        let payloads = self.ask(move |session, _| {
+            let mut notifications = session.client.notifications();
+            let first = notifications.timeout_iter(span).next()?;
+            let all = first.into_iter().chain(notifications.iter().collect::<Vec<_>>()?);
+            Ok(Some(Vec::from_iter(all.map(|it| it.payload().to_owned()))))
+        });
+        Ok(receive(&payloads, span + PATIENCE)?.unwrap_or_default())
+    }
+}

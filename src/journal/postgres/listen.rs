@@ -1,0 +1,64 @@
+//! Hearing of other hosts' changes, on a connection of its own. A notification is only a wake-up:
+//! it is lost while nobody listens, so the store's row is polled as well.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::Duration;
+
+use super::link::{Link, params};
+use super::{Postgres, setup};
+use crate::journal::{Error, Peers, Result};
+
+const POLL: Duration = Duration::from_secs(2);
+const RETRY: Duration = Duration::from_millis(500);
+
+impl Postgres {
+    /// Sleeps until a pull may bring something, or end a fault. False once closed.
+    pub(super) fn wait_for_news(&self) -> bool {
+        let mut listener = self.listener.lock();
+        while !self.closed.load(Relaxed) {
+            if self.fault().is_some() {
+                thread::sleep(RETRY);
+            }
+            let news = match &*listener {
+                Some(link) => self.has_news(link),
+                None => self.listen().map(|link| listener.replace(link).is_none()),
+            };
+            match news {
+                Ok(true) => return true,
+                Ok(false) => {}
+                // One lost connection is no fault yet: the next round makes another.
+                Err(error) if listener.take().is_none() => self.set_fault(Some(error)),
+                Err(_) => {}
+            }
+        }
+        false
+    }
+
+    fn listen(&self) -> Result<Link> {
+        let link = Link::open(&self.address)?;
+        if !setup::check_format(&link)? {
+            return Err(Error::Diverged);
+        }
+        link.run(&format!("LISTEN memmount_{}", self.id))?;
+        self.position(&link).map(|_| link)
+    }
+
+    fn position(&self, link: &Link) -> Result<(Vec<u8>, i64, i64)> {
+        let query = "SELECT mark, sweeps, scrubs FROM memmount_stores WHERE id = $1";
+        let row = link.row((query, params![self.id]), 0)?.ok_or(Error::Diverged)?;
+        Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?))
+    }
+
+    fn has_news(&self, link: &Link) -> Result<bool> {
+        let faulty = self.fault().is_some();
+        let payloads = link.notifications(if faulty { Duration::ZERO } else { POLL })?;
+        let polled = (faulty || payloads.is_empty()).then(|| self.position(link)).transpose()?;
+        let known = self.writer.lock().cursor.position.clone();
+        // The payload of a change is its number, and this host's own are in the cache already.
+        let unknown = |payload: &String| !payload.parse().is_ok_and(|it: i64| it <= known.head);
+        Ok(faulty
+            || payloads.iter().any(unknown)
+            || polled.is_some_and(|it| it != (known.mark, known.sweeps, known.scrubs)))
+    }
+}

@@ -1,0 +1,272 @@
+//! The journal on PostgreSQL, which orders and keeps the changes of several hosts.
+//!
+//! A change goes to the server, and then into a local SQLite cache that holds the whole store.
+//! Every read comes from that cache. What is written outside a change stays in it, except for the
+//! key slots.
+
+mod address;
+mod append;
+mod cursor;
+mod fault;
+mod link;
+mod listen;
+mod pull;
+mod setup;
+mod tls;
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::{BlobId, ChangeNo, Error, Journal, KEYS, Key, Peers, Result, Sqlite, Verify, Write};
+pub use address::{Address, URL_VARIABLE};
+use append::Append;
+use cursor::Cursor;
+use link::{Link, PATIENCE, Params, params};
+pub use setup::Database;
+
+/// Locks are taken in the order of these fields.
+pub struct Postgres {
+    address: Address,
+    id: i64,
+    listener: Mutex<Option<Link>>,
+    writer: Mutex<Writer>,
+    /// Why changes are refused without trying. Only a pull ends it, so none starts from far behind.
+    fault: Mutex<Option<Error>>,
+    cache: Sqlite,
+    /// The cache holds something that the server does not, and that is not synced.
+    unsynced: AtomicBool,
+    closed: AtomicBool,
+}
+
+struct Writer {
+    link: Option<Link>,
+    /// The link is in a transaction that has locked the store's row.
+    has_turn: bool,
+    cursor: Cursor,
+}
+
+impl Postgres {
+    /// The name of the store that `journal` is a cache of, if it is one.
+    pub fn store_of(journal: &Sqlite) -> Result<Option<String>> {
+        Ok(Cursor::load(journal)?.map(|cursor| cursor.name))
+    }
+
+    /// Brings `cache` up to date. If the server is away or has diverged, it opens for reading.
+    pub fn open(address: Address, cache: Sqlite) -> Result<Self> {
+        let cursor = Cursor::load(&cache)?.ok_or(Error::missing(&Key::note(cursor::NOTE)))?;
+        let journal = Self {
+            address,
+            id: cursor.id,
+            listener: Mutex::default(),
+            writer: Mutex::new(Writer { link: None, has_turn: false, cursor }),
+            fault: Mutex::default(),
+            cache,
+            unsynced: AtomicBool::new(false),
+            closed: AtomicBool::new(false),
+        };
+        let format = journal.once(&mut journal.writer.lock(), |link, _| setup::check_format(link));
+        match format.and_then(|_| journal.pull()) {
+            Err(error @ (Error::Away(_) | Error::Diverged)) => journal.set_fault(Some(error)),
+            pulled => pulled?,
+        }
+        Ok(journal)
+    }
+
+    fn set_fault(&self, fault: Option<Error>) {
+        match (std::mem::replace(&mut *self.fault.lock(), fault.clone()), fault) {
+            (None, Some(fault)) => log::warn!("{fault}"),
+            (Some(_), None) => log::info!("PostgreSQL takes changes again"),
+            _ => {}
+        }
+    }
+
+    fn once<T>(
+        &self,
+        writer: &mut Writer,
+        work: impl FnOnce(&Link, &mut Cursor) -> Result<T>,
+    ) -> Result<T> {
+        let link = writer.link.take().map_or_else(|| Link::open(&self.address), Ok)?;
+        let value = work(&link, &mut writer.cursor).inspect_err(|_| writer.has_turn = false)?;
+        writer.link = Some(link);
+        Ok(value)
+    }
+
+    /// Runs `work`, and once more on a new connection if it finds the old one cut.
+    fn with_link<T>(
+        &self,
+        writer: &mut Writer,
+        mut work: impl FnMut(&Link, &mut Cursor) -> Result<T>,
+    ) -> Result<T> {
+        let start = Instant::now();
+        let outcome = match self.once(writer, &mut work) {
+            Err(Error::Away(_)) if start.elapsed() < PATIENCE => self.once(writer, work),
+            outcome => outcome,
+        };
+        if let Err(error @ (Error::Away(_) | Error::Diverged)) = &outcome {
+            self.set_fault(Some(error.clone()));
+        }
+        outcome
+    }
+
+    /// Runs a statement that returns a row unless another host got in first, and ends the turn.
+    fn update(
+        &self,
+        sql: &'static str,
+        bytes: usize,
+        params: impl Fn(&Cursor) -> Params,
+    ) -> Result<()> {
+        self.check()?;
+        let writer = &mut *self.writer.lock();
+        let mut in_turn = std::mem::take(&mut writer.has_turn);
+        let row = self.with_link(writer, |link, cursor| {
+            let in_turn = std::mem::take(&mut in_turn);
+            let row = link.row((sql, params(cursor)), bytes)?;
+            commit(link, in_turn).map(|()| row)
+        })?;
+        row.map(drop).ok_or(Error::Stale)
+    }
+
+    fn check(&self) -> Result<()> {
+        self.fault().map_or(Ok(()), Err)
+    }
+}
+
+impl Journal for Postgres {
+    fn append(&self, change: ChangeNo, record: Vec<u8>, mut writes: Vec<Write>) -> Result<()> {
+        self.check()?;
+        let writer = &mut *self.writer.lock();
+        if change.0.cast_signed() != writer.cursor.position.head + 1 {
+            return Err(Error::Stale);
+        }
+        writes.push((Key::Change(change), Some(record)));
+        let append = Append::new(&writer.cursor, &writes);
+        let (in_turn, mut in_doubt) = (std::mem::take(&mut writer.has_turn), false);
+        let landed = self.with_link(writer, |link, _| {
+            if in_doubt {
+                return append.send_again(link);
+            }
+            let sent = append.send(link).and_then(|landed| commit(link, in_turn).map(|()| landed));
+            in_doubt = matches!(sent, Err(Error::Away(_)));
+            sent
+        });
+        match landed {
+            Ok(true) => writer.cursor.advance(&self.cache, append.next, writes).map_err(unsure),
+            Ok(false) => Err(Error::Stale),
+            Err(error) => Err(if in_doubt { unsure(error) } else { error }),
+        }
+    }
+
+    fn write(&self, writes: Vec<Write>) -> Result<()> {
+        if let [(key, Some(slots))] = &writes[..]
+            && *key == Key::note(KEYS)
+        {
+            let (sql, old) = (include_str!("sql/keys.sql"), self.cache.get(key)?);
+            self.update(sql, 0, |_| params![self.id, old.clone(), slots.clone()])?;
+        }
+        self.cache.write(writes).map(|()| self.unsynced.store(true, Relaxed))
+    }
+
+    fn sync(&self) -> Result<()> {
+        let unsynced = self.unsynced.swap(false, Relaxed);
+        let synced = if unsynced { self.cache.sync() } else { Ok(()) };
+        synced.inspect_err(|_| self.unsynced.store(true, Relaxed))
+    }
+
+    fn close(&self) -> Result<()> {
+        self.closed.store(true, Relaxed);
+        self.cache.close()
+    }
+
+    fn get(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        self.cache.get(key)
+    }
+
+    fn read_since(&self, change: ChangeNo, limit: usize) -> Result<Vec<(ChangeNo, Vec<u8>)>> {
+        self.cache.read_since(change, limit)
+    }
+
+    fn notes(&self) -> Result<Vec<String>> {
+        let mut names = self.cache.notes()?;
+        names.retain(|name| name != cursor::NOTE);
+        Ok(names)
+    }
+
+    fn retain_blobs(&self, head: ChangeNo, keep: &HashSet<BlobId>) -> Result<()> {
+        let unused = Vec::from_iter(self.cache.blobs_but(keep)?.iter().map(|id| id.0.to_vec()));
+        // A removal costs the server about as much as this many bytes take to send.
+        self.update(
+            include_str!("sql/sweep.sql"),
+            unused.len() * 64,
+            |Cursor { position, .. }| {
+                params![self.id, head.0.cast_signed(), position.mark.clone(), unused.clone()]
+            },
+        )?;
+        self.cache.retain_blobs(head, keep)
+    }
+
+    fn scrub(&self) -> Result<()> {
+        self.cache.scrub()?;
+        self.update(include_str!("sql/scrub.sql"), 0, |_| params![self.id])
+    }
+
+    fn audit(&self, verify: Verify<'_>) -> Result<Vec<Error>> {
+        let (own, mut cached) = (Key::note(cursor::NOTE), HashSet::new());
+        let mut faults = self.cache.audit(&mut |key, body| {
+            cached.insert(key.clone());
+            if key == own { Ok(()) } else { verify(key, body) }
+        })?;
+        let audit = |link: &Link, cursor: &mut Cursor| pull::audit(link, cursor, cached, verify);
+        faults.extend(self.once(&mut self.writer.lock(), audit)?);
+        Ok(faults)
+    }
+
+    fn peers(&self) -> Option<&dyn Peers> {
+        Some(self)
+    }
+}
+
+impl Peers for Postgres {
+    fn wait(&self) -> bool {
+        self.wait_for_news()
+    }
+
+    fn pull(&self) -> Result<()> {
+        let pull = |link: &Link, cursor: &mut Cursor| pull::pull(link, cursor, &self.cache);
+        let pulled = self.with_link(&mut self.writer.lock(), pull);
+        self.set_fault(pulled.clone().err());
+        pulled
+    }
+
+    fn take_turn(&self) -> Result<()> {
+        let writer = &mut *self.writer.lock();
+        let lock =
+            format!("BEGIN; SELECT FROM memmount_stores WHERE id = {} FOR NO KEY UPDATE", self.id);
+        self.with_link(writer, |link, _| link.run(&lock)).map(|()| writer.has_turn = true)
+    }
+
+    fn end_turn(&self) {
+        let writer = &mut *self.writer.lock();
+        if std::mem::take(&mut writer.has_turn) {
+            // A connection that fails here takes the lock with it.
+            _ = self.once(writer, |link, _| link.run("ROLLBACK"));
+        }
+    }
+
+    fn fault(&self) -> Option<Error> {
+        self.fault.lock().clone()
+    }
+}
+
+fn commit(link: &Link, in_turn: bool) -> Result<()> {
+    if in_turn { link.run("COMMIT") } else { Ok(()) }
+}
+
+fn unsure(error: Error) -> Error {
+    Error::Unsure(match error {
+        Error::Away(cause) => format!("PostgreSQL went away: {cause}"),
+        other => other.to_string(),
+    })
+}

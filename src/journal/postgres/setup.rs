@@ -1,0 +1,90 @@
+//! How a local journal becomes a cache: by joining a store on the server, or by founding one.
+
+use std::collections::HashSet;
+
+use super::append::Append;
+use super::cursor::{Cursor, Position};
+use super::link::{Link, params};
+use super::{Address, pull};
+use crate::journal::{Batch, Error, FORMAT, Journal, Key, LOCAL, Result, Sqlite, Write, random};
+
+/// A connection to a database that has our tables.
+pub struct Database(Link);
+
+/// Fails unless the tables, if there are any, have our format. Returns whether there are.
+pub(super) fn check_format(link: &Link) -> Result<bool> {
+    let exists = "SELECT WHERE to_regclass('memmount_format') IS NOT NULL";
+    if link.row((exists, params![]), 0)?.is_none() {
+        return Ok(false);
+    }
+    let row = link.row(("SELECT version FROM memmount_format ORDER BY 1", params![]), 0)?;
+    match row.map(|row| row.try_get(0)).transpose()?.map(i32::cast_unsigned) {
+        Some(FORMAT) => Ok(true),
+        Some(format) if format > FORMAT => Err(Error::Newer(format)),
+        _ => Err(Error::Damaged("the table memmount_format names no known format".into())),
+    }
+}
+
+impl Database {
+    pub fn connect(address: &Address) -> Result<Self> {
+        let link = Link::open(address)?;
+        if !check_format(&link)? {
+            // Without the lock, IF NOT EXISTS fails when two hosts start at once.
+            link.run(&format!(
+                "BEGIN; SELECT pg_advisory_xact_lock(hashtext('memmount')); {}
+                 INSERT INTO memmount_format VALUES ({FORMAT}) ON CONFLICT DO NOTHING; COMMIT",
+                include_str!("sql/schema.sql")
+            ))?;
+        }
+        Ok(Self(link))
+    }
+
+    fn id_of(&self, name: &str) -> Result<Option<i64>> {
+        let query = ("SELECT id FROM memmount_stores WHERE name = $1", params![name.to_owned()]);
+        Ok(self.0.row(query, 0)?.map(|row| row.try_get(0)).transpose()?)
+    }
+
+    pub fn has(&self, name: &str) -> Result<bool> {
+        Ok(self.id_of(name)?.is_some())
+    }
+
+    /// Fills the empty `cache` from the store `name`.
+    pub fn join(&self, name: &str, cache: &Sqlite) -> Result<()> {
+        let id = self.id_of(name)?.ok_or(Error::Diverged)?;
+        let mut cursor = Cursor { name: name.to_owned(), id, position: Position::default() };
+        pull::pull(&self.0, &mut cursor, cache)
+    }
+
+    /// Makes the store `name` from all that `journal` holds, in one transaction that is read back
+    /// before it commits. Returns false if the name is taken.
+    pub fn found(&self, name: &str, journal: &Sqlite) -> Result<bool> {
+        let (link, id) = (&self.0, i64::from_le_bytes(random()?) & i64::MAX);
+        link.run("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '1min'")?;
+        let claim =
+            "INSERT INTO memmount_stores VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id";
+        if link.row((claim, params![id, name.to_owned()]), 0)?.is_none() {
+            return link.run("ROLLBACK").map(|()| false);
+        }
+        let mut cursor = Cursor { name: name.to_owned(), id, position: Position::default() };
+        let mut send = |writes: Vec<Write>| {
+            let append = Append::new(&cursor, &writes);
+            append.send(link).map(|_| cursor.position = append.next)
+        };
+        let (mut batch, mut keys) = (Batch::default(), HashSet::new());
+        journal.each(&mut |key, body| {
+            if matches!(&key, Key::Note(name) if name.ends_with(LOCAL)) {
+                return Ok(());
+            }
+            keys.insert(key.clone());
+            batch.push(key, body).map_or(Ok(()), &mut send)
+        })?;
+        send(batch.take())?;
+        let mut same = |key: Key, body| match journal.get(&key)? == Some(body) {
+            true => Ok(()),
+            false => Err(Error::Damaged(format!("{key} is not what was sent"))),
+        };
+        pull::audit(link, &cursor, keys, &mut same)?.pop().map_or(Ok(()), Err)?;
+        link.run("COMMIT")?;
+        cursor.advance(journal, cursor.position.clone(), Vec::new()).map(|()| true)
+    }
+}

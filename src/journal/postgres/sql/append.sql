@@ -1,0 +1,23 @@
+-- If store $1 is at change $2 with mark $3, moves it to change $4 with mark $5 and returns a row.
+WITH turn AS (
+    UPDATE memmount_stores SET head = $4, mark = $5
+    WHERE id = $1 AND head = $2 AND mark = $3
+    RETURNING id
+), changes AS (
+    INSERT INTO memmount_changes
+    SELECT turn.id, new.* FROM turn, unnest($6::bigint[], $7::bytea[], $8::bytea[]) AS new
+), blobs AS (
+    INSERT INTO memmount_blobs AS old
+    SELECT turn.id, new.id, $4, new.body FROM turn, unnest($9::bytea[], $10::bytea[]) AS new (id, body)
+    ON CONFLICT (store, id) DO UPDATE SET change = excluded.change, body = excluded.body
+    -- Under one id, only a content and its tombstone differ.
+    WHERE octet_length(old.body) <> octet_length(excluded.body)
+), notes AS (
+    INSERT INTO memmount_notes
+    SELECT turn.id, new.name, $4, new.body FROM turn, unnest($11::text[], $12::bytea[]) AS new (name, body)
+    ON CONFLICT (store, name) DO UPDATE SET change = excluded.change, body = excluded.body
+), pruned AS (
+    DELETE FROM memmount_changes
+    WHERE store = (SELECT id FROM turn) AND change = ANY ($13::bigint[])
+)
+SELECT pg_notify('memmount_' || id, $4::text) FROM turn

@@ -1,0 +1,188 @@
+//! The first start: tables, names, keys, certificates and privileges.
+
+use std::sync::Barrier;
+use std::thread;
+
+use super::{hosts, plain_and_sealed, unmounted, wait_for};
+use crate::support::*;
+
+plain_and_sealed!(hosts_that_start_at_once_share_one_store);
+
+fn password(url: &str) -> &str {
+    url.split([':', '@']).nth(2).unwrap()
+}
+
+/// Fails with `word`, keeps the password to itself, and leaves no store behind.
+#[track_caller]
+fn assert_refused(backend: Backend, url: &str, word: &str) {
+    let ws = unmounted(backend, url);
+    let output = ws.start(&["serve"]);
+    output.fails(1, word);
+    let secret = url.split([':', '@']).nth(2).unwrap_or("no password");
+    assert!(!output.stderr.contains(secret), "{}", output.stderr);
+    assert_eq!(ws.sh("ls .memmount | grep store || true"), "");
+}
+
+fn hosts_that_start_at_once_share_one_store(backend: Backend) {
+    let url = fresh_schema();
+    let (all, start) = ([(); 4].map(|()| unmounted(backend, &url)), Barrier::new(4));
+    let said = thread::scope(|scope| {
+        let mount = |ws: &Workspace| {
+            start.wait();
+            let output = ws.start(&["mount"]);
+            assert_eq!(output.code, Some(0), "{output:#?}");
+            output.stderr
+        };
+        all.each_ref()
+            .map(|ws| scope.spawn(move || mount(ws)))
+            .map(|it| it.join().unwrap())
+            .concat()
+    });
+    assert_eq!(said.matches("Made the store").count(), 1);
+    assert_eq!(said.matches("Recovery key").count(), usize::from(backend.is_sealed()));
+    all[0].create("a.md", "a");
+    all.iter().for_each(|ws| wait_for(ws, "a.md", "a"));
+    assert_eq!(sql(&url, "SELECT version FROM memmount_format"), ["1"]);
+}
+
+#[test]
+fn stores_in_one_database_are_separate_and_keep_the_password_out() {
+    let url = fresh_schema();
+    let names = ["team", "a/b'; DROP TABLE memmount_blobs; --"];
+    let all = names.map(|name| {
+        let ws = unmounted(Backend::Postgres, &url);
+        ws.start(&["mount", "--store", name]).ok();
+        ws.create("a.md", name);
+        ws
+    });
+    all[0].sh("rm memories/a.md; memmount redact a.md --yes; memmount unmount");
+    assert_eq!(sql(&url, "SELECT name FROM memmount_stores ORDER BY 1 DESC"), names);
+    assert_mentions(&all[1].run(&["check"]).ok(), "whole");
+    assert_eq!(all[1].texts("a.md"), [names[1]]);
+    all[0].run(&["mount", "--store", "other"]).fails(1, "has the store `team`");
+    all[0].resume();
+    let leaks = format!("memmount status --json | grep -rl {} - .memmount", password(&url));
+    assert_eq!(all[0].try_sh(&leaks).code, Some(1));
+}
+
+#[test]
+fn each_wrong_address_has_its_own_error() {
+    let url = fresh_schema();
+    let port = url.split([':', '/']).nth(5).unwrap();
+    let unused = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    for (wrong, word) in [
+        (String::new(), "MEMMOUNT_POSTGRES_URL is not set"),
+        (url.replace("postgres://", "mysql://"), "another scheme"),
+        (url.replace('@', "@more@"), "more than one @"),
+        (url.replace(&format!(":{port}/"), ":port/"), "invalid value for option `port`"),
+        (format!("{url}&sslmode=yes"), "sslmode is unknown"),
+        (format!("{url}&sslmode=require"), "does not support TLS"),
+        (url.replace(&format!(":{port}/"), &format!(":{unused}/")), "cannot be reached"),
+        (url.replace(password(&url), "guess-4711"), "check the user and password"),
+        (url.replace(&format!(":{}", password(&url)), ""), "password missing"),
+        (url.replace("/postgres?", "/nowhere?"), "createdb"),
+    ] {
+        assert_refused(Backend::Postgres, &wrong, word);
+    }
+}
+
+#[test]
+fn privileges_and_formats_are_checked() {
+    let url = fresh_schema();
+    let schema = &sql(&url, "SELECT current_schema()")[0];
+    sql(
+        &url,
+        &format!(
+            "CREATE ROLE {schema} LOGIN PASSWORD 'guest-4711'; GRANT USAGE ON SCHEMA {schema} TO {schema}"
+        ),
+    );
+    let guest = url.replace("admin", schema).replace(password(&url), "guest-4711");
+    assert_refused(Backend::Postgres, &guest, "grant CREATE on the schema");
+    let [owner] = hosts(Backend::Postgres, &url);
+    assert_refused(Backend::Postgres, &guest, "permission denied for table");
+    sql(&url, &format!("GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {schema}"));
+    let [reader] = hosts(Backend::Postgres, &guest);
+    owner.create("a.md", "a");
+    wait_for(&reader, "a.md", "a");
+    reader.tool(delete("/memories/a.md")).refused("lacks a privilege");
+    sql(
+        &url,
+        &format!("GRANT INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA {schema} TO {schema}"),
+    );
+    reader.tool(delete("/memories/a.md")).ok();
+
+    sql(&url, "UPDATE memmount_format SET version = 2");
+    assert_refused(Backend::Postgres, &url, "upgrade memmount");
+    owner.unmount();
+    owner.run(&["mount"]).fails(1, "upgrade memmount");
+}
+
+#[test]
+fn certificates_are_verified_where_sslmode_says_so() {
+    let server = Server::new();
+    let folder = server.folder().display();
+    server.stop();
+    Workspace::new(Backend::Memory).sh(&format!(
+        "cd {folder}; new() {{ openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \\
+             -subj /CN=$1 -keyout $1.key -out $1.crt \"${{@:2}}\"; }}
+         new ca; new stranger
+         new server -CA ca.crt -CAkey ca.key -addext subjectAltName=DNS:localhost \\
+             -addext basicConstraints=CA:FALSE
+         chown --reference data *.key; sed -i 's/^host /hostssl /' data/pg_hba.conf"
+    ));
+    let serve = |name: &str| {
+        let files = ["cert", "key"]
+            .map(|kind| format!("ssl_{kind}_file={folder}/{name}.{}", kind.replace("cert", "crt")));
+        server.start(&["ssl=on", &files[0], &files[1]]);
+    };
+    let url = |host: &str, mode: &str, root: &str| {
+        let root =
+            if root.is_empty() { root.into() } else { format!("&sslrootcert={folder}/{root}") };
+        format!("{}?sslmode={mode}{root}", server.url.replace("127.0.0.1", host))
+    };
+    let works = |url: String| hosts::<1>(Backend::Postgres, &url)[0].create("a.md", &url[30..]);
+    serve("server");
+    works(server.url.clone());
+    works(url("127.0.0.1", "require", ""));
+    works(url("127.0.0.1", "verify-ca", "ca.crt"));
+    works(url("localhost", "verify-full", "ca.crt"));
+    for (wrong, word) in [
+        (url("localhost", "disable", ""), "pg_hba.conf"),
+        (url("127.0.0.1", "verify-full", "ca.crt"), "not valid for name"),
+        (url("localhost", "verify-full", ""), "certificate is not trusted"),
+        (url("localhost", "verify-ca", "stranger.crt"), "certificate is not trusted"),
+        (url("localhost", "require", "stranger.crt"), "certificate is not trusted"),
+        (url("localhost", "verify-ca", ""), "needs sslrootcert"),
+        (url("localhost", "verify-full", "port"), "holds no certificate"),
+    ] {
+        assert_refused(Backend::Postgres, &wrong, word);
+    }
+    server.stop();
+    serve("stranger");
+    works(url("localhost", "verify-ca", "stranger.crt"));
+}
+
+#[test]
+fn the_server_sees_only_sealed_records() {
+    let url = fresh_schema();
+    let [one] = hosts(Backend::SealedPostgres, &url);
+    one.tool(by("private-agent", create("/memories/private-name.md", "private-text"))).ok();
+    let bodies = ["changes", "blobs", "notes"]
+        .map(|it| format!("SELECT encode(body, 'escape') FROM memmount_{it};"));
+    let stored = sql(&url, &bodies.concat());
+    assert!(stored.len() >= 4 && !stored.concat().contains("private-"), "{stored:?}");
+    assert_eq!(one.try_sh("grep -rq private- .memmount").code, Some(1));
+
+    let two = unmounted(Backend::Postgres, &url);
+    two.start(&["mount"]).fails(1, "the store is locked");
+    two.try_sh("echo other > ../key; memmount mount --key-file ../key").fails(1, "is wrong");
+    one.sh("MEMMOUNT_NEW_PASSPHRASE=open memmount key add passphrase");
+    two.try_sh("MEMMOUNT_PASSPHRASE=open memmount mount --mirror AGENTS.md").fails(1, "plaintext");
+    two.sh("MEMMOUNT_PASSPHRASE=open memmount mount");
+    assert_eq!(two.read("private-name.md"), "private-text");
+    two.run(&["key", "remove", "1"]).ok();
+    wait_until("the other host knows", || !one.run(&["key"]).ok().contains("file"));
+
+    let plain = Workspace::mounted(Backend::Postgres);
+    assert_refused(Backend::SealedPostgres, &plain.url, "is not sealed");
+}
