@@ -3,15 +3,18 @@
 mod call;
 mod check;
 mod clear;
+mod completions;
 mod connect;
 mod context;
 mod diff;
+mod doctor;
 mod export;
 mod history;
 mod import;
 mod key;
 mod log;
 mod ls;
+mod man;
 mod mcp;
 mod migrate;
 mod mount;
@@ -76,12 +79,16 @@ enum Command {
     Check(check::Check),
     Migrate(migrate::Migrate),
     Key(key::Key),
-    #[command(hide = true)]
+    Doctor(doctor::Doctor),
+    Completions(completions::Completions),
+    Man(man::Man),
+}
+
+/// What memmount starts itself as. Apart from the commands, so that no shell completes these.
+#[derive(Parser)]
+enum Process {
     Daemon,
-    #[command(hide = true)]
-    Guardian {
-        dir: PathBuf,
-    },
+    Guardian { dir: PathBuf },
 }
 
 impl Cli {
@@ -114,14 +121,20 @@ impl Cli {
             Command::Mcp(command) => command.run(&context),
             Command::Connect(command) => command.run(&context),
             Command::Ui(command) => command.run(&context),
-            Command::Daemon => crate::daemon::run_launched(),
-            Command::Guardian { dir } => Ok(crate::mount::guard(&dir)?),
+            Command::Doctor(command) => command.run(&context),
+            Command::Completions(command) => command.run(),
+            Command::Man(command) => command.run(),
         }
     }
 }
 
 pub fn main() -> ExitCode {
-    let Err(error) = Cli::parse().run() else { return ExitCode::SUCCESS };
+    let outcome = match Process::try_parse() {
+        Ok(Process::Daemon) => crate::daemon::run_launched(),
+        Ok(Process::Guardian { dir }) => crate::mount::guard(&dir).map_err(Into::into),
+        Err(_) => Cli::parse().run(),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
     if let Some(Exit(code)) = error.downcast_ref() {
         return ExitCode::from(*code);
     }

@@ -2,6 +2,7 @@
 
 mod backend;
 mod config;
+mod doctor;
 mod doors;
 mod git_guard;
 mod launch;
@@ -18,10 +19,11 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 
 use crate::control;
-use crate::mount::Mount;
+use crate::mount::{self, Mount};
 use crate::search::Search;
 use crate::tool::{Protection, Tool};
 pub use config::{Backend, Config};
+pub use doctor::{Verdict, diagnose};
 use doors::Doors;
 pub use launch::{PASSPHRASE_VARIABLE, launch, run_launched};
 use listener::Listener;
@@ -72,15 +74,15 @@ impl Daemon {
         let config = flags.apply(&saved)?;
         // The last daemon's guardian holds this until it has removed that daemon's mount.
         let mount_lock = lock::take(MOUNT_LOCK, || Ok(()))?;
-        crate::mount::clear_dead(&saved.mountpoint)?;
+        mount::clear_dead(&saved.mountpoint)?;
         setup::check_places(&config)?;
         let (protection, fuse) =
             (Protection::new(&config.protect)?, config.fuse && !flags.without_fuse);
         if fuse {
-            crate::mount::check_device()
-                .and_then(|()| crate::mount::check_helper())
+            mount::check_device()
+                .and_then(|()| if mount::needs_helper() { mount::check_helper() } else { Ok(()) })
                 .map_err(NoFuse::from)?;
-            crate::mount::clear_dead(&config.mountpoint)?;
+            mount::clear_dead(&config.mountpoint)?;
         }
         if let Err(error) = git_guard::update() {
             log::warn!("the store is not guarded against `git clean`: {error}");

@@ -11,6 +11,7 @@ use super::ledger::Ledger;
 use super::plain::Plain;
 use super::watch::Watch;
 use crate::store::{Body, MemPath, Store, Time};
+use crate::text;
 
 pub struct Worker {
     pub store: Arc<Store>,
@@ -97,13 +98,6 @@ impl Worker {
 
     /// A path in the folder, safe to print on a terminal.
     pub fn shown(&self, relative: &Path) -> String {
-        self.disk.dir.join(relative).to_string_lossy().chars().fold(String::new(), |mut text, c| {
-            if c.is_control() {
-                text.extend(c.escape_default())
-            } else {
-                text.push(c)
-            }
-            text
-        })
+        text::safe_line(&self.disk.dir.join(relative).to_string_lossy()).into_owned()
     }
 }

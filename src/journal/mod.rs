@@ -119,7 +119,7 @@ pub enum Error {
     Stale,
     #[error("the disk that holds the store is full; free some space and try again")]
     Full,
-    #[error("the store cannot be read or written ({0}); check its disk and try again")]
+    #[error("the store cannot be read or written ({0}); check its disk")]
     Io(String),
     #[error("the store is damaged: {0}")]
     Damaged(String),

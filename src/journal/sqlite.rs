@@ -8,6 +8,7 @@ use std::fs::File;
 use std::path::Path;
 
 use parking_lot::{Condvar, MappedMutexGuard, Mutex, MutexGuard};
+use rusqlite::ffi::code_to_str;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params};
 
@@ -46,7 +47,11 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
             | None => Self::Damaged(error.to_string()),
             // SQLite appends the file's path to some messages, and replies must not hold one.
-            Some(code) => Self::Io(format!("{code:?}")),
+            Some(code) => Self::Io(
+                error
+                    .sqlite_error()
+                    .map_or(format!("{code:?}"), |it| code_to_str(it.extended_code.get()).into()),
+            ),
         }
     }
 }

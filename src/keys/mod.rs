@@ -1,6 +1,7 @@
-//! The keys of an encrypted store: a random master key, wrapped in slots. The slots are the one
-//! record that is not sealed. A master key is only ever made for a store that is new.
+//! The keys of an encrypted store: a random master key, wrapped in slots. A master key is only
+//! ever made for a store that is new.
 
+mod header;
 mod keyring;
 mod secret;
 mod slot;
@@ -15,6 +16,7 @@ use zeroize::Zeroizing;
 
 use crate::journal::{self, Journal, KEYS, Key, Seal, SecretKey, StoreId, random};
 use crate::text;
+use header::Header;
 pub use secret::Secret;
 pub use slot::Kind;
 use slot::Slot;
@@ -56,97 +58,16 @@ pub struct SlotInfo {
     pub added: jiff::Timestamp,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Header {
-    #[serde(with = "hex")]
-    store: StoreId,
-    slots: Vec<Slot>,
+/// Whether the OS keyring keeps a key. The one that it is tried with is removed again.
+pub fn check_keyring() -> anyhow::Result<()> {
+    let store = random()?;
+    keyring::get_or_create(store).and_then(|_| keyring::remove(store))
 }
 
-impl Header {
-    fn load(journal: &dyn Journal) -> anyhow::Result<Option<Self>> {
-        let damaged = |_| journal::Error::Damaged("its key slots cannot be read".into());
-        let bytes = journal.get(&Key::note(KEYS))?;
-        Ok(bytes.map(|bytes| serde_json::from_slice(&bytes).map_err(damaged)).transpose()?)
-    }
-
-    fn save(&self, journal: &dyn Journal) -> anyhow::Result<()> {
-        journal.write(vec![(Key::note(KEYS), Some(serde_json::to_vec(self)?))])?;
-        Ok(journal.sync()?)
-    }
-
-    fn open(&self, kind: Kind, secret: &Secret) -> Option<SecretKey> {
-        let mut slots = self.slots.iter().filter(|slot| slot.kind == kind);
-        slots.find_map(|slot| slot.open(&secret.0, self.store))
-    }
-
-    fn has(&self, kind: Kind) -> bool {
-        self.slots.iter().any(|slot| slot.kind == kind)
-    }
-
-    /// Returns what to tell the user.
-    fn add(&mut self, key: &NewKey, master: &SecretKey) -> anyhow::Result<String> {
-        let number = self.slots.iter().map(|slot| slot.number).max().unwrap_or(0).saturating_add(1);
-        let mut said = format!("Added key {number}.");
-        let (kind, secret) = match key {
-            NewKey::Keyring => (Kind::Keyring, keyring::get_or_create(self.store)?),
-            NewKey::File(secret) => (Kind::File, secret.clone()),
-            NewKey::Passphrase(secret) => (Kind::Passphrase, secret.clone()),
-            NewKey::Recovery => {
-                let key = Secret::recovery_key()?;
-                said = format!(
-                    "Recovery key: {}\nIt is shown only this once. Keep it away from this machine.",
-                    *key
-                );
-                (Kind::Recovery, Secret::new(key.as_bytes()).as_recovery_key())
-            }
-        };
-        ensure!(self.open(kind, &secret).is_none(), "that key opens the store already");
-        self.slots.push(Slot::new(number, kind, &secret.0, master, self.store)?);
-        Ok(said)
-    }
-
-    fn unlock(&self, offer: &Offer) -> anyhow::Result<SecretKey> {
-        let attempt = |kind, secret: Secret, wrong: &str| {
-            let master = self.open(Kind::Recovery, &secret.as_recovery_key());
-            master.or_else(|| self.open(kind, &secret)).context(wrong.to_owned())
-        };
-        let mut reasons = Vec::new();
-        if let Some(path) = &offer.key_file {
-            let wrong = format!("the key file {} is wrong", path.display());
-            match Secret::from_file(path).and_then(|secret| attempt(Kind::File, secret, &wrong)) {
-                Err(error) if offer.insist_on_file => {
-                    bail!("{error:#}\nName the right one with --key-file.")
-                }
-                Err(error) => reasons.push(format!("{error:#}")),
-                master => return master,
-            }
-        }
-        let wrong = "the passphrase or recovery key is wrong";
-        let passphrase = offer.passphrase.clone().map(|it| attempt(Kind::Passphrase, it, wrong));
-        let wrong = "the key in the OS keyring is wrong";
-        let keyring = || attempt(Kind::Keyring, keyring::get(self.store)?, wrong);
-        for outcome in passphrase
-            .into_iter()
-            .chain(self.has(Kind::Keyring).then_some(()).into_iter().map(|()| keyring()))
-        {
-            match outcome {
-                Err(error) => reasons.push(error.to_string()),
-                master => return master,
-            }
-        }
-        let ways = [
-            (Kind::Keyring, "unlock the keyring"),
-            (Kind::File, "pass --key-file FILE"),
-            (Kind::Passphrase, "type the passphrase or put it in MEMMOUNT_PASSPHRASE"),
-            (Kind::Recovery, "type the recovery key or put it in MEMMOUNT_PASSPHRASE"),
-        ];
-        let ways =
-            Vec::from_iter(ways.iter().filter(|(kind, _)| self.has(*kind)).map(|(_, way)| *way));
-        let reason =
-            if reasons.is_empty() { "no key was given".into() } else { text::some(reasons) };
-        bail!(Locked(format!("the store is locked: {reason}\nTo open it, {}.", ways.join(", or "))))
-    }
+/// Whether the OS keyring opens this store, if the store has a slot for it.
+pub fn check_keyring_slot(journal: &dyn Journal) -> Option<anyhow::Result<()>> {
+    let header = Header::load(journal).ok()?.filter(|header| header.has(Kind::Keyring))?;
+    Some(header.open_by_keyring().map(drop))
 }
 
 pub struct Keys {

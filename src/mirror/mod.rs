@@ -216,6 +216,14 @@ impl Subscriber for Mirror {
     }
 }
 
+/// Fails with what would pause the sync of the file at `path`.
+pub fn check_file(path: &Path) -> anyhow::Result<()> {
+    if let file::Found::Text(text, _) = file::read(path)? {
+        parse::parse(&text)?;
+    }
+    Ok(())
+}
+
 /// The memories in the mirror file at `path`, for `import`.
 pub fn read_memories(path: &Path) -> anyhow::Result<Vec<(MemPath, String)>> {
     let file::Found::Text(text, _) = file::read(path)? else {

@@ -22,7 +22,7 @@ use crate::store::{Store, Subscriber};
 use guardian::Guardian;
 pub use guardian::guard;
 use shared::Shared;
-pub use system::{check_device, check_helper, clear_dead};
+pub use system::{check_device, check_helper, clear_dead, is_dead, needs_helper};
 
 pub struct Mount {
     dir: PathBuf,

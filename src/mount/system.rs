@@ -23,11 +23,13 @@ pub fn check_device() -> anyhow::Result<()> {
     }
 }
 
-/// Only root mounts without it.
+/// Only root mounts without `fusermount3`.
+pub fn needs_helper() -> bool {
+    !rustix::process::geteuid().is_root()
+}
+
 pub fn check_helper() -> anyhow::Result<()> {
-    if !rustix::process::geteuid().is_root()
-        && Command::new("fusermount3").arg("-V").output().is_err()
-    {
+    if Command::new("fusermount3").arg("-V").output().is_err() {
         bail!("fusermount3 is missing\nInstall it with `sudo apt install fuse3`. {WITHOUT_FUSE}.");
     }
     Ok(())

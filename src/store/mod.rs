@@ -79,6 +79,8 @@ struct Writer {
     aloof: bool,
     /// Why the last append failed.
     fault: Option<journal::Error>,
+    /// The last sync failed. A change now would be one more that nobody can be sure of.
+    unsynced: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -164,6 +166,7 @@ impl Store {
         {
             return Err(Error::Closed.into());
         }
+        self.check_synced(&mut writer)?;
         let (mut turn, mut newest) = (None, self.journal.peers().is_none());
         loop {
             let tree = self.tree.read();
@@ -265,7 +268,18 @@ impl Store {
 
     /// Makes the commits so far survive a power loss.
     pub fn sync(&self) -> Result<()> {
-        Ok(self.journal.sync()?)
+        self.journal.sync().map_err(|error| {
+            self.writer.lock().unsynced = true;
+            journal::Error::Unsure(error.to_string()).into()
+        })
+    }
+
+    fn check_synced(&self, writer: &mut Writer) -> Result<()> {
+        if writer.unsynced {
+            self.journal.sync()?;
+            writer.unsynced = false;
+        }
+        Ok(())
     }
 
     /// Call before a success reply: the commits so far become durable, and visible everywhere.
@@ -280,6 +294,7 @@ impl Store {
         const PROBE_BYTES: usize = 64 << 10;
         self.check_reachable()?;
         let mut writer = self.writer.lock();
+        self.check_synced(&mut writer)?;
         if writer.fault.is_some() {
             let probe = |body| self.journal.write(vec![(Key::note("probe"), body)]);
             writer.fault = probe(Some(vec![0; PROBE_BYTES])).and_then(|()| probe(None)).err();

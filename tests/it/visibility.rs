@@ -6,6 +6,7 @@ use std::io::read_to_string;
 use crate::support::*;
 
 on_every_backend!(
+    a_file_opened_just_after_it_was_replaced_has_its_old_text,
     a_new_file_replaces_a_cached_absence,
     an_edit_shows_in_stat_and_read,
     a_deleted_folder_goes_with_all_in_it,
@@ -70,4 +71,15 @@ fn an_open_reader_keeps_one_whole_text(ws: &Workspace) {
     ws.create("a.md", "new");
     assert_eq!(ws.read("a.md"), "new");
     assert_eq!(read_to_string(reader).unwrap(), "the old text");
+}
+
+fn a_file_opened_just_after_it_was_replaced_has_its_old_text(ws: &Workspace) {
+    use rustix::fs::{Mode, OFlags, open};
+    use std::os::fd::AsRawFd;
+    ws.write("a.md", "one\n");
+    // Looked up, but not opened yet.
+    let found = open(ws.path("a.md"), OFlags::PATH, Mode::empty()).unwrap();
+    ws.create("a.md", "two\n");
+    let text = std::fs::read_to_string(format!("/proc/thread-self/fd/{}", found.as_raw_fd()));
+    assert_eq!(text.unwrap(), "one\n");
 }

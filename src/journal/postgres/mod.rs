@@ -25,7 +25,7 @@ pub use address::{Address, URL_VARIABLE};
 use append::Append;
 use cursor::Cursor;
 use link::{Link, PATIENCE, Params, params};
-pub use setup::Database;
+pub use setup::{Database, probe};
 
 /// Locks are taken in the order of these fields.
 pub struct Postgres {

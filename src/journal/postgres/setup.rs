@@ -25,6 +25,11 @@ pub(super) fn check_format(link: &Link) -> Result<bool> {
     }
 }
 
+/// Connects, and creates nothing.
+pub fn probe(address: &Address) -> Result<()> {
+    check_format(&Link::open(address)?).map(drop)
+}
+
 impl Database {
     pub fn connect(address: &Address) -> Result<Self> {
         let link = Link::open(address)?;

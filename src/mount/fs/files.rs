@@ -71,7 +71,7 @@ impl Fs {
             self.handles.insert(handle, Handle { author, wrote: false });
             self.node(ino)?.writers += 1;
         }
-        if self.node(ino)?.link != Link::Live {
+        if matches!(self.node(ino)?.link, Link::Superseded | Link::Unlinked) {
             self.node(ino)?.held = Some(self.stored(ino)?);
         }
         let store = self.store.clone();
@@ -87,7 +87,7 @@ impl Fs {
     pub fn stored(&self, ino: Ino) -> Result<Bytes> {
         let node = self.nodes.get(&ino).ok_or(Error::NotFound)?;
         match (&node.held, node.entry.content()) {
-            (Some(bytes), _) if node.link != Link::Live => Ok(bytes.clone()),
+            (Some(bytes), _) => Ok(bytes.clone()),
             (_, Some(content)) => Ok(self.store.read(content)?),
             (_, None) => Err(store::Error::IsFolder(node.path.clone()).into()),
         }

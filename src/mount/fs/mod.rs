@@ -162,7 +162,7 @@ impl Fs {
         let node = self.nodes.entry(entry.ino).or_insert_with(new);
         node.lookups += 1;
         if matches!(node.link, Link::Superseded | Link::Unlinked) {
-            (node.path, node.link) = (path, Link::Live);
+            (node.path, node.link, node.held) = (path, Link::Live, None);
             self.superseded.remove(&entry.ino);
         }
         self.attr_of(entry)

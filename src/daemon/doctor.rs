@@ -1,0 +1,139 @@
+//! What would keep the daemon from starting or working. It starts and mends nothing.
+
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail, ensure};
+
+use super::config::{Backend, Config};
+use super::workspace::{CONFIG, DATABASE, Workspace};
+use super::{Flags, setup};
+use crate::control::Status;
+use crate::journal::Sqlite;
+use crate::journal::postgres::{self, Address};
+use crate::keys::{self, Secret};
+use crate::tool::Protection;
+use crate::{mirror, mount};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Good,
+    /// It does not work, and this workspace can do without.
+    Unneeded,
+    Fault,
+}
+
+pub struct Finding {
+    pub subject: &'static str,
+    pub verdict: Verdict,
+    /// What is so, or the cause and the remedy.
+    pub text: String,
+}
+
+fn finding(subject: &'static str, needed: bool, outcome: anyhow::Result<&str>) -> Finding {
+    let (verdict, text) = match outcome {
+        Ok(text) => (Verdict::Good, text.to_owned()),
+        Err(error) => {
+            (if needed { Verdict::Fault } else { Verdict::Unneeded }, format!("{error:#}"))
+        }
+    };
+    Finding { subject, verdict, text }
+}
+
+/// Runs in the workspace. `status` is the daemon's, if one runs.
+pub fn diagnose(workspace: &Workspace, status: Option<&Status>) -> Vec<Finding> {
+    let loaded = Config::load(workspace);
+    let config = loaded.as_ref().cloned().unwrap_or_default();
+    let dead = mount::is_dead(&config.mountpoint);
+    let valid = loaded.and_then(|config| check_config(&config, dead));
+    let mut findings = vec![
+        finding("config", true, valid),
+        finding("FUSE", config.fuse, mount::check_device().map(|()| "/dev/fuse opens")),
+        finding(
+            "fusermount3",
+            config.fuse && mount::needs_helper(),
+            mount::check_helper().map(|()| "it is installed"),
+        ),
+        finding("mount", true, check_mount(&config, dead, status)),
+        check_keyring(&config, status.is_some()),
+        finding("mirror", true, check_mirror(&config, status)),
+    ];
+    if let Some(path) = config.key_file.as_ref().filter(|_| config.backend.takes_keys()) {
+        let read = Secret::from_file(path).map_err(|error| {
+            anyhow!(
+                "{error:#}\nPut it back, or name another with `memmount mount --key-file FILE`."
+            )
+        });
+        findings.push(finding("key file", true, read.map(|_| "it can be read")));
+    }
+    if config.backend == Backend::Postgres {
+        let reached = Address::from_environment().and_then(|address| postgres::probe(&address));
+        findings.push(finding(
+            "PostgreSQL",
+            true,
+            reached.map(|()| "it answers").map_err(Into::into),
+        ));
+    }
+    let warnings = status.into_iter().flat_map(|status| &status.warnings);
+    findings.extend(warnings.map(|warning| finding("daemon", true, Err(anyhow!("{warning}")))));
+    findings
+}
+
+fn check_config(config: &Config, dead_mount: bool) -> anyhow::Result<&'static str> {
+    Flags::default().apply(config)?;
+    Protection::new(&config.protect)?;
+    (!dead_mount).then(|| setup::check_places(config)).transpose()?;
+    Ok(if Path::new(CONFIG).exists() { "it is valid" } else { "there is none yet" })
+}
+
+fn check_mount(
+    config: &Config,
+    dead: bool,
+    status: Option<&Status>,
+) -> anyhow::Result<&'static str> {
+    ensure!(
+        !dead,
+        "{0} is a dead mount\nRun `memmount mount`, or `fusermount3 -uz {0}`.",
+        config.mountpoint.display()
+    );
+    Ok(match status.map(|status| status.mountpoint.is_some()) {
+        Some(true) => "it is mounted",
+        Some(false) => "the daemon serves without one",
+        None => "the daemon is not running, and no dead mount is left",
+    })
+}
+
+fn check_keyring(config: &Config, running: bool) -> Finding {
+    // A daemon that runs has its key, and keeps the store to itself.
+    let sealed = config.backend.takes_keys() && !running && Path::new(DATABASE).exists();
+    let store = sealed.then(|| Sqlite::open(DATABASE.as_ref()).ok()).flatten();
+    match store.and_then(|store| keys::check_keyring_slot(&store)) {
+        Some(outcome) => {
+            let remedy = "Start or unlock it. If the key is lost, mount with the recovery key, and \
+                          run `memmount key add keyring`.";
+            let outcome = outcome.map_err(|error| anyhow!("{error}\n{remedy}"));
+            finding(
+                "keyring",
+                config.key_file.is_none(),
+                outcome.map(|()| "its key opens the store"),
+            )
+        }
+        None => {
+            let remedy = "Only a new encrypted store needs one, such as gnome-keyring; \
+                          --key-file and --passphrase do without.";
+            let outcome = keys::check_keyring().map_err(|error| anyhow!("{error}\n{remedy}"));
+            finding("keyring", false, outcome.map(|()| "it keeps a key"))
+        }
+    }
+}
+
+fn check_mirror(config: &Config, status: Option<&Status>) -> anyhow::Result<&'static str> {
+    let Some(path) = &config.mirror else { return Ok("there is none") };
+    match status.and_then(|status| status.mirror.as_ref()).map(|mirror| &mirror.problem) {
+        Some(Some(problem)) => bail!("it is paused: {problem}"),
+        Some(None) => Ok("it is being kept in sync"),
+        None => {
+            let checked = mirror::check_file(path).with_context(|| path.display().to_string());
+            checked.map(|()| "a start can sync it")
+        }
+    }
+}
