@@ -75,6 +75,9 @@ impl Start {
         if fuse {
             output::say(format_args!("The memories are at {}", mountpoint.display()));
         }
+        if let Some(mirror) = config.mirror {
+            output::say(format_args!("Their mirror is {}", workspace.path(mirror).display()));
+        }
         output::say(format_args!("Agents connect to {}", socket.display()));
         daemon.map_or(Ok(()), Daemon::run)
     }

@@ -71,8 +71,7 @@ impl Storage {
 
 fn not_sealed(config: &Config) -> String {
     format!(
-        "the store `{}` is not sealed, so it takes no key
-Leave the key out, or make a sealed \
+        "the store `{}` is not sealed, so it takes no key\nLeave the key out, or make a sealed \
          store with `memmount migrate --to postgres --store NEW --key-file FILE`.",
         config.store_name()
     )
@@ -132,16 +131,14 @@ fn open_raw(config: &Config) -> anyhow::Result<Arc<dyn Journal>> {
     };
     ensure!(
         actual == config.backend,
-        "this workspace's store is on the {actual} backend, not on {0}
-Run `memmount mount \
+        "this workspace's store is on the {actual} backend, not on {0}\nRun `memmount mount \
          --backend {actual}` to use it, or `memmount migrate --to {0}` to move it.",
         config.backend
     );
     let Some(name) = shared else { return Ok(Arc::new(local)) };
     ensure!(
         name == config.store_name(),
-        "this workspace has the store `{name}`, not `{}`
-Mount that one in another folder, or \
+        "this workspace has the store `{name}`, not `{}`\nMount that one in another folder, or \
          copy this one to it with `memmount migrate --to postgres --store NAME`.",
         config.store_name()
     );

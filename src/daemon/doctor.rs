@@ -41,18 +41,24 @@ fn finding(subject: &'static str, needed: bool, outcome: anyhow::Result<&str>) -
 
 /// Runs in the workspace. `status` is the daemon's, if one runs.
 pub fn diagnose(workspace: &Workspace, status: Option<&Status>) -> Vec<Finding> {
-    let loaded = Config::load(workspace);
-    let config = loaded.as_ref().cloned().unwrap_or_default();
-    let dead = mount::is_dead(&config.mountpoint);
-    let valid = loaded.and_then(|config| check_config(&config, dead));
+    let config = Config::load(workspace);
+    let fuse = config.as_ref().map_or(true, |config| config.fuse);
+    let helper = mount::check_helper().map(|()| "it is installed");
     let mut findings = vec![
-        finding("config", true, valid),
-        finding("FUSE", config.fuse, mount::check_device().map(|()| "/dev/fuse opens")),
-        finding(
-            "fusermount3",
-            config.fuse && mount::needs_helper(),
-            mount::check_helper().map(|()| "it is installed"),
-        ),
+        finding("FUSE", fuse, mount::check_device().map(|()| "/dev/fuse opens")),
+        finding("fusermount3", fuse && mount::needs_helper(), helper),
+    ];
+    match config {
+        Ok(config) => findings.extend(diagnose_set_up(config, status)),
+        Err(error) => findings.push(finding("config", true, Err(error))),
+    }
+    findings
+}
+
+fn diagnose_set_up(config: Config, status: Option<&Status>) -> Vec<Finding> {
+    let dead = mount::is_dead(&config.mountpoint);
+    let mut findings = vec![
+        finding("config", true, check_config(&config, dead)),
         finding("mount", true, check_mount(&config, dead, status)),
         check_keyring(&config, status.is_some()),
         finding("mirror", true, check_mirror(&config, status)),

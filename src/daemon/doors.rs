@@ -9,7 +9,7 @@ use anyhow::Context;
 
 use super::backend::Storage;
 use super::workspace::DATABASE;
-use super::{Backend, Config, Event, Tell, migrate, mountpoint};
+use super::{Backend, Config, Event, Tell, adoption, migrate, mountpoint};
 use crate::control::{Host, MirrorState, MirrorStatus, Status, StopReply};
 use crate::folder::Folder;
 use crate::keys::{Keys, Offer};
@@ -45,6 +45,7 @@ impl Doors {
         // Before a new store is made, but after an old one has had its say.
         let is_new = !Path::new(DATABASE).exists();
         (exposed && is_new).then(|| mountpoint::prepare(&config.mountpoint)).transpose()?;
+        is_new.then(|| adoption::check_first(&config)).transpose()?;
         let storage = Storage::open(&config, offer, tell)?;
         let store = storage.store(&config)?;
         let prepared = migrate::clean_up(&store, tell)
@@ -52,6 +53,7 @@ impl Doors {
         prepared.inspect_err(|_| _ = store.close())?;
         let folder = config.plain_files().map(|dir| Folder::open(&store, dir, covered)).transpose();
         let folder = folder.inspect_err(|_| _ = store.close())?;
+        adoption::notice(&config, &store, is_new).into_iter().for_each(&mut *tell);
         let mirror =
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;

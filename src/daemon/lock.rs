@@ -15,7 +15,7 @@ const POLL: Duration = Duration::from_millis(10);
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "memmount is already running here\n`memmount status` describes it, and `memmount unmount` stops it."
+    "the daemon is already running here\n`memmount status` describes it. To change its set-up, run `memmount unmount` first."
 )]
 pub struct AlreadyRunning;
 

@@ -188,8 +188,7 @@ impl Migration {
 
 fn name_taken(new: &Config) -> String {
     format!(
-        "nothing was migrated: the server has a store `{}` already
-Choose another name with \
+        "nothing was migrated: the server has a store `{}` already\nChoose another name with \
          --store, or mount that one in another folder and `memmount import` these memories.",
         new.store_name()
     )

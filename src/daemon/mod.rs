@@ -1,5 +1,6 @@
 //! The process that owns the store, opens its doors, and closes them in an order that loses nothing.
 
+mod adoption;
 mod backend;
 mod config;
 mod doctor;

@@ -6,7 +6,7 @@ use std::thread;
 
 use super::record::Erasure;
 use super::{
-    Author, Commit, Entry, Ino, MemPath, Phase, Record, Result, Step, Store, Time, Tree, Via, View,
+    Author, Commit, Entry, Ino, MemPath, Record, Result, Step, Store, Time, Tree, Via, View,
 };
 use crate::journal::Peers;
 
@@ -26,7 +26,7 @@ impl Store {
         let follow = move || {
             while store.journal.peers().is_some_and(Peers::wait) {
                 let writer = store.writer.lock();
-                if writer.aloof || !matches!(writer.phase, Phase::Open) {
+                if writer.aloof {
                     return;
                 } else if let Err(error) = store.apply_theirs()
                     && store.check_reachable().is_ok()

@@ -1,5 +1,5 @@
 use super::*;
-use crate::journal::{Checksum, Guarded, Sqlite};
+use crate::journal::{Checksum, Guarded, Key, Sqlite};
 
 pub fn journal() -> Arc<dyn Journal> {
     let journal = Guarded::new(Arc::new(Sqlite::in_memory().unwrap()), Checksum);

@@ -94,7 +94,10 @@ impl App {
 
     pub fn refresh(&self) {
         self.lister.ask(|control| {
-            Ok(Message::Listed(control.status()?, Listing::new(control.list(MemPath::root())?)))
+            Ok(Message::Listed(
+                control.status()?.into(),
+                Listing::new(control.list(MemPath::root())?),
+            ))
         });
     }
 
@@ -149,7 +152,7 @@ impl App {
             }
             Message::Disconnected => self.status = None,
             Message::Listed(status, listing) => {
-                self.status = Some(status);
+                self.status = Some(*status);
                 self.tree.set_listing(listing);
                 self.search();
             }

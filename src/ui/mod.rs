@@ -34,7 +34,7 @@ enum Message {
     Connected(Vec<Event>),
     Happened(Vec<Event>),
     Disconnected,
-    Listed(Status, tree::Listing),
+    Listed(Box<Status>, tree::Listing),
     Read(page::Subject, page::Lines, Vec<Version>),
     Found(String, Vec<Match>),
     Failed(anyhow::Error),

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import socket
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -180,3 +181,17 @@ def test_state_that_is_not_private_is_refused(workspace: Workspace, connect: Con
     workspace.memmount("serve")
     (workspace.root / ".memmount").chmod(0o755)
     assert "mode 700" in connect().call(view())["raised"]
+
+
+def test_a_forked_python_client_gets_its_own_replies(workspace: Workspace):
+    script = """if True:
+        import os, memmount
+        client = memmount.Client()
+        client.call({"command": "pins"})
+        child = os.fork()
+        for number in range(300):
+            path = f"/memories/{child}-{number}"
+            assert path in client.call({"command": "view", "path": path}).content
+        assert child == 0 or os.waitpid(child, 0)[1] == 0
+    """
+    workspace.run(sys.executable, "-c", script)

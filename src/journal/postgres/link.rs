@@ -108,7 +108,10 @@ impl Link {
     /// For a statement that returns one row or none.
     pub fn row(&self, query: (&'static str, Params), bytes: usize) -> Result<Option<Row>> {
         let mut found = None;
-        self.stream(query, bytes, |row| Ok(found = Some(row)))?;
+        self.stream(query, bytes, |row| {
+            found = Some(row);
+            Ok(())
+        })?;
         Ok(found)
     }
 

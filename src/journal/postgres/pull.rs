@@ -40,7 +40,10 @@ pub fn pull(link: &Link, cursor: &mut Cursor, cache: &Sqlite) -> Result<()> {
     // Contents may arrive ahead of the changes that name them. The rest lands in one step.
     let (new, kept) = read(link, cursor.id, &old, |key, body| match key {
         Key::Blob(_) => contents.push(key, body).map_or(Ok(()), |full| cache.write(full)),
-        _ => Ok(writes.push((key, Some(body)))),
+        _ => {
+            writes.push((key, Some(body)));
+            Ok(())
+        }
     })?;
     writes.extend(contents.take());
     let pruned = old.first.max(1)..new.first.min(old.head + 1);
@@ -69,7 +72,8 @@ pub fn audit(
     let everything = Position { sweeps: known.sweeps, ..Position::default() };
     let (now, _) = read(link, cursor.id, &everything, |key, body| {
         cached.remove(&key);
-        Ok(faults.extend(verify(key, body).err()))
+        faults.extend(verify(key, body).err());
+        Ok(())
     })?;
     let first = ChangeNo(now.first.cast_unsigned());
     let lost = |key: &Key| match key {

@@ -70,3 +70,20 @@ fn locked_absent_or_emptied_it_refuses_and_the_recovery_key_opens() {
     );
     assert_eq!(on_a_bus(&ws, &script).ok(), "Added key 3.\ntext\n");
 }
+
+#[test]
+fn doctor_says_whether_the_keyring_opens_the_store() {
+    let (ws, _) = created();
+    assert_mentions(
+        &on_a_bus(&ws, "start_keyring; memmount doctor").ok(),
+        "its key opens the store",
+    );
+    let output = ws.run(&["doctor"]);
+    output.fails(1, "1 fault");
+    assert_mentions(&output.stdout, "memmount key add keyring");
+    let elsewhere =
+        "start_keyring; memmount -C / doctor; secret-tool search --all service memmount";
+    let said = on_a_bus(&ws, elsewhere).ok();
+    assert_mentions(&said, "it keeps a key");
+    assert_eq!(said.matches("secret = ").count(), 1);
+}

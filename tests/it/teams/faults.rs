@@ -63,7 +63,7 @@ fn a_change_whose_connection_is_cut_applies_once() {
     let relay = Relay::new(&fresh_schema());
     let ws = host(Backend::Postgres, &relay.url, "one");
     ws.create("a.md", "");
-    for (line, cut) in [("first", Cut::BeforeTheReply), ("second", Cut::BeforeTheServer)] {
+    for (line, cut) in [("first", Cut::Reply), ("second", Cut::Request)] {
         relay.cut(line, cut);
         ws.tool(insert("/memories/a.md", 0, line)).ok();
         assert!(relay.has_cut());
@@ -71,7 +71,7 @@ fn a_change_whose_connection_is_cut_applies_once() {
     assert_eq!(ws.texts("a.md"), ["second\nfirst\n", "first\n", ""]);
 
     let in_doubt = |line: &str, write: &dyn Fn(), text: &str| {
-        relay.cut(line, Cut::BeforeTheReplyAndForGood);
+        relay.cut(line, Cut::ReplyForGood);
         write();
         relay.set_open(true);
         wait_for(&ws, "a.md", text);
@@ -94,7 +94,7 @@ fn a_cut_at_the_end_of_a_turn_applies_once_and_lost_notifications_only_delay() {
     one.create("a.md", "");
     wait_for(&two, "a.md", "");
     let mut lines = Vec::new();
-    for cut in [Cut::BeforeTheReply, Cut::BeforeTheServer] {
+    for cut in [Cut::Reply, Cut::Request] {
         relay.cut("COMMIT", cut);
         // The second is behind, and so takes a turn, unless it has just polled.
         while !relay.has_cut() {

@@ -11,13 +11,13 @@ pub struct Relay {
     state: Arc<State>,
 }
 
-/// Where a connection is cut, once its client has sent the word that is waited for.
+/// What is lost as a connection is cut, once its client has sent the word that is waited for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cut {
-    BeforeTheServer,
-    BeforeTheReply,
+    Request,
+    Reply,
     /// And no new connection gets through.
-    BeforeTheReplyAndForGood,
+    ReplyForGood,
 }
 
 #[derive(Default)]
@@ -78,10 +78,10 @@ impl State {
             let sent = String::from_utf8_lossy(bytes);
             let plan = state.plan.lock().unwrap().take_if(|(word, _)| sent.contains(&*word));
             *planned.lock().unwrap() = plan.map(|(_, cut)| cut);
-            (*planned.lock().unwrap() != Some(Cut::BeforeTheServer)).then_some(true)
+            (*planned.lock().unwrap() != Some(Cut::Request)).then_some(true)
         });
         pump(server, client, move |bytes| match *cut.lock().unwrap() {
-            Some(Cut::BeforeTheReplyAndForGood) => {
+            Some(Cut::ReplyForGood) => {
                 self.set_open(false);
                 None
             }

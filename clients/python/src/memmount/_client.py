@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from socket import socket as Socket
 
-from ._wire import MemmountError, Reply, dial, exchange
+from ._wire import MemmountError, Pool, Reply, dial
 from ._workspace import TOOL_SOCKET, is_set_up, nearest, running_socket
 
 StrPath = str | PathLike[str]
@@ -37,6 +37,7 @@ class Client:
         self._cwd = Path.cwd()
         self._agent = agent
         self._last_socket: Path | None = None
+        self._pool = Pool()
 
     def call(self, request: Mapping[str, object]) -> Reply:
         """Runs one command, such as a model's tool input. It is never sent twice.
@@ -44,10 +45,7 @@ class Client:
         A refused command is a reply with `is_error`; `MemmountError` means that there is no reply.
         """
         named = {**request, "agent": self._agent} if self._agent else dict(request)
-        line = json.dumps(named).encode()
-        # A connection per call cannot go stale, and no thread or fork can read another's reply.
-        with self._connect() as connection:
-            return exchange(connection, line)
+        return self._pool.exchange(f"{json.dumps(named)}\n".encode(), self._connect)
 
     def _connect(self) -> Socket:
         if self._socket:

@@ -1,13 +1,15 @@
-"""One request and its reply on the tool socket."""
+"""Requests and their replies on the tool socket."""
 
 import json
 import os
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TypedDict
 
 MAX_ADDRESS = 107
+PIECE = 1 << 16
 
 
 # Not an OSError: agent frameworks retry those, and would repeat a write.
@@ -35,6 +37,9 @@ class Reply:
     hits: list[Hit] | None = None
 
 
+_FIELDS = {field.name for field in fields(Reply)}
+
+
 def dial(path: Path) -> socket.socket:
     if len(bytes(path)) > MAX_ADDRESS:
         folder = os.open(path.parent, os.O_PATH)
@@ -55,13 +60,56 @@ def _connect(address: str) -> socket.socket:
     return connection
 
 
-def exchange(connection: socket.socket, request: bytes) -> Reply:
-    try:
-        connection.sendall(request + b"\n")
-        with connection.makefile("rb") as lines:
-            reply = json.loads(lines.readline())
-    except (OSError, ValueError) as error:
-        raise MemmountError(
-            "memmount stopped before it answered; view the file before you repeat a change"
-        ) from error
-    return Reply(**{it.name: reply[it.name] for it in fields(Reply) if it.name in reply})
+class Pool:
+    """The connections that no call is using. No thread or fork can read another's reply."""
+
+    def __init__(self) -> None:
+        self._idle: list[tuple[int, socket.socket]] = []
+
+    def __del__(self) -> None:
+        for _, connection in self._idle:
+            connection.close()
+
+    def __reduce__(self) -> tuple[type["Pool"], tuple[()]]:
+        return Pool, ()
+
+    def exchange(self, request: bytes, connect: Callable[[], socket.socket]) -> Reply:
+        connection = self._send_on_idle(request)
+        is_sent = connection is not None
+        connection = connection or connect()
+        try:
+            if not is_sent:
+                connection.sendall(request, socket.MSG_NOSIGNAL)
+            reply = _receive(connection)
+        except BaseException as error:
+            connection.close()
+            if isinstance(error, OSError | ValueError):
+                raise MemmountError(
+                    "memmount stopped before it answered; view the file before you repeat a change"
+                ) from error
+            raise
+        self._idle.append((os.getpid(), connection))
+        return reply
+
+    def _send_on_idle(self, request: bytes) -> socket.socket | None:
+        while True:
+            try:
+                process, connection = self._idle.pop()
+            except IndexError:
+                return None
+            try:
+                if process == os.getpid():
+                    connection.sendall(request, socket.MSG_NOSIGNAL)
+                    return connection
+            except OSError:
+                # That daemon has ended, and never had the whole request.
+                pass
+            connection.close()
+
+
+def _receive(connection: socket.socket) -> Reply:
+    pieces = [connection.recv(PIECE)]
+    while pieces[-1] and not pieces[-1].endswith(b"\n"):
+        pieces.append(connection.recv(PIECE))
+    reply = json.loads(b"".join(pieces).decode())
+    return Reply(**{name: reply[name] for name in reply.keys() & _FIELDS})

@@ -1,0 +1,120 @@
+"""A scratch folder with a corpus and daemons, all of which go at the end."""
+
+import itertools
+import json
+import os
+import random
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from memmount import Client
+
+BINARY = os.environ["MEMMOUNT_BIN"]
+FILES = 10_000
+FILE_BYTES = 2048
+
+_letters = random.Random(1)
+WORDS = ["".join(_letters.choices("abcdefghilmnoprstu", k=3 + n % 6)) for n in range(20_000)]
+# Zipf's law, as in real text.
+_WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+
+
+def words(seed: int, count: int) -> list[str]:
+    return random.Random(seed).choices(WORDS, cum_weights=_WEIGHTS, k=count)
+
+
+def text(number: int) -> str:
+    chosen = words(number, 420)
+    lines = (" ".join(chosen[at : at + 10]) for at in range(0, len(chosen), 10))
+    return (f"version 0 of {number}\n" + "\n".join(lines))[: FILE_BYTES - 1] + "\n"
+
+
+def name(number: int) -> str:
+    return f"d{number // 100}/n{number}.md"
+
+
+def sh(*command: str | Path, cwd: Path | None = None) -> str:
+    done = subprocess.run(
+        command, cwd=cwd, input="", capture_output=True, text=True, timeout=900, check=False
+    )
+    if done.returncode != 0:
+        raise RuntimeError(f"{command}: {done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 300
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.0005)
+
+
+def call(client: Client, **request: object) -> None:
+    reply = client.call(request)
+    if reply.is_error:
+        raise RuntimeError(reply.content)
+
+
+class Daemon:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.memories = root / "memories"
+        self.socket = root / ".memmount/tool.sock"
+
+    def run(self, *args: str | Path) -> str:
+        return sh(BINARY, *args, cwd=self.root)
+
+    def client(self) -> Client:
+        return Client(socket=self.socket)
+
+    def proc(self, name: str) -> str:
+        pid = json.loads(self.run("status", "--json"))["pid"]
+        return Path(f"/proc/{pid}/{name}").read_text()
+
+    def megabytes(self) -> float:
+        return int(self.proc("statm").split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    def ticks(self) -> int:
+        return sum(map(int, self.proc("stat").split()[13:15]))
+
+    def rest(self) -> None:
+        """Waits out its background work, which would be charged to whoever is measured next."""
+        before = -1
+        while before != (before := self.ticks()):
+            time.sleep(0.3)
+
+
+class Rig(ExitStack):
+    def __enter__(self) -> Self:
+        self.root = Path(tempfile.mkdtemp(prefix="memmount-bench-"))
+        self.callback(shutil.rmtree, self.root)
+        self.key = self.root / "key"
+        self.key.write_text(os.urandom(32).hex())
+        os.environ["HOME"] = str(self.root)
+        return self
+
+    def corpus(self, files: int = FILES) -> Path:
+        folder = self.root / f"corpus-{files}"
+        for number in range(0 if folder.exists() else files):
+            path = folder / name(number)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text(number))
+        return folder
+
+    def daemon(self, backend: str, *flags: str, files: int = FILES) -> Daemon:
+        daemon = Daemon(Path(tempfile.mkdtemp(dir=self.root)))
+        key = ["--key-file", str(self.key)] if backend == "encrypted" else []
+        stop = [BINARY, "-C", str(daemon.root), "stop"]
+        self.callback(lambda: subprocess.run(stop, capture_output=True, check=False))
+        daemon.run("mount", "--backend", backend, *key, *flags)
+        if files:
+            daemon.run("import", self.corpus(files))
+            daemon.rest()
+        return daemon

@@ -1,0 +1,109 @@
+//! What a new user reads is true: the README, the help, the man pages and the reference.
+
+use std::fs;
+
+use regex::Regex;
+
+use crate::support::*;
+
+fn page(name: &str) -> String {
+    fs::read_to_string(format!("{}/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+#[test]
+fn the_quick_start_prints_what_the_readme_shows() {
+    let readme = page("README.md");
+    let shown = readme.split("```console\n").nth(1).unwrap().split("```").next().unwrap();
+    let ws = Workspace::new(Backend::Disk);
+    let run = |command: &str| format!("$ {command}\n{}", ws.sh(&format!("{{ {command}\n}} 2>&1")));
+    let printed: String =
+        shown.lines().filter_map(|line| line.strip_prefix("$ ")).map(run).collect();
+    let printed = printed.replace(ws.root.to_str().unwrap(), "/home/me/app").replace("owner", "me");
+    let varying = Regex::new(r"\d{4}-\d\d-\d\d [\d:]{8}| +").unwrap();
+    assert_eq!(varying.replace_all(&printed, " "), varying.replace_all(shown, " "));
+}
+
+/// Each command's words and its `--help`, from `words` down.
+fn helps(ws: &Workspace, words: &[&str]) -> Vec<(String, String)> {
+    let help = ws.run(&[words, &["--help"]].concat()).ok();
+    let listed = help.split("Commands:\n").nth(1).unwrap_or_default().lines();
+    let names = listed.map_while(|line| line.split_whitespace().next()).filter(|it| *it != "help");
+    let below = names.flat_map(|name| helps(ws, &[words, &[name]].concat()));
+    below.chain([(words.join(" "), help.clone())]).collect()
+}
+
+#[test]
+fn every_command_has_an_example_and_a_man_page() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.run(&["man", "--to", "man/man1"]).ok();
+    let all = helps(&ws, &[]);
+    assert!(all.iter().any(|(command, _)| command == "key add file"));
+    for (command, help) in all {
+        let example = help.split("Example:\n").nth(1).unwrap_or_default();
+        assert_mentions(example, &format!("memmount {command}"));
+        let name = format!("memmount {command}").trim().replace(' ', "-");
+        assert!(ws.root.join(format!("man/man1/{name}.1")).exists(), "{name}");
+    }
+    assert_mentions(&ws.sh("man -M man memmount-mount"), "--mirror-budget");
+    assert_mentions(&ws.sh("memmount man | man -l -"), "memmount-undo(1)");
+}
+
+#[test]
+fn real_shells_complete_commands_and_flags() {
+    let ws = Workspace::new(Backend::Disk);
+    let bash = "source <(memmount completions bash); COMP_WORDS=(memmount mount --backend p)
+                COMP_CWORD=3; _memmount memmount p --backend; echo ${COMPREPLY[*]}";
+    assert_eq!(ws.execute("bash", &["-c", bash]).ok(), "postgres\n");
+    let fish = "memmount completions fish | source; complete -C 'memmount d' | cut -f1";
+    assert_eq!(ws.execute("fish", &["-c", fish]).ok(), "diff\ndoctor\n");
+    ws.sh("memmount completions zsh > _memmount");
+    let zsh = r#"zmodload zsh/zpty; zpty shell TERM=xterm zsh -f
+        zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; PS1=rea""dy'
+        zpty -r shell seen '*ready*'; zpty -wn shell $'memmount mount --no-m\t'
+        zpty -r shell seen '*irror*'; echo $seen"#;
+    assert_mentions(&ws.execute("zsh", &["-c", zsh]).ok(), "--no-mirror");
+}
+
+#[test]
+fn the_reference_has_every_setting() {
+    let ws = Workspace::mounted(Backend::Memory);
+    ws.unmount();
+    ws.configure("mistyped = 1");
+    let (said, reference) = (ws.run(&["mount"]).stderr, page("docs/reference.md"));
+    let settings = said.split_once("expected one of ").unwrap().1.lines().next().unwrap();
+    settings.split(", ").for_each(|name| assert_mentions(&reference, &format!("\n| {name} |")));
+}
+
+#[test]
+fn the_systemd_unit_takes_over_mounts_and_stops() {
+    let ws = Workspace::mounted(Backend::Disk);
+    let (unit, first) = (page("docs/memmount@.service"), ws.daemon());
+    let command = |key: &str| {
+        let line = unit.lines().find_map(|line| line.strip_prefix(key)).unwrap();
+        line.replace("%h/.cargo/bin/", "").replace("%f", "$PWD")
+    };
+    ws.sh(&format!(
+        "{}; {} & until memmount status; do sleep 0.05; done
+         findmnt memories; echo text > memories/a.md; kill $!; wait $!",
+        command("ExecStartPre=-"),
+        command("ExecStart=")
+    ));
+    assert!(first.has_ended() && !ws.is_mounted());
+    assert_eq!(ws.read("a.md"), "text\n");
+}
+
+#[test]
+fn another_tools_memories_are_pointed_out_and_adopted() {
+    for dir in [".vscode/memory", ".shipit_workspace/memories", "memory/memories"] {
+        let ws = Workspace::new(Backend::Disk);
+        ws.sh(&format!("mkdir -p {dir}; echo theirs > {dir}/a.md"));
+        if dir.starts_with("memory") {
+            ws.run(&["mount", "memory"]).fails(1, "`memmount mount memory/memories`");
+        }
+        assert_mentions(&ws.start(&["mount"]).stderr, &format!("`memmount mount {dir}`"));
+        ws.sh(&format!("memmount unmount; memmount mount {dir}"));
+        assert_eq!(ws.view("a.md"), "theirs\n");
+        ws.sh("memmount unmount; rm -r .memmount");
+        assert_mentions(&ws.start(&["mount", dir]).stderr, "Adopted 1 memory");
+    }
+}
