@@ -65,7 +65,7 @@ def audit(ws):
 
 
 def soak(run, backend):
-    seconds, stop = run.size(4, 600), shared_numbers(1)
+    seconds, stop = run.size(8, 600), shared_numbers(1)
     steps = {name: shared_numbers(1) for name in traffic.ACTORS}
     with workspace(backend, "--mirror", MIRROR) as ws, ExitStack() as stack:
         ws.start()
@@ -85,12 +85,16 @@ def soak(run, backend):
 
     counts = ", ".join(f"{name} {count[0]:,}" for name, count in steps.items())
     say(f"{backend}: {seconds} s, {heaps[2][1]:,} changes; steps of {counts}")
-    say(f"heap at start, halfway and end: {', '.join(f'{it / MIB:.0f}' for it, _ in heaps)} MiB")
+    sizes = ", ".join(f"{heap / MIB:.0f}" for heap, _ in heaps)
+    say(f"{backend}: heap at the start, halfway and at the end: {sizes} MiB")
     expect_no_leak(heaps[0], heaps[2], CACHES + SLACK)
     if not run.quick:
-        say(f"{expect_no_leak(*heaps[1:], SLACK):.0f} bytes per change in the second half")
+        per_change = expect_no_leak(*heaps[1:], SLACK)
+        say(f"{backend}: {per_change:.0f} bytes per change in the second half")
 
 
 def main(run):
-    for backend in BACKENDS:
-        soak(run, backend)
+    with ExitStack() as stack:
+        soaks = [stack.enter_context(Worker(it, soak, run, it)) for it in BACKENDS]
+        for worker in soaks:
+            worker.finish(within=60 * HANG)

@@ -104,8 +104,9 @@ class Writers:
     def audit_history(self):
         """What a later save replaced must be there too."""
         for name in set(self.names) & set(REPLACERS):
-            history = json.loads(self.ws.command("history", f"{name}.md", "--json").stdout)
             saves = self.counts[name][0]
+            listing = self.ws.command("history", f"{name}.md", "--json", "-n", str(10 * saves + 10))
+            history = json.loads(listing.stdout)
             expect(len(history) > saves, f"{name} saved {saves} times, in {len(history)} versions")
 
     def landed(self, name, found):
