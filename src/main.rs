@@ -8,6 +8,7 @@ mod folder;
 mod git;
 mod journal;
 mod keys;
+mod linger;
 mod mcp;
 mod mirror;
 mod mount;

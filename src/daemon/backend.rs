@@ -138,8 +138,8 @@ fn open_raw(config: &Config) -> anyhow::Result<Arc<dyn Journal>> {
     let Some(name) = shared else { return Ok(Arc::new(local)) };
     ensure!(
         name == config.store_name(),
-        "this workspace has the store `{name}`, not `{}`\nMount that one in another folder, or \
-         copy this one to it with `memmount migrate --to postgres --store NAME`.",
+        "this workspace has the store `{name}`, not `{}`\nTo switch to that one, move {DATABASE} \
+         away. To copy this one there, run `memmount migrate --to postgres --store NAME`.",
         config.store_name()
     );
     Ok(Arc::new(Postgres::open(Address::from_environment()?, local)?))

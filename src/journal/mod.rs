@@ -173,6 +173,11 @@ pub trait Journal: Send + Sync {
     /// Applies `writes`, all or nothing.
     fn write(&self, writes: Vec<Write>) -> Result<()>;
 
+    /// Sets the note [`KEYS`]. [`Error::Stale`] if another host has changed it from `old`.
+    fn replace_keys(&self, _old: Option<Vec<u8>>, new: Vec<u8>) -> Result<()> {
+        self.write(vec![(Key::note(KEYS), Some(new))])
+    }
+
     /// Makes all that was written so far survive a power loss. Concurrent calls share the work.
     fn sync(&self) -> Result<()>;
 
@@ -215,6 +220,9 @@ pub trait Peers {
     /// Ends a turn that no append has ended.
     fn end_turn(&self);
 
-    /// Why an append would fail now.
+    /// Why the others are out of reach, as far as is known without asking.
     fn fault(&self) -> Option<Error>;
+
+    /// Asks whether an append would be taken.
+    fn probe(&self) -> Result<()>;
 }

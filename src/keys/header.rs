@@ -13,17 +13,25 @@ pub struct Header {
     #[serde(with = "hex")]
     pub store: StoreId,
     pub slots: Vec<Slot>,
+    /// The bytes that this was read from.
+    #[serde(skip)]
+    stored: Option<Vec<u8>>,
 }
 
 impl Header {
+    pub fn new(store: StoreId) -> Self {
+        Self { store, slots: Vec::new(), stored: None }
+    }
+
     pub fn load(journal: &dyn Journal) -> anyhow::Result<Option<Self>> {
         let damaged = |_| journal::Error::Damaged("its key slots cannot be read".into());
-        let bytes = journal.get(&Key::note(KEYS))?;
-        Ok(bytes.map(|bytes| serde_json::from_slice(&bytes).map_err(damaged)).transpose()?)
+        let Some(bytes) = journal.get(&Key::note(KEYS))? else { return Ok(None) };
+        let header = serde_json::from_slice(&bytes).map_err(damaged)?;
+        Ok(Some(Self { stored: Some(bytes), ..header }))
     }
 
     pub fn save(&self, journal: &dyn Journal) -> anyhow::Result<()> {
-        journal.write(vec![(Key::note(KEYS), Some(serde_json::to_vec(self)?))])?;
+        journal.replace_keys(self.stored.clone(), serde_json::to_vec(self)?)?;
         Ok(journal.sync()?)
     }
 

@@ -84,8 +84,7 @@ impl Keys {
 
     /// Makes the keys of a new store, and returns the text that shows its recovery key.
     pub fn create(journal: Arc<dyn Journal>, offer: &Offer) -> anyhow::Result<(Self, String)> {
-        let (mut header, master) =
-            (Header { store: random()?, slots: Vec::new() }, Zeroizing::new(random()?));
+        let (mut header, master) = (Header::new(random()?), Zeroizing::new(random()?));
         let file = offer.key_file.as_deref().map(Secret::from_file).transpose()?.map(NewKey::File);
         for key in file.into_iter().chain(offer.passphrase.clone().map(NewKey::Passphrase)) {
             header.add(&key, &master)?;

@@ -110,6 +110,9 @@ impl Inbound {
             let known = Known { tree: txn.base(), past: store.past()?, notes: &self.notes, stamp };
             let edits = decide(origin, &base, (&file, &section.omitted), &known);
             drop(known);
+            if origin == Origin::Foreign && store.is_shared() {
+                refuse_unknown_past(txn, &edits, section)?;
+            }
             let conflicts = stage(txn, &edits, section, origin)?;
             anyhow::Ok((edits, conflicts))
         })?;
@@ -124,6 +127,20 @@ impl Inbound {
         store.acknowledge(Via::Mirror)?;
         Ok(Taken { changed: done.change.is_some(), conflicts })
     }
+}
+
+/// Every host of a shared store meets the same old checkouts, and each would put that text over
+/// the team's.
+fn refuse_unknown_past(txn: &Txn<'_>, edits: &[Edit], section: &Section) -> Result<(), Fault> {
+    let risky = |edit: &&Edit| section.stamp.is_some() || txn.get(&edit.path).is_some();
+    let Some(Edit { path, .. }) = edits.iter().find(risky) else { return Ok(()) };
+    Err(Fault {
+        line: section.blocks.get(path).map_or(1, |block| block.line),
+        problem: format!(
+            "the shared store never had this text of {path}, and this machine does not know what \
+             it was based on; take it with `memmount import FILE --force`, or remove the section"
+        ),
+    })
 }
 
 fn stage(

@@ -93,17 +93,17 @@ impl Fuse {
     }
 
     fn reply_entry(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
-        match self.shared.with(operation) {
+        self.shared.serve(operation, |result| match result {
             Ok(attr) => reply.entry(&TTL, &self.attr(&attr), GENERATION),
             Err(error) => reply.error(error.into()),
-        }
+        });
     }
 
     fn reply_echo(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
-        match self.shared.with(operation) {
+        self.shared.serve(operation, |result| match result {
             Ok(attr) => reply.entry(&Duration::ZERO, &self.attr(&attr), GENERATION),
             Err(error) => reply.error(error.into()),
-        }
+        });
     }
 
     fn make(
@@ -129,26 +129,32 @@ impl Fuse {
         reply: ReplyEmpty,
     ) {
         let at = (Ino(at.0.0), at.1);
-        let removed = self.shared.with(|fs| match request.pid() == self.guardian {
+        self.reply_done(reply, |fs| match request.pid() == self.guardian {
             true => fs.echo_remove(at.0, at.1),
             false => remove(fs, at, &author(request)),
         });
-        reply_empty(reply, removed);
+    }
+
+    fn reply_done(&self, reply: ReplyEmpty, operation: impl FnOnce(&mut Fs) -> Result<()>) {
+        self.shared.serve(operation, |result| reply_empty(reply, result));
     }
 
     fn reply_attr(&self, reply: ReplyAttr, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
-        match self.shared.with(operation) {
+        self.shared.serve(operation, |result| match result {
             Ok(attr) => reply.attr(&TTL, &self.attr(&attr)),
             Err(error) => reply.error(error.into()),
-        }
+        });
     }
 
     /// After a merge or a failure, the caller must not find its own bytes under the path.
     fn reply_commit(&self, reply: ReplyEmpty, commit: impl FnOnce(&mut Fs) -> Result<()>) {
-        match self.shared.with(|fs| (commit(fs), fs.stale.is_empty())) {
-            (result, true) => reply_empty(reply, result),
-            (result, false) => self.shared.reply_when_settled(|| reply_empty(reply, result)),
-        }
+        self.shared.serve(
+            |fs| (commit(fs), fs.stale.is_empty()),
+            |result| match result {
+                (result, true) => reply_empty(reply, result),
+                (result, false) => self.shared.reply_when_settled(|| reply_empty(reply, result)),
+            },
+        );
     }
 }
 
@@ -205,10 +211,10 @@ impl Filesystem for Fuse {
     }
 
     fn readlink(&self, _: &Request, ino: INodeNo, reply: ReplyData) {
-        match self.shared.with(|fs| fs.stored(Ino(ino.0))) {
+        self.shared.serve(|fs| fs.stored(Ino(ino.0)), |result| match result {
             Ok(target) => reply.data(&target),
             Err(error) => reply.error(error.into()),
-        }
+        });
     }
 
     fn mknod(
@@ -252,8 +258,7 @@ impl Filesystem for Fuse {
             return reply.error(Error::Invalid.into());
         }
         let (from, to) = ((Ino(folder.0), name), (Ino(new_folder.0), new_name));
-        let renamed = self.shared.with(|fs| fs.rename(from, to, flags.is_empty(), &author(request)));
-        reply_empty(reply, renamed);
+        self.reply_done(reply, |fs| fs.rename(from, to, flags.is_empty(), &author(request)));
     }
 
     fn create(
@@ -263,30 +268,33 @@ impl Filesystem for Fuse {
         // Even a read-only descriptor makes a new file, which its release commits.
         let access = Access::Write { author: author(request), truncate: flags & libc::O_TRUNC != 0 };
         let (at, exclusive) = ((Ino(folder.0), name), flags & libc::O_EXCL != 0);
-        match self.shared.with(|fs| fs.create(at, permissions(mode), exclusive, access)) {
+        let create = |fs: &mut Fs| fs.create(at, permissions(mode), exclusive, access);
+        self.shared.serve(create, |result| match result {
             Ok((attr, handle)) => {
                 let attr = self.attr(&attr);
                 reply.created(&TTL, &attr, GENERATION, FileHandle(handle), open_flags(handle));
             }
             Err(error) => reply.error(error.into()),
-        }
+        });
     }
 
     fn open(&self, request: &Request, ino: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
-        match self.shared.with(|fs| fs.open(Ino(ino.0), access(request, flags.0))) {
+        let access = access(request, flags.0);
+        self.shared.serve(|fs| fs.open(Ino(ino.0), access), |result| match result {
             Ok(handle) => reply.opened(FileHandle(handle), open_flags(handle)),
             Err(error) => reply.error(error.into()),
-        }
+        });
     }
 
     fn read(
         &self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, size: u32, _: OpenFlags,
         _: Option<LockOwner>, reply: ReplyData,
     ) {
-        self.shared.with(|fs| fs.read(Ino(ino.0), offset, size, |bytes| match bytes {
+        let send = |bytes: Result<&[u8]>| match bytes {
             Ok(bytes) => reply.data(bytes),
             Err(error) => reply.error(error.into()),
-        }));
+        };
+        self.shared.serve(|fs| fs.read(Ino(ino.0), offset, size, send), drop);
     }
 
     fn write(
@@ -295,10 +303,11 @@ impl Filesystem for Fuse {
     ) {
         let appends = flags.0 & libc::O_APPEND != 0 && !kind.contains(WriteFlags::FUSE_WRITE_CACHE);
         let offset = (!appends).then_some(offset);
-        match self.shared.with(|fs| fs.write(Ino(ino.0), handle.0, offset, data)) {
+        let write = |fs: &mut Fs| fs.write(Ino(ino.0), handle.0, offset, data);
+        self.shared.serve(write, |result| match result {
             Ok(()) => reply.written(data.len() as u32),
             Err(error) => reply.error(error.into()),
-        }
+        });
     }
 
     fn flush(&self, _: &Request, ino: INodeNo, handle: FileHandle, _: LockOwner, reply: ReplyEmpty) {
@@ -316,7 +325,7 @@ impl Filesystem for Fuse {
         &self, _: &Request, ino: INodeNo, handle: FileHandle, _: OpenFlags, _: Option<LockOwner>,
         _: bool, reply: ReplyEmpty,
     ) {
-        reply_empty(reply, self.shared.with(|fs| fs.release(Ino(ino.0), handle.0)));
+        self.reply_done(reply, |fs| fs.release(Ino(ino.0), handle.0));
     }
 
     fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {

@@ -11,6 +11,7 @@ mod system;
 
 use std::fs::File;
 use std::io;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
@@ -53,7 +54,7 @@ impl Mount {
             .with_context(|| {
             format!("cannot mount {} (`memmount serve` works without FUSE)", dir.display())
         })?;
-        _ = shared.notifier.set(session.notifier());
+        _ = shared.kernel.set((session.notifier(), session.as_fd().try_clone_to_owned()?));
         thread::spawn(move || {
             if let Err(error) = session.run() {
                 log::error!("the mount ended: {error}");

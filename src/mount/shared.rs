@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -16,6 +17,7 @@ use parking_lot::{Condvar, Mutex};
 use super::fs::{Fs, Inbox, Stale};
 use super::guardian::Line;
 use crate::alarm::Alarm;
+use crate::linger::linger;
 use crate::store::{Commit, Store, Subscriber, Tree, Via, View};
 
 /// Most commits are settled by their own thread sooner than this.
@@ -35,7 +37,7 @@ pub struct Shared {
     pub echo_alarm: Alarm,
     /// Held while the guardian is inside the mount, which makes that busy.
     pub echoing: Mutex<()>,
-    pub notifier: OnceLock<Notifier>,
+    pub kernel: OnceLock<(Notifier, OwnedFd)>,
     /// Held while invalidating, so that a second caller returns only once the first is done.
     turn: Mutex<()>,
     fs: Mutex<Fs>,
@@ -52,7 +54,7 @@ impl Shared {
             alarm: Alarm::default(),
             echo_alarm: Alarm::default(),
             echoing: Mutex::default(),
-            notifier: OnceLock::new(),
+            kernel: OnceLock::new(),
             turn: Mutex::default(),
             fs: Mutex::new(Fs::new(store.clone(), inbox.clone())),
             released: Condvar::new(),
@@ -79,6 +81,12 @@ impl Shared {
             self.store.settle(Via::Mount);
         }
         result
+    }
+
+    /// Like [`Shared::with`], for a request of the kernel.
+    pub fn serve<T>(&self, operation: impl FnOnce(&mut Fs) -> T, reply: impl FnOnce(T)) {
+        reply(self.with(operation));
+        self.kernel.get().inspect(|(_, device)| linger(device));
     }
 
     /// Sends a reply once the kernel has forgotten what is stale now, without blocking the caller.
@@ -133,7 +141,7 @@ impl Shared {
     }
 
     fn invalidate(&self, stale: Vec<Stale>) {
-        let Some(kernel) = self.notifier.get() else { return };
+        let Some((kernel, _)) = self.kernel.get() else { return };
         let mut folders = HashSet::new();
         // An error means that the kernel had not cached this, or that the mount is gone.
         for item in stale {

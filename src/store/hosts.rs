@@ -8,7 +8,7 @@ use super::record::Erasure;
 use super::{
     Author, Commit, Entry, Ino, MemPath, Record, Result, Step, Store, Time, Tree, Via, View,
 };
-use crate::journal::Peers;
+use crate::journal::{self, Peers};
 
 /// Other hosts wait until this is dropped, or a change is appended.
 pub(super) struct Turn<'a>(Option<&'a dyn Peers>);
@@ -22,6 +22,7 @@ impl Drop for Turn<'_> {
 impl Store {
     /// Nobody joins the thread: it may be waiting for the network when the store closes.
     pub(super) fn start_following(self: &Arc<Self>) {
+        self.writer.lock().fault = self.probe_peers().err();
         let store = self.clone();
         let follow = move || {
             while store.journal.peers().is_some_and(Peers::wait) {
@@ -43,6 +44,14 @@ impl Store {
     /// Keeps the tree as it is now, whatever other hosts do.
     pub fn stop_following(&self) {
         self.writer.lock().aloof = true;
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.journal.peers().is_some()
+    }
+
+    pub(super) fn probe_peers(&self) -> journal::Result<()> {
+        self.journal.peers().map_or(Ok(()), Peers::probe)
     }
 
     pub(super) fn check_reachable(&self) -> Result<()> {

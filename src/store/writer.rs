@@ -26,7 +26,7 @@ pub(super) struct Writer {
     /// Other hosts' changes are no longer taken in.
     pub aloof: bool,
     /// Why the last append failed.
-    fault: Option<journal::Error>,
+    pub fault: Option<journal::Error>,
     /// The last sync failed. A change now would be one more that nobody can be sure of.
     unsynced: bool,
 }
@@ -145,7 +145,8 @@ impl Store {
         self.check_synced(&mut writer)?;
         if writer.fault.is_some() {
             let probe = |body| self.journal.write(vec![(Key::note("probe"), body)]);
-            writer.fault = probe(Some(vec![0; PROBE_BYTES])).and_then(|()| probe(None)).err();
+            let local = probe(Some(vec![0; PROBE_BYTES])).and_then(|()| probe(None));
+            writer.fault = local.and_then(|()| self.probe_peers()).err();
         }
         writer.fault.clone().map_or(Ok(()), |fault| Err(fault.into()))
     }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use memmount::Reply;
 
 use super::{Refusal, Tool};
+use crate::linger::linger;
 use crate::store::{Author, Event, Via};
 
 const MAX_LINE: u64 = 64 << 20;
@@ -68,6 +69,9 @@ impl Tool {
                     let reply = self.respond(&line, &peer);
                     drop((line, share));
                     send(stream, reply)?;
+                    if reader.buffer().is_empty() {
+                        linger(stream);
+                    }
                 }
                 Err(why) => {
                     self.store.log(Event::new(&peer, "?", "", Some("too large")));

@@ -34,14 +34,16 @@ impl Address {
     fn parse(url: &str) -> Result<Self> {
         let wrong = |why: &str| {
             refused(format!(
-                "{URL_VARIABLE} is not a valid URL ({why}); write it as {FORM}, with any @ in \
-                 the password as %40"
+                "{URL_VARIABLE} is not a valid URL ({why}); write it as {FORM}, with any @ or & \
+                 in the password as %40 or %26"
             ))
         };
         if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
             return Err(wrong("it has another scheme"));
         } else if url.matches('@').count() > 1 {
             return Err(wrong("it has more than one @"));
+        } else if url.split_once("password=").is_some_and(|(_, rest)| rest.contains('@')) {
+            return Err(wrong("it has an @ in its options"));
         }
         // The driver knows neither `sslrootcert` nor the modes that verify.
         let host = url.find('@').unwrap_or(0);
@@ -65,7 +67,11 @@ impl Address {
             _ => return Err(wrong("its sslmode is unknown")),
         };
         let parsed = format!("{start}?{}", others.join("&")).parse::<Config>();
-        let mut config = parsed.map_err(|error| wrong(&fault::cause(&error)))?;
+        // An unknown option may be the rest of a password.
+        let mut config = parsed.map_err(|error| match fault::cause(&error) {
+            cause if cause.starts_with("unknown option") => wrong("it has an unknown option"),
+            cause => wrong(&cause),
+        })?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             return Err(wrong("it names no host"));
         } else if config.get_application_name().is_none() {

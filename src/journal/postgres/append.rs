@@ -41,6 +41,18 @@ impl Append {
         Self { id: *id, next, params, bytes }
     }
 
+    /// Fails if the server would refuse a change, for a privilege, as a standby, or for room.
+    pub fn probe(link: &Link, cursor: &Cursor) -> Result<()> {
+        let nowhere = Position { head: -1, ..Position::default() };
+        Self::new(&Cursor { position: nowhere, ..cursor.clone() }, &[]).send(link)?;
+        link.run(&format!(
+            "BEGIN; INSERT INTO memmount_blobs
+             SELECT {}, sha256(random()::text::bytea), 0, string_agg(sha256(n::text::bytea), '')
+             FROM generate_series(1, 2048) AS n; ROLLBACK",
+            cursor.id
+        ))
+    }
+
     /// Returns false if the store has moved on.
     pub fn send(&self, link: &Link) -> Result<bool> {
         Ok(link.row((include_str!("sql/append.sql"), self.params.clone()), self.bytes)?.is_some())

@@ -9,7 +9,7 @@ mod append;
 mod cursor;
 mod fault;
 mod link;
-mod listen;
+mod peers;
 mod pull;
 mod setup;
 mod tls;
@@ -45,6 +45,8 @@ struct Writer {
     link: Option<Link>,
     /// The link is in a transaction that has locked the store's row.
     has_turn: bool,
+    /// How many turns in a row ran out. Each doubles the next, so that a slow change gets through.
+    lost_turns: u32,
     cursor: Cursor,
 }
 
@@ -61,14 +63,15 @@ impl Postgres {
             address,
             id: cursor.id,
             listener: Mutex::default(),
-            writer: Mutex::new(Writer { link: None, has_turn: false, cursor }),
+            writer: Mutex::new(Writer { link: None, has_turn: false, lost_turns: 0, cursor }),
             fault: Mutex::default(),
             cache,
             unsynced: AtomicBool::new(false),
             closed: AtomicBool::new(false),
         };
-        let format = journal.once(&mut journal.writer.lock(), |link, _| setup::check_format(link));
-        match format.and_then(|_| journal.pull()) {
+        let format =
+            journal.once(&mut journal.writer.lock(), |link, _| setup::require_tables(link));
+        match format.and_then(|()| journal.pull()) {
             Err(error @ (Error::Away(_) | Error::Diverged)) => journal.set_fault(Some(error)),
             pulled => pulled?,
         }
@@ -114,16 +117,15 @@ impl Postgres {
     /// Runs a statement that returns a row unless another host got in first, and ends the turn.
     fn update(
         &self,
-        sql: &'static str,
+        writer: &mut Writer,
+        query: (&'static str, Params),
         bytes: usize,
-        params: impl Fn(&Cursor) -> Params,
     ) -> Result<()> {
         self.check()?;
-        let writer = &mut *self.writer.lock();
         let mut in_turn = std::mem::take(&mut writer.has_turn);
-        let row = self.with_link(writer, |link, cursor| {
+        let row = self.with_link(writer, |link, _| {
             let in_turn = std::mem::take(&mut in_turn);
-            let row = link.row((sql, params(cursor)), bytes)?;
+            let row = link.row(query.clone(), bytes)?;
             commit(link, in_turn).map(|()| row)
         })?;
         row.map(drop).ok_or(Error::Stale)
@@ -153,20 +155,28 @@ impl Journal for Postgres {
             sent
         });
         match landed {
-            Ok(true) => writer.cursor.advance(&self.cache, append.next, writes).map_err(unsure),
-            Ok(false) => Err(Error::Stale),
+            Ok(true) => {
+                writer.lost_turns = 0;
+                writer.cursor.advance(&self.cache, append.next, writes).map_err(unsure)
+            }
+            Ok(false) => {
+                writer.lost_turns += u32::from(in_turn);
+                Err(Error::Stale)
+            }
             Err(error) => Err(if in_doubt { unsure(error) } else { error }),
         }
     }
 
     fn write(&self, writes: Vec<Write>) -> Result<()> {
-        if let [(key, Some(slots))] = &writes[..]
-            && *key == Key::note(KEYS)
-        {
-            let (sql, old) = (include_str!("sql/keys.sql"), self.cache.get(key)?);
-            self.update(sql, 0, |_| params![self.id, old.clone(), slots.clone()])?;
-        }
         self.cache.write(writes).map(|()| self.unsynced.store(true, Relaxed))
+    }
+
+    fn replace_keys(&self, old: Option<Vec<u8>>, new: Vec<u8>) -> Result<()> {
+        // Held until the cache has them, so that they never replace later ones from a pull.
+        let writer = &mut *self.writer.lock();
+        let params = params![self.id, old, new.clone()];
+        self.update(writer, (include_str!("sql/keys.sql"), params), 0)?;
+        self.write(vec![(Key::note(KEYS), Some(new))])
     }
 
     fn sync(&self) -> Result<()> {
@@ -197,19 +207,16 @@ impl Journal for Postgres {
     fn retain_blobs(&self, head: ChangeNo, keep: &HashSet<BlobId>) -> Result<()> {
         let unused = Vec::from_iter(self.cache.blobs_but(keep)?.iter().map(|id| id.0.to_vec()));
         // A removal costs the server about as much as this many bytes take to send.
-        self.update(
-            include_str!("sql/sweep.sql"),
-            unused.len() * 64,
-            |Cursor { position, .. }| {
-                params![self.id, head.0.cast_signed(), position.mark.clone(), unused.clone()]
-            },
-        )?;
+        let (writer, bytes) = (&mut *self.writer.lock(), unused.len() * 64);
+        let params =
+            params![self.id, head.0.cast_signed(), writer.cursor.position.mark.clone(), unused];
+        self.update(writer, (include_str!("sql/sweep.sql"), params), bytes)?;
         self.cache.retain_blobs(head, keep)
     }
 
     fn scrub(&self) -> Result<()> {
         self.cache.scrub()?;
-        self.update(include_str!("sql/scrub.sql"), 0, |_| params![self.id])
+        self.update(&mut self.writer.lock(), (include_str!("sql/scrub.sql"), params![self.id]), 0)
     }
 
     fn audit(&self, verify: Verify<'_>) -> Result<Vec<Error>> {
@@ -225,38 +232,6 @@ impl Journal for Postgres {
 
     fn peers(&self) -> Option<&dyn Peers> {
         Some(self)
-    }
-}
-
-impl Peers for Postgres {
-    fn wait(&self) -> bool {
-        self.wait_for_news()
-    }
-
-    fn pull(&self) -> Result<()> {
-        let pull = |link: &Link, cursor: &mut Cursor| pull::pull(link, cursor, &self.cache);
-        let pulled = self.with_link(&mut self.writer.lock(), pull);
-        self.set_fault(pulled.clone().err());
-        pulled
-    }
-
-    fn take_turn(&self) -> Result<()> {
-        let writer = &mut *self.writer.lock();
-        let lock =
-            format!("BEGIN; SELECT FROM memmount_stores WHERE id = {} FOR NO KEY UPDATE", self.id);
-        self.with_link(writer, |link, _| link.run(&lock)).map(|()| writer.has_turn = true)
-    }
-
-    fn end_turn(&self) {
-        let writer = &mut *self.writer.lock();
-        if std::mem::take(&mut writer.has_turn) {
-            // A connection that fails here takes the lock with it.
-            _ = self.once(writer, |link, _| link.run("ROLLBACK"));
-        }
-    }
-
-    fn fault(&self) -> Option<Error> {
-        self.fault.lock().clone()
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::append::Append;
 use super::cursor::{Cursor, Position};
+use super::fault::refused;
 use super::link::{Link, params};
 use super::{Address, pull};
 use crate::journal::{Batch, Error, FORMAT, Journal, Key, LOCAL, Result, Sqlite, Write, random};
@@ -12,7 +13,7 @@ use crate::journal::{Batch, Error, FORMAT, Journal, Key, LOCAL, Result, Sqlite, 
 pub struct Database(Link);
 
 /// Fails unless the tables, if there are any, have our format. Returns whether there are.
-pub(super) fn check_format(link: &Link) -> Result<bool> {
+fn check_format(link: &Link) -> Result<bool> {
     let exists = "SELECT WHERE to_regclass('memmount_format') IS NOT NULL";
     if link.row((exists, params![]), 0)?.is_none() {
         return Ok(false);
@@ -22,6 +23,21 @@ pub(super) fn check_format(link: &Link) -> Result<bool> {
         Some(FORMAT) => Ok(true),
         Some(format) if format > FORMAT => Err(Error::Newer(format)),
         _ => Err(Error::Damaged("the table memmount_format names no known format".into())),
+    }
+}
+
+/// For a host that has used the tables before.
+pub(super) fn require_tables(link: &Link) -> Result<()> {
+    let hidden = "SELECT FROM pg_class WHERE relname = 'memmount_format'
+        AND NOT has_schema_privilege(relnamespace, 'USAGE') LIMIT 1";
+    if check_format(link)? {
+        Ok(())
+    } else if link.row((hidden, params![]), 0)?.is_some() {
+        Err(refused(
+            "the user lacks a privilege: grant USAGE on the schema of the memmount_ tables",
+        ))
+    } else {
+        Err(Error::Diverged)
     }
 }
 

@@ -153,6 +153,23 @@ fn the_mirrors_of_two_hosts_follow_each_other() {
     assert_eq!(all[0].actions("a.md"), ["edit via mirror", "create via tool"]);
 }
 
+#[test]
+fn an_old_checkout_of_the_mirror_never_replaces_the_teams_text() {
+    let url = fresh_schema();
+    let [one, clone] = [(); 2].map(|()| unmounted(Backend::Postgres, &url));
+    one.start(&["mount", "--mirror", "AGENTS.md"]).ok();
+    one.create("a.md", "a\nb\nc\n");
+    let edited = one.sh("memmount sync; sed s/^c$/C/ AGENTS.md");
+    one.tool(insert("/memories/a.md", 0, "agent")).ok();
+    std::fs::write(clone.root.join("AGENTS.md"), edited).unwrap();
+    assert_mentions(
+        &clone.start(&["mount", "--mirror", "AGENTS.md"]).stderr,
+        "never had this text",
+    );
+    assert_eq!(clone.read("a.md"), "agent\na\nb\nc\n");
+    clone.sh("echo '# Own text' > AGENTS.md; memmount sync; grep -x agent AGENTS.md");
+}
+
 fn redaction_reaches_every_cache(backend: Backend) {
     let url = fresh_schema();
     let [one, two, away] = hosts(backend, &url);

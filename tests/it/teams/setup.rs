@@ -75,6 +75,8 @@ fn each_wrong_address_has_its_own_error() {
         (url.replace("postgres://", "mysql://"), "another scheme"),
         (url.replace('@', "@more@"), "more than one @"),
         (url.replace(&format!(":{port}/"), ":port/"), "invalid value for option `port`"),
+        (format!("{url}&password=a&{}=c", password(&url)), "unknown option"),
+        ("postgres://localhost/db?password=a@b".into(), "@ in its options"),
         (format!("{url}&sslmode=yes"), "sslmode is unknown"),
         (format!("{url}&sslmode=require"), "does not support TLS"),
         (url.replace(&format!(":{port}/"), &format!(":{unused}/")), "cannot be reached"),
@@ -104,12 +106,17 @@ fn privileges_and_formats_are_checked() {
     let [reader] = hosts(Backend::Postgres, &guest);
     owner.create("a.md", "a");
     wait_for(&reader, "a.md", "a");
+    reader.try_sh("echo b >> memories/a.md").fails(1, "Input/output error");
+    assert_mentions(&reader.status()["warnings"].to_string(), "lacks a privilege");
     reader.tool(delete("/memories/a.md")).refused("lacks a privilege");
     sql(
         &url,
         &format!("GRANT INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA {schema} TO {schema}"),
     );
-    reader.tool(delete("/memories/a.md")).ok();
+    reader.sh("echo b >> memories/a.md; memmount unmount");
+    wait_for(&owner, "a.md", "ab\n");
+    sql(&url, &format!("REVOKE USAGE ON SCHEMA {schema} FROM {schema}"));
+    reader.run(&["mount"]).fails(1, "grant USAGE");
 
     sql(&url, "UPDATE memmount_format SET version = 2");
     assert_refused(Backend::Postgres, &url, "upgrade memmount");
@@ -185,4 +192,28 @@ fn the_server_sees_only_sealed_records() {
 
     let plain = Workspace::mounted(Backend::Postgres);
     assert_refused(Backend::SealedPostgres, &plain.url, "is not sealed");
+}
+
+#[test]
+fn a_removed_key_never_comes_back() {
+    let url = fresh_schema();
+    let [one, two] = hosts(Backend::SealedPostgres, &url);
+    let slots = "SELECT body FROM memmount_notes WHERE name = 'keys'";
+    let before = sql(&url, slots).remove(0);
+    // Stretching the passphrase leaves time for the removal to land in between.
+    let add = "MEMMOUNT_NEW_PASSPHRASE=word memmount key add passphrase";
+    let outcomes = thread::scope(|scope| {
+        let adding = scope.spawn(|| one.try_sh(add));
+        [two.try_sh("memmount key; memmount key remove 2"), adding.join().unwrap()]
+    });
+    let keys = super::host(Backend::SealedPostgres, &url, "new").run(&["key"]).ok();
+    let done = [!keys.contains("recovery"), keys.contains("passphrase")];
+    assert_eq!(outcomes.map(|it| it.code == Some(0)), done);
+
+    wait_until("it has them", || one.run(&["key"]).ok() == keys);
+    one.run(&["check"]).ok();
+    let restore = format!("UPDATE memmount_notes SET body = '{before}' WHERE name = 'keys'");
+    sql(&url, &format!("{restore}; UPDATE memmount_stores SET scrubs = 0"));
+    wait_until("it notices", || one.status()["warnings"].to_string().contains("restored"));
+    assert_eq!(one.run(&["key"]).ok(), keys);
 }

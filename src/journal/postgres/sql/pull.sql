@@ -1,8 +1,8 @@
 -- What a cache of store $1 lacks, if it is at change $2 with mark $3, after $4 sweeps and $5
--- scrubs. No row at all if that change is not the server's. One statement sees one moment.
+-- scrubs. No row at all if the server was never there. One statement sees one moment.
 WITH store AS (
     SELECT *, (SELECT min(change) FROM memmount_changes WHERE store = $1) AS first
-    FROM memmount_stores WHERE id = $1
+    FROM memmount_stores WHERE id = $1 AND scrubs >= $5
 ), cache AS (
     SELECT *, CASE WHEN $2::bigint = 0 OR first > $2 THEN -1 ELSE $2 END AS since FROM store
     WHERE $2 = 0 OR first > $2

@@ -1,6 +1,4 @@
--- The first two are below the client's own patience, so that a host that stalls during its turn
--- costs the others no write, and a long wait ends in a sure answer.
-SET idle_in_transaction_session_timeout = '3s';
+-- Below the client's own patience, so that a long wait ends in a sure answer.
 SET lock_timeout = '4s';
 SET tcp_user_timeout = '30s';
 SET default_transaction_isolation = 'read committed';

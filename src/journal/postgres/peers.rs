@@ -1,20 +1,21 @@
-//! Hearing of other hosts' changes, on a connection of its own. A notification is only a wake-up:
-//! it is lost while nobody listens, so the store's row is polled as well.
+//! Keeping step with the other hosts. News comes on a connection of its own, and is only a wake-up:
+//! a notification is lost while nobody listens, so the store's row is polled as well.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
 use super::link::{Link, params};
-use super::{Postgres, setup};
+use super::{Append, Cursor, Postgres, pull, setup};
 use crate::journal::{Error, Peers, Result};
 
 const POLL: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(500);
+/// How long a host may be silent in its turn. The others wait longer, so a stall costs them no write.
+const TURN_SECONDS: u32 = 3;
 
-impl Postgres {
-    /// Sleeps until a pull may bring something, or end a fault. False once closed.
-    pub(super) fn wait_for_news(&self) -> bool {
+impl Peers for Postgres {
+    fn wait(&self) -> bool {
         let mut listener = self.listener.lock();
         while !self.closed.load(Relaxed) {
             if self.fault().is_some() {
@@ -35,11 +36,46 @@ impl Postgres {
         false
     }
 
+    fn pull(&self) -> Result<()> {
+        let pull = |link: &Link, cursor: &mut Cursor| pull::pull(link, cursor, &self.cache);
+        let pulled = self.with_link(&mut self.writer.lock(), pull);
+        self.set_fault(pulled.clone().err());
+        pulled
+    }
+
+    fn take_turn(&self) -> Result<()> {
+        let writer = &mut *self.writer.lock();
+        let lock = format!(
+            "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{}s';
+             SELECT FROM memmount_stores WHERE id = {} FOR NO KEY UPDATE",
+            TURN_SECONDS << writer.lost_turns.min(8),
+            self.id
+        );
+        self.with_link(writer, |link, _| link.run(&lock)).map(|()| writer.has_turn = true)
+    }
+
+    fn end_turn(&self) {
+        let writer = &mut *self.writer.lock();
+        if std::mem::take(&mut writer.has_turn) {
+            // A connection that fails here takes the lock with it.
+            _ = self.once(writer, |link, _| link.run("ROLLBACK"));
+        }
+    }
+
+    fn fault(&self) -> Option<Error> {
+        self.fault.lock().clone()
+    }
+
+    fn probe(&self) -> Result<()> {
+        self.check()?;
+        self.with_link(&mut self.writer.lock(), |link, cursor| Append::probe(link, cursor))
+    }
+}
+
+impl Postgres {
     fn listen(&self) -> Result<Link> {
         let link = Link::open(&self.address)?;
-        if !setup::check_format(&link)? {
-            return Err(Error::Diverged);
-        }
+        setup::require_tables(&link)?;
         link.run(&format!("LISTEN memmount_{}", self.id))?;
         self.position(&link).map(|_| link)
     }
