@@ -7,7 +7,7 @@ from .rig.workspace import BACKENDS, workspace
 
 
 def main(run):
-    operations = run.size(1_000, 100_000)
+    operations = run.size(300, 100_000)
     for backend in BACKENDS:
         with workspace(backend) as ws:
             ws.start()

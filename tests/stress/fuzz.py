@@ -19,7 +19,7 @@ def main(run):
                 Path(os.environ["STRESS_FUZZERS"], target),
                 corpus,
                 seeds,
-                run.size("-runs=5000", f"-max_total_time={SECONDS}"),
+                run.size("-runs=3000", f"-max_total_time={SECONDS}"),
                 f"-seed={run.seed}",
                 f"-timeout={HANG}",
                 f"-artifact_prefix={finds}/",

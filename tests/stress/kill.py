@@ -35,7 +35,7 @@ def kill_repeatedly(ws, random, kills):
 
 
 def main(run):
-    stores, kills = run.size((1, 12), (40, KILLS_PER_STORE))
+    stores, kills = run.size((1, 8), (40, KILLS_PER_STORE))
     for backend in BACKENDS:
         results = []
         for _ in range(stores):

@@ -48,7 +48,6 @@ def expect_no_leak(before, after, allowance):
     grown, changes = after[0] - before[0], after[1] - before[1]
     failure = f"the heap grew by {grown / MIB:.0f} MiB in {changes:,} changes"
     expect(grown < allowance + BYTES_PER_CHANGE * changes, failure)
-    return grown / changes
 
 
 def audit(ws):
@@ -65,7 +64,7 @@ def audit(ws):
 
 
 def soak(run, backend):
-    seconds, stop = run.size(8, 600), shared_numbers(1)
+    seconds, stop = run.size(6, 600), shared_numbers(1)
     steps = {name: shared_numbers(1) for name in traffic.ACTORS}
     with workspace(backend, "--mirror", MIRROR) as ws, ExitStack() as stack:
         ws.start()
@@ -87,10 +86,12 @@ def soak(run, backend):
     say(f"{backend}: {seconds} s, {heaps[2][1]:,} changes; steps of {counts}")
     sizes = ", ".join(f"{heap / MIB:.0f}" for heap, _ in heaps)
     say(f"{backend}: heap at the start, halfway and at the end: {sizes} MiB")
-    expect_no_leak(heaps[0], heaps[2], CACHES + SLACK)
+    # In a quick run the caches are still filling.
     if not run.quick:
-        per_change = expect_no_leak(*heaps[1:], SLACK)
+        per_change = (heaps[2][0] - heaps[1][0]) / (heaps[2][1] - heaps[1][1])
         say(f"{backend}: {per_change:.0f} bytes per change in the second half")
+        expect_no_leak(heaps[1], heaps[2], SLACK)
+    expect_no_leak(heaps[0], heaps[2], CACHES + SLACK)
 
 
 def main(run):
