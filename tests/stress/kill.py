@@ -42,4 +42,4 @@ def main(run):
             with workspace(backend, "--mirror", MIRROR) as ws:
                 results.append(kill_repeatedly(ws, run.random, kills))
         writes, early = map(sum, zip(*results, strict=True))
-        say(f"{backend}: {stores * kills:,} kills among {writes:,} writes, {early} more at start-up")
+        say(f"{backend}: {stores * kills:,} kills among {writes:,} writes, {early} at start-up")
