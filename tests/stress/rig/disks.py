@@ -5,7 +5,7 @@ import os
 import struct
 from contextlib import contextmanager
 
-from .run import SOURCES, Impossible, execute, need_root, temporary_folder
+from .run import SOURCES, Impossible, execute, need_root, temporary_folder, wait_until
 
 # From the kernel's fs/ext4/ext4.h.
 EXT4_IOC_SHUTDOWN = 0x8004587D
@@ -44,7 +44,8 @@ class Ext4:
             fcntl.ioctl(disk, EXT4_IOC_SHUTDOWN, struct.pack("I", EXT4_GOING_FLAGS_NOLOGFLUSH))
         finally:
             os.close(disk)
-        execute("umount", self.path)
+        # Now and then it is still busy just after the kill.
+        wait_until("it unmounts", lambda: not execute("umount", self.path, check=False).returncode)
         execute("mount", "-o", self.OPTIONS, self.image, self.path)
 
 
