@@ -16,6 +16,7 @@ mod places;
 mod search;
 mod socket;
 mod store;
+mod sys;
 mod text;
 mod tool;
 mod ui;

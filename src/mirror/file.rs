@@ -10,7 +10,7 @@ use anyhow::{Context, bail, ensure};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use super::lease::has_writer;
+use crate::sys::has_writer;
 
 pub const MAX_SIZE: u64 = 64 << 20;
 const MAX_LINKS: usize = 40;

@@ -9,7 +9,6 @@ mod decide;
 mod escape;
 mod file;
 mod inbound;
-mod lease;
 mod line;
 mod parse;
 mod render;

@@ -23,6 +23,13 @@ pub struct Index {
     last_row: i64,
 }
 
+/// Paths with their scores.
+type Ranking = Vec<(MemPath, f64)>;
+
+fn any_of(terms: &[String]) -> String {
+    terms.join(" OR ")
+}
+
 impl Index {
     pub fn new() -> Result<Self> {
         let db = Connection::open_in_memory()?;
@@ -53,11 +60,32 @@ impl Index {
     }
 
     /// The `limit` best files in `folder`, best first. A word in the path counts twice.
-    pub fn rank(&self, terms: &str, folder: &MemPath, limit: usize) -> Result<Vec<(MemPath, f64)>> {
+    pub fn rank(&self, terms: &[String], folder: &MemPath, limit: usize) -> Result<Ranking> {
+        // BM25 gives no weight to a word that half of the files have, yet scoring them all is most
+        // of the work. Such words are only needed to fill the list.
+        let sql = "SELECT 1 FROM notes WHERE notes MATCH ?1 LIMIT 1 OFFSET ?2";
+        let (mut common, mut telling) = (self.db.prepare_cached(sql)?, Vec::new());
+        for term in terms {
+            if !common.exists(params![term, self.rows.len() as i64 / 2])? {
+                telling.push(term.clone());
+            }
+        }
+        if (1..terms.len()).contains(&telling.len()) {
+            let best = self.rank_by(&telling, folder, limit)?;
+            if best.len() == limit {
+                return Ok(best);
+            }
+        }
+        self.rank_by(terms, folder, limit)
+    }
+
+    fn rank_by(&self, terms: &[String], folder: &MemPath, limit: usize) -> Result<Ranking> {
         let sql = "SELECT rowid, -bm25(notes, 2, 1) FROM notes WHERE notes MATCH ?1";
         let mut query = self.db.prepare_cached(sql)?;
         let mut found = Vec::new();
-        for row in query.query_map([terms], |row| Ok((row.get(0)?, row.get::<_, f64>(1)?)))? {
+        for row in
+            query.query_map([any_of(terms)], |row| Ok((row.get(0)?, row.get::<_, f64>(1)?)))?
+        {
             let (row, score) = row?;
             found.extend(
                 self.paths.get(&row).filter(|it| it.is_within(folder)).map(|path| (path, score)),
@@ -75,7 +103,7 @@ impl Index {
     }
 
     /// The indexes of the lines that match, those with the most different words first.
-    pub fn matching_lines(&self, terms: &str, text: &str) -> Result<Vec<usize>> {
+    pub fn matching_lines(&self, terms: &[String], text: &str) -> Result<Vec<usize>> {
         // Rolled back when dropped, so the sheet stays empty.
         let batch = self.db.unchecked_transaction()?;
         let text = spaced(text).replace([MARKS[0], MARKS[1], '\0'], " ");
@@ -83,7 +111,7 @@ impl Index {
         let sql = "SELECT highlight(sheet, 0, char(1), char(2)) FROM sheet WHERE sheet MATCH ?1";
         let mut query = batch.prepare_cached(sql)?;
         let marked: Option<String> =
-            query.query_map([terms], |row| row.get(0))?.next().transpose()?;
+            query.query_map([any_of(terms)], |row| row.get(0))?.next().transpose()?;
         let variety = |line: &str| BTreeSet::from_iter(line.split(MARKS).skip(1).step_by(2)).len();
         let lines = marked.iter().flat_map(|marked| marked.split('\n')).map(variety).enumerate();
         let mut lines = Vec::from_iter(lines.filter(|(_, variety)| *variety > 0));

@@ -84,9 +84,10 @@ impl Search {
     }
 
     pub fn find(&self, query: &Query) -> Result<Vec<Match>> {
-        let Some(terms) = words::any_word(&query.words, query.unfinished) else {
+        let terms = words::terms(&query.words, query.unfinished);
+        if terms.is_empty() {
             return Ok(Vec::new());
-        };
+        }
         let (mut slot, mut failure) = (self.index.lock(), None);
         let mut stale =
             Vec::from_iter(self.stale.lock().replace(HashSet::new()).unwrap_or_default());

@@ -19,9 +19,9 @@ pub fn spaced(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { CHARACTER.replace_all(text, " $0 ") }
 }
 
-/// Matches any of the words. Each is quoted, so nothing in `query` is syntax. With `unfinished`,
+/// A term for each word. Each is quoted, so nothing in `query` is syntax. With `unfinished`,
 /// the last word may be the start of one.
-pub fn any_word(query: &str, unfinished: bool) -> Option<String> {
+pub fn terms(query: &str, unfinished: bool) -> Vec<String> {
     static WORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&format!(r"({UNSPACED}+)|[\w--{UNSPACED}]+")).expect("fixed"));
     let mut words = Vec::new();
@@ -43,6 +43,5 @@ pub fn any_word(query: &str, unfinished: bool) -> Option<String> {
     words.truncate(MAX_TERMS);
     words.sort();
     words.dedup();
-    let terms = words.iter().map(|word| format!("\"{word}\"")).chain(start);
-    Some(Vec::from_iter(terms).join(" OR ")).filter(|terms| !terms.is_empty())
+    words.iter().map(|word| format!("\"{word}\"")).chain(start).collect()
 }

@@ -100,3 +100,16 @@ fn follows_every_door(ws: &Workspace) {
     ws.run(&["undo"]).ok();
     assert_eq!(find(ws, "pear"), ["d/a.md"]);
 }
+
+#[test]
+fn a_word_that_most_files_have_only_fills_the_list() {
+    let ws = Workspace::mounted(Backend::Memory);
+    for (name, text) in [("a", "note"), ("b", "note"), ("c", "note zebra"), ("d", "zebra")] {
+        ws.create(name, text);
+    }
+    ["e", "f", "g"].into_iter().for_each(|name| ws.create(name, "note"));
+    let all = find(&ws, "note zebra");
+    assert_eq!(all, ["d", "c", "a", "b", "e", "f", "g"]);
+    let best = ws.run(&["search", "note", "zebra", "--limit", "2"]).ok();
+    assert_eq!(best, "/memories/d:1: zebra\n/memories/c:1: note zebra\n");
+}

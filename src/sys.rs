@@ -1,4 +1,6 @@
-//! Whether any process has a file open for writing. Only a lease can tell.
+//! The calls that no safe wrapper offers. All of the `unsafe` is here.
+
+#![allow(unsafe_code)]
 
 use std::fs::File;
 use std::io;
@@ -7,8 +9,8 @@ use std::os::fd::AsRawFd;
 /// From `<fcntl.h>`; the `libc` crate lacks it.
 const F_SETSIG: libc::c_int = 10;
 
-/// False where leases do not work, as on another user's file.
-#[allow(unsafe_code)]
+/// Whether any process has the file open for writing. Only a lease can tell, so it is false where
+/// those do not work, as on another user's file.
 pub fn has_writer(file: &File) -> bool {
     // SAFETY: these commands take an integer, touch no memory, and get a descriptor that is open.
     let fcntl = |command, argument: libc::c_int| unsafe {
@@ -28,4 +30,14 @@ pub fn has_writer(file: &File) -> bool {
 fn is_remote(file: &File) -> bool {
     const NFS_AND_SMB: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
     rustix::fs::fstatfs(file).is_ok_and(|disk| NFS_AND_SMB.contains(&(disk.f_type as u32)))
+}
+
+/// With an arena for each thread, what one thread frees of the content cache is lost to the others,
+/// and resident memory grows four times as fast as what is in use. Call before any thread starts.
+pub fn use_one_arena() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: this only sets a number in the allocator.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
 }
