@@ -62,6 +62,10 @@ def call(client: Client, **request: object) -> None:
         raise RuntimeError(reply.content)
 
 
+def ticks(stat: Path) -> int:
+    return sum(map(int, stat.read_text().split()[13:15]))
+
+
 class Daemon:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -74,20 +78,18 @@ class Daemon:
     def client(self) -> Client:
         return Client(socket=self.socket)
 
-    def proc(self, name: str) -> str:
+    def proc(self, name: str) -> Path:
         pid = json.loads(self.run("status", "--json"))["pid"]
-        return Path(f"/proc/{pid}/{name}").read_text()
+        return Path(f"/proc/{pid}/{name}")
 
     def megabytes(self) -> float:
-        return int(self.proc("statm").split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-    def ticks(self) -> int:
-        return sum(map(int, self.proc("stat").split()[13:15]))
+        pages = int(self.proc("statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
     def rest(self) -> None:
         """Waits out its background work, which would be charged to whoever is measured next."""
-        before = -1
-        while before != (before := self.ticks()):
+        stat, before = self.proc("stat"), -1
+        while before != (before := ticks(stat)):
             time.sleep(0.3)
 
 

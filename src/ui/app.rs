@@ -52,6 +52,8 @@ pub struct App {
     pub notice: Option<String>,
     lister: Worker,
     reader: Worker,
+    /// Apart from the reader, since a history can take far longer than a text.
+    historian: Worker,
     searcher: Worker,
 }
 
@@ -74,6 +76,7 @@ impl App {
             // A large tree under steady writes must leave the daemon time for its agents.
             lister: Worker::spawn(socket, messages, 3),
             reader: Worker::spawn(socket, messages, 0),
+            historian: Worker::spawn(socket, messages, 0),
             searcher: Worker::spawn(socket, messages, 0),
         }
     }
@@ -103,6 +106,15 @@ impl App {
 
     /// Fetches the page and the history of what is selected.
     pub fn load(&self) {
+        self.load_page();
+        let Some(path) = self.tree.selected().map(|item| item.path.clone()) else { return };
+        self.historian.ask(move |control| {
+            let versions = control.history(path.clone(), MAX_VERSIONS).unwrap_or_default();
+            Ok(Message::Traced(path, versions))
+        });
+    }
+
+    fn load_page(&self) {
         let Some((subject, item)) = self.subject().zip(self.tree.selected().cloned()) else {
             return;
         };
@@ -112,11 +124,7 @@ impl App {
                 Subject::Change(path, change) => page::diff(control, path.clone(), *change),
             };
             let lines = lines.unwrap_or_else(|error| page::note(&format!("{error:#}")));
-            Ok(Message::Read(
-                subject,
-                lines,
-                control.history(item.path, MAX_VERSIONS).unwrap_or_default(),
-            ))
+            Ok(Message::Read(subject, lines))
         });
     }
 
@@ -163,10 +171,13 @@ impl App {
                 }
                 self.load();
             }
-            Message::Read(subject, lines, versions)
-                if Some(&subject) == self.subject().as_ref() =>
+            Message::Read(subject, lines) if Some(&subject) == self.subject().as_ref() => {
+                self.show(subject, lines);
+            }
+            Message::Traced(path, versions)
+                if self.tree.selected().is_some_and(|item| item.path == path) =>
             {
-                self.show(subject, lines, versions);
+                self.show_history(path, versions);
             }
             Message::Failed(error) if !error.is::<Lost>() => {
                 self.notice = Some(format!("{error:#}"))
@@ -175,7 +186,7 @@ impl App {
         }
     }
 
-    fn show(&mut self, subject: Subject, lines: Lines, versions: Vec<Version>) {
+    fn show(&mut self, subject: Subject, lines: Lines) {
         let (Subject::Text(path) | Subject::Change(path, _)) = &subject;
         if self.page.as_ref().is_none_or(|(shown, _)| *shown != subject)
             || matches!(self.mode, Mode::Search)
@@ -185,13 +196,17 @@ impl App {
                 found.and_then(|found| found.lines.first()).filter(|_| self.focus != Pane::History);
             self.scroll = line.map_or(0, |(number, _)| number.saturating_sub(3));
         }
-        let selected = |version: &Version| subject == Subject::Change(path.clone(), version.change);
-        self.version = versions.iter().position(selected).unwrap_or(0);
         self.scroll = self.scroll.min(lines.len().saturating_sub(1));
-        self.history = (path.clone(), versions);
-        self.page = Some((subject.clone(), lines));
-        if self.subject() != Some(subject) {
-            self.load();
+        self.page = Some((subject, lines));
+    }
+
+    fn show_history(&mut self, path: MemPath, versions: Vec<Version>) {
+        let subject = self.subject();
+        let selected = |it: &Version| subject == Some(Subject::Change(path.clone(), it.change));
+        self.version = versions.iter().position(selected).unwrap_or(0);
+        self.history = (path, versions);
+        if self.subject() != subject {
+            self.load_page();
         }
     }
 }

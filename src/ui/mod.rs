@@ -23,7 +23,7 @@ use signal_hook::iterator::Signals;
 
 use crate::control::Status;
 use crate::search::Match;
-use crate::store::{Event, Version};
+use crate::store::{Event, MemPath, Version};
 use app::{App, Mode};
 use input::Effect;
 use screen::Screen;
@@ -35,7 +35,8 @@ enum Message {
     Happened(Vec<Event>),
     Disconnected,
     Listed(Box<Status>, tree::Listing),
-    Read(page::Subject, page::Lines, Vec<Version>),
+    Read(page::Subject, page::Lines),
+    Traced(MemPath, Vec<Version>),
     Found(String, Vec<Match>),
     Failed(anyhow::Error),
 }
