@@ -195,3 +195,25 @@ fn they_are_a_complete_store_without_the_journal() {
     ws.resume();
     assert_eq!(ws.texts("d/a.md"), ["two"]);
 }
+
+#[test]
+fn edits_whose_events_overflow_the_queue_are_found() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.start(&["serve", "--mirror", "AGENTS.md"]).ok();
+    ws.create("a.md", "old\n");
+    ws.run(&["sync"]).ok();
+    let queue = std::fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap();
+    let daemon = ws.daemon();
+    daemon.signal(Signal::STOP);
+    // Two names in turn, since equal events in a row are merged.
+    for number in 0..queue.trim().parse::<usize>().unwrap() {
+        for folder in [ws.path(""), ws.root.clone()] {
+            let path = folder.join(format!("{}~", number % 2));
+            std::fs::File::options().append(true).create(true).open(path).unwrap();
+        }
+    }
+    ws.write("b.md", "unannounced");
+    ws.sh("sed -i s/^old$/new/ AGENTS.md");
+    daemon.signal(Signal::CONT);
+    wait_until("both are read", || ws.has("b.md") && ws.view("a.md") == "new\n");
+}
