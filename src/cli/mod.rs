@@ -84,11 +84,12 @@ enum Command {
     Man(man::Man),
 }
 
-/// What memmount starts itself as. Apart from the commands, so that no shell completes these.
+/// What memmount or git starts it as. Apart from the commands, so that no shell completes these.
 #[derive(Parser)]
 enum Process {
     Daemon,
     Guardian { dir: PathBuf },
+    MergeDriver { base: PathBuf, ours: PathBuf, theirs: PathBuf },
 }
 
 impl Cli {
@@ -132,6 +133,9 @@ pub fn main() -> ExitCode {
     let outcome = match Process::try_parse() {
         Ok(Process::Daemon) => crate::daemon::run_launched(),
         Ok(Process::Guardian { dir }) => crate::mount::guard(&dir).map_err(Into::into),
+        Ok(Process::MergeDriver { base, ours, theirs }) => {
+            crate::mirror::prepare_merge(&[base, ours, theirs])
+        }
         Err(_) => Cli::parse().run(),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };

@@ -1,14 +1,21 @@
 //! `memmount sync`
 
-use super::Context;
+use super::{Context, output};
 
 /// Read the mirror file and write it, now
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  memmount sync && git add AGENTS.md")]
-pub struct Sync;
+pub struct Sync {
+    /// Also take what the checked-out branch changes in the mirror, without merging that branch
+    #[arg(long)]
+    take: bool,
+}
 
 impl Sync {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        context.control()?.sync()
+        if let Some(why) = context.control()?.sync(self.take)? {
+            output::say(format_args!("The mirror is behind: {why}"));
+        }
+        Ok(())
     }
 }

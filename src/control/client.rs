@@ -109,8 +109,9 @@ impl Control {
         self.ask(&Request::Search(query))
     }
 
-    pub fn sync(&mut self) -> anyhow::Result<()> {
-        self.ask(&Request::Sync)
+    /// Returns why the mirror was left as it is, if it was.
+    pub fn sync(&mut self, take_branch: bool) -> anyhow::Result<Option<String>> {
+        self.ask(if take_branch { &Request::TakeBranch } else { &Request::Sync })
     }
 
     pub fn keys(&mut self) -> anyhow::Result<Vec<SlotInfo>> {

@@ -48,6 +48,7 @@ pub enum Request {
     Check,
     Search(Query),
     Sync,
+    TakeBranch,
     Keys,
     AddKey(NewKey),
     RemoveKey(u32),

@@ -18,7 +18,7 @@ use crate::store::Store;
 /// What only the daemon as a whole can answer.
 pub trait Host: Send + Sync {
     fn status(&self) -> anyhow::Result<Status>;
-    fn sync(&self) -> anyhow::Result<()>;
+    fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>>;
     fn keys(&self) -> anyhow::Result<&Keys>;
     fn stop(&self, reply: StopReply);
 }
@@ -87,7 +87,8 @@ impl Server {
                     .and_then(|()| Ok(self.search.find(&query)?));
                 send(stream, found)
             }
-            Request::Sync => send(stream, self.host.sync()),
+            Request::Sync => send(stream, self.host.sync(false)),
+            Request::TakeBranch => send(stream, self.host.sync(true)),
             Request::Keys => send(stream, self.host.keys().and_then(Keys::list)),
             Request::AddKey(key) => send(stream, self.host.keys().and_then(|keys| keys.add(&key))),
             Request::RemoveKey(number) => {

@@ -152,6 +152,9 @@ impl Config {
             budget: self.mirror_budget,
             allow_credentials: self.mirror_credentials,
             forbidden: forbidden.map(Path::to_owned).collect(),
+            mirror_of: |root| {
+                Some(root.join(Self::load(&Workspace { root: root.to_owned() }).ok()?.mirror?))
+            },
         })
     }
 

@@ -151,10 +151,10 @@ impl Host for Doors {
         })
     }
 
-    fn sync(&self) -> anyhow::Result<()> {
+    fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>> {
         let advice =
             "there is no mirror\nRun `memmount unmount`, then `memmount mount --mirror AGENTS.md`.";
-        self.mirror.as_ref().context(advice)?.sync()
+        self.mirror.as_ref().context(advice)?.sync(take_branch)
     }
 
     fn keys(&self) -> anyhow::Result<&Keys> {

@@ -1,10 +1,11 @@
-//! Telling a person's edit from an old text that has come back. Pure.
+//! Telling a person's edit from an old text that has come back, by the text alone. Pure.
 //!
 //! An edit is not followed by a write if only the stamp would change. So a file that differs from
-//! its stamp's render may be a new edit, or an old one that git or an editor has put back.
+//! its stamp's render may be a new edit, or an old one that an editor has put back.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
+use super::line::Omission;
 use super::renders::Blocks;
 use crate::store::{Content, MemPath};
 
@@ -13,7 +14,7 @@ use crate::store::{Content, MemPath};
 pub enum Origin {
     /// The stamp is missing or from elsewhere, so there is nothing to compare with.
     Foreign,
-    /// git wrote the file. The base is the stamp's render.
+    /// git wrote the file before this store followed its repository. The base is the stamp's render.
     Checkout,
     /// The stamp is not the one last seen in the file. The base is its render.
     StaleBuffer,
@@ -28,6 +29,12 @@ pub struct Edit {
     pub new: Option<Content>,
 }
 
+impl Edit {
+    pub fn between(path: &MemPath, base: &Blocks, new: &Blocks) -> Self {
+        Self { path: path.clone(), base: base.get(path).copied(), new: new.get(path).copied() }
+    }
+}
+
 pub trait Knowledge {
     /// What the memory holds now.
     fn live(&self, path: &MemPath) -> Option<Content>;
@@ -40,19 +47,15 @@ pub trait Knowledge {
 pub fn decide(
     origin: Origin,
     base: &Blocks,
-    (file, omitted): (&Blocks, &BTreeSet<MemPath>),
+    (file, omitted): (&Blocks, &BTreeMap<MemPath, Omission>),
     known: &impl Knowledge,
 ) -> Vec<Edit> {
     // Taking out every block at once is clearing the section, not the memory.
     let emptied = file.is_empty() && base.len() > 1;
     let removed = base
         .keys()
-        .filter(|path| !emptied && !file.contains_key(*path) && !omitted.contains(*path));
-    let edit = |path: &MemPath| Edit {
-        path: path.clone(),
-        base: base.get(path).copied(),
-        new: file.get(path).copied(),
-    };
+        .filter(|path| !emptied && !file.contains_key(*path) && !omitted.contains_key(*path));
+    let edit = |path| Edit::between(path, base, file);
     let is_news = |edit: &Edit| {
         let live = known.live(&edit.path);
         let is_old = || {
@@ -63,7 +66,7 @@ pub fn decide(
             _ if edit.new.is_none() && live != edit.base => false,
             Origin::Foreign | Origin::Checkout => !is_old(),
             Origin::StaleBuffer => !known.read_before(edit, true),
-            // `git stash pop` looks like a save, but finds the memory moved on.
+            // An old copy under the same stamp looks like a save, but finds the memory moved on.
             Origin::SameBuffer => live == edit.base || !known.read_before(edit, false),
         }
     };

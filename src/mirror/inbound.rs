@@ -1,4 +1,4 @@
-//! Taking the edits in a section into the store.
+//! Taking a person's edits to the section into the store.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::decide::{Edit, Knowledge, Origin, decide};
 use super::parse::{Fault, Section};
 use super::renders::{Blocks, Renders};
+use super::report::{Conflicts, Taken};
 use crate::store::{
-    Author, Content, Error, MemPath, Past, Store, Txn, Via, View, fingerprint, merge,
+    Author, Bytes, Content, Entry, Error, MemPath, Past, Store, Txn, Via, View, fingerprint, merge,
+    union,
 };
 
 const NOTE: &str = "mirror@";
@@ -26,12 +28,17 @@ struct Notes {
 pub struct Inbound {
     pub renders: Renders,
     notes: Notes,
+    /// This store has never read or written a mirror.
+    is_first: bool,
 }
 
-#[derive(Default)]
-pub struct Taken {
-    pub changed: bool,
-    pub conflicts: Vec<MemPath>,
+/// What git has to say about a section.
+#[derive(Clone, Copy, Default)]
+pub struct Setting<'a> {
+    /// git wrote the file.
+    pub by_git: bool,
+    /// The section in the commit that is checked out, whose texts the store may never have had.
+    pub committed: Option<&'a Section>,
 }
 
 struct Known<'a> {
@@ -65,8 +72,45 @@ impl Knowledge for Known<'_> {
 impl Inbound {
     pub fn load(store: &Store) -> Result<Self, Error> {
         let fresh = || Notes { key: fastrand::u128(..), ..Notes::default() };
-        let notes = store.note(NOTE)?.unwrap_or_else(fresh);
-        Ok(Self { renders: Renders::default(), notes })
+        let notes = store.note(NOTE)?;
+        let is_first = notes.is_none();
+        Ok(Self { renders: Renders::default(), notes: notes.unwrap_or_else(fresh), is_first })
+    }
+
+    /// The stamp and the blocks that the file last had.
+    pub fn last(&self, store: &Store) -> Result<Option<(String, Blocks)>, Error> {
+        let Some((stamp, blocks)) = self.notes.last.clone() else { return Ok(None) };
+        let blocks = if blocks.is_some() { blocks } else { self.renders.get(store, &stamp)? };
+        Ok(blocks.map(|blocks| (stamp, blocks)))
+    }
+
+    /// Whether the section's stamp says what an edit started from.
+    pub fn knows(&self, store: &Store, section: &Section) -> Result<bool, Error> {
+        let stamp = section.stamp.as_deref().unwrap_or_default();
+        Ok(self.base(store, stamp, false)?.0 != Origin::Foreign)
+    }
+
+    /// Notes a section that holds no edit to take, so that the next edit is compared with it.
+    pub fn pass(&mut self, store: &Store, section: &Section) -> Result<(), Error> {
+        let Some(stamp) = &section.stamp else { return self.saw(store, None) };
+        let blocks = section.contents();
+        // An editor may keep this text, and save it when the file has moved on.
+        match self.renders.get(store, stamp)? {
+            Some(render) => {
+                let paths = render.keys().chain(blocks.keys());
+                let edits = paths.map(|path| Edit::between(path, &render, &blocks));
+                self.note_read(&Vec::from_iter(edits.filter(|it| it.base != it.new)), stamp);
+            }
+            None if section.is_unedited() => self.renders.save(store, stamp, &blocks)?,
+            None => self.renders.save(store, &edited(stamp), &blocks)?,
+        }
+        self.saw(store, Some((stamp.clone(), Some(blocks))))
+    }
+
+    fn note_read(&mut self, edits: &[Edit], stamp: &str) {
+        let prints = |edit| [None, Some(stamp)].map(|stamp| self.notes.print(edit, stamp));
+        let prints = Vec::from_iter(edits.iter().flat_map(prints));
+        self.notes.read.extend(prints);
     }
 
     /// Notes that the file now has this stamp, over its render or over `blocks`.
@@ -75,7 +119,7 @@ impl Inbound {
         store: &Store,
         last: Option<(String, Option<Blocks>)>,
     ) -> Result<(), Error> {
-        self.notes.last = last;
+        (self.notes.last, self.is_first) = (last, false);
         store.set_note(NOTE, &self.notes)
     }
 
@@ -84,12 +128,17 @@ impl Inbound {
         if let Some((_, Some(blocks))) = last {
             return Ok((Origin::SameBuffer, blocks.clone()));
         }
-        Ok(match self.renders.get(store, stamp)? {
-            None => (Origin::Foreign, Blocks::new()),
-            Some(render) if by_git => (Origin::Checkout, render),
-            Some(render) if last.is_some() => (Origin::SameBuffer, render),
-            Some(render) => (Origin::StaleBuffer, render),
-        })
+        let render = self.renders.get(store, stamp)?;
+        Ok(
+            match render
+                .map_or_else(|| self.renders.get(store, &edited(stamp)), |it| Ok(Some(it)))?
+            {
+                None => (Origin::Foreign, Blocks::new()),
+                Some(render) if by_git => (Origin::Checkout, render),
+                Some(render) if last.is_some() => (Origin::SameBuffer, render),
+                Some(render) => (Origin::StaleBuffer, render),
+            },
+        )
     }
 
     /// Commits the section's edits, all or nothing.
@@ -97,36 +146,58 @@ impl Inbound {
         &mut self,
         store: &Store,
         section: &Section,
-        by_git: bool,
+        setting: Setting<'_>,
     ) -> anyhow::Result<Taken> {
         let stamp = section.stamp.as_deref().unwrap_or_default();
-        let (origin, base) = self.base(store, stamp, by_git)?;
-        let content = |(path, block): (&MemPath, &super::parse::Block)| {
-            (path.clone(), Content::of(block.text.as_bytes()))
-        };
-        let file: Blocks = section.blocks.iter().map(content).collect();
+        let (origin, base) = self.base(store, stamp, setting.by_git)?;
+        let (file, author) = (section.contents(), Author::user(Via::Mirror));
         store.refresh();
-        let done = store.transact(&Author::user(Via::Mirror), "save", |txn| {
+        let adopted = if self.is_first { adopted(store, &file)? } else { Vec::new() };
+        let done = store.transact(&author, "save", |txn| {
             let known = Known { tree: txn.base(), past: store.past()?, notes: &self.notes, stamp };
             let edits = decide(origin, &base, (&file, &section.omitted), &known);
             drop(known);
             if origin == Origin::Foreign && store.is_shared() {
                 refuse_unknown_past(txn, &edits, section)?;
             }
-            let conflicts = stage(txn, &edits, section, origin)?;
+            let conflicts = stage(txn, &edits, section, origin, setting.committed)?;
             anyhow::Ok((edits, conflicts))
         })?;
-        let (edits, conflicts) = done.value;
-        let prints = edits
-            .iter()
-            .flat_map(|edit| [None, Some(stamp)].map(|stamp| self.notes.print(edit, stamp)));
-        let prints = Vec::from_iter(prints);
-        self.notes.read.extend(prints);
+        // Put back, not skipped, so that the mirror's text is in the history.
+        let restored = store.transact(&author, "restore", |txn| {
+            let replaced = adopted.iter().filter(|(path, entry)| txn.get(path) != Some(*entry));
+            let replaced = Vec::from_iter(replaced);
+            replaced.iter().try_for_each(|(path, entry)| txn.put(path, *entry))?;
+            Ok::<_, Error>(replaced.into_iter().map(|(path, _)| path.clone()).collect())
+        })?;
+        let (edits, edit_won) = done.value;
+        self.note_read(&edits, stamp);
         self.saw(store, (origin != Origin::Foreign).then(|| (stamp.to_owned(), Some(file))))?;
         // The file may be written over next, and it is the only other copy.
         store.acknowledge(Via::Mirror)?;
+        let conflicts = Conflicts { edit_won, folder_won: restored.value, ..Conflicts::default() };
         Ok(Taken { changed: done.change.is_some(), conflicts })
     }
+}
+
+/// The name of what was first seen under a stamp from elsewhere, if that was not its render.
+fn edited(stamp: &str) -> String {
+    format!("{stamp}-edited")
+}
+
+/// The memories that came from the plain files and differ from their block. A mirror that is read
+/// for the first time is only a copy of those, and may be an old one.
+fn adopted(store: &Store, file: &Blocks) -> Result<Vec<(MemPath, Entry)>, Error> {
+    let mut adopted = Vec::new();
+    for (path, content) in file {
+        let entry = store.tree().get(path).filter(|it| it.file().is_some_and(|it| it != *content));
+        if let Some(entry) = entry
+            && store.history(path, 1)?.iter().any(|version| version.via == Via::Folder)
+        {
+            adopted.push((path.clone(), entry));
+        }
+    }
+    Ok(adopted)
 }
 
 /// Every host of a shared store meets the same old checkouts, and each would put that text over
@@ -148,6 +219,7 @@ fn stage(
     edits: &[Edit],
     section: &Section,
     origin: Origin,
+    committed: Option<&Section>,
 ) -> anyhow::Result<Vec<MemPath>> {
     let (mut removed, mut conflicts) = (HashMap::new(), Vec::new());
     for edit in edits.iter().filter(|edit| edit.new.is_none()) {
@@ -162,7 +234,11 @@ fn stage(
             // The same text under another path is a rename, which keeps the pin and the history.
             (Some((from, Some(entry))), _) => txn.put_moved(from, path, entry),
             (_, Some(live)) if origin != Origin::Foreign && Some(live) != *base => {
-                let (bytes, conflict) = merged(txn, *base, block.text.as_bytes(), live)?;
+                // Even if it is merged away: it is the base of the person's next edit.
+                txn.add_content(path, block.text.as_bytes())?;
+                let base = base_text(txn, path, *base, committed);
+                let (own, live) = (block.text.as_bytes(), txn.read(live)?);
+                let (bytes, conflict) = merged(base, own, &live, committed.is_some());
                 conflicts.extend(conflict.then(|| path.clone()));
                 txn.write(path, bytes).map(drop)
             }
@@ -177,16 +253,25 @@ fn stage(
     Ok(conflicts)
 }
 
-fn merged(
+/// None if it was pruned or redacted.
+fn base_text(
     txn: &Txn<'_>,
+    path: &MemPath,
     base: Option<Content>,
-    own: &[u8],
-    live: Content,
-) -> Result<(Vec<u8>, bool), Error> {
-    // Without the base, which may have been pruned or redacted, the person's text wins whole.
-    let Ok(base) = base.map(|base| txn.read(base)).transpose() else {
-        return Ok((own.to_vec(), true));
-    };
-    let merged = merge(&base.unwrap_or_default(), own, &txn.read(live)?);
-    Ok((merged.bytes, merged.conflict))
+    committed: Option<&Section>,
+) -> Option<Bytes> {
+    let Some(base) = base else { return Some(Bytes::default()) };
+    let committed = committed.and_then(|section| section.text(path)).map(str::as_bytes);
+    committed
+        .filter(|text| Content::of(text) == base)
+        .map(Bytes::from)
+        .or_else(|| txn.read(base).ok())
+}
+
+fn merged(base: Option<Bytes>, own: &[u8], live: &[u8], is_tracked: bool) -> (Vec<u8>, bool) {
+    let Some(base) = base else { return (own.to_vec(), true) };
+    // A branch can be far behind, so removing a line there must not take newer ones with it.
+    let gentle = is_tracked.then(|| union(&base, live, own)).filter(|merged| !merged.conflict);
+    let merged = gentle.unwrap_or_else(|| merge(&base, own, live));
+    (merged.bytes, merged.conflict)
 }

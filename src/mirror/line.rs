@@ -30,14 +30,23 @@ impl Form {
     }
 }
 
+/// Why a memory is listed by path only.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Omission {
+    Budget,
+    Credential,
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Line<'a> {
     Open(Form),
     Close,
     Block(String),
     EndBlock,
-    /// A memory that is listed by path only, or with `None` a count of such.
-    Omitted(Option<String>),
+    /// A memory that is listed by path only.
+    Omitted(String, Omission),
+    /// How many memories are not even listed.
+    Unlisted(usize),
     Stamp(&'a str),
     Marker,
     Text,
@@ -74,12 +83,17 @@ impl<'a> Line<'a> {
             Self::Open(Form::Current)
         } else if attributes(line, "memory").is_some_and(|rest| rest.starts_with(" hint=")) {
             Self::Open(Form::Older)
-        } else if attributes(line, "omitted").is_some_and(|rest| rest.ends_with('/')) {
-            Self::Omitted(None)
+        } else if let Some(rest) = attributes(line, "omitted").filter(|rest| rest.ends_with('/')) {
+            Self::Unlisted(rest.split('"').nth(1).and_then(|count| count.parse().ok()).unwrap_or(1))
         } else {
             match attributes(line, block).and_then(path) {
                 Some((path, "")) => Self::Block(path),
-                Some((path, rest)) if rest.starts_with("omitted=") => Self::Omitted(Some(path)),
+                Some((path, "omitted=\"credential\"/")) => {
+                    Self::Omitted(path, Omission::Credential)
+                }
+                Some((path, rest)) if rest.starts_with("omitted=") => {
+                    Self::Omitted(path, Omission::Budget)
+                }
                 _ => Self::Text,
             }
         }

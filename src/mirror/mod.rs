@@ -1,13 +1,16 @@
 //! The door that keeps one section of a file, such as AGENTS.md, equal to the memories, both ways.
 //!
 //! People, agents, formatters and git all rewrite that file. `parse`, `decide`, `budget` and
-//! `render` are pure; `round` joins them to the store and the disk, on the one thread here.
+//! `render` are pure; `round` joins them to the store and the disk, on the one thread here. In a
+//! repository, `git` decides what a change of the file means.
 
 mod budget;
+mod claim;
 mod credential;
 mod decide;
 mod escape;
 mod file;
+mod git;
 mod inbound;
 mod line;
 mod parse;
@@ -32,9 +35,9 @@ use parking_lot::Mutex;
 use crate::alarm::Alarm;
 use crate::places::resolved;
 use crate::store::{Author, Commit, Event, MemPath, Step, Store, Subscriber, Tree, Via};
+pub use git::driver::prepare_merge;
 pub use report::Report;
 use round::{Outcome, Rounds};
-use watch::Watch;
 
 /// The smallest budget that the section's own lines fit in.
 pub const MIN_BUDGET: u64 = 300;
@@ -53,6 +56,8 @@ pub struct Options {
     pub allow_credentials: bool,
     /// The mount and the store. A mirror in there would mirror itself.
     pub forbidden: Vec<PathBuf>,
+    /// The mirror file of the workspace in some other folder, if it has one.
+    pub mirror_of: fn(&Path) -> Option<PathBuf>,
 }
 
 impl Options {
@@ -107,18 +112,14 @@ impl Mirror {
         let mirror = Arc::new(Self {
             path,
             store: store.clone(),
-            rounds: Mutex::new(Rounds::new(
-                store,
-                options,
-                Watch::new(move || watcher_bell.ring()),
-            )?),
+            rounds: Mutex::new(Rounds::new(store, options, move || watcher_bell.ring())?),
             changed: AtomicBool::new(false),
             report: Mutex::default(),
             bell,
             thread: Mutex::default(),
         });
         store.subscribe(&mirror);
-        _ = mirror.sync();
+        _ = mirror.settle();
         let background = mirror.clone();
         *mirror.thread.lock() = Some(thread::spawn(move || background.run()));
         Ok(mirror)
@@ -128,10 +129,17 @@ impl Mirror {
         self.report.lock().clone()
     }
 
-    /// Reads and writes now, and fails with the cause if sync is paused.
-    pub fn sync(&self) -> anyhow::Result<()> {
-        let start = Instant::now();
+    /// Reads and writes now, and fails with the cause if sync is paused. With `take_branch`, what
+    /// the current branch changes in the file is taken, though it was only checked out. Returns
+    /// why the file was left as it is, if it was.
+    pub fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>> {
+        self.rounds.lock().take_branch |= take_branch;
         self.changed.store(true, SeqCst);
+        self.settle().map(|()| self.report().held)
+    }
+
+    fn settle(&self) -> anyhow::Result<()> {
+        let start = Instant::now();
         while !self.round(start) && start.elapsed() < PATIENCE + QUIET * 2 {
             thread::sleep(QUIET);
         }

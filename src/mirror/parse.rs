@@ -1,10 +1,10 @@
 //! Reading a mirror file: the user's text, and the section in it. Pure.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::escape::decode;
-use super::line::{EMPTY, Form, IGNORE_END, IGNORE_START, Line, RAW_ENDS, fence};
+use super::line::{EMPTY, Form, IGNORE_END, IGNORE_START, Line, Omission, RAW_ENDS, fence};
 use crate::store::MemPath;
 
 const BOM: char = '\u{feff}';
@@ -29,11 +29,24 @@ pub struct Section {
     /// Its bytes in the file, with the Prettier comments and without the last line ending.
     pub span: Range<usize>,
     pub blocks: BTreeMap<MemPath, Block>,
-    pub omitted: BTreeSet<MemPath>,
+    pub omitted: BTreeMap<MemPath, Omission>,
+    /// How many more memories there are, which are not even listed.
+    pub unlisted: usize,
     pub stamp: Option<String>,
     /// The bytes of a git conflict that holds only stamps.
     pub stamp_conflict: Option<Range<usize>>,
     pub older_form: bool,
+}
+
+impl Section {
+    pub fn text(&self, path: &MemPath) -> Option<&str> {
+        self.blocks.get(path).map(|block| &*block.text)
+    }
+
+    /// Whether the memory may exist though it has no block.
+    pub fn hides(&self, path: &MemPath) -> bool {
+        !self.blocks.contains_key(path) && (self.unlisted > 0 || self.omitted.contains_key(path))
+    }
 }
 
 struct Lines<'a> {
@@ -97,7 +110,7 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
                     lines.fault("a tag outside the section; move it in, or quote it as code")
                 );
             }
-            Line::Omitted(_) | Line::Stamp(_) => {}
+            Line::Omitted(..) | Line::Unlisted(_) | Line::Stamp(_) => {}
             Line::Text => open_fence = fence(raw).map(|run| (lines.taken, run)),
         }
     }
@@ -133,9 +146,10 @@ fn section(lines: &mut Lines<'_>, form: Form) -> Result<Section, Fault> {
                 }
                 section.blocks.insert(path, block(lines, form)?);
             }
-            Line::Omitted(path) => {
-                section.omitted.extend(path.and_then(|it| memory_path(&it).ok()))
+            Line::Omitted(path, why) => {
+                section.omitted.extend(memory_path(&path).ok().map(|path| (path, why)));
             }
+            Line::Unlisted(count) => section.unlisted = count,
             Line::Stamp(_) if section.stamp.is_some() => {
                 return Err(lines.fault("a second stamp; keep one"));
             }
@@ -180,6 +194,11 @@ pub fn memory_path(text: &str) -> Result<MemPath, String> {
     Ok(path)
 }
 
+/// Whether a memory at `path` can have a block.
+pub fn is_mirrored(path: &MemPath) -> bool {
+    memory_path(&path.to_string()).is_ok()
+}
+
 fn block(lines: &mut Lines<'_>, form: Form) -> Result<Block, Fault> {
     let (line, mut content) = (lines.taken, Vec::new());
     let problem = || format!("this memory never ends; add a line </{}>", form.names().1);
@@ -187,7 +206,7 @@ fn block(lines: &mut Lines<'_>, form: Form) -> Result<Block, Fault> {
         let raw = lines.next().ok_or_else(|| Fault { line, problem: problem() })?;
         match Line::read(raw, form) {
             Line::EndBlock => break,
-            Line::Text | Line::Omitted(None) => content.push(without_ending(raw)),
+            Line::Text | Line::Unlisted(_) => content.push(without_ending(raw)),
             Line::Marker => return Err(lines.fault(CONFLICT)),
             _ => {
                 return Err(Fault {

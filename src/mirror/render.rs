@@ -1,23 +1,20 @@
 //! Writing the section, and putting it into the user's text. Pure.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::ops::Range;
 
 use super::escape::{encode, encode_attribute};
-use super::line::{CLOSE, EMPTY, IGNORE_END, IGNORE_START, OPEN, RAW_ENDS, STAMP_START, fence};
+use super::line::{
+    CLOSE, EMPTY, IGNORE_END, IGNORE_START, OPEN, Omission, RAW_ENDS, STAMP_START, fence,
+};
+use super::parse::Section;
 use crate::store::{BlobId, MemPath};
 
 const FRONT_MATTER: &str = "---\napplyTo: '**'\n---\n\n";
 /// What a budget must leave for the line that closes a code block.
 pub const CLOSER_ROOM: usize = 24;
 const STAMP_DIGITS: usize = 12;
-
-/// Why a memory is listed by path only.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Omission {
-    Budget,
-    Credential,
-}
 
 /// A memory's lines, and the blank line after them.
 pub fn item(path: &MemPath, text: Result<&str, Omission>) -> String {
@@ -31,15 +28,30 @@ pub fn item(path: &MemPath, text: Result<&str, Omission>) -> String {
     }
 }
 
+/// Each memory's text, or why it is listed by path only.
+pub type Items<'a> = BTreeMap<&'a MemPath, Result<&'a str, Omission>>;
+
+impl Section {
+    pub fn items(&self) -> Items<'_> {
+        let omitted = self.omitted.iter().map(|(path, why)| (path, Err(*why)));
+        omitted.chain(self.blocks.iter().map(|(path, block)| (path, Ok(&*block.text)))).collect()
+    }
+
+    /// Whether it is as some memmount wrote it, with no edit since.
+    pub fn is_unedited(&self) -> bool {
+        self.stamp == Some(Body::of(&self.items(), self.unlisted).stamp())
+    }
+}
+
 /// The lines between the opening tag and the stamp.
 pub struct Body(String);
 
 impl Body {
-    /// `items` are sorted by path, and `uncounted` more memories are not even listed.
-    pub fn new(items: String, uncounted: usize) -> Self {
+    /// `items` are sorted by path, and `unlisted` more memories are not even listed.
+    pub fn new(items: String, unlisted: usize) -> Self {
         let mut text = items;
-        if uncounted > 0 {
-            _ = writeln!(text, "<omitted count=\"{uncounted}\"/>");
+        if unlisted > 0 {
+            _ = writeln!(text, "<omitted count=\"{unlisted}\"/>");
         } else if text.pop().is_none() {
             _ = writeln!(text, "{EMPTY}");
         }
@@ -47,6 +59,10 @@ impl Body {
             _ = writeln!(text, "{closer}");
         }
         Self(text)
+    }
+
+    pub fn of(items: &Items<'_>, unlisted: usize) -> Self {
+        Self::new(items.iter().map(|(path, text)| item(path, *text)).collect(), unlisted)
     }
 
     /// The same memories give the same stamp on every machine.

@@ -5,11 +5,19 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::parse::Section;
 use crate::store::{Content, MemPath, Result, Store};
 
 const LONGEST_CHAIN: usize = 500;
 
 pub type Blocks = BTreeMap<MemPath, Content>;
+
+impl Section {
+    pub fn contents(&self) -> Blocks {
+        let blocks = self.blocks.iter();
+        blocks.map(|(path, block)| (path.clone(), Content::of(block.text.as_bytes()))).collect()
+    }
+}
 
 /// The order of the fields is part of the store's format.
 #[derive(Serialize, Deserialize)]

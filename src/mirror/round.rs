@@ -1,4 +1,4 @@
-//! One round: read the file, take its edits, and write it if that is due.
+//! One round: read the file, take its edits and its commits, and write it if that is due.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,22 +6,23 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 
+use super::claim::claim;
 use super::file::{self, Found, MAX_SIZE};
-use super::inbound::Inbound;
+use super::git::{self, Follower, Overtaken, Repository};
+use super::inbound::{Inbound, Setting};
 use super::parse::{Section, parse};
 use super::render::{Page, stamp_line};
+use super::report::Taken;
 use super::view::Viewer;
-use super::watch::Watch;
+use super::watch::{Watch, on_the_way};
 use super::{Options, Report};
-use crate::store::{BlobId, Store};
-use crate::{git, text};
+use crate::git::TrackedFile;
+use crate::store::{BlobId, Store, fingerprint};
+use crate::text;
 
 /// A file that vanishes or empties for less than this was being saved.
 const SAVE_SPAN: Duration = Duration::from_secs(1);
-/// An `index.lock` older than this belongs to a command that waits for a person, or has crashed.
-const GIT_SPAN: Duration = Duration::from_secs(2);
-const GIT_OPERATIONS: [&str; 5] =
-    ["MERGE_HEAD", "rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
+const UNWATCHED: &str = "cannot watch it; raise fs.inotify.max_user_instances";
 
 pub enum Outcome {
     Done,
@@ -32,8 +33,11 @@ pub enum Outcome {
 pub struct Rounds {
     store: Arc<Store>,
     options: Options,
-    watch: Watch,
+    file_watch: Watch,
+    git_watch: Watch,
     inbound: Inbound,
+    git: git::Notes,
+    has_driver: bool,
     viewer: Viewer,
     /// The hash of the text whose edits were last taken.
     taken: Option<BlobId>,
@@ -41,35 +45,98 @@ pub struct Rounds {
     blank_since: Option<Instant>,
     /// A write is wanted, as soon as it is safe.
     pub due: bool,
+    pub take_branch: bool,
     pub report: Report,
 }
 
+/// The file as one round found it.
+struct Reading<'a> {
+    path: &'a Path,
+    found: &'a Found,
+    text: &'a str,
+    section: Option<Section>,
+    repository: Option<Repository>,
+}
+
+impl Reading<'_> {
+    fn is_current(&self) -> bool {
+        let is_missing = matches!(self.found, Found::Missing);
+        !self.repository.as_ref().is_some_and(Repository::is_outdated)
+            && (is_missing || file::holds(self.path, self.text))
+    }
+
+    fn is_merging(&self) -> bool {
+        self.repository.as_ref().is_some_and(|repository| repository.head.in_operation)
+    }
+}
+
 impl Rounds {
-    pub fn new(store: &Arc<Store>, options: Options, watch: Watch) -> anyhow::Result<Self> {
-        Ok(Self {
+    pub fn new(
+        store: &Arc<Store>,
+        options: Options,
+        ring: impl Fn() + Clone + Send + Sync + 'static,
+    ) -> anyhow::Result<Self> {
+        let mut rounds = Self {
             inbound: Inbound::load(store)?,
+            git: git::Notes::load(store)?,
+            has_driver: false,
             viewer: Viewer::new(options.allow_credentials),
             store: store.clone(),
             options,
-            watch,
+            file_watch: Watch::new(ring.clone()),
+            git_watch: Watch::new(ring),
             taken: None,
             blank_since: None,
             due: true,
+            take_branch: false,
             report: Report::default(),
-        })
+        };
+        // A start on another branch must not keep git from switching back.
+        let file = file::follow(&rounds.options.path).pop().and_then(|it| TrackedFile::find(&it));
+        rounds.due =
+            rounds.git.at_rest != rounds.state() || !file.is_some_and(|it| it.is_untouched());
+        Ok(rounds)
+    }
+
+    /// Changes whenever the section might.
+    fn state(&self) -> u64 {
+        let Options { budget, allow_credentials, .. } = self.options;
+        fingerprint(0, &(self.store.tree().head(), budget, allow_credentials))
     }
 
     pub fn run(&mut self) -> anyhow::Result<Outcome> {
-        let links = file::follow(&self.options.path);
-        let path = links.last().cloned().unwrap_or_default();
-        self.options.check_place(&path)?;
-        self.watch.arm(&links).context("cannot watch it; raise fs.inotify.max_user_instances")?;
-        let folder =
-            path.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
-        let git_dir = git::git_dir(folder);
+        let before = self.git.clone();
+        let outcome = self.read_and_write();
+        if self.git.is_following() && !self.due {
+            self.git.at_rest = self.state();
+        }
+        if self.git.is_following() && self.git != before {
+            self.git.save(&self.store)?;
+        }
+        match outcome {
+            Err(error) if error.is::<Overtaken>() => Ok(Outcome::Again("it keeps changing")),
+            outcome => outcome,
+        }
+    }
 
-        let found = file::read(&path)?;
-        let text = match &found {
+    fn read_and_write(&mut self) -> anyhow::Result<Outcome> {
+        let links = file::follow(&self.options.path);
+        let path = &links.last().cloned().unwrap_or_default();
+        self.options.check_place(path)?;
+        self.file_watch.arm(on_the_way(&links)).context(UNWATCHED)?;
+        claim(path, self.options.mirror_of)?;
+        let tracked = TrackedFile::find(path);
+        if let Some(tracked) = &tracked {
+            self.git_watch.arm(tracked.signals()).context(UNWATCHED)?;
+            if tracked.is_busy() {
+                return Ok(Outcome::Again("git is working on it"));
+            }
+        }
+        let repository = tracked.map(Repository::read).transpose()?;
+        repository.as_ref().inspect(|repository| self.install_driver(repository));
+
+        let found = &file::read(path)?;
+        let text = match found {
             Found::Busy => {
                 return Ok(Outcome::Again("a program keeps it open for writing; close that"));
             }
@@ -83,82 +150,114 @@ impl Rounds {
         {
             return Ok(Outcome::Again("it is being saved"));
         }
-        let (section, hash) = (parse(text)?, BlobId::of(text.as_bytes()));
+        let reading = Reading { path, found, text, section: parse(text)?, repository };
+        let hash = BlobId::of(text.as_bytes());
         let is_new = self.taken != Some(hash);
-        if (is_new || self.due) && git_dir.as_deref().is_some_and(is_writing) {
-            return Ok(Outcome::Again("git is working on it"));
+        self.due |= reading.section.as_ref().is_some_and(|it| it.stamp_conflict.is_some());
+        // What a merge or a rebase shows counts once it ends, since it may be aborted.
+        let mut changed = false;
+        if !reading.is_merging() {
+            changed = self.take(&reading, is_new)?;
+            self.taken = Some(hash);
         }
-        if let Some(section) = section.as_ref().filter(|_| is_new) {
-            let by_git = git_dir.is_some()
-                && path.file_name().is_some_and(|name| git::is_untouched(folder, name));
-            // Else git's answer may be about another text.
-            if git_dir.is_some()
-                && (git_dir.as_deref().is_some_and(is_writing) || !file::holds(&path, text))
-            {
-                return Ok(Outcome::Again("it keeps changing"));
-            }
-            let taken = self.inbound.take(&self.store, section, by_git)?;
-            // Writing after a checkout would make git refuse the next one.
-            self.due |= !by_git && (taken.changed || section.older_form)
-                || section.stamp_conflict.is_some();
-            if taken.changed {
-                self.report.conflicts = taken.conflicts;
-            }
-        }
-        self.taken = Some(hash);
-        if !is_new && !self.due {
-            return Ok(Outcome::Done);
-        }
-        let merging =
-            git_dir.is_some_and(|dir| GIT_OPERATIONS.iter().any(|name| dir.join(name).exists()));
-        self.write(&path, &found, text, section, merging)
+        if is_new || changed || self.due { self.write(&reading) } else { Ok(Outcome::Done) }
     }
 
-    fn write(
-        &mut self,
-        path: &Path,
-        found: &Found,
-        text: &str,
-        section: Option<Section>,
-        merging: bool,
-    ) -> anyhow::Result<Outcome> {
+    fn install_driver(&mut self, repository: &Repository) {
+        if repository.head.blob.is_some() && !self.has_driver {
+            let installed = git::driver::install(&repository.file);
+            self.has_driver = installed
+                .inspect_err(|_| log::warn!("git has no merge driver for the mirror"))
+                .is_ok();
+        }
+    }
+
+    /// Returns whether a memory changed.
+    fn take(&mut self, reading: &Reading<'_>, is_new: bool) -> anyhow::Result<bool> {
+        let section = reading.section.as_ref();
+        let (mut taken, edits, by_git) = match &reading.repository {
+            Some(repository) => {
+                let (inbound, notes, is_current) =
+                    (&mut self.inbound, &mut self.git, &|| reading.is_current());
+                let mut follower =
+                    Follower { store: &self.store, repository, inbound, notes, is_current };
+                let [mut commits, edits] = follower.follow(section, is_new)?;
+                if std::mem::take(&mut self.take_branch) {
+                    commits.add(follower.take_head()?);
+                }
+                let has_effect = edits.changed || section.is_some_and(|it| is_new && it.older_form);
+                (commits, edits, has_effect && repository.file.is_untouched())
+            }
+            None => {
+                self.take_branch = false;
+                let take = |section| self.inbound.take(&self.store, section, Setting::default());
+                let edits = section.filter(|_| is_new).map(take).transpose()?;
+                (Taken::default(), edits.unwrap_or_default(), false)
+            }
+        };
+        // Writing after a checkout or a pull would make git refuse the next one.
+        self.due |= !by_git && (edits.changed || section.is_some_and(|it| is_new && it.older_form));
+        taken.add(edits);
+        if taken.changed {
+            self.report.conflicts = taken.conflicts;
+        }
+        Ok(taken.changed)
+    }
+
+    fn objection(&mut self, reading: &Reading<'_>) -> anyhow::Result<Option<&'static str>> {
+        let Some(repository) = &reading.repository else { return Ok(None) };
+        let (inbound, notes, is_current) =
+            (&mut self.inbound, &mut self.git, &|| reading.is_current());
+        let mut follower = Follower { store: &self.store, repository, inbound, notes, is_current };
+        let objection = follower.objection(reading.section.as_ref())?;
+        ensure!(reading.is_current(), Overtaken);
+        Ok(objection)
+    }
+
+    fn write(&mut self, reading: &Reading<'_>) -> anyhow::Result<Outcome> {
+        let Reading { path, found, text, section, .. } = reading;
         let span = section.as_ref().map(|section| section.span.clone());
         let own = (text.len() - span.as_ref().map_or(0, |span| span.len())) as u64;
         let name = self.options.path.as_os_str().as_encoded_bytes();
         let page =
             Page { text, section: span, wants_front_matter: name.ends_with(b".instructions.md") };
         let room = self.options.budget.unwrap_or(u64::MAX).min(MAX_SIZE.saturating_sub(own + 100));
-        let rendering = self.viewer.render(&self.store, room, page.newline())?;
+        let withheld = self.git.withheld(&self.store, section.as_ref());
+        let rendering = self.viewer.render(&self.store, room, page.newline(), &withheld)?;
         let (stamp, old_stamp) =
             (rendering.body.stamp(), section.as_ref().and_then(|it| it.stamp.clone()));
-        let same = old_stamp.as_ref().filter(|old| page.with(&rendering.body.section(old)) == text);
+        let same =
+            old_stamp.as_ref().filter(|old| page.with(&rendering.body.section(old)) == *text);
         self.report.credentials = rendering.credentials;
-        self.report.behind = same.is_none();
-        self.report.size = text.len();
+        (self.report.behind, self.report.held, self.report.size) =
+            (same.is_none(), None, text.len());
 
-        if let Some(old) = same {
+        if reading.is_merging() {
+            return match section.as_ref().and_then(|section| section.stamp_conflict.clone()) {
+                // Only the conflict goes, so that the rest of the merge finds what it expects.
+                Some(conflict) => {
+                    let line = stamp_line(&BlobId::of(text.as_bytes()).to_string()[..stamp.len()]);
+                    let mended = [&text[..conflict.start], &line, &text[conflict.end..]].concat();
+                    file::replace(path, found, &mended).map(|_| Outcome::Again("git is merging"))
+                }
+                None if self.due && same.is_none() => Ok(Outcome::Again(
+                    "git is in a merge or a rebase; it is written when that ends",
+                )),
+                None => Ok(Outcome::Done),
+            };
+        } else if let Some(old) = same {
             // Only the stamp would change, so the old one now stands for these blocks.
             self.inbound.renders.save(&self.store, &stamp, &rendering.blocks)?;
+            reading.repository.as_ref().inspect(|_| self.git.own(&rendering.blocks));
             self.inbound.saw(
                 &self.store,
                 Some((old.clone(), (*old != stamp).then_some(rendering.blocks))),
             )?;
             self.due = false;
-        } else if merging && let Some(conflict) = section.and_then(|section| section.stamp_conflict)
-        {
-            // Only the conflict goes, so that the rest of the merge or rebase finds what it expects.
-            let line = stamp_line(&BlobId::of(text.as_bytes()).to_string()[..stamp.len()]);
-            file::replace(
-                path,
-                found,
-                &[&text[..conflict.start], &line, &text[conflict.end..]].concat(),
-            )?;
-            return Ok(Outcome::Again("git is merging"));
-        } else if self.due && merging {
-            return Ok(Outcome::Again(
-                "git is in a merge or a rebase; it is written when that ends",
-            ));
-        } else if self.due {
+            return Ok(Outcome::Done);
+        }
+        self.report.held = self.objection(reading)?;
+        if self.due && self.report.held.is_none() {
             let new = page.with(&rendering.body.section(&stamp));
             ensure!(
                 new.len() as u64 <= MAX_SIZE,
@@ -166,18 +265,12 @@ impl Rounds {
                 text::size(MAX_SIZE)
             );
             self.inbound.renders.save(&self.store, &stamp, &rendering.blocks)?;
-            if !file::replace(path, found, &new).context("cannot write it")? {
-                return Ok(Outcome::Again("it keeps changing"));
-            }
+            ensure!(file::replace(path, found, &new).context("cannot write it")?, Overtaken);
             (self.due, self.report.behind, self.report.size) = (false, false, new.len());
             self.taken = Some(BlobId::of(new.as_bytes()));
+            reading.repository.as_ref().inspect(|_| self.git.own(&rendering.blocks));
             self.inbound.saw(&self.store, Some((stamp, None)))?;
         }
         Ok(Outcome::Done)
     }
-}
-
-fn is_writing(git_dir: &Path) -> bool {
-    let since = git_dir.join("index.lock").metadata().and_then(|lock| lock.modified());
-    since.is_ok_and(|since| since.elapsed().is_ok_and(|age| age < GIT_SPAN))
 }

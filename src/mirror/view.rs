@@ -1,15 +1,16 @@
 //! What the section should show of the store now.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Context;
 
 use super::budget::{Candidate, Shown, choose};
 use super::credential;
-use super::parse::memory_path;
-use super::render::{Body, CLOSER_ROOM, Omission, item};
+use super::line::Omission;
+use super::parse::is_mirrored;
+use super::render::{Body, CLOSER_ROOM, item};
 use super::renders::Blocks;
-use crate::store::{Content, MemPath, Store, View};
+use crate::store::{self, Content, Entry, MemPath, Store, Time, View};
 
 pub struct Rendering {
     pub body: Body,
@@ -52,20 +53,24 @@ impl Viewer {
         }
     }
 
-    /// Renders a section of at most `budget` bytes, once its lines end in `newline`.
+    /// Renders a section of at most `budget` bytes, once its lines end in `newline`. `withheld` are
+    /// listed as holding a credential, which they do in another clone.
     pub fn render(
         &mut self,
         store: &Store,
         budget: u64,
         newline: &str,
+        withheld: &BTreeSet<MemPath>,
     ) -> anyhow::Result<Rendering> {
         let size = |(bytes, lines): (u64, u64)| bytes + lines * (newline.len() as u64 - 1);
         let read = |path: &MemPath, content| {
             store.read(content).with_context(|| format!("cannot read {path}"))
         };
         let mut entries = store.tree().walk(&MemPath::root());
-        entries.retain(|(path, entry)| !entry.scratch && memory_path(&path.to_string()).is_ok());
-        entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+        entries.retain(|(path, entry)| !entry.scratch && is_mirrored(path));
+        let mut entries = BTreeMap::from_iter(entries);
+        let stand_in = Entry::new(store::Body::File(Content::of(b"")), Time(0));
+        withheld.iter().for_each(|path| _ = entries.entry(path.clone()).or_insert(stand_in));
 
         let (mut files, mut candidates, mut kinds) = (Vec::new(), Vec::new(), HashMap::new());
         for (path, entry) in entries {
@@ -76,6 +81,7 @@ impl Viewer {
             };
             kinds.insert(content, kind);
             let (block, why) = match kind {
+                _ if withheld.contains(&path) => (None, Omission::Credential),
                 Kind::Binary => continue,
                 Kind::Credential => (None, Omission::Credential),
                 Kind::Text(bytes, lines) => (
@@ -95,7 +101,8 @@ impl Viewer {
         let (mut items, mut counted) = (String::new(), 0);
         let (mut blocks, mut credentials) = (Blocks::new(), Vec::new());
         for ((path, content, why), shown) in files.into_iter().zip(choose(&candidates, room)) {
-            credentials.extend((why == Omission::Credential).then(|| path.clone()));
+            let is_ours = why == Omission::Credential && !withheld.contains(&path);
+            credentials.extend(is_ours.then(|| path.clone()));
             match shown {
                 Shown::Counted => counted += 1,
                 Shown::PathOnly => items += &item(&path, Err(why)),

@@ -4,15 +4,25 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
+/// A watched path, with the inode of its folder and that folder's time of birth.
+type Step = (PathBuf, (u64, Option<SystemTime>));
+
+/// Each of `paths`, the folders on the way to it, and where a repository may appear around it.
+pub fn on_the_way(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    let steps = paths.iter().flat_map(|path| path.ancestors());
+    let steps = steps.filter(|path| path.file_name().is_some());
+    steps.flat_map(|path| [path.to_owned(), path.with_file_name(".git")])
+}
+
 pub struct Watch {
     ring: Arc<dyn Fn() + Send + Sync>,
-    /// The watcher, and each path on the way with the inode of its folder.
-    armed: Option<(RecommendedWatcher, Vec<(PathBuf, u64)>)>,
+    armed: Option<(RecommendedWatcher, Vec<Step>)>,
 }
 
 impl Watch {
@@ -20,17 +30,18 @@ impl Watch {
         Self { ring: Arc::new(ring), armed: None }
     }
 
-    /// Call before each read of the file.
-    pub fn arm(&mut self, paths: &[PathBuf]) -> notify::Result<()> {
-        let steps = paths
-            .iter()
-            .flat_map(|path| path.ancestors())
-            .filter(|path| path.file_name().is_some());
-        let with_folder =
-            |path: &Path| Some((path.to_owned(), path.parent()?.metadata().ok()?.ino()));
-        let steps = Vec::from_iter(steps.filter_map(with_folder));
+    /// Rings when one of `paths` changes. Call before each read of them.
+    pub fn arm(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> notify::Result<()> {
+        let with_folder = |path: PathBuf| {
+            let folder = path.parent()?.metadata().ok()?;
+            Some((path, (folder.ino(), folder.created().ok())))
+        };
+        let steps = Vec::from_iter(paths.into_iter().filter_map(with_folder));
         // A folder below the top may have been made again under the same inode number.
-        if steps.len() == 1 && self.armed.as_ref().is_some_and(|(_, armed)| *armed == steps) {
+        let is_sure = |(path, (_, born)): &Step| born.is_some() || path.components().count() <= 2;
+        if steps.iter().all(is_sure)
+            && self.armed.as_ref().is_some_and(|(_, armed)| *armed == steps)
+        {
             return Ok(());
         }
         let names: HashSet<OsString> =
@@ -45,7 +56,7 @@ impl Watch {
         let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
         let mut watcher =
             RecommendedWatcher::new(handler, Config::default().with_event_kinds(kinds))?;
-        for folder in steps.iter().filter_map(|(path, _)| path.parent()) {
+        for folder in HashSet::<_>::from_iter(steps.iter().filter_map(|(path, _)| path.parent())) {
             // One that may only be passed through cannot be watched, and will hardly be replaced.
             if folder.read_dir().is_ok() {
                 watcher.watch(folder, RecursiveMode::NonRecursive)?;

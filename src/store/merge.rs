@@ -11,32 +11,32 @@ const DIFF_TIME: Duration = Duration::from_millis(500);
 #[derive(Debug, PartialEq, Eq)]
 pub struct Merged {
     pub bytes: Vec<u8>,
-    /// Both sides changed the same lines, and the loser's change to them was left out.
+    /// Both sides put different texts in place of the same lines.
     pub conflict: bool,
 }
 
 /// Some lines of the base, and what one side has in their place.
 #[derive(PartialEq)]
-struct Edit<'a> {
-    old: Range<usize>,
-    new: &'a [&'a [u8]],
+pub(super) struct Edit<'a> {
+    pub old: Range<usize>,
+    pub new: &'a [&'a [u8]],
 }
 
 impl Edit<'_> {
     /// Edits that only touch do not overlap, so both sides can add lines at one place.
-    fn overlaps(&self, other: &Self) -> bool {
+    pub fn overlaps(&self, other: &Self) -> bool {
         self.old.start < other.old.end && other.old.start < self.old.end
     }
 }
 
 /// Lines without their `\n`, so that adding after an unfinished last line does not change it.
-fn lines(text: &[u8]) -> Vec<&[u8]> {
+pub(super) fn lines(text: &[u8]) -> Vec<&[u8]> {
     let body = text.strip_suffix(b"\n").unwrap_or(text);
     let lines = body.split(|byte| *byte == b'\n');
     if text.is_empty() { Vec::new() } else { lines.collect() }
 }
 
-fn edits<'a>(base: &[&'a [u8]], side: &'a [&'a [u8]]) -> Vec<Edit<'a>> {
+pub(super) fn edits<'a>(base: &[&'a [u8]], side: &'a [&'a [u8]]) -> Vec<Edit<'a>> {
     let deadline = Some(Instant::now() + DIFF_TIME);
     let mut edits = Vec::new();
     for op in capture_diff_slices_deadline(Algorithm::Myers, base, side, deadline) {
@@ -56,15 +56,31 @@ fn edits<'a>(base: &[&'a [u8]], side: &'a [&'a [u8]]) -> Vec<Edit<'a>> {
     edits
 }
 
+/// The result where there are no lines to weave: one side changed nothing, or a text is binary.
+pub(super) fn whole(base: &[u8], winner: &[u8], other: &[u8]) -> Option<Merged> {
+    let (bytes, conflict) = match () {
+        () if other == base || other == winner => (winner, false),
+        () if winner == base => (other, false),
+        () if [base, winner, other].iter().any(|text| text.contains(&0)) => (winner, true),
+        () => return None,
+    };
+    Some(Merged { bytes: bytes.to_vec(), conflict })
+}
+
+/// Joins merged lines. The final newline is merged too.
+pub(super) fn join(mut merged: Vec<&[u8]>, [base, winner, other]: [&[u8]; 3]) -> Vec<u8> {
+    let finished = |text: &[u8]| text.last().is_none_or(|byte| *byte == b'\n');
+    let decides = if finished(winner) == finished(base) { other } else { winner };
+    if finished(decides) && !merged.is_empty() {
+        merged.push(b"");
+    }
+    merged.join(&b'\n')
+}
+
 /// Applies what both sides did to `base`. Where they changed the same lines, `winner` wins.
 pub fn merge(base: &[u8], winner: &[u8], other: &[u8]) -> Merged {
-    let whole = |bytes: &[u8], conflict| Merged { bytes: bytes.to_vec(), conflict };
-    if other == base || other == winner {
-        return whole(winner, false);
-    } else if winner == base {
-        return whole(other, false);
-    } else if [base, winner, other].iter().any(|text| text.contains(&0)) {
-        return whole(winner, true);
+    if let Some(merged) = whole(base, winner, other) {
+        return merged;
     }
 
     let (base_lines, winner_lines, other_lines) = (lines(base), lines(winner), lines(other));
@@ -100,13 +116,7 @@ pub fn merge(base: &[u8], winner: &[u8], other: &[u8]) -> Merged {
         done = done.max(edit.old.end);
     }
     merged.extend(&base_lines[done..]);
-
-    let finished = |text: &[u8]| text.last().is_none_or(|byte| *byte == b'\n');
-    let decides = if finished(winner) == finished(base) { other } else { winner };
-    if finished(decides) && !merged.is_empty() {
-        merged.push(b"");
-    }
-    Merged { bytes: merged.join(&b'\n'), conflict }
+    Merged { bytes: join(merged, [base, winner, other]), conflict }
 }
 
 #[cfg(test)]

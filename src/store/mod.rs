@@ -18,6 +18,7 @@ mod snapshot;
 pub mod tests;
 mod tree;
 mod txn;
+mod union;
 mod upkeep;
 mod writer;
 
@@ -38,6 +39,7 @@ use record::Erasure;
 pub use record::{Author, Commit, Record, Step, Via, step_at};
 pub use tree::{Tree, View};
 pub use txn::Txn;
+pub use union::{has_words, union};
 pub use writer::Done;
 use writer::Writer;
 

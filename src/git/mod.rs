@@ -1,17 +1,30 @@
 //! Asking git about the project around the workspace.
 
+mod file;
+mod reflog;
+
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// What a git command prints in `dir`, if git is there and it succeeds.
-fn ask(dir: &Path, args: &[&str], path: Option<&OsStr>) -> Option<Vec<u8>> {
+pub use file::{Head, Id, TrackedFile};
+pub use reflog::{Action, Move};
+
+fn command(dir: &Path) -> Command {
     let mut git = Command::new("git");
     // Set in a hook, where they may name another repository.
     git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
     git.args(["--literal-pathspecs", "--no-optional-locks", "-c", "core.fsmonitor=false"]);
-    let output = git.args(args).args(path).current_dir(dir).stdin(Stdio::null()).output().ok()?;
+    // A partial clone would go to the network for an object that it lacks.
+    git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_TERMINAL_PROMPT", "0");
+    git.current_dir(dir).stdin(Stdio::null());
+    git
+}
+
+/// What a git command prints in `dir`, if git is there and it succeeds.
+fn ask(dir: &Path, args: &[&str], path: Option<&OsStr>) -> Option<Vec<u8>> {
+    let output = command(dir).args(args).args(path).output().ok()?;
     output.status.success().then(|| output.stdout.trim_ascii_end().to_vec())
 }
 
@@ -37,10 +50,4 @@ pub fn prefix() -> Option<Vec<u8>> {
 /// Whether the repository around `dir` tracks `path`, or anything below it.
 pub fn tracks(dir: &Path, path: &OsStr) -> bool {
     ask(dir, &["ls-files", "--"], Some(path)).is_some_and(|files| !files.is_empty())
-}
-
-/// Whether the file is as git last wrote or staged it. Saving it again ends that, even with the
-/// same bytes, because `diff-files` compares times and inodes.
-pub fn is_untouched(dir: &Path, name: &OsStr) -> bool {
-    ask(dir, &["diff-files", "--quiet", "--"], Some(name)).is_some() && tracks(dir, name)
 }

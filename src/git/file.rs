@@ -1,0 +1,258 @@
+//! What a repository knows of one file in its working tree, tracked yet or not.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::slice;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+
+use super::{Move, ask, command, git_dir, tracks};
+
+/// The name of a commit or a blob, in hex.
+pub type Id = String;
+
+/// An `index.lock` older than this belongs to a command that waits for a person, or has crashed.
+const LOCK_SPAN: Duration = Duration::from_secs(2);
+const OPERATION_FOLDERS: [&str; 3] = ["rebase-merge", "rebase-apply", "sequencer"];
+/// In a reftable repository these are not all files, so git is asked for them.
+const OPERATION_REFS: [&str; 3] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
+const MAX_MOVES: &str = "--max-count=500";
+
+pub struct TrackedFile {
+    /// The nearest folder above it that exists, and its path from there.
+    folder: PathBuf,
+    name: String,
+    git_dir: PathBuf,
+}
+
+pub struct Head {
+    /// None before the first commit.
+    pub commit: Option<Id>,
+    /// The file in that commit.
+    pub blob: Option<Id>,
+    pub branch: Option<String>,
+    /// A merge, rebase or the like has begun, and can still be aborted.
+    pub in_operation: bool,
+}
+
+/// A commit that changed the file, with the nearest such commits before it.
+pub struct Version {
+    pub commit: Id,
+    pub parents: Vec<Id>,
+}
+
+fn lines(output: &[u8]) -> Vec<String> {
+    String::from_utf8_lossy(output).lines().map(str::to_owned).collect()
+}
+
+fn range(tips: &[Id], without: &[Id]) -> Vec<String> {
+    tips.iter().cloned().chain(without.iter().map(|commit| format!("^{commit}"))).collect()
+}
+
+impl TrackedFile {
+    /// None outside a repository. The file and its folder need not exist.
+    pub fn find(path: &Path) -> Option<Self> {
+        let folder = path.ancestors().skip(1).find(|folder| folder.is_dir())?;
+        let name = path.strip_prefix(folder).ok()?.to_str()?.to_owned();
+        Some(Self { git_dir: git_dir(folder)?, folder: folder.to_owned(), name })
+    }
+
+    pub fn path(&self) -> String {
+        self.folder.join(&self.name).to_string_lossy().into_owned()
+    }
+
+    fn ask(&self, args: &[&str]) -> Option<Vec<String>> {
+        ask(&self.folder, args, None).map(|output| lines(&output))
+    }
+
+    /// For a command that only fails if something is wrong. Its input is the lines of `input`.
+    fn run(&self, args: &[&str], input: &[String]) -> anyhow::Result<Vec<u8>> {
+        let mut git = command(&self.folder);
+        if !input.is_empty() {
+            // Not a pipe, which could fill while git waits for us to read.
+            let flags = rustix::fs::MemfdFlags::CLOEXEC;
+            let mut file = File::from(rustix::fs::memfd_create("input", flags)?);
+            file.write_all((input.join("\n") + "\n").as_bytes())?;
+            file.rewind()?;
+            git.stdin(file);
+        }
+        let output = git.args(args).output().context("cannot run git")?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "`git {}` failed: {}", args[0], said.trim());
+        Ok(output.stdout)
+    }
+
+    /// The object that each name stands for, if there is one.
+    pub fn resolve(&self, names: &[String]) -> anyhow::Result<Vec<Option<Id>>> {
+        let found = lines(&self.run(&["cat-file", "--batch-check=%(objectname)"], names)?);
+        Ok(found.into_iter().map(|line| (!line.contains(' ')).then_some(line)).collect())
+    }
+
+    fn name_in(&self, commit: &str) -> String {
+        format!("{commit}:./{}", self.name)
+    }
+
+    /// The file's blob in each commit.
+    pub fn blobs<'a>(
+        &self,
+        commits: impl Iterator<Item = &'a Id>,
+    ) -> anyhow::Result<Vec<Option<Id>>> {
+        self.resolve(&Vec::from_iter(commits.map(|commit| self.name_in(commit))))
+    }
+
+    /// The file as a checkout of `commit` would write it.
+    pub fn read(&self, commit: &Id) -> anyhow::Result<Option<Vec<u8>>> {
+        let read = |_| self.run(&["cat-file", "--filters", &self.name_in(commit)], &[]);
+        self.blobs([commit].into_iter())?.pop().flatten().map(read).transpose()
+    }
+
+    /// The file as each commit stores it, in one go.
+    pub fn read_all<'a>(
+        &self,
+        commits: impl Iterator<Item = &'a Id>,
+    ) -> anyhow::Result<Vec<Vec<u8>>> {
+        let names = Vec::from_iter(commits.map(|commit| self.name_in(commit)));
+        let output = self.run(&["cat-file", "--batch=%(objectsize)"], &names)?;
+        let (mut rest, mut texts) = (&*output, Vec::new());
+        while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
+            let size = str::from_utf8(&rest[..end]).ok().and_then(|it| it.parse::<usize>().ok());
+            rest = &rest[end + 1..];
+            texts.push(rest.get(..size.unwrap_or(0)).unwrap_or_default().to_vec());
+            rest = rest.get(size.map_or(0, |size| size + 1)..).unwrap_or_default();
+        }
+        Ok(texts)
+    }
+
+    pub fn head(&self) -> anyhow::Result<Head> {
+        let names = ["HEAD".into(), self.name_in("HEAD")];
+        let names = Vec::from_iter(names.into_iter().chain(OPERATION_REFS.map(String::from)));
+        let mut found = self.resolve(&names)?.into_iter();
+        let (commit, blob) = (found.next().flatten(), found.next().flatten());
+        let in_operation = found.any(|it| it.is_some())
+            || OPERATION_FOLDERS.iter().any(|name| self.git_dir.join(name).exists());
+        let branch = self.ask(&["branch", "--show-current"]).and_then(|mut lines| lines.pop());
+        Ok(Head { commit, blob, branch, in_operation })
+    }
+
+    /// Where HEAD has been, oldest first.
+    pub fn moves(&self) -> Vec<Move> {
+        let format = ["--no-show-signature", "--format=%H %gd %gs", "--date=unix"];
+        let log = self.ask(&[&["log", "--walk-reflogs", MAX_MOVES], &format[..]].concat());
+        log.unwrap_or_default().iter().rev().filter_map(|line| Move::parse(line)).collect()
+    }
+
+    /// Whether `branch` is a local branch that holds `commit`.
+    pub fn is_on_branch(&self, commit: &Id, branch: &str) -> bool {
+        let branch = format!("refs/heads/{branch}");
+        self.ask(&["merge-base", "--is-ancestor", commit, &branch]).is_some()
+    }
+
+    /// The best common ancestors of `commit` and a merge of all the `others`.
+    pub fn merge_bases(&self, commit: &Id, others: &[Id]) -> Vec<Id> {
+        let commits = [commit].into_iter().chain(others).map(String::as_str);
+        let args = Vec::from_iter(["merge-base", "--all"].into_iter().chain(commits));
+        self.ask(&args).unwrap_or_default()
+    }
+
+    /// Those of `commits` that no other of them descends from.
+    pub fn tips(&self, commits: &[Id]) -> anyhow::Result<Vec<Id>> {
+        let commits = commits.iter().map(String::as_str);
+        let args = Vec::from_iter(["merge-base", "--independent"].into_iter().chain(commits));
+        Ok(lines(&self.run(&args, &[])?))
+    }
+
+    /// The commits that `tip` has and `without` lack.
+    pub fn commits(&self, tip: &Id, without: &[Id]) -> anyhow::Result<Vec<Id>> {
+        Ok(lines(&self.run(&["rev-list", "--stdin"], &range(slice::from_ref(tip), without))?))
+    }
+
+    /// The newest `limit` versions that `tips` have and `without` lack, oldest first. This walks
+    /// all of that history.
+    pub fn versions(
+        &self,
+        tips: &[Id],
+        without: &[Id],
+        limit: usize,
+    ) -> anyhow::Result<Vec<Version>> {
+        let limit = format!("--max-count={limit}");
+        let order = ["--parents", "--simplify-merges", "--date-order", "--reverse"];
+        let args = [&["rev-list", "--stdin", &limit], &order[..], &["--", &self.name]].concat();
+        let version = |line: String| {
+            let mut ids = line.split(' ').map(Id::from);
+            Version { commit: ids.next().unwrap_or_default(), parents: ids.collect() }
+        };
+        Ok(lines(&self.run(&args, &range(tips, without))?).into_iter().map(version).collect())
+    }
+
+    /// Newest first.
+    pub fn stashes(&self, limit: usize) -> Vec<Id> {
+        let limit = format!("--max-count={limit}");
+        self.ask(&["rev-list", "--walk-reflogs", &limit, "refs/stash", "--"]).unwrap_or_default()
+    }
+
+    /// The blob that is equal to the file as it is now, if git has ever stored one.
+    pub fn stored_blob(&self) -> anyhow::Result<Option<Id>> {
+        let Some(id) = self.ask(&["hash-object", "--", &self.name]) else { return Ok(None) };
+        Ok(self.resolve(&id)?.pop().flatten())
+    }
+
+    /// Whether the file is this blob in a commit on any branch.
+    pub fn is_committed(&self, blob: &Id) -> bool {
+        let find = format!("--find-object={blob}");
+        let options = ["--exclude=refs/stash", "--all", "--full-history", "-m", "--no-patch", "-1"];
+        let args = [&["log", "--format=%H", &find], &options[..], &["--", &self.name]].concat();
+        self.ask(&args).is_some_and(|commits| !commits.is_empty())
+    }
+
+    /// Whether the file is as git last wrote or staged it. Saving it again ends that, even with
+    /// the same bytes, because `diff-files` compares times and inodes.
+    pub fn is_untouched(&self) -> bool {
+        self.ask(&["diff-files", "--quiet", "--", &self.name]).is_some()
+            && tracks(&self.folder, OsStr::new(&self.name))
+    }
+
+    /// Whether a git command is changing the working tree right now.
+    pub fn is_busy(&self) -> bool {
+        let since = self.git_dir.join("index.lock").metadata().and_then(|lock| lock.modified());
+        since.is_ok_and(|since| since.elapsed().is_ok_and(|age| age < LOCK_SPAN))
+    }
+
+    /// The files that change when HEAD moves or an operation ends.
+    pub fn signals(&self) -> Vec<PathBuf> {
+        let names = ["HEAD", "logs", "logs/HEAD", "reftable/tables.list"].into_iter();
+        names
+            .chain(OPERATION_FOLDERS)
+            .chain(OPERATION_REFS)
+            .map(|it| self.git_dir.join(it))
+            .collect()
+    }
+
+    /// Has this clone merge the file with a shell command, unless its user has chosen another way.
+    /// Nothing that gets committed changes.
+    pub fn set_merge_driver(&self, driver: &str, shell: &str) -> anyhow::Result<()> {
+        let answer = self.run(&["check-attr", "-z", "merge", "--", &self.name], &[])?;
+        let chosen = answer.split(|byte| *byte == 0).nth(2).unwrap_or_default();
+        if chosen != b"unspecified" && chosen != driver.as_bytes() {
+            return Ok(());
+        }
+        let key = format!("merge.{driver}.driver");
+        if self.ask(&["config", "--local", "--get", &key]).is_none_or(|value| value != [shell]) {
+            self.run(&["config", "--local", &key, shell], &[])?;
+        }
+        if chosen == b"unspecified" {
+            let args = ["rev-parse", "--git-path", "info/attributes", "--show-prefix"];
+            let mut answers = lines(&self.run(&args, &[])?).into_iter();
+            let list = self.folder.join(answers.next().unwrap_or_default());
+            let path = format!("/{}{}", answers.next().unwrap_or_default(), self.name);
+            // A pattern ends at a space, and `?` stands for any one character.
+            let pattern = path.replace([' ', '\t', '\\', '*', '[', '"'], "?");
+            list.parent().map(fs::create_dir_all).transpose()?;
+            let mut list = File::options().append(true).create(true).open(list)?;
+            write!(list, "\n{pattern} merge={driver}\n")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,212 @@
+//! Taking the commits that the current branch gains. The reflog says which those are, so it does
+//! not matter how many commands ran since the last round, or whether the daemon was running.
+
+use std::cell::LazyCell;
+
+use super::incoming::Incoming;
+use super::versions::{self, section_at, section_of_bases};
+use super::{Before, Follower, Repository, print, replay};
+use crate::git::{Action, Id, Move};
+use crate::mirror::inbound::Setting;
+use crate::mirror::parse::Section;
+use crate::mirror::report::Taken;
+
+/// How many lines of the reflog mark a place in it. Lines of one second can be equal.
+const MARK: usize = 3;
+const MAX_TAKEN: usize = 200;
+
+/// Whether a commit was made on this machine, or may have been made on another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Made {
+    Here,
+    Anywhere,
+}
+
+/// A commit's section, that of its merge base with the taken commits, and what differs.
+pub(super) struct Untaken {
+    base: Section,
+    new: Section,
+    pub incoming: Incoming,
+}
+
+impl<'a> Follower<'a> {
+    pub(super) fn new_moves(&self) -> &'a [Move] {
+        let (moves, mark) = (&*self.repository.moves, &self.notes.moves);
+        let is_mark =
+            |start: &usize| moves[*start..].iter().map(|it| &it.line).take(mark.len()).eq(mark);
+        // The earliest match, since a commit that is taken twice changes nothing.
+        (0..=moves.len()).find(is_mark).map_or(&[], |start| &moves[start + mark.len()..])
+    }
+
+    pub(super) fn note_position(&mut self) {
+        let Repository { head, moves, .. } = self.repository;
+        let last = &moves[moves.len().saturating_sub(MARK)..];
+        self.notes.moves = last.iter().map(|it| it.line.clone()).collect();
+        (self.notes.head, self.notes.branch) = (head.commit.clone(), head.branch.clone());
+    }
+
+    pub(super) fn take_commits(
+        &mut self,
+        moves: &[Move],
+        before: &Before,
+    ) -> anyhow::Result<Taken> {
+        let Repository { file, head, .. } = self.repository;
+        let (mut taken, mut branch) = (Taken::default(), self.notes.branch.clone());
+        // Where HEAD was, not counting the inside of a rebase.
+        let mut previous = self.notes.head.clone();
+        let mut previous_blob = file.blobs(previous.iter())?.pop().flatten();
+        let (mut placed, mut rebasing) = (None, false);
+        for (Move { commit, action, .. }, blob) in
+            moves.iter().zip(file.blobs(moves.iter().map(|it| &it.commit))?)
+        {
+            match action {
+                Action::Checkout(to) | Action::Rebased(to) => {
+                    (branch, rebasing) = (Some(to.clone()), false)
+                }
+                Action::Rebasing => rebasing = true,
+                _ => {}
+            }
+            if rebasing || *action == Action::Other {
+                continue;
+            }
+            // A commit that its branch no longer has was aborted, or was made on no branch.
+            let is_kept =
+                LazyCell::new(|| branch.as_ref().is_some_and(|it| file.is_on_branch(commit, it)));
+            let changed = blob != previous_blob;
+            match action {
+                _ if !changed => {}
+                Action::Commit => {
+                    self.place(placed.take())?;
+                    taken.add(self.take_own_commit(previous.as_ref(), commit, *is_kept, before)?);
+                }
+                Action::Revert if *is_kept => taken.add(self.take_commit(commit, Made::Here)?),
+                Action::Receive | Action::Rebased(_) if *is_kept => {
+                    taken.add(self.take_commit(commit, Made::Anywhere)?);
+                }
+                _ => {}
+            }
+            if changed && *action != Action::Commit {
+                placed = Some(commit);
+            }
+            (previous, previous_blob) = (Some(commit.clone()), blob);
+        }
+        self.place(placed)?;
+
+        self.notes.home = self.notes.home.take().or(head.branch.clone());
+        let has_moved = (&head.commit, &head.branch) != (&self.notes.head, &self.notes.branch);
+        // Without a reflog, or by a program that words it differently.
+        let has_grown = head.blob != previous_blob && head.branch == branch;
+        if let (Some(commit), Some(_)) = (&head.commit, &head.branch)
+            && has_moved
+            && (head.branch == self.notes.home || has_grown)
+        {
+            taken.add(self.take_commit(commit, Made::Anywhere)?);
+        }
+        self.note_position();
+        Ok(taken)
+    }
+
+    /// Notes that git has put the file of this commit in the working tree.
+    fn place(&mut self, commit: Option<&Id>) -> anyhow::Result<()> {
+        let section = commit.map(|commit| section_at(&self.repository.file, commit)).transpose()?;
+        if let Some(section) = section.flatten() {
+            self.inbound.pass(self.store, &section)?;
+            self.notes.file_is_own = false;
+        }
+        Ok(())
+    }
+
+    /// A commit of the working tree, which mostly holds what the store has already.
+    fn take_own_commit(
+        &mut self,
+        previous: Option<&Id>,
+        commit: &Id,
+        is_kept: bool,
+        before: &Before,
+    ) -> anyhow::Result<Taken> {
+        let file = &self.repository.file;
+        let Some(section) = section_at(file, commit)? else { return Ok(Taken::default()) };
+        let mut taken = Taken::default();
+        if let Some(previous) = previous.filter(|_| is_kept) {
+            taken = self.take_commit(previous, Made::Anywhere)?;
+        }
+        let committed = previous.map(|it| section_at(file, it)).transpose()?.flatten();
+        let print = print(&section.contents());
+        if let Some(place) = self.notes.own.iter().position(|own| *own == print) {
+            self.notes.own.drain(..=place);
+        } else if !before.is_unchanged && self.continues_own(&section, committed.as_ref())? {
+            // An edit that was committed before a round saw it.
+            let setting = Setting { by_git: false, committed: committed.as_ref() };
+            taken.add(self.inbound.take(self.store, &section, setting)?);
+        } else if is_kept && let Some(mut untaken) = self.untaken(commit, Made::Here)? {
+            self.skip_shelved(&mut untaken.incoming, before)?;
+            taken.add(untaken.incoming.apply(self.store)?);
+        }
+        self.inbound.pass(self.store, &section)?;
+        self.notes.file_is_own = true;
+        if is_kept || previous.map(|it| self.is_settled(it)).transpose()? == Some(true) {
+            self.mark_taken(commit)?;
+        }
+        Ok(taken)
+    }
+
+    pub fn take_head(&mut self) -> anyhow::Result<Taken> {
+        let Some(commit) = &self.repository.head.commit else { return Ok(Taken::default()) };
+        self.take_commit(commit, Made::Anywhere)
+    }
+
+    fn take_commit(&mut self, commit: &Id, made: Made) -> anyhow::Result<Taken> {
+        let Some(Untaken { base, new, incoming }) = self.untaken(commit, made)? else {
+            return Ok(Taken::default());
+        };
+        let taken = incoming.apply(self.store)?;
+        self.notes.note_withheld(self.store, &base, &new);
+        self.mark_taken(commit).map(|()| taken)
+    }
+
+    /// Whether the memories have all that `commit` would bring. If so, it counts as taken.
+    pub(super) fn is_settled(&mut self, commit: &Id) -> anyhow::Result<bool> {
+        let Some(untaken) = self.untaken(commit, Made::Anywhere)? else { return Ok(true) };
+        if untaken.incoming.would_change(self.store)? {
+            return Ok(false);
+        }
+        self.notes.note_withheld(self.store, &untaken.base, &untaken.new);
+        self.mark_taken(commit).map(|()| true)
+    }
+
+    fn mark_taken(&mut self, commit: &Id) -> anyhow::Result<()> {
+        let taken = &mut self.notes.taken;
+        taken.retain(|it| it != commit);
+        taken.push(commit.clone());
+        let tips = self.repository.file.tips(taken)?;
+        taken.retain(|it| tips.contains(it));
+        taken.drain(..taken.len().saturating_sub(MAX_TAKEN));
+        Ok(())
+    }
+
+    /// None if the file is as in a taken commit before it, or has no section.
+    fn untaken(&self, commit: &Id, made: Made) -> anyhow::Result<Option<Untaken>> {
+        let (file, store) = (&self.repository.file, self.store);
+        let bases = file.merge_bases(commit, &self.notes.taken);
+        if let [own, base] = &*file.blobs([commit].into_iter().chain(&bases))?
+            && own == base
+        {
+            return Ok(None);
+        }
+        let Some(new) = section_at(file, commit)? else { return Ok(None) };
+        let base = section_of_bases(file, &bases)?;
+        let (is_unrelated, base) = (base.is_none(), base.unwrap_or_default());
+        let nodes = versions::recent(file, commit, &self.notes.taken, new.span.len())?;
+        let nodes = Vec::from_iter(nodes.into_iter().map(|(_, node)| node));
+
+        store.refresh();
+        let shown = || nodes.iter().rev().filter(|it| it.is_taken).flat_map(|it| &it.section);
+        let mut incoming =
+            Incoming::between(&base, &new, |path| shown().find_map(|it| it.text(path)));
+        // Every host of a shared store meets the same commits, and the first one took them.
+        let is_hearsay = store.is_shared() && made == Made::Anywhere;
+        incoming.skip_old(store, |path| is_unrelated || is_hearsay || base.hides(path))?;
+        incoming.skip_repeats(store, |facts| Ok(replay::repeated(facts, &nodes)))?;
+        Ok(Some(Untaken { base, new, incoming }))
+    }
+}

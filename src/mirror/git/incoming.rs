@@ -1,0 +1,143 @@
+//! What a commit or a stash changed in the section, and applying that to the memories.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Context;
+
+use super::combine::{Combined, Texts, combine};
+use super::replay::{self, Fact};
+use crate::mirror::parse::{Section, is_mirrored};
+use crate::mirror::report::{Conflicts, Taken};
+use crate::store::{self, Author, Bytes, Content, MemPath, Store, Txn, Via, View};
+
+/// The memories that differ between two sections.
+pub struct Incoming {
+    base: Texts,
+    new: Texts,
+    /// Every path of the older section, changed or not.
+    listed: HashSet<MemPath>,
+}
+
+fn bytes(text: &str) -> Bytes {
+    text.as_bytes().into()
+}
+
+impl Incoming {
+    /// `last_shown` has the text of a memory that `base` does not show, if an earlier version did.
+    pub fn between<'a>(
+        base: &'a Section,
+        new: &Section,
+        last_shown: impl Fn(&MemPath) -> Option<&'a str>,
+    ) -> Self {
+        let listed = HashSet::from_iter(base.items().into_keys().cloned());
+        let (mut old_texts, mut new_texts) = (Texts::new(), Texts::new());
+        // Taking out every block by hand is clearing the section, not the memory.
+        let is_wiped = new.items().is_empty() && listed.len() > 1 && !new.is_unedited();
+        for path in BTreeSet::from_iter(listed.iter().chain(new.blocks.keys())) {
+            let old = if base.hides(path) { last_shown(path) } else { base.text(path) };
+            if !is_wiped && !new.hides(path) && old != new.text(path) {
+                old_texts.extend(old.map(|text| (path.clone(), bytes(text))));
+                new_texts.extend(new.text(path).map(|text| (path.clone(), bytes(text))));
+            }
+        }
+        Self { base: old_texts, new: new_texts, listed }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.base.is_empty() && self.new.is_empty()
+    }
+
+    pub fn skip_deletes(&mut self) {
+        self.base.retain(|path, _| self.new.contains_key(path));
+    }
+
+    /// Leaves out the texts that their paths have had before, of the paths where `doubt` holds.
+    pub fn skip_old(
+        &mut self,
+        store: &Store,
+        doubt: impl Fn(&MemPath) -> bool,
+    ) -> store::Result<()> {
+        let past = store.past()?;
+        self.new.retain(|path, text| {
+            let is_old = doubt(path) && past.had(path, Content::of(text));
+            is_old.then(|| self.base.remove(path));
+            !is_old
+        });
+        Ok(())
+    }
+
+    /// Leaves out the changes that `select` picks from those which would change a memory.
+    pub fn skip_repeats(
+        &mut self,
+        store: &Store,
+        select: impl FnOnce(&[Fact<'_>]) -> anyhow::Result<Vec<bool>>,
+    ) -> anyhow::Result<()> {
+        let live = self.live(&*store.tree(), |content| store.read(content))?;
+        let facts = replay::contested(&self.base, &self.new, &live);
+        if !facts.is_empty() {
+            let picked = facts.iter().zip(select(&facts)?).filter(|(_, is_repeat)| *is_repeat);
+            self.new = replay::without(&self.base, &self.new, &picked.map(|it| *it.0).collect());
+        }
+        Ok(())
+    }
+
+    /// The memories that these changes can meet.
+    fn live(
+        &self,
+        view: &impl View,
+        read: impl Fn(Content) -> store::Result<Bytes>,
+    ) -> store::Result<Texts> {
+        let mut paths = BTreeSet::from_iter(self.base.keys().chain(self.new.keys()).cloned());
+        if self.base.keys().any(|path| view.get(path).is_none()) {
+            // It may have been renamed to any of the newer ones.
+            let all = view.walk(&MemPath::root()).into_iter().filter(|(_, entry)| !entry.scratch);
+            let newer = |path: &MemPath| !self.listed.contains(path) && is_mirrored(path);
+            paths.extend(all.map(|(path, _)| path).filter(newer));
+        }
+        let files = paths.into_iter().filter_map(|path| Some((view.get(&path)?.file()?, path)));
+        files.map(|(content, path)| Ok((path, read(content)?))).collect()
+    }
+
+    pub fn would_change(&self, store: &Store) -> store::Result<bool> {
+        let live = self.live(&*store.tree(), |content| store.read(content))?;
+        Ok(combine(&self.base, &live, &self.new).texts != live)
+    }
+
+    /// Commits the changes, all or nothing.
+    pub fn apply(&self, store: &Store) -> anyhow::Result<Taken> {
+        let done = store.transact(&Author::user(Via::Mirror), "git", |txn| {
+            let live = self.live(txn.base(), |content| txn.read(content))?;
+            stage(txn, &live, combine(&self.base, &live, &self.new))
+        });
+        let done =
+            done.context("a commit's changes do not fit the memories; rename what is in the way")?;
+        store.acknowledge(Via::Mirror)?;
+        let conflicts = Conflicts { both_kept: done.value, ..Conflicts::default() };
+        Ok(Taken { changed: done.change.is_some(), conflicts })
+    }
+}
+
+fn stage(txn: &mut Txn<'_>, live: &Texts, combined: Combined) -> store::Result<Vec<MemPath>> {
+    let gone = Vec::from_iter(live.keys().filter(|path| !combined.texts.contains_key(*path)));
+    for path in &gone {
+        txn.remove(path)?;
+        // The mirror has no folders, so the other clone has none left here.
+        for folder in path.ancestors().skip(1).filter(|folder| !folder.is_root()) {
+            let is_needed = || combined.texts.keys().any(|path| path.is_within(&folder));
+            if !txn.children(&folder).is_empty() || is_needed() {
+                break;
+            }
+            txn.remove(&folder)?;
+        }
+    }
+    for (path, text) in combined.texts.iter().filter(|(path, text)| live.get(*path) != Some(text)) {
+        let from = combined.moved.get(path).filter(|_| !live.contains_key(path));
+        // As a rename, so that the pin and the history follow.
+        if let Some((from, entry)) = from.and_then(|from| Some((from, txn.base().get(from)?))) {
+            txn.put_moved(from, path, entry)?;
+        }
+        txn.write(path, text.clone())?;
+    }
+    combined.conflicts.keys().for_each(|path| txn.conflict(path));
+    Ok(combined.conflicts.into_keys().collect())
+}
