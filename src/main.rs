@@ -13,6 +13,7 @@ mod mcp;
 mod mirror;
 mod mount;
 mod places;
+mod process;
 mod search;
 mod socket;
 mod store;

@@ -15,8 +15,9 @@ use fuser::{
 };
 use rustix::process::{getegid, geteuid};
 
-use super::fs::{Access, Attr, Error, Fs, New, READ_ONLY, Result, SetAttr};
+use super::fs::{Access, Attr, Caller, Error, Fs, New, READ_ONLY, Result, SetAttr, is_decoy_name};
 use super::shared::Shared;
+use crate::process::Process;
 use crate::store::{Author, Body, Entry, Ino, Time, Via};
 
 /// The kernel may cache for ever, since we tell it exactly what changes.
@@ -99,7 +100,7 @@ impl Fuse {
         });
     }
 
-    fn reply_echo(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
+    fn reply_uncached(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
         self.shared.serve(operation, |result| match result {
             Ok(attr) => reply.entry(&Duration::ZERO, &self.attr(&attr), GENERATION),
             Err(error) => reply.error(error.into()),
@@ -116,7 +117,7 @@ impl Fuse {
     ) {
         let at = (Ino(at.0.0), at.1);
         if request.pid() == self.guardian {
-            return self.reply_echo(reply, |fs| fs.echo_create(at.0, at.1));
+            return self.reply_uncached(reply, |fs| fs.echo_create(at.0, at.1));
         }
         self.reply_entry(reply, |fs| fs.make(at, new, permissions(mode), &author(request)));
     }
@@ -125,13 +126,17 @@ impl Fuse {
         &self,
         request: &Request,
         at: (INodeNo, &OsStr),
-        remove: fn(&mut Fs, (Ino, &OsStr), &Author) -> Result<()>,
+        remove: fn(&mut Fs, (Ino, &OsStr), &Caller) -> Result<()>,
         reply: ReplyEmpty,
     ) {
         let at = (Ino(at.0.0), at.1);
         self.reply_done(reply, |fs| match request.pid() == self.guardian {
             true => fs.echo_remove(at.0, at.1),
-            false => remove(fs, at, &author(request)),
+            false => remove(
+                fs,
+                at,
+                &Caller { author: author(request), process: Process::of(request.pid()) },
+            ),
         });
     }
 
@@ -171,7 +176,9 @@ impl Filesystem for Fuse {
 
     fn lookup(&self, request: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
         if request.pid() == self.guardian {
-            return self.reply_echo(reply, |fs| fs.echo_lookup(Ino(folder.0), name));
+            return self.reply_uncached(reply, |fs| fs.echo_lookup(Ino(folder.0), name));
+        } else if is_decoy_name(Ino(folder.0), name) {
+            return self.reply_uncached(reply, |fs| fs.lookup_decoy(name, request.pid()));
         }
         // Inode 0 lets the kernel cache that the name does not exist.
         let absent = || {

@@ -6,6 +6,7 @@
 mod fs;
 mod fuse;
 mod guardian;
+mod intent;
 mod shared;
 mod system;
 
@@ -41,7 +42,7 @@ impl Mount {
     ) -> anyhow::Result<Self> {
         let (guardian, line) =
             Guardian::spawn(dir, lock).context("cannot start the mount's guardian")?;
-        let shared = Shared::new(store);
+        let shared = Shared::new(store, intent::Place::new(dir)?);
         let mut config = Config::default();
         config.mount_options = vec![
             MountOption::FSName(system::NAME.into()),
@@ -85,6 +86,7 @@ impl Mount {
 impl Drop for Mount {
     fn drop(&mut self) {
         self.shared.refresh();
+        self.shared.with(fs::Fs::stop);
         if let Err(error) = system::detach(&self.dir) {
             log::error!("cannot unmount: {error}");
         }

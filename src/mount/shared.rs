@@ -16,6 +16,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::fs::{Fs, Inbox, Stale};
 use super::guardian::Line;
+use super::intent::Place;
 use crate::alarm::Alarm;
 use crate::linger::linger;
 use crate::store::{Commit, Store, Subscriber, Tree, Via, View};
@@ -47,7 +48,7 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(store: &Arc<Store>) -> Arc<Self> {
+    pub fn new(store: &Arc<Store>, place: Place) -> Arc<Self> {
         let inbox = Arc::<Inbox>::default();
         let shared = Arc::new(Self {
             store: store.clone(),
@@ -56,7 +57,7 @@ impl Shared {
             echoing: Mutex::default(),
             kernel: OnceLock::new(),
             turn: Mutex::default(),
-            fs: Mutex::new(Fs::new(store.clone(), inbox.clone())),
+            fs: Mutex::new(Fs::new(store.clone(), inbox.clone(), place)),
             released: Condvar::new(),
             inbox,
             waiting: Mutex::default(),

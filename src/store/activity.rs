@@ -3,7 +3,7 @@
 //! It lives in RAM and is saved in chunks a moment later, so that a read costs no write of its
 //! own. A crash can lose that moment's reads; its changes are found again in the journal.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -12,14 +12,20 @@ use serde::{Deserialize, Serialize};
 use super::codec::note_write;
 use super::history::headlines;
 use super::record::Erasure;
-use super::{Author, ChangeNo, Commit, MemPath, Result, Store, Time, Via};
+use super::{Author, ChangeNo, Commit, MemPath, Result, Step, Store, Time, Via};
 use crate::journal::Key;
+
+/// The commands whose folded records are not a save.
+pub const DELETE: &str = "delete";
+pub const PUT_BACK: &str = "put back";
 
 const NOTE: &str = "activity@";
 const PER_CHUNK: u64 = 250;
 const CHUNKS: u64 = 40;
 const MAX_COMMAND_CHARS: usize = 40;
 const MAX_PATH_CHARS: usize = 1024;
+/// How many deletes of many paths are followed at a time.
+const OPEN_DELETES: usize = 16;
 /// Lets the several steps of an editor's save become one event before anyone follows it.
 const SAVE_PAUSE: Duration = Duration::from_millis(50);
 
@@ -61,19 +67,20 @@ impl Event {
 
     /// Nothing for a commit that changed no memory.
     fn of(Commit { change, record }: &Commit) -> Option<Self> {
-        let steps = record.steps.iter().filter(|step| step.is_version());
+        let saves = !record.folds.is_empty() && ![DELETE, PUT_BACK].contains(&&*record.command);
+        let is_left = |step: &Step| saves && step.after.is_none() && step.path.looks_temporary();
+        let steps = record.steps.iter().filter(|step| step.is_version() && !is_left(step));
         let steps = Vec::from_iter(steps.map(|step| step.clone().without_scratch()));
         let named = headlines(&Vec::from_iter(&steps));
         let (path, from) = match (&record.erases, named.first()) {
             (Some(Erasure::Redact(path)), _) => (path, None),
             (_, first) => first.map(|step| (&step.path, step.from.as_ref()))?,
         };
-        let continues = !record.folds.is_empty();
-        let command = if continues { "save" } else { &record.command };
+        let command = if saves { "save" } else { &record.command };
         Some(Self {
             time: record.time,
             host: record.host.clone(),
-            from: from.filter(|_| !continues).map(MemPath::to_string),
+            from: from.filter(|_| !saves).map(MemPath::to_string),
             others: named.len().saturating_sub(1),
             change: Some(*change),
             conflict: !record.conflicts.is_empty(),
@@ -114,6 +121,10 @@ struct Log {
     events: VecDeque<Event>,
     mark: Mark,
     unsaved: BTreeSet<u64>,
+    /// No event is of a later change. Scratch files make none.
+    newest: ChangeNo,
+    /// The paths that the newest events of folded deletes stand for.
+    deleted: BTreeMap<ChangeNo, BTreeSet<MemPath>>,
 }
 
 /// How far the log has got. Clearing it leaves this.
@@ -127,19 +138,50 @@ impl Log {
     fn push(&mut self, mut event: Event) {
         self.mark.serial += 1;
         event.serial = self.mark.serial;
+        self.newest = event.change.unwrap_or(self.newest);
         let chunk = event.serial / PER_CHUNK;
         while self.events.pop_front_if(|old| old.serial / PER_CHUNK + CHUNKS <= chunk).is_some() {}
         self.unsaved.insert(chunk);
         self.events.push_back(event);
     }
 
-    /// Takes out the event of an earlier part of the same save.
-    fn take(&mut self, change: ChangeNo) -> Option<Event> {
-        let recent = self.events.iter().rev().take(PER_CHUNK as usize);
-        let back = recent.into_iter().position(|event| event.change == Some(change))?;
-        let event = self.events.remove(self.events.len() - 1 - back)?;
-        self.unsaved.insert(event.serial / PER_CHUNK);
-        Some(event)
+    /// Takes out the events of the earlier parts of the same action, oldest first.
+    fn take(&mut self, folds: &[ChangeNo]) -> Vec<Event> {
+        let folds = BTreeSet::from_iter(folds);
+        let Some(first) = folds.first().filter(|first| ***first <= self.newest) else {
+            return Vec::new();
+        };
+        let reaches_first = |event: &Event| event.change.is_some_and(|change| change <= **first);
+        let newer = self.events.split_off(self.events.iter().rposition(reaches_first).unwrap_or(0));
+        let is_part = |event: &Event| event.change.is_some_and(|change| folds.contains(&change));
+        let (parts, others): (Vec<_>, Vec<_>) = newer.into_iter().partition(is_part);
+        self.events.extend(others);
+        self.unsaved.extend(parts.iter().map(|event| event.serial / PER_CHUNK));
+        parts
+    }
+
+    /// Has `event` name all that `commit` and its `earlier` parts deleted, a folder as one path.
+    fn sum_deletes(&mut self, event: &mut Event, earlier: &[Event], commit: &Commit) {
+        let mut paths = BTreeSet::new();
+        for part in earlier {
+            let own = || MemPath::from_relative(MemPath::strip_root(&part.path)?).ok();
+            match part.change.and_then(|change| self.deleted.remove(&change)) {
+                Some(more) if paths.is_empty() => paths = more,
+                Some(more) => paths.extend(more),
+                None => paths.extend(own()),
+            }
+        }
+        for Step { path, .. } in commit.record.steps.iter().filter(|step| step.is_version()) {
+            paths.extract_if(path.inside(), |_| true).for_each(drop);
+            paths.insert(path.clone());
+        }
+        if let Some(first) = paths.first() {
+            (event.path, event.others) = (first.to_string(), paths.len() - 1);
+        }
+        self.deleted.insert(commit.change, paths);
+        if self.deleted.len() > OPEN_DELETES {
+            self.deleted.pop_first();
+        }
     }
 }
 
@@ -150,10 +192,13 @@ impl Activity {
             return;
         }
         log.mark.change = commit.change;
-        let earlier = Vec::from_iter(commit.record.folds.iter().filter_map(|it| log.take(*it)));
+        let earlier = log.take(&commit.record.folds);
         let conflict = earlier.iter().any(|event| event.conflict);
-        if let Some(mut event) = Event::of(commit).or(earlier.into_iter().next()) {
+        if let Some(mut event) = Event::of(commit).or_else(|| earlier.first().cloned()) {
             (event.change, event.conflict) = (Some(commit.change), event.conflict || conflict);
+            if commit.record.command == DELETE && !earlier.is_empty() {
+                log.sum_deletes(&mut event, &earlier, commit);
+            }
             log.push(event);
             self.grown.notify_all();
         }
@@ -207,7 +252,8 @@ impl Store {
             events.extend(self.note::<Vec<Event>>(&chunk_name(chunk))?.unwrap_or_default());
         }
         events.sort_by_key(|event| event.serial);
-        *self.activity.log.lock() = Log { events: events.into(), mark, unsaved: BTreeSet::new() };
+        *self.activity.log.lock() =
+            Log { events: events.into(), mark, newest: mark.change, ..Log::default() };
         let first = mark.change.0.max(head.0.saturating_sub(PER_CHUNK * CHUNKS)) + 1;
         // One that was pruned or is damaged must not keep the store from opening.
         let missed = (first..=head.0).filter_map(|change| self.commit_at(ChangeNo(change)).ok());

@@ -129,6 +129,11 @@ impl Entry {
         self.body == Body::Folder
     }
 
+    /// Whether this is a file or a symlink, and not scratch.
+    pub fn is_memory(&self) -> bool {
+        !self.is_folder() && !self.scratch
+    }
+
     /// The content of a regular file.
     pub fn file(&self) -> Option<Content> {
         match self.body {

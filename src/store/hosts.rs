@@ -78,8 +78,10 @@ impl Store {
         let pulled = self.journal.peers().map_or(Ok(()), Peers::pull);
         let head = self.tree().head();
         if head < self.floor()? {
-            let leap = leap(&self.tree(), &self.snapshot()?);
+            let snapshot = self.snapshot()?;
+            let leap = leap(&self.tree(), &snapshot);
             self.publish_theirs(leap);
+            self.tree.write().waiting_pins = snapshot.waiting_pins;
         }
         let head = self.tree().head();
         self.scan(head, |commit| {

@@ -12,8 +12,10 @@ mod hosts;
 mod listing;
 mod merge;
 mod path;
+mod pins;
 mod record;
 mod snapshot;
+mod temporary;
 #[cfg(test)]
 pub mod tests;
 mod tree;
@@ -28,7 +30,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use crate::journal::Journal;
 pub use crate::journal::{BlobId, ChangeNo};
-pub use activity::Event;
+pub use activity::{DELETE, Event, PUT_BACK};
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
 pub use history::{Diff, Mark, Past, Redaction, Report, Version, fingerprint};
@@ -84,6 +86,7 @@ pub struct Store {
     tree: RwLock<Tree>,
     index: Mutex<history::Index>,
     subscribers: RwLock<Vec<Weak<dyn Subscriber>>>,
+    temporaries: Mutex<temporary::Temporaries>,
     activity: activity::Activity,
     accesses: listing::Accesses,
     cache: Mutex<contents::Cache>,
@@ -99,6 +102,7 @@ impl Store {
             tree: RwLock::new(Tree::new(ChangeNo(0), [])),
             index: Mutex::default(),
             subscribers: RwLock::default(),
+            temporaries: Mutex::default(),
             activity: activity::Activity::default(),
             accesses: listing::Accesses::default(),
             cache: Mutex::new(contents::Cache::new()),
@@ -142,6 +146,7 @@ impl Store {
         }
         let mut tree = self.tree.write();
         tree.apply(&commit);
+        self.temporaries.lock().committed(&commit);
         self.accesses.committed(&commit);
         self.activity.committed(&commit);
         for subscriber in self.subscribers() {

@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
@@ -149,6 +150,11 @@ impl MemPath {
         self.below(folder).is_some()
     }
 
+    /// Where the paths inside this folder sort, which must not be the root. `0` follows `/`.
+    pub fn inside(&self) -> Range<Self> {
+        self.child("")..Self(format!("{}0", self.0).into())
+    }
+
     /// Where this path is once `from` is renamed to `to`.
     pub fn moved(&self, from: &Self, to: &Self) -> Result<Self, PathError> {
         match self.below(from) {
@@ -169,6 +175,27 @@ impl MemPath {
     /// Whether this is where git, an editor or a file manager keeps its working files.
     pub fn looks_like_scratch(&self) -> bool {
         self.names().any(is_scratch_name)
+    }
+
+    /// Whether a program would give this name to a file that it writes and then renames. That
+    /// alone does not make it scratch, since a person may mean to keep it.
+    pub fn looks_temporary(&self) -> bool {
+        let parts = Vec::from_iter(self.name().split('.'));
+        let is_marker = |part: &&str| match part.strip_prefix("tmp") {
+            // Not `.tmpl`, but `.tmp-12` and `.tmpAb3dEf`.
+            Some(rest) => rest.len() >= 6 || !rest.starts_with(char::is_alphabetic),
+            None => *part == "temp",
+        };
+        let is_random = |text: &str, length| {
+            text.len() == length && text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+        };
+        match parts[..] {
+            // mktemp's, rsync's and Python's.
+            ["tmp", random] if is_random(random, 10) => true,
+            ["", _, .., random] if is_random(random, 6) && random != random.to_lowercase() => true,
+            [first, ..] if first.strip_prefix("tmp").is_some_and(|it| is_random(it, 8)) => true,
+            _ => parts.iter().skip(1).any(is_marker),
+        }
     }
 }
 

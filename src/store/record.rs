@@ -20,6 +20,13 @@ pub enum Via {
     Cli,
 }
 
+impl Via {
+    /// Whether programs change files through this door by system calls, each a part of an action.
+    pub(super) fn is_by_file(self) -> bool {
+        matches!(self, Self::Mount | Self::Folder)
+    }
+}
+
 impl fmt::Display for Via {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
@@ -41,21 +48,6 @@ impl Author {
     pub fn user(via: Via) -> Self {
         let uid = || format!("uid {}", rustix::process::getuid().as_raw());
         Self::new(&std::env::var("USER").unwrap_or_else(|_| uid()), via)
-    }
-
-    pub fn process(pid: u32, via: Via) -> Self {
-        match std::fs::read_to_string(format!("/proc/{pid}/comm")) {
-            Ok(name) => Self::new(name.trim_end(), via),
-            Err(_) => Self::user(via),
-        }
-    }
-
-    /// The process at the other end of a socket.
-    pub fn peer(socket: impl std::os::fd::AsFd, via: Via) -> Self {
-        match rustix::net::sockopt::socket_peercred(socket) {
-            Ok(peer) => Self::process(peer.pid.as_raw_pid().cast_unsigned(), via),
-            Err(_) => Self::user(via),
-        }
     }
 }
 
@@ -97,7 +89,7 @@ pub struct Record {
     pub host: Option<String>,
     /// What was asked for, such as `str_replace`, `save` or `undo`.
     pub command: String,
-    /// Earlier records that are part of the same save. History shows them and this as one.
+    /// Earlier records that are part of the same save or delete. History shows them and this as one.
     pub folds: Vec<ChangeNo>,
     /// Paths where this change won over another one to the same lines.
     pub conflicts: Vec<MemPath>,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::pins::WaitingPins;
 use super::record::step_at;
 use super::{Body, ChangeNo, Commit, Entry, Ino, MemPath, Step, Time};
 
@@ -39,6 +40,7 @@ pub struct Tree {
     folders: HashMap<MemPath, BTreeMap<Box<str>, Box<Entry>>>,
     totals: Totals,
     pinned: BTreeSet<MemPath>,
+    pub(super) waiting_pins: WaitingPins,
 }
 
 impl Tree {
@@ -50,6 +52,7 @@ impl Tree {
             folders: HashMap::from([(MemPath::root(), BTreeMap::new())]),
             totals: Totals::default(),
             pinned: BTreeSet::new(),
+            waiting_pins: WaitingPins::default(),
         };
         for (path, entry) in entries {
             tree.insert(&path, entry);
@@ -104,6 +107,7 @@ impl Tree {
                 (folder.mtime, folder.ctime) = (record.time, record.time);
             }
         }
+        self.waiting_pins.apply(record);
         self.head = *change;
     }
 

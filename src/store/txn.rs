@@ -1,13 +1,13 @@
 //! A transaction: changes staged over the tree, under the rules that keep it a tree.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::record::Erasure;
 use super::{
     Body, Bytes, ChangeNo, Content, Entry, Error, Ino, MAX_FILE, MemPath, Result, Step, Store,
     Time, Tree, View,
 };
-use crate::journal::Write;
+use crate::journal::{self, Write};
 
 pub struct Txn<'a> {
     pub(super) store: &'a Store,
@@ -20,7 +20,7 @@ pub(super) struct Staged {
     pub time: Time,
     pub steps: BTreeMap<MemPath, Step>,
     pub contents: HashMap<Content, Bytes>,
-    pub folds: Vec<ChangeNo>,
+    pub folds: BTreeSet<ChangeNo>,
     pub conflicts: Vec<MemPath>,
     pub erases: Option<Erasure>,
     /// What the erasure does to the journal.
@@ -73,9 +73,7 @@ impl<'a> Txn<'a> {
 
     /// Makes history show the record `earlier` and this one as one change.
     pub fn fold(&mut self, earlier: ChangeNo) {
-        if !self.staged.folds.contains(&earlier) {
-            self.staged.folds.push(earlier);
-        }
+        self.staged.folds.insert(earlier);
     }
 
     /// Notes that this change overrides someone else's at `path`.
@@ -158,6 +156,25 @@ impl<'a> Txn<'a> {
             ..Entry::new(version.body, self.time())
         };
         self.put(path, entry)
+    }
+
+    /// Puts back a deleted entry as it was, scratch too. Does nothing if its place is taken, or
+    /// its content has been erased.
+    pub fn put_back(&mut self, path: &MemPath, entry: Entry) -> Result<()> {
+        let nearest = path.ancestors().find_map(|above| self.get(&above));
+        if self.get(path).is_some() || !nearest.is_some_and(|above| above.is_folder()) {
+            return Ok(());
+        }
+        match entry.content().map(|content| self.read(content)) {
+            // The cache may still have what the journal has dropped.
+            Some(Ok(bytes)) if entry.scratch => _ = self.add_content(path, bytes)?,
+            Some(Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_)))) => {
+                return Ok(());
+            }
+            Some(Err(error)) => return Err(error),
+            Some(Ok(_)) | None => {}
+        }
+        self.put(path, Entry { ino: Ino::fresh(), ctime: self.time(), ..entry })
     }
 
     /// Pins or unpins the memories at `path` and below it, and says how many there are.

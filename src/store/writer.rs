@@ -53,6 +53,10 @@ impl Store {
             let tree = self.tree.read();
             let mut txn = Txn::new(self, &tree);
             let outcome = work(&mut txn);
+            if author.via.is_by_file() {
+                tree.waiting_pins.give(txn.staged.steps.values_mut());
+                txn.fold_temporaries();
+            }
             let (staged, change) = (txn.staged, tree.head().next());
             drop(tree);
             // Without an append, nothing would notice that this host is behind.
@@ -94,7 +98,7 @@ impl Store {
             author: author.clone(),
             host: self.options.host.clone(),
             command: command.to_owned(),
-            folds: staged.folds,
+            folds: Vec::from_iter(staged.folds),
             conflicts: staged.conflicts,
             erases: staged.erases,
             steps: steps.filter(|step| step.before != step.after).collect(),

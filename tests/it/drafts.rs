@@ -18,6 +18,7 @@ on_every_backend!(
     a_draft_brings_back_a_deleted_file,
     an_untouched_descriptor_overwrites_nothing,
 );
+on_persistent_backends!(a_signal_saves_what_was_written);
 
 const A: &str = "/memories/a.md";
 
@@ -135,4 +136,30 @@ fn an_untouched_descriptor_overwrites_nothing(ws: &Workspace) {
     ws.create("a.md", "new\n");
     drop(file);
     assert_eq!(ws.texts("a.md"), ["new\n", "old\n"]);
+}
+
+fn a_signal_saves_what_was_written(ws: &Workspace) {
+    for signal in [Signal::TERM, Signal::INT, Signal::HUP] {
+        let daemon = ws.daemon();
+        ws.run(&["clear", "--yes"]).ok();
+        ws.create("a.md", "start\n");
+        ws.create("truncated.md", "kept\n");
+        let mut appended = File::options().append(true).open(ws.path("a.md")).unwrap();
+        let mut new = File::create(ws.path("new.md")).unwrap();
+        let truncated = File::create(ws.path("truncated.md")).unwrap();
+        appended.write_all(b"person\n").unwrap();
+        new.write_all(b"new\n").unwrap();
+        ws.tool(insert(A, 1, "agent")).ok();
+        daemon.signal(signal);
+        wait_until("the daemon has ended", || daemon.has_ended());
+        drop((appended, new, truncated));
+
+        let texts = || ["a.md", "new.md", "truncated.md"].map(|name| ws.read(name));
+        let expected = ["start\nagent\nperson\n", "new\n", "kept\n"];
+        if matches!(ws.backend, Backend::Disk) {
+            assert_eq!(texts(), expected);
+        }
+        ws.resume();
+        assert_eq!(texts(), expected);
+    }
 }

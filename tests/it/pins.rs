@@ -2,8 +2,12 @@
 
 use crate::support::*;
 
-on_every_backend!(come_first_and_are_read_only_for_agents, survive_renames_and_saves);
-on_persistent_backends!(survive_a_restart);
+on_every_backend!(
+    come_first_and_are_read_only_for_agents,
+    survive_renames_and_saves,
+    go_with_a_memory_that_is_deleted_on_purpose
+);
+on_persistent_backends!(survive_a_restart, wait_while_git_has_removed_their_memory);
 
 fn pins(ws: &Workspace) -> Value {
     ws.tool(json!({"command": "pins"})).json["pins"].clone()
@@ -50,4 +54,53 @@ fn survive_a_restart(ws: &Workspace) {
     ws.crash(&daemon);
     ws.resume();
     assert_eq!(pins(ws), json!(["/memories/a.md"]));
+}
+
+/// Pins two memories that the branch `older` lacks, and that `changed` has with other texts.
+fn pin_on_a_branch(ws: &Workspace) {
+    ws.create("stays.md", "stays\n");
+    ws.sh("git init -q; git add -f memories; git commit -qm first; git branch older");
+    ws.create("a.md", "a\n");
+    ws.create("d/b.md", "b\n");
+    ws.sh("git add -f memories; git commit -qm second; git switch -qc changed
+           echo more | tee -a memories/a.md >> memories/d/b.md; git commit -qam third
+           git switch -q main; memmount pin a.md; memmount pin d; git switch -q older");
+    assert_eq!(pins(ws), json!([]));
+}
+
+fn wait_while_git_has_removed_their_memory(ws: &Workspace) {
+    pin_on_a_branch(ws);
+    // Enough steps for a snapshot, after which a start no longer reads git's deletes.
+    ws.sh("mkdir ../many; touch ../many/{1..2100}; memmount import ../many --into many");
+    let grep = "grep -qa waiting-pins .memmount/store.db*";
+    wait_until("there is a snapshot", || ws.try_sh(grep).code == Some(0));
+    ws.unmount();
+    ws.resume();
+    ws.sh("git switch -q changed");
+    assert_eq!(pins(ws), json!(["/memories/a.md", "/memories/d/b.md"]));
+    ws.sh("memmount unpin a.md; git switch -q older; git switch -q main");
+    assert_eq!(pins(ws), json!(["/memories/d/b.md"]));
+}
+
+#[test]
+fn wait_on_the_plain_files_too() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.start(&["serve"]).ok();
+    pin_on_a_branch(&ws);
+    ws.sh("memmount unmount; git switch -q changed");
+    ws.start(&["serve"]).ok();
+    assert_eq!(pins(&ws), json!(["/memories/a.md", "/memories/d/b.md"]));
+    ws.sh("memmount unmount; git switch -q older");
+    ws.resume();
+    ws.sh("git switch -q main");
+    assert_eq!(pins(&ws), json!(["/memories/a.md", "/memories/d/b.md"]));
+}
+
+fn go_with_a_memory_that_is_deleted_on_purpose(ws: &Workspace) {
+    let by_tool = format!("memmount call '{}'", delete("/memories/a.md"));
+    for delete in [&*by_tool, "memmount clear --yes"] {
+        ws.sh(&format!("echo a > memories/a.md; memmount pin a.md; {delete}"));
+        ws.write("a.md", "a\n");
+        assert_eq!(pins(ws), json!([]), "{delete}");
+    }
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::draft::{Draft, LastCommit, Progress};
 use super::save::Recent;
-use super::{Attr, Error, Fs, Kernel, Link, Node, Result};
+use super::{Attr, Error, Fs, Kernel, Link, Node, Result, decoy};
 use crate::journal;
 use crate::store::{
     self, Author, Body, Bytes, Content, Entry, Event, Ino, MAX_FILE, Time, Txn, View,
@@ -20,6 +20,7 @@ pub enum Access {
 }
 
 pub(super) struct Handle {
+    ino: Ino,
     author: Author,
     /// Since its last commit.
     pub wrote: bool,
@@ -34,7 +35,7 @@ impl Fs {
         exclusive: bool,
         access: Access,
     ) -> Result<(Attr, u64)> {
-        self.store.check_writable()?;
+        self.check_writable()?;
         let ino = self.with_tree(|fs, tree| {
             let path = fs.path_in(folder, name)?;
             match fs.visible(tree, &path) {
@@ -58,17 +59,20 @@ impl Fs {
     }
 
     pub fn open(&mut self, ino: Ino, access: Access) -> Result<u64> {
+        if ino == decoy::UNREADABLE {
+            return Err(Error::NotPermitted);
+        }
         self.follow();
         let mut handle = READ_ONLY;
         if let Access::Write { author, truncate } = access {
-            self.store.check_writable()?;
+            self.check_writable()?;
             if truncate {
                 self.draft(ino)?.resize(0, Progress::Bare);
                 self.touch(ino)?;
             }
             self.last_handle += 1;
             handle = self.last_handle;
-            self.handles.insert(handle, Handle { author, wrote: false });
+            self.handles.insert(handle, Handle { ino, author, wrote: false });
             self.node(ino)?.writers += 1;
         }
         if matches!(self.node(ino)?.link, Link::Superseded | Link::Unlinked) {
@@ -128,6 +132,13 @@ impl Fs {
         if size > MAX_FILE {
             return Err(store::Error::TooLarge(self.node(ino)?.path.clone()).into());
         }
+        self.check_writable()
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        if self.stopped {
+            return Err(store::Error::Closed.into());
+        }
         Ok(self.store.check_writable()?)
     }
 
@@ -177,6 +188,24 @@ impl Fs {
         saved
     }
 
+    /// Commits what was written to the files that are still open, and takes no more writes.
+    pub fn stop(&mut self) {
+        let mut open = Vec::from_iter(self.handles.iter().map(|(id, it)| (it.wrote, *id, it.ino)));
+        // Those that wrote come first, so that the change is theirs.
+        open.sort_by_key(|(wrote, handle, _)| (!wrote, *handle));
+        for (_, handle, ino) in open {
+            let Some(Node { draft: Some(draft), path, link, .. }) = self.nodes.get(&ino) else {
+                continue;
+            };
+            // The text that was to follow a truncation will never come.
+            let is_new = *link == Link::Unborn && self.store.tree().get(path).is_none();
+            if (draft.progress == Progress::Written || is_new) && self.fsync(ino, handle).is_err() {
+                log::error!("what was written to an open file could not be saved");
+            }
+        }
+        self.stopped = true;
+    }
+
     pub(super) fn drop_unused_draft(&mut self, ino: Ino) {
         // The draft of an inode that has left the tree is the only copy of its bytes.
         if let Ok(node) = self.node(ino)
@@ -195,6 +224,9 @@ impl Fs {
             return Ok(());
         }
         let new = node.link == Link::Unborn;
+        if self.stopped {
+            return Err(store::Error::Closed.into());
+        }
         let own = Bytes::from(&*self.draft(ino)?.bytes);
         let done = self
             .transact(author, "save", |fs, txn| fs.stage(txn, ino, handle, own.clone()))

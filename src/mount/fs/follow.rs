@@ -51,7 +51,8 @@ impl Fs {
             let known = Some(commit.change) == own && kernel == Kernel::Knows;
             let steps = &commit.record.steps;
             self.follow_renames(steps);
-            steps.iter().for_each(|step| self.update(step));
+            steps.iter().for_each(|step| self.update(step, &commit));
+            self.runs.follow(&commit.record, Some(commit.change) == own);
             for (step, folders) in steps.iter().zip(&folders) {
                 self.unlink_replaced(step, known);
                 if !known {
@@ -87,7 +88,7 @@ impl Fs {
     }
 
     /// Tells the inode that is at this path now.
-    fn update(&mut self, step: &Step) {
+    fn update(&mut self, step: &Step, commit: &Commit) {
         let Some(entry) = step.after else { return };
         let Some(node) = self.nodes.get_mut(&entry.ino) else { return };
         match node.link {
@@ -96,6 +97,12 @@ impl Fs {
             Link::Superseded | Link::Unlinked => return,
         }
         (node.path, node.link) = (step.path.clone(), Link::Live);
+        // A file that is renamed while it is open goes on with the save that the rename joined.
+        if let Some(last) = node.draft.as_mut().and_then(|draft| draft.last.as_mut())
+            && commit.record.folds.contains(&last.change)
+        {
+            last.change = commit.change;
+        }
         if node.is_dirty() {
             node.entry.body = entry.body;
         } else {

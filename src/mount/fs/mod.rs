@@ -2,6 +2,8 @@
 //! store's tree. It never talks to the kernel; it lists in `stale` what that must forget.
 
 mod attrs;
+mod decoy;
+mod deletes;
 mod draft;
 mod echo;
 mod error;
@@ -10,6 +12,7 @@ mod follow;
 mod listing;
 mod names;
 mod rename;
+mod run;
 mod save;
 
 use std::collections::{HashMap, HashSet};
@@ -17,8 +20,11 @@ use std::ffi::OsStr;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::intent::Place;
 use crate::store::{Author, Bytes, Done, Entry, Ino, MemPath, Store, Tree, Txn, View};
 pub use attrs::{Attr, SetAttr};
+pub use decoy::is_decoy_name;
+pub use deletes::Caller;
 use draft::Draft;
 pub use echo::{Echo, Kind};
 pub use error::{Error, Result};
@@ -70,12 +76,16 @@ enum Kernel {
 pub struct Fs {
     store: Arc<Store>,
     inbox: Arc<Inbox>,
+    place: Place,
     nodes: HashMap<Ino, Node>,
     unborn: HashMap<MemPath, Ino>,
     superseded: HashSet<Ino>,
     handles: HashMap<u64, files::Handle>,
     last_handle: u64,
     saves: save::Saves,
+    runs: run::Runs,
+    /// The daemon is stopping, and has saved the drafts for the last time.
+    stopped: bool,
     listings: listing::Listings,
     /// Bare drafts whose `close` has returned, and whose RELEASE is probably on its way.
     pub closing: HashMap<Ino, Instant>,
@@ -88,18 +98,21 @@ pub struct Fs {
 }
 
 impl Fs {
-    pub fn new(store: Arc<Store>, inbox: Arc<Inbox>) -> Self {
+    pub fn new(store: Arc<Store>, inbox: Arc<Inbox>, place: Place) -> Self {
         let root = store.tree().root();
         let root = Node { lookups: 1, ..Node::new(MemPath::root(), root, Link::Live) };
         Self {
             store,
             inbox,
+            place,
             nodes: HashMap::from([(Ino::ROOT, root)]),
             unborn: HashMap::new(),
             superseded: HashSet::new(),
             handles: HashMap::new(),
             last_handle: READ_ONLY,
             saves: save::Saves::default(),
+            runs: run::Runs::default(),
+            stopped: false,
             listings: listing::Listings::default(),
             closing: HashMap::new(),
             stale: Vec::new(),

@@ -1,9 +1,8 @@
-//! Adding and removing names in a folder.
+//! Adding names to a folder.
 
 use std::ffi::OsStr;
 
-use super::save::Recent;
-use super::{Attr, Error, Fs, Kernel, Link, Result};
+use super::{Attr, Fs, Kernel, Link, Result};
 use crate::store::{self, Author, Body, Entry, Ino, MemPath, Tree, View};
 
 /// What `mkdir`, `symlink` or `mknod` makes.
@@ -57,7 +56,7 @@ impl Fs {
         hidden.inspect(|entry| self.retire(entry.ino, Link::Unlinked));
         let draft = self.draft(ino)?;
         draft.base = base.and_then(|bytes| bytes.ok()).unwrap_or_default();
-        draft.replaces = removed.map(|(change, _)| change);
+        draft.replaces = removed.and_then(|(change, _)| change);
         let node = self.node(ino)?;
         node.entry.pinned = removed.is_some_and(|(_, pinned)| pinned);
         node.path = path.clone();
@@ -72,40 +71,6 @@ impl Fs {
         for ino in Vec::from_iter(detached.copied()) {
             self.retire(ino, Link::Unlinked);
         }
-    }
-
-    pub fn unlink(&mut self, (folder, name): (Ino, &OsStr), author: &Author) -> Result<()> {
-        let done = self.transact(author, "delete", |fs, txn| {
-            let path = fs.path_in(folder, name)?;
-            if fs.visible(txn, &path).ok_or(Error::NotFound)?.is_folder() {
-                return Err(store::Error::IsFolder(path).into());
-            }
-            let stored = txn.get(&path);
-            if stored.is_some() {
-                txn.remove(&path)?;
-            }
-            Ok(((path, stored.is_some_and(|entry| entry.pinned)), Kernel::Knows))
-        })?;
-        let (path, pinned) = done.value;
-        self.unlink_detached(&path);
-        if let Some(change) = done.change {
-            self.saves.note(&path, Recent::Removed { change, pinned });
-        }
-        Ok(())
-    }
-
-    pub fn rmdir(&mut self, (folder, name): (Ino, &OsStr), author: &Author) -> Result<()> {
-        let path = self.path_in(folder, name)?;
-        self.expire(|lingering, _| lingering.is_within(&path))?;
-        self.transact(author, "delete", |fs, txn| {
-            let path = fs.path_in(folder, name)?;
-            if !fs.visible(txn, &path).ok_or(Error::NotFound)?.is_folder() {
-                return Err(store::Error::NotFolder(path).into());
-            }
-            fs.check_empty(txn.base(), &path)?;
-            Ok((txn.remove(&path)?, Kernel::Knows))
-        })?;
-        Ok(())
     }
 
     pub(super) fn check_empty(&self, tree: &Tree, folder: &MemPath) -> Result<()> {

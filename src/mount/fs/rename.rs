@@ -99,7 +99,7 @@ impl Fs {
         }
         if !source.is_folder() && (target.is_some() || removed.is_some()) {
             let earlier =
-                self.saves.created(old).into_iter().chain(removed.map(|(change, _)| change));
+                self.saves.created(old).into_iter().chain(removed.and_then(|(change, _)| change));
             earlier.for_each(|change| txn.fold(change));
         }
         let pinned = target.map_or(removed.is_some_and(|(_, pinned)| pinned), |entry| entry.pinned);

@@ -4,14 +4,18 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::{Fs, Kernel, Result};
-use crate::store::{Author, ChangeNo, MemPath, View};
+use crate::store::{Author, ChangeNo, DELETE, MemPath, View};
 
 const SAVE_SPAN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub enum Recent {
     Created(ChangeNo),
-    Removed { change: ChangeNo, pinned: bool },
+    /// Without a change if that removed more, and so cannot be a step of a save.
+    Removed {
+        change: Option<ChangeNo>,
+        pinned: bool,
+    },
 }
 
 #[derive(Default)]
@@ -43,10 +47,17 @@ impl Saves {
     }
 
     /// The change that has just removed `path`, and whether it was pinned.
-    pub fn removed(&self, path: &MemPath) -> Option<(ChangeNo, bool)> {
+    pub fn removed(&self, path: &MemPath) -> Option<(Option<ChangeNo>, bool)> {
         match self.get(path)? {
             Recent::Removed { change, pinned } => Some((change, pinned)),
             Recent::Created(_) => None,
+        }
+    }
+
+    /// The removal of `path` has become part of a larger one.
+    pub fn absorb(&mut self, path: &MemPath) {
+        if let Some((_, Recent::Removed { change, .. })) = self.recent.get_mut(path) {
+            *change = None;
         }
     }
 
@@ -74,7 +85,7 @@ impl Fs {
     pub fn expire(&mut self, over: impl Fn(&MemPath, Instant) -> bool) -> Result<()> {
         let lingering = self.saves.lingering.iter().filter(|(path, (due, _))| over(path, *due));
         for (path, author) in Vec::from_iter(lingering.map(|(p, (_, a))| (p.clone(), a.clone()))) {
-            let removed = self.transact(&author, "delete", |fs, txn| {
+            let removed = self.transact(&author, DELETE, |fs, txn| {
                 if fs.saves.is_lingering(&path) && txn.get(&path).is_some() {
                     txn.remove(&path)?;
                 }

@@ -108,12 +108,10 @@ impl Store {
                 let old = self.index()?.floor;
                 if old < floor {
                     let records = (old.0 + 1..=floor.0).map(|it| (Key::Change(ChangeNo(it)), None));
-                    let notes = [
-                        snapshot::write(txn.base())?,
-                        note_write(FLOOR, &floor)?,
-                        note_write(past::NOTE, &*self.past()?)?,
-                    ];
-                    txn.staged.writes = records.chain(notes).collect();
+                    let notes =
+                        [note_write(FLOOR, &floor)?, note_write(past::NOTE, &*self.past()?)?];
+                    txn.staged.writes =
+                        records.chain(snapshot::writes(txn.base())?).chain(notes).collect();
                     txn.staged.erases = Some(Erasure::Prune);
                 }
                 Ok::<_, Error>(())

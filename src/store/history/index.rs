@@ -122,11 +122,16 @@ impl Index {
     }
 
     /// The last record of the save that `change` is part of, which gives the save its number.
-    pub fn last_of_save(&self, mut change: ChangeNo) -> ChangeNo {
-        while let Some(later) = self.folded_into.get(&change) {
-            change = *later;
+    pub fn last_of_save(&mut self, mut change: ChangeNo) -> ChangeNo {
+        let mut last = change;
+        while let Some(later) = self.folded_into.get(&last) {
+            last = *later;
         }
-        change
+        // Shortens the way for the next time: an `rm -r` is a chain of thousands of records.
+        while let Some(later) = self.folded_into.get_mut(&change) {
+            change = std::mem::replace(later, last);
+        }
+        last
     }
 }
 

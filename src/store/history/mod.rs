@@ -104,7 +104,7 @@ impl Store {
         mut visit: impl FnMut(&Commit, &[&Step]) -> Result<bool>,
     ) -> Result<()> {
         let saves_touching = |path: &MemPath, before: ChangeNo| -> Result<Vec<ChangeNo>> {
-            let index = self.index()?;
+            let mut index = self.index()?;
             let saves = index.touching(path).into_iter().map(|change| index.last_of_save(change));
             Ok(saves.filter(|change| *change < before).collect())
         };

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use crate::store::{ChangeNo, Entry, Error, MemPath, Result, Store, Txn, View};
+use crate::store::{ChangeNo, Commit, Entry, Error, MemPath, Result, Store, Txn, View};
 
 impl Store {
     /// The change as of which `path` was not yet touched by its newest save.
     pub fn before_last_change(&self, path: &MemPath) -> Result<ChangeNo> {
         let last = self.history(path, 1)?.pop().ok_or_else(|| Error::NotFound(path.clone()))?;
-        let first = self.records_of_save(last.change)?.first().map(|commit| commit.change);
-        Ok(first.unwrap_or(last.change).previous())
+        // A save may begin long before, under a temporary name.
+        let touches =
+            |commit: &Commit| commit.record.steps.iter().any(|it| it.path.is_within(path));
+        let first = self.records_of_save(last.change)?.into_iter().find(touches);
+        Ok(first.map_or(last.change, |commit| commit.change).previous())
     }
 }
 
@@ -23,7 +26,7 @@ impl Txn<'_> {
         self.make_equal(path, &past)
     }
 
-    /// Deletes the memories at `path` and below it. Scratch stays, since no undo could restore it.
+    /// Deletes the memories at `path` and below it. Scratch stays, since it has no history.
     pub fn clear(&mut self, path: &MemPath) -> Result<()> {
         self.make_equal(path, &BTreeMap::new())
     }

@@ -1,11 +1,12 @@
 //! Reversing one change while keeping what came after it.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Version, headlines};
 use crate::store::{
-    Body, ChangeNo, Entry, Error, Ino, MemPath, Result, Step, Store, Txn, View, merge, step_at,
+    Body, ChangeNo, Commit, Entry, Error, Ino, MemPath, Result, Step, Store, Txn, View, merge,
+    step_at,
 };
 
 type Place = (MemPath, Entry);
@@ -121,11 +122,32 @@ impl Txn<'_> {
         }
         returns.sort_by(|a, b| a.to.cmp(&b.to));
         returns.into_iter().try_for_each(|it| self.bring_back(it))?;
+        self.bring_back_scratch(&save, &today)?;
         if self.staged.steps.values().all(|step| !step.is_version()) {
             let path = headlines(&Vec::from_iter(steps)).first().map(|step| step.path.clone());
             return Err(Error::Overtaken(path.unwrap_or_default(), "is already as it was before"));
         }
         Ok(undone)
+    }
+
+    /// A deleted folder comes back whole, with the working files that history does not show.
+    fn bring_back_scratch(&mut self, save: &Commit, today: &Whereabouts) -> Result<()> {
+        let was_deleted = |folder: MemPath| {
+            let step = step_at(&save.record.steps, folder.relative());
+            step.is_some_and(|step| step.after.is_none())
+        };
+        let mut scratch = BTreeMap::new();
+        for Commit { record, .. } in self.store.records_of_save(save.change)? {
+            let moved = HashSet::<_>::from_iter(record.steps.iter().flat_map(|it| &it.from));
+            for step in record.steps.iter().filter(|it| !moved.contains(&it.path)) {
+                if let (Some(entry @ Entry { scratch: true, .. }), None) = (step.before, step.after)
+                    && step.path.ancestors().skip(1).any(was_deleted)
+                {
+                    scratch.insert(today.slot(&step.path)?, entry);
+                }
+            }
+        }
+        scratch.into_iter().try_for_each(|(path, entry)| self.put_back(&path, entry))
     }
 
     fn unmake(&mut self, path: &MemPath, made: Entry) -> Result<()> {

@@ -4,6 +4,8 @@
 mod entry;
 #[path = "../../../src/store/path.rs"]
 mod path;
+#[path = "../../../src/store/pins.rs"]
+mod pins;
 #[path = "../../../src/store/record.rs"]
 mod record;
 #[path = "records.rs"]

@@ -1,5 +1,6 @@
 //! One store on several hosts. The rest of the suite runs on PostgreSQL too, with one.
 
+mod checkouts;
 mod faults;
 mod migrate;
 mod relay;

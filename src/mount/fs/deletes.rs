@@ -1,0 +1,141 @@
+//! Removing names. The deletes of one action become one change, and a command that is aimed at
+//! one member's checkout does not empty a store that others share.
+
+use std::ffi::OsStr;
+
+use super::run::Run;
+use super::save::Recent;
+use super::{Error, Fs, Kernel, Link, Result};
+use crate::mount::intent::{Aim, Intent};
+use crate::process::Process;
+use crate::store::{self, Author, DELETE, Entry, Event, Ino, MemPath, PUT_BACK, Txn, View};
+
+const KEPT: &str = "kept, since the store is shared; `memmount clear --yes` deletes all memories";
+
+pub struct Caller {
+    pub author: Author,
+    /// Unknown for one in a namespace that the daemon cannot see into.
+    pub process: Option<Process>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Call {
+    Unlink,
+    Rmdir,
+}
+
+enum Outcome {
+    /// With what the store had there, and the earlier deletes that it folded.
+    Deleted(Option<Entry>, Vec<MemPath>),
+    WouldEmpty,
+}
+
+impl Fs {
+    pub fn unlink(&mut self, at: (Ino, &OsStr), caller: &Caller) -> Result<()> {
+        self.delete(at, Call::Unlink, caller)
+    }
+
+    pub fn rmdir(&mut self, at: (Ino, &OsStr), caller: &Caller) -> Result<()> {
+        let path = self.path_in(at.0, at.1)?;
+        self.expire(|lingering, _| lingering.is_within(&path))?;
+        self.delete(at, Call::Rmdir, caller)
+    }
+
+    fn delete(&mut self, at: (Ino, &OsStr), call: Call, caller: &Caller) -> Result<()> {
+        let Caller { author, process } = caller;
+        // What has happened so far is not news to a run that begins now.
+        self.follow();
+        let begin = || {
+            let unknown = Intent { aim: Aim::Unknown, is_command: false };
+            Run::new(*process, author, process.map_or(unknown, |it| Intent::of(it, &self.place)))
+        };
+        let run = self.runs.resume(*process, begin);
+        match run.intent.aim {
+            _ if !self.store.is_shared() => {}
+            Aim::Clean => return self.feign_delete(at, author),
+            aim if aim == Aim::Checkout || run.refused => return self.refuse(author),
+            _ => {}
+        }
+        let done = self.transact(author, DELETE, |fs, txn| {
+            let path = fs.path_in(at.0, at.1)?;
+            let outcome = fs.stage_delete(txn, &path, call)?;
+            Ok(((path, outcome), Kernel::Knows))
+        })?;
+        let (path, Outcome::Deleted(stored, parts)) = done.value else {
+            return self.refuse(author);
+        };
+        self.unlink_detached(&path);
+        if let (Some(entry), Some(change)) = (stored, done.change) {
+            self.run()?.add(&path, entry, change, &parts);
+            parts.iter().for_each(|part| self.saves.absorb(part));
+            if call == Call::Unlink {
+                let change = parts.is_empty().then_some(change);
+                self.saves.note(&path, Recent::Removed { change, pinned: entry.pinned });
+            }
+        }
+        Ok(())
+    }
+
+    /// The run of the delete that is being served.
+    fn run(&mut self) -> Result<&mut Run> {
+        self.runs.current().ok_or(Error::NotFound)
+    }
+
+    fn stage_delete(&mut self, txn: &mut Txn<'_>, path: &MemPath, call: Call) -> Result<Outcome> {
+        match (call, self.visible(txn, path).ok_or(Error::NotFound)?.is_folder()) {
+            (Call::Unlink, true) => return Err(store::Error::IsFolder(path.clone()).into()),
+            (Call::Rmdir, false) => return Err(store::Error::NotFolder(path.clone()).into()),
+            (Call::Rmdir, true) => self.check_empty(txn.base(), path)?,
+            (Call::Unlink, false) => {}
+        }
+        let Some(stored) = txn.get(path) else { return Ok(Outcome::Deleted(None, Vec::new())) };
+        let guarded = self.store.is_shared() && stored.is_memory();
+        let run = self.run()?;
+        if guarded && run.would_empty(path, txn.base().totals().files) {
+            return Ok(Outcome::WouldEmpty);
+        }
+        txn.remove(path)?;
+        let (parts, records): (Vec<_>, Vec<_>) = run.parts_of(path).into_iter().unzip();
+        records.into_iter().for_each(|change| txn.fold(change));
+        Ok(Outcome::Deleted(Some(stored), parts))
+    }
+
+    /// Fails a delete, once all that its run has deleted is back. History then shows no change,
+    /// so that an `undo` in a hurry does not delete it again.
+    fn refuse(&mut self, author: &Author) -> Result<()> {
+        self.note_refusal(author)?;
+
+        if !self.run()?.deleted.is_empty() {
+            self.transact(author, PUT_BACK, |fs, txn| {
+                let run = fs.run()?;
+                run.records().for_each(|change| txn.fold(change));
+                run.deleted.iter().try_for_each(|(path, entry)| txn.put_back(path, *entry))?;
+                Ok(((), Kernel::MustForget))
+            })?;
+            self.run()?.deleted.clear();
+            self.store.sync()?;
+        }
+        Err(Error::NotPermitted)
+    }
+
+    /// Reports success and deletes nothing: an error would stop `git stash -u` half way.
+    fn feign_delete(&mut self, (folder, name): (Ino, &OsStr), author: &Author) -> Result<()> {
+        self.note_refusal(author)?;
+        let path = self.path_in(folder, name)?;
+        let stored = self.store.tree().get(&path).filter(|_| !self.unborn.contains_key(&path));
+        // To the kernel, that inode is now dead for good.
+        if let Some(entry) = stored {
+            self.store.renumber(&path);
+            self.retire(entry.ino, Link::Superseded);
+        }
+        self.outdate_name(&path);
+        Ok(())
+    }
+
+    fn note_refusal(&mut self, author: &Author) -> Result<()> {
+        if !std::mem::replace(&mut self.run()?.refused, true) {
+            self.store.log(Event::new(author, DELETE, &MemPath::root().to_string(), Some(KEPT)));
+        }
+        Ok(())
+    }
+}

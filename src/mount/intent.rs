@@ -1,0 +1,154 @@
+//! What a process that deletes is after: some memories, or the checkout around them.
+//!
+//! Paths are only compared, never resolved: that could lead the FUSE thread into its own mount.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags};
+
+use crate::places::{absolute, resolved};
+use crate::process::Process;
+
+/// git's own options that take the next word.
+const GIT_OPTIONS: [&str; 7] =
+    ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source"];
+
+/// Where the mount is, also after its checkout has been renamed.
+pub struct Place {
+    parent: OwnedFd,
+    name: OsString,
+}
+
+impl Place {
+    /// Call before `dir` is mounted.
+    pub fn new(dir: &Path) -> anyhow::Result<Self> {
+        let dir = resolved(dir)?;
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let parent = rustix::fs::open(dir.parent().unwrap_or(&dir), flags, Mode::empty())?;
+        Ok(Self { parent, name: dir.file_name().unwrap_or_default().to_owned() })
+    }
+
+    fn path(&self) -> PathBuf {
+        let parent = fs::read_link(format!("/proc/self/fd/{}", self.parent.as_raw_fd()));
+        parent.unwrap_or_default().join(&self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// It was told to delete one file or folder in the mount, or is git at work in there.
+    Inside,
+    /// It removes the mount point, or a folder above it, with all that is inside.
+    Checkout,
+    /// It is the `git clean` of the project, perhaps on behalf of `git stash`.
+    Clean,
+    /// It goes through the whole mount, and may spare some of it.
+    Sweep,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Intent {
+    pub aim: Aim,
+    /// It is a command such as `rm`, all of whose deletes are one action.
+    pub is_command: bool,
+}
+
+impl Intent {
+    pub fn of(process: Process, place: &Place) -> Self {
+        let (mount, cwd) = (place.path(), process.working_directory().unwrap_or_default());
+        let (program, args) = process.command_line();
+        let name = program.to_str().unwrap_or_default();
+        let git = git_command(&program, &args).and_then(|(command, _)| command.to_str());
+        let named = named_paths(name, &args).into_iter();
+        let named = Vec::from_iter(named.filter_map(|path| absolute(&cwd.join(path)).ok()));
+        let names_mount = named.iter().any(|path| mount.starts_with(path));
+        let aim = match (name, git) {
+            (_, Some(_)) if cwd.starts_with(&mount) => Aim::Inside,
+            (_, Some("clean")) => Aim::Clean,
+            (_, Some(_)) => Aim::Unknown,
+            ("rm" | "mv", _) if names_mount => Aim::Checkout,
+            ("rm" | "mv", _) if named.len() == 1 && named[0].starts_with(&mount) => Aim::Inside,
+            ("find", _) if names_mount => Aim::Sweep,
+            // A recursive delete holds each folder open on its way down.
+            _ => match process.open_paths() {
+                open if !open.contains(&mount) => Aim::Unknown,
+                open if name != "find" && open.iter().any(|it| Some(&**it) == mount.parent()) => {
+                    Aim::Checkout
+                }
+                _ => Aim::Sweep,
+            },
+        };
+        let is_command =
+            matches!(name, "rm" | "rmdir" | "mv" | "find") || matches!(git, Some("rm" | "clean"));
+        Self { aim, is_command }
+    }
+}
+
+/// Whether this is a git that is about to remove what the project does not track.
+pub fn removes_untracked(process: Process, place: &Place) -> bool {
+    let (program, args) = process.command_line();
+    let removes = git_command(&program, &args).is_some_and(|(command, rest)| {
+        command == "clean" || (command == "stash" && stashes_everything(rest))
+    });
+    // A git that starts in the mount is still looking for its own repository.
+    removes && process.working_directory().is_some_and(|cwd| !cwd.starts_with(place.path()))
+}
+
+/// git's command and its arguments. For an alias, git starts another git with the real command.
+fn git_command<'a>(program: &OsStr, args: &'a [OsString]) -> Option<(&'a OsStr, &'a [OsString])> {
+    let mut rest = (program == "git").then_some(args)?;
+    loop {
+        let (word, after) = rest.split_first()?;
+        if !is_option(word) {
+            return Some((word, after));
+        }
+        rest = after.get(usize::from(GIT_OPTIONS.iter().any(|option| word == option))..)?;
+    }
+}
+
+/// With paths, `git stash` removes files by `git add` and `git apply`, and must see what they see.
+fn stashes_everything(args: &[OsString]) -> bool {
+    let args = Vec::from_iter(args.iter().map(|arg| arg.to_string_lossy()));
+    let mut rest = args.iter().peekable();
+    match rest.next_if(|word| !word.starts_with('-')).map(|word| &**word) {
+        None | Some("push") => {}
+        Some(other) => return other == "save",
+    }
+    while let Some(word) = rest.next() {
+        let is_short = word.starts_with('-') && !word.starts_with("--");
+        if word == "--message" || (is_short && word.find('m') == Some(word.len() - 1)) {
+            rest.next();
+        } else if !word.starts_with('-') || word.starts_with("--pathspec-from-file") {
+            return false;
+        }
+    }
+    true
+}
+
+/// What `rm` or `mv` was told to remove, or where `find` starts.
+fn named_paths<'a>(program: &str, args: &'a [OsString]) -> Vec<&'a OsStr> {
+    let words = args.iter().map(OsString::as_os_str);
+    let mut paths = Vec::from_iter(words.clone().filter(|word| !is_option(word)));
+    match program {
+        "rm" => {}
+        "mv" => {
+            let mut rest = words.skip_while(|word| *word != "-t" && *word != "--target-directory");
+            let destination = rest.nth(1).or(paths.last().copied());
+            paths.retain(|path| Some(*path) != destination);
+        }
+        "find" => {
+            paths = words.take_while(|word| !is_option(word)).collect();
+            paths.extend(paths.is_empty().then_some(OsStr::new(".")));
+        }
+        _ => paths.clear(),
+    }
+    paths
+}
+
+fn is_option(word: &OsStr) -> bool {
+    word.as_encoded_bytes().starts_with(b"-")
+}

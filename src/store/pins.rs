@@ -1,0 +1,41 @@
+//! Pins that outlast their memory. git removes a file for as long as another branch is checked
+//! out, and what it puts back is the same memory, whatever its text.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::MemPath;
+use super::record::{Author, Record, Step, Via};
+
+/// The paths whose pinned memory git may have removed. Every host works them out from the records.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct WaitingPins(BTreeSet<MemPath>);
+
+/// The plain files do not tell who changed them.
+fn may_be_git(author: &Author) -> bool {
+    author.via == Via::Folder || (author.via == Via::Mount && author.actor == "git")
+}
+
+impl WaitingPins {
+    pub fn apply(&mut self, record: &Record) {
+        for step in &record.steps {
+            if step.after.is_some_and(|entry| entry.is_memory()) {
+                self.0.remove(&step.path);
+            } else if step.before.is_some_and(|entry| entry.pinned) && may_be_git(&record.author) {
+                self.0.insert(step.path.clone());
+            }
+        }
+        // A renamed memory has taken its pin along.
+        for from in record.steps.iter().filter_map(|step| step.from.as_ref()) {
+            self.0.remove(from);
+        }
+    }
+
+    /// Pins the memories that these steps bring to a path where a pin is waiting.
+    pub fn give<'a>(&self, steps: impl Iterator<Item = &'a mut Step>) {
+        for step in steps.filter(|step| self.0.contains(&step.path)) {
+            step.after.iter_mut().for_each(|entry| entry.pinned |= entry.is_memory());
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What one member does to a checkout leaves the team's store whole.
+
+use super::hosts;
+use crate::git::init_project;
+use crate::support::*;
+
+/// Holds no folder open, and deletes from several threads.
+const BY_PATH: &str = "python3 -c '
+import concurrent.futures, os, pathlib
+files = [path for path in pathlib.Path(\"memories\").rglob(\"*\") if path.is_file()]
+list(concurrent.futures.ThreadPoolExecutor(3).map(os.remove, files))'";
+
+/// Gives a store `count` memories, in a pinned folder if `folder` names one.
+fn fill(mate: &Workspace, count: usize, folder: &str) -> String {
+    mate.sh(&format!(
+        "mkdir -p many/{folder}; for n in $(seq {count}); do echo $n > many/{folder}/$n.md; done
+         chmod 600 many/{folder}/1.md; memmount import many; memmount pin /memories/{folder}"
+    ));
+    state(mate)
+}
+
+fn state(ws: &Workspace) -> String {
+    // A command that finds nothing to change has first caught up with the server.
+    assert!(ws.tool(delete("/memories/none")).is_error);
+    ws.sh("memmount history /memories --json; memmount call '{\"command\":\"pins\"}'
+           cd memories; find . -printf '%p %y %m\\n' | sort; grep -r '' . | sort")
+}
+
+/// Runs each command in the checkout of a new member.
+fn assert_survives(count: usize, folder: &str, commands: &[&str]) {
+    let url = fresh_schema();
+    let [mate] = hosts(Backend::Postgres, &url);
+    let before = fill(&mate, count, folder);
+    for command in commands {
+        let member = super::host(Backend::Postgres, &url, "member");
+        assert_ne!(member.try_sh(command).code, Some(0), "{command}");
+        assert_eq!(state(&mate), before, "{command}");
+    }
+}
+
+const WHOLE_CHECKOUT: [&str; 6] = [
+    "rm -rf memories .memmount",
+    "rm -rf .memmount memories",
+    "ln -s project ../link; rm -rf ../link/memories",
+    "find memories -delete",
+    "python3 -c 'import shutil; shutil.rmtree(\"memories\")'",
+    "other=$(mktemp -dp /dev/shm); trap 'rm -rf $other' EXIT; cd ..; mv project $other",
+];
+
+#[test]
+fn one_memory_survives() {
+    assert_survives(1, "", &WHOLE_CHECKOUT);
+}
+
+#[test]
+fn a_deep_folder_survives() {
+    assert_survives(20, "a/b/c/d/e/f", &[&WHOLE_CHECKOUT[..], &[BY_PATH]].concat());
+}
+
+#[test]
+fn many_memories_survive() {
+    assert_survives(1500, "", &["rm -rf ../project", "find memories -type f -delete"]);
+}
+
+#[test]
+fn the_log_says_what_was_kept_and_how_to_mean_it() {
+    let [mate, member] = hosts(Backend::Postgres, &fresh_schema());
+    let before = fill(&mate, 3, "");
+    assert_eq!(state(&member), before);
+    member.try_sh("rm memories/*").fails(1, "not permitted");
+    assert_eq!([state(&member), state(&mate)], [&*before; 2]);
+    assert_mentions(&member.run(&["log"]).ok(), "memmount clear --yes");
+    assert_mentions(&mate.run(&["log"]).ok(), "put back");
+    member.run(&["clear", "--yes"]).ok();
+    wait_until("the mate has none", || mate.list("").is_empty());
+}
+
+#[test]
+fn what_a_mate_adds_meanwhile_does_not_hide_the_loss() {
+    let [mate, member] = hosts(Backend::Postgres, &fresh_schema());
+    let before = fill(&mate, 3, "");
+    assert_eq!(state(&member), before);
+    let script = format!(
+        "find memories -name '?.md' -delete -exec memmount -C {} call '{}' ';'",
+        mate.root.display(),
+        create("/memories/new.md", "new"),
+    );
+    member.try_sh(&script).fails(1, "not permitted");
+    state(&member);
+    assert_eq!(member.list(""), ["1.md", "2.md", "3.md", "new.md"]);
+}
+
+#[test]
+fn the_last_memory_or_folder_can_be_deleted_by_name() {
+    let [ws] = hosts(Backend::Postgres, &fresh_schema());
+    ws.sh("echo a > memories/only.md; rm memories/only.md
+           echo a > memories/only.md; mv memories/only.md .
+           mkdir memories/d; touch memories/d/{a,b,c}; rm -r memories/d");
+    assert_eq!(ws.list(""), [""; 0]);
+}
+
+#[test]
+fn git_clean_takes_nothing_even_where_it_enters_the_mount() {
+    let [mate, member] = hosts(Backend::Postgres, &fresh_schema());
+    init_project(&member);
+    member.create("tracked.md", "tracked\n");
+    member.sh("git add -f memories; git commit -qm second");
+    let before = fill(&mate, 20, "d/e");
+    assert_eq!(state(&member), before);
+    for command in
+        ["git clean -fdX", "git clean -fd memories/d", "git stash -a", "git clean -ffdx memories"]
+    {
+        member.sh(command);
+        assert_eq!([state(&member), state(&mate)], [&*before; 2], "{command}");
+    }
+}
