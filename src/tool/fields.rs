@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::Refusal;
+use super::strays::Stray;
 
 const KNOWN: [&str; 15] = [
     "command",
@@ -29,30 +30,43 @@ const KNOWN: [&str; 15] = [
 /// The longest value that is not a string.
 pub const MAX_OTHER: usize = 64 << 10;
 
+const MAX_UNKNOWN: usize = 256;
+
+/// The known fields, and the names of the others.
+pub type Read = (Map<String, Value>, Vec<Stray>);
+
+pub fn is_blank(json: &str) -> bool {
+    matches!(json, "\"\"" | "0" | "false" | "[]" | "{}")
+}
+
 struct Known;
 
 impl<'de> Visitor<'de> for Known {
-    type Value = Map<String, Value>;
+    type Value = Read;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
-        let mut fields = Map::new();
+        let (mut fields, mut unknown) = (Map::new(), Vec::new());
         while let Some((name, raw)) = entries.next_entry::<String, &RawValue>()? {
             if !KNOWN.contains(&name.as_str()) {
+                if raw.get() != "null" && unknown.len() < MAX_UNKNOWN {
+                    let (name, is_blank) = (format!("{name:.100}"), is_blank(raw.get()));
+                    unknown.push(Stray { name, is_blank, is_known: false });
+                }
                 continue;
             } else if raw.get().len() > MAX_OTHER && !raw.get().starts_with('"') {
                 return Err(Error::custom(format!("`{name}` is over {} KiB", MAX_OTHER >> 10)));
             }
             fields.insert(name, serde_json::from_str(raw.get()).map_err(Error::custom)?);
         }
-        Ok(fields)
+        Ok((fields, unknown))
     }
 }
 
-pub fn read(line: &[u8]) -> Result<Map<String, Value>, Refusal> {
+pub fn read(line: &[u8]) -> Result<Read, Refusal> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
     let refuse = |cause: &dyn fmt::Display| {
         Refusal::bad_request(format!(

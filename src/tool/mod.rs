@@ -7,6 +7,7 @@ mod protect;
 mod refusal;
 mod request;
 mod search;
+mod strays;
 mod text;
 mod view;
 mod wire;

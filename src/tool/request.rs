@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Refusal;
 use super::fields::{self, MAX_OTHER};
+use super::strays::{self, Stray};
 use crate::search::DEFAULT_LIMIT;
 use crate::store::MemPath;
 
@@ -46,7 +47,10 @@ pub enum EditKind<'a> {
     Rename { to: Target<'a> },
 }
 
-pub struct Fields(Map<String, Value>);
+pub struct Fields {
+    known: Map<String, Value>,
+    unknown: Vec<Stray>,
+}
 
 fn integer(value: &Value) -> Option<i64> {
     match value {
@@ -57,11 +61,11 @@ fn integer(value: &Value) -> Option<i64> {
 
 impl Fields {
     pub fn parse(line: &[u8]) -> Result<Self, Refusal> {
-        fields::read(line).map(Self)
+        fields::read(line).map(|(known, unknown)| Self { known, unknown })
     }
 
     fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name).filter(|value| !value.is_null())
+        self.known.get(name).filter(|value| !value.is_null())
     }
 
     pub fn id(&self) -> Option<Value> {
@@ -83,7 +87,35 @@ impl Fields {
 
     fn wrong(&self, name: &str, expected: &str) -> Refusal {
         let fault = if self.get(name).is_some() { "Invalid" } else { "Missing" };
-        Refusal::bad_request(format!("Error: {fault} `{name}` parameter. It should be {expected}"))
+        let mut message = format!("Error: {fault} `{name}` parameter. It should be {expected}");
+        if self.get(name).is_none() && !self.unknown.is_empty() {
+            let names = self.unknown.iter().take(5).map(|stray| format!("`{}`", stray.name));
+            message += &format!(". Unknown parameters: {}", Vec::from_iter(names).join(", "));
+        }
+        Refusal::bad_request(message)
+    }
+
+    /// What was sent and the command does not take, as far as that can make an edit harmful.
+    fn strays(&self) -> Vec<Stray> {
+        let foreign: &[&str] = match self.name() {
+            "create" => &["old_str", "insert_line"],
+            "str_replace" => &["file_text", "insert_text"],
+            "delete" => &[
+                "old_str",
+                "new_str",
+                "file_text",
+                "insert_text",
+                "insert_line",
+                "view_range",
+                "new_path",
+            ],
+            _ => &[],
+        };
+        let stray = |name: &&str| {
+            let is_blank = fields::is_blank(&self.get(name)?.to_string());
+            Some(Stray { name: (*name).to_owned(), is_blank, is_known: true })
+        };
+        foreign.iter().filter_map(stray).chain(self.unknown.iter().cloned()).collect()
     }
 
     pub fn optional_text(&self, name: &str) -> Result<Option<&str>, Refusal> {
@@ -164,6 +196,8 @@ impl Fields {
                 )));
             }
         };
-        Ok(Command::Edit(Edit { target: self.target(path)?, kind }))
+        let target = self.target(path)?;
+        strays::check(self.name(), &self.strays(), |name| self.get(name).is_some())?;
+        Ok(Command::Edit(Edit { target, kind }))
     }
 }

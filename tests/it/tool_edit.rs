@@ -17,6 +17,7 @@ on_every_backend!(
     refuses_a_file_that_is_not_text,
     accepts_what_models_really_send,
     a_hash_guards_a_change,
+    a_stray_field_never_destroys_text,
 );
 
 const A: &str = "/memories/a.md";
@@ -235,4 +236,47 @@ fn a_hash_guards_a_change(ws: &Workspace) {
     let reply = guarded(str_replace(A, "one", "two"), "one");
     assert_eq!(reply.json["sha256"], sha256("two"));
     assert_eq!(ws.read("a.md"), "two");
+}
+
+fn a_stray_field_never_destroys_text(ws: &Workspace) {
+    let with = |mut request: Value, name: &str, value: Value| {
+        request[name] = value;
+        request
+    };
+    ws.create("a.md", "one two");
+    let cut = json!({"command": "str_replace", "path": A, "old_str": "one"});
+    for (request, stray, expected) in [
+        (cut.clone(), "new_string", "new_str"),
+        (cut.clone(), "replacement", "new_str"),
+        (cut.clone(), "insert_text", "new_str"),
+        (with(cut.clone(), "new_str", Value::Null), "newStr", "new_str"),
+        (create(A, "new"), "if_sha", "if_sha256"),
+        (str_replace(A, "one", "1"), "ifSha256", "if_sha256"),
+        (delete(A), "expected_hash", "if_sha256"),
+        (delete(A), "old_str", "str_replace"),
+        (delete(A), "line_number", "str_replace"),
+        (create(A, "new"), "append", "insert"),
+        (json!({"command": "create", "path": A}), "content", "file_text"),
+    ] {
+        let error = ws.tool(with(request, stray, json!("x"))).error();
+        assert_mentions(&error, &format!("`{stray}`"));
+        assert_mentions(&error, expected);
+    }
+    let call = json!({"name": "memory", "arguments": with(cut.clone(), "new_string", json!("1"))});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "ide", "version": "1"}});
+    let [hello, call] = [("initialize", hello), ("tools/call", call)].map(|(method, params)| {
+        json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})
+    });
+    let ready = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    let replies = ws.sh(&format!(
+        "coproc memmount mcp; printf '%s\\n' '{hello}' '{ready}' '{call}' >&${{COPROC[1]}}
+         head -2 <&${{COPROC[0]}}"
+    ));
+    assert_mentions(&replies, "`new_string`");
+    assert_eq!(ws.texts("a.md"), ["one two"]);
+
+    ws.tool(with(str_replace(A, "two", "2"), "explanation", json!("why"))).ok();
+    ws.tool(with(cut, "file_text", json!(""))).ok();
+    assert_eq!(ws.read("a.md"), " 2");
+    ws.tool(with(with(delete(A), "reason", json!("old")), "old_str", json!(""))).ok();
 }

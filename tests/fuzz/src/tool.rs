@@ -6,6 +6,8 @@ mod fields;
 mod refusal;
 #[path = "../../../src/tool/request.rs"]
 mod request;
+#[path = "../../../src/tool/strays.rs"]
+mod strays;
 #[path = "../../../src/tool/text.rs"]
 mod text;
 
@@ -21,7 +23,7 @@ pub fn check_request(input: &[u8]) {
 
     // Skipping the unknown fields must not change the known ones.
     if let Ok(whole) = serde_json::from_slice::<Map<String, Value>>(line) {
-        let known = fields::read(line).unwrap();
+        let (known, _) = fields::read(line).unwrap();
         assert!(known.iter().all(|(name, value)| whole.get(name) == Some(value)));
     }
     let Ok(fields) = Fields::parse(line) else { return };
