@@ -1,11 +1,25 @@
 //! Files and paths of the host, outside the store.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, Metadata, Permissions};
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Context;
+
+/// Tells a file from one that has taken its name, for as long as the first is held open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Inode(u64, u64);
+
+impl Inode {
+    pub fn of(found: &Metadata) -> Self {
+        Self(found.dev(), found.ino())
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        fs::metadata(path).ok().as_ref().map(Self::of)
+    }
+}
 
 /// `path` from the root, without `.` and `..`. It need not exist.
 pub fn absolute(path: &Path) -> anyhow::Result<PathBuf> {

@@ -116,6 +116,10 @@ impl<E: Envelope> Journal for Guarded<E> {
         self.inner.write(self.wrap_all(writes)?)
     }
 
+    fn check_in_place(&self) -> Result<()> {
+        self.inner.check_in_place()
+    }
+
     fn sync(&self) -> Result<()> {
         self.inner.sync()
     }

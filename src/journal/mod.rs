@@ -2,8 +2,10 @@
 //! knows nothing of what they mean.
 
 mod batch;
+mod files;
 mod guarded;
 pub mod postgres;
+mod rescue;
 mod sealed;
 mod sqlite;
 
@@ -15,6 +17,7 @@ use sha2::{Digest, Sha256};
 
 pub use batch::Batch;
 pub use guarded::{Checksum, Envelope, Guarded};
+pub use rescue::RESCUED;
 pub use sealed::{Seal, SecretKey, StoreId, random};
 pub use sqlite::Sqlite;
 
@@ -172,6 +175,11 @@ pub trait Journal: Send + Sync {
 
     /// Applies `writes`, all or nothing.
     fn write(&self, writes: Vec<Write>) -> Result<()>;
+
+    /// Fails once its files were deleted or replaced, so that no start would find a new write.
+    fn check_in_place(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Sets the note [`KEYS`]. [`Error::Stale`] if another host has changed it from `old`.
     fn replace_keys(&self, _old: Option<Vec<u8>>, new: Vec<u8>) -> Result<()> {

@@ -6,16 +6,22 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use parking_lot::{Condvar, MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::ffi::code_to_str;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params};
 
+use super::files::Files;
+use super::rescue::rescue;
 use super::{BlobId, ChangeNo, Error, FORMAT, Journal, Key, Result, Verify, Write};
 
 /// "memm", so that `file` and we can tell a store from any other database.
 const APPLICATION_ID: u32 = 0x6d65_6d6d;
+
+/// A commit that leaves this many pages in the WAL also copies them into the database.
+const CHECKPOINT_PAGES: i64 = 1000;
 
 const SCHEMA: &str = "
     CREATE TABLE changes (change INTEGER PRIMARY KEY, body BLOB NOT NULL);
@@ -25,6 +31,10 @@ const SCHEMA: &str = "
 pub struct Sqlite {
     /// `None` once closed.
     db: Mutex<Option<Connection>>,
+    /// Taken after `db`, and dropped after it: closing any descriptor gives up SQLite's lock.
+    files: Mutex<Option<Files>>,
+    /// Why no write would be kept.
+    lost: OnceLock<Error>,
     wal: Option<File>,
     flush: Mutex<Flush>,
     flushed: Condvar,
@@ -84,11 +94,9 @@ impl Sqlite {
     }
 
     /// Opens the store at `path`, creating it if there is no such file.
-    pub fn open(path: &Path) -> Result<Self> {
-        let path = &std::path::absolute(path)?;
+    pub fn open(given: &Path) -> Result<Self> {
+        let path = &std::path::absolute(given)?;
         let folder = path.parent().unwrap_or(path);
-        let mut wal_path = path.clone().into_os_string();
-        wal_path.push("-wal");
         if !path.try_exists()? {
             // Made aside, so that an empty or half-made file at `path` always means damage.
             let fresh = tempfile::NamedTempFile::new_in(folder)?;
@@ -105,20 +113,28 @@ impl Sqlite {
         }
         db.pragma_update(None, "journal_mode", "WAL")?;
         db.pragma_update(None, "synchronous", "NORMAL")?;
+        db.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES)?;
         // The first read creates the WAL, whose name must be as durable as its content.
         read("user_version")?;
-        let wal = File::open(wal_path)?;
-        wal.sync_all()?;
-        File::open(folder)?.sync_all()?;
-        Self::new(db, Some(wal))
+        let files = Files::open(given)?;
+        files.log.file.sync_all()?;
+        files.folder.file.sync_all()?;
+        Self::new(db, Some(files))
     }
 
-    fn new(db: Connection, wal: Option<File>) -> Result<Self> {
+    fn new(db: Connection, files: Option<Files>) -> Result<Self> {
         db.execute_batch(
             "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
              PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 16777216;",
         )?;
-        Ok(Self { db: Mutex::new(Some(db)), wal, flush: Mutex::default(), flushed: Condvar::new() })
+        Ok(Self {
+            db: Mutex::new(Some(db)),
+            wal: files.as_ref().map(|files| files.log.file.try_clone()).transpose()?,
+            files: Mutex::new(files),
+            lost: OnceLock::new(),
+            flush: Mutex::default(),
+            flushed: Condvar::new(),
+        })
     }
 
     /// Visits every value, the changes in order, until `visit` fails.
@@ -152,19 +168,52 @@ impl Sqlite {
         MutexGuard::try_map(self.db.lock(), Option::as_mut).map_err(|_| Error::Io("closed".into()))
     }
 
-    fn commit(&self, work: impl Fn(&Connection) -> Result<()>) -> Result<()> {
+    /// The connection, if what is written through it will be there at the next start.
+    fn db_to_write(&self) -> Result<MappedMutexGuard<'_, Connection>> {
         let db = self.db()?;
+        if self.lost.get().is_none()
+            && let Some(files) = &mut *self.files.lock()
+            && let Some(lost) = files.lost()
+        {
+            _ = self.lost.set(rescue(&db, files, &lost));
+        }
+        self.lost.get().cloned().map_or(Ok(db), Err)
+    }
+
+    /// Notes what a commit did to the files, but not what someone else did meanwhile.
+    fn accept_commit(&self, db: &Connection) -> Result<()> {
+        let Some(files) = &mut *self.files.lock() else { return Ok(()) };
+        files.log.accept()?;
+        let pages = || db.query_row("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get::<_, i64>(1));
+        if !files.database.is_intact() && pages()? >= CHECKPOINT_PAGES {
+            files.database.accept()?;
+        }
+        Ok(())
+    }
+
+    /// Runs `work`, which may write to both files even if it fails.
+    fn rewrite(&self, db: &Connection, work: fn(&Connection) -> Result<()>) -> Result<()> {
+        let done = work(db);
+        if let Some(files) = &mut *self.files.lock() {
+            files.log.accept().and(files.database.accept())?;
+        }
+        done
+    }
+
+    fn commit(&self, work: impl Fn(&Connection) -> Result<()>) -> Result<()> {
+        let db = self.db_to_write()?;
         let attempt = || {
             db.prepare_cached("BEGIN")?.execute([])?;
             let done = work(&db).and_then(|()| Ok(db.prepare_cached("COMMIT")?.execute([])?));
-            if !db.is_autocommit() {
-                db.execute_batch("ROLLBACK")?;
-            }
+            let ended = if db.is_autocommit() { Ok(()) } else { db.execute_batch("ROLLBACK") };
+            // The next write finds out if this failed; the outcome of this one stands.
+            _ = self.accept_commit(&db);
+            ended?;
             done
         };
         // A WAL that cannot grow can often be emptied and used again.
         if let Err(error) = attempt() {
-            if !matches!(error, Error::Full) || checkpoint(&db).is_err() {
+            if !matches!(error, Error::Full) || self.rewrite(&db, checkpoint).is_err() {
                 return Err(error);
             }
             attempt()?;
@@ -174,7 +223,7 @@ impl Sqlite {
     }
 }
 
-fn checkpoint(db: &Connection) -> Result<()> {
+pub(super) fn checkpoint(db: &Connection) -> Result<()> {
     Ok(db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
 }
 
@@ -208,6 +257,10 @@ impl Journal for Sqlite {
         self.commit(|db| apply(db, &writes))
     }
 
+    fn check_in_place(&self) -> Result<()> {
+        self.db_to_write().map(drop)
+    }
+
     fn sync(&self) -> Result<()> {
         let Some(wal) = &self.wal else { return Ok(()) };
         let mut flush = self.flush.lock();
@@ -222,7 +275,11 @@ impl Journal for Sqlite {
             let result = MutexGuard::unlocked(&mut flush, || {
                 // After a failed flush the kernel counts those pages as clean, so a second
                 // flush would skip them. A checkpoint writes them again.
-                if failed { checkpoint(&*self.db()?) } else { Ok(wal.sync_data()?) }
+                if failed {
+                    self.rewrite(&*self.db_to_write()?, checkpoint)
+                } else {
+                    Ok(wal.sync_data()?)
+                }
             });
             flush.running = false;
             flush.failed = result.is_err();
@@ -236,9 +293,9 @@ impl Journal for Sqlite {
     fn close(&self) -> Result<()> {
         self.sync()?;
         // SQLite does this too as it closes, but not if the workspace has moved.
-        let mut db = self.db.lock();
-        db.take().inspect(|db| _ = checkpoint(db));
-        Ok(())
+        _ = self.db_to_write().and_then(|db| checkpoint(&db));
+        drop((self.db.lock().take(), self.files.lock().take()));
+        self.lost.get().cloned().map_or(Ok(()), Err)
     }
 
     fn get(&self, key: &Key) -> Result<Option<Vec<u8>>> {
@@ -277,14 +334,15 @@ impl Journal for Sqlite {
 
     fn scrub(&self) -> Result<()> {
         // `secure_delete` misses copies that a page split left behind; a rebuild does not.
-        let db = self.db()?;
-        db.execute_batch("VACUUM")?;
-        checkpoint(&db)
+        self.rewrite(&*self.db_to_write()?, |db| {
+            db.execute_batch("VACUUM")?;
+            checkpoint(db)
+        })
     }
 
     fn audit(&self, verify: Verify<'_>) -> Result<Vec<Error>> {
         let mut faults = Vec::new();
-        self.db()?.pragma_query(None, "integrity_check", |row| {
+        self.db_to_write()?.pragma_query(None, "integrity_check", |row| {
             let finding: String = row.get(0)?;
             faults.extend((finding != "ok").then_some(Error::Damaged(finding)));
             Ok(())

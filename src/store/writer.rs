@@ -127,6 +127,7 @@ impl Store {
     }
 
     fn check_synced(&self, writer: &mut Writer) -> Result<()> {
+        self.journal.check_in_place()?;
         if writer.unsynced {
             self.journal.sync()?;
             writer.unsynced = false;

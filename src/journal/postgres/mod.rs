@@ -132,6 +132,7 @@ impl Postgres {
     }
 
     fn check(&self) -> Result<()> {
+        self.check_in_place()?;
         self.fault().map_or(Ok(()), Err)
     }
 }
@@ -177,6 +178,10 @@ impl Journal for Postgres {
         let params = params![self.id, old, new.clone()];
         self.update(writer, (include_str!("sql/keys.sql"), params), 0)?;
         self.write(vec![(Key::note(KEYS), Some(new))])
+    }
+
+    fn check_in_place(&self) -> Result<()> {
+        self.cache.check_in_place()
     }
 
     fn sync(&self) -> Result<()> {
