@@ -11,7 +11,7 @@ use super::config::{Backend, Config};
 use super::workspace::{DATABASE, NEW_DATABASE, STATE};
 use super::{Tell, Workspace, process};
 use crate::journal::postgres::{Address, Database, Postgres};
-use crate::journal::{Checksum, Guarded, Journal, Sqlite};
+use crate::journal::{Checksum, Guarded, Journal, RESCUED, Sqlite};
 use crate::keys::{Keys, Offer};
 use crate::store::Store;
 
@@ -67,6 +67,19 @@ impl Storage {
         let keys = sealed.then(|| Keys::unlock(raw.clone(), offer)).transpose()?;
         Ok(Self::new(raw, keys))
     }
+}
+
+/// Names the copies that a daemon saved when its store was deleted or replaced.
+pub fn rescued_notice() -> Option<String> {
+    let names = fs::read_dir(STATE).ok()?.filter_map(|it| it.ok()?.file_name().into_string().ok());
+    let copies = names.filter(|name| name.starts_with(RESCUED));
+    let copies = crate::text::some(copies.map(|name| format!("{STATE}/{name}")));
+    (!copies.is_empty()).then(|| {
+        format!(
+            "A store that was deleted or replaced is saved as {copies}. To use it, stop memmount \
+             and move it to {DATABASE}. Otherwise remove it."
+        )
+    })
 }
 
 fn not_sealed(config: &Config) -> String {

@@ -7,11 +7,12 @@ use std::sync::mpsc::Sender;
 
 use anyhow::Context;
 
-use super::backend::Storage;
+use super::backend::{self, Storage};
+use super::conflicts::Conflicts;
 use super::workspace::DATABASE;
 use super::{Backend, Config, Event, Tell, adoption, migrate, mountpoint};
 use crate::control::{Host, MirrorState, MirrorStatus, Status, StopReply};
-use crate::folder::Folder;
+use crate::folder::{Folder, Missing};
 use crate::keys::{Keys, Offer};
 use crate::mirror::Mirror;
 use crate::places::{absolute, resolved};
@@ -25,6 +26,7 @@ pub struct Doors {
     pub keys: Option<Keys>,
     folder: Option<Arc<Folder>>,
     mirror: Option<Arc<Mirror>>,
+    conflicts: Arc<Conflicts>,
     events: Sender<Event>,
 }
 
@@ -35,6 +37,7 @@ impl Doors {
     pub(super) fn open(
         config: Config,
         fuse: bool,
+        missing: Missing,
         events: Sender<Event>,
         offer: &Offer,
         tell: Tell<'_>,
@@ -51,13 +54,17 @@ impl Doors {
         let prepared = migrate::clean_up(&store, tell)
             .and_then(|()| exposed.then(|| mountpoint::prepare(&config.mountpoint)).transpose());
         prepared.inspect_err(|_| _ = store.close())?;
-        let folder = config.plain_files().map(|dir| Folder::open(&store, dir, covered)).transpose();
+        backend::rescued_notice().into_iter().for_each(&mut *tell);
+        let conflicts = Conflicts::open(&store, &config);
+        let folder = config.plain_files().map(|dir| Folder::open(&store, dir, covered, missing));
+        let folder = folder.transpose();
         let folder = folder.inspect_err(|_| _ = store.close())?;
         adoption::notice(&config, &store, is_new).into_iter().for_each(&mut *tell);
         let mirror =
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
-        let doors = Self { config, fuse, store, keys: storage.keys, folder, mirror, events };
+        let doors =
+            Self { config, fuse, store, keys: storage.keys, folder, mirror, conflicts, events };
         let unwritable = doors.store.check_writable().err();
         let unwritable = unwritable.map(|error| format!("Only reads work for now: {error}"));
         unwritable.into_iter().chain(doors.mirror_notices()).for_each(tell);
@@ -95,8 +102,13 @@ impl Open {
         }
         self.mirror.iter().for_each(|mirror| mirror.stop());
         let written = self.folder.as_ref().map_or(Ok(()), |folder| folder.stop());
-        self.store.close()?;
-        written
+        let complete = self.folder.as_ref().map_or(Ok(()), |folder| folder.check_complete());
+        self.conflicts.stop();
+        let closed = self.store.close().map_err(anyhow::Error::from);
+        match (closed, complete) {
+            (Err(store), Err(files)) => Err(anyhow::anyhow!("{store}\n{files}")),
+            (closed, complete) => closed.and(complete).and(written),
+        }
     }
 }
 
@@ -144,10 +156,15 @@ impl Host for Doors {
                 .zip(config.mirror.as_deref())
                 .map(mirror_status)
                 .transpose()?,
-            warnings: [unwritable, plain_files, self.store.history_warning()]
-                .into_iter()
-                .flatten()
-                .collect(),
+            warnings: [
+                unwritable,
+                plain_files,
+                self.store.history_warning(),
+                self.conflicts.warning(),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
         })
     }
 

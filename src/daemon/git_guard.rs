@@ -1,13 +1,29 @@
 //! Keeps `git clean -fdx` and `git stash -a` away from the store.
 //!
-//! Both spare a folder that holds a repository, so `.memmount/` gets an empty one. That makes
-//! `git add -A` fail unless the project excludes the folder, so it gets one only then.
+//! Both spare a folder that holds a repository, so `.memmount/` gets one. `git add -A` would add
+//! a link to that unless the project excludes the folder, so it gets one only then. A second git
+//! directory over the project has no such exclusion, and `git add` there fails on a repository
+//! without a commit, so it has an empty one.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+use std::thread;
+use std::time::Duration;
 
 use super::workspace::STATE;
+
+const BRANCH: &str = "refs/heads/main";
+/// The same everywhere, so that a link to it never shows as a change. Its tree is git's empty one.
+const COMMIT: &str = "\
+tree 4b825dc642cb6eb9a060e54bf8d69288fbee4904
+author memmount <> 1 +0000
+committer memmount <> 1 +0000
+
+Keep git clean away from the store
+";
+const ATTEMPTS: usize = 50;
+const RETRY: Duration = Duration::from_millis(200);
 
 /// Adds `line` to the project's `info/exclude`.
 fn exclude(line: &[u8]) -> io::Result<()> {
@@ -44,14 +60,37 @@ pub fn include_folder(dir: &Path) -> io::Result<()> {
 
 pub fn update() -> io::Result<()> {
     let repository = Path::new(STATE).join(".git");
-    let guarded = repository.join("HEAD").exists();
-    match exclude(format!("{STATE}/").as_bytes()) {
-        Ok(()) if !guarded => {
-            fs::create_dir_all(repository.join("objects"))?;
-            fs::create_dir_all(repository.join("refs"))?;
-            fs::write(repository.join("HEAD"), "ref: refs/heads/main\n")
-        }
-        Err(_) if guarded => fs::remove_dir_all(repository),
+    match exclude_state() {
+        Ok(()) if !repository.join(BRANCH).exists() => make(&repository),
+        Err(_) if repository.join("HEAD").exists() => fs::remove_dir_all(repository),
         _ => Ok(()),
+    }
+}
+
+fn exclude_state() -> io::Result<()> {
+    exclude(format!("{STATE}/").as_bytes())
+}
+
+fn make(repository: &Path) -> io::Result<()> {
+    // One at a time, so that a state folder that has just been removed is not made again.
+    for folder in ["", "objects", "refs", "refs/heads"] {
+        _ = fs::create_dir(repository.join(folder));
+    }
+    fs::write(repository.join("HEAD"), format!("ref: {BRANCH}\n"))?;
+    fs::write(repository.join("COMMIT_EDITMSG"), COMMIT)?;
+    let commit = crate::git::store_commit(repository, "COMMIT_EDITMSG");
+    let commit = commit.ok_or_else(|| io::Error::other("git made no commit"))?;
+    crate::places::replace(&repository.join(BRANCH), &commit, 0o600).map_err(io::Error::other)
+}
+
+/// Guards the store in a project that is just becoming a repository.
+pub fn follow_init() {
+    for _ in 0..ATTEMPTS {
+        // A `git add` that began before the exclusion would add the guard to the project.
+        if exclude_state().is_ok() && !Path::new(".git/index.lock").exists() {
+            _ = update();
+            return;
+        }
+        thread::sleep(RETRY);
     }
 }

@@ -11,17 +11,22 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rustix::fs::Mode;
-use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+use rustix::net::{AddressFamily, Shutdown, SocketAddrUnix, SocketFlags, SocketType};
 
+use crate::places::Inode;
 use crate::socket::with_address;
 
 /// The wait for a descriptor or a thread to come free.
 const BACK_OFF: Duration = Duration::from_millis(50);
 
-/// The socket file goes when this is dropped.
+type Serve = Arc<dyn Fn(&UnixStream) -> io::Result<()> + Send + Sync>;
+
+/// The socket file goes when this is dropped, unless it is another daemon's by then.
 pub struct Listener {
-    path: PathBuf,
+    pub path: PathBuf,
+    inode: Option<Inode>,
     socket: Arc<UnixListener>,
+    serve: Option<Serve>,
 }
 
 fn bind_private(address: &Path) -> io::Result<UnixListener> {
@@ -47,13 +52,43 @@ impl Listener {
         }
         let socket = with_address(path, bind_private);
         let socket = socket.with_context(|| format!("cannot listen on {shown}"))?;
-        Ok(Self { path: path.to_owned(), socket: Arc::new(socket) })
+        Ok(Self {
+            path: path.to_owned(),
+            inode: Inode::at(path),
+            socket: socket.into(),
+            serve: None,
+        })
     }
 
-    pub fn serve(&self, serve: impl Fn(&UnixStream) -> io::Result<()> + Send + Sync + 'static) {
-        let (socket, serve) = (self.socket.clone(), Arc::new(serve));
+    pub fn serve(&mut self, serve: impl Fn(&UnixStream) -> io::Result<()> + Send + Sync + 'static) {
+        self.serve = Some(Arc::new(serve));
+        self.accept();
+    }
+
+    fn is_in_place(&self) -> bool {
+        Inode::at(&self.path) == self.inode
+    }
+
+    /// Listens anew if the socket file has gone.
+    pub fn restore(&mut self) -> anyhow::Result<()> {
+        if !self.is_in_place() {
+            let mut new = Self::bind(&self.path)?;
+            new.serve = self.serve.clone();
+            new.accept();
+            // Ends the thread that waits on the old one.
+            _ = rustix::net::shutdown(&self.socket, Shutdown::Read);
+            *self = new;
+        }
+        Ok(())
+    }
+
+    fn accept(&self) {
+        let (socket, Some(serve)) = (self.socket.clone(), self.serve.clone()) else { return };
         thread::spawn(move || {
             for stream in socket.incoming() {
+                if stream.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::InvalidInput) {
+                    return;
+                }
                 let serve = serve.clone();
                 let spawn = |stream| thread::Builder::new().spawn(move || serve(&stream));
                 if let Err(error) = stream.and_then(spawn) {
@@ -67,6 +102,8 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        _ = fs::remove_file(&self.path);
+        if self.is_in_place() {
+            _ = fs::remove_file(&self.path);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! One daemon per store.
 
 use std::fs::{File, TryLockError};
+use std::io;
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -19,16 +20,30 @@ const POLL: Duration = Duration::from_millis(10);
 )]
 pub struct AlreadyRunning;
 
+/// The lock file, and the workspace's folder, whose lock lasts when `.memmount/` is removed.
+pub struct StoreLock {
+    _files: [File; 2],
+}
+
 /// Takes the lock at `path`, waiting while `may_wait` allows.
 pub fn take(path: &str, may_wait: impl Fn() -> anyhow::Result<()>) -> anyhow::Result<File> {
     let failed = || format!("cannot lock {path}");
     let file =
         File::options().read(true).append(true).create(true).open(path).with_context(failed)?;
+    wait_for(&file, path, may_wait)?.with_context(failed).map(|()| file)
+}
+
+/// The inner error is the file system's.
+fn wait_for(
+    file: &File,
+    path: &str,
+    may_wait: impl Fn() -> anyhow::Result<()>,
+) -> anyhow::Result<io::Result<()>> {
     let start = Instant::now();
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::Error(error)) => return Err(error).with_context(failed),
+            Ok(()) => return Ok(Ok(())),
+            Err(TryLockError::Error(error)) => return Ok(Err(error)),
             Err(TryLockError::WouldBlock) if start.elapsed() > PATIENCE => {
                 bail!("another process holds {path}; `fuser {path}` names it")
             }
@@ -39,9 +54,13 @@ pub fn take(path: &str, may_wait: impl Fn() -> anyhow::Result<()>) -> anyhow::Re
 }
 
 /// Takes the store's lock. It waits for a daemon that is starting or stopping.
-pub fn take_store() -> anyhow::Result<File> {
-    take(LOCK, || match Control::connect(Path::new(CONTROL_SOCKET)).map(|mut it| it.status()) {
+pub fn take_store() -> anyhow::Result<StoreLock> {
+    let may_wait = || match Control::connect(Path::new(CONTROL_SOCKET)).map(|mut it| it.status()) {
         Ok(Ok(_)) => Err(AlreadyRunning.into()),
         _ => Ok(()),
-    })
+    };
+    let folder = File::open(".").context("cannot open the workspace")?;
+    // NFS locks no folders.
+    _ = wait_for(&folder, "./", may_wait)?;
+    Ok(StoreLock { _files: [take(LOCK, may_wait)?, folder] })
 }

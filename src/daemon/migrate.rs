@@ -15,7 +15,7 @@ use super::backend::{self, Storage};
 use super::config::{Backend, Config};
 use super::workspace::{DATABASE, MIGRATION, MOUNT_LOCK, NEW_DATABASE, Workspace};
 use super::{Tell, git_guard, lock, mountpoint, process};
-use crate::folder::{self, Folder};
+use crate::folder::{self, Folder, Missing};
 use crate::journal;
 use crate::journal::postgres::{Address, Database};
 use crate::keys::{Offer, Secret};
@@ -208,7 +208,9 @@ fn copy(
     }
     clean_up(source, tell)?;
     // Takes in what was done to the plain files while the daemon was down.
-    old.plain_files().map(|dir| Folder::open(source, dir, true)?.stop()).transpose()?;
+    old.plain_files()
+        .map(|dir| Folder::open(source, dir, true, Missing::Refuse)?.stop())
+        .transpose()?;
     let (target, recovery) = Storage::create_aside(keys)?;
     source.copy_to(&*target.journal, progress).context("nothing was migrated")?;
     let store = target.store(new)?;

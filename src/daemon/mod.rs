@@ -3,23 +3,25 @@
 mod adoption;
 mod backend;
 mod config;
+mod conflicts;
 mod doctor;
 mod doors;
 mod git_guard;
 mod launch;
 mod listener;
 mod lock;
+mod lookout;
 mod migrate;
 mod mountpoint;
 mod process;
 mod setup;
 pub mod workspace;
 
-use std::fs::File;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 
 use crate::control;
+use crate::folder::Missing;
 use crate::mount::{self, Mount};
 use crate::search::Search;
 use crate::tool::{Protection, Tool};
@@ -29,9 +31,11 @@ use doors::Doors;
 pub use launch::{PASSPHRASE_VARIABLE, launch, run_launched};
 use listener::Listener;
 pub use lock::AlreadyRunning;
+use lock::StoreLock;
+use lookout::Lookout;
 pub use migrate::Migration;
 pub use setup::Flags;
-use workspace::{CONTROL_SOCKET, MOUNT_LOCK, Workspace};
+use workspace::{CONTROL_SOCKET, MOUNT_LOCK, STATE, Workspace};
 
 /// Gets what the user should know, as soon as it is known.
 type Tell<'a> = &'a mut dyn FnMut(String);
@@ -50,6 +54,8 @@ impl From<anyhow::Error> for NoFuse {
 enum Event {
     /// A signal, or the mount was removed from outside.
     Quit,
+    /// One of the daemon's own files may have been removed.
+    Disturbed,
     /// `memmount unmount`, which a busy mount refuses.
     Stop(control::StopReply),
 }
@@ -58,9 +64,10 @@ enum Event {
 pub struct Daemon {
     events: Receiver<Event>,
     mount: Option<Mount>,
-    _sockets: [Listener; 2],
+    sockets: [Listener; 2],
+    lookout: Lookout,
     doors: doors::Open,
-    _lock: File,
+    _lock: StoreLock,
 }
 
 impl Daemon {
@@ -91,9 +98,20 @@ impl Daemon {
 
         let (sender, events) = mpsc::channel();
         process::forward_signals(sender.clone())?;
-        let sockets = [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
+        let mut sockets =
+            [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
+        let mut lookout = Lookout::new()?;
+        if let Err(error) = lookout.start(sender.clone()) {
+            tell(format!(
+                "Cannot watch {STATE} ({error}), so stop memmount before you remove that. Raise \
+                 fs.inotify.max_user_instances."
+            ));
+        }
+        lookout.watch(&config.socket);
         let offer = flags.offer(&config);
-        let doors = Doors::open(config, fuse, sender.clone(), &offer, tell)?;
+        // Someone who types `mount` can say what became of the folder. An agent cannot.
+        let missing = if flags.fuse == Some(true) { Missing::Refuse } else { Missing::Remake };
+        let doors = Doors::open(config, fuse, missing, sender.clone(), &offer, tell)?;
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);
         let mount = || Mount::start(store, &config.mountpoint, mount_lock, unmounted);
@@ -114,22 +132,29 @@ impl Daemon {
             control::Server { store: store.clone(), search, host: Arc::<Doors>::clone(&doors) };
         sockets[1].serve(move |stream| server.serve(stream));
         log::info!("started on the {} backend", config.backend);
-        Ok(Self { events, mount, _sockets: sockets, doors, _lock: lock })
+        Ok(Self { events, mount, sockets, lookout, doors, _lock: lock })
     }
 
     /// Serves until told to stop.
-    pub fn run(self) -> anyhow::Result<()> {
-        let mut asker = None;
-        while let Ok(Event::Stop(reply)) = self.events.recv() {
-            match self.mount.as_ref().map_or(Ok(()), Mount::unmount) {
-                Ok(()) => {
-                    asker = Some(reply);
-                    break;
+    pub fn run(mut self) -> anyhow::Result<()> {
+        let asker = loop {
+            match self.events.recv() {
+                Ok(Event::Stop(reply)) => {
+                    match self.mount.as_ref().map_or(Ok(()), Mount::unmount) {
+                        Ok(()) => break Some(reply),
+                        busy => reply.send(busy),
+                    }
                 }
-                busy => reply.send(busy),
+                Ok(Event::Disturbed) => {
+                    if let Err(error) = self.stay_reachable() {
+                        log::error!("stopping, since no command could reach the daemon: {error:#}");
+                        break None;
+                    }
+                }
+                Ok(Event::Quit) | Err(_) => break None,
             }
-        }
-        let Self { mount, _sockets: sockets, doors, _lock: lock, .. } = self;
+        };
+        let Self { mount, sockets, doors, _lock: lock, .. } = self;
         drop((mount, sockets));
         let closed = doors.close();
         log::info!("stopped");
@@ -138,6 +163,20 @@ impl Daemon {
             Some(asker) => asker.send(closed),
             None => closed?,
         }
+        Ok(())
+    }
+
+    /// Puts back sockets that were removed. Stopping instead would empty the memory backend.
+    fn stay_reachable(&mut self) -> anyhow::Result<()> {
+        anyhow::ensure!(!self.lookout.state_is_gone(), "{STATE} was removed");
+        let [tool, control] = &mut self.sockets;
+        match tool.restore() {
+            Ok(()) => self.lookout.watch(&tool.path),
+            Err(error) => log::error!("agents cannot connect: {error:#}"),
+        }
+        control.restore()?;
+        // A store that was removed is rescued now, in case the daemon is killed later.
+        _ = self.doors.store.check_writable();
         Ok(())
     }
 }

@@ -16,6 +16,8 @@ use crate::store::Via;
 const PAUSE: Duration = Duration::from_millis(50);
 /// How long a burst of commits can put off writing to a covered folder.
 const MAX_LAZINESS: Duration = Duration::from_secs(2);
+/// How long a covered folder must rest before we note what was written to it.
+const NOTE_DELAY: Duration = Duration::from_millis(200);
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(5);
 const RETRY_DELAY: Duration = Duration::from_secs(30);
 
@@ -45,33 +47,32 @@ impl Bell {
         self.stopped.load(SeqCst)
     }
 
-    /// Sleeps until something happens or `deadline` passes. False once stopped.
-    fn wait(&self, deadline: Option<Instant>) -> bool {
+    /// Sleeps until something happens or `deadline` passes. Says whether it was rung, and
+    /// nothing once stopped.
+    fn wait(&self, deadline: Option<Instant>) -> Option<bool> {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let timeout = left.and_then(|left| Timespec::try_from(left).ok());
         let sources = [&self.rung].into_iter().chain(self.events.as_deref());
         let mut sources = Vec::from_iter(sources.map(|fd| PollFd::new(fd, PollFlags::IN)));
         // An interrupted wait only costs an empty round.
         _ = poll(&mut sources, timeout.as_ref());
-        _ = rustix::io::read(&self.rung, &mut [0; 8]);
-        !self.is_stopped()
+        let rung = rustix::io::read(&self.rung, &mut [0; 8]).is_ok();
+        (!self.is_stopped()).then_some(rung)
     }
 }
 
 impl Folder {
     pub(super) fn run(&self) {
         let mut due = self.worker.lock().has_failures().then(|| Instant::now() + RETRY_DELAY);
-        while self.bell.wait(due) {
+        loop {
+            let run_ends = self.worker.lock().run.ends;
+            let Some(rung) = self.bell.wait(due.into_iter().chain(run_ends).min()) else { return };
             self.pause();
             let now = Instant::now();
             if due.is_some_and(|due| due <= now) {
                 let failed = self.checkpoint().is_err() || self.worker.lock().has_failures();
                 due = failed.then_some(now + RETRY_DELAY);
-            } else {
-                self.work(self.worker.lock(), |worker| {
-                    worker.read_edits();
-                    worker.write_out();
-                });
+            } else if self.round() || rung {
                 let soon = now + CHECKPOINT_DELAY;
                 due = Some(due.map_or(soon, |due| due.min(soon)));
             }
@@ -79,6 +80,27 @@ impl Folder {
             let imported = std::mem::take(&mut self.worker.lock().imported);
             if imported && !self.bell.is_stopped() {
                 self.store.settle(Via::Folder);
+            }
+            self.note_at_rest();
+        }
+    }
+
+    /// Returns false if there was nothing to do, as after an event beside the folder.
+    fn round(&self) -> bool {
+        self.work(self.worker.lock(), |worker| {
+            let read = worker.read_edits();
+            worker.write_out();
+            read || !worker.unsynced.is_empty()
+        })
+    }
+
+    /// Without the mount, each round notes what it wrote.
+    fn note_at_rest(&self) {
+        if self.covered && self.worker.lock().unnoted && !self.bell.is_stopped() {
+            let head = self.store.tree().head();
+            thread::park_timeout(NOTE_DELAY);
+            if head == self.store.tree().head() {
+                self.worker.lock().note_written();
             }
         }
     }

@@ -2,10 +2,10 @@
 //! nowhere. No symlink is followed, and no other file system entered.
 
 use std::collections::BTreeSet;
-use std::fs::File;
+use std::fs::{DirBuilder, File};
 use std::io::{self, Read, Seek};
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, ResolveFlags, Stat};
@@ -13,13 +13,15 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::plain::{Found, Plain};
+use crate::places::Inode;
 use crate::store::{Body, Content, MAX_FILE, MemPath, Time};
 
 /// Past this many paths, one sync of the whole file system is cheaper.
 pub const MAX_SINGLE_SYNCS: usize = 64;
 
 pub struct Disk {
-    root: File,
+    /// `None` if the folder was away at the start.
+    root: Option<File>,
     /// As the user gave it: for messages, and to tell when they choose another.
     pub dir: PathBuf,
     pub identity: Identity,
@@ -39,26 +41,51 @@ impl Disk {
         let metadata = root.metadata()?;
         let born = metadata.created().ok().map(Time::from);
         let identity = Identity { inode: metadata.ino(), born };
-        Ok(Self { root, dir: dir.components().collect(), identity })
+        Ok(Self { root: Some(root), ..Self::absent(dir, identity) })
+    }
+
+    pub fn absent(dir: &Path, identity: Identity) -> Self {
+        Self { root: None, dir: dir.components().collect(), identity }
+    }
+
+    pub fn create(dir: &Path) -> io::Result<()> {
+        dir.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        DirBuilder::new().mode(0o700).create(dir)
+    }
+
+    /// Only in the workspace: a folder elsewhere may be on a drive that is not mounted.
+    pub fn may_remake(dir: &Path) -> bool {
+        dir.is_relative()
+    }
+
+    fn root(&self) -> io::Result<&File> {
+        Ok(self.root.as_ref().ok_or(io::ErrorKind::NotFound)?)
+    }
+
+    /// Whether its path still leads to it. Not for a folder that the mount covers.
+    pub fn is_in_place(&self) -> bool {
+        let held = self.root().and_then(File::metadata);
+        held.is_ok_and(|held| Inode::at(&self.dir) == Some(Inode::of(&held)))
     }
 
     /// False if another daemon has the folder. A file system without locks is let through.
     pub fn lock(&self) -> bool {
-        let locked = fs::flock(&self.root, fs::FlockOperation::NonBlockingLockExclusive);
-        locked != Err(Errno::WOULDBLOCK)
+        let lock = |root| fs::flock(root, fs::FlockOperation::NonBlockingLockExclusive);
+        self.root.as_ref().map(lock) != Some(Err(Errno::WOULDBLOCK))
     }
 
     pub fn unlock(&self) {
-        _ = self.root.unlock();
+        _ = self.root().and_then(File::unlock);
     }
 
     pub fn is_removed(&self) -> bool {
-        self.root.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
+        self.root().and_then(File::metadata).is_ok_and(|metadata| metadata.nlink() == 0)
     }
 
     pub fn is_empty(&self) -> bool {
         // Every listing has `.` and `..`.
-        fs::Dir::read_from(&self.root).is_ok_and(|mut items| items.nth(2).is_none())
+        let items = self.root().and_then(|root| Ok(fs::Dir::read_from(root)?));
+        items.is_ok_and(|mut items| items.nth(2).is_none())
     }
 
     /// `None` if nothing is there, or a file or symlink stands where a folder is needed.
@@ -66,7 +93,7 @@ impl Disk {
         let path = if relative.is_empty() { "." } else { relative };
         let flags = flags | OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV;
-        match fs::openat2(&self.root, path, flags, Mode::empty(), resolve) {
+        match fs::openat2(self.root()?, path, flags, Mode::empty(), resolve) {
             Ok(fd) => Ok(Some(fd)),
             Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(None),
             Err(Errno::XDEV) => Err(io::Error::other("another file system is mounted there")),
@@ -84,7 +111,8 @@ impl Disk {
     }
 
     pub fn stat(&self, path: &MemPath) -> Option<Stat> {
-        fs::statat(self.parent(path).ok()??, path.name(), AtFlags::SYMLINK_NOFOLLOW).ok()
+        let flags = AtFlags::SYMLINK_NOFOLLOW | AtFlags::EMPTY_PATH;
+        fs::statat(self.parent(path).ok()??, path.name(), flags).ok()
     }
 
     pub fn read(&self, path: &MemPath) -> io::Result<Option<Found>> {
@@ -94,13 +122,13 @@ impl Disk {
     /// Makes what is at `paths`, or its absence, survive a power loss.
     pub fn sync(&self, paths: &BTreeSet<MemPath>) -> io::Result<()> {
         if paths.len() > MAX_SINGLE_SYNCS {
-            return Ok(fs::syncfs(&self.root)?);
+            return Ok(fs::syncfs(self.root()?)?);
         }
         let names = paths.iter().flat_map(|path| [path.relative(), path.split().0]);
         for relative in BTreeSet::from_iter(names) {
             match self.open_at(relative, OFlags::empty()).map(|fd| fd.map(fs::fsync)) {
                 Ok(None | Some(Ok(()))) => {}
-                _ => return Ok(fs::syncfs(&self.root)?),
+                _ => return Ok(fs::syncfs(self.root()?)?),
             }
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use super::plain::{Found, Plain, body};
+use super::run::{Removed, Run};
 use crate::store::{
     Body, Bytes, ChangeNo, Entry, MAX_FILE, MemPath, Result, Time, Txn, View, merge,
 };
@@ -51,8 +52,10 @@ pub struct Removal {
 pub struct Stage<'a, 'store> {
     pub txn: &'a mut Txn<'store>,
     pub recent: &'a HashMap<MemPath, Removal>,
-    /// The memories that this transaction removes, and whether each was pinned.
-    pub removed: Vec<(MemPath, bool)>,
+    pub run: &'a Run,
+    pub removed: Removed,
+    /// The earlier changes that this one takes in.
+    pub folded: Vec<ChangeNo>,
 }
 
 impl Stage<'_, '_> {
@@ -150,7 +153,7 @@ impl Stage<'_, '_> {
         }
         if let Some(removal) = self.recent.get(path).filter(|_| entry.file().is_some()) {
             entry.pinned = removal.pinned;
-            self.txn.fold(removal.change);
+            self.folded.push(removal.change);
         }
         self.txn.put(path, entry)
     }
@@ -165,10 +168,9 @@ impl Stage<'_, '_> {
                 continue;
             }
             self.txn.remove(path)?;
-            if ours.file().is_some() && !ours.scratch {
-                self.removed.push((path.clone(), ours.pinned));
-            }
+            self.removed.push((path.clone(), ours));
         }
+        self.folded.extend(self.run.leading_to(&self.removed));
         Ok(())
     }
 }

@@ -23,6 +23,10 @@ const ATTEMPTS: usize = 4;
 impl Worker {
     /// Writes out what is due. A failure is noted, and tried again at a checkpoint.
     pub fn write_out(&mut self) {
+        if self.ledger.has_due() && !self.follow_folder() && !self.remake() {
+            // They stay behind, and are due again when the folder is back.
+            self.ledger.take_due();
+        }
         let due = self.ledger.take_due();
         let (puts, removals): (Vec<_>, Vec<_>) =
             due.into_iter().partition(|path| self.ledger.sides(path).wanted.is_some());
@@ -30,6 +34,9 @@ impl Worker {
         for (done, path) in puts.into_iter().chain(removals.into_iter().rev()).enumerate() {
             if done % PATHS_PER_DRAIN == PATHS_PER_DRAIN - 1 {
                 self.read_edits();
+            }
+            if self.away.is_some() {
+                return self.ledger.retry();
             }
             match self.export(&path) {
                 Ok(()) => _ = self.unwritten.remove(&path),

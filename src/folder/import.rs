@@ -1,12 +1,14 @@
 //! Reading what a person did to the plain files, and committing it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::ensure;
 
 use super::edit::{Edit, Gone, Removal, SAME_SAVE, Stage};
 use super::plain::agrees;
+use super::run::Round;
 use super::worker::Worker;
 use crate::store::{self, Author, MemPath, Via};
 
@@ -18,12 +20,18 @@ impl Worker {
     /// Imports what inotify has announced. Returns whether the thread has something to follow up.
     pub fn read_edits(&mut self) -> bool {
         let changes = self.watch.changes(&self.disk);
+        let (was_here, disk) = (self.away.is_none(), self.disk.clone());
+        if !self.follow_folder() {
+            return was_here;
+        } else if !changes.removal {
+            self.run.expire();
+        }
         let late = changes.temporary && self.read_displaced();
         let any = !changes.paths.is_empty();
         if any {
             self.import_or_defer(changes.paths);
         }
-        any || late || self.watch.has_open()
+        any || late || !Arc::ptr_eq(&disk, &self.disk) || self.watch.has_open()
     }
 
     pub fn import_or_defer(&mut self, tops: BTreeSet<MemPath>) {
@@ -51,10 +59,7 @@ impl Worker {
                 _ => present.push(path),
             }
         }
-        ensure!(
-            !self.disk.is_removed(),
-            "the folder was removed; stop memmount and recreate it empty to have it refilled"
-        );
+        ensure!(!self.disk.is_removed(), "the folder was removed");
 
         let (mut edits, mut bytes) = (Vec::new(), 0);
         for path in present {
@@ -91,15 +96,25 @@ impl Worker {
     ) -> store::Result<()> {
         self.removals.retain(|_, removal| removal.time.elapsed() < SAME_SAVE);
         let done = self.store.transact(&Author::user(Via::Folder), "save", |txn| {
-            let mut stage = Stage { txn, recent: &self.removals, removed: Vec::new() };
-            work(&mut stage).map(|()| stage.removed)
+            let (recent, run) = (&self.removals, &self.run);
+            let mut stage = Stage { txn, recent, run, removed: Vec::new(), folded: Vec::new() };
+            work(&mut stage)?;
+            let Stage { txn, removed, folded, .. } = stage;
+            folded.iter().for_each(|earlier| txn.fold(*earlier));
+            store::Result::Ok((txn.touched().count() == removed.len(), removed, folded))
         })?;
-        if let Some(change) = done.change {
-            self.imported = true;
-            let time = Instant::now();
-            let removal = |(path, pinned)| (path, Removal { change, time, pinned });
-            self.removals.extend(done.value.into_iter().map(removal));
+        let (Some(change), (only_removes, removed, folded)) = (done.change, done.value) else {
+            return Ok(());
+        };
+        self.imported = true;
+        for removal in self.removals.values_mut().filter(|it| folded.contains(&it.change)) {
+            removal.change = change;
         }
+        let time = Instant::now();
+        for (path, entry) in removed.iter().filter(|(_, it)| it.file().is_some() && !it.scratch) {
+            self.removals.insert(path.clone(), Removal { change, time, pinned: entry.pinned });
+        }
+        self.run.add(Round { change, removed, only_removes }, &folded);
         Ok(())
     }
 }

@@ -69,6 +69,10 @@ impl Ledger {
         !self.state.lock().due.is_empty()
     }
 
+    pub fn count_behind(&self) -> usize {
+        self.state.lock().behind.len()
+    }
+
     pub fn take_due(&self) -> BTreeSet<MemPath> {
         std::mem::take(&mut self.state.lock().due)
     }

@@ -4,6 +4,7 @@
 //! person has edited it, and the edit is imported. Where the tree differs from it, the tree is
 //! written out. One [`Worker`] does both, so it never takes its own writes for edits.
 
+mod away;
 mod background;
 mod checkpoint;
 mod disk;
@@ -11,10 +12,12 @@ mod displaced;
 mod edit;
 mod export;
 mod import;
+mod lag;
 mod ledger;
 mod plain;
 mod remove;
 mod replace;
+mod run;
 mod start;
 mod survey;
 #[cfg(test)]
@@ -26,21 +29,20 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::store::{Commit, Store, Subscriber, Tree, Via};
 use background::Bell;
 use checkpoint::Checkpoint;
-use disk::Disk;
 use ledger::Ledger;
 pub use remove::{forget, remove_copies};
+pub use start::Missing;
 use watch::Watch;
 use worker::Worker;
 
 pub struct Folder {
     store: Arc<Store>,
-    disk: Arc<Disk>,
     /// The mount lies over the plain files, so nobody is waiting to see them change.
     covered: bool,
     /// Taken before any of the store's locks.
@@ -55,24 +57,28 @@ pub struct Folder {
 impl Folder {
     /// Adopts or reconciles the plain files in `dir`, and keeps them in step from then on.
     /// `covered` says that the mount is about to be put over `dir`.
-    pub fn open(store: &Arc<Store>, dir: &Path, covered: bool) -> anyhow::Result<Arc<Self>> {
+    pub fn open(
+        store: &Arc<Store>,
+        dir: &Path,
+        covered: bool,
+        missing: Missing,
+    ) -> anyhow::Result<Arc<Self>> {
         let last = Checkpoint::load(store)?;
-        let disk = Arc::new(start::open_disk(dir, last.as_ref())?);
+        let disk = Arc::new(start::open_disk(dir, last.as_ref(), covered, missing)?);
         let ledger = Arc::new(Ledger::new(store));
         let watch = Watch::new();
         let folder = Arc::new(Self {
             store: store.clone(),
-            disk: disk.clone(),
             covered,
             bell: Bell::new(watch.descriptor()).context("cannot watch the plain files")?,
-            worker: Mutex::new(Worker::new(store.clone(), disk, ledger.clone(), watch)),
+            worker: Mutex::new(Worker::new(store.clone(), disk, ledger.clone(), watch, covered)),
             ledger,
             problem: Mutex::default(),
             thread: Mutex::default(),
         });
         let mut worker = folder.worker.lock();
         store.subscribe(&folder);
-        worker.start(last, covered)?;
+        worker.start(last)?;
         drop(worker);
         if folder.checkpoint().is_err() {
             // A full disk must not keep the memories from being read. The thread tries again.
@@ -92,9 +98,26 @@ impl Folder {
             thread.thread().unpark();
             _ = thread.join();
         }
-        let synced = self.checkpoint();
-        self.disk.unlock();
+        self.work(self.worker.lock(), |worker| {
+            // Git may have let go of the folder since it was asked.
+            worker.away.iter_mut().for_each(|away| away.with_git = None);
+            worker.follow_folder() || worker.remake()
+        });
+        let mut synced = self.checkpoint();
+        if self.ledger.has_due() {
+            // An edit that it read last was merged.
+            synced = self.checkpoint();
+        }
+        self.worker.lock().disk.unlock();
         synced.context("the plain files were not synced; the next start mends them")
+    }
+
+    /// After [`Folder::stop`], fails if there are changes that it could not write out.
+    pub fn check_complete(&self) -> anyhow::Result<()> {
+        let Some(lack) = self.worker.lock().lack() else { return Ok(()) };
+        bail!(
+            "the daemon has stopped, but {lack}\nKeep .memmount/. The next start writes them, once that is mended."
+        )
     }
 
     /// Why the plain files and the store differ, if they do for more than a moment.
@@ -104,6 +127,9 @@ impl Folder {
 
     fn work<T>(&self, mut worker: MutexGuard<'_, Worker>, job: impl FnOnce(&mut Worker) -> T) -> T {
         let value = job(&mut worker);
+        if !self.covered {
+            worker.note_written();
+        }
         *self.problem.lock() = worker.problem();
         value
     }

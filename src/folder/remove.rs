@@ -26,5 +26,6 @@ pub fn remove_copies(store: &Store, dir: &Path) -> anyhow::Result<u64> {
 
 /// Makes a store forget its plain files, so that their absence is never read as a deletion.
 pub fn forget(store: &Store) -> crate::store::Result<()> {
+    store.remove_note(super::checkpoint::WRITTEN)?;
     store.remove_note(super::checkpoint::NOTE)
 }

@@ -1,35 +1,51 @@
 //! Opening the folder, and working out what happened to it while no daemon was watching.
 
 use std::collections::BTreeSet;
-use std::fs::DirBuilder;
 use std::io::ErrorKind;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 
-use super::checkpoint::{Checkpoint, Lag};
+use super::away::Away;
+use super::checkpoint::Checkpoint;
 use super::disk::Disk;
+use super::lag::{Lag, Unwritten};
 use super::plain::{Plain, body};
 use super::worker::Worker;
+use crate::git;
 use crate::store::{Body, MemPath};
 
 const MAX_NAMED: usize = 20;
 /// How far back an old copy of the plain files is recognised as one.
 const MAX_VERSIONS: usize = 100;
 
-pub fn open_disk(dir: &Path, last: Option<&Checkpoint>) -> anyhow::Result<Disk> {
+/// What a start does if the folder that held the plain files has gone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Missing {
+    Refuse,
+    /// Or waits for git to bring it back, if no mount needs it.
+    Remake,
+}
+
+pub fn open_disk(
+    dir: &Path,
+    last: Option<&Checkpoint>,
+    covered: bool,
+    missing: Missing,
+) -> anyhow::Result<Disk> {
     let shown = dir.display();
     let disk = match Disk::open(dir) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
+            let last = last.filter(|last| last.is_for(dir));
             ensure!(
-                !last.is_some_and(|last| last.is_for(dir)),
+                last.is_none() || (missing == Missing::Remake && Disk::may_remake(dir)),
                 "{shown}, which held the memories as plain files, is missing; put it back, or \
                  recreate it empty to have it refilled"
             );
-            let parents = dir.parent().map_or(Ok(()), std::fs::create_dir_all);
-            let created = parents.and_then(|()| DirBuilder::new().mode(0o700).create(dir));
-            created.and_then(|()| Disk::open(dir))
+            if let Some(last) = last.filter(|_| !covered && git::has_elsewhere(dir)) {
+                return Ok(Disk::absent(dir, last.identity));
+            }
+            Disk::create(dir).and_then(|()| Disk::open(dir))
         }
         other => other,
     };
@@ -50,17 +66,31 @@ enum Origin {
 }
 
 impl Worker {
-    pub fn start(&mut self, last: Option<Checkpoint>, covered: bool) -> anyhow::Result<()> {
+    pub fn start(&mut self, last: Option<Checkpoint>) -> anyhow::Result<()> {
         let adopting = !last.as_ref().is_some_and(|last| last.is_for(&self.disk.dir));
-        let (origin, lag) = self.recall(last);
+        let (origin, lag) = self.recall(last.as_ref());
+        if !self.covered {
+            self.watch.watch_above(&self.disk.dir);
+        }
+        if self.disk.stat(&MemPath::root()).is_none() {
+            self.away = Some(Away::default());
+            for (path, states) in &lag.states {
+                self.ledger.record(path, states.first().copied().flatten());
+            }
+            return Ok(());
+        }
+        let unwritten = last.filter(|_| origin == Origin::Same && !lag.states.is_empty());
+        let unwritten = unwritten.and_then(|last| last.unwritten(&self.store));
         let mut suspects = self.survey(&BTreeSet::from([MemPath::root()]));
         // Elsewhere a skipped file stays in plain sight, and need not stop the daemon.
-        let strict = covered || adopting;
+        let strict = self.covered || adopting;
         self.refuse_skipped(strict)?;
 
         // Even a file that looks right may not have reached the disk yet.
-        suspects.extend(lag.keys().cloned());
-        suspects.retain(|path| !self.note_lag(path, origin, &lag));
+        suspects.extend(lag.states.keys().cloned());
+        suspects.retain(|path| !self.note_lag(path, origin, &lag, unwritten.as_ref()));
+        // If the store takes no change now, the edit is read later under its old name.
+        suspects.retain(|path| !self.follow_rename(path, &lag).unwrap_or(false));
         if let Err(error) = self.import_paths(&suspects) {
             if adopting {
                 bail!("cannot adopt the files in {}: {error}", self.disk.dir.display());
@@ -71,14 +101,14 @@ impl Worker {
         self.refuse_skipped(strict)
     }
 
-    fn recall(&mut self, last: Option<Checkpoint>) -> (Origin, Lag) {
+    fn recall(&mut self, last: Option<&Checkpoint>) -> (Origin, Lag) {
         let last = last.filter(|last| last.is_for(&self.disk.dir));
-        let Some(last) = last else { return (Origin::Unknown, Lag::new()) };
+        let Some(last) = last else { return (Origin::Unknown, Lag::default()) };
         let lag = match last.lag(&self.store) {
             Ok(lag) => lag,
             Err(error) => {
                 log::warn!("cannot tell how far the plain files lag: {}", error.kind());
-                return (Origin::Unknown, Lag::new());
+                return (Origin::Unknown, Lag::default());
             }
         };
         // Without a time of birth, an emptied folder cannot be told from a new one.
@@ -90,19 +120,32 @@ impl Worker {
         (Origin::Same, lag)
     }
 
-    /// If what is at `path` is lag and no edit, has it mended and returns true.
-    fn note_lag(&mut self, path: &MemPath, origin: Origin, lag: &Lag) -> bool {
-        let (earlier, wanted) = (lag.get(path), self.ledger.sides(path).wanted);
-        if earlier.is_none() && (origin == Origin::Same || wanted.is_none()) {
+    /// If what is at `path` is lag and no edit, has it mended and returns true. If it is an edit
+    /// to a file that lagged, has it merged.
+    fn note_lag(
+        &mut self,
+        path: &MemPath,
+        origin: Origin,
+        lag: &Lag,
+        unwritten: Option<&Unwritten>,
+    ) -> bool {
+        let wanted = self.ledger.sides(path).wanted;
+        if !lag.states.contains_key(path) && (origin == Origin::Same || wanted.is_none()) {
             return false;
         }
         let Ok(found) = self.disk.read(path) else { return false };
-        let seen = found.map(|found| found.plain);
-        let is_lag = seen.is_none_or(|Plain { body: held, .. }| match (held, earlier) {
+        let seen = found.as_ref().map(|found| found.plain);
+        let differs = unwritten.filter(|_| body(seen) != body(wanted));
+        let lag = differs.and_then(|it| self.lag_before_edit(path, it)).unwrap_or(lag);
+        let lags = lag.states.contains_key(path);
+        if !lags && origin == Origin::Same {
+            return false;
+        }
+        let is_lag = seen.is_none_or(|Plain { body: held, .. }| match held {
             // Also what a power cut leaves of a refill.
-            (Body::File(content), _) if content.size == 0 => true,
-            (_, Some(earlier)) => Some(held) == body(wanted) || earlier.contains(&held),
-            (_, None) => {
+            Body::File(content) if content.size == 0 => true,
+            _ if lags => Some(held) == body(wanted) || lag.has_held(path, held),
+            _ => {
                 origin == Origin::Unknown
                     && Some(held) != body(wanted)
                     && self.once_held(path, held)
@@ -110,6 +153,8 @@ impl Worker {
         });
         if is_lag {
             self.record(path, seen);
+        } else if let Some(found) = found.filter(|it| matches!(it.plain.body, Body::File(_))) {
+            self.note_base(path, &found, lag);
         }
         is_lag
     }

@@ -37,7 +37,7 @@ impl Rig {
     }
 
     fn open(&self) -> Arc<Folder> {
-        Folder::open(&self.store, &self.dir, false).unwrap()
+        Folder::open(&self.store, &self.dir, false, Missing::Refuse).unwrap()
     }
 
     fn restart(&self) {
@@ -99,7 +99,7 @@ fn edits_go_both_ways_and_none_echoes() {
 #[test]
 fn a_covered_folder_is_written_in_the_background() {
     let rig = Rig::new();
-    let folder = Folder::open(&rig.store, &rig.dir, true).unwrap();
+    let folder = Folder::open(&rig.store, &rig.dir, true, Missing::Refuse).unwrap();
     rig.agent_writes("a", "one");
     wait_until(|| rig.on_disk("a").is_some());
     folder.stop().unwrap();
@@ -229,13 +229,19 @@ fn a_folder_that_is_lost_or_stale_deletes_nothing() {
     rig.agent_writes("a", "one");
     rig.restart();
     let other = rig.temp.path().join("other");
-    let folder = Folder::open(&rig.store, &other, false).unwrap();
+    let folder = Folder::open(&rig.store, &other, false, Missing::Refuse).unwrap();
     rig.agent_writes("a", "two");
     rig.agent_writes("b", "new");
     rig.at_once(&folder, || fs::remove_dir_all(&other).unwrap());
     folder.stop().unwrap();
     assert!(folder.problem().unwrap().contains("removed"));
-    assert!(Folder::open(&rig.store, &other, false).err().unwrap().to_string().contains("missing"));
+    assert!(
+        Folder::open(&rig.store, &other, false, Missing::Refuse)
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("missing")
+    );
     rig.restart();
     assert_eq!([rig.on_disk("a").unwrap(), rig.on_disk("b").unwrap()], ["two", "new"]);
 }
@@ -245,11 +251,11 @@ fn what_cannot_be_a_memory_stops_adoption_and_is_skipped_later() {
     let rig = Rig::new();
     fs::create_dir(&rig.dir).unwrap();
     fs::write(rig.dir.join("odd\tname"), "").unwrap();
-    let error = Folder::open(&rig.store, &rig.dir, true).err().unwrap();
+    let error = Folder::open(&rig.store, &rig.dir, true, Missing::Refuse).err().unwrap();
     assert!(error.to_string().contains(r"odd\tname"), "{error}");
     rig.sh("rm odd*");
     let folder = rig.open();
-    assert!(Folder::open(&Rig::new().store, &rig.dir, false).is_err());
+    assert!(Folder::open(&Rig::new().store, &rig.dir, false, Missing::Refuse).is_err());
     rig.sh("mkfifo pipe");
     wait_until(|| folder.problem().is_some_and(|problem| problem.contains("pipe")));
     rig.sh("rm pipe");

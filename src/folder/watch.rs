@@ -6,6 +6,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use rustix::fs::FileType;
@@ -25,6 +26,8 @@ const EVENTS: WatchFlags = WatchFlags::CLOSE_WRITE
 pub struct Watch {
     inotify: Option<Arc<OwnedFd>>,
     folders: HashMap<i32, MemPath>,
+    /// The watch on the folder above ours.
+    above: Option<i32>,
     /// Files that were written to but not closed yet, and so may be half-written.
     open: BTreeSet<MemPath>,
     /// Why some edits go unnoticed until the next start.
@@ -36,6 +39,7 @@ pub struct Changes {
     pub paths: BTreeSet<MemPath>,
     /// A file was closed under a temporary name, so perhaps one that we had displaced.
     pub temporary: bool,
+    pub removal: bool,
 }
 
 struct Event {
@@ -51,7 +55,7 @@ impl Watch {
             Ok(fd) => (Some(Arc::new(fd)), None),
             Err(errno) => (None, Some(errno.into())),
         };
-        Self { inotify, folders: HashMap::new(), open: BTreeSet::new(), fault }
+        Self { inotify, folders: HashMap::new(), above: None, open: BTreeSet::new(), fault }
     }
 
     pub fn descriptor(&self) -> Option<Arc<OwnedFd>> {
@@ -67,6 +71,23 @@ impl Watch {
             Ok(id) => _ = self.folders.insert(id, path.clone()),
             Err(errno) => self.fault = Some(errno.into()),
         }
+    }
+
+    /// Wakes the thread when `dir` goes or comes. It is told nothing of that while it holds it open.
+    pub fn watch_above(&mut self, dir: &Path) {
+        let Some(inotify) = &self.inotify else { return };
+        let events = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
+        let watch = |above| inotify::add_watch(inotify, Path::new(".").join(above), events).ok();
+        let new = dir.ancestors().skip(1).find_map(watch);
+        if let Some(old) = std::mem::replace(&mut self.above, new).filter(|old| Some(*old) != new) {
+            _ = inotify::remove_watch(inotify, old);
+        }
+    }
+
+    pub fn forget_folders(&mut self) {
+        self.open.clear();
+        let Some(inotify) = &self.inotify else { return };
+        self.folders.drain().for_each(|(id, _)| _ = inotify::remove_watch(inotify, id));
     }
 
     /// The files whose writers have still not closed them.
@@ -88,7 +109,7 @@ impl Watch {
         for Event { folder, flags, cookie, name } in events {
             if flags.contains(ReadFlags::QUEUE_OVERFLOW) {
                 changes.paths.insert(MemPath::root());
-                changes.temporary = true;
+                (changes.temporary, changes.removal) = (true, true);
             } else if flags.contains(ReadFlags::IGNORED) {
                 self.folders.remove(&folder);
             } else if is_temporary(name.as_bytes()) {
@@ -99,6 +120,7 @@ impl Watch {
             {
                 // A survey of the folder reports a name that the store cannot hold.
                 let path = folder.join_os(&name).unwrap_or_else(|_| folder.clone());
+                changes.removal |= flags.contains(ReadFlags::DELETE);
                 if flags.contains(ReadFlags::MODIFY) {
                     self.open.insert(path);
                 } else if flags == ReadFlags::CREATE {

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::away::Away;
 use super::disk::{Disk, MAX_SINGLE_SYNCS};
 use super::displaced::Displaced;
 use super::edit::Removal;
 use super::ledger::Ledger;
 use super::plain::Plain;
+use super::run::Run;
 use super::watch::Watch;
 use crate::store::{Body, MemPath, Store, Time};
 use crate::text;
@@ -18,10 +20,15 @@ pub struct Worker {
     pub disk: Arc<Disk>,
     pub ledger: Arc<Ledger>,
     pub watch: Watch,
+    pub covered: bool,
+    pub away: Option<Away>,
     /// Every edit with a ctime before this has been read.
     pub read_until: Time,
     /// What the next checkpoint must sync. It stops growing once that means everything.
     pub unsynced: BTreeSet<MemPath>,
+    /// The disk has changed since the last note of what was written.
+    pub unnoted: bool,
+    pub run: Run,
     pub displaced: VecDeque<Displaced>,
     pub removals: HashMap<MemPath, Removal>,
     /// An edit was committed that the other doors have not been told to show.
@@ -38,12 +45,22 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(store: Arc<Store>, disk: Arc<Disk>, ledger: Arc<Ledger>, watch: Watch) -> Self {
+    pub fn new(
+        store: Arc<Store>,
+        disk: Arc<Disk>,
+        ledger: Arc<Ledger>,
+        watch: Watch,
+        covered: bool,
+    ) -> Self {
         Self {
             store,
             disk,
             ledger,
             watch,
+            covered,
+            away: None,
+            unnoted: false,
+            run: Run::default(),
             read_until: Time(i64::MIN),
             unsynced: BTreeSet::new(),
             displaced: VecDeque::new(),
@@ -60,6 +77,7 @@ impl Worker {
     /// Notes what the disk now holds at `path`.
     pub fn record(&mut self, path: &MemPath, on_disk: Option<Plain>) {
         self.ledger.record(path, on_disk);
+        self.unnoted = true;
         if self.unsynced.len() <= MAX_SINGLE_SYNCS {
             self.unsynced.insert(path.clone());
         }
@@ -81,6 +99,8 @@ impl Worker {
         };
         if let Some(reason) = &self.refusal {
             Some(format!("edits in {} are not saved yet: {reason}", self.disk.dir.display()))
+        } else if self.away.is_some() {
+            Some(format!("{}; the store has every memory", self.absence()))
         } else if let Some((path, reason)) = self.unwritten.first_key_value() {
             let (path, more) = (self.shown(path.relative().as_ref()), more(self.unwritten.len()));
             Some(format!("cannot write {path}{more}, and will try again: {reason}"))
@@ -94,6 +114,29 @@ impl Worker {
                  raise fs.inotify.max_user_watches and max_user_instances"
             ))
         }
+    }
+
+    fn absence(&self) -> String {
+        let dir = self.disk.dir.display();
+        format!(
+            "the folder {dir} was removed or moved, and is refilled once git or `mkdir` makes it"
+        )
+    }
+
+    /// The changes that the plain files do not have, and why.
+    pub fn lack(&self) -> Option<String> {
+        let behind = self.ledger.snapshot().1;
+        let reason = match self.unwritten.first_key_value() {
+            _ if behind.is_empty() => return None,
+            Some((_, reason)) => reason.clone(),
+            None if self.away.is_some() => self.absence(),
+            None => "something kept changing them".into(),
+        };
+        let names = text::some(behind.keys().map(|path| self.shown(path.relative().as_ref())));
+        Some(format!(
+            "the plain files lack {}, to {names}: {reason}",
+            text::count(behind.len(), "change")
+        ))
     }
 
     /// A path in the folder, safe to print on a terminal.

@@ -51,3 +51,32 @@ pub fn prefix() -> Option<Vec<u8>> {
 pub fn tracks(dir: &Path, path: &OsStr) -> bool {
     ask(dir, &["ls-files", "--"], Some(path)).is_some_and(|files| !files.is_empty())
 }
+
+/// Stores the text in `file` as a commit of the git directory `dir`, and returns its id.
+pub fn store_commit(dir: &Path, file: &str) -> Option<Vec<u8>> {
+    ask(dir, &["--git-dir=.", "hash-object", "-w", "-t", "commit", file], None)
+}
+
+/// Whether only another branch, or the untracked part of the newest stash, has files in `dir`.
+pub fn has_elsewhere(dir: &Path) -> bool {
+    let tips = ["rev-list", "--no-walk", "--ignore-missing", "--branches", "refs/stash^3"];
+    let Some(tips) = ask(".".as_ref(), &tips, None) else { return false };
+    let tips = String::from_utf8_lossy(&tips);
+    let grep = Vec::from_iter(["grep", "-qe", ""].into_iter().chain(tips.lines()).chain(["--"]));
+    !tips.is_empty()
+        && !tracks(".".as_ref(), dir.as_os_str())
+        && ask(".".as_ref(), &grep, Some(dir.as_os_str())).is_some()
+}
+
+/// Those of `paths` that the repository around `dir` tracks, and whether each is being merged.
+pub fn tracked_among(dir: &Path, paths: &[&str]) -> Vec<(String, bool)> {
+    // Not as the working directory, which would have the daemon enter its own mount.
+    let dir = dir.to_string_lossy();
+    let args = [&["-C", &dir, "ls-files", "-sz", "--"], paths].concat();
+    let listed = ask(".".as_ref(), &args, None).unwrap_or_default();
+    let entry = |line: &str| {
+        let (facts, path) = line.split_once('\t')?;
+        Some((path.to_owned(), !facts.ends_with(" 0")))
+    };
+    String::from_utf8_lossy(&listed).split('\0').filter_map(entry).collect()
+}

@@ -1,0 +1,248 @@
+//! Which memories hold conflict markers that git left there.
+//!
+//! A text is read once, soon after it has changed, and a note keeps the findings across starts. So
+//! `status` reads next to nothing, and asks git only while some memory has markers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::Config;
+use crate::alarm::Alarm;
+use crate::store::{ChangeNo, Commit, MemPath, Store, Subscriber, Tree, Via, View};
+use crate::{git, text};
+
+const NOTE: &str = "conflicts@";
+const DELAY: Duration = Duration::from_secs(2);
+/// How long `status` reads, when a large import has left much to read.
+const SLICE: Duration = Duration::from_millis(20);
+const PATHS_PER_QUESTION: usize = 500;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Markers {
+    Bare,
+    /// In a code fence: a quotation, unless git is in the middle of merging the file.
+    Fenced,
+}
+
+/// As of `change`, no other paths have markers. The order of the fields is part of the format.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    change: ChangeNo,
+    suspects: BTreeSet<MemPath>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The newest is last, and is read first.
+    unread: Vec<MemPath>,
+    marked: BTreeMap<MemPath, Markers>,
+    /// Those two together.
+    suspects: BTreeSet<MemPath>,
+}
+
+pub struct Conflicts {
+    store: Arc<Store>,
+    /// The folders in which git can see the memories.
+    places: BTreeSet<PathBuf>,
+    /// Taken after the tree.
+    state: Mutex<State>,
+    alarm: Alarm,
+}
+
+impl State {
+    fn committed(&mut self, commit: &Commit) {
+        for step in &commit.record.steps {
+            // Git does not write through the tool, but the tool can move or mend what git wrote.
+            let mut names = step.from.iter().chain([&step.path]);
+            if commit.record.author.via != Via::Tool || names.any(|it| self.suspects.contains(it)) {
+                self.suspect(step.path.clone());
+            }
+        }
+    }
+
+    fn suspect(&mut self, path: MemPath) {
+        if self.marked.remove(&path).is_some() | self.suspects.insert(path.clone()) {
+            self.unread.push(path);
+        }
+    }
+}
+
+impl Conflicts {
+    /// Call before any door opens.
+    pub fn open(store: &Arc<Store>, config: &Config) -> Arc<Self> {
+        let places = config.plain_files().into_iter().chain([&*config.mountpoint]);
+        let conflicts = Arc::new(Self {
+            store: store.clone(),
+            places: places.map(Path::to_owned).collect(),
+            state: Mutex::default(),
+            alarm: Alarm::default(),
+        });
+        store.subscribe(&conflicts);
+        if conflicts.recall().is_none() {
+            let all = store.tree().walk(&MemPath::root());
+            let mut state = conflicts.state.lock();
+            all.into_iter().for_each(|(path, _)| state.suspect(path));
+        }
+        let background = conflicts.clone();
+        thread::spawn(move || {
+            while background.alarm.wait() {
+                while background.read_one() {}
+                background.save();
+            }
+        });
+        conflicts.alarm.set(DELAY);
+        conflicts
+    }
+
+    fn recall(&self) -> Option<()> {
+        let Note { change, suspects } = self.store.note(NOTE).ok()??;
+        suspects.into_iter().for_each(|path| self.state.lock().suspect(path));
+        let note = |commit| {
+            self.state.lock().committed(&commit);
+            Ok(())
+        };
+        self.store.scan(change, note).ok().map(drop)
+    }
+
+    fn save(&self) {
+        let tree = self.store.tree();
+        let note = Note { change: tree.head(), suspects: self.state.lock().suspects.clone() };
+        drop(tree);
+        // Without it, the next start only has more to read.
+        _ = self.store.set_note(NOTE, &note);
+    }
+
+    pub fn stop(&self) {
+        self.alarm.stop();
+        self.save();
+    }
+
+    /// Returns whether there was a text to read.
+    fn read_one(&self) -> bool {
+        let file = |tree: &Tree, path| tree.get(path).filter(|it| !it.scratch)?.file();
+        let Some(path) = self.state.lock().unread.last().cloned() else { return false };
+        let content = file(&self.store.tree(), &path);
+        let found = content.and_then(|it| markers(&self.store.read_uncached(it).ok()?));
+        let tree = self.store.tree();
+        let mut state = self.state.lock();
+        // Otherwise it has changed, or the other reader was faster.
+        if file(&tree, &path) == content && state.unread.pop_if(|last| *last == path).is_some() {
+            match found {
+                Some(found) => _ = state.marked.insert(path.clone(), found),
+                None => _ = state.suspects.remove(&path),
+            }
+        }
+        true
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let start = Instant::now();
+        while start.elapsed() < SLICE && self.read_one() {}
+        let marked = self.state.lock().marked.clone();
+        let mut questions: BTreeMap<PathBuf, BTreeMap<String, &MemPath>> = BTreeMap::new();
+        for path in marked.keys() {
+            for (dir, name) in self.places.iter().filter_map(|place| self.locate(place, path)) {
+                questions.entry(dir).or_default().insert(name, path);
+            }
+        }
+        let mut left = BTreeSet::new();
+        for (dir, paths) in &questions {
+            let names = Vec::from_iter(paths.keys().map(String::as_str));
+            let answers = names.chunks(PATHS_PER_QUESTION).map(|it| git::tracked_among(dir, it));
+            for (name, merging) in answers.flatten() {
+                left.extend(paths.get(&name).filter(|it| merging || marked[**it] == Markers::Bare));
+            }
+        }
+        let names = text::some(left.into_iter().map(|path: &MemPath| path.to_string()));
+        (!names.is_empty()).then(|| {
+            format!(
+                "git left conflict markers in {names}; keep the right lines, and remove the rest"
+            )
+        })
+    }
+
+    /// The folder in which to ask git about `path`, and the name to ask for.
+    fn locate(&self, place: &Path, path: &MemPath) -> Option<(PathBuf, String)> {
+        let tree = self.store.tree();
+        match path.ancestors().skip(1).find(|folder| tree.get(&folder.child(".git")).is_some()) {
+            Some(top) => Some((place.join(top.relative()), path.below(&top)?.to_owned())),
+            // From outside, since git does not look for a repository beyond a mount.
+            None => {
+                let name = format!("{}/{}", place.file_name()?.to_str()?, path.relative());
+                Some((Path::new(".").join(place.parent()?), name))
+            }
+        }
+    }
+}
+
+impl Subscriber for Conflicts {
+    fn door(&self) -> Via {
+        Via::Cli
+    }
+
+    fn committed(&self, commit: &Arc<Commit>, _: bool, _: &Tree) {
+        self.state.lock().committed(commit);
+        self.alarm.set(DELAY);
+    }
+}
+
+fn markers(bytes: &[u8]) -> Option<Markers> {
+    let text = String::from_utf8_lossy(bytes);
+    if !text.contains("<<<<<<<") {
+        return None;
+    }
+    let run = |line: &str, c: char| line.len() - line.trim_start_matches(c).len();
+    let is_marker = |line: &str, c: char| {
+        let (signs, label) = line.split_at(run(line, c));
+        signs.len() >= 7 && (label.is_empty() || label.starts_with(' '))
+    };
+    let (mut found, mut fence, mut opened, mut divided) = (None, None, None, false);
+    for line in text.lines() {
+        if is_marker(line, '<') {
+            let kind = if fence.is_some() { Markers::Fenced } else { Markers::Bare };
+            (opened, divided) = (Some(kind), false);
+        } else if divided && is_marker(line, '>') {
+            (found, divided) = (opened.take(), false);
+            if found == Some(Markers::Bare) {
+                break;
+            }
+        }
+        divided |= opened.is_some() && is_marker(line, '=');
+        let line = line.trim();
+        fence = match fence {
+            None => ['`', '~']
+                .map(|c| (c, run(line, c)))
+                .into_iter()
+                .find(|(c, length)| *length >= 3 && !line[*length..].contains(*c)),
+            Some((c, length)) if run(line, c) == line.len() && line.len() >= length => None,
+            open => open,
+        };
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_set_of_markers_counts_and_a_fence_quotes_it() {
+        let set = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n";
+        for (text, expected) in [
+            (set.replace('\n', "\r\n"), Some(Markers::Bare)),
+            (format!("```\ncode\n```\n{set}"), Some(Markers::Bare)),
+            (format!("````md\n```\n{set}````\n"), Some(Markers::Fenced)),
+            (format!("~~~\n{set}~~~\n{set}"), Some(Markers::Bare)),
+            (set.replace("=======\n", ""), None),
+            (format!("    {set}"), None),
+        ] {
+            assert_eq!(markers(text.as_bytes()), expected, "{text}");
+        }
+    }
+}

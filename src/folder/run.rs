@@ -1,0 +1,87 @@
+//! A run of removals, such as `rm -r` or `git clean` makes. It reaches us in several rounds, and
+//! only its end says what it was: the removal of one folder, or of the plain files as a whole.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::{Duration, Instant};
+
+use super::worker::Worker;
+use crate::store::{self, Author, ChangeNo, Entry, Ino, MemPath, Via, View};
+
+/// A run ends when nothing was removed for this long.
+const GAP: Duration = Duration::from_millis(750);
+
+pub type Removed = Vec<(MemPath, Entry)>;
+
+#[derive(Default)]
+pub struct Run {
+    rounds: Vec<Round>,
+    pub ends: Option<Instant>,
+}
+
+pub struct Round {
+    pub change: ChangeNo,
+    pub removed: Removed,
+    /// It did nothing else, so it can be folded into another change.
+    pub only_removes: bool,
+}
+
+impl Run {
+    /// Adds a change, which has taken in the earlier ones in `folded`.
+    pub fn add(&mut self, mut round: Round, folded: &[ChangeNo]) {
+        if !round.removed.is_empty() {
+            self.ends = Some(Instant::now() + GAP);
+        }
+        for earlier in self.rounds.extract_if(.., |earlier| folded.contains(&earlier.change)) {
+            round.removed.extend(earlier.removed);
+        }
+        self.rounds.extend(Some(round).filter(|round| !round.removed.is_empty()));
+    }
+
+    /// Call only when no removal is waiting to be read, so that our own delays never split a run.
+    pub fn expire(&mut self) {
+        if self.ends.is_some_and(|ends| ends <= Instant::now()) {
+            *self = Self::default();
+        }
+    }
+
+    /// The changes that began to empty the folders among `removed`.
+    pub fn leading_to(&self, removed: &Removed) -> Vec<ChangeNo> {
+        let folders = removed.iter().filter(|(_, entry)| entry.is_folder());
+        let folders: HashSet<&str> = folders.map(|(path, _)| path.relative()).collect();
+        let leads = |round: &&Round| {
+            round.only_removes && round.removed.iter().any(|it| folders.contains(it.0.split().0))
+        };
+        self.rounds.iter().filter(leads).map(|round| round.change).collect()
+    }
+}
+
+impl Worker {
+    /// Reverses the run, which has turned out to remove the whole folder.
+    pub fn put_back_run(&mut self) -> store::Result<()> {
+        let removed = self.run.rounds.iter().flat_map(|round| round.removed.iter().cloned());
+        let removed = BTreeMap::from_iter(removed);
+        if removed.is_empty() {
+            return Ok(());
+        }
+        let done = self.store.transact(&Author::user(Via::Folder), "put back", |txn| {
+            let mut back = Vec::new();
+            for (path, entry) in &removed {
+                // A scratch file's content is not kept for long.
+                let swept =
+                    entry.scratch && entry.content().is_some_and(|it| txn.read(it).is_err());
+                let fresh = Entry { ino: Ino::fresh(), ..*entry };
+                if txn.get(path).is_none() && !swept && txn.put(path, fresh).is_ok() {
+                    back.push((path, fresh));
+                }
+            }
+            let rounds = self.run.rounds.iter().filter(|round| round.only_removes);
+            rounds.for_each(|round| txn.fold(round.change));
+            store::Result::Ok(back)
+        })?;
+        self.imported = true;
+        self.removals.clear();
+        // As the folder was when it left, which is the base for whatever comes back.
+        done.value.into_iter().for_each(|(path, entry)| self.record(path, Some(entry.into())));
+        Ok(())
+    }
+}
