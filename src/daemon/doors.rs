@@ -106,8 +106,8 @@ impl Open {
         self.conflicts.stop();
         let closed = self.store.close().map_err(anyhow::Error::from);
         match (closed, complete) {
-            (Err(store), Err(files)) => Err(anyhow::anyhow!("{store}\n{files}")),
-            (closed, complete) => closed.and(complete).and(written),
+            (Err(store), Err(files)) => Err(anyhow::Error::from(files).context(store)),
+            (closed, complete) => closed.and(complete.map_err(Into::into)).and(written),
         }
     }
 }

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 
 use crate::control;
-use crate::folder::Missing;
+use crate::folder::{Incomplete, Missing};
 use crate::mount::{self, Mount};
 use crate::search::Search;
 use crate::tool::{Protection, Tool};
@@ -161,6 +161,10 @@ impl Daemon {
         drop(lock);
         match asker {
             Some(asker) => asker.send(closed),
+            // This goes to the log, which holds no names.
+            None if closed.as_ref().is_err_and(|error| error.is::<Incomplete>()) => {
+                anyhow::bail!("the plain files lack some changes; the next start writes them")
+            }
             None => closed?,
         }
         Ok(())

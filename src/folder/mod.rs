@@ -29,7 +29,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::store::{Commit, Store, Subscriber, Tree, Via};
@@ -40,6 +40,13 @@ pub use remove::{forget, remove_copies};
 pub use start::Missing;
 use watch::Watch;
 use worker::Worker;
+
+/// Its text names memories.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the daemon has stopped, but {0}\nKeep .memmount/. Once that is mended, the next start writes them."
+)]
+pub struct Incomplete(String);
 
 pub struct Folder {
     store: Arc<Store>,
@@ -113,11 +120,8 @@ impl Folder {
     }
 
     /// After [`Folder::stop`], fails if there are changes that it could not write out.
-    pub fn check_complete(&self) -> anyhow::Result<()> {
-        let Some(lack) = self.worker.lock().lack() else { return Ok(()) };
-        bail!(
-            "the daemon has stopped, but {lack}\nKeep .memmount/. The next start writes them, once that is mended."
-        )
+    pub fn check_complete(&self) -> Result<(), Incomplete> {
+        self.worker.lock().lack().map_or(Ok(()), |lack| Err(Incomplete(lack)))
     }
 
     /// Why the plain files and the store differ, if they do for more than a moment.

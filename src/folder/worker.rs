@@ -9,7 +9,7 @@ use super::disk::{Disk, MAX_SINGLE_SYNCS};
 use super::displaced::Displaced;
 use super::edit::Removal;
 use super::ledger::Ledger;
-use super::plain::Plain;
+use super::plain::{Plain, agrees};
 use super::run::Run;
 use super::watch::Watch;
 use crate::store::{Body, MemPath, Store, Time};
@@ -125,7 +125,8 @@ impl Worker {
 
     /// The changes that the plain files do not have, and why.
     pub fn lack(&self) -> Option<String> {
-        let behind = self.ledger.snapshot().1;
+        let mut behind = self.ledger.snapshot().1;
+        behind.retain(|path, known| !agrees(self.ledger.sides(path).wanted, *known));
         let reason = match self.unwritten.first_key_value() {
             _ if behind.is_empty() => return None,
             Some((_, reason)) => reason.clone(),
