@@ -1,18 +1,27 @@
 //! Who a process is, as `/proc` tells it. It may end at any moment, and then tells nothing.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
+use std::fs::{self, DirEntry};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use crate::store::{Author, Via};
 
-/// The same for all threads of a process, and never for a later one that gets its id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Process {
     id: u32,
     started: u64,
+    /// The one that we heard from, which may have descriptors of its own.
+    thread: u32,
+}
+
+/// Equal for all threads of a process, and never to a later one that gets its id.
+impl PartialEq for Process {
+    fn eq(&self, other: &Self) -> bool {
+        (self.id, self.started) == (other.id, other.started)
+    }
 }
 
 impl Process {
@@ -22,7 +31,7 @@ impl Process {
         let id = status.lines().find_map(|line| line.strip_prefix("Tgid:"))?.trim().parse().ok()?;
         // The name comes before this, and may hold spaces and brackets.
         let started = read(id, "stat")?.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
-        Some(Self { id, started })
+        Some(Self { id, started, thread })
     }
 
     /// The program's name without its folder, and its arguments.
@@ -35,13 +44,16 @@ impl Process {
     }
 
     pub fn working_directory(self) -> Option<PathBuf> {
-        fs::read_link(format!("/proc/{}/cwd", self.id)).ok()
+        fs::read_link(format!("/proc/{}/cwd", self.thread)).ok()
     }
 
-    /// The files and folders that it has open. This touches none of them.
-    pub fn open_paths(self) -> Vec<PathBuf> {
-        let descriptors = fs::read_dir(format!("/proc/{}/fd", self.id)).into_iter().flatten();
-        descriptors.filter_map(|item| fs::read_link(item.ok()?.path()).ok()).collect()
+    /// The files and folders that it has open for reading. This touches none of them.
+    pub fn reading(self) -> Vec<PathBuf> {
+        let descriptors = fs::read_dir(format!("/proc/{}/fd", self.thread)).into_iter().flatten();
+        // The mode of the link is that of the descriptor.
+        let reads = |link: &DirEntry| link.metadata().is_ok_and(|it| it.mode() & 0o400 != 0);
+        let links = descriptors.flatten().filter(reads);
+        links.filter_map(|link| fs::read_link(link.path()).ok()).collect()
     }
 }
 

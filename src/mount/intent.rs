@@ -11,6 +11,7 @@ use rustix::fs::{Mode, OFlags};
 
 use crate::places::{absolute, resolved};
 use crate::process::Process;
+use crate::store::MemPath;
 
 /// git's own options that take the next word.
 const GIT_OPTIONS: [&str; 7] =
@@ -37,7 +38,7 @@ impl Place {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Aim {
     /// It was told to delete one file or folder in the mount, or is git at work in there.
     Inside,
@@ -47,14 +48,33 @@ pub enum Aim {
     Clean,
     /// It goes through the whole mount, and may spare some of it.
     Sweep,
+    /// It is reading this folder, and none above it.
+    Folder(MemPath),
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Intent {
     pub aim: Aim,
     /// It is a command such as `rm`, all of whose deletes are one action.
     pub is_command: bool,
+}
+
+impl Aim {
+    /// A recursive delete holds each folder open on its way down.
+    fn of_reader(program: &str, open: &[PathBuf], mount: &Path) -> Self {
+        let inside = open.iter().filter_map(|path| path.strip_prefix(mount).ok()?.to_str());
+        let from_above = open.iter().any(|path| Some(&**path) == mount.parent());
+        match (inside.min().map(MemPath::from_relative), program) {
+            (Some(Ok(top)), _) if top.is_root() && from_above && program != "find" => {
+                Self::Checkout
+            }
+            (Some(Ok(top)), _) if top.is_root() => Self::Sweep,
+            // These hold only the nearest few.
+            (_, "rm" | "mv" | "find") | (None | Some(Err(_)), _) => Self::Unknown,
+            (Some(Ok(top)), _) => Self::Folder(top),
+        }
+    }
 }
 
 impl Intent {
@@ -73,14 +93,7 @@ impl Intent {
             ("rm" | "mv", _) if names_mount => Aim::Checkout,
             ("rm" | "mv", _) if named.len() == 1 && named[0].starts_with(&mount) => Aim::Inside,
             ("find", _) if names_mount => Aim::Sweep,
-            // A recursive delete holds each folder open on its way down.
-            _ => match process.open_paths() {
-                open if !open.contains(&mount) => Aim::Unknown,
-                open if name != "find" && open.iter().any(|it| Some(&**it) == mount.parent()) => {
-                    Aim::Checkout
-                }
-                _ => Aim::Sweep,
-            },
+            _ => Aim::of_reader(name, &process.reading(), &mount),
         };
         let is_command =
             matches!(name, "rm" | "rmdir" | "mv" | "find") || matches!(git, Some("rm" | "clean"));

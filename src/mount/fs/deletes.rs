@@ -53,7 +53,8 @@ impl Fs {
         match run.intent.aim {
             _ if !self.store.is_shared() => {}
             Aim::Clean => return self.feign_delete(at, author),
-            aim if aim == Aim::Checkout || run.refused => return self.refuse(author),
+            Aim::Checkout => return self.refuse(author),
+            _ if run.refused => return self.refuse(author),
             _ => {}
         }
         let done = self.transact(author, DELETE, |fs, txn| {

@@ -70,16 +70,19 @@ impl Run {
     /// Whether the memory at `path` is the last of those that were there when the run began, in a
     /// store that now has `total`, and the run was not told to take just that.
     pub fn would_empty(&self, path: &MemPath, total: u64) -> bool {
-        let earlier = match self.intent.aim {
-            Aim::Inside => return false,
-            Aim::Checkout | Aim::Clean | Aim::Sweep => 0,
-            Aim::Unknown if self.intent.is_command => 1,
+        if total != self.newcomers.len() as u64 + 1 || self.newcomers.contains(path) {
+            return false;
+        }
+        let earlier = self.deleted.values().filter(|entry| entry.is_memory()).count();
+        let all_within = |top| self.deleted.keys().chain([path]).all(|it| it.is_within(top));
+        match &self.intent.aim {
+            Aim::Inside => false,
+            Aim::Folder(top) if all_within(top) => false,
+            Aim::Checkout | Aim::Clean | Aim::Sweep => true,
+            _ if self.intent.is_command => earlier >= 1,
             // A person may well delete two files in an editor, one after the other.
-            Aim::Unknown => 2,
-        };
-        total == self.newcomers.len() as u64 + 1
-            && !self.newcomers.contains(path)
-            && self.deleted.values().filter(|entry| entry.is_memory()).count() >= earlier
+            Aim::Folder(_) | Aim::Unknown => earlier >= 2,
+        }
     }
 
     fn follow(&mut self, step: &Step) {

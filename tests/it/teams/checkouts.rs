@@ -95,7 +95,9 @@ fn the_last_memory_or_folder_can_be_deleted_by_name() {
     let [ws] = hosts(Backend::Postgres, &fresh_schema());
     ws.sh("echo a > memories/only.md; rm memories/only.md
            echo a > memories/only.md; mv memories/only.md .
-           mkdir memories/d; touch memories/d/{a,b,c}; rm -r memories/d");
+           mkdir memories/d; touch memories/d/{a,b,c}; rm -r memories/d
+           mkdir memories/d; touch memories/d/{a,b,c}
+           python3 -c 'import shutil; shutil.rmtree(\"memories/d\")'");
     assert_eq!(ws.list(""), [""; 0]);
 }
 
