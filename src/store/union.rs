@@ -128,11 +128,12 @@ pub fn union(base: &[u8], first: &[u8], second: &[u8]) -> Merged {
     let mut stays = vec![true; base_lines.len()];
     one.edits.iter().chain(&two.edits).for_each(|(edit, _)| stays[edit.old.clone()].fill(false));
     let (mut merged, mut additions) = (Vec::new(), additions.into_iter().peekable());
-    for position in 0..=base_lines.len() {
+    let kept = base_lines.iter().zip(stays).map(|(line, stays)| stays.then_some(*line));
+    for (position, line) in kept.chain([None]).enumerate() {
         while let Some((.., lines)) = additions.next_if(|(at, ..)| *at == position) {
             merged.extend(lines);
         }
-        merged.extend(base_lines.get(position).filter(|_| stays[position]));
+        merged.extend(line);
     }
     // If `first` adds nothing, only the order could differ, and a different text is a new change.
     if count(&merged) == two.counts

@@ -43,10 +43,6 @@ impl Incoming {
         Self { base: old_texts, new: new_texts, listed }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.base.is_empty() && self.new.is_empty()
-    }
-
     pub fn skip_deletes(&mut self) {
         self.base.retain(|path, _| self.new.contains_key(path));
     }
