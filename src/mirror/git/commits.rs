@@ -111,6 +111,7 @@ impl<'a> Follower<'a> {
         let section = commit.map(|commit| section_at(&self.repository.file, commit)).transpose()?;
         if let Some(section) = section.flatten() {
             self.inbound.pass(self.store, &section)?;
+            self.notes.own.clear();
             self.notes.file_is_own = false;
         }
         Ok(())
@@ -132,8 +133,11 @@ impl<'a> Follower<'a> {
         }
         let committed = previous.map(|it| section_at(file, it)).transpose()?.flatten();
         let print = print(&section.contents());
-        if let Some(place) = self.notes.own.iter().position(|own| *own == print) {
-            self.notes.own.drain(..=place);
+        let place = self.notes.own.iter().position(|own| *own == print);
+        // Committing one of these again would be going back to it.
+        self.notes.own.drain(..place.map_or(self.notes.own.len(), |place| place + 1));
+        if place.is_some() {
+            // The store has all of it.
         } else if !before.is_unchanged && self.continues_own(&section, committed.as_ref())? {
             // An edit that was committed before a round saw it.
             let setting = Setting { by_git: false, committed: committed.as_ref() };

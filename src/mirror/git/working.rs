@@ -68,7 +68,8 @@ impl Follower<'_> {
         let store = self.store;
         if before.is_unchanged {
             self.inbound.pass(store, section)?;
-            self.notes.file_is_own = before.was_own;
+            self.notes.file_is_own = false;
+            before.was_own.then(|| self.notes.own(&section.contents()));
             return Ok(Taken::default());
         }
         let source = self.source(section)?;

@@ -223,3 +223,20 @@ fn a_pruned_text_is_still_known() {
     ws.start(&["mount", "--mirror", "AGENTS.md"]).ok();
     assert_eq!([ws.read("a.md"), ws.read("b.md")], ["new", "news"]);
 }
+
+#[test]
+fn an_adopted_folder_outweighs_an_older_mirror() {
+    for git in ["true", "git init -q; git add AGENTS.md; git commit -qm first"] {
+        let ws = Workspace::new(Backend::Disk);
+        ws.save(format!(
+            "<memories>\n{}{}</memories>",
+            block("a.md", "port 8080"),
+            block("b.md", "b")
+        ));
+        ws.sh(&format!("{git}; mkdir memories; printf 'port 9090' > memories/a.md"));
+        assert_mentions(&ws.start(&["mount", "--mirror", "AGENTS.md"]).stderr, "was kept");
+        assert_eq!([ws.read("a.md"), ws.read("b.md")], ["port 9090", "b"]);
+        assert!(ws.texts("a.md").contains(&"port 8080".into()));
+        assert_mentions(&ws.page(), "port 9090");
+    }
+}

@@ -128,3 +128,21 @@ fn it_can_be_imported(ws: &Workspace) {
     ws.sh("echo plain > plain.md");
     ws.run(&["import", "plain.md"]).fails(1, "no <memories> section");
 }
+
+#[test]
+fn two_workspaces_never_share_one_file() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("mkdir ../other; ln -s ~/AGENTS.md .; ln -s ~/AGENTS.md ../other");
+    ws.start(&["serve", "--mirror", "AGENTS.md"]).ok();
+    ws.create("a.md", "first project");
+    ws.unmount();
+    let other = "cd ../other; trap 'memmount unmount' EXIT; memmount serve --mirror AGENTS.md
+                 echo second > memories/a.md; memmount sync";
+    ws.try_sh(other).fails(1, "is the mirror of the workspace");
+    assert_mentions(&ws.synced(), "first project");
+
+    ws.unmount();
+    ws.start(&["serve", "--no-mirror"]).ok();
+    ws.sh(other);
+    assert_mentions(&ws.page(), "second");
+}

@@ -1,129 +1,250 @@
-//! A project that tracks the mirror.
+//! A project that tracks the mirror: what a look and what a commit do to the memories.
 
+use super::project::*;
 use super::*;
 
-with_a_mirror!(
+at_every_pace!(
     checkouts_succeed_and_roll_nothing_back,
+    a_teammates_branch_is_only_looked_at,
+    a_branch_that_is_ahead_is_not_written_over,
     a_stash_rolls_nothing_back,
-    merges_and_rebases_succeed,
-    a_conflict_on_the_stamp_alone_is_resolved,
-    a_teammates_branch_is_adopted_without_a_write,
-    tracking_both_is_warned_of,
+    an_aborted_rebase_or_merge_changes_nothing,
+    a_commit_may_return_to_an_earlier_text,
+    a_revert_applies,
+    a_commit_of_an_older_render_rolls_nothing_back,
+    a_squash_brings_no_deleted_line_back,
+    a_staged_squash_waits_for_its_commit,
+    an_edit_on_another_branch_takes_only_itself,
 );
 
-/// Runs git, and gives the daemon its turn: a write that it should not make would break the next.
-#[track_caller]
-fn git(ws: &Workspace, command: &str) {
-    ws.sh(&format!("git {command}"));
-    let page = ws.page();
-    // There is no event for "has looked and done nothing", so this waits out a round.
-    std::thread::sleep(std::time::Duration::from_millis(300));
-    assert_eq!(ws.page(), page, "rewritten after git {command}");
-}
-
-fn commit(ws: &Workspace) {
-    ws.synced();
-    git(ws, "commit -qam change");
-}
-
-fn repository(ws: &Workspace) {
-    ws.create("a.md", "a1");
-    ws.create("m.md", "1\n2\n3\n4\n5\n6");
-    ws.create("z.md", "z1");
-    ws.synced();
-    ws.sh(
-        "git init -q; echo memories > .gitignore; echo 1 > code; git add -A; git commit -qm first",
-    );
-}
-
-fn checkouts_succeed_and_roll_nothing_back(ws: &Workspace) {
-    repository(ws);
-    git(ws, "checkout -qb work");
+fn checkouts_succeed_and_roll_nothing_back(project: &Project) {
+    project.git("checkout -qb work");
     // An edit by hand leaves the old stamp in the commit.
-    ws.sh("sed -i s/^a1/a2/ AGENTS.md");
-    ws.wait_for_memory("a.md", "a2");
-    commit(ws);
-    ws.create("a.md", "a3");
-    ws.create("new.md", "text");
-    commit(ws);
-    let head = ws.head();
+    project.sh("sed -i s/^a1/a2/ AGENTS.md");
+    project.commit();
+    project.put("a.md", "a3\n");
+    project.put("new.md", "text\n");
+    project.commit();
+    let head = project.change();
     for target in ["main", "work~1", "main", "work"] {
-        git(ws, &format!("checkout -q {target}"));
+        project.git(&format!("checkout -q {target}"));
+        assert!(project.is_clean(), "rewritten on {target}");
     }
-    assert_eq!((ws.head(), ws.sh("git status --short")), (head, String::new()));
+    assert_eq!(project.change(), head);
 }
 
-fn a_stash_rolls_nothing_back(ws: &Workspace) {
-    repository(ws);
-    ws.sh("sed -i s/^a1/a2/ AGENTS.md");
-    ws.wait_for_memory("a.md", "a2");
-    git(ws, "stash -q");
-    assert_eq!(ws.view("a.md"), "a2");
-    ws.create("a.md", "a3");
-    ws.wait_for_page("a3");
-    let head = ws.head();
-    for command in ["stash -q", "stash pop -q", "checkout -q AGENTS.md", "stash pop -q"] {
-        git(ws, command);
+fn a_teammates_branch_is_only_looked_at(project: &Project) {
+    let mate = project.teammate();
+    mate.put("a.md", "a1\ntheirs\n");
+    mate.delete("z.md");
+    mate.commit();
+    project.put("a.md", "mine\na1\n");
+    project.commit();
+    let head = project.change();
+    project.git(&format!("fetch -q {} main:review", mate.root.display()));
+    for target in ["review", "main", "--detach review", "main"] {
+        project.git(&format!("switch -q {target}"));
+        assert!(project.is_clean());
     }
-    assert_eq!((ws.head(), ws.view("a.md")), (head, "a3".into()));
+    assert_eq!(project.change(), head);
+    project.git("merge -q review -m merge");
+    project.expect("a.md=mine,a1,theirs m.md=1,2,3");
+    project.synced();
+    assert!(project.is_clean());
 }
 
-fn merges_and_rebases_succeed(ws: &Workspace) {
-    repository(ws);
-    ws.sh("git checkout -qb other; echo 2 > code; git commit -qam code; git checkout -q main");
-    for text in ["a2", "a3"] {
-        ws.create("a.md", text);
-        commit(ws);
+fn a_branch_that_is_ahead_is_not_written_over(project: &Project) {
+    let mate = project.teammate();
+    mate.put("z.md", "z1\ntheirs\n");
+    mate.commit();
+    project.git(&format!("fetch -q {} main:review", mate.root.display()));
+    project.git("switch -q review");
+    project.put("a.md", "a2\n");
+    assert_mentions(&project.run(&["sync"]).stderr, "sync --take");
+    assert_mentions(&project.mirror_status(), "not written");
+    assert!(project.is_clean());
+    project.run(&["sync", "--take"]).ok();
+    project.expect("a.md=a2 m.md=1,2,3 z.md=z1,theirs");
+    assert!(project.page().contains("a2") && project.page().contains("theirs"));
+}
+
+fn a_stash_rolls_nothing_back(project: &Project) {
+    project.sh("sed -i s/^a1/a2/ AGENTS.md");
+    project.synced();
+    project.git("stash -q");
+    project.put("a.md", "a1\n");
+    project.put("z.md", "z1\nshort-lived\n");
+    project.synced();
+    project.git("stash -q");
+    project.put("z.md", "z1\n");
+    let head = project.change();
+    for command in ["stash pop -q", "checkout -q AGENTS.md", "stash pop -q", "commit -qam popped"] {
+        project.git(command);
     }
-    let head = ws.head();
+    project.synced();
+    assert_eq!(project.change(), head);
+    project.expect(START);
+}
+
+fn an_aborted_rebase_or_merge_changes_nothing(project: &Project) {
+    let mate = project.teammate();
+    mate.put("a.md", "theirs\n");
+    mate.put("new.md", "text\n");
+    mate.commit();
+    project.put("a.md", "mine\n");
+    project.commit();
+    let head = project.change();
+    project.git(&format!("fetch -q {} main:review", mate.root.display()));
+    for operation in ["rebase", "merge", "cherry-pick"] {
+        project.git(&format!("{operation} review && exit 1 || true"));
+        assert_mentions(&project.page(), "<<<<<<< ours");
+        project.git(&format!("{operation} --abort"));
+    }
+    // This one stops with a file that can be read.
+    project.git("rebase review -X ours || git checkout -q review AGENTS.md");
+    project.git("rebase --abort");
+    project.synced();
+    assert_eq!((project.change(), project.is_clean()), (head, true));
+}
+
+fn a_commit_may_return_to_an_earlier_text(project: &Project) {
+    project.put("a.md", "tabs\n");
+    project.commit();
+    for _ in 0..2 {
+        project.put("a.md", "spaces\n");
+        project.commit();
+        project.script("sed -i s/^spaces/tabs/ AGENTS.md; git commit -qam back");
+        project.expect("a.md=tabs m.md=1,2,3 z.md=z1");
+    }
+    // The commit does not differ from the one before in that memory, but the file did.
+    project.put("a.md", "uncommitted\n");
+    project.put("z.md", "z2\n");
+    project.synced();
+    project.script("sed -i s/^uncommitted/tabs/ AGENTS.md; git commit -qam back");
+    project.expect("a.md=tabs m.md=1,2,3 z.md=z2");
+}
+
+fn a_revert_applies(project: &Project) {
+    project.put("a.md", "a2\n");
+    project.put("new.md", "text\n");
+    project.delete("z.md");
+    project.commit();
+    project.git("revert --no-edit HEAD");
+    project.expect(START);
+    project.git("revert --no-edit HEAD");
+    project.expect("a.md=a2 m.md=1,2,3 new.md=text");
+    project.git("checkout -q HEAD~3 -- AGENTS.md");
+    project.git("commit -qm 'as it was'");
+    project.expect(START);
+    project.git("reset -q --hard HEAD~1");
+    project.expect(START);
+}
+
+fn a_commit_of_an_older_render_rolls_nothing_back(project: &Project) {
+    project.put("a.md", "staged\n");
+    project.synced();
+    project.git("add AGENTS.md");
+    project.put("a.md", "a1\n");
+    project.synced();
     for command in [
-        "branch copy",
-        "rebase -q other --exec 'sleep 0.2'",
-        "checkout -q other",
-        "merge -q copy -m merge",
+        "commit -qm staged",
+        "commit -q --amend -m again",
+        "reset -q --soft HEAD~1",
+        "commit -qm more",
     ] {
-        git(ws, command);
+        project.git(command);
     }
-    assert_eq!(ws.head(), head);
-
-    // A memory that changes in the middle of a rebase is written after it.
-    git(ws, "checkout -q main");
-    ws.try_sh("git rebase -q HEAD~2 --exec false").fails(1, "false");
-    ws.create("z.md", "z2");
-    ws.run(&["sync"]).fails(1, "rebase");
-    ws.sh("git rebase --abort");
-    assert_mentions(&ws.wait_for_page("z2"), "a3");
+    project.synced();
+    project.expect(START);
 }
 
-fn a_conflict_on_the_stamp_alone_is_resolved(ws: &Workspace) {
-    repository(ws);
-    ws.sh("git checkout -qb other; memmount unmount
-           sed -i 's/^a1/a2/; s/base:/base:0/' AGENTS.md; git commit -qam other; git checkout -q main");
-    ws.resume();
-    ws.create("m.md", "1\n2\nthree\n4\n5\n6");
-    commit(ws);
-    assert_mentions(&ws.try_sh("git merge other").stdout, "conflict");
-    ws.wait_for_memory("a.md", "a2");
-    wait_until("the markers are gone", || !ws.page().contains("<<<<<<<"));
-    ws.sh("git commit -qam merge");
-    assert_eq!(ws.synced().matches("base:").count(), 1);
-    assert_eq!(ws.sh("git status --short"), "");
-    assert_mentions(&ws.view("m.md"), "three");
+fn a_squash_brings_no_deleted_line_back(project: &Project) {
+    let mate = project.teammate();
+    project.git("switch -qc work");
+    project.put("a.md", "a1\nwrong\n");
+    project.put("wrong.md", "wrong\n");
+    project.commit();
+    mate.put("z.md", "z1\ntheirs\n");
+    mate.commit();
+    mate.git(&format!(
+        "pull -q --squash --no-rebase {} work; git commit -qm squash",
+        project.root.display()
+    ));
+    mate.expect("a.md=a1,wrong m.md=1,2,3 wrong.md=wrong z.md=z1,theirs");
+    project.put("a.md", "a1\n");
+    project.delete("wrong.md");
+    project.commit();
+    project.git("switch -q main");
+    project.pull(&mate, "--ff-only");
+    project.expect("a.md=a1 m.md=1,2,3 z.md=z1,theirs");
 }
 
-fn a_teammates_branch_is_adopted_without_a_write(ws: &Workspace) {
-    repository(ws);
-    ws.sh("git clone -q . ../theirs; cd ../theirs; git checkout -qb theirs
-           sed -i 's/^z1/z2/; s/base:/base:0/; s/a.md/b.md/' AGENTS.md; git commit -qam theirs");
-    git(ws, "fetch -q ../theirs theirs:theirs");
-    git(ws, "checkout -q theirs");
-    ws.wait_for_memory("z.md", "z2");
-    git(ws, "checkout -q main");
-    assert_eq!(ws.sh("cd memories; grep -H . [abz].md"), "a.md:a1\nb.md:a1\nz.md:z2\n");
+fn a_staged_squash_waits_for_its_commit(project: &Project) {
+    let mate = project.teammate();
+    mate.delete("z.md");
+    mate.commit();
+    project.pull(&mate, "--squash --no-rebase");
+    project.put("a.md", "a2\n");
+    assert_mentions(&project.run(&["sync"]).stderr, "staged");
+    project.git("commit -qam squash");
+    project.expect("a.md=a2 m.md=1,2,3");
+    project.wait_for_page("a2");
 }
 
-fn tracking_both_is_warned_of(ws: &Workspace) {
-    repository(ws);
-    ws.sh("git add -f memories; memmount unmount");
-    assert_mentions(&ws.run(&["mount"]).stderr, "tracks both");
+fn an_edit_on_another_branch_takes_only_itself(project: &Project) {
+    project.git("branch old");
+    project.put("m.md", "1\n3\n4\n");
+    project.put("new.md", "text\n");
+    project.commit();
+    project.git("switch -q old");
+    project.script("sed -i 's/^1$/one/' AGENTS.md");
+    project.expect("a.md=a1 m.md=one,3,4 new.md=text z.md=z1");
+}
+
+#[test]
+fn a_memory_that_changes_during_a_rebase_is_written_after_it() {
+    let project = Project::new(Pace::Watched);
+    project.put("a.md", "a2\n");
+    project.commit();
+    project.try_sh("git rebase -q HEAD~1 --exec false").fails(1, "false");
+    project.put("z.md", "z2\n");
+    project.run(&["sync"]).fails(1, "rebase");
+    project.sh("git rebase --abort");
+    assert_mentions(&project.wait_for_page("z2"), "a2");
+}
+
+#[test]
+fn without_the_driver_a_conflict_on_the_stamp_alone_is_resolved() {
+    let project = Project::new(Pace::Watched);
+    let mate = project.teammate();
+    mate.put("z.md", "z2\nz1\n");
+    mate.commit();
+    project.put("a.md", "a2\n");
+    project.commit();
+    project.sh("echo 'AGENTS.md merge=text' >> .git/info/attributes");
+    project.pull(&mate, "--no-rebase && exit 1 || true");
+    wait_until("the markers are gone", || !project.page().contains("<<<<<<<"));
+    project.git("commit -qam merge");
+    project.expect("a.md=a2 m.md=1,2,3 z.md=z2,z1");
+    assert_eq!(project.synced().matches("base:").count(), 1);
+    assert!(project.is_clean());
+}
+
+#[test]
+fn git_merges_by_lines_once_memmount_is_gone() {
+    let project = Project::new(Pace::Watched);
+    project.unmount();
+    project.sh(
+        "sed -i \"s|'/[^']*'|/no/memmount|\" .git/config; grep -q /no/memmount .git/config
+         git switch -qc other; sed -i s/^a1/a2/ AGENTS.md; git commit -qam other
+         git switch -q main; sed -i s/^z1/z2/ AGENTS.md; git commit -qam main; git merge -q other -m merge",
+    );
+    assert!(project.page().contains("a2") && project.page().contains("z2"));
+}
+
+#[test]
+fn tracking_both_is_warned_of() {
+    let project = Project::new(Pace::Watched);
+    project.sh("git add -f memories; memmount unmount");
+    assert_mentions(&project.run(&["mount"]).stderr, "tracks both");
 }

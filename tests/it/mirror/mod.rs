@@ -16,10 +16,12 @@ macro_rules! with_a_mirror {
     };
 }
 
+mod clones;
 mod edits;
 mod files;
 mod git;
 mod limits;
+mod project;
 mod settling;
 
 fn mirrored(flags: &[&str]) -> Workspace {

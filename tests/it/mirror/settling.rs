@@ -71,7 +71,7 @@ fn at_rest_nothing_runs(ws: &Workspace) {
     ws.wait_for_page("text");
     let inode = || fs::metadata(ws.root.join("AGENTS.md")).unwrap().ino();
     let (written, pid) = (inode(), ws.status()["pid"].clone());
-    let wakeups = || ws.sh(&format!("cat /proc/{pid}/task/*/status | grep ctxt_switches || true"));
+    let wakeups = || ws.sh(&format!("cat /proc/{pid}/task/*/status | grep ctxt_switches"));
     wait_until("no thread wakes for two seconds", || {
         let before = wakeups();
         thread::sleep(Duration::from_secs(2));

@@ -1,0 +1,188 @@
+//! Two clones, each with a store of its own, that pull from each other.
+
+use super::project::*;
+use super::*;
+
+at_every_pace!(
+    a_pull_deletes_renames_and_goes_back,
+    different_memories_merge_rebase_and_autostash,
+    one_memory_merges_by_lines_and_across_a_rename,
+    a_pull_counts_though_the_branch_was_left_at_once,
+    a_fresh_clone_only_looks_at_old_commits,
+    a_resolved_conflict_applies,
+    both_texts_stay_where_a_commit_meets_an_uncommitted_change,
+    a_withheld_credential_is_neither_lost_nor_fought_over,
+    clearing_reaches_the_other_clone,
+);
+
+/// Both have these memories, and nothing to commit after one more exchange.
+#[track_caller]
+fn assert_settled(one: &Project, two: &Project, expected: &str) {
+    for (project, other) in [(one, two), (two, one)] {
+        project.pull(other, "--no-rebase");
+        project.synced();
+        project.expect(expected);
+        assert!(project.is_clean(), "{}", project.sh("git diff"));
+    }
+}
+
+fn a_pull_deletes_renames_and_goes_back(project: &Project) {
+    project.put("a.md", "a2\n");
+    project.put("d/gone.md", "text\n");
+    project.run(&["pin", "m.md"]).ok();
+    project.commit();
+    let mate = project.teammate();
+    mate.put("a.md", "a1\n");
+    mate.delete("d");
+    mate.call(rename("/memories/m.md", "/memories/n.md"));
+    mate.commit();
+    assert_settled(project, &mate, "a.md=a1 n.md=1,2,3 z.md=z1");
+    assert_eq!(project.run(&["call", r#"{"command":"pins"}"#]).ok().trim(), "/memories/n.md");
+}
+
+fn different_memories_merge_rebase_and_autostash(project: &Project) {
+    let mate = project.teammate();
+    let mut expected = START.to_owned();
+    for (round, options) in ["--no-rebase", "--rebase", "--rebase --autostash"].iter().enumerate() {
+        // Next to each other in the file, where git by itself would stop.
+        mate.put(&format!("z{round}a.md"), "theirs\n");
+        mate.commit();
+        project.put(&format!("z{round}b.md"), "mine\n");
+        if options.contains("autostash") {
+            drop(project.synced())
+        } else {
+            project.commit()
+        }
+        project.pull(&mate, options);
+        project.synced();
+        project.git("commit -qam rest || true");
+        expected += &format!(" z{round}a.md=theirs z{round}b.md=mine");
+        assert_settled(&mate, project, &expected);
+    }
+    assert_eq!(project.sh("git stash list"), "");
+}
+
+fn one_memory_merges_by_lines_and_across_a_rename(project: &Project) {
+    let mate = project.teammate();
+    mate.put("m.md", "1\n3\ntheirs\n");
+    mate.sh("sed -i '1i Their own text' AGENTS.md");
+    mate.commit();
+    project.call(rename("/memories/m.md", "/memories/n.md"));
+    project.put("n.md", "1\n2\n3\nmine\n");
+    project.commit();
+    assert_settled(project, &mate, "a.md=a1 n.md=1,3,mine,theirs z.md=z1");
+    assert!(project.page().starts_with("Their own text\n"));
+}
+
+fn a_pull_counts_though_the_branch_was_left_at_once(project: &Project) {
+    let mate = project.teammate();
+    mate.delete("z.md");
+    mate.commit();
+    project.git("switch -qc work");
+    project.pull(&mate, "--ff-only; git switch -q main");
+    project.expect("a.md=a1 m.md=1,2,3");
+    assert!(project.is_clean());
+}
+
+fn a_fresh_clone_only_looks_at_old_commits(project: &Project) {
+    project.git("switch -qc side");
+    project.put("side.md", "text\n");
+    project.commit();
+    project.git("switch -q main");
+    project.put("a.md", "a2\n");
+    project.delete("z.md");
+    project.delete("side.md");
+    project.commit();
+    let mate = project.teammate();
+    for command in [
+        "checkout -q HEAD~1",
+        "switch -q side",
+        "switch -q main",
+        "restore --source HEAD~1 AGENTS.md",
+    ] {
+        mate.git(command);
+        mate.expect("a.md=a2 m.md=1,2,3");
+    }
+}
+
+fn a_resolved_conflict_applies(project: &Project) {
+    let mate = project.teammate();
+    mate.put("a.md", "theirs\n");
+    mate.put("z.md", "z2\n");
+    mate.commit();
+    project.put("a.md", "mine\n");
+    project.commit();
+    project.pull(&mate, "--no-rebase && exit 1 || true");
+    assert_eq!(project.page().matches("<<<<<<<").count(), 1);
+    project.script("sed -i '/^<<<<<<</,/^>>>>>>>/c agreed' AGENTS.md; git commit -qam merge");
+    assert_settled(&mate, project, "a.md=agreed m.md=1,2,3 z.md=z2");
+}
+
+fn both_texts_stay_where_a_commit_meets_an_uncommitted_change(project: &Project) {
+    let mate = project.teammate();
+    mate.put("a.md", "theirs\n");
+    mate.delete("z.md");
+    mate.commit();
+    project.put("a.md", "mine\n");
+    project.put("z.md", "z1\nnews\n");
+    project.synced();
+    project.git("restore AGENTS.md");
+    project.pull(&mate, "--ff-only");
+    project.synced();
+    assert_mentions(&project.mirror_status(), "both texts");
+    project.expect("a.md=mine,theirs m.md=1,2,3 z.md=z1,news");
+}
+
+fn a_withheld_credential_is_neither_lost_nor_fought_over(project: &Project) {
+    let mate = project.teammate();
+    project.put("a.md", "a1\npostgres://app:secret@db\n");
+    project.put("db.md", "postgres://app:secret@db\n");
+    project.commit();
+    assert!(!project.page().contains("secret"));
+    mate.pull(project, "--ff-only");
+    mate.put("z.md", "z2\n");
+    mate.commit();
+    project.pull(&mate, "--ff-only");
+    project.synced();
+    assert!(project.is_clean() && mate.is_clean());
+    assert_mentions(&project.run(&["show", "db.md"]).ok(), "secret");
+
+    project.put("a.md", "mended\n");
+    project.delete("db.md");
+    project.commit();
+    assert_settled(&mate, project, "a.md=mended m.md=1,2,3 z.md=z2");
+}
+
+fn clearing_reaches_the_other_clone(project: &Project) {
+    let mate = project.teammate();
+    mate.script("sed -i '/^<memory /,/^<.memory>/d' AGENTS.md; git commit -qam wiped");
+    project.pull(&mate, "--ff-only");
+    project.expect(START);
+    project.commit();
+    mate.git("restore AGENTS.md");
+    mate.pull(project, "--ff-only");
+    mate.run(&["clear", "--yes"]).ok();
+    mate.commit();
+    project.pull(&mate, "--ff-only");
+    assert_eq!(project.run(&["sync"]).code.zip(Some(project.list(""))), Some((0, vec![])));
+}
+
+#[test]
+fn hosts_of_a_shared_store_roll_nothing_back_by_a_pull() {
+    let (one, mut two) = (Workspace::new(Backend::Postgres), Workspace::new(Backend::Postgres));
+    two.url = one.url.clone();
+    one.sh("git init -q; echo memories > .gitignore");
+    one.start(&["serve", "--mirror", "AGENTS.md"]).ok();
+    let commit = |text: &str| {
+        one.create("a.md", text);
+        one.sh("memmount sync; git add -A; git commit -qm change");
+    };
+    commit("first\n");
+    two.sh(&format!("git clone -q {} .", one.root.display()));
+    two.start(&["serve", "--mirror", "AGENTS.md"]).ok();
+    two.unmount();
+    commit("second\n");
+    one.create("a.md", "third\n");
+    two.sh("git pull -q; memmount sync");
+    assert_eq!([one.view("a.md"), two.view("a.md")], ["third\n"; 2]);
+}
