@@ -1,15 +1,17 @@
 //! A run of removals, such as `rm -r` or `git clean` makes. It reaches us in several rounds, and
 //! only its end says what it was: the removal of one folder, or of the plain files as a whole.
+//! Unlike the mount, inotify names no process, so only a pause tells one run from the next.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
 use super::worker::Worker;
-use crate::store::{self, Author, ChangeNo, Entry, Ino, MemPath, Via, View};
+use crate::store::{self, Author, ChangeNo, Entry, MemPath, PUT_BACK, Via};
 
 /// A run ends when nothing was removed for this long.
 const GAP: Duration = Duration::from_millis(750);
 
+/// What one change removed.
 pub type Removed = Vec<(MemPath, Entry)>;
 
 #[derive(Default)]
@@ -63,16 +65,10 @@ impl Worker {
         if removed.is_empty() {
             return Ok(());
         }
-        let done = self.store.transact(&Author::user(Via::Folder), "put back", |txn| {
+        let done = self.store.transact(&Author::user(Via::Folder), PUT_BACK, |txn| {
             let mut back = Vec::new();
             for (path, entry) in &removed {
-                // A scratch file's content is not kept for long.
-                let swept =
-                    entry.scratch && entry.content().is_some_and(|it| txn.read(it).is_err());
-                let fresh = Entry { ino: Ino::fresh(), ..*entry };
-                if txn.get(path).is_none() && !swept && txn.put(path, fresh).is_ok() {
-                    back.push((path, fresh));
-                }
+                back.extend(txn.put_back(path, *entry)?.map(|entry| (path, entry)));
             }
             let rounds = self.run.rounds.iter().filter(|round| round.only_removes);
             rounds.for_each(|round| txn.fold(round.change));

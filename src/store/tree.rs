@@ -115,7 +115,7 @@ impl Tree {
         let (folder, name) = step.path.split();
         let removed = self.folders.get_mut(folder).and_then(|f| f.remove(name));
         let Some(entry) = removed else { return };
-        if !entry.is_folder() && !entry.scratch {
+        if entry.is_memory() {
             self.pinned.remove(&step.path);
             self.totals.files -= 1;
             self.totals.bytes -= entry.size();

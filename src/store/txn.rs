@@ -158,23 +158,24 @@ impl<'a> Txn<'a> {
         self.put(path, entry)
     }
 
-    /// Puts back a deleted entry as it was, scratch too. Does nothing if its place is taken, or
-    /// its content has been erased.
-    pub fn put_back(&mut self, path: &MemPath, entry: Entry) -> Result<()> {
+    /// Puts back a deleted entry as it was, scratch too, and returns the new one. Does nothing if
+    /// its place is taken, or its content has been erased.
+    pub fn put_back(&mut self, path: &MemPath, entry: Entry) -> Result<Option<Entry>> {
         let nearest = path.ancestors().find_map(|above| self.get(&above));
         if self.get(path).is_some() || !nearest.is_some_and(|above| above.is_folder()) {
-            return Ok(());
+            return Ok(None);
         }
         match entry.content().map(|content| self.read(content)) {
             // The cache may still have what the journal has dropped.
             Some(Ok(bytes)) if entry.scratch => _ = self.add_content(path, bytes)?,
             Some(Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_)))) => {
-                return Ok(());
+                return Ok(None);
             }
             Some(Err(error)) => return Err(error),
             Some(Ok(_)) | None => {}
         }
-        self.put(path, Entry { ino: Ino::fresh(), ctime: self.time(), ..entry })
+        let entry = Entry { ino: Ino::fresh(), ctime: self.time(), ..entry };
+        self.put(path, entry).map(|()| Some(entry))
     }
 
     /// Pins or unpins the memories at `path` and below it, and says how many there are.
@@ -183,7 +184,7 @@ impl<'a> Txn<'a> {
             .filter(|entry| !entry.scratch)
             .ok_or_else(|| Error::NotFound(path.clone()))?;
         let mut files = self.walk(path);
-        files.retain(|(_, entry)| !entry.is_folder() && !entry.scratch);
+        files.retain(|(_, entry)| entry.is_memory());
         files.iter().try_for_each(|(path, entry)| self.put(path, Entry { pinned, ..*entry }))?;
         Ok(files.len())
     }

@@ -67,7 +67,7 @@ impl Fs {
         };
         self.unlink_detached(&path);
         if let (Some(entry), Some(change)) = (stored, done.change) {
-            self.run()?.add(&path, entry, change, &parts);
+            self.current_run()?.add(&path, entry, change, &parts);
             parts.iter().for_each(|part| self.saves.absorb(part));
             if call == Call::Unlink {
                 let change = parts.is_empty().then_some(change);
@@ -78,7 +78,7 @@ impl Fs {
     }
 
     /// The run of the delete that is being served.
-    fn run(&mut self) -> Result<&mut Run> {
+    fn current_run(&mut self) -> Result<&mut Run> {
         self.runs.current().ok_or(Error::NotFound)
     }
 
@@ -91,7 +91,7 @@ impl Fs {
         }
         let Some(stored) = txn.get(path) else { return Ok(Outcome::Deleted(None, Vec::new())) };
         let guarded = self.store.is_shared() && stored.is_memory();
-        let run = self.run()?;
+        let run = self.current_run()?;
         if guarded && run.would_empty(path, txn.base().totals().files) {
             return Ok(Outcome::WouldEmpty);
         }
@@ -105,15 +105,16 @@ impl Fs {
     /// so that an `undo` in a hurry does not delete it again.
     fn refuse(&mut self, author: &Author) -> Result<()> {
         self.note_refusal(author)?;
-
-        if !self.run()?.deleted.is_empty() {
+        if !self.current_run()?.deleted.is_empty() {
             self.transact(author, PUT_BACK, |fs, txn| {
-                let run = fs.run()?;
+                let run = fs.current_run()?;
                 run.records().for_each(|change| txn.fold(change));
-                run.deleted.iter().try_for_each(|(path, entry)| txn.put_back(path, *entry))?;
+                for (path, entry) in &run.deleted {
+                    txn.put_back(path, *entry)?;
+                }
                 Ok(((), Kernel::MustForget))
             })?;
-            self.run()?.deleted.clear();
+            self.current_run()?.deleted.clear();
             self.store.sync()?;
         }
         Err(Error::NotPermitted)
@@ -134,7 +135,7 @@ impl Fs {
     }
 
     fn note_refusal(&mut self, author: &Author) -> Result<()> {
-        if !std::mem::replace(&mut self.run()?.refused, true) {
+        if !std::mem::replace(&mut self.current_run()?.refused, true) {
             self.store.log(Event::new(author, DELETE, &MemPath::root().to_string(), Some(KEPT)));
         }
         Ok(())

@@ -147,7 +147,7 @@ impl Txn<'_> {
                 }
             }
         }
-        scratch.into_iter().try_for_each(|(path, entry)| self.put_back(&path, entry))
+        scratch.into_iter().try_for_each(|(path, entry)| self.put_back(&path, entry).map(drop))
     }
 
     fn unmake(&mut self, path: &MemPath, made: Entry) -> Result<()> {
