@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::Config;
+use super::markers::Markers;
 use crate::alarm::Alarm;
 use crate::store::{ChangeNo, Commit, MemPath, Store, Subscriber, Tree, Via, View};
 use crate::{git, text};
@@ -22,13 +23,6 @@ const DELAY: Duration = Duration::from_secs(2);
 /// How long `status` reads, when a large import has left much to read.
 const SLICE: Duration = Duration::from_millis(20);
 const PATHS_PER_QUESTION: usize = 500;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Markers {
-    Bare,
-    /// In a code fence: a quotation, unless git is in the middle of merging the file.
-    Fenced,
-}
 
 /// As of `change`, no other paths have markers. The order of the fields is part of the format.
 #[derive(Serialize, Deserialize)]
@@ -67,7 +61,8 @@ impl State {
     }
 
     fn suspect(&mut self, path: MemPath) {
-        if self.marked.remove(&path).is_some() | self.suspects.insert(path.clone()) {
+        let was_read = self.marked.remove(&path).is_some();
+        if self.suspects.insert(path.clone()) || was_read {
             self.unread.push(path);
         }
     }
@@ -128,7 +123,7 @@ impl Conflicts {
         let file = |tree: &Tree, path| tree.get(path).filter(|it| !it.scratch)?.file();
         let Some(path) = self.state.lock().unread.last().cloned() else { return false };
         let content = file(&self.store.tree(), &path);
-        let found = content.and_then(|it| markers(&self.store.read_uncached(it).ok()?));
+        let found = content.and_then(|it| Markers::find(&self.store.read_uncached(it).ok()?));
         let tree = self.store.tree();
         let mut state = self.state.lock();
         // Otherwise it has changed, or the other reader was faster.
@@ -189,60 +184,5 @@ impl Subscriber for Conflicts {
     fn committed(&self, commit: &Arc<Commit>, _: bool, _: &Tree) {
         self.state.lock().committed(commit);
         self.alarm.set(DELAY);
-    }
-}
-
-fn markers(bytes: &[u8]) -> Option<Markers> {
-    let text = String::from_utf8_lossy(bytes);
-    if !text.contains("<<<<<<<") {
-        return None;
-    }
-    let run = |line: &str, c: char| line.len() - line.trim_start_matches(c).len();
-    let is_marker = |line: &str, c: char| {
-        let (signs, label) = line.split_at(run(line, c));
-        signs.len() >= 7 && (label.is_empty() || label.starts_with(' '))
-    };
-    let (mut found, mut fence, mut opened, mut divided) = (None, None, None, false);
-    for line in text.lines() {
-        if is_marker(line, '<') {
-            let kind = if fence.is_some() { Markers::Fenced } else { Markers::Bare };
-            (opened, divided) = (Some(kind), false);
-        } else if divided && is_marker(line, '>') {
-            (found, divided) = (opened.take(), false);
-            if found == Some(Markers::Bare) {
-                break;
-            }
-        }
-        divided |= opened.is_some() && is_marker(line, '=');
-        let line = line.trim();
-        fence = match fence {
-            None => ['`', '~']
-                .map(|c| (c, run(line, c)))
-                .into_iter()
-                .find(|(c, length)| *length >= 3 && !line[*length..].contains(*c)),
-            Some((c, length)) if run(line, c) == line.len() && line.len() >= length => None,
-            open => open,
-        };
-    }
-    found
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_whole_set_of_markers_counts_and_a_fence_quotes_it() {
-        let set = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n";
-        for (text, expected) in [
-            (set.replace('\n', "\r\n"), Some(Markers::Bare)),
-            (format!("```\ncode\n```\n{set}"), Some(Markers::Bare)),
-            (format!("````md\n```\n{set}````\n"), Some(Markers::Fenced)),
-            (format!("~~~\n{set}~~~\n{set}"), Some(Markers::Bare)),
-            (set.replace("=======\n", ""), None),
-            (format!("    {set}"), None),
-        ] {
-            assert_eq!(markers(text.as_bytes()), expected, "{text}");
-        }
     }
 }

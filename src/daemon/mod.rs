@@ -11,6 +11,7 @@ mod launch;
 mod listener;
 mod lock;
 mod lookout;
+mod markers;
 mod migrate;
 mod mountpoint;
 mod process;

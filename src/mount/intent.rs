@@ -2,20 +2,17 @@
 //!
 //! Paths are only compared, never resolved: that could lead the FUSE thread into its own mount.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
+use super::arguments::{git_command, named_paths, stashes_everything};
 use crate::places::{absolute, resolved};
 use crate::process::Process;
 use crate::store::MemPath;
-
-/// git's own options that take the next word.
-const GIT_OPTIONS: [&str; 7] =
-    ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source"];
 
 /// Where the mount is, also after its checkout has been renamed.
 pub struct Place {
@@ -109,59 +106,4 @@ pub fn removes_untracked(process: Process, place: &Place) -> bool {
     });
     // A git that starts in the mount is still looking for its own repository.
     removes && process.working_directory().is_some_and(|cwd| !cwd.starts_with(place.path()))
-}
-
-/// git's command and its arguments. For an alias, git starts another git with the real command.
-fn git_command<'a>(program: &OsStr, args: &'a [OsString]) -> Option<(&'a OsStr, &'a [OsString])> {
-    let mut rest = (program == "git").then_some(args)?;
-    loop {
-        let (word, after) = rest.split_first()?;
-        if !is_option(word) {
-            return Some((word, after));
-        }
-        rest = after.get(usize::from(GIT_OPTIONS.iter().any(|option| word == option))..)?;
-    }
-}
-
-/// With paths, `git stash` removes files by `git add` and `git apply`, and must see what they see.
-fn stashes_everything(args: &[OsString]) -> bool {
-    let args = Vec::from_iter(args.iter().map(|arg| arg.to_string_lossy()));
-    let mut rest = args.iter().peekable();
-    match rest.next_if(|word| !word.starts_with('-')).map(|word| &**word) {
-        None | Some("push") => {}
-        Some(other) => return other == "save",
-    }
-    while let Some(word) = rest.next() {
-        let is_short = word.starts_with('-') && !word.starts_with("--");
-        if word == "--message" || (is_short && word.find('m') == Some(word.len() - 1)) {
-            rest.next();
-        } else if !word.starts_with('-') || word.starts_with("--pathspec-from-file") {
-            return false;
-        }
-    }
-    true
-}
-
-/// What `rm` or `mv` was told to remove, or where `find` starts.
-fn named_paths<'a>(program: &str, args: &'a [OsString]) -> Vec<&'a OsStr> {
-    let words = args.iter().map(OsString::as_os_str);
-    let mut paths = Vec::from_iter(words.clone().filter(|word| !is_option(word)));
-    match program {
-        "rm" => {}
-        "mv" => {
-            let mut rest = words.skip_while(|word| *word != "-t" && *word != "--target-directory");
-            let destination = rest.nth(1).or(paths.last().copied());
-            paths.retain(|path| Some(*path) != destination);
-        }
-        "find" => {
-            paths = words.take_while(|word| !is_option(word)).collect();
-            paths.extend(paths.is_empty().then_some(OsStr::new(".")));
-        }
-        _ => paths.clear(),
-    }
-    paths
-}
-
-fn is_option(word: &OsStr) -> bool {
-    word.as_encoded_bytes().starts_with(b"-")
 }

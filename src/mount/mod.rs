@@ -3,6 +3,7 @@
 //! The kernel caches everything, and is told exactly what changes. A file that another door
 //! changes gets a new inode, as after an atomic rename, so no reader sees a mix of two texts.
 
+mod arguments;
 mod fs;
 mod fuse;
 mod guardian;

@@ -30,11 +30,13 @@ const KNOWN: [&str; 15] = [
 /// The longest value that is not a string.
 pub const MAX_OTHER: usize = 64 << 10;
 
+/// How many unknown fields are looked at.
 const MAX_UNKNOWN: usize = 256;
 
 /// The known fields, and the names of the others.
-pub type Read = (Map<String, Value>, Vec<Stray>);
+pub type KnownAndUnknown = (Map<String, Value>, Vec<Stray>);
 
+/// Whether a value is empty, zero or false.
 pub fn is_blank(json: &str) -> bool {
     matches!(json, "\"\"" | "0" | "false" | "[]" | "{}")
 }
@@ -42,7 +44,7 @@ pub fn is_blank(json: &str) -> bool {
 struct Known;
 
 impl<'de> Visitor<'de> for Known {
-    type Value = Read;
+    type Value = KnownAndUnknown;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
@@ -54,7 +56,7 @@ impl<'de> Visitor<'de> for Known {
             if !KNOWN.contains(&name.as_str()) {
                 if raw.get() != "null" && unknown.len() < MAX_UNKNOWN {
                     let (name, is_blank) = (format!("{name:.100}"), is_blank(raw.get()));
-                    unknown.push(Stray { name, is_blank, is_known: false });
+                    unknown.push(Stray { name, is_blank, is_foreign: false });
                 }
                 continue;
             } else if raw.get().len() > MAX_OTHER && !raw.get().starts_with('"') {
@@ -66,7 +68,7 @@ impl<'de> Visitor<'de> for Known {
     }
 }
 
-pub fn read(line: &[u8]) -> Result<Read, Refusal> {
+pub fn read(line: &[u8]) -> Result<KnownAndUnknown, Refusal> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
     let refuse = |cause: &dyn fmt::Display| {
         Refusal::bad_request(format!(

@@ -97,25 +97,15 @@ impl Fields {
 
     /// What was sent and the command does not take, as far as that can make an edit harmful.
     fn strays(&self) -> Vec<Stray> {
-        let foreign: &[&str] = match self.name() {
-            "create" => &["old_str", "insert_line"],
-            "str_replace" => &["file_text", "insert_text"],
-            "delete" => &[
-                "old_str",
-                "new_str",
-                "file_text",
-                "insert_text",
-                "insert_line",
-                "view_range",
-                "new_path",
-            ],
-            _ => &[],
-        };
         let stray = |name: &&str| {
             let is_blank = fields::is_blank(&self.get(name)?.to_string());
-            Some(Stray { name: (*name).to_owned(), is_blank, is_known: true })
+            Some(Stray { name: (*name).to_owned(), is_blank, is_foreign: true })
         };
-        foreign.iter().filter_map(stray).chain(self.unknown.iter().cloned()).collect()
+        strays::foreign_to(self.name())
+            .iter()
+            .filter_map(stray)
+            .chain(self.unknown.iter().cloned())
+            .collect()
     }
 
     pub fn optional_text(&self, name: &str) -> Result<Option<&str>, Refusal> {

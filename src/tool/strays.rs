@@ -16,7 +16,7 @@ pub struct Stray {
     /// Empty, zero or false, as from a client that fills in every field.
     pub is_blank: bool,
     /// Another command takes it.
-    pub is_known: bool,
+    pub is_foreign: bool,
 }
 
 impl Stray {
@@ -41,6 +41,24 @@ impl Stray {
     }
 }
 
+/// The fields of other commands that cast doubt on `command`.
+pub fn foreign_to(command: &str) -> &'static [&'static str] {
+    match command {
+        "create" => &["old_str", "insert_line"],
+        "str_replace" => &["file_text", "insert_text"],
+        "delete" => &[
+            "old_str",
+            "new_str",
+            "file_text",
+            "insert_text",
+            "insert_line",
+            "view_range",
+            "new_path",
+        ],
+        _ => &[],
+    }
+}
+
 /// Refuses an edit that one of `strays` casts doubt on. `has` says whether a field was sent.
 pub fn check(command: &str, strays: &[Stray], has: impl Fn(&str) -> bool) -> Result<(), Refusal> {
     let is_guard = |stray: &&Stray| stray.mentions(&GUARDS) || stray.name.contains("256");
@@ -52,7 +70,7 @@ pub fn check(command: &str, strays: &[Stray], has: impl Fn(&str) -> bool) -> Res
     }
     let (suspect, advice) = match command {
         "str_replace" if !has("new_str") => (
-            strays.iter().find(|stray| !stray.is_known).or(filled.next()),
+            strays.iter().find(|stray| !stray.is_foreign).or(filled.next()),
             "Put the new text in `new_str`; an empty `new_str` deletes `old_str`",
         ),
         "delete" => (
