@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Folder;
 use super::disk::Identity;
-use super::lag::{Lag, Unwritten};
+use super::lag::{Lag, LagSinceWrite};
 use super::ledger::Behind;
 use super::worker::Worker;
 use crate::store::{ChangeNo, Result, Store, Time};
@@ -67,11 +67,11 @@ impl Checkpoint {
     }
 
     /// What was not even written, if that was noted after this and the machine has stayed up.
-    pub fn unwritten(&self, store: &Store) -> Option<Unwritten> {
+    pub fn lag_since_write(&self, store: &Store) -> Option<LagSinceWrite> {
         let Written { boot, time, state } = store.note(WRITTEN).ok()??;
         let same = !boot.is_empty() && boot == *BOOT && state.identity == self.identity;
         (same && state.change >= self.change).then_some(())?;
-        Some(Unwritten { lag: state.lag(store).ok()?, time })
+        Some(LagSinceWrite { lag: state.lag(store).ok()?, time })
     }
 }
 

@@ -46,7 +46,7 @@ impl Lag {
 }
 
 /// The lag if only the daemon died, so that all that it wrote until `time` is there.
-pub struct Unwritten {
+pub struct LagSinceWrite {
     pub lag: Lag,
     pub time: Time,
 }
@@ -54,9 +54,13 @@ pub struct Unwritten {
 impl Worker {
     /// The lag that holds for `path` if someone has changed it, or removed it, since our last write.
     /// What a power cut leaves is older than that.
-    pub fn lag_before_edit<'a>(&self, path: &MemPath, unwritten: &'a Unwritten) -> Option<&'a Lag> {
+    pub fn lag_before_edit<'a>(
+        &self,
+        path: &MemPath,
+        since_write: &'a LagSinceWrite,
+    ) -> Option<&'a Lag> {
         let nearest = path.ancestors().find_map(|path| self.disk.stat(&path))?;
-        (disk::ctime(&nearest) > unwritten.time).then_some(&unwritten.lag)
+        (disk::ctime(&nearest) > since_write.time).then_some(&since_write.lag)
     }
 
     /// Notes the version that the person who made `found` started from, so that it is merged.

@@ -41,7 +41,7 @@ pub use start::Missing;
 use watch::Watch;
 use worker::Worker;
 
-/// Its text names memories.
+/// The plain files lack changes after a stop. Its text names memories, so it is not for the log.
 #[derive(Debug, thiserror::Error)]
 #[error(
     "the daemon has stopped, but {0}\nKeep .memmount/. Once that is mended, the next start writes them."

@@ -9,7 +9,7 @@ use anyhow::{Context, bail, ensure};
 use super::away::Away;
 use super::checkpoint::Checkpoint;
 use super::disk::Disk;
-use super::lag::{Lag, Unwritten};
+use super::lag::{Lag, LagSinceWrite};
 use super::plain::{Plain, body};
 use super::worker::Worker;
 use crate::git;
@@ -79,8 +79,8 @@ impl Worker {
             }
             return Ok(());
         }
-        let unwritten = last.filter(|_| origin == Origin::Same && !lag.states.is_empty());
-        let unwritten = unwritten.and_then(|last| last.unwritten(&self.store));
+        let since_write = last.filter(|_| origin == Origin::Same && !lag.states.is_empty());
+        let since_write = since_write.and_then(|last| last.lag_since_write(&self.store));
         let mut suspects = self.survey(&BTreeSet::from([MemPath::root()]));
         // Elsewhere a skipped file stays in plain sight, and need not stop the daemon.
         let strict = self.covered || adopting;
@@ -88,7 +88,7 @@ impl Worker {
 
         // Even a file that looks right may not have reached the disk yet.
         suspects.extend(lag.states.keys().cloned());
-        suspects.retain(|path| !self.note_lag(path, origin, &lag, unwritten.as_ref()));
+        suspects.retain(|path| !self.note_lag(path, origin, &lag, since_write.as_ref()));
         // If the store takes no change now, the edit is read later under its old name.
         suspects.retain(|path| !self.follow_rename(path, &lag).unwrap_or(false));
         if let Err(error) = self.import_paths(&suspects) {
@@ -127,7 +127,7 @@ impl Worker {
         path: &MemPath,
         origin: Origin,
         lag: &Lag,
-        unwritten: Option<&Unwritten>,
+        since_write: Option<&LagSinceWrite>,
     ) -> bool {
         let wanted = self.ledger.sides(path).wanted;
         if !lag.states.contains_key(path) && (origin == Origin::Same || wanted.is_none()) {
@@ -135,7 +135,7 @@ impl Worker {
         }
         let Ok(found) = self.disk.read(path) else { return false };
         let seen = found.as_ref().map(|found| found.plain);
-        let differs = unwritten.filter(|_| body(seen) != body(wanted));
+        let differs = since_write.filter(|_| body(seen) != body(wanted));
         let lag = differs.and_then(|it| self.lag_before_edit(path, it)).unwrap_or(lag);
         let lags = lag.states.contains_key(path);
         if !lags && origin == Origin::Same {

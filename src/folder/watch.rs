@@ -39,6 +39,7 @@ pub struct Changes {
     pub paths: BTreeSet<MemPath>,
     /// A file was closed under a temporary name, so perhaps one that we had displaced.
     pub temporary: bool,
+    /// Something was deleted, or may have been.
     pub removal: bool,
 }
 

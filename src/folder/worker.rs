@@ -20,7 +20,9 @@ pub struct Worker {
     pub disk: Arc<Disk>,
     pub ledger: Arc<Ledger>,
     pub watch: Watch,
+    /// The mount lies over the plain files.
     pub covered: bool,
+    /// Set while the folder itself is gone.
     pub away: Option<Away>,
     /// Every edit with a ctime before this has been read.
     pub read_until: Time,

@@ -10,30 +10,30 @@ use crate::places::Inode;
 
 /// Holds the root page of every table.
 const DATABASE_START: u64 = 256 << 10;
-/// The header, whose salts differ from log to log.
-const LOG_START: u64 = 32;
+/// The header, whose salts differ from WAL to WAL.
+const WAL_START: u64 = 32;
 
 pub struct Files {
     pub folder: Held,
     pub database: Held,
-    pub log: Held,
+    pub wal: Held,
 }
 
 impl Files {
     /// A relative `path` stays so, since the workspace may be moved.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let mut log = path.as_os_str().to_owned();
-        log.push("-wal");
+        let mut wal = path.as_os_str().to_owned();
+        wal.push("-wal");
         Ok(Self {
             folder: Held::open(&path.with_file_name("."), 0)?,
             database: Held::open(path, DATABASE_START)?,
-            log: Held::open(log.as_ref(), LOG_START)?,
+            wal: Held::open(wal.as_ref(), WAL_START)?,
         })
     }
 
     /// The first file that is not where, or not as, we left it.
     pub fn lost(&mut self) -> Option<PathBuf> {
-        [&mut self.database, &mut self.log].into_iter().find_map(|held| {
+        [&mut self.database, &mut self.wal].into_iter().find_map(|held| {
             let found = held.at_path();
             (!found.is_some_and(|found| held.is_as_left(&found))).then(|| held.path.clone())
         })

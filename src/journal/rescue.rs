@@ -20,15 +20,15 @@ pub fn rescue(db: &Connection, files: &mut Files, lost: &Path) -> Error {
     let intact = files.database.is_intact();
     // A folder that was removed or replaced is no place for a copy.
     let copy = files.folder.at_path().and_then(|_| copy(db, &files.folder.path).ok());
-    let log_is_ours = files.log.is_intact();
-    // Completes a store that was only moved, or only lost its log.
-    let complete = intact && log_is_ours && checkpoint(db).is_ok();
+    let wal_is_ours = files.wal.is_intact();
+    // Completes a store that was only moved, or only lost its WAL.
+    let complete = intact && wal_is_ours && checkpoint(db).is_ok();
     let store_stays = intact && files.database.at_path().is_some();
-    if !store_stays && log_is_ours && files.log.at_path().is_some() {
-        // The next start would apply this log to another store, and ruin that.
+    if !store_stays && wal_is_ours && files.wal.at_path().is_some() {
+        // The next start would apply this WAL to another store, and ruin that.
         _ = match copy {
-            Some(_) => fs::remove_file(&files.log.path),
-            None => fs::rename(&files.log.path, files.log.path.with_extension("db-wal.old")),
+            Some(_) => fs::remove_file(&files.wal.path),
+            None => fs::rename(&files.wal.path, files.wal.path.with_extension("db-wal.old")),
         };
     }
     let (lost, store) = (lost.display(), files.database.path.display());

@@ -117,7 +117,7 @@ impl Sqlite {
         // The first read creates the WAL, whose name must be as durable as its content.
         read("user_version")?;
         let files = Files::open(given)?;
-        files.log.file.sync_all()?;
+        files.wal.file.sync_all()?;
         files.folder.file.sync_all()?;
         Self::new(db, Some(files))
     }
@@ -129,7 +129,7 @@ impl Sqlite {
         )?;
         Ok(Self {
             db: Mutex::new(Some(db)),
-            wal: files.as_ref().map(|files| files.log.file.try_clone()).transpose()?,
+            wal: files.as_ref().map(|files| files.wal.file.try_clone()).transpose()?,
             files: Mutex::new(files),
             lost: OnceLock::new(),
             flush: Mutex::default(),
@@ -183,7 +183,7 @@ impl Sqlite {
     /// Notes what a commit did to the files, but not what someone else did meanwhile.
     fn accept_commit(&self, db: &Connection) -> Result<()> {
         let Some(files) = &mut *self.files.lock() else { return Ok(()) };
-        files.log.accept()?;
+        files.wal.accept()?;
         let pages = || db.query_row("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get::<_, i64>(1));
         if !files.database.is_intact() && pages()? >= CHECKPOINT_PAGES {
             files.database.accept()?;
@@ -195,7 +195,7 @@ impl Sqlite {
     fn rewrite(&self, db: &Connection, work: fn(&Connection) -> Result<()>) -> Result<()> {
         let done = work(db);
         if let Some(files) = &mut *self.files.lock() {
-            files.log.accept().and(files.database.accept())?;
+            files.wal.accept().and(files.database.accept())?;
         }
         done
     }
