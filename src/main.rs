@@ -1,8 +1,10 @@
 //! memmount: an agent's memory as a real directory. `docs/architecture.md` is the map.
 
 mod alarm;
+mod brief;
 mod cli;
 mod control;
+mod credential;
 mod daemon;
 mod folder;
 mod git;

@@ -40,6 +40,11 @@ pub fn safe_line(text: &str) -> Cow<'_, str> {
     escape(text, is_command)
 }
 
+/// A text that no reader, a model included, can take for more than one line.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    escape(text, |c| (is_command(c) && c != '\t') || matches!(c, '\u{2028}' | '\u{2029}'))
+}
+
 /// A text, safe on a terminal, with its lines and tabs.
 pub fn safe_text(text: &str) -> Cow<'_, str> {
     escape(text, |c| is_command(c) && !matches!(c, '\n' | '\t'))

@@ -10,6 +10,7 @@ PARTS = {
     "tool": tool.run,
     "mirror": tool.mirror,
     "search": commands.search,
+    "brief": commands.brief,
     "history": commands.history,
     "scale": scale.run,
     "team": team.run,

@@ -1,5 +1,6 @@
 //! The command line: a file for each command. Results go to stdout, and messages to stderr.
 
+mod brief;
 mod call;
 mod check;
 mod clear;
@@ -10,6 +11,7 @@ mod diff;
 mod doctor;
 mod export;
 mod history;
+mod hook;
 mod import;
 mod key;
 mod log;
@@ -73,6 +75,8 @@ enum Command {
     Export(export::Export),
     Import(import::Import),
     Search(search::Search),
+    Brief(brief::Brief),
+    Hook(hook::Hook),
     Ui(ui::Ui),
     Mcp(mcp::Mcp),
     Connect(connect::Connect),
@@ -94,8 +98,14 @@ enum Process {
 
 impl Cli {
     fn run(self) -> anyhow::Result<()> {
-        let context = Context::new(self.workspace.as_deref())?;
+        let context = match self.command {
+            // Before anything can fail.
+            Command::Hook(command) => return command.run(self.workspace),
+            _ => Context::new(self.workspace.as_deref())?,
+        };
         match self.command {
+            Command::Hook(_) => Ok(()),
+            Command::Brief(command) => command.run(&context),
             Command::Mount(command) => command.run(&context),
             Command::Serve(command) => command.run(&context),
             Command::Unmount(command) => command.run(&context),

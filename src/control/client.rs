@@ -10,6 +10,7 @@ use rustix::process::{PidfdFlags, pidfd_open};
 use serde::de::DeserializeOwned;
 
 use super::message::{Change, Data, Filter, Outcome, Request, Status};
+use crate::brief::Order;
 use crate::keys::{NewKey, SlotInfo};
 use crate::search::{Match, Query};
 use crate::socket::with_address;
@@ -107,6 +108,10 @@ impl Control {
 
     pub fn search(&mut self, query: Query) -> anyhow::Result<Vec<Match>> {
         self.ask(&Request::Search(query))
+    }
+
+    pub fn brief(&mut self, order: Order) -> anyhow::Result<String> {
+        self.ask(&Request::Brief(order))
     }
 
     /// Returns why the mirror was left as it is, if it was.

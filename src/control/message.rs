@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
+use crate::brief::Order;
 use crate::keys::NewKey;
 use crate::search::Query;
 use crate::store::{ChangeNo, Content, MemPath, Time};
@@ -47,6 +48,7 @@ pub enum Request {
     Redact(MemPath),
     Check,
     Search(Query),
+    Brief(Order),
     Sync,
     TakeBranch,
     Keys,

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::changes;
 use super::message::{Data, Filter, Request, Status};
 use super::reads::{self, explain};
+use crate::brief::brief;
 use crate::keys::Keys;
 use crate::search::Search;
 use crate::store::Store;
@@ -87,6 +88,7 @@ impl Server {
                     .and_then(|()| Ok(self.search.find(&query)?));
                 send(stream, found)
             }
+            Request::Brief(order) => send(stream, anyhow::Ok(brief(store, &order))),
             Request::Sync => send(stream, self.host.sync(false)),
             Request::TakeBranch => send(stream, self.host.sync(true)),
             Request::Keys => send(stream, self.host.keys().and_then(Keys::list)),

@@ -6,12 +6,13 @@ use serde_json::json;
 pub const MEMORY: &str = "memory";
 pub const SEARCH: &str = "memory_search";
 
+/// A client that defers tools passes on only the first 250 characters.
 pub const INSTRUCTIONS: &str = "\
-You have a memory that lasts between conversations: the files under /memories. Before you start a \
-task, view /memories and read what bears on it; memory_search finds notes by their words. As you \
-work, write down what a later session will need: decisions, preferences, facts that took effort to \
-find. Keep notes short and factual, in small files with telling names. Correct or delete what is no \
-longer true, and never store secrets. The user reads and edits the same files.";
+The `memory` tool is your memory between conversations: the files under /memories. Before you start \
+a task, view /memories with it, or find notes with `memory_search`. As you work, write down what a \
+later session will need: decisions, preferences, facts that took effort to find. Keep notes short and \
+factual, in small files with telling names. Correct or delete what is no longer true, and never store \
+secrets. The user reads and edits the same files.";
 
 pub fn pinned(paths: &[String]) -> String {
     format!("The user has pinned these files. Read them first:\n{}", paths.join("\n"))
@@ -50,7 +51,7 @@ pub fn all() -> Vec<Tool> {
         "required": ["query"],
     });
     let closed = || ToolAnnotations::new().open_world(false);
-    vec![
+    let tools = [
         Tool::new(
             MEMORY,
             "Read and change your lasting memory, the files under /memories. view shows a file or \
@@ -65,5 +66,8 @@ pub fn all() -> Vec<Tool> {
             object(search),
         )
         .annotate(closed().read_only(true)),
-    ]
+    ];
+    // Else Claude Code hides a tool until the model searches for it.
+    let always = || object(json!({"anthropic/alwaysLoad": true})).into();
+    tools.map(|tool| tool.with_meta(always())).into()
 }

@@ -6,7 +6,6 @@
 
 mod budget;
 mod claim;
-mod credential;
 mod decide;
 mod escape;
 mod file;
@@ -23,6 +22,7 @@ mod tests;
 mod view;
 mod watch;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -34,7 +34,7 @@ use parking_lot::Mutex;
 
 use crate::alarm::Alarm;
 use crate::places::resolved;
-use crate::store::{Author, Commit, Event, MemPath, Step, Store, Subscriber, Tree, Via};
+use crate::store::{Author, Commit, Content, Event, MemPath, Step, Store, Subscriber, Tree, Via};
 pub use git::driver::prepare_merge;
 pub use report::Report;
 use round::{Outcome, Rounds};
@@ -229,6 +229,17 @@ pub fn check_file(path: &Path) -> anyhow::Result<()> {
         parse::parse(&text)?;
     }
     Ok(())
+}
+
+/// The memories that are whole within the first `bytes` of the mirror file at `path`.
+pub fn shown_within(path: &Path, bytes: usize) -> BTreeMap<MemPath, Content> {
+    let found = (bytes > 0).then(|| file::read(path));
+    let Some(Ok(file::Found::Text(text, _))) = found else { return BTreeMap::new() };
+    let Ok(Some(mut section)) = parse::parse(&text) else { return BTreeMap::new() };
+    let start = &text.as_bytes()[..bytes.min(text.len())];
+    let lines = start.iter().filter(|byte| **byte == b'\n').count();
+    section.blocks.retain(|_, block| block.line + block.text.split('\n').count() < lines);
+    section.contents()
 }
 
 /// The memories in the mirror file at `path`, for `import`.

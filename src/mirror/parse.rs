@@ -188,7 +188,7 @@ fn section(lines: &mut Lines<'_>, form: Form) -> Result<Section, Fault> {
 
 pub fn memory_path(text: &str) -> Result<MemPath, String> {
     let path = MemPath::from_agent(text).map_err(|error| format!("a bad path: {error}"))?;
-    if path.is_root() || path.relative().split('/').any(|name| name.starts_with('.')) {
+    if path.is_root() || path.is_hidden() {
         return Err("a bad path; name a file below /memories that is not hidden".into());
     }
     Ok(path)

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Context;
 
 use super::budget::{Candidate, Shown, choose};
-use super::credential;
 use super::line::Omission;
 use super::parse::is_mirrored;
 use super::render::{Body, CLOSER_ROOM, item};
 use super::renders::Blocks;
+use crate::credential;
 use crate::store::{self, Content, Entry, MemPath, Store, Time, View};
 
 pub struct Rendering {

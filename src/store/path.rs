@@ -167,6 +167,10 @@ impl MemPath {
         self.0.split('/')
     }
 
+    pub fn is_hidden(&self) -> bool {
+        self.names().any(|name| name.starts_with('.'))
+    }
+
     /// In any letter case, since the plain files may be on a disk that ignores it.
     pub fn is_in_git(&self) -> bool {
         self.names().any(|name| name.eq_ignore_ascii_case(".git"))

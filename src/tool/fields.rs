@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::Refusal;
 use super::strays::Stray;
 
-const KNOWN: [&str; 15] = [
+const KNOWN: [&str; 16] = [
     "command",
     "path",
     "view_range",
@@ -23,6 +23,7 @@ const KNOWN: [&str; 15] = [
     "new_path",
     "query",
     "limit",
+    "budget",
     "id",
     "agent",
     "if_sha256",

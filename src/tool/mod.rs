@@ -17,6 +17,7 @@ use std::sync::Arc;
 use memmount::Reply;
 use serde::{Deserialize, Serialize};
 
+use crate::brief::{Order, brief};
 use crate::search::Search;
 use crate::store::{Author, Content, Done, Event, Store, Via};
 pub use protect::Protection;
@@ -60,8 +61,8 @@ impl Tool {
         let author =
             fields.agent().map_or_else(|| peer.clone(), |name| Author::new(name, Via::Tool));
         let outcome = self.run(&fields, &author);
-        // The store logs what was committed.
-        if !outcome.as_ref().is_ok_and(|done| done.change.is_some()) {
+        // The store logs what was committed, and a brief is no access.
+        if !outcome.as_ref().is_ok_and(|done| done.change.is_some() || fields.name() == "brief") {
             let error = outcome.as_ref().err().map(|refusal| refusal.kind);
             self.store.log(Event::new(&author, fields.name(), fields.subject(), error));
         }
@@ -76,6 +77,9 @@ impl Tool {
         let value = match command {
             Command::View { target, range } => view::view(&self.store, &target, range)?,
             Command::Search { words, within, limit } => self.search(words, &within, limit)?,
+            Command::Brief { budget } => {
+                answer(brief(&self.store, &Order { budget, loaded: None }), None)
+            }
             Command::Pins => view::pins(&self.store),
             Command::Edit(edit) => {
                 let guard = fields.optional_text("if_sha256")?;

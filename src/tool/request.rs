@@ -7,10 +7,11 @@ use serde_json::{Map, Value};
 use super::Refusal;
 use super::fields::{self, MAX_OTHER};
 use super::strays::{self, Stray};
+use crate::brief::{DEFAULT_BUDGET, MIN_BUDGET};
 use crate::search::DEFAULT_LIMIT;
 use crate::store::MemPath;
 
-const COMMANDS: &str = "view, create, str_replace, insert, delete, rename, search, pins";
+const COMMANDS: &str = "view, create, str_replace, insert, delete, rename, search, pins, brief";
 
 /// A path, and the caller's spelling of it, which replies echo.
 pub struct Target<'a> {
@@ -32,6 +33,7 @@ pub enum Command<'a> {
     Edit(Edit<'a>),
     Search { words: &'a str, within: Target<'a>, limit: usize },
     Pins,
+    Brief { budget: usize },
 }
 
 pub struct Edit<'a> {
@@ -156,6 +158,13 @@ impl Fields {
         Ok(Command::Search { words: self.text("query")?, within, limit })
     }
 
+    fn brief(&self) -> Result<Command<'_>, Refusal> {
+        let enough = |value| usize::try_from(integer(value)?).ok().filter(|it| *it >= MIN_BUDGET);
+        let budget = self.get("budget").map_or(Some(DEFAULT_BUDGET), enough);
+        let wrong = || self.wrong("budget", &format!("at least {MIN_BUDGET} bytes"));
+        Ok(Command::Brief { budget: budget.ok_or_else(wrong)? })
+    }
+
     pub fn command(&self) -> Result<Command<'_>, Refusal> {
         let (path, kind) = match self.name() {
             "view" => {
@@ -166,6 +175,7 @@ impl Fields {
             }
             "search" => return self.search(),
             "pins" => return Ok(Command::Pins),
+            "brief" => return self.brief(),
             "create" => ("path", EditKind::Create { text: self.text("file_text")? }),
             "str_replace" => {
                 let new = self.optional_text("new_str")?.unwrap_or_default();

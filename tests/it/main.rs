@@ -6,6 +6,7 @@
 mod support;
 
 mod activity;
+mod brief;
 mod cli;
 mod concurrency;
 mod connect;
@@ -21,6 +22,7 @@ mod folder_away;
 mod formats;
 mod git;
 mod history;
+mod hook;
 mod lag;
 mod lifecycle;
 mod manual;

@@ -51,6 +51,17 @@ export class Client {
     return reply;
   }
 
+  /**
+   * What an agent should know as a conversation starts, for its system prompt.
+   *
+   * @param budget The most bytes in it. Default: 8,000.
+   */
+  async brief(budget?: number): Promise<string> {
+    const reply = await this.call({ command: "brief", budget });
+    if (reply.is_error) throw new MemmountError(reply.content);
+    return reply.content;
+  }
+
   async #connect(): Promise<Socket> {
     if (this.#socket) return reach(this.#socket);
     this.#workspace ??= await nearest(this.#cwd);

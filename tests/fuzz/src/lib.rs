@@ -15,6 +15,11 @@ pub use paths::check_path;
 pub use store::records::check_record;
 pub use tool::check_request;
 
+mod brief {
+    pub const DEFAULT_BUDGET: usize = 8000;
+    pub const MIN_BUDGET: usize = 400;
+}
+
 mod search {
     pub const DEFAULT_LIMIT: usize = 10;
 }

@@ -47,6 +47,17 @@ class Client:
         named = {**request, "agent": self._agent} if self._agent else dict(request)
         return self._pool.exchange(f"{json.dumps(named)}\n".encode(), self._connect)
 
+    def brief(self, budget: int | None = None) -> str:
+        """What an agent should know as a conversation starts, for its system prompt.
+
+        Args:
+            budget: The most bytes in it. Default: 8,000.
+        """
+        reply = self.call({"command": "brief", "budget": budget})
+        if reply.is_error:
+            raise MemmountError(reply.content)
+        return reply.content
+
     def _connect(self) -> Socket:
         if self._socket:
             return _reach(self._socket)

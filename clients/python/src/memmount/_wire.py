@@ -14,7 +14,7 @@ PIECE = 1 << 16
 
 # Not an OSError: agent frameworks retry those, and would repeat a write.
 class MemmountError(Exception):
-    """The daemon could not be reached, or did not answer."""
+    """The daemon could not be reached, did not answer, or gave no brief."""
 
 
 class Hit(TypedDict):

@@ -1,4 +1,4 @@
-//! Spotting evident credentials, since the mirror gets committed. This is no secret scanner.
+//! Spotting evident credentials, since the mirror gets committed and the brief goes to a model. This is no secret scanner.
 
 use std::sync::LazyLock;
 

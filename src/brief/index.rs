@@ -1,0 +1,83 @@
+//! The brief's index: a line for each memory or, past its room, the newest and their folders.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::Memory;
+use super::summary::{Text, summary};
+use crate::store::{Store, Time};
+use crate::text::{count, one_line};
+
+/// What a fully folded index needs.
+pub const MIN_ROOM: usize = 170;
+const HEADING: &str = "\n## Index\n";
+const MAX_FOLDER_DEPTH: usize = 3;
+
+fn line(store: &Store, memory: &Memory) -> String {
+    let pin = if memory.pinned { " (pinned by the user: view it first)" } else { "" };
+    let about = match Text::of(store, memory.content) {
+        Text::Shown(text) => summary(&text).map(|it| format!(": {it}")).unwrap_or_default(),
+        Text::Withheld(why) => format!(" ({why})"),
+    };
+    format!("{}\n", one_line(&format!("- {}{pin}{about}", memory.path)))
+}
+
+/// The first of `lines` that fit in `room` together.
+fn fitting(lines: impl Iterator<Item = String>, mut room: usize) -> Vec<String> {
+    let fits = |line: &String| room.checked_sub(line.len()).map(|left| room = left).is_some();
+    lines.take_while(fits).collect()
+}
+
+/// A line for each folder of this depth with its count, the most recently changed first.
+fn folders(memories: &[Memory], depth: usize) -> Vec<String> {
+    let mut folders: BTreeMap<&str, (usize, Time)> = BTreeMap::new();
+    for Memory { path, changed, .. } in memories {
+        let path = path.relative();
+        let end = path.match_indices('/').take(depth).last().map_or(0, |(at, _)| at + 1);
+        let (files, newest) = folders.entry(&path[..end]).or_default();
+        (*files, *newest) = (*files + 1, *changed.max(newest));
+    }
+    let mut folders = Vec::from_iter(folders);
+    folders.sort_by_key(|(_, (_, newest))| Reverse(*newest));
+    let line = |(name, (files, _))| {
+        format!("- /memories/{} ({})\n", one_line(name), count(files, "memory"))
+    };
+    folders.into_iter().map(line).collect()
+}
+
+pub fn index(store: &Store, memories: &[Memory], room: usize) -> String {
+    if memories.is_empty() {
+        return String::new();
+    }
+    let all =
+        fitting(memories.iter().map(|it| line(store, it)), room.saturating_sub(HEADING.len()));
+    if all.len() == memories.len() {
+        return HEADING.to_owned() + &all.concat();
+    }
+    let total = memories.len();
+    let footer = |listed: usize| {
+        format!(
+            "Not listed: {} of {total}. Find them with `memory_search`, or view a folder.\n",
+            total - listed
+        )
+    };
+    let (recent_heading, folder_heading) = ("\n## Index, newest first\n", "By folder:\n");
+    let more = |hidden| format!("- and {}\n", count(hidden, "more folder"));
+    let frame = recent_heading.len() + folder_heading.len() + footer(0).len() + more(total).len();
+    let room = room.saturating_sub(frame);
+
+    // As fine as a third of the room allows. The top level may take half.
+    let finer = (2..=MAX_FOLDER_DEPTH).rev().map(|depth| folders(memories, depth));
+    let mut finer = finer.filter(|lines| lines.iter().map(String::len).sum::<usize>() <= room / 3);
+    let all_folders = finer.next().unwrap_or_else(|| folders(memories, 1));
+    let folder_count = all_folders.len();
+    let mut folders = fitting(all_folders.into_iter(), room / 2);
+    let room = room - folders.iter().map(String::len).sum::<usize>();
+    folders.extend((folders.len() < folder_count).then(|| more(folder_count - folders.len())));
+
+    let mut recent = Vec::from_iter(memories);
+    recent.sort_by_key(|memory| Reverse((memory.is_wanted_whole(), memory.changed)));
+    let recent = fitting(recent.into_iter().map(|it| line(store, it)), room);
+    [recent_heading, &recent.concat(), folder_heading, &folders.concat(), &footer(recent.len())]
+        .concat()
+}

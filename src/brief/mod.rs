@@ -1,0 +1,154 @@
+//! What an agent should know as a conversation starts: how to use its memory, the pinned texts,
+//! and an index of the rest. It reads only what it shows, so its cost follows the budget.
+//!
+//! Only the brief's own lines start at the margin. A memory's text is quoted, and a description
+//! follows its path on one line, so neither can pass for the frame.
+
+mod index;
+mod summary;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Content, MemPath, Store, Time, View};
+use crate::text;
+use summary::Text;
+
+pub const DEFAULT_BUDGET: usize = 8000;
+/// What the short introduction and a fully folded index need.
+pub const MIN_BUDGET: usize = 400;
+/// With less, the long introduction would crowd out the memories.
+const ROOMY: usize = 1500;
+/// Less of a text than this is not worth showing.
+const MIN_START: usize = 300;
+/// Claude Code's own name for the file that every conversation starts with.
+const OVERVIEW: &str = "MEMORY.md";
+
+pub const INTRODUCTION: &str = "\
+# Your memory
+You have a memory that outlasts this conversation and that the user's other agents share: the files \
+under /memories. Use memmount's `memory` tool to view and edit them, and `memory_search` to find one.
+- Read: before a task, view the memories that bear on it.
+- Write, without being asked: preferences, corrections, decisions, and facts that took effort to find. \
+Keep to one topic a file, with a first line that sums it up. Never store a secret.
+- Correct: when a memory proves wrong or outdated, edit or delete it at once.
+";
+const SHORT_INTRODUCTION: &str = "\
+# Your memory
+Use the `memory` tool to read /memories before a task, to write what you learn, and to correct what is wrong.
+";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Order {
+    pub budget: usize,
+    pub loaded: Option<Loaded>,
+}
+
+/// A file that the agent has read already, and the memories that it shows.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Loaded {
+    pub file: String,
+    pub memories: BTreeMap<MemPath, Content>,
+}
+
+struct Memory {
+    path: MemPath,
+    content: Content,
+    changed: Time,
+    pinned: bool,
+}
+
+impl Memory {
+    fn is_wanted_whole(&self) -> bool {
+        self.pinned || self.path.relative() == OVERVIEW
+    }
+}
+
+/// Sorted by path. Hidden ones, such as an editor's trash, count only if they are pinned.
+fn memories(store: &Store) -> Vec<Memory> {
+    let entries = store.tree().walk(&MemPath::root());
+    let memories = entries.into_iter().filter_map(|(path, entry)| {
+        let content =
+            entry.file().filter(|_| !entry.scratch && (entry.pinned || !path.is_hidden()))?;
+        Some(Memory { path, content, changed: entry.mtime, pinned: entry.pinned })
+    });
+    memories.collect()
+}
+
+/// Each line of `text` as a quotation. Nothing in it can start a new line.
+fn quoted(text: &str) -> impl Iterator<Item = String> {
+    text.lines().map(|line| format!("{}\n", format!("| {}", text::one_line(line)).trim_end()))
+}
+
+fn heading(memory: &Memory) -> String {
+    let pin = if memory.pinned { " (pinned by the user)" } else { "" };
+    format!("\n## {}{pin}\n", text::one_line(&memory.path.to_string()))
+}
+
+/// As many lines of the text as fit in `room`, and how to get the others.
+fn start_of(memory: &Memory, text: &str, room: usize) -> Option<String> {
+    let total = text.lines().count();
+    let notice =
+        |shown| format!("(Cut after line {shown} of {total}. View the file for the rest.)\n");
+    let (mut part, mut shown) = (heading(memory), 0);
+    for line in quoted(text) {
+        if part.len() + line.len() + notice(total).len() > room {
+            break;
+        }
+        (part, shown) = (part + &line, shown + 1);
+    }
+    (shown > 0 && room >= MIN_START).then(|| part + &notice(shown))
+}
+
+/// At most `order.budget` bytes, if that is at least [`MIN_BUDGET`]. It counts as no access.
+pub fn brief(store: &Store, order: &Order) -> String {
+    let mut brief =
+        String::from(if order.budget < ROOMY { SHORT_INTRODUCTION } else { INTRODUCTION });
+    let mut rest = memories(store);
+    let is_empty = rest.is_empty();
+    if let Some(Loaded { file, memories: shown }) = &order.loaded {
+        let before = rest.len();
+        rest.retain(|memory| shown.get(&memory.path) != Some(&memory.content));
+        if rest.len() < before {
+            let count = text::count(before - rest.len(), "memory");
+            let file = text::one_line(file);
+            brief += &format!("\nYou have {count} already, in {file}.\n");
+        }
+    }
+    if is_empty {
+        return brief + "\nThere are no memories yet.\n";
+    }
+
+    let mut wanted = Vec::from_iter(rest.iter().filter(|memory| memory.is_wanted_whole()));
+    wanted.sort_by_key(|memory| !memory.pinned);
+    let (mut shown, mut too_long) = (Vec::new(), None);
+    for memory in wanted {
+        let reserve = if shown.len() + 1 < rest.len() { index::MIN_ROOM } else { 0 };
+        let room = order.budget.saturating_sub(brief.len() + reserve);
+        if memory.content.size > room as u64 && too_long.is_some() {
+            continue;
+        }
+        let Text::Shown(text) = Text::of(store, memory.content) else { continue };
+        let whole = heading(memory) + &String::from_iter(quoted(&text));
+        if whole.len() <= room {
+            brief += &whole;
+            shown.push(memory.path.clone());
+        } else {
+            too_long.get_or_insert((memory, text));
+        }
+    }
+    let room = order.budget.saturating_sub(brief.len() + index::MIN_ROOM) / 2;
+    if let Some((memory, start)) =
+        too_long.and_then(|(it, text)| Some((it, start_of(it, &text, room)?)))
+    {
+        brief += &start;
+        shown.push(memory.path.clone());
+    }
+    shown.sort();
+    rest.retain(|memory| shown.binary_search(&memory.path).is_err());
+    let room = order.budget.saturating_sub(brief.len());
+    brief + &index::index(store, &rest, room)
+}

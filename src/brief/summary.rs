@@ -1,0 +1,73 @@
+//! What may be said of one memory.
+
+use crate::credential;
+use crate::store::{Content, Store};
+use crate::text;
+
+const MAX_CHARS: usize = 150;
+/// A larger text is not read, since all of it would have to be checked for credentials.
+const MAX_BYTES: u64 = 1 << 20;
+
+pub enum Text {
+    Shown(String),
+    /// With the reason.
+    Withheld(String),
+}
+
+impl Text {
+    pub fn of(store: &Store, content: Content) -> Self {
+        if content.size > MAX_BYTES {
+            return Self::Withheld(text::size(content.size));
+        }
+        match store.read_uncached(content).map(String::from_utf8) {
+            Ok(Ok(text)) if credential::is_in(&text) => Self::Withheld("holds a credential".into()),
+            Ok(Ok(text)) if !text.contains('\0') => {
+                Self::Shown(text.trim_start_matches('\u{feff}').into())
+            }
+            Ok(_) => Self::Withheld("not text".into()),
+            Err(_) => Self::Withheld("cannot be read".into()),
+        }
+    }
+}
+
+/// The `description` of its front matter, else its heading, else its first line.
+pub fn summary(text: &str) -> Option<String> {
+    let lines = Vec::from_iter(text.lines());
+    let is_rule = |line: &&str| matches!(line.trim_end(), "---" | "...");
+    let end = lines.iter().skip(1).position(is_rule).filter(|_| lines[0].trim_end() == "---");
+    let (front, body) = lines.split_at(end.map_or(0, |end| end + 2));
+    let first =
+        || body.iter().map(|line| line.trim()).find(|line| line.contains(char::is_alphanumeric));
+    let found = description(front).or_else(|| Some(heading(body).or_else(first)?.to_owned()))?;
+    let mut words = Vec::from_iter(found.split_whitespace()).join(" ");
+    if let Some((end, _)) = words.char_indices().nth(MAX_CHARS) {
+        words.replace_range(end.., "…");
+    }
+    Some(words)
+}
+
+/// Models write front matter that is often not valid YAML, so this only follows its indentation.
+fn description(front: &[&str]) -> Option<String> {
+    let start = front.iter().position(|line| line.starts_with("description:"))?;
+    let first = front[start].split_once(':')?.1.trim();
+    let first = Some(first).filter(|it| !matches!(it.trim_end_matches(['-', '+']), ">" | "|"));
+    let more =
+        front[start + 1..].iter().take_while(|line| line.is_empty() || line.starts_with(' '));
+    let value = Vec::from_iter(first.into_iter().chain(more.map(|line| line.trim()))).join(" ");
+    let value = value.trim();
+    let inside = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+    let unquoted = inside('"')
+        .map(|it| it.replace("\\\"", "\""))
+        .or(inside('\'').map(|it| it.replace("''", "'")));
+    Some(unquoted.unwrap_or(value.into())).filter(|value| !value.is_empty())
+}
+
+/// The first one outside code.
+fn heading<'a>(body: &[&'a str]) -> Option<&'a str> {
+    let mut in_code = false;
+    body.iter().find_map(|line| {
+        in_code ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+        let title = line.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' ')?.trim();
+        (!in_code && !title.is_empty()).then_some(title)
+    })
+}

@@ -1,0 +1,28 @@
+//! `memmount brief`
+
+use super::{Context, output};
+use crate::brief::{DEFAULT_BUDGET, MIN_BUDGET, Order};
+
+/// Print what an agent should know as a conversation starts
+///
+/// That is how to use the memory, the pinned memories and MEMORY.md in full, and an index of the
+/// rest. `memmount connect` has agents start with it.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  memmount brief --budget 4000")]
+pub struct Brief {
+    /// The most bytes to print
+    #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_BUDGET, value_parser = budget)]
+    budget: usize,
+}
+
+fn budget(text: &str) -> Result<usize, String> {
+    let bytes = text.parse().ok().filter(|bytes| *bytes >= MIN_BUDGET);
+    bytes.ok_or_else(|| format!("it must be a number of at least {MIN_BUDGET}"))
+}
+
+impl Brief {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        let brief = context.control()?.brief(Order { budget: self.budget, loaded: None })?;
+        output::bytes(brief.as_bytes())
+    }
+}

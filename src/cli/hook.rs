@@ -1,0 +1,94 @@
+//! `memmount hook`
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Context, output};
+use crate::brief::{DEFAULT_BUDGET, INTRODUCTION, Loaded, Order};
+use crate::daemon::Config;
+use crate::daemon::workspace::CONFIG;
+use crate::{mirror, text};
+
+/// Leaves room, within the promised two seconds, for the process to start and end.
+const PATIENCE: Duration = Duration::from_millis(1600);
+const SESSION: &str = "SessionStart";
+const SUBAGENT: &str = "SubagentStart";
+const MAX_CAUSE_CHARS: usize = 300;
+
+/// Answer an agent's hook with the brief
+///
+/// It reads the hook's JSON on stdin, and answers SessionStart and SubagentStart. It always exits
+/// with 0, within two seconds. `memmount connect` installs it.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  echo '{\"hook_event_name\":\"SessionStart\"}' | memmount hook")]
+pub struct Hook;
+
+#[derive(Deserialize)]
+struct Input {
+    hook_event_name: String,
+    cwd: Option<PathBuf>,
+}
+
+impl Hook {
+    /// `dir` is that of `-C`. Nothing here may fail or hold up the agent.
+    pub fn run(self, dir: Option<PathBuf>) -> anyhow::Result<()> {
+        let deadline = Instant::now() + PATIENCE;
+        let (answers, answered) = mpsc::channel();
+        thread::spawn(move || answer(dir.as_deref(), &answers));
+        let next =
+            || answered.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
+        if let Some((event, text)) = std::iter::from_fn(next).last() {
+            let reply = json!({"hookEventName": event, "additionalContext": text});
+            _ = output::json(&json!({"hookSpecificOutput": reply}));
+        }
+        Ok(())
+    }
+}
+
+/// Sends the event's name with an answer for now, and then with a better one.
+fn answer(dir: Option<&Path>, answers: &Sender<(String, String)>) {
+    // Only one value, since a client may leave stdin open.
+    let input = Input::deserialize(&mut serde_json::Deserializer::from_reader(io::stdin()));
+    let Ok(Input { hook_event_name: event, cwd }) = input else { return };
+    if event != SESSION && event != SUBAGENT {
+        return;
+    }
+    _ = answers.send((event.clone(), unavailable("it did not answer in time")));
+    if let Some(cwd) = cwd.filter(|_| dir.is_none()) {
+        _ = std::env::set_current_dir(cwd);
+    }
+    let brief = Context::new(dir).and_then(|context| brief(&context, event == SESSION));
+    _ = answers.send((event, brief.unwrap_or_else(|error| unavailable(&format!("{error:#}")))));
+}
+
+fn unavailable(cause: &str) -> String {
+    let cause = text::one_line(cause.lines().next().unwrap_or_default());
+    format!(
+        "Your memory (memmount) could not be opened: {cause:.MAX_CAUSE_CHARS$}. Go on without it. If the \
+         `memory` tool fails too, tell the user that `memmount doctor` says why."
+    )
+}
+
+/// A subagent may not get the project's instruction files, so only a session counts on the mirror.
+fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
+    if !context.workspace.path(CONFIG).exists() {
+        return Ok(format!("{INTRODUCTION}\nThis project's memory starts with your first call.\n"));
+    }
+    let loaded = if is_session { loaded(context)? } else { None };
+    context.control()?.brief(Order { budget: DEFAULT_BUDGET, loaded })
+}
+
+/// What the agent reads in the mirror by itself.
+fn loaded(context: &Context) -> anyhow::Result<Option<Loaded>> {
+    let Some(name) = Config::load(&context.workspace)?.mirror else { return Ok(None) };
+    let path = context.workspace.path(&name);
+    // WIRE: agents::loaded_bytes(None /* process::own_agent() */, &context.workspace.root, &path)
+    let bytes = 0;
+    let memories = mirror::shown_within(&path, bytes);
+    Ok(Some(Loaded { file: name.display().to_string(), memories }))
+}

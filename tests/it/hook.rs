@@ -1,0 +1,56 @@
+//! `memmount hook`, which must never be in an agent's way.
+
+use crate::support::*;
+
+/// What the model is told, if anything. The hook must succeed.
+#[track_caller]
+pub fn told(ws: &Workspace, command: &str, input: Value) -> Option<String> {
+    let output = ws.sh(&format!("echo '{input}' | {command}"));
+    let reply: Value = serde_json::from_str(Some(&*output).filter(|it| !it.is_empty())?).unwrap();
+    assert_eq!(reply["hookSpecificOutput"]["hookEventName"], input["hook_event_name"]);
+    Some(reply["hookSpecificOutput"]["additionalContext"].as_str().unwrap().to_owned())
+}
+
+fn start() -> Value {
+    json!({"hook_event_name": "SessionStart", "source": "compact"})
+}
+
+#[test]
+fn it_answers_starts_with_the_brief_and_nothing_else() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.create("a.md", "Deploys go through Argo");
+    let brief = Some(ws.run(&["brief"]).ok());
+    ws.unmount();
+    assert_eq!(told(&ws, "memmount hook", start()), brief, "it starts the daemon");
+    let elsewhere = json!({"hook_event_name": "SubagentStart", "cwd": ws.root});
+    assert_eq!(told(&ws, "(cd /; memmount hook)", elsewhere), brief);
+    for input in [json!({"hook_event_name": "UserPromptSubmit"}), json!([1]), json!("text")] {
+        assert_eq!(told(&ws, "memmount hook", input), None);
+    }
+    assert_eq!(ws.sh("memmount hook < /dev/null; memmount hook < <(sleep 3)"), "");
+}
+
+#[test]
+fn without_a_store_it_says_how_to_start_one_and_creates_nothing() {
+    let ws = Workspace::new(Backend::Disk);
+    assert_mentions(&told(&ws, "memmount hook", start()).unwrap(), "`memory` tool");
+    assert_eq!(ws.sh("find . ~ -mindepth 1 -not -name .gitconfig"), "");
+}
+
+#[test]
+fn a_store_that_does_not_open_takes_one_line() {
+    let ws = Workspace::mounted(Backend::Encrypted);
+    let complaint = |command: &str, cause: &str| {
+        let text = told(&ws, command, start()).unwrap();
+        assert!(text.contains("could not be opened") && !text.contains('\n'), "{text}");
+        assert_mentions(&text, cause);
+    };
+    let daemon = ws.daemon();
+    daemon.signal(Signal::STOP);
+    complaint("memmount hook", "in time");
+    daemon.signal(Signal::CONT);
+    ws.unmount();
+    ws.sh("rm ../key");
+    complaint("memmount hook", "key");
+    complaint("memmount -C /nowhere hook", "/nowhere");
+}
