@@ -195,3 +195,12 @@ def test_a_forked_python_client_gets_its_own_replies(workspace: Workspace):
         assert child == 0 or os.waitpid(child, 0)[1] == 0
     """
     workspace.run(sys.executable, "-c", script)
+
+
+def test_the_brief_is_a_method(connect: Connect):
+    client = connect()
+    client.ok(create(NOTE, "# Deploys go through Argo\n"))
+    whole, short = (client.call({"brief": arguments})["text"] for arguments in ([], [400]))
+    assert whole.endswith(f"- {NOTE}: Deploys go through Argo\n")
+    assert len(short) <= 400 < len(whole)
+    assert "at least 400" in client.call({"brief": [1]})["raised"]

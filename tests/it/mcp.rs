@@ -71,6 +71,7 @@ fn the_first_call_starts_the_daemon() {
     );
     assert!(!tools.to_string().contains("Of\""));
     assert_mentions(&session.instructions, "view /memories");
+    assert_mentions(&session.instructions[..250], "`memory` tool");
     assert_eq!(ws.sh("ls -A"), "");
 
     session.call("memory", by("someone else", create("/memories/a.md", "green tea"))).ok();

@@ -1,7 +1,7 @@
 """Lets the tests of both clients drive this one.
 
 The argument is the options. Each line in is an array of requests to run at once, and each line
-out has their replies.
+out has their replies. A request with `brief` has the arguments of that method.
 """
 
 import json
@@ -16,6 +16,8 @@ client = Client(**json.loads(sys.argv[1]))
 
 def call(request: dict[str, object]) -> dict[str, object]:
     try:
+        if "brief" in request:
+            return {"text": client.brief(*request["brief"])}
         return asdict(client.call(request))
     except MemmountError as error:
         return {"raised": str(error)}

@@ -1,5 +1,6 @@
 // Lets the tests of both clients drive this one. The argument is the options. Each line in is an
-// array of requests to run at once, and each line out has their replies.
+// array of requests to run at once, and each line out has their replies. A request with
+// `brief` has the arguments of that method.
 
 import { createInterface } from "node:readline";
 import { Client, MemmountError } from "memmount";
@@ -8,6 +9,7 @@ const client = new Client(JSON.parse(process.argv[2]));
 
 async function call(request) {
   try {
+    if (request.brief) return { text: await client.brief(...request.brief) };
     return await client.call(request);
   } catch (error) {
     if (error instanceof MemmountError) return { raised: error.message };
