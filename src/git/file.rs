@@ -4,7 +4,6 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::slice;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -164,9 +163,16 @@ impl TrackedFile {
         Ok(lines(&self.run(&args, &[])?))
     }
 
-    /// The commits that `tip` has and `without` lack.
-    pub fn commits(&self, tip: &Id, without: &[Id]) -> anyhow::Result<Vec<Id>> {
-        Ok(lines(&self.run(&["rev-list", "--stdin"], &range(slice::from_ref(tip), without))?))
+    /// The commits that `tips` have and `without` lack.
+    pub fn commits(&self, tips: &[Id], without: &[Id]) -> anyhow::Result<Vec<Id>> {
+        Ok(lines(&self.run(&["rev-list", "--stdin"], &range(tips, without))?))
+    }
+
+    /// The tips of the local and remote branches that changed last.
+    pub fn recent_branches(&self) -> Vec<Id> {
+        let options = ["--count=20", "--sort=-committerdate", "--format=%(objectname)"];
+        let args = [&["for-each-ref"], &options[..], &["refs/heads", "refs/remotes"]].concat();
+        self.ask(&args).unwrap_or_default()
     }
 
     /// The newest `limit` versions that `tips` have and `without` lack, oldest first. This walks
@@ -231,16 +237,28 @@ impl TrackedFile {
     }
 
     /// Has this clone merge the file with a shell command, unless its user has chosen another way.
-    /// Nothing that gets committed changes.
-    pub fn set_merge_driver(&self, driver: &str, shell: &str) -> anyhow::Result<()> {
+    /// `for_bases` merges several merge bases into one. Nothing that gets committed changes.
+    pub fn set_merge_driver(
+        &self,
+        driver: &str,
+        shell: &str,
+        for_bases: &str,
+    ) -> anyhow::Result<()> {
         let answer = self.run(&["check-attr", "-z", "merge", "--", &self.name], &[])?;
         let chosen = answer.split(|byte| *byte == 0).nth(2).unwrap_or_default();
         if chosen != b"unspecified" && chosen != driver.as_bytes() {
             return Ok(());
         }
-        let key = format!("merge.{driver}.driver");
-        if self.ask(&["config", "--local", "--get", &key]).is_none_or(|value| value != [shell]) {
-            self.run(&["config", "--local", &key, shell], &[])?;
+        let set = self.ask(&["config", "--local", "--list"]).unwrap_or_default();
+        let inner = format!("{driver}-bases");
+        for (key, value) in [
+            (format!("merge.{inner}.driver"), for_bases),
+            (format!("merge.{driver}.driver"), shell),
+            (format!("merge.{driver}.recursive"), &inner),
+        ] {
+            if !set.contains(&format!("{key}={value}")) {
+                self.run(&["config", "--local", &key, value], &[])?;
+            }
         }
         if chosen == b"unspecified" {
             let args = ["rev-parse", "--git-path", "info/attributes", "--show-prefix"];

@@ -36,6 +36,10 @@ impl Edit {
 }
 
 pub trait Knowledge {
+    /// Whether a removal is merged with what has become of the memory, and not dropped.
+    fn merges_removals(&self) -> bool {
+        false
+    }
     /// What the memory holds now.
     fn live(&self, path: &MemPath) -> Option<Content>;
     /// Whether the path has ever had this text.
@@ -62,8 +66,10 @@ pub fn decide(
             edit.new.is_some_and(|new| known.had(&edit.path, new)) || known.read_before(edit, false)
         };
         match origin {
-            _ if edit.new == edit.base || edit.new == live => false,
-            _ if edit.new.is_none() && live != edit.base => false,
+            _ if edit.new == edit.base => false,
+            // A block that is gone from both may have been renamed in both.
+            _ if edit.new == live && (live.is_some() || !known.merges_removals()) => false,
+            _ if edit.new.is_none() && live != edit.base && !known.merges_removals() => false,
             Origin::Foreign | Origin::Checkout => !is_old(),
             Origin::StaleBuffer => !known.read_before(edit, true),
             // An old copy under the same stamp looks like a save, but finds the memory moved on.

@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::decide::{Edit, Knowledge, Origin, decide};
+use super::git::{Incoming, Texts};
 use super::parse::{Fault, Section};
 use super::renders::{Blocks, Renders};
 use super::report::{Conflicts, Taken};
 use crate::store::{
     Author, Bytes, Content, Entry, Error, MemPath, Past, Store, Txn, Via, View, fingerprint, merge,
-    union,
 };
 
 const NOTE: &str = "mirror@";
@@ -46,6 +46,7 @@ struct Known<'a> {
     past: Past<'a>,
     notes: &'a Notes,
     stamp: &'a str,
+    is_tracked: bool,
 }
 
 impl Notes {
@@ -56,6 +57,10 @@ impl Notes {
 }
 
 impl Knowledge for Known<'_> {
+    fn merges_removals(&self) -> bool {
+        self.is_tracked
+    }
+
     fn live(&self, path: &MemPath) -> Option<Content> {
         self.tree.get(path)?.file()
     }
@@ -154,13 +159,22 @@ impl Inbound {
         store.refresh();
         let adopted = if self.is_first { adopted(store, &file)? } else { Vec::new() };
         let done = store.transact(&author, "save", |txn| {
-            let known = Known { tree: txn.base(), past: store.past()?, notes: &self.notes, stamp };
-            let edits = decide(origin, &base, (&file, &section.omitted), &known);
-            drop(known);
+            let decide = |txn: &Txn<'_>, is_tracked| {
+                let (tree, past, notes) = (txn.base(), store.past()?, &self.notes);
+                let known = Known { tree, past, notes, stamp, is_tracked };
+                Ok::<_, Error>(decide(origin, &base, (&file, &section.omitted), &known))
+            };
+            if let Some(committed) = setting.committed.filter(|_| origin != Origin::Foreign) {
+                let edits = decide(txn, true)?;
+                if let Some(won) = stage_tracked(txn, &edits, &base, section, committed)? {
+                    return Ok((edits, won));
+                }
+            }
+            let edits = decide(txn, false)?;
             if origin == Origin::Foreign && store.is_shared() {
                 refuse_unknown_past(txn, &edits, section)?;
             }
-            let conflicts = stage(txn, &edits, section, origin, setting.committed)?;
+            let conflicts = stage(txn, &edits, section, origin)?;
             anyhow::Ok((edits, conflicts))
         })?;
         // Put back, not skipped, so that the mirror's text is in the history.
@@ -214,12 +228,40 @@ fn refuse_unknown_past(txn: &Txn<'_>, edits: &[Edit], section: &Section) -> Resu
     })
 }
 
+/// A branch can be far behind, so its edits follow renames and take no newer lines with them.
+/// None if a text that they started from is lost.
+fn stage_tracked(
+    txn: &mut Txn<'_>,
+    edits: &[Edit],
+    listed: &Blocks,
+    section: &Section,
+    committed: &Section,
+) -> anyhow::Result<Option<Vec<MemPath>>> {
+    let (mut old, mut new, mut line) = (Texts::new(), Texts::new(), 1);
+    for Edit { path, base, .. } in edits {
+        if base.is_some() {
+            let Some(text) = base_text(txn, path, *base, Some(committed)) else { return Ok(None) };
+            old.insert(path.clone(), text);
+        }
+        if let Some(block) = section.blocks.get(path) {
+            line = block.line;
+            txn.add_content(path, block.text.as_bytes()).map_err(|it| misplaced(line, it))?;
+            new.insert(path.clone(), block.text.as_bytes().into());
+        }
+    }
+    let incoming = Incoming::edits(old, new, listed.keys().cloned().collect());
+    Ok(Some(incoming.stage_edits(txn).map_err(|error| misplaced(line, error))?))
+}
+
+fn misplaced(line: usize, error: Error) -> Fault {
+    Fault { line, problem: format!("{error}; choose another path") }
+}
+
 fn stage(
     txn: &mut Txn<'_>,
     edits: &[Edit],
     section: &Section,
     origin: Origin,
-    committed: Option<&Section>,
 ) -> anyhow::Result<Vec<MemPath>> {
     let (mut removed, mut conflicts) = (HashMap::new(), Vec::new());
     for edit in edits.iter().filter(|edit| edit.new.is_none()) {
@@ -236,18 +278,15 @@ fn stage(
             (_, Some(live)) if origin != Origin::Foreign && Some(live) != *base => {
                 // Even if it is merged away: it is the base of the person's next edit.
                 txn.add_content(path, block.text.as_bytes())?;
-                let base = base_text(txn, path, *base, committed);
+                let base = base_text(txn, path, *base, None);
                 let (own, live) = (block.text.as_bytes(), txn.read(live)?);
-                let (bytes, conflict) = merged(base, own, &live, committed.is_some());
+                let (bytes, conflict) = merged(base, own, &live);
                 conflicts.extend(conflict.then(|| path.clone()));
                 txn.write(path, bytes).map(drop)
             }
             _ => txn.write(path, block.text.as_bytes()).map(drop),
         };
-        staged.map_err(|error| Fault {
-            line: block.line,
-            problem: format!("{error}; choose another path"),
-        })?;
+        staged.map_err(|error| misplaced(block.line, error))?;
     }
     conflicts.iter().for_each(|path| txn.conflict(path));
     Ok(conflicts)
@@ -268,10 +307,8 @@ fn base_text(
         .or_else(|| txn.read(base).ok())
 }
 
-fn merged(base: Option<Bytes>, own: &[u8], live: &[u8], is_tracked: bool) -> (Vec<u8>, bool) {
+fn merged(base: Option<Bytes>, own: &[u8], live: &[u8]) -> (Vec<u8>, bool) {
     let Some(base) = base else { return (own.to_vec(), true) };
-    // A branch can be far behind, so removing a line there must not take newer ones with it.
-    let gentle = is_tracked.then(|| union(&base, live, own)).filter(|merged| !merged.conflict);
-    let merged = gentle.unwrap_or_else(|| merge(&base, own, live));
+    let merged = merge(&base, own, live);
     (merged.bytes, merged.conflict)
 }

@@ -35,13 +35,13 @@ pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
 pub use history::{Diff, Mark, Past, Redaction, Report, Version, fingerprint};
 pub use listing::Item;
-pub use merge::merge;
+pub use merge::{Merged, merge};
 pub use path::{MemPath, PathError};
 use record::Erasure;
 pub use record::{Author, Commit, Record, Step, Via, step_at};
 pub use tree::{Tree, View};
 pub use txn::Txn;
-pub use union::{has_words, union};
+pub use union::{has_words, overrule, union};
 pub use writer::Done;
 use writer::Writer;
 

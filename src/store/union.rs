@@ -79,6 +79,21 @@ fn remainder<'a>(edit: &Edit<'a>, is_spare: impl Fn(usize, Line<'a>) -> bool) ->
 /// Where both changed the same lines, both texts are kept, with `second`'s last. Of binary files,
 /// `second` is kept.
 pub fn union(base: &[u8], first: &[u8], second: &[u8]) -> Merged {
+    weave(base, first, second, Clash::KeepBoth)
+}
+
+/// As `union`, but where both replaced the same lines, only `second`'s text is kept.
+pub fn overrule(base: &[u8], first: &[u8], second: &[u8]) -> Merged {
+    weave(base, first, second, Clash::KeepSecond)
+}
+
+#[derive(PartialEq)]
+enum Clash {
+    KeepBoth,
+    KeepSecond,
+}
+
+fn weave(base: &[u8], first: &[u8], second: &[u8], clash: Clash) -> Merged {
     if let Some(merged) = whole(base, second, first) {
         return merged;
     }
@@ -120,8 +135,12 @@ pub fn union(base: &[u8], first: &[u8], second: &[u8]) -> Merged {
         let clashes = |rival: &Edit<'_>| {
             rival.overlaps(edit) && !rival.old.is_empty() && rival.new.iter().any(is_news)
         };
-        conflict |= !kept.is_empty() && !edit.old.is_empty() && two.near(edit).any(clashes);
-        additions.push((edit.old.start, 1, kept));
+        let has_rival = !kept.is_empty() && !edit.old.is_empty() && two.near(edit).any(clashes);
+        conflict |= has_rival;
+        // More lines than were replaced hold an addition, and nothing tells which one it is.
+        if !has_rival || clash == Clash::KeepBoth || edit.new.len() > edit.old.len() {
+            additions.push((edit.old.start, 1, kept));
+        }
     }
     additions.sort_by_key(|(position, side, _)| (*position, *side));
 
@@ -160,6 +179,12 @@ mod tests {
     #[test]
     fn both_texts_of_a_conflict_stay() {
         assert_eq!(merged("a\nb\nc\n", "a\n1\nc\n", "a\n2\nc\n"), ("a\n1\n2\nc\n".into(), true));
+    }
+
+    #[test]
+    fn overruling_costs_the_replacement_but_no_addition() {
+        assert_eq!(overrule(b"a\nb\n", b"0\na\n1\n", b"a\n2\n").bytes, b"0\na\n2\n");
+        assert_eq!(overrule(b"a\nb\n", b"a\n1\nc\n", b"a\n2\n").bytes, b"a\n1\nc\n2\n");
     }
 
     #[test]

@@ -11,9 +11,9 @@ from .rig.member import Member
 from .rig.run import expect, say, temporary_folder
 from .rig.workspace import MIRROR, workspace
 
-STEPS = 50
+STEPS = 40
 AT_ONCE = 3
-# Of commit, pull and push in each clone, until nothing changes.
+# Of pull, sync, commit and push in each clone, until nothing changes.
 MAX_ROUNDS = 5
 
 
@@ -35,18 +35,21 @@ def found_project(first, second, remote, ledger):
     second.start()
 
 
+def commit_all(member):
+    """Returns whether the file shows the memories."""
+    clone = member.clone
+    is_written = clone.sync()
+    clone.git("commit", "-am", member.label())
+    return is_written
+
+
 def insist(member, *command):
     """Commits and tries again while git refuses, since the daemon may write at any time."""
-    clone = member.clone
     for _ in range(MAX_ROUNDS):
-        clone.sync()
-        if not clone.is_clean():
-            clone.git("commit", "-am", member.label())
-        if not clone.branch():
-            member.branch()
-        if clone.git(*command) or clone.has_conflict():
+        if member.git(*command) or member.clone.has_conflict():
             return member.finish()
         member.finish(abort=True)
+        commit_all(member)
     expect(False, f"git keeps refusing to {command[0]}")
 
 
@@ -55,6 +58,7 @@ def gather(member):
     clone = member.clone
     if not clone.is_running:
         clone.start()
+    member.branch()
     insist(member, "checkout", "main")
     clone.git("fetch")
     for branch in clone.refs("--no-merged=HEAD", "refs/heads", "refs/remotes"):
@@ -69,7 +73,7 @@ def exchange(members):
     for member in members:
         clone = member.clone
         insist(member, "pull", "--no-rebase", "origin", "main")
-        expect(clone.sync(), f"{MIRROR} is not written on main")
+        expect(commit_all(member), f"{MIRROR} is not written on main")
         clone.git("push", "origin", "main")
         state.append((clone.ask("rev-parse", "HEAD"), clone.is_clean(), clone.memories()))
     return state

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::store::{Bytes, MemPath, has_words, union};
+use crate::store::{Bytes, MemPath, Merged, has_words, union};
 
 pub type Texts = BTreeMap<MemPath, Bytes>;
+/// Merges the base, ours and theirs of one memory.
+pub type Merge = fn(&[u8], &[u8], &[u8]) -> Merged;
 
 /// A line that many new files share says nothing about where one of them came from.
 const MAX_SHARERS: usize = 8;
@@ -23,8 +25,13 @@ pub fn words(text: &[u8]) -> HashSet<&[u8]> {
     text.split(|byte| *byte == b'\n').filter(|line| has_words(line)).collect()
 }
 
-/// For each path that `side` lacks, the new path that has its text, or half of the shorter text.
-fn renames<'a>(base: &'a Texts, side: &'a Texts) -> HashMap<&'a MemPath, &'a MemPath> {
+fn title(text: &[u8]) -> Option<&[u8]> {
+    text.split(|byte| *byte == b'\n').find(|line| has_words(line))
+}
+
+/// For each path that `side` lacks, the new path that has its text, or half of the shorter text,
+/// or is the only one with its first line.
+pub fn renames<'a>(base: &'a Texts, side: &'a Texts) -> HashMap<&'a MemPath, &'a MemPath> {
     let gone = Vec::from_iter(base.iter().filter(|(path, _)| !side.contains_key(*path)));
     let (mut holders, mut sizes) = (HashMap::<&[u8], Vec<&MemPath>>::new(), HashMap::new());
     let size = |text: &[u8]| words(text).iter().map(|line| line.len()).sum::<usize>();
@@ -50,7 +57,10 @@ fn renames<'a>(base: &'a Texts, side: &'a Texts) -> HashMap<&'a MemPath, &'a Mem
                 .flatten()
                 .for_each(|new| *shared.entry(new).or_default() += line.len());
         }
-        shared.retain(|new, bytes| *bytes * 2 >= size(text).min(sizes[new]));
+        let has_title = |new: &MemPath| {
+            title(text).is_some_and(|it| title(&side[new]) == Some(it) && holders[it].len() == 1)
+        };
+        shared.retain(|new, bytes| *bytes * 2 >= size(text).min(sizes[new]) || has_title(new));
         pairs.extend(shared.into_iter().map(|(new, bytes)| (bytes, old, new)));
     }
     pairs.sort();
@@ -72,7 +82,7 @@ impl Combined {
 }
 
 /// Applies what both sides did to `base`. New lines or a new name outweigh a delete.
-pub fn combine(base: &Texts, ours: &Texts, theirs: &Texts) -> Combined {
+pub fn combine(base: &Texts, ours: &Texts, theirs: &Texts, merge: Merge) -> Combined {
     let [our_names, their_names] = [ours, theirs].map(|side| renames(base, side));
     let mut combined = Combined::default();
     for (path, old) in base {
@@ -81,7 +91,7 @@ pub fn combine(base: &Texts, ours: &Texts, theirs: &Texts) -> Combined {
         let new_path = if their_path == path { our_path } else { their_path };
         match (ours.get(our_path), theirs.get(their_path)) {
             (Some(our), Some(their)) => {
-                let merged = union(old, our, their);
+                let merged = merge(old, our, their);
                 if merged.conflict {
                     combined
                         .conflicts
@@ -131,10 +141,11 @@ mod tests {
             ("a=1", "", "b=1", "b=1"),
             ("a=1,2", "", "a=1", ""),
             ("a=1", "b=1", "b=1,2", "b=1,2"),
+            ("a=1,2,3", "b=1,4,5", "a=1,2,3,6", "b=1,4,5,6"),
             ("", "a=1", "a=1,2", "a=1,2"),
         ] {
             for (ours, theirs) in [(one, two), (two, one)] {
-                let combined = combine(&texts(base), &texts(ours), &texts(theirs));
+                let combined = combine(&texts(base), &texts(ours), &texts(theirs), union);
                 assert_eq!(combined.texts, texts(expected), "{base} / {ours} / {theirs}");
                 assert!(combined.conflicts.is_empty());
             }

@@ -19,6 +19,8 @@ const MAX_TAKEN: usize = 200;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Made {
     Here,
+    /// Here, and perhaps from the commits of another branch: by a rebase or a squash.
+    Copied,
     Anywhere,
 }
 
@@ -55,7 +57,7 @@ impl<'a> Follower<'a> {
         // Where HEAD was, not counting the inside of a rebase.
         let mut previous = self.notes.head.clone();
         let mut previous_blob = file.blobs(previous.iter())?.pop().flatten();
-        let (mut placed, mut rebasing) = (None, false);
+        let (mut placed, mut rebasing, mut onto) = (None, false, None);
         for (Move { commit, action, .. }, blob) in
             moves.iter().zip(file.blobs(moves.iter().map(|it| &it.commit))?)
         {
@@ -63,7 +65,7 @@ impl<'a> Follower<'a> {
                 Action::Checkout(to) | Action::Rebased(to) => {
                     (branch, rebasing) = (Some(to.clone()), false)
                 }
-                Action::Rebasing => rebasing = true,
+                Action::Rebasing => (rebasing, onto) = (true, Some(commit)),
                 _ => {}
             }
             if rebasing || *action == Action::Other {
@@ -80,7 +82,13 @@ impl<'a> Follower<'a> {
                     taken.add(self.take_own_commit(previous.as_ref(), commit, *is_kept, before)?);
                 }
                 Action::Revert if *is_kept => taken.add(self.take_commit(commit, Made::Here)?),
-                Action::Receive | Action::Rebased(_) if *is_kept => {
+                Action::Rebased(_) if *is_kept => {
+                    for side in previous.iter().chain(onto) {
+                        taken.add(self.take_commit(side, Made::Anywhere)?);
+                    }
+                    taken.add(self.take_commit(commit, Made::Copied)?);
+                }
+                Action::Receive if *is_kept => {
                     taken.add(self.take_commit(commit, Made::Anywhere)?);
                 }
                 _ => {}
@@ -138,7 +146,7 @@ impl<'a> Follower<'a> {
             // An edit that was committed before a round saw it.
             let setting = Setting { by_git: false, committed: committed.as_ref() };
             taken.add(self.inbound.take(self.store, &section, setting)?);
-        } else if is_kept && let Some(mut untaken) = self.untaken(commit, Made::Here)? {
+        } else if is_kept && let Some(mut untaken) = self.untaken(commit, Made::Copied)? {
             self.skip_shelved(&mut untaken.incoming, before)?;
             taken.add(untaken.incoming.apply(self.store)?);
         }
@@ -196,7 +204,8 @@ impl<'a> Follower<'a> {
         let Some(new) = section_at(file, commit)? else { return Ok(None) };
         let base = section_of_bases(file, &bases)?;
         let (is_unrelated, base) = (base.is_none(), base.unwrap_or_default());
-        let nodes = versions::recent(file, commit, &self.notes.taken, new.span.len())?;
+        let other = if made == Made::Copied { file.recent_branches() } else { Vec::new() };
+        let nodes = versions::recent(file, commit, &self.notes.taken, &other, new.span.len())?;
         let nodes = Vec::from_iter(nodes.into_iter().map(|(_, node)| node));
 
         store.refresh();
@@ -206,7 +215,9 @@ impl<'a> Follower<'a> {
         // Every host of a shared store meets the same commits, and the first one took them.
         let is_hearsay = store.is_shared() && made == Made::Anywhere;
         incoming.skip_old(store, |path| is_unrelated || is_hearsay || base.hides(path))?;
-        incoming.skip_repeats(store, |facts| Ok(replay::repeated(facts, &nodes)))?;
+        incoming.add_passing(&new, &nodes);
+        incoming
+            .skip_repeats(|changes| Ok(replay::repeated(changes, &nodes, made == Made::Copied)))?;
         Ok(Some(Untaken { base, new, incoming }))
     }
 }

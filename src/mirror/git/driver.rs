@@ -15,11 +15,10 @@ use crate::mirror::render::{Body, Page};
 pub fn install(file: &TrackedFile) -> anyhow::Result<()> {
     let program =
         std::env::current_exe()?.to_string_lossy().replace('\'', r"'\''").replace('%', "%%");
-    let shell = format!(
-        "'{program}' merge-driver %O %A %B 2>/dev/null; \
-         git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B"
-    );
-    file.set_merge_driver("memmount", &shell)
+    let merge = format!("'{program}' merge-driver %O %A %B 2>/dev/null; git merge-file");
+    let shell = format!("{merge} --marker-size=%L -L ours -L base -L theirs %A %O %B");
+    // A base with conflict markers could not be read.
+    file.set_merge_driver("memmount", &shell, &format!("{merge} --union %A %O %B"))
 }
 
 /// Rewrites git's copies of the base, ours and theirs.

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Context;
 
-use super::combine::{Combined, Texts, combine};
-use super::replay::{self, Fact};
+use super::combine::{Combined, Merge, Texts, combine, words};
+use super::facts::Changes;
+use super::replay::Node;
 use crate::mirror::parse::{Section, is_mirrored};
 use crate::mirror::report::{Conflicts, Taken};
-use crate::store::{self, Author, Bytes, Content, MemPath, Store, Txn, Via, View};
+use crate::store::{self, Author, Bytes, Content, MemPath, Store, Txn, Via, View, overrule, union};
 
 /// The memories that differ between two sections.
 pub struct Incoming {
@@ -43,6 +44,30 @@ impl Incoming {
         Self { base: old_texts, new: new_texts, listed }
     }
 
+    /// A person's edits of a section that had the `listed` paths.
+    pub fn edits(base: Texts, new: Texts, listed: HashSet<MemPath>) -> Self {
+        Self { base, new, listed }
+    }
+
+    /// Adds the memories that came and went in the untaken `nodes`, as far as they were taken from
+    /// another branch. Neither end shows that those were deleted or renamed.
+    pub fn add_passing(&mut self, new: &Section, nodes: &[Node]) {
+        let sections = |is_taken: bool| {
+            let nodes = nodes.iter().filter(move |it| it.is_taken == is_taken);
+            nodes.filter(|it| it.is_taken || it.is_ancestor).flat_map(|it| &it.section)
+        };
+        let paths = BTreeSet::from_iter(sections(false).flat_map(|it| it.blocks.keys()));
+        let is_absent = |path: &&MemPath| new.text(path).is_none() && !new.hides(path);
+        for path in paths.into_iter().filter(is_absent).filter(|it| !self.listed.contains(*it)) {
+            let Some(taken) = sections(true).rev().find_map(|it| it.text(path)) else { continue };
+            let seen = sections(false).filter_map(|it| it.text(path));
+            let seen = HashSet::<&[u8]>::from_iter(seen.flat_map(|it| words(it.as_bytes())));
+            let is_seen = |line: &&str| seen.contains(line.trim_end_matches('\n').as_bytes());
+            let text = String::from_iter(taken.split_inclusive('\n').filter(is_seen));
+            self.base.extend((!text.is_empty()).then(|| (path.clone(), bytes(&text))));
+        }
+    }
+
     pub fn skip_deletes(&mut self) {
         self.base.retain(|path, _| self.new.contains_key(path));
     }
@@ -62,17 +87,14 @@ impl Incoming {
         Ok(())
     }
 
-    /// Leaves out the changes that `select` picks from those which would change a memory.
+    /// Leaves out the changes that `select` picks.
     pub fn skip_repeats(
         &mut self,
-        store: &Store,
-        select: impl FnOnce(&[Fact<'_>]) -> anyhow::Result<Vec<bool>>,
+        select: impl FnOnce(&Changes<'_>) -> anyhow::Result<Vec<bool>>,
     ) -> anyhow::Result<()> {
-        let live = self.live(&*store.tree(), |content| store.read(content))?;
-        let facts = replay::contested(&self.base, &self.new, &live);
-        if !facts.is_empty() {
-            let picked = facts.iter().zip(select(&facts)?).filter(|(_, is_repeat)| *is_repeat);
-            self.new = replay::without(&self.base, &self.new, &picked.map(|it| *it.0).collect());
+        let changes = Changes::between(&self.base, &self.new, &self.listed);
+        if changes.count() > 0 {
+            self.base = changes.base_after(&select(&changes)?);
         }
         Ok(())
     }
@@ -96,15 +118,23 @@ impl Incoming {
 
     pub fn would_change(&self, store: &Store) -> store::Result<bool> {
         let live = self.live(&*store.tree(), |content| store.read(content))?;
-        Ok(combine(&self.base, &live, &self.new).texts != live)
+        Ok(combine(&self.base, &live, &self.new, union).texts != live)
+    }
+
+    /// Stages a person's edits. Returns the memories where they won a conflict.
+    pub fn stage_edits(&self, txn: &mut Txn<'_>) -> store::Result<Vec<MemPath>> {
+        self.stage_with(txn, overrule)
+    }
+
+    fn stage_with(&self, txn: &mut Txn<'_>, merge: Merge) -> store::Result<Vec<MemPath>> {
+        let live = self.live(txn.base(), |content| txn.read(content))?;
+        stage(txn, &live, combine(&self.base, &live, &self.new, merge))
     }
 
     /// Commits the changes, all or nothing.
     pub fn apply(&self, store: &Store) -> anyhow::Result<Taken> {
-        let done = store.transact(&Author::user(Via::Mirror), "git", |txn| {
-            let live = self.live(txn.base(), |content| txn.read(content))?;
-            stage(txn, &live, combine(&self.base, &live, &self.new))
-        });
+        let done =
+            store.transact(&Author::user(Via::Mirror), "git", |txn| self.stage_with(txn, union));
         let done =
             done.context("a commit's changes do not fit the memories; rename what is in the way")?;
         store.acknowledge(Via::Mirror)?;

@@ -8,6 +8,7 @@
 mod combine;
 mod commits;
 pub mod driver;
+mod facts;
 mod incoming;
 mod replay;
 mod sections;
@@ -19,6 +20,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::{combine::Texts, incoming::Incoming};
 use super::inbound::{Inbound, Setting};
 use super::line::Omission;
 use super::parse::Section;
@@ -180,8 +182,8 @@ impl Follower<'_> {
             let edits = self.adopt(section)?;
             return Ok([self.take_commits(&[], &before)?, edits]);
         }
-        self.note_stashes(&before)?;
-        let commits = self.take_commits(self.new_moves(), &before)?;
+        let mut commits = self.note_stashes(&before)?;
+        commits.add(self.take_commits(self.new_moves(), &before)?);
         let edits = section.map(|section| self.take_file(section, &before)).transpose()?;
         self.forget_popped_stashes();
         Ok([commits, edits.unwrap_or_default()])
@@ -207,7 +209,7 @@ impl Follower<'_> {
             return Ok(false);
         };
         let size = blocks.values().map(|content| content.size as usize).sum();
-        let versions = versions::recent(file, commit, &[], size)?.into_iter();
+        let versions = versions::recent(file, commit, &[], &[], size)?.into_iter();
         let same =
             |node: &replay::Node| node.section.as_ref().is_some_and(|it| it.contents() == *blocks);
         let known = versions.rev().find(|(_, node)| same(node));

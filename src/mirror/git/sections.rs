@@ -24,7 +24,7 @@ pub fn merge(sections: [&Section; 3]) -> Merged {
         let shown = section.blocks.iter().filter(|(path, _)| !is_hidden(path));
         shown.map(|(path, block)| (path.clone(), block.text.as_bytes().into())).collect()
     });
-    let combined = combine(&base, &ours, &theirs);
+    let combined = combine(&base, &ours, &theirs, union);
     let mut texts =
         BTreeMap::from_iter(combined.texts.into_iter().map(|(it, text)| (it, string(&text))));
     let conflicts = combined.conflicts.into_iter();

@@ -35,28 +35,34 @@ pub fn section_of_bases(file: &TrackedFile, bases: &[Id]) -> anyhow::Result<Opti
     })
 }
 
-/// The recent versions that lead to `commit` or to one of the `taken` commits, oldest first.
-/// `size` is about that of one.
+/// The recent versions that lead to `commit` or to one of the `taken` or `other` commits, oldest
+/// first. `size` is about that of one.
 pub fn recent(
     file: &TrackedFile,
     commit: &Id,
     taken: &[Id],
+    other: &[Id],
     size: usize,
 ) -> anyhow::Result<Vec<(Id, Node)>> {
     let limit = (MAX_BYTES / size.max(1)).min(MAX_VERSIONS);
     let horizon =
         Vec::from_iter(file.resolve(&[format!("{commit}~{MAX_COMMITS}")])?.pop().flatten());
-    let tips = [slice::from_ref(commit), taken].concat();
-    let versions = file.versions(&tips, &horizon, limit)?;
-    let untaken = file.commits(commit, &[taken, &horizon].concat())?;
-    let untaken = HashSet::<Id>::from_iter(untaken);
+    let tips = [slice::from_ref(commit), other].concat();
+    let versions = file.versions(&[&tips, taken].concat(), &horizon, limit)?;
+    let untaken = file.commits(&tips, &[taken, &horizon].concat())?;
+    let beside = file.commits(&[taken, other].concat(), &[&tips[..1], &horizon].concat())?;
+    let [untaken, beside] = [untaken, beside].map(HashSet::<Id>::from_iter);
     let numbers = versions.iter().enumerate().map(|(number, version)| (&version.commit, number));
     let numbers = HashMap::<_, _>::from_iter(numbers);
     let texts = file.read_all(versions.iter().map(|version| &version.commit))?;
     let nodes = versions.iter().zip(texts).map(|(version, text)| {
         let parents = version.parents.iter().filter_map(|id| numbers.get(id).copied()).collect();
         let is_taken = !untaken.contains(&version.commit);
-        (version.commit.clone(), Node { section: section_in(&text), parents, is_taken })
+        let is_ancestor = !beside.contains(&version.commit);
+        (
+            version.commit.clone(),
+            Node { section: section_in(&text), parents, is_taken, is_ancestor },
+        )
     });
     Ok(nodes.collect())
 }

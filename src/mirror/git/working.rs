@@ -2,13 +2,14 @@
 
 use anyhow::ensure;
 
+use super::facts::Changes;
 use super::incoming::Incoming;
-use super::replay::{Fact, Facts};
 use super::versions::section_at;
 use super::{Before, Follower, Overtaken, Repository, print};
 use crate::mirror::inbound::Setting;
 use crate::mirror::parse::{Block, Section};
 use crate::mirror::report::Taken;
+use crate::store::{Content, MemPath};
 
 const MAX_STASHES: usize = 20;
 
@@ -131,14 +132,14 @@ impl Follower<'_> {
         before: &Before,
     ) -> anyhow::Result<()> {
         let file = &self.repository.file;
-        incoming.skip_repeats(self.store, |facts| {
-            let mut repeats = vec![false; facts.len()];
+        incoming.skip_repeats(|changes| {
+            let mut repeats = vec![false; changes.count()];
             for (stash, _) in self.notes.stashes.iter().filter(|(_, own)| own.is_some()) {
                 let (base, new) =
                     (section_at(file, &format!("{stash}^"))?, section_at(file, stash)?);
                 mark_changes(
                     &mut repeats,
-                    facts,
+                    changes,
                     &base.unwrap_or_default(),
                     &new.unwrap_or_default(),
                 );
@@ -147,37 +148,46 @@ impl Follower<'_> {
             if let Some((_, blocks)) = before.last.as_ref().filter(|_| before.was_own) {
                 let base =
                     before.head.as_ref().map(|it| section_at(file, it)).transpose()?.flatten();
-                let block = |(path, _): &Fact<'_>| {
-                    let bytes = self.store.read(*blocks.get(*path)?).ok()?;
+                let block = |(path, content): (&MemPath, &Content)| {
+                    let bytes = self.store.read(*content).ok()?;
                     Some((
-                        (*path).clone(),
+                        path.clone(),
                         Block { text: str::from_utf8(&bytes).ok()?.into(), line: 1 },
                     ))
                 };
-                let mut paths = facts.to_vec();
-                paths.dedup_by_key(|(path, _)| *path);
                 let new = Section {
-                    blocks: paths.iter().filter_map(block).collect(),
+                    blocks: blocks.iter().filter_map(block).collect(),
                     ..Section::default()
                 };
-                mark_changes(&mut repeats, facts, &base.unwrap_or_default(), &new);
+                mark_changes(&mut repeats, changes, &base.unwrap_or_default(), &new);
             }
             Ok(repeats)
         })
     }
 
-    /// Call before commits are taken, which forgets the states that they hold.
-    pub(super) fn note_stashes(&mut self, before: &Before) -> anyhow::Result<()> {
-        for stash in self.repository.file.stashes(MAX_STASHES) {
-            if self.notes.stashes.iter().all(|(known, _)| *known != stash) {
-                let last = before.last.as_ref().filter(|_| before.was_own).map(|it| print(&it.1));
-                let held =
-                    section_at(&self.repository.file, &stash)?.map(|it| print(&it.contents()));
-                let own = held.filter(|held| self.notes.own.contains(held) || Some(*held) == last);
-                self.notes.stashes.push((stash, own));
+    /// Call before commits are taken, which forgets the states that they hold. Takes an edit that
+    /// was stashed before a round saw it.
+    pub(super) fn note_stashes(&mut self, before: &Before) -> anyhow::Result<Taken> {
+        let (file, mut taken) = (&self.repository.file, Taken::default());
+        for stash in file.stashes(MAX_STASHES).into_iter().rev() {
+            if self.notes.stashes.iter().any(|(known, _)| *known == stash) {
+                continue;
             }
+            let section = section_at(file, &stash)?;
+            let last = before.last.as_ref().filter(|_| before.was_own).map(|it| print(&it.1));
+            let held = section.as_ref().map(|it| print(&it.contents()));
+            let mut own = held.filter(|held| self.notes.own.contains(held) || Some(*held) == last);
+            if let Some(section) = section.filter(|_| own.is_none() && before.was_own) {
+                let committed = section_at(file, &format!("{stash}^"))?;
+                if self.continues_own(&section, None)? {
+                    let setting = Setting { by_git: false, committed: committed.as_ref() };
+                    taken.add(self.inbound.take(self.store, &section, setting)?);
+                    own = held;
+                }
+            }
+            self.notes.stashes.push((stash, own));
         }
-        Ok(())
+        Ok(taken)
     }
 
     pub(super) fn forget_popped_stashes(&mut self) {
@@ -203,10 +213,6 @@ impl Follower<'_> {
     }
 }
 
-/// Marks the facts that differ between `base` and `new`.
-fn mark_changes<'a>(marks: &mut [bool], facts: &[Fact<'a>], base: &'a Section, new: &'a Section) {
-    let (mut base, mut new) = (Facts::of(base), Facts::of(new));
-    for (mark, fact) in marks.iter_mut().zip(facts) {
-        *mark |= base.holds(*fact).zip(new.holds(*fact)).is_some_and(|(old, new)| old != new);
-    }
+fn mark_changes(marks: &mut [bool], changes: &Changes<'_>, base: &Section, new: &Section) {
+    marks.iter_mut().zip(changes.brought_by(base, new)).for_each(|(mark, it)| *mark |= it);
 }
