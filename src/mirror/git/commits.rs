@@ -115,7 +115,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Notes that git has put the file of this commit in the working tree.
-    fn place(&mut self, commit: Option<&Id>) -> anyhow::Result<()> {
+    pub(super) fn place(&mut self, commit: Option<&Id>) -> anyhow::Result<()> {
         let section = commit.map(|commit| section_at(&self.repository.file, commit)).transpose()?;
         if let Some(section) = section.flatten() {
             self.inbound.pass(self.store, &section)?;

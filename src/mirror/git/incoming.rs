@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Context;
 
-use super::combine::{Combined, Merge, Texts, combine, words};
+use super::combine::{Combined, Merge, Texts, combine, renames, words};
 use super::facts::Changes;
 use super::replay::Node;
 use crate::mirror::parse::{Section, is_mirrored};
@@ -69,7 +69,8 @@ impl Incoming {
     }
 
     pub fn skip_deletes(&mut self) {
-        self.base.retain(|path, _| self.new.contains_key(path));
+        let moved = BTreeSet::from_iter(renames(&self.base, &self.new).into_keys().cloned());
+        self.base.retain(|path, _| self.new.contains_key(path) || moved.contains(path));
     }
 
     /// Leaves out the texts that their paths have had before, of the paths where `doubt` holds.

@@ -56,7 +56,8 @@ impl Follower<'_> {
             () if self.notes.stashes.iter().any(|(_, print)| *print == own) => Source::OwnStash,
             () if is_staged && !is_known => Source::Git,
             () if (is_staged || !is_known) && file.is_committed(&blob) => Source::Git,
-            () if is_known => Source::Edit,
+            // A merged stash can give the very text, and so the stamp, of an earlier write.
+            () if is_known && !self.has_popped() => Source::Edit,
             () => Source::Unknown(true),
         })
     }
@@ -177,23 +178,36 @@ impl Follower<'_> {
             let last = before.last.as_ref().filter(|_| before.was_own).map(|it| print(&it.1));
             let held = section.as_ref().map(|it| print(&it.contents()));
             let mut own = held.filter(|held| self.notes.own.contains(held) || Some(*held) == last);
-            if let Some(section) = section.filter(|_| own.is_none() && before.was_own) {
-                let committed = section_at(file, &format!("{stash}^"))?;
-                if self.continues_own(&section, None)? {
+            let parent = file.resolve(&[format!("{stash}^")])?.pop().flatten();
+            if let Some(parent) = parent.filter(|it| Some(it) == before.head.as_ref()) {
+                let committed = section_at(file, &parent)?;
+                if let Some(section) = section.filter(|_| own.is_none())
+                    && self.continues_own(&section, committed.as_ref())?
+                    && self.is_settled(&parent)?
+                {
                     let setting = Setting { by_git: false, committed: committed.as_ref() };
                     taken.add(self.inbound.take(self.store, &section, setting)?);
                     own = held;
                 }
+                self.place(Some(&parent))?;
             }
             self.notes.stashes.push((stash, own));
         }
         Ok(taken)
     }
 
+    fn has_popped(&self) -> bool {
+        let left = self.repository.file.stashes(MAX_STASHES);
+        self.notes.stashes.iter().any(|(stash, _)| !left.contains(stash))
+    }
+
     pub(super) fn forget_popped_stashes(&mut self) {
         if !self.notes.stashes.is_empty() {
             let left = self.repository.file.stashes(MAX_STASHES);
-            self.notes.stashes.retain(|(stash, _)| left.contains(stash));
+            // Else one may have been popped into a file that the next round will read.
+            if (self.is_current)() {
+                self.notes.stashes.retain(|(stash, _)| left.contains(stash));
+            }
         }
     }
 

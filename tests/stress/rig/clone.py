@@ -4,6 +4,7 @@ import hashlib
 import re
 from contextlib import suppress
 
+from .ledger import memory_of
 from .run import execute, expect
 from .workspace import MIRROR
 
@@ -141,7 +142,9 @@ class Clone:
         """Resolves a conflict. Returns whether it was real, with a line that both sides changed."""
         stages = (self.ask("show", f":{stage}:{MIRROR}") for stage in "123")
         base, ours, theirs = (set(LINE.findall(page)) for page in stages)
-        unwanted, lines = base - (ours & theirs), []
+        # A memory that one side removed is no conflict, and is left as git has it.
+        shared = set(map(memory_of, ours)) & set(map(memory_of, theirs))
+        unwanted, lines = {it for it in base - (ours & theirs) if memory_of(it) in shared}, []
         for line in self.file.read_text().splitlines():
             if not line.startswith(MARKERS) and line not in unwanted:
                 lines.append(line)

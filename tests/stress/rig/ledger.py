@@ -17,7 +17,7 @@ def memory_of(word):
     return word.replace("-", " ").split()[0]
 
 
-@dataclass
+@dataclass(eq=False)
 class Edit:
     kind: str
     name: str
@@ -104,19 +104,16 @@ def bounds(edits, order, exists):
     needed = left.difference(*(edit.view() for edit in removals))
     allowed = set(needed)
     for removal in removals:
-        # New lines or a new name outweigh it, and the memory stays as their author had it.
-        views = [edit.view() for edit in rivals(removal, edits)]
-        allowed.update(*views)
+        earlier = [edit for edit in edits[: edits.index(removal)] if edit.clone == removal.clone]
+        known = removal.view().union(*(edit.removed() for edit in earlier))
+        # New lines or a new name outweigh it. The memory stays as their author has it, with what
+        # that clone took from the other.
+        views = [edit.view() for edit in edits if edit.new and edit.new not in known]
+        if views:
+            allowed.update(known, *views)
         if views and exists and len(removals) == 1:
             needed |= left.intersection(*views)
     return needed.intersection(order) - overruled(edits, order), allowed
-
-
-def rivals(removal, edits):
-    """The edits that wrote something of which `removal` did not know."""
-    earlier = [edit for edit in edits[: edits.index(removal)] if edit.clone == removal.clone]
-    known = removal.view().union(*(edit.removed() for edit in earlier))
-    return [edit for edit in edits if edit.new and edit.new not in known]
 
 
 def overruled(edits, order):
