@@ -144,7 +144,7 @@ impl<'a> Follower<'a> {
         let place = self.notes.own.iter().position(|own| *own == print);
         // Committing one of these again would be going back to it.
         self.notes.own.drain(..place.map_or(self.notes.own.len(), |place| place + 1));
-        if place.is_some() {
+        if place.is_some() || self.notes.stashes.iter().any(|(_, own)| *own == Some(print)) {
             // The store has all of it.
         } else if !before.is_unchanged && self.continues_own(&section, committed.as_ref())? {
             // An edit that was committed before a round saw it.
