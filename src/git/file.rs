@@ -1,7 +1,7 @@
 //! What a repository knows of one file in its working tree, tracked yet or not.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -22,8 +22,8 @@ const MAX_MOVES: &str = "--max-count=500";
 
 pub struct TrackedFile {
     /// The nearest folder above it that exists, and its path from there.
-    folder: PathBuf,
-    name: String,
+    pub(super) folder: PathBuf,
+    pub(super) name: String,
     git_dir: PathBuf,
 }
 
@@ -43,7 +43,7 @@ pub struct Version {
     pub parents: Vec<Id>,
 }
 
-fn lines(output: &[u8]) -> Vec<String> {
+pub(super) fn lines(output: &[u8]) -> Vec<String> {
     String::from_utf8_lossy(output).lines().map(str::to_owned).collect()
 }
 
@@ -63,12 +63,12 @@ impl TrackedFile {
         self.folder.join(&self.name).to_string_lossy().into_owned()
     }
 
-    fn ask(&self, args: &[&str]) -> Option<Vec<String>> {
+    pub(super) fn ask(&self, args: &[&str]) -> Option<Vec<String>> {
         ask(&self.folder, args, None).map(|output| lines(&output))
     }
 
     /// For a command that only fails if something is wrong. Its input is the lines of `input`.
-    fn run(&self, args: &[&str], input: &[String]) -> anyhow::Result<Vec<u8>> {
+    pub(super) fn run(&self, args: &[&str], input: &[String]) -> anyhow::Result<Vec<u8>> {
         let mut git = command(&self.folder);
         if !input.is_empty() {
             // Not a pipe, which could fill while git waits for us to read.
@@ -150,10 +150,16 @@ impl TrackedFile {
     }
 
     /// The best common ancestors of `commit` and a merge of all the `others`.
-    pub fn merge_bases(&self, commit: &Id, others: &[Id]) -> Vec<Id> {
+    pub fn merge_bases(&self, commit: &Id, others: &[Id]) -> anyhow::Result<Vec<Id>> {
+        if others.is_empty() {
+            return Ok(Vec::new());
+        }
         let commits = [commit].into_iter().chain(others).map(String::as_str);
         let args = Vec::from_iter(["merge-base", "--all"].into_iter().chain(commits));
-        self.ask(&args).unwrap_or_default()
+        let output = command(&self.folder).args(args).output().context("cannot run git")?;
+        // 1 says that there is none. A failure must not pass for that, or deletes would be dropped.
+        ensure!(matches!(output.status.code(), Some(0 | 1)), "`git merge-base` failed");
+        Ok(lines(&output.stdout))
     }
 
     /// Those of `commits` that no other of them descends from.
@@ -234,43 +240,5 @@ impl TrackedFile {
             .chain(OPERATION_REFS)
             .map(|it| self.git_dir.join(it))
             .collect()
-    }
-
-    /// Has this clone merge the file with a shell command, unless its user has chosen another way.
-    /// `for_bases` merges several merge bases into one. Nothing that gets committed changes.
-    pub fn set_merge_driver(
-        &self,
-        driver: &str,
-        shell: &str,
-        for_bases: &str,
-    ) -> anyhow::Result<()> {
-        let answer = self.run(&["check-attr", "-z", "merge", "--", &self.name], &[])?;
-        let chosen = answer.split(|byte| *byte == 0).nth(2).unwrap_or_default();
-        if chosen != b"unspecified" && chosen != driver.as_bytes() {
-            return Ok(());
-        }
-        let set = self.ask(&["config", "--local", "--list"]).unwrap_or_default();
-        let inner = format!("{driver}-bases");
-        for (key, value) in [
-            (format!("merge.{inner}.driver"), for_bases),
-            (format!("merge.{driver}.driver"), shell),
-            (format!("merge.{driver}.recursive"), &inner),
-        ] {
-            if !set.contains(&format!("{key}={value}")) {
-                self.run(&["config", "--local", &key, value], &[])?;
-            }
-        }
-        if chosen == b"unspecified" {
-            let args = ["rev-parse", "--git-path", "info/attributes", "--show-prefix"];
-            let mut answers = lines(&self.run(&args, &[])?).into_iter();
-            let list = self.folder.join(answers.next().unwrap_or_default());
-            let path = format!("/{}{}", answers.next().unwrap_or_default(), self.name);
-            // A pattern ends at a space, and `?` stands for any one character.
-            let pattern = path.replace([' ', '\t', '\\', '*', '[', '"'], "?");
-            list.parent().map(fs::create_dir_all).transpose()?;
-            let mut list = File::options().append(true).create(true).open(list)?;
-            write!(list, "\n{pattern} merge={driver}\n")?;
-        }
-        Ok(())
     }
 }

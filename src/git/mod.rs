@@ -1,5 +1,6 @@
 //! Asking git about the project around the workspace.
 
+mod driver;
 mod file;
 mod reflog;
 

@@ -8,7 +8,7 @@ use super::decide::{Edit, Knowledge, Origin, decide};
 use super::git::{Incoming, Texts};
 use super::parse::{Fault, Section};
 use super::renders::{Blocks, Renders};
-use super::report::{Conflicts, Taken};
+use super::report::{Conflicts, Effect};
 use crate::store::{
     Author, Bytes, Content, Entry, Error, MemPath, Past, Store, Txn, Via, View, fingerprint, merge,
 };
@@ -152,7 +152,7 @@ impl Inbound {
         store: &Store,
         section: &Section,
         setting: Setting<'_>,
-    ) -> anyhow::Result<Taken> {
+    ) -> anyhow::Result<Effect> {
         let stamp = section.stamp.as_deref().unwrap_or_default();
         let (origin, base) = self.base(store, stamp, setting.by_git)?;
         let (file, author) = (section.contents(), Author::user(Via::Mirror));
@@ -190,7 +190,7 @@ impl Inbound {
         // The file may be written over next, and it is the only other copy.
         store.acknowledge(Via::Mirror)?;
         let conflicts = Conflicts { edit_won, folder_won: restored.value, ..Conflicts::default() };
-        Ok(Taken { changed: done.change.is_some(), conflicts })
+        Ok(Effect { changed: done.change.is_some(), conflicts })
     }
 }
 

@@ -99,11 +99,3 @@ impl<'a> Line<'a> {
         }
     }
 }
-
-/// The run of backticks or tildes that makes `line` a code fence.
-pub fn fence(line: &str) -> Option<&str> {
-    let line = line.trim();
-    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
-    let (run, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());
-    (run.len() >= 3 && !(mark == '`' && info.contains('`'))).then_some(run)
-}

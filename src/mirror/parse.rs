@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::escape::decode;
-use super::line::{EMPTY, Form, IGNORE_END, IGNORE_START, Line, Omission, RAW_ENDS, fence};
-use crate::store::MemPath;
+use super::line::{EMPTY, Form, IGNORE_END, IGNORE_START, Line, Omission, RAW_ENDS};
+use crate::store::{Fences, MemPath, fence};
 
 const BOM: char = '\u{feff}';
 const CONFLICT: &str = "a git conflict marker; resolve the conflict";
@@ -88,12 +88,10 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
         Some((std::mem::replace(next, *next + line.len()), line))
     });
     let mut lines = Lines { all: offsets.collect(), taken: 0 };
-    let (mut found, mut open_fence) = (None, None::<(usize, &str)>);
+    let (mut found, mut fences, mut last_text) = (None, Fences::default(), 0);
     while let Some(raw) = lines.next() {
-        if let Some((_, run)) = open_fence {
-            open_fence.take_if(|_| {
-                fence(raw).is_some_and(|end| end.starts_with(run) && end == raw.trim())
-            });
+        if fences.is_open() {
+            fences.read(raw);
             continue;
         } else if raw.starts_with("    ") || raw.starts_with('\t') {
             // Indented code, or the inside of a list.
@@ -111,12 +109,15 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
                 );
             }
             Line::Omitted(..) | Line::Unlisted(_) | Line::Stamp(_) => {}
-            Line::Text => open_fence = fence(raw).map(|run| (lines.taken, run)),
+            Line::Text => {
+                fences.read(raw);
+                last_text = lines.taken;
+            }
         }
     }
-    match (found, open_fence) {
+    match (found, fences.is_open().then_some(last_text)) {
         // It may hide the section, and would hide a new one.
-        (None, Some((line, _))) => {
+        (None, Some(line)) => {
             Err(Fault { line, problem: "this code fence never ends; close it".into() })
         }
         (None, _) if text.contains("\r</memories>") => Err(Fault {

@@ -5,11 +5,9 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::escape::{encode, encode_attribute};
-use super::line::{
-    CLOSE, EMPTY, IGNORE_END, IGNORE_START, OPEN, Omission, RAW_ENDS, STAMP_START, fence,
-};
+use super::line::{CLOSE, EMPTY, IGNORE_END, IGNORE_START, OPEN, Omission, RAW_ENDS, STAMP_START};
 use super::parse::Section;
-use crate::store::{BlobId, MemPath};
+use crate::store::{BlobId, MemPath, fence};
 
 const FRONT_MATTER: &str = "---\napplyTo: '**'\n---\n\n";
 /// What a budget must leave for the line that closes a code block.

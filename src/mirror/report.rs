@@ -29,12 +29,12 @@ pub struct Conflicts {
 
 /// What reading the file or its commits did to the memories.
 #[derive(Default)]
-pub struct Taken {
+pub struct Effect {
     pub changed: bool,
     pub conflicts: Conflicts,
 }
 
-impl Taken {
+impl Effect {
     pub fn add(&mut self, later: Self) {
         self.changed |= later.changed;
         self.conflicts.edit_won.extend(later.conflicts.edit_won);

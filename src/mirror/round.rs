@@ -8,11 +8,11 @@ use anyhow::{Context, ensure};
 
 use super::claim::claim;
 use super::file::{self, Found, MAX_SIZE};
-use super::git::{self, Follower, Overtaken, Repository};
+use super::git::{self, Effects, Follower, Overtaken, Repository};
 use super::inbound::{Inbound, Setting};
 use super::parse::{Section, parse};
 use super::render::{Page, stamp_line};
-use super::report::Taken;
+use super::report::Effect;
 use super::view::Viewer;
 use super::watch::{Watch, on_the_way};
 use super::{Options, Report};
@@ -175,13 +175,13 @@ impl Rounds {
     /// Returns whether a memory changed.
     fn take(&mut self, reading: &Reading<'_>, is_new: bool) -> anyhow::Result<bool> {
         let section = reading.section.as_ref();
-        let (mut taken, edits, by_git) = match &reading.repository {
+        let (mut effect, edits, by_git) = match &reading.repository {
             Some(repository) => {
                 let (inbound, notes, is_current) =
                     (&mut self.inbound, &mut self.git, &|| reading.is_current());
                 let mut follower =
                     Follower { store: &self.store, repository, inbound, notes, is_current };
-                let [mut commits, edits] = follower.follow(section, is_new)?;
+                let Effects { mut commits, edits } = follower.follow(section, is_new)?;
                 if std::mem::take(&mut self.take_branch) {
                     commits.add(follower.take_head()?);
                 }
@@ -192,16 +192,16 @@ impl Rounds {
                 self.take_branch = false;
                 let take = |section| self.inbound.take(&self.store, section, Setting::default());
                 let edits = section.filter(|_| is_new).map(take).transpose()?;
-                (Taken::default(), edits.unwrap_or_default(), false)
+                (Effect::default(), edits.unwrap_or_default(), false)
             }
         };
         // Writing after a checkout or a pull would make git refuse the next one.
         self.due |= !by_git && (edits.changed || section.is_some_and(|it| is_new && it.older_form));
-        taken.add(edits);
-        if taken.changed {
-            self.report.conflicts = taken.conflicts;
+        effect.add(edits);
+        if effect.changed {
+            self.report.conflicts = effect.conflicts;
         }
-        Ok(taken.changed)
+        Ok(effect.changed)
     }
 
     fn objection(&mut self, reading: &Reading<'_>) -> anyhow::Result<Option<&'static str>> {
@@ -248,7 +248,7 @@ impl Rounds {
         } else if let Some(old) = same {
             // Only the stamp would change, so the old one now stands for these blocks.
             self.inbound.renders.save(&self.store, &stamp, &rendering.blocks)?;
-            reading.repository.as_ref().inspect(|_| self.git.own(&rendering.blocks));
+            reading.repository.as_ref().inspect(|_| self.git.absorb(&rendering.blocks));
             self.inbound.saw(
                 &self.store,
                 Some((old.clone(), (*old != stamp).then_some(rendering.blocks))),
@@ -268,7 +268,7 @@ impl Rounds {
             ensure!(file::replace(path, found, &new).context("cannot write it")?, Overtaken);
             (self.due, self.report.behind, self.report.size) = (false, false, new.len());
             self.taken = Some(BlobId::of(new.as_bytes()));
-            reading.repository.as_ref().inspect(|_| self.git.own(&rendering.blocks));
+            reading.repository.as_ref().inspect(|_| self.git.absorb(&rendering.blocks));
             self.inbound.saw(&self.store, Some((stamp, None)))?;
         }
         Ok(Outcome::Done)

@@ -1,7 +1,7 @@
 //! Which lines of a Markdown text are inside a code fence.
 
 /// The run of backticks or tildes that makes `line` a code fence.
-fn fence(line: &str) -> Option<&str> {
+pub fn fence(line: &str) -> Option<&str> {
     let line = line.trim();
     let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
     let (run, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());

@@ -34,7 +34,7 @@ pub use crate::journal::{BlobId, ChangeNo};
 pub use activity::{DELETE, Event, PUT_BACK};
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
-pub use fence::Fences;
+pub use fence::{Fences, fence};
 pub use history::{Diff, Mark, Past, Redaction, Report, Version, fingerprint};
 pub use listing::Item;
 pub use merge::{Merged, merge};

@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Fences;
 use super::merge::{Edit, Merged, edits, join, lines, whole};
 
 type Line<'a> = &'a [u8];
@@ -38,10 +39,10 @@ impl<'a> Side<'a> {
             (edit, first)
         };
         let counts = count(lines);
-        let (mut heading, mut in_code) = (Line::default(), false);
+        let (mut heading, mut fences) = (Line::default(), Fences::default());
         let identity = |line: &Line<'a>| {
-            let is_fence = line.trim_ascii_start().starts_with(b"```");
-            in_code ^= is_fence;
+            fences.read(str::from_utf8(line).unwrap_or_default());
+            let in_code = fences.is_open();
             if !in_code && line.starts_with(b"#") {
                 heading = line;
             }
@@ -199,6 +200,8 @@ mod tests {
         assert_eq!(merged("", monday, tuesday).0, [monday, tuesday].concat());
         let (one, two) = ("```\nimport os\none\n```\n", "```\nimport os\ntwo\n```\n");
         assert_eq!(merged("", one, two).0, [one, two].concat());
+        let [wavy_one, wavy_two] = [one, two].map(|text| text.replace('`', "~"));
+        assert_eq!(merged("", &wavy_one, &wavy_two).0, wavy_one + &wavy_two);
         assert_eq!(merged("", one, &[one, two].concat()).0, [one, two].concat());
         assert_eq!(merged("", &[one, two].concat(), one).0, [one, two].concat());
     }

@@ -21,7 +21,7 @@ pub struct Combined {
 }
 
 /// The lines of a text that say something.
-pub fn words(text: &[u8]) -> HashSet<&[u8]> {
+pub fn worded_lines(text: &[u8]) -> HashSet<&[u8]> {
     text.split(|byte| *byte == b'\n').filter(|line| has_words(line)).collect()
 }
 
@@ -34,12 +34,12 @@ fn title(text: &[u8]) -> Option<&[u8]> {
 pub fn renames<'a>(base: &'a Texts, side: &'a Texts) -> HashMap<&'a MemPath, &'a MemPath> {
     let gone = Vec::from_iter(base.iter().filter(|(path, _)| !side.contains_key(*path)));
     let (mut holders, mut sizes) = (HashMap::<&[u8], Vec<&MemPath>>::new(), HashMap::new());
-    let size = |text: &[u8]| words(text).iter().map(|line| line.len()).sum::<usize>();
+    let size = |text: &[u8]| worded_lines(text).iter().map(|line| line.len()).sum::<usize>();
     let mut by_text = HashMap::<&[u8], Vec<&MemPath>>::new();
     for (path, text) in
         side.iter().filter(|(path, _)| !gone.is_empty() && !base.contains_key(*path))
     {
-        words(text).into_iter().for_each(|line| holders.entry(line).or_default().push(path));
+        worded_lines(text).into_iter().for_each(|line| holders.entry(line).or_default().push(path));
         by_text.entry(text).or_default().push(path);
         sizes.insert(path, size(text));
     }
@@ -50,7 +50,7 @@ pub fn renames<'a>(base: &'a Texts, side: &'a Texts) -> HashMap<&'a MemPath, &'a
             continue;
         }
         let mut shared = HashMap::<&MemPath, usize>::new();
-        for line in words(text) {
+        for line in worded_lines(text) {
             let paths = holders.get(line).filter(|paths| paths.len() <= MAX_SHARERS);
             paths
                 .into_iter()
@@ -103,7 +103,7 @@ pub fn combine(base: &Texts, ours: &Texts, theirs: &Texts, merge: Merge) -> Comb
                 combined.put(new_path, merged.bytes.into());
             }
             (Some(left), None) | (None, Some(left)) => {
-                if new_path != path || !words(left).is_subset(&words(old)) {
+                if new_path != path || !worded_lines(left).is_subset(&worded_lines(old)) {
                     combined.put(new_path, left.clone());
                 }
             }

@@ -5,11 +5,11 @@ use std::cell::LazyCell;
 
 use super::incoming::Incoming;
 use super::versions::{self, section_at, section_of_bases};
-use super::{Before, Follower, Repository, print, replay};
+use super::{Before, Follower, Repository, replay, state_of};
 use crate::git::{Action, Id, Move};
 use crate::mirror::inbound::Setting;
 use crate::mirror::parse::Section;
-use crate::mirror::report::Taken;
+use crate::mirror::report::Effect;
 
 /// How many lines of the reflog mark a place in it. Lines of one second can be equal.
 const MARK: usize = 3;
@@ -34,10 +34,13 @@ pub(super) struct Untaken {
 impl<'a> Follower<'a> {
     pub(super) fn new_moves(&self) -> &'a [Move] {
         let (moves, mark) = (&*self.repository.moves, &self.notes.moves);
-        let is_mark =
-            |start: &usize| moves[*start..].iter().map(|it| &it.line).take(mark.len()).eq(mark);
         // The earliest match, since a commit that is taken twice changes nothing.
-        (0..=moves.len()).find(is_mark).map_or(&[], |start| &moves[start + mark.len()..])
+        let after = |mark: &[String]| {
+            let is_mark = |moves: &[Move]| moves.iter().map(|it| &it.line).eq(mark);
+            moves.windows(mark.len()).position(is_mark).map(|start| &moves[start + mark.len()..])
+        };
+        // The oldest lines expire first. Without any of the mark, all that is left is newer.
+        (0..mark.len()).find_map(|expired| after(&mark[expired..])).unwrap_or(moves)
     }
 
     pub(super) fn note_position(&mut self) {
@@ -51,9 +54,9 @@ impl<'a> Follower<'a> {
         &mut self,
         moves: &[Move],
         before: &Before,
-    ) -> anyhow::Result<Taken> {
+    ) -> anyhow::Result<Effect> {
         let Repository { file, head, .. } = self.repository;
-        let (mut taken, mut branch) = (Taken::default(), self.notes.branch.clone());
+        let (mut effect, mut branch) = (Effect::default(), self.notes.branch.clone());
         // Where HEAD was, not counting the inside of a rebase.
         let mut previous = self.notes.head.clone();
         let mut previous_blob = file.blobs(previous.iter())?.pop().flatten();
@@ -79,17 +82,28 @@ impl<'a> Follower<'a> {
                 _ if !changed => {}
                 Action::Commit => {
                     self.place(placed.take())?;
-                    taken.add(self.take_own_commit(previous.as_ref(), commit, *is_kept, before)?);
+                    effect.add(self.take_local_commit(
+                        previous.as_ref(),
+                        commit,
+                        *is_kept,
+                        before,
+                    )?);
                 }
-                Action::Revert if *is_kept => taken.add(self.take_commit(commit, Made::Here)?),
+                Action::Revert if *is_kept => effect.add(self.take_commit(commit, Made::Here)?),
                 Action::Rebased(_) if *is_kept => {
                     for side in previous.iter().chain(onto) {
-                        taken.add(self.take_commit(side, Made::Anywhere)?);
+                        effect.add(self.take_commit(side, Made::Anywhere)?);
                     }
-                    taken.add(self.take_commit(commit, Made::Copied)?);
+                    effect.add(self.take_commit(commit, Made::Copied)?);
                 }
                 Action::Receive if *is_kept => {
-                    taken.add(self.take_commit(commit, Made::Anywhere)?);
+                    // If its own line of the reflog is gone, this is the only base that there is.
+                    if let Some(previous) =
+                        previous.as_ref().filter(|_| self.notes.taken.is_empty())
+                    {
+                        self.is_settled(previous)?;
+                    }
+                    effect.add(self.take_commit(commit, Made::Anywhere)?);
                 }
                 _ => {}
             }
@@ -108,10 +122,10 @@ impl<'a> Follower<'a> {
             && has_moved
             && (head.branch == self.notes.home || has_grown)
         {
-            taken.add(self.take_commit(commit, Made::Anywhere)?);
+            effect.add(self.take_commit(commit, Made::Anywhere)?);
         }
         self.note_position();
-        Ok(taken)
+        Ok(effect)
     }
 
     /// Notes that git has put the file of this commit in the working tree.
@@ -119,61 +133,63 @@ impl<'a> Follower<'a> {
         let section = commit.map(|commit| section_at(&self.repository.file, commit)).transpose()?;
         if let Some(section) = section.flatten() {
             self.inbound.pass(self.store, &section)?;
-            self.notes.own.clear();
-            self.notes.file_is_own = false;
+            self.notes.absorbed.clear();
+            self.notes.file_is_absorbed = false;
         }
         Ok(())
     }
 
     /// A commit of the working tree, which mostly holds what the store has already.
-    fn take_own_commit(
+    fn take_local_commit(
         &mut self,
         previous: Option<&Id>,
         commit: &Id,
         is_kept: bool,
         before: &Before,
-    ) -> anyhow::Result<Taken> {
+    ) -> anyhow::Result<Effect> {
         let file = &self.repository.file;
-        let Some(section) = section_at(file, commit)? else { return Ok(Taken::default()) };
-        let mut taken = Taken::default();
+        let Some(section) = section_at(file, commit)? else { return Ok(Effect::default()) };
+        let mut effect = Effect::default();
         if let Some(previous) = previous.filter(|_| is_kept) {
-            taken = self.take_commit(previous, Made::Anywhere)?;
+            effect = self.take_commit(previous, Made::Anywhere)?;
         }
         let committed = previous.map(|it| section_at(file, it)).transpose()?.flatten();
-        let print = print(&section.contents());
-        let place = self.notes.own.iter().position(|own| *own == print);
+        let state = state_of(&section.contents());
+        let place = self.notes.absorbed.iter().position(|absorbed| *absorbed == state);
         // Committing one of these again would be going back to it.
-        self.notes.own.drain(..place.map_or(self.notes.own.len(), |place| place + 1));
-        if place.is_some() || self.notes.stashes.iter().any(|(_, own)| *own == Some(print)) {
+        self.notes.absorbed.drain(..place.map_or(self.notes.absorbed.len(), |place| place + 1));
+        if place.is_some()
+            || self.notes.stashes.iter().any(|(_, absorbed)| *absorbed == Some(state))
+        {
             // The store has all of it.
-        } else if !before.is_unchanged && self.continues_own(&section, committed.as_ref())? {
+        } else if !before.is_unchanged && self.continues_absorbed(&section, committed.as_ref())? {
             // An edit that was committed before a round saw it.
             let setting = Setting { by_git: false, committed: committed.as_ref() };
-            taken.add(self.inbound.take(self.store, &section, setting)?);
+            effect.add(self.inbound.take(self.store, &section, setting)?);
         } else if is_kept && let Some(mut untaken) = self.untaken(commit, Made::Copied)? {
             self.skip_shelved(&mut untaken.incoming, before)?;
-            taken.add(untaken.incoming.apply(self.store)?);
+            effect.add(untaken.incoming.apply(self.store)?);
         }
         self.inbound.pass(self.store, &section)?;
-        self.notes.file_is_own = true;
+        self.notes.file_is_absorbed = true;
         if is_kept || previous.map(|it| self.is_settled(it)).transpose()? == Some(true) {
             self.mark_taken(commit)?;
         }
-        Ok(taken)
+        Ok(effect)
     }
 
-    pub fn take_head(&mut self) -> anyhow::Result<Taken> {
-        let Some(commit) = &self.repository.head.commit else { return Ok(Taken::default()) };
+    pub fn take_head(&mut self) -> anyhow::Result<Effect> {
+        let Some(commit) = &self.repository.head.commit else { return Ok(Effect::default()) };
         self.take_commit(commit, Made::Anywhere)
     }
 
-    fn take_commit(&mut self, commit: &Id, made: Made) -> anyhow::Result<Taken> {
+    fn take_commit(&mut self, commit: &Id, made: Made) -> anyhow::Result<Effect> {
         let Some(Untaken { base, new, incoming }) = self.untaken(commit, made)? else {
-            return Ok(Taken::default());
+            return Ok(Effect::default());
         };
-        let taken = incoming.apply(self.store)?;
+        let effect = incoming.apply(self.store)?;
         self.notes.note_withheld(self.store, &base, &new);
-        self.mark_taken(commit).map(|()| taken)
+        self.mark_taken(commit).map(|()| effect)
     }
 
     /// Whether the memories have all that `commit` would bring. If so, it counts as taken.
@@ -199,9 +215,9 @@ impl<'a> Follower<'a> {
     /// None if the file is as in a taken commit before it, or has no section.
     fn untaken(&self, commit: &Id, made: Made) -> anyhow::Result<Option<Untaken>> {
         let (file, store) = (&self.repository.file, self.store);
-        let bases = file.merge_bases(commit, &self.notes.taken);
-        if let [own, base] = &*file.blobs([commit].into_iter().chain(&bases))?
-            && own == base
+        let bases = file.merge_bases(commit, &self.notes.taken)?;
+        if let [blob, base] = &*file.blobs([commit].into_iter().chain(&bases))?
+            && blob == base
         {
             return Ok(None);
         }

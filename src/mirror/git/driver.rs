@@ -7,7 +7,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::sections::{Merged, merge};
+use super::sections::{MergedSection, merge};
 use crate::git::TrackedFile;
 use crate::mirror::parse::{Section, parse};
 use crate::mirror::render::{Body, Page};
@@ -32,7 +32,7 @@ pub fn prepare_merge(files: &[PathBuf; 3]) -> anyhow::Result<()> {
 fn prepare(pages: [&str; 3]) -> Option<[String; 3]> {
     let [base, ours, theirs] = pages.map(|page| parse(page).ok());
     let (base, ours, theirs) = (base?, ours??, theirs??);
-    let Merged { section, conflicts } =
+    let MergedSection { section, conflicts } =
         merge([base.as_ref().unwrap_or(&Section::default()), &ours, &theirs]);
     let mut items = section.items();
     let stamp = Body::of(&items, section.unlisted).stamp();

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::combine::{Texts, renames, words};
+use super::combine::{Texts, renames, worded_lines};
 use crate::mirror::parse::Section;
 use crate::store::{Bytes, MemPath, has_words};
 
@@ -30,8 +30,10 @@ impl<'a> Changes<'a> {
         let mut facts = Vec::from_iter(gone.map(|path| (path, None)));
         for (path, text) in new {
             facts.extend((!base.contains_key(path)).then_some((path, None)));
-            let before = sources.get(path).map(|old| words(&base[*old])).unwrap_or_default();
-            facts.extend(before.symmetric_difference(&words(text)).map(|it| (path, Some(*it))));
+            let before = sources.get(path).map(|old| worded_lines(&base[*old])).unwrap_or_default();
+            facts.extend(
+                before.symmetric_difference(&worded_lines(text)).map(|it| (path, Some(*it))),
+            );
         }
         Self { base, new, listed, sources, facts }
     }
@@ -47,7 +49,9 @@ impl<'a> Changes<'a> {
         let found = self.look_up(base).into_iter().zip(self.look_up(new));
         let is_brought = |(&(path, line), (before, after)): (&Fact<'a>, _)| {
             let is_added = self.new.get(path).is_some_and(|text| {
-                line.is_none_or(|it| lines.entry(path).or_insert_with(|| words(text)).contains(it))
+                line.is_none_or(|it| {
+                    lines.entry(path).or_insert_with(|| worded_lines(text)).contains(it)
+                })
             });
             after == Some(is_added) && (is_added || before == Some(true))
         };
@@ -74,7 +78,7 @@ impl<'a> Changes<'a> {
                 return (!section.hides(path)).then(|| section.text(path).is_some());
             };
             let text = section.text(names.get(path).unwrap_or(&path))?;
-            Some(lines.entry(path).or_insert_with(|| words(text.as_bytes())).contains(line))
+            Some(lines.entry(path).or_insert_with(|| worded_lines(text.as_bytes())).contains(line))
         };
         self.facts.iter().map(holds).collect()
     }

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Context;
 
-use super::combine::{Combined, Merge, Texts, combine, renames, words};
+use super::combine::{Combined, Merge, Texts, combine, renames, worded_lines};
 use super::facts::Changes;
 use super::replay::Node;
 use crate::mirror::parse::{Section, is_mirrored};
-use crate::mirror::report::{Conflicts, Taken};
+use crate::mirror::report::{Conflicts, Effect};
 use crate::store::{self, Author, Bytes, Content, MemPath, Store, Txn, Via, View, overrule, union};
 
 /// The memories that differ between two sections.
@@ -61,7 +61,7 @@ impl Incoming {
         for path in paths.into_iter().filter(is_absent).filter(|it| !self.listed.contains(*it)) {
             let Some(taken) = sections(true).rev().find_map(|it| it.text(path)) else { continue };
             let seen = sections(false).filter_map(|it| it.text(path));
-            let seen = HashSet::<&[u8]>::from_iter(seen.flat_map(|it| words(it.as_bytes())));
+            let seen = HashSet::<&[u8]>::from_iter(seen.flat_map(|it| worded_lines(it.as_bytes())));
             let is_seen = |line: &&str| seen.contains(line.trim_end_matches('\n').as_bytes());
             let text = String::from_iter(taken.split_inclusive('\n').filter(is_seen));
             self.base.extend((!text.is_empty()).then(|| (path.clone(), bytes(&text))));
@@ -133,14 +133,14 @@ impl Incoming {
     }
 
     /// Commits the changes, all or nothing.
-    pub fn apply(&self, store: &Store) -> anyhow::Result<Taken> {
+    pub fn apply(&self, store: &Store) -> anyhow::Result<Effect> {
         let done =
             store.transact(&Author::user(Via::Mirror), "git", |txn| self.stage_with(txn, union));
         let done =
             done.context("a commit's changes do not fit the memories; rename what is in the way")?;
         store.acknowledge(Via::Mirror)?;
         let conflicts = Conflicts { both_kept: done.value, ..Conflicts::default() };
-        Ok(Taken { changed: done.change.is_some(), conflicts })
+        Ok(Effect { changed: done.change.is_some(), conflicts })
     }
 }
 

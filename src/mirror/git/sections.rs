@@ -6,7 +6,7 @@ use super::combine::{Texts, combine};
 use crate::mirror::parse::{Block, Section};
 use crate::store::{MemPath, union};
 
-pub struct Merged {
+pub struct MergedSection {
     /// With both texts where they clashed.
     pub section: Section,
     /// For each memory whose same lines both changed: the base, ours and theirs.
@@ -18,7 +18,7 @@ fn string(bytes: &[u8]) -> String {
 }
 
 /// Merges a base, ours and theirs.
-pub fn merge(sections: [&Section; 3]) -> Merged {
+pub fn merge(sections: [&Section; 3]) -> MergedSection {
     let is_hidden = |path: &MemPath| sections.iter().any(|section| section.hides(path));
     let [base, ours, theirs]: [Texts; 3] = sections.map(|section| {
         let shown = section.blocks.iter().filter(|(path, _)| !is_hidden(path));
@@ -52,5 +52,8 @@ pub fn merge(sections: [&Section; 3]) -> Merged {
     }
     let blocks = texts.into_iter().map(|(path, text)| (path, Block { text, line: 1 })).collect();
     let unlisted = sections[1].unlisted.max(sections[2].unlisted);
-    Merged { section: Section { blocks, omitted, unlisted, ..Section::default() }, conflicts }
+    MergedSection {
+        section: Section { blocks, omitted, unlisted, ..Section::default() },
+        conflicts,
+    }
 }

@@ -28,7 +28,7 @@ pub fn section_of_bases(file: &TrackedFile, bases: &[Id]) -> anyhow::Result<Opti
     let Some((last, others)) = bases.split_last() else { return Ok(None) };
     Ok(match (section_of_bases(file, others)?, section_at(file, last)?) {
         (Some(ours), Some(theirs)) => {
-            let base = section_of_bases(file, &file.merge_bases(last, others))?;
+            let base = section_of_bases(file, &file.merge_bases(last, others)?)?;
             Some(merge([&base.unwrap_or_default(), &ours, &theirs]).section)
         }
         (ours, theirs) => ours.or(theirs),

@@ -2,6 +2,8 @@
 
 #[path = "../../../src/store/entry.rs"]
 mod entry;
+#[path = "../../../src/store/fence.rs"]
+mod fence;
 #[path = "../../../src/store/path.rs"]
 mod path;
 #[path = "../../../src/store/pins.rs"]
@@ -19,6 +21,7 @@ use std::hash::{DefaultHasher, Hasher};
 use serde::{Deserialize, Serialize};
 
 pub use entry::*;
+pub use fence::*;
 pub use path::*;
 pub use record::*;
 

@@ -186,3 +186,17 @@ fn hosts_of_a_shared_store_roll_nothing_back_by_a_pull() {
     two.sh("git pull -q; memmount sync");
     assert_eq!([one.view("a.md"), two.view("a.md")], ["third\n"; 2]);
 }
+
+#[test]
+fn a_pull_counts_though_the_reflog_has_expired() {
+    for pace in [Pace::Watched, Pace::Stopped] {
+        let project = Project::new(pace);
+        let mate = project.teammate();
+        mate.delete("z.md");
+        mate.commit();
+        project.script("memmount unmount || true; git reflog expire --expire=all --all");
+        project.git("switch -qc work");
+        project.pull(&mate, "--ff-only; git switch -q main");
+        project.expect("a.md=a1 m.md=1,2,3");
+    }
+}

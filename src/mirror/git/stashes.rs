@@ -1,0 +1,105 @@
+//! Stashes. One mostly holds changes that the store has, which must not count again at its pop.
+
+use super::facts::Changes;
+use super::incoming::Incoming;
+use super::versions::section_at;
+use super::{Before, Follower, state_of};
+use crate::mirror::inbound::Setting;
+use crate::mirror::parse::{Block, Section};
+use crate::mirror::report::Effect;
+use crate::store::{Content, MemPath};
+
+const MAX_STASHES: usize = 20;
+
+impl Follower<'_> {
+    /// Leaves out the store's own changes, which git has put aside and now brings back.
+    pub(super) fn skip_shelved(
+        &self,
+        incoming: &mut Incoming,
+        before: &Before,
+    ) -> anyhow::Result<()> {
+        let file = &self.repository.file;
+        incoming.skip_repeats(|changes| {
+            let mut repeats = vec![false; changes.count()];
+            for (stash, _) in self.notes.stashes.iter().filter(|(_, absorbed)| absorbed.is_some()) {
+                let (base, new) =
+                    (section_at(file, &format!("{stash}^"))?, section_at(file, stash)?);
+                mark_changes(
+                    &mut repeats,
+                    changes,
+                    &base.unwrap_or_default(),
+                    &new.unwrap_or_default(),
+                );
+            }
+            // A stash that came and went since the last round held what the file did then.
+            if let Some((_, blocks)) = before.last.as_ref().filter(|_| before.was_absorbed) {
+                let base =
+                    before.head.as_ref().map(|it| section_at(file, it)).transpose()?.flatten();
+                let block = |(path, content): (&MemPath, &Content)| {
+                    let bytes = self.store.read(*content).ok()?;
+                    Some((
+                        path.clone(),
+                        Block { text: str::from_utf8(&bytes).ok()?.into(), line: 1 },
+                    ))
+                };
+                let new = Section {
+                    blocks: blocks.iter().filter_map(block).collect(),
+                    ..Section::default()
+                };
+                mark_changes(&mut repeats, changes, &base.unwrap_or_default(), &new);
+            }
+            Ok(repeats)
+        })
+    }
+
+    /// Call before commits are taken, which forgets the states that they hold. Takes an edit that
+    /// was stashed before a round saw it.
+    pub(super) fn note_stashes(&mut self, before: &Before) -> anyhow::Result<Effect> {
+        let (file, mut effect) = (&self.repository.file, Effect::default());
+        for stash in file.stashes(MAX_STASHES).into_iter().rev() {
+            if self.notes.stashes.iter().any(|(known, _)| *known == stash) {
+                continue;
+            }
+            let section = section_at(file, &stash)?;
+            let last =
+                before.last.as_ref().filter(|_| before.was_absorbed).map(|it| state_of(&it.1));
+            let held = section.as_ref().map(|it| state_of(&it.contents()));
+            let mut absorbed =
+                held.filter(|held| self.notes.absorbed.contains(held) || Some(*held) == last);
+            let parent = file.resolve(&[format!("{stash}^")])?.pop().flatten();
+            if let Some(parent) = parent.filter(|it| Some(it) == before.head.as_ref()) {
+                let committed = section_at(file, &parent)?;
+                if let Some(section) = section.filter(|_| absorbed.is_none())
+                    && self.continues_absorbed(&section, committed.as_ref())?
+                    && self.is_settled(&parent)?
+                {
+                    let setting = Setting { by_git: false, committed: committed.as_ref() };
+                    effect.add(self.inbound.take(self.store, &section, setting)?);
+                    absorbed = held;
+                }
+                self.place(Some(&parent))?;
+            }
+            self.notes.stashes.push((stash, absorbed));
+        }
+        Ok(effect)
+    }
+
+    pub(super) fn has_popped(&self) -> bool {
+        let left = self.repository.file.stashes(MAX_STASHES);
+        self.notes.stashes.iter().any(|(stash, _)| !left.contains(stash))
+    }
+
+    pub(super) fn forget_popped_stashes(&mut self) {
+        if !self.notes.stashes.is_empty() {
+            let left = self.repository.file.stashes(MAX_STASHES);
+            // Else one may have been popped into a file that the next round will read.
+            if (self.is_current)() {
+                self.notes.stashes.retain(|(stash, _)| left.contains(stash));
+            }
+        }
+    }
+}
+
+fn mark_changes(marks: &mut [bool], changes: &Changes<'_>, base: &Section, new: &Section) {
+    marks.iter_mut().zip(changes.brought_by(base, new)).for_each(|(mark, it)| *mark |= it);
+}
