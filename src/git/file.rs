@@ -1,10 +1,9 @@
 //! What a repository knows of one file in its working tree, tracked yet or not.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::slice;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -23,8 +22,8 @@ const MAX_MOVES: &str = "--max-count=500";
 
 pub struct TrackedFile {
     /// The nearest folder above it that exists, and its path from there.
-    folder: PathBuf,
-    name: String,
+    pub(super) folder: PathBuf,
+    pub(super) name: String,
     git_dir: PathBuf,
 }
 
@@ -44,7 +43,7 @@ pub struct Version {
     pub parents: Vec<Id>,
 }
 
-fn lines(output: &[u8]) -> Vec<String> {
+pub(super) fn lines(output: &[u8]) -> Vec<String> {
     String::from_utf8_lossy(output).lines().map(str::to_owned).collect()
 }
 
@@ -64,12 +63,12 @@ impl TrackedFile {
         self.folder.join(&self.name).to_string_lossy().into_owned()
     }
 
-    fn ask(&self, args: &[&str]) -> Option<Vec<String>> {
+    pub(super) fn ask(&self, args: &[&str]) -> Option<Vec<String>> {
         ask(&self.folder, args, None).map(|output| lines(&output))
     }
 
     /// For a command that only fails if something is wrong. Its input is the lines of `input`.
-    fn run(&self, args: &[&str], input: &[String]) -> anyhow::Result<Vec<u8>> {
+    pub(super) fn run(&self, args: &[&str], input: &[String]) -> anyhow::Result<Vec<u8>> {
         let mut git = command(&self.folder);
         if !input.is_empty() {
             // Not a pipe, which could fill while git waits for us to read.
@@ -151,10 +150,16 @@ impl TrackedFile {
     }
 
     /// The best common ancestors of `commit` and a merge of all the `others`.
-    pub fn merge_bases(&self, commit: &Id, others: &[Id]) -> Vec<Id> {
+    pub fn merge_bases(&self, commit: &Id, others: &[Id]) -> anyhow::Result<Vec<Id>> {
+        if others.is_empty() {
+            return Ok(Vec::new());
+        }
         let commits = [commit].into_iter().chain(others).map(String::as_str);
         let args = Vec::from_iter(["merge-base", "--all"].into_iter().chain(commits));
-        self.ask(&args).unwrap_or_default()
+        let output = command(&self.folder).args(args).output().context("cannot run git")?;
+        // 1 says that there is none. A failure must not pass for that, or deletes would be dropped.
+        ensure!(matches!(output.status.code(), Some(0 | 1)), "`git merge-base` failed");
+        Ok(lines(&output.stdout))
     }
 
     /// Those of `commits` that no other of them descends from.
@@ -164,9 +169,16 @@ impl TrackedFile {
         Ok(lines(&self.run(&args, &[])?))
     }
 
-    /// The commits that `tip` has and `without` lack.
-    pub fn commits(&self, tip: &Id, without: &[Id]) -> anyhow::Result<Vec<Id>> {
-        Ok(lines(&self.run(&["rev-list", "--stdin"], &range(slice::from_ref(tip), without))?))
+    /// The commits that `tips` have and `without` lack.
+    pub fn commits(&self, tips: &[Id], without: &[Id]) -> anyhow::Result<Vec<Id>> {
+        Ok(lines(&self.run(&["rev-list", "--stdin"], &range(tips, without))?))
+    }
+
+    /// The tips of the local and remote branches that changed last.
+    pub fn recent_branches(&self) -> Vec<Id> {
+        let options = ["--count=20", "--sort=-committerdate", "--format=%(objectname)"];
+        let args = [&["for-each-ref"], &options[..], &["refs/heads", "refs/remotes"]].concat();
+        self.ask(&args).unwrap_or_default()
     }
 
     /// The newest `limit` versions that `tips` have and `without` lack, oldest first. This walks
@@ -228,31 +240,5 @@ impl TrackedFile {
             .chain(OPERATION_REFS)
             .map(|it| self.git_dir.join(it))
             .collect()
-    }
-
-    /// Has this clone merge the file with a shell command, unless its user has chosen another way.
-    /// Nothing that gets committed changes.
-    pub fn set_merge_driver(&self, driver: &str, shell: &str) -> anyhow::Result<()> {
-        let answer = self.run(&["check-attr", "-z", "merge", "--", &self.name], &[])?;
-        let chosen = answer.split(|byte| *byte == 0).nth(2).unwrap_or_default();
-        if chosen != b"unspecified" && chosen != driver.as_bytes() {
-            return Ok(());
-        }
-        let key = format!("merge.{driver}.driver");
-        if self.ask(&["config", "--local", "--get", &key]).is_none_or(|value| value != [shell]) {
-            self.run(&["config", "--local", &key, shell], &[])?;
-        }
-        if chosen == b"unspecified" {
-            let args = ["rev-parse", "--git-path", "info/attributes", "--show-prefix"];
-            let mut answers = lines(&self.run(&args, &[])?).into_iter();
-            let list = self.folder.join(answers.next().unwrap_or_default());
-            let path = format!("/{}{}", answers.next().unwrap_or_default(), self.name);
-            // A pattern ends at a space, and `?` stands for any one character.
-            let pattern = path.replace([' ', '\t', '\\', '*', '[', '"'], "?");
-            list.parent().map(fs::create_dir_all).transpose()?;
-            let mut list = File::options().append(true).create(true).open(list)?;
-            write!(list, "\n{pattern} merge={driver}\n")?;
-        }
-        Ok(())
     }
 }

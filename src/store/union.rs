@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Fences;
 use super::merge::{Edit, Merged, edits, join, lines, whole};
 
 type Line<'a> = &'a [u8];
@@ -38,10 +39,10 @@ impl<'a> Side<'a> {
             (edit, first)
         };
         let counts = count(lines);
-        let (mut heading, mut in_code) = (Line::default(), false);
+        let (mut heading, mut fences) = (Line::default(), Fences::default());
         let identity = |line: &Line<'a>| {
-            let is_fence = line.trim_ascii_start().starts_with(b"```");
-            in_code ^= is_fence;
+            fences.read(str::from_utf8(line).unwrap_or_default());
+            let in_code = fences.is_open();
             if !in_code && line.starts_with(b"#") {
                 heading = line;
             }
@@ -79,6 +80,21 @@ fn remainder<'a>(edit: &Edit<'a>, is_spare: impl Fn(usize, Line<'a>) -> bool) ->
 /// Where both changed the same lines, both texts are kept, with `second`'s last. Of binary files,
 /// `second` is kept.
 pub fn union(base: &[u8], first: &[u8], second: &[u8]) -> Merged {
+    weave(base, first, second, Clash::KeepBoth)
+}
+
+/// As `union`, but where both replaced the same lines, only `second`'s text is kept.
+pub fn overrule(base: &[u8], first: &[u8], second: &[u8]) -> Merged {
+    weave(base, first, second, Clash::KeepSecond)
+}
+
+#[derive(PartialEq)]
+enum Clash {
+    KeepBoth,
+    KeepSecond,
+}
+
+fn weave(base: &[u8], first: &[u8], second: &[u8], clash: Clash) -> Merged {
     if let Some(merged) = whole(base, second, first) {
         return merged;
     }
@@ -120,8 +136,12 @@ pub fn union(base: &[u8], first: &[u8], second: &[u8]) -> Merged {
         let clashes = |rival: &Edit<'_>| {
             rival.overlaps(edit) && !rival.old.is_empty() && rival.new.iter().any(is_news)
         };
-        conflict |= !kept.is_empty() && !edit.old.is_empty() && two.near(edit).any(clashes);
-        additions.push((edit.old.start, 1, kept));
+        let has_rival = !kept.is_empty() && !edit.old.is_empty() && two.near(edit).any(clashes);
+        conflict |= has_rival;
+        // More lines than were replaced hold an addition, and nothing tells which one it is.
+        if !has_rival || clash == Clash::KeepBoth || edit.new.len() > edit.old.len() {
+            additions.push((edit.old.start, 1, kept));
+        }
     }
     additions.sort_by_key(|(position, side, _)| (*position, *side));
 
@@ -163,6 +183,12 @@ mod tests {
     }
 
     #[test]
+    fn overruling_costs_the_replacement_but_no_addition() {
+        assert_eq!(overrule(b"a\nb\n", b"0\na\n1\n", b"a\n2\n").bytes, b"0\na\n2\n");
+        assert_eq!(overrule(b"a\nb\n", b"a\n1\nc\n", b"a\n2\n").bytes, b"a\n1\nc\n2\n");
+    }
+
+    #[test]
     fn neighbours_and_removals_are_no_conflict() {
         assert_eq!(merged("a\nb\n", "a\nB\n", "A\nb\n"), ("A\nB\n".into(), false));
         assert_eq!(merged("a\nb\nc\n", "x\nc\n", "b\nc\n"), ("x\nc\n".into(), false));
@@ -174,6 +200,8 @@ mod tests {
         assert_eq!(merged("", monday, tuesday).0, [monday, tuesday].concat());
         let (one, two) = ("```\nimport os\none\n```\n", "```\nimport os\ntwo\n```\n");
         assert_eq!(merged("", one, two).0, [one, two].concat());
+        let [wavy_one, wavy_two] = [one, two].map(|text| text.replace('`', "~"));
+        assert_eq!(merged("", &wavy_one, &wavy_two).0, wavy_one + &wavy_two);
         assert_eq!(merged("", one, &[one, two].concat()).0, [one, two].concat());
         assert_eq!(merged("", &[one, two].concat(), one).0, [one, two].concat());
     }

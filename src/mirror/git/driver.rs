@@ -7,7 +7,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::sections::{Merged, merge};
+use super::sections::{MergedSection, merge};
 use crate::git::TrackedFile;
 use crate::mirror::parse::{Section, parse};
 use crate::mirror::render::{Body, Page};
@@ -15,11 +15,10 @@ use crate::mirror::render::{Body, Page};
 pub fn install(file: &TrackedFile) -> anyhow::Result<()> {
     let program =
         std::env::current_exe()?.to_string_lossy().replace('\'', r"'\''").replace('%', "%%");
-    let shell = format!(
-        "'{program}' merge-driver %O %A %B 2>/dev/null; \
-         git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B"
-    );
-    file.set_merge_driver("memmount", &shell)
+    let merge = format!("'{program}' merge-driver %O %A %B 2>/dev/null; git merge-file");
+    let shell = format!("{merge} --marker-size=%L -L ours -L base -L theirs %A %O %B");
+    // A base with conflict markers could not be read.
+    file.set_merge_driver("memmount", &shell, &format!("{merge} --union %A %O %B"))
 }
 
 /// Rewrites git's copies of the base, ours and theirs.
@@ -33,7 +32,7 @@ pub fn prepare_merge(files: &[PathBuf; 3]) -> anyhow::Result<()> {
 fn prepare(pages: [&str; 3]) -> Option<[String; 3]> {
     let [base, ours, theirs] = pages.map(|page| parse(page).ok());
     let (base, ours, theirs) = (base?, ours??, theirs??);
-    let Merged { section, conflicts } =
+    let MergedSection { section, conflicts } =
         merge([base.as_ref().unwrap_or(&Section::default()), &ours, &theirs]);
     let mut items = section.items();
     let stamp = Body::of(&items, section.unlisted).stamp();
