@@ -1,5 +1,6 @@
 //! What every command starts from: the workspace, its daemon, and paths as people type them.
 
+use std::io::ErrorKind;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
@@ -9,6 +10,7 @@ use super::{output, secrets};
 use crate::control::{Control, Status};
 use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
 use crate::daemon::{self, AlreadyRunning, Config, Flags, NoFuse};
+use crate::mount;
 use crate::places::absolute;
 use crate::socket::with_address;
 use crate::store::MemPath;
@@ -30,12 +32,46 @@ impl Context {
         Ok(Self { workspace: Workspace::here()? })
     }
 
+    /// Fails in a sandbox that forbids sockets, where no daemon can be reached or started.
+    pub fn check_sockets(&self) -> anyhow::Result<()> {
+        self.connect().map(drop)
+    }
+
+    fn connect(&self) -> anyhow::Result<Option<Control>> {
+        match Control::connect(&self.workspace.path(CONTROL_SOCKET)) {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                self.workspace.check_private()?;
+                bail!("a sandbox blocks memmount's socket: {error}\n{}", self.without_sockets()?)
+            }
+            control => Ok(control.ok()),
+        }
+    }
+
+    /// What to do where only files can be reached.
+    fn without_sockets(&self) -> anyhow::Result<String> {
+        let config = Config::load(&self.workspace)?;
+        let mountpoint = self.workspace.path(&config.mountpoint);
+        let plain = config.plain_files().map(|dir| self.workspace.path(dir));
+        let mounted = mount::connection(&mountpoint).map(|_| mountpoint.clone());
+        Ok(match mounted.or(plain.filter(|dir| self.workspace.exists() && dir.is_dir())) {
+            Some(dir) => format!(
+                "The memories are the files in {}. Read, search and edit them there, \
+                 or run this command outside the sandbox.",
+                dir.display()
+            ),
+            None => format!(
+                "Run `memmount mount` outside the sandbox. The memories are then the files in {}.",
+                mountpoint.display()
+            ),
+        })
+    }
+
     /// The daemon and its status, if it is running.
     pub fn running(&self) -> anyhow::Result<Option<(Control, Status)>> {
         self.workspace.check_private()?;
-        let control = Control::connect(&self.workspace.path(CONTROL_SOCKET));
+        let control = self.connect()?;
         // A daemon that is starting answers once it is ready, and hangs up if it fails.
-        Ok(control.ok().and_then(|mut control| control.status().ok().map(|it| (control, it))))
+        Ok(control.and_then(|mut control| control.status().ok().map(|it| (control, it))))
     }
 
     /// The daemon and its status. It is started if the workspace exists, mounted if it can be.

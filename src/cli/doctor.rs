@@ -13,6 +13,7 @@ pub struct Doctor;
 
 impl Doctor {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        context.check_sockets()?;
         std::env::set_current_dir(&context.workspace.root)?;
         let status = context.running().ok().flatten().map(|(_, status)| status);
         let (mut rows, mut faults) = (Vec::new(), 0);

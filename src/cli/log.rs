@@ -15,7 +15,7 @@ const LINES_ON_A_TERMINAL: usize = 50;
 /// List what agents and people did, reads and failures too, oldest first
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  memmount log --follow\n  memmount log prefs.md --actor claude --since 2h"
+    after_help = "Example:\n  memmount log --follow\n  memmount log prefs.md --actor claude-code --since 2h"
 )]
 pub struct Log {
     /// Only this memory, or what is in this folder

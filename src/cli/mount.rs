@@ -51,7 +51,7 @@ impl Serve {
 impl Start {
     fn run(mut self, context: &Context, fuse: bool) -> anyhow::Result<()> {
         let workspace = &context.workspace;
-
+        context.check_sockets()?;
         self.flags.fuse = Some(fuse);
         let backend = self.flags.backend.unwrap_or(Config::load(workspace)?.backend);
         self.flags.anchor(workspace, backend)?;

@@ -30,12 +30,11 @@ impl Change {
     }
 }
 
-pub fn apply(store: &Store, change: &Change) -> anyhow::Result<Outcome> {
-    let author = Author::user(Via::Cli);
-    let done = store.transact(&author, change.command(), |txn| stage(store, txn, change));
+pub fn apply(store: &Store, author: &Author, change: &Change) -> anyhow::Result<Outcome> {
+    let done = store.transact(author, change.command(), |txn| stage(store, txn, change));
     let done = done.map_err(|error| {
         let kind = error.downcast_ref().map_or("already exists", Error::kind);
-        store.log(Event::new(&author, change.command(), &change.path().to_string(), Some(kind)));
+        store.log(Event::new(author, change.command(), &change.path().to_string(), Some(kind)));
         let at = if let Change::Restore { at, .. } = change { *at } else { None };
         error.downcast().map_or_else(|other| other, |error| explain(store, error, at))
     })?;
@@ -109,8 +108,8 @@ fn import(
     Ok(format!("Imported {}", text::count(count, "file")))
 }
 
-pub fn redact(store: &Store, path: &MemPath) -> anyhow::Result<Redaction> {
-    let redacted = store.redact(&Author::user(Via::Cli), path);
+pub fn redact(store: &Store, author: &Author, path: &MemPath) -> anyhow::Result<Redaction> {
+    let redacted = store.redact(author, path);
     let redaction = redacted.map_err(|error| explain(store, error, None))?;
     store.acknowledge(Via::Cli)?;
     Ok(redaction)

@@ -3,6 +3,7 @@
 use anyhow::{Context, anyhow};
 
 use super::message::{Data, Filter};
+use crate::process::usual_name;
 use crate::store::{ChangeNo, Error, Event, Item, MemPath, Store, Version, View};
 use crate::text;
 
@@ -42,8 +43,9 @@ pub fn select(mut events: Vec<Event>, filter: &Filter) -> Vec<Event> {
     };
     events.retain(|event| {
         let named = |folder| event.from.iter().chain([&event.path]).any(|it| within(it, folder));
+        let same_actor = |actor| usual_name(actor) == usual_name(&event.author.actor);
         filter.path.as_ref().is_none_or(named)
-            && filter.actor.as_ref().is_none_or(|actor| *actor == event.author.actor)
+            && filter.actor.as_deref().is_none_or(same_actor)
             && filter.since.is_none_or(|since| event.time >= since)
             && filter.until.is_none_or(|until| event.time <= until)
     });

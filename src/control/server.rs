@@ -14,7 +14,7 @@ use super::reads::{self, explain};
 use crate::brief::brief;
 use crate::keys::Keys;
 use crate::search::Search;
-use crate::store::Store;
+use crate::store::{Author, Store};
 
 /// What only the daemon as a whole can answer.
 pub trait Host: Send + Sync {
@@ -61,6 +61,7 @@ impl Server {
 
     fn answer(&self, stream: &UnixStream, request: Request) -> io::Result<()> {
         let store = &*self.store;
+        let author = || Author::of_command(stream);
         store.refresh();
         match request {
             Request::Status => send(stream, self.host.status()),
@@ -81,8 +82,8 @@ impl Server {
             ),
             Request::Log { filter, follow } => self.log(stream, filter, follow),
             Request::ClearLog => send(stream, store.clear_log()),
-            Request::Change(change) => send(stream, changes::apply(store, &change)),
-            Request::Redact(path) => send(stream, changes::redact(store, &path)),
+            Request::Change(change) => send(stream, changes::apply(store, &author(), &change)),
+            Request::Redact(path) => send(stream, changes::redact(store, &author(), &path)),
             Request::Search(query) => {
                 let found = reads::check_exists(store, &query.folder)
                     .and_then(|()| Ok(self.search.find(&query)?));

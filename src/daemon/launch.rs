@@ -45,6 +45,10 @@ pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::R
         .arg("daemon")
         .env_remove(PASSPHRASE_VARIABLE)
         .current_dir(&workspace.root);
+    // It outlives the agent that may have started it, and what it runs is not that agent's work.
+    for marker in crate::process::markers() {
+        command.env_remove(marker);
+    }
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
     let mut daemon = command.spawn().context("cannot start the daemon")?;
     daemon.stdin.take().map(|orders| serde_json::to_writer(orders, flags)).transpose()?;

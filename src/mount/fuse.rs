@@ -18,7 +18,7 @@ use rustix::process::{getegid, geteuid};
 use super::fs::{Access, Attr, Caller, Error, Fs, New, READ_ONLY, Result, SetAttr, is_decoy_name};
 use super::shared::Shared;
 use crate::process::Process;
-use crate::store::{Author, Body, Entry, Ino, Time, Via};
+use crate::store::{Author, Body, Entry, Ino, Time};
 
 /// The kernel may cache for ever, since we tell it exactly what changes.
 const TTL: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -34,7 +34,7 @@ pub struct Fuse {
 }
 
 fn author(request: &Request) -> Author {
-    Author::process(request.pid(), Via::Mount)
+    Author::on_mount(request.pid())
 }
 
 fn permissions(mode: u32) -> u16 {

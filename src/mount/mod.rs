@@ -25,7 +25,7 @@ use crate::store::{Store, Subscriber};
 use guardian::Guardian;
 pub use guardian::guard;
 use shared::Shared;
-pub use system::{check_device, check_helper, clear_dead, is_dead, needs_helper};
+pub use system::{check_device, check_helper, clear_dead, connection, is_dead, needs_helper};
 
 pub struct Mount {
     dir: PathBuf,

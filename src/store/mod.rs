@@ -39,6 +39,7 @@ pub use history::{Diff, Mark, Past, Redaction, Report, Version, fingerprint};
 pub use listing::Item;
 pub use merge::merge;
 pub use path::{MemPath, PathError};
+pub use pins::GIT;
 use record::Erasure;
 pub use record::{Author, Commit, Record, Step, Via, step_at};
 pub use tree::{Tree, View};

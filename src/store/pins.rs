@@ -8,13 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::MemPath;
 use super::record::{Author, Record, Step, Via};
 
+/// The actor of what git does on the mount.
+pub const GIT: &str = "git";
+
 /// The paths whose pinned memory git may have removed. Every host works them out from the records.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct WaitingPins(BTreeSet<MemPath>);
 
 /// The plain files do not tell who changed them.
 fn may_be_git(author: &Author) -> bool {
-    author.via == Via::Folder || (author.via == Via::Mount && author.actor == "git")
+    author.via == Via::Folder || (author.via == Via::Mount && author.actor == GIT)
 }
 
 impl WaitingPins {

@@ -58,8 +58,8 @@ impl Tool {
                 return refusal.into();
             }
         };
-        let author =
-            fields.agent().map_or_else(|| peer.clone(), |name| Author::new(name, Via::Tool));
+        let named = |name| Author::new(crate::process::usual_name(name), Via::Tool);
+        let author = fields.agent().map_or_else(|| peer.clone(), named);
         let outcome = self.run(&fields, &author);
         // The store logs what was committed, and a brief is no access.
         if !outcome.as_ref().is_ok_and(|done| done.change.is_some() || fields.name() == "brief") {

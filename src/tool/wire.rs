@@ -8,7 +8,7 @@ use memmount::Reply;
 
 use super::{Refusal, Tool};
 use crate::linger::linger;
-use crate::store::{Author, Event, Via};
+use crate::store::{Author, Event};
 
 const MAX_LINE: u64 = 64 << 20;
 /// A line is read in pieces of this size. The first is free, so that clients who stall in the
@@ -59,7 +59,7 @@ fn next_line(reader: &mut impl BufRead) -> io::Result<Result<(Vec<u8>, Share), S
 impl Tool {
     /// Serves one client until it hangs up. No lock is held while it is read or written.
     pub fn serve(&self, stream: &UnixStream) -> io::Result<()> {
-        let peer = Author::peer(stream, Via::Tool);
+        let peer = Author::of_tool_client(stream);
         let mut reader = BufReader::new(stream);
         loop {
             match next_line(&mut reader)? {

@@ -30,13 +30,13 @@ fn names_the_actor(ws: &Workspace) {
     let mut named = create("/memories/a.md", "one");
     named["agent"] = json!("planner");
     ws.tool(named).ok();
-    ws.create("a.md", "two");
+    // Not from this process, which counts as an agent if one runs the tests.
+    ws.run(&["call", &create("/memories/a.md", "two").to_string()]).ok();
     ws.sh("sed -i s/two/three/ memories/a.md");
 
     let history = ws.history("a.md");
-    let this_process = std::fs::read_to_string("/proc/self/comm").unwrap();
     assert_mentions(&history[0].actor, "sed");
-    assert_eq!(history[1].actor, this_process.trim_end());
+    assert_eq!(history[1].actor, "memmount");
     assert_eq!(history[2].actor, "planner");
     assert_mentions(&ws.run(&["history", "a.md"]).ok(), "planner");
 }

@@ -1,13 +1,21 @@
 //! Who a process is, as `/proc` tells it. It may end at any moment, and then tells nothing.
 
+mod agent;
+mod author;
+mod lineage;
+
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirEntry};
-use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use crate::store::{Author, Via};
+pub use agent::{markers, usual_name};
+pub use author::own_agent;
+
+/// Fields of `stat`, numbered as in proc_pid_stat(5).
+const STARTED: usize = 22;
+const ENVIRONMENT_ADDRESS: usize = 50;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Process {
@@ -27,18 +35,14 @@ impl PartialEq for Process {
 impl Process {
     /// The process that a thread belongs to. FUSE names the thread.
     pub fn of(thread: u32) -> Option<Self> {
-        let status = read(thread, "status")?;
-        let id = status.lines().find_map(|line| line.strip_prefix("Tgid:"))?.trim().parse().ok()?;
-        // The name comes before this, and may hold spaces and brackets.
-        let started = read(id, "stat")?.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+        let id = status_field(&read(thread, "status")?, "Tgid:")?.parse().ok()?;
+        let started = stat_field(&read(id, "stat")?, STARTED)?;
         Some(Self { id, started, thread })
     }
 
     /// The program's name without its folder, and its arguments.
     pub fn command_line(self) -> (OsString, Vec<OsString>) {
-        let line = fs::read(format!("/proc/{}/cmdline", self.id)).unwrap_or_default();
-        let words = line.strip_suffix(b"\0").unwrap_or(&line).split(|byte| *byte == 0);
-        let mut words = words.map(|word| OsStr::from_bytes(word).to_owned());
+        let mut words = words(self.id, "cmdline").into_iter();
         let program = PathBuf::from(words.next().unwrap_or_default());
         (program.file_name().unwrap_or_default().to_owned(), words.collect())
     }
@@ -62,16 +66,17 @@ fn read(id: u32, file: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-impl Author {
-    pub fn process(id: u32, via: Via) -> Self {
-        read(id, "comm").map_or_else(|| Self::user(via), |name| Self::new(name.trim_end(), via))
-    }
+fn words(id: u32, file: &str) -> Vec<OsString> {
+    let line = fs::read(format!("/proc/{id}/{file}")).unwrap_or_default();
+    let words = line.strip_suffix(b"\0").unwrap_or(&line).split(|byte| *byte == 0);
+    words.map(|word| OsStr::from_bytes(word).to_owned()).collect()
+}
 
-    /// The process at the other end of a socket.
-    pub fn peer(socket: impl AsFd, via: Via) -> Self {
-        match rustix::net::sockopt::socket_peercred(socket) {
-            Ok(peer) => Self::process(peer.pid.as_raw_pid().cast_unsigned(), via),
-            Err(_) => Self::user(via),
-        }
-    }
+fn status_field<'a>(status: &'a str, label: &str) -> Option<&'a str> {
+    status.lines().find_map(|line| line.strip_prefix(label)).map(str::trim)
+}
+
+fn stat_field(stat: &str, number: usize) -> Option<u64> {
+    // The name is the second, and may hold spaces and brackets.
+    stat.rsplit_once(") ")?.1.split(' ').nth(number - 3)?.parse().ok()
 }

@@ -1,0 +1,95 @@
+//! The name that a process's changes are signed with. An agent has the same on every door.
+
+use std::num::NonZeroUsize;
+use std::os::fd::AsFd;
+use std::sync::LazyLock;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+
+use super::lineage::Member;
+use super::{ENVIRONMENT_ADDRESS, STARTED, read, stat_field};
+use crate::store::{Author, GIT, Via};
+
+const REMEMBERED: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+
+/// Finding an agent takes several reads for each ancestor, which is too much for every write.
+static KNOWN: LazyLock<Mutex<LruCache<Key, Identity>>> =
+    LazyLock::new(|| Mutex::new(LruCache::new(REMEMBERED)));
+
+/// A thread, until it ends or runs another program.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    thread: u32,
+    name: String,
+    started: u64,
+    environment_address: u64,
+}
+
+impl Key {
+    fn of(thread: u32) -> Option<Self> {
+        let stat = read(thread, &format!("task/{thread}/stat"))?;
+        Some(Self {
+            thread,
+            name: stat.rsplit_once(") ")?.0.to_owned(),
+            started: stat_field(&stat, STARTED)?,
+            environment_address: stat_field(&stat, ENVIRONMENT_ADDRESS)?,
+        })
+    }
+}
+
+#[derive(Clone)]
+struct Identity {
+    program: String,
+    agent: Option<&'static str>,
+}
+
+impl Identity {
+    fn of(thread: u32) -> Option<Self> {
+        let key = Key::of(thread)?;
+        if let Some(known) = KNOWN.lock().get(&key) {
+            return Some(known.clone());
+        }
+        let process = Member::of(thread)?;
+        let found = Self { agent: process.agent().map(|agent| agent.name), program: process.name };
+        KNOWN.lock().put(key, found.clone());
+        Some(found)
+    }
+
+    /// The process at the other end of a socket.
+    fn of_peer(socket: impl AsFd) -> Option<Self> {
+        let peer = rustix::net::sockopt::socket_peercred(socket).ok()?;
+        Self::of(peer.pid.as_raw_pid().cast_unsigned())
+    }
+
+    fn name(&self) -> &str {
+        self.agent.unwrap_or(&self.program)
+    }
+}
+
+/// The agent that started this very process, as it does a hook or an MCP server.
+pub fn own_agent() -> Option<&'static str> {
+    Identity::of(std::process::id())?.agent
+}
+
+impl Author {
+    /// git keeps its name whoever runs it: it writes what others committed, and pins wait for it.
+    pub fn on_mount(thread: u32) -> Self {
+        let writer = Identity::of(thread);
+        let name = writer.as_ref().map(|it| if it.program == GIT { GIT } else { it.name() });
+        Self::named_or_user(name, Via::Mount)
+    }
+
+    pub fn of_tool_client(socket: impl AsFd) -> Self {
+        Self::named_or_user(Identity::of_peer(socket).as_ref().map(Identity::name), Via::Tool)
+    }
+
+    /// Who ran a command: the program is always `memmount`, so it is an agent or else the user.
+    pub fn of_command(socket: impl AsFd) -> Self {
+        Self::named_or_user(Identity::of_peer(socket).and_then(|it| it.agent), Via::Cli)
+    }
+
+    fn named_or_user(name: Option<&str>, via: Via) -> Self {
+        name.map_or_else(|| Self::user(via), |name| Self::new(name, via))
+    }
+}

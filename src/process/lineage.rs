@@ -1,0 +1,107 @@
+//! Which agent a process works for, by its ancestors and its environment.
+//!
+//! Of other processes this reads only `status` and `cmdline`. `stat` and `environ` wait for an
+//! `exec` to end, and that may be closing a file on the mount, and so be waiting for us.
+
+use std::ffi::OsString;
+use std::iter::successors;
+use std::path::Path;
+
+use super::agent::{AGENTS, Agent};
+use super::{read, status_field, words};
+
+/// These run a script, and are named for what they are rather than for it.
+const INTERPRETERS: [&str; 3] = ["node", "nodejs", "bun"];
+
+/// These only run what they are told, so their child is their parent's doing.
+const GO_BETWEENS: [&str; 9] =
+    ["sh", "bash", "dash", "zsh", "fish", "ksh", "bwrap", "sudo", "timeout"];
+
+/// Ids are reused, so a line of ancestors that changes while it is read could be a circle.
+const MAX_ANCESTORS: usize = 100;
+
+/// A process, as one of a line of ancestors.
+pub struct Member {
+    id: u32,
+    parent: u32,
+    pub name: String,
+    agent: Option<&'static Agent>,
+}
+
+impl Member {
+    pub fn of(thread: u32) -> Option<Self> {
+        let status = read(thread, "status")?;
+        let number = |label| status_field(&status, label)?.parse::<u32>().ok();
+        let (id, parent) = (number("Tgid:")?, number("PPid:")?);
+        let mut name = read(id, "comm")?.trim_end().to_owned();
+        let line = words(id, "cmdline");
+        let mut line = line.iter().map(|word| word.to_string_lossy());
+        let mut program = line.next().unwrap_or_default();
+        let file = Path::new(&*program).file_name().unwrap_or_default();
+        if let Some(interpreter) = INTERPRETERS.into_iter().find(|it| file == *it) {
+            // Node 24 renames its first thread, and with it the process.
+            if name.ends_with("MainThread") {
+                name = interpreter.to_owned();
+            }
+            program = line.find(|word| !word.starts_with('-')).unwrap_or_default();
+        }
+        Some(Self { id, parent, agent: Agent::at(&name).or_else(|| Agent::at(&program)), name })
+    }
+
+    /// Nearest first.
+    fn ancestors(&self) -> impl Iterator<Item = Self> {
+        successors(Self::of(self.parent), |child| Self::of(child.parent)).take(MAX_ANCESTORS)
+    }
+
+    /// The nearest agent that this process is, or was started by.
+    ///
+    /// An ancestor alone proves too little: a test suite or a terminal that an agent once started
+    /// runs programs with an environment of their own. So the agent must have run this process
+    /// itself, as it does a hook or a server, or its environment must have come down to here.
+    pub fn agent(&self) -> Option<&'static Agent> {
+        self.agent.or_else(|| {
+            let environment = Environment(words(self.id, "environ"));
+            let marked: Vec<_> =
+                AGENTS.iter().filter(|agent| environment.get(agent.marker).is_some()).collect();
+            let is_go_between = |it: &Self| it.agent.is_none() && GO_BETWEENS.contains(&&*it.name);
+            let mut ancestors = self.ancestors().skip_while(is_go_between);
+            match ancestors.next().and_then(|starter| starter.agent) {
+                None if !marked.is_empty() => {
+                    let above: Vec<_> = ancestors.filter_map(|it| it.agent).collect();
+                    match above.iter().any(|agent| marked.contains(agent)) {
+                        true => above.first().copied(),
+                        false => innermost(&marked, &environment),
+                    }
+                }
+                starter => starter,
+            }
+        })
+    }
+}
+
+/// For a process that has left its ancestors, and carries the markers of all agents around it.
+/// An agent that tells its id is the innermost if the others are its ancestors, and else is not.
+fn innermost(marked: &[&'static Agent], environment: &Environment) -> Option<&'static Agent> {
+    let is_innermost = |agent: &'static Agent| {
+        let process = Member::of(environment.get(agent.id_variable?)?.parse().ok()?)?;
+        let above: Vec<_> = process.ancestors().filter_map(|it| it.agent).collect();
+        let inside_all = marked.iter().all(|other| *other == agent || above.contains(other));
+        (process.agent == Some(agent)).then_some(inside_all)
+    };
+    marked.iter().copied().min_by_key(|agent| match is_innermost(agent) {
+        Some(true) => 0,
+        None => 1,
+        Some(false) => 2,
+    })
+}
+
+/// The variables that a process started with.
+struct Environment(Vec<OsString>);
+
+impl Environment {
+    /// An empty variable counts as unset.
+    fn get(&self, name: &str) -> Option<&str> {
+        let mut entries = self.0.iter().filter_map(|entry| entry.to_str()?.split_once('='));
+        entries.find(|(key, value)| *key == name && !value.is_empty()).map(|(_, value)| value)
+    }
+}
