@@ -8,7 +8,7 @@ from unittest import mock
 
 import pytest
 
-pytest.register_assert_rewrite("support.workspace")
+pytest.register_assert_rewrite("support.agents", "support.workspace")
 
 from .workspace import Workspace
 

@@ -1,0 +1,161 @@
+"""What reaches the model of a real agent, and under which name its writes land.
+
+The tests marked `other_agents` need more than Claude Code, and run only by scripts/test-agents.
+"""
+
+import json
+
+import pytest
+
+from support.agents import AGENTS, Claude, Codex, Gemini, Opencode, call
+
+PINNED = "Never deploy on a Friday"
+INDEXED = "Staging listens on port 6543"
+UNLISTED = "The second line is not in the index"
+FACT = "The linter is called quibble"
+# From the description of one of the memory tool's parameters.
+SCHEMA = "text that occurs exactly once"
+
+
+def case(*kinds):
+    marks = [] if set(kinds) == {Claude} else [pytest.mark.other_agents]
+    return pytest.param(*kinds, id="-".join(it.command for it in kinds), marks=marks)
+
+
+each_agent = pytest.mark.parametrize("kind", [case(it) for it in AGENTS])
+
+
+@pytest.fixture
+def project(workspace):
+    workspace.run("git", "init", "-q")
+    return workspace
+
+
+def fill(project, *flags):
+    project.memmount("mount", *flags)
+    (project.root / "memories/rules.md").write_text(f"# Rules\n{PINNED}\n")
+    (project.root / "memories/staging.md").write_text(f"{INDEXED}\n{UNLISTED}\n")
+    project.memmount("pin", "rules.md")
+
+
+@each_agent
+@pytest.mark.parametrize("flags", [[], ["--user"]], ids=["project", "user"])
+def test_after_connect_it_starts_with_the_memories_and_writes_unasked(project, kind, flags):
+    fill(project)
+    agent = kind(project)
+    agent.connect(*flags)
+    first = agent.talk(agent.remember("/memories/new.md", FACT)).requests[0]
+    assert SCHEMA in first
+    assert first.count(PINNED) == 1
+    assert f"/memories/staging.md: {INDEXED}" in first
+    assert UNLISTED not in first
+    assert (project.root / "memories/new.md").read_text() == FACT
+    assert project.actors("new.md") == [agent.name]
+
+
+@each_agent
+def test_its_file_tool_and_its_shell_write_under_its_name(project, kind):
+    project.memmount("mount")
+    agent = kind(project)
+    write = agent.write(project.root / "memories/tool.md", FACT)
+    shell = agent.shell("echo one > memories/shell.md && sed -i s/one/two/ memories/shell.md")
+    agent.talk(write, shell, flags=agent.may_work)
+    assert project.actors("tool.md") == [agent.name]
+    assert project.actors("shell.md") == [agent.name] * 2
+
+
+@pytest.mark.parametrize("kind", [case(Claude), case(Gemini), case(Opencode)])
+def test_commands_in_its_shell_run_under_its_name(project, kind):
+    project.memmount("mount")
+    agent = kind(project)
+    create = json.dumps({"command": "create", "path": "/memories/a.md", "file_text": FACT})
+    agent.talk(agent.shell(f"memmount call '{create}' && memmount undo"), flags=agent.may_work)
+    assert project.actors("a.md") == [agent.name] * 2
+
+
+@pytest.mark.other_agents
+@pytest.mark.parametrize("sandbox", ["read-only", "workspace-write"])
+def test_commands_in_the_sandbox_of_codex_point_to_the_mount(project, sandbox):
+    fill(project)
+    codex = Codex(project)
+    commands = ["status", "search port", "doctor", "call {}"]
+    script = "".join(f"{project.bin}/memmount {it}; " for it in commands) + "cat memories/rules.md"
+    last = codex.talk(codex.shell(script), flags=["--sandbox", sandbox]).requests[-1]
+    assert last.count(f"The memories are the files in {project.root}/memories") == len(commands)
+    assert PINNED in last
+
+
+@pytest.mark.parametrize(
+    ("writer", "reader"),
+    [case(Claude, Claude), *map(case, AGENTS, [*AGENTS[1:], AGENTS[0]])],
+)
+def test_what_one_writes_the_next_starts_with(project, writer, reader):
+    """Nothing has run in the project before, so the writer also makes the store."""
+    writer, reader = writer(project), reader(project)
+    writer.connect()
+    reader.connect()
+    assert FACT not in writer.talk(writer.remember("/memories/lint.md", FACT)).requests[0]
+    assert f"/memories/lint.md: {FACT}" in reader.talk().requests[0]
+    assert project.actors("lint.md") == [writer.name]
+
+
+@each_agent
+def test_with_a_mirror_a_pinned_text_comes_once(project, kind):
+    fill(project, "--mirror", "AGENTS.md")
+    project.memmount("sync")
+    agent = kind(project)
+    agent.connect()
+    first = agent.talk().requests[0]
+    assert (first.count(PINNED), first.count(UNLISTED)) == (1, 1)
+
+
+def test_the_mirror_reaches_claude_beside_a_claude_md(project):
+    (project.root / "CLAUDE.md").write_text(f"{FACT}\n")
+    fill(project, "--mirror", "AGENTS.md")
+    project.memmount("sync")
+    claude = Claude(project)
+    claude.connect()
+    first = claude.talk().requests[0]
+    assert [first.count(it) for it in (PINNED, UNLISTED, FACT)] == [1, 1, 1]
+
+
+def test_a_subagent_of_claude_gets_the_brief(project):
+    fill(project)
+    claude = Claude(project)
+    claude.connect()
+    task = "Look into the flaky test"
+    delegate = call("Agent", description="Look", prompt=task, run_in_background=False)
+    subagent = claude.talk(delegate, claude.remember("/memories/new.md", FACT)).requests[1]
+    assert task in subagent
+    assert "tool_use" not in [
+        block["type"]
+        for message in json.loads(subagent)["messages"]
+        for block in message["content"]
+        if isinstance(block, dict)
+    ]
+    assert subagent.count(PINNED) == 1
+    assert INDEXED in subagent
+    assert project.actors("new.md") == ["claude-code"]
+
+
+def test_the_own_memory_of_claude_moves_to_the_mount(project):
+    claude = Claude(project)
+    slug = "".join(it if it.isalnum() else "-" for it in str(project.root))
+    own = claude.home / ".claude/projects" / slug / "memory"
+    own.mkdir(parents=True)
+    (own / "MEMORY.md").write_text(f"- {INDEXED}\n")
+    before = claude.talk().requests[0]
+    assert INDEXED in before
+    assert str(own) in before
+
+    project.memmount("mount")
+    claude.connect("--native")
+    mount = project.root / "memories"
+    first = claude.talk(claude.write(mount / "lint.md", FACT)).requests[0]
+    assert str(mount) in first
+    assert str(own) not in first
+    assert INDEXED in first
+    assert INDEXED in project.memmount("show", "MEMORY.md")
+    assert project.actors("lint.md") == ["claude-code"]
+    project.memmount("undo")
+    assert not (mount / "lint.md").exists()
