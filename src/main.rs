@@ -1,5 +1,6 @@
 //! memmount: an agent's memory as a real directory. `docs/architecture.md` is the map.
 
+mod agents;
 mod alarm;
 mod cli;
 mod control;

@@ -20,14 +20,18 @@ pub struct NotRunning;
 #[derive(Clone)]
 pub struct Context {
     pub workspace: Workspace,
+    /// Whether `-C` chose it.
+    pub is_named: bool,
 }
 
 impl Context {
     pub fn new(dir: Option<&Path>) -> anyhow::Result<Self> {
-        let Some(dir) = dir else { return Ok(Self { workspace: Workspace::nearest()? }) };
+        let Some(dir) = dir else {
+            return Ok(Self { workspace: Workspace::nearest()?, is_named: false });
+        };
         std::env::set_current_dir(dir)
             .with_context(|| format!("cannot enter {}", dir.display()))?;
-        Ok(Self { workspace: Workspace::here()? })
+        Ok(Self { workspace: Workspace::here()?, is_named: true })
     }
 
     /// The daemon and its status, if it is running.

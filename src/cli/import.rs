@@ -54,7 +54,7 @@ fn read_mirror(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, In
     crate::mirror::read_memories(source)?.into_iter().map(file).collect()
 }
 
-fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, Incoming)>> {
+pub fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, Incoming)>> {
     let (mut found, mut skipped, mut total) = (Vec::new(), Vec::new(), 0);
     let mut walk = WalkDir::new(source).min_depth(1).sort_by_file_name().into_iter();
     while let Some(entry) = walk.next() {

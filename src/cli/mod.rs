@@ -7,6 +7,7 @@ mod completions;
 mod connect;
 mod context;
 mod diff;
+mod disconnect;
 mod doctor;
 mod export;
 mod history;
@@ -76,6 +77,7 @@ enum Command {
     Ui(ui::Ui),
     Mcp(mcp::Mcp),
     Connect(connect::Connect),
+    Disconnect(disconnect::Disconnect),
     Check(check::Check),
     Migrate(migrate::Migrate),
     Key(key::Key),
@@ -121,6 +123,7 @@ impl Cli {
             Command::Search(command) => command.run(&context),
             Command::Mcp(command) => command.run(&context),
             Command::Connect(command) => command.run(&context),
+            Command::Disconnect(command) => command.run(&context),
             Command::Ui(command) => command.run(&context),
             Command::Doctor(command) => command.run(&context),
             Command::Completions(command) => command.run(),

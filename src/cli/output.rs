@@ -10,6 +10,7 @@ use serde::Serialize;
 use crate::text::{safe_line, safe_text};
 
 pub const FAILED: u8 = 1;
+pub const WRONG_USAGE: u8 = 2;
 pub const NOT_RUNNING: u8 = 3;
 
 /// Ends the command with this exit code, and nothing more to say.

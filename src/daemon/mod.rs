@@ -27,7 +27,7 @@ use crate::mount::{self, Mount};
 use crate::search::Search;
 use crate::tool::{Protection, Tool};
 pub use config::{Backend, Config};
-pub use doctor::{Verdict, diagnose};
+pub use doctor::{Finding, Verdict, diagnose};
 use doors::Doors;
 pub use launch::{PASSPHRASE_VARIABLE, launch, run_launched};
 use listener::Listener;

@@ -37,6 +37,23 @@ pub fn git_dir(dir: &Path) -> Option<PathBuf> {
     ask_path(dir, &["rev-parse", "--absolute-git-dir"])
 }
 
+/// The top of the work tree that `dir` is in.
+pub fn top(dir: &Path) -> Option<PathBuf> {
+    ask_path(dir, &["rev-parse", "--show-toplevel"])
+}
+
+/// The same, but for a linked work tree that of the repository itself.
+pub fn main_work_tree(dir: &Path) -> Option<PathBuf> {
+    let common = ask_path(dir, &["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
+    if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { top(dir) }
+}
+
+/// Whether `git add` in `dir` would take `path`.
+pub fn would_add(dir: &Path, path: &Path) -> bool {
+    let listed = ask(dir, &["ls-files", "-co", "--exclude-standard", "--"], Some(path.as_os_str()));
+    listed.is_some_and(|files| !files.is_empty())
+}
+
 /// The project's private list of ignored paths.
 pub fn exclude_file() -> Option<PathBuf> {
     ask_path(".".as_ref(), &["rev-parse", "--git-path", "info/exclude"])

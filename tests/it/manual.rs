@@ -55,7 +55,7 @@ fn real_shells_complete_commands_and_flags() {
                 COMP_CWORD=3; _memmount memmount p --backend; echo ${COMPREPLY[*]}";
     assert_eq!(ws.execute("bash", &["-c", bash]).ok(), "postgres\n");
     let fish = "memmount completions fish | source; complete -C 'memmount d' | cut -f1";
-    assert_eq!(ws.execute("fish", &["-c", fish]).ok(), "diff\ndoctor\n");
+    assert_eq!(ws.execute("fish", &["-c", fish]).ok(), "diff\ndisconnect\ndoctor\n");
     ws.sh("memmount completions zsh > _memmount");
     let zsh = r#"zmodload zsh/zpty; zpty shell TERM=xterm zsh -f
         zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; PS1=rea""dy'

@@ -1,95 +1,124 @@
 //! `memmount connect`
 
-mod formats;
+mod native;
+pub mod target;
 
-use std::fs;
-use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
-
-use anyhow::{Context as _, anyhow};
+use anyhow::ensure;
 
 use super::{Context, output};
-use crate::places;
-use formats::Server;
+use crate::agents::{self, Client, Part, Plan, Purpose, Scope, Site};
+use native::Native;
 
-/// Add memmount to an agent's MCP config in this project
+/// Have your agents start with the memory, and write to it without asking
+///
+/// It adds the MCP server, approves memmount's own tools, and installs the hook. All else in an
+/// agent's settings stays as it is. `memmount disconnect` takes it back.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  memmount connect claude")]
+#[command(after_help = "Example:\n  memmount connect\n  memmount connect claude --user")]
 pub struct Connect {
-    /// The agent
-    client: Client,
-    /// Only show the file as it would be
+    /// The agent [default: all that are installed]
+    client: Option<Client>,
+    /// For all your projects, in your own settings
+    #[arg(long)]
+    user: bool,
+    /// Only add the server: no approval and no hook
+    #[arg(long)]
+    mcp_only: bool,
+    /// Write nothing. Show the server's file with only the server added, and name the other changes
     #[arg(long)]
     print: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Client {
-    /// Claude Code: .mcp.json
-    Claude,
-    /// VS Code: .vscode/mcp.json
-    Vscode,
-    /// Cursor: .cursor/mcp.json
-    Cursor,
-    /// Gemini CLI: .gemini/settings.json
-    Gemini,
-    /// Codex, in a project that it trusts: .codex/config.toml
-    Codex,
-}
-
-impl Client {
-    fn config(self, command: &str) -> (&'static str, Server<'_>) {
-        let server = Server { key: "mcpServers", typed: true, command, args: &["mcp"] };
-        match self {
-            Self::Claude => (".mcp.json", server),
-            Self::Vscode => (".vscode/mcp.json", Server { key: "servers", ..server }),
-            // Cursor does not promise to start a server in the project.
-            Self::Cursor => (
-                ".cursor/mcp.json",
-                Server { args: &["-C", "${workspaceFolder}", "mcp"], ..server },
-            ),
-            Self::Gemini => (".gemini/settings.json", Server { typed: false, ..server }),
-            Self::Codex => (".codex/config.toml", Server { key: "mcp_servers", ..server }),
-        }
-    }
-}
-
-/// The bare name if that finds this program, since teammates share the config.
-fn command() -> anyhow::Result<String> {
-    let (own, path) = (std::env::current_exe()?, std::env::var_os("PATH").unwrap_or_default());
-    let found =
-        std::env::split_paths(&path).find_map(|dir| dir.join("memmount").canonicalize().ok());
-    Ok(if found.as_ref() == Some(&own) { "memmount".into() } else { own.display().to_string() })
+    /// Also keep Claude Code's own auto-memory in the mount, and import what it holds
+    #[arg(long, requires = "client", conflicts_with_all = ["user", "mcp_only"])]
+    native: bool,
 }
 
 impl Connect {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let command = command()?;
-        let (name, server) = self.client.config(&command);
-        let path = places::resolved(&context.workspace.path(name))?;
-        let old = match fs::read_to_string(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            text => text.with_context(|| format!("cannot read {name} as UTF-8 text"))?,
+        if self.native && self.client != Some(Client::Claude) {
+            output::say(
+                "memmount: only Claude Code has --native; run `memmount connect claude --native`",
+            );
+            return Err(output::Exit(output::WRONG_USAGE).into());
+        }
+        let site = target::site(context, self.user)?;
+        let clients = match self.client {
+            Some(client) => vec![client],
+            None => Client::all().filter(|client| client.is_installed(&site)).collect(),
         };
-        let add =
-            if self.client == Client::Codex { Server::add_to_toml } else { Server::add_to_json };
-        let body = old.trim_start_matches('\u{feff}');
-        let added = add(&server, &body.replace("\r\n", "\n")).map_err(|error| {
-            anyhow!("{name} was left alone, because it cannot be read: {error}\nMend it, and run this again.")
-        })?;
-        let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
-        let new = added
-            .map(|text| [&old[..old.len() - body.len()], &text.replace('\n', newline)].concat());
-        match (new, self.print) {
-            (new, true) => output::bytes(new.unwrap_or(old).as_bytes()),
-            (None, false) => output::line(format_args!("{name} has memmount already.")),
-            (Some(new), false) => {
-                let mode = path.metadata().map_or(0o644, |found| found.mode());
-                places::replace(&path, new.as_bytes(), mode)?;
-                output::line(format_args!(
-                    "Added memmount to {name}. Restart the agent, and approve the server if it asks."
-                ))
+        ensure!(
+            !clients.is_empty(),
+            "found no agent, neither on the PATH nor by its settings\n\
+             Install one, or name it: `memmount connect {}`.",
+            Vec::from_iter(Client::all().map(Client::word)).join("|")
+        );
+        target::for_each(&clients, |client| self.connect(context, &site, client))
+    }
+
+    fn connect(&self, context: &Context, site: &Site, client: Client) -> anyhow::Result<()> {
+        let (agent, title) = (client.agent(), client.agent().about().title);
+        let mut parts = agent.parts(site);
+        parts.retain(|part| !self.mcp_only || part.purpose == Purpose::Server);
+        if self.print {
+            return self.show(site, client, &parts);
+        }
+        let mut plan = Plan::adding(site, &parts)?;
+        if self.native {
+            let native = Native::start(context, site)?;
+            parts.push(agents::claude::native(site, &native.folder));
+            plan = Plan::adding(site, &parts)?;
+            native.import(site)?;
+        }
+        plan.write()?;
+        if plan.changes.is_empty() {
+            output::line(format_args!("{title} has memmount already."))?;
+        } else {
+            output::line(format_args!("Connected {title}."))?;
+            target::changes(site, &plan, "Added", "to").try_for_each(output::line)?;
+            let left = match self.mcp_only {
+                true => "Restart it, and approve the server if it asks.",
+                false => agent.left_to_do(site.scope),
+            };
+            output::line(format_args!("  {left}"))?;
+        }
+        warn(site, client, &parts, &plan);
+        Ok(())
+    }
+
+    fn show(&self, site: &Site, client: Client, parts: &[Part]) -> anyhow::Result<()> {
+        output::bytes(Plan::adding(site, &parts[..1])?.first_text().as_bytes())?;
+        match Plan::adding(site, parts) {
+            Ok(plan) => {
+                target::changes(site, &plan, "Would add", "to")
+                    .for_each(|it| output::say(it.trim()));
+                warn(site, client, parts, &plan);
             }
+            Err(error) => output::say(format_args!("Warning: {error:#}")),
+        }
+        if self.native {
+            let notes = site.show(&agents::claude::auto_memory(site));
+            output::say(format_args!(
+                "Would point the auto-memory at the mount, and import {notes}."
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn warn(site: &Site, client: Client, parts: &[Part], plan: &Plan<'_>) {
+    let mut warnings = agents::obstacles(client.agent(), site, parts);
+    for (file, purposes) in plan.changes.iter().filter(|_| site.scope == Scope::Project) {
+        let shown = site.show(file);
+        let names_program = purposes.iter().any(|it| matches!(it, Purpose::Server | Purpose::Hook));
+        if names_program && site.program.starts_with('/') {
+            warnings.push(format!(
+                "{shown} names {}, which teammates will not have. Before you commit it, put \
+                 memmount on your PATH, disconnect, and connect again.",
+                site.program
+            ));
+        } else if purposes.contains(&Purpose::Native) && crate::git::would_add(&site.project, file)
+        {
+            warnings.push(format!("{shown} holds a path of this machine. Add it to .gitignore."));
         }
     }
+    warnings.iter().for_each(|warning| output::say(format_args!("Warning: {warning}")));
 }

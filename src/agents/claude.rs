@@ -1,0 +1,165 @@
+//! Claude Code.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+
+use super::edit::{Liberty, setting};
+use super::need::{Data, Need, SESSION, SUBAGENT, keys};
+use super::site::{NAME, same_file};
+use super::{About, Agent, Part, Purpose, Scope, Site};
+use crate::git;
+
+const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const SETTINGS: &str = ".claude/settings.json";
+const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+const AUTO_MEMORY: &str = "autoMemoryDirectory";
+/// Each with its way back to the project. Beside any of them, AGENTS.md is not loaded.
+const INSTRUCTIONS: [(&str, &str); 3] =
+    [("CLAUDE.md", ""), (".claude/CLAUDE.md", "../"), ("CLAUDE.local.md", "")];
+/// It skips a file that is too large, and this much is known to load.
+const SURE_SIZE: u64 = 1 << 20;
+const MAX_FOLDER_NAME: usize = 200;
+
+pub struct Claude;
+
+impl Agent for Claude {
+    fn about(&self) -> About {
+        About { title: "Claude Code", actor: "claude-code", program: "claude" }
+    }
+
+    fn folder(&self, site: &Site) -> PathBuf {
+        site.folder(FOLDER_VARIABLE, ".claude")
+    }
+
+    fn parts(&self, site: &Site) -> Vec<Part> {
+        let servers = site.file(".mcp.json", site.folder(FOLDER_VARIABLE, "").join(".claude.json"));
+        let settings = site.file(SETTINGS, self.folder(site).join("settings.json"));
+        let always = Need::Default(keys(&["mcpServers", NAME, "alwaysLoad"]), Data::True);
+        let allow = Need::Item(keys(&["permissions", "allow"]), format!("mcp__{NAME}"));
+        let mut parts = vec![
+            Purpose::Server.part(&servers, Need::entry("mcpServers", Data::stdio(site, &["mcp"]))),
+            Purpose::Loading.part(&servers, always),
+            Purpose::Approval.part(&settings, allow),
+            Purpose::Hook.part(&settings, Need::hook(SESSION, Data::group(site))),
+            Purpose::Hook.part(&settings, Need::hook(SUBAGENT, Data::group(site))),
+        ];
+        parts.extend(import(site));
+        parts
+    }
+
+    fn left_to_do(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::Project => "Restart it, trust this folder, and approve the server if it asks.",
+            Scope::User => "Restart it.",
+        }
+    }
+
+    fn rejects(&self) -> &'static [Liberty] {
+        &[Liberty::Comment, Liberty::TrailingComma]
+    }
+
+    fn loads(&self, site: &Site, mirror: &Path) -> usize {
+        let own = self.folder(site).join("CLAUDE.md");
+        let mut files = site.project.ancestors().flat_map(instructions);
+        let by_default = same_file(&site.project.join("AGENTS.md"), mirror)
+            && files.all(|(file, _)| file == own);
+        let sure = layered(site, "claudeMdExcludes").is_none()
+            && mirror.metadata().is_ok_and(|found| found.len() <= SURE_SIZE);
+        if sure && (by_default || is_imported(site, mirror)) { usize::MAX } else { 0 }
+    }
+}
+
+fn instructions(folder: &Path) -> impl Iterator<Item = (PathBuf, &'static str)> {
+    let files = INSTRUCTIONS.map(|(name, back)| (folder.join(name), back));
+    files.into_iter().filter(|(file, _)| file.is_file())
+}
+
+/// An import of the mirror, where a CLAUDE.md would keep it from being loaded.
+fn import(site: &Site) -> Option<Part> {
+    let mirror = site.project_mirror().filter(|it| !is_imported(site, &site.project.join(it)))?;
+    let (file, back) = instructions(&site.project).next()?;
+    Some(Purpose::Mirror.part(&file, Need::Line(format!("@{back}{}", mirror.replace(' ', "\\ ")))))
+}
+
+fn is_imported(site: &Site, mirror: &Path) -> bool {
+    instructions(&site.project).any(|(file, _)| {
+        let names = imports(&fs::read_to_string(&file).unwrap_or_default());
+        let mut imported = names.iter().map(|name| file.with_file_name("").join(name));
+        same_file(&file, mirror) || imported.any(|path| path == mirror || same_file(&path, mirror))
+    })
+}
+
+/// The paths after an `@`, outside code and comments.
+fn imports(markdown: &str) -> Vec<String> {
+    let (mut prose, mut in_code) = (String::new(), false);
+    for event in Parser::new(markdown.trim_start_matches('\u{feff}')) {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => in_code = true,
+            Event::End(TagEnd::CodeBlock) => in_code = false,
+            Event::Text(text) if !in_code => prose += &text,
+            _ => prose.push('\n'),
+        }
+    }
+    let prose = prose.replace("\\ ", "\0");
+    let paths = prose.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+    paths.map(|path| path.replace('\0', " ")).collect()
+}
+
+/// A setting, from the file that has the last word.
+fn layered(site: &Site, key: &str) -> Option<serde_json::Value> {
+    let user = Claude.folder(site).join("settings.json");
+    let files = [site.project.join(LOCAL_SETTINGS), site.project.join(SETTINGS), user];
+    files.iter().find_map(|file| setting(file, &[key]))
+}
+
+/// Points its auto-memory at `folder`, for this user alone.
+pub fn native(site: &Site, folder: &Path) -> Part {
+    let need = Need::Override(keys(&[AUTO_MEMORY]), folder.display().to_string());
+    Purpose::Native.part(&site.project.join(LOCAL_SETTINGS), need)
+}
+
+/// Where its auto-memory for this project is now. All work trees of a repository share one.
+pub fn auto_memory(site: &Site) -> PathBuf {
+    if let Some(serde_json::Value::String(named)) = layered(site, AUTO_MEMORY) {
+        return named.strip_prefix("~/").map_or(site.project.join(&named), |it| site.home.join(it));
+    }
+    let project = git::main_work_tree(&site.project).unwrap_or_else(|| site.project.clone());
+    Claude.folder(site).join("projects").join(folder_name(&project)).join("memory")
+}
+
+/// Its name for a project. That is made in JavaScript, and so from UTF-16 units.
+fn folder_name(project: &Path) -> String {
+    let units = Vec::from_iter(project.to_string_lossy().encode_utf16());
+    let plain = |unit: &u16| u8::try_from(*unit).ok().filter(u8::is_ascii_alphanumeric);
+    let name = String::from_iter(units.iter().map(|unit| plain(unit).map_or('-', char::from)));
+    if name.len() <= MAX_FOLDER_NAME {
+        return name;
+    }
+    let hash =
+        units.iter().fold(0i32, |sum, unit| sum.wrapping_mul(31).wrapping_add((*unit).into()));
+    let rests = std::iter::successors(Some(hash.unsigned_abs()), |n| (*n >= 36).then_some(n / 36));
+    let digits = Vec::from_iter(rests.filter_map(|rest| char::from_digit(rest % 36, 36)));
+    format!("{}-{}", &name[..MAX_FOLDER_NAME], String::from_iter(digits.iter().rev()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The names are those that Claude Code gave these folders.
+    #[test]
+    fn a_project_is_named_as_claude_code_names_it() {
+        assert_eq!(folder_name("/tmp/a-try/p_é.😀 x".as_ref()), "-tmp-a-try-p------x");
+        let name = folder_name(format!("/tmp/a-try/{}", "long".repeat(55)).as_ref());
+        assert_eq!(name, format!("-tmp-a-try-{}l-aeria3", "long".repeat(47)));
+    }
+
+    #[test]
+    fn only_prose_imports() {
+        let text =
+            "See @a_b.md and `@no`\n\n```\n@no\n```\n<!-- @no -->\n\nme@no\n@my\\ notes.md\n";
+        assert_eq!(imports(text), ["a_b.md", "my notes.md"]);
+    }
+}

@@ -1,0 +1,83 @@
+//! Codex.
+
+use std::path::{Path, PathBuf};
+
+use super::edit::{Liberty, setting};
+use super::need::{Data, Need, SESSION, SUBAGENT, keys};
+use super::site::{NAME, same_file};
+use super::{About, Agent, Part, Purpose, Scope, Site};
+use crate::daemon::PASSPHRASE_VARIABLE;
+use crate::journal::postgres::URL_VARIABLE;
+
+const CONFIG: &str = ".codex/config.toml";
+const SERVERS: &str = "mcp_servers";
+/// A server gets only the variables that are named. The last three lead to the keyring.
+const VARIABLES: [&str; 5] = [
+    URL_VARIABLE,
+    PASSPHRASE_VARIABLE,
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_RUNTIME_DIR",
+    "XDG_DATA_HOME",
+];
+const MAX_INSTRUCTIONS: u64 = 32 << 10;
+
+pub struct Codex;
+
+impl Agent for Codex {
+    fn about(&self) -> About {
+        About { title: "Codex", actor: "codex", program: "codex" }
+    }
+
+    fn folder(&self, site: &Site) -> PathBuf {
+        site.folder("CODEX_HOME", ".codex")
+    }
+
+    fn parts(&self, site: &Site) -> Vec<Part> {
+        let config = site.file(CONFIG, self.folder(site).join("config.toml"));
+        let hooks = config.with_file_name("hooks.json");
+        let option = |name| keys(&[SERVERS, NAME, name]);
+        let approve = Need::Default(option("default_tools_approval_mode"), "approve".into());
+        let mut parts = vec![
+            Purpose::Server.part(&config, Need::entry(SERVERS, Data::untyped(site))),
+            Purpose::Loading
+                .part(&config, Need::Item(option("omit_tools_from"), "deferred".into())),
+            Purpose::Approval.part(&config, approve),
+            Purpose::Hook.part(&hooks, Need::hook(SESSION, Data::group(site))),
+            Purpose::Hook.part(&hooks, Need::hook(SUBAGENT, Data::group(site))),
+        ];
+        let variables = VARIABLES.map(|name| Need::Item(option("env_vars"), name.into()));
+        parts.extend(variables.map(|need| Purpose::Variables.part(&config, need)));
+        parts
+    }
+
+    fn left_to_do(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::Project => {
+                "Start `codex` here, and trust this folder and the hooks. `codex exec` skips them \
+                 until then."
+            }
+            Scope::User => {
+                "Start `codex`, and trust the hooks. `codex exec` skips them until then."
+            }
+        }
+    }
+
+    fn rejects(&self) -> &'static [Liberty] {
+        &[Liberty::Comment, Liberty::TrailingComma, Liberty::ByteOrderMark]
+    }
+
+    fn loads(&self, site: &Site, mirror: &Path) -> usize {
+        // An override takes the file's place, and files further up use the same allowance first.
+        let above = site.project.ancestors().skip(1).map(|folder| folder.join("AGENTS.md"));
+        let overrides = site.project.ancestors().map(|folder| folder.join("AGENTS.override.md"));
+        if !same_file(&site.project.join("AGENTS.md"), mirror)
+            || above.chain(overrides).any(|file| file.exists())
+        {
+            return 0;
+        }
+        // The project's limit counts only if it is trusted, so the lower one is the sure one.
+        let limit = |file: PathBuf| setting(&file, &["project_doc_max_bytes"])?.as_u64();
+        let user = limit(self.folder(site).join("config.toml")).unwrap_or(MAX_INSTRUCTIONS);
+        limit(site.project.join(CONFIG)).map_or(user, |project| project.min(user)) as usize
+    }
+}

@@ -1,0 +1,71 @@
+//! Gemini CLI.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::edit::{Liberty, setting};
+use super::need::{Data, Need, SESSION, keys};
+use super::site::{NAME, same_file};
+use super::{About, Agent, Part, Purpose, Scope, Site};
+
+const SETTINGS: &str = ".gemini/settings.json";
+const FILE_NAMES: [&str; 2] = ["context", "fileName"];
+
+pub struct Gemini;
+
+impl Agent for Gemini {
+    fn about(&self) -> About {
+        About { title: "Gemini CLI", actor: "gemini-cli", program: "gemini" }
+    }
+
+    fn folder(&self, site: &Site) -> PathBuf {
+        site.folder("GEMINI_CLI_HOME", "").join(".gemini")
+    }
+
+    fn parts(&self, site: &Site) -> Vec<Part> {
+        let settings = site.file(SETTINGS, self.folder(site).join("settings.json"));
+        let trust = Need::Default(keys(&["mcpServers", NAME, "trust"]), Data::True);
+        let mut parts = vec![
+            Purpose::Server.part(&settings, Need::entry("mcpServers", Data::untyped(site))),
+            Purpose::Approval.part(&settings, trust),
+            Purpose::Hook.part(&settings, Need::hook(SESSION, Data::group(site))),
+        ];
+        let names = file_names(site);
+        if let Some(mirror) =
+            site.project_mirror().filter(|it| !names.iter().any(|name| name == it))
+        {
+            // The project's list takes the place of the user's, so it must repeat that.
+            let items = names.into_iter().chain([mirror.to_owned()]);
+            let needs = items.map(|name| Need::Item(keys(&FILE_NAMES), name));
+            parts.extend(needs.map(|need| Purpose::Mirror.part(&settings, need)));
+        }
+        parts
+    }
+
+    fn left_to_do(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::Project => "Restart it, and trust this folder if it asks.",
+            Scope::User => "Restart it. It starts servers only in folders that you trust.",
+        }
+    }
+
+    fn rejects(&self) -> &'static [Liberty] {
+        &[Liberty::TrailingComma, Liberty::ByteOrderMark]
+    }
+
+    fn loads(&self, site: &Site, mirror: &Path) -> usize {
+        let named = file_names(site).iter().any(|name| same_file(&site.project.join(name), mirror));
+        if named { usize::MAX } else { 0 }
+    }
+}
+
+/// The instruction files that it loads now.
+fn file_names(site: &Site) -> Vec<String> {
+    let files = [site.project.join(SETTINGS), Gemini.folder(site).join("settings.json")];
+    match files.iter().find_map(|file| setting(file, &FILE_NAMES)) {
+        Some(Value::String(name)) => vec![name],
+        Some(Value::Array(names)) => names.iter().flat_map(Value::as_str).map(Into::into).collect(),
+        _ => vec!["GEMINI.md".into()],
+    }
+}

@@ -1,0 +1,107 @@
+//! What each agent needs in its settings to use memmount. A file per agent describes that once,
+//! and adding, checking and removing all follow the description.
+
+mod check;
+pub mod claude;
+mod codex;
+mod cursor;
+mod edit;
+mod gemini;
+mod need;
+mod opencode;
+mod site;
+mod vscode;
+
+use std::path::{Path, PathBuf};
+
+pub use check::Standing;
+pub use edit::{Plan, obstacles};
+pub use need::{Part, Purpose};
+pub use site::{Scope, Site};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Client {
+    /// Claude Code
+    Claude,
+    /// Codex
+    Codex,
+    /// Gemini CLI
+    Gemini,
+    /// opencode
+    Opencode,
+    /// VS Code
+    Vscode,
+    /// Cursor
+    Cursor,
+}
+
+impl Client {
+    pub fn all() -> impl Iterator<Item = Self> {
+        <Self as clap::ValueEnum>::value_variants().iter().copied()
+    }
+
+    pub fn agent(self) -> &'static dyn Agent {
+        match self {
+            Self::Claude => &claude::Claude,
+            Self::Codex => &codex::Codex,
+            Self::Gemini => &gemini::Gemini,
+            Self::Opencode => &opencode::Opencode,
+            Self::Vscode => &vscode::Vscode,
+            Self::Cursor => &cursor::Cursor,
+        }
+    }
+
+    /// As it is typed on the command line.
+    pub fn word(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).map(|it| it.get_name().into()).unwrap_or_default()
+    }
+
+    pub fn is_installed(self, site: &Site) -> bool {
+        let About { program, .. } = self.agent().about();
+        site::find_program(program).is_some() || self.agent().folder(site).is_dir()
+    }
+}
+
+pub struct About {
+    pub title: &'static str,
+    /// Its name in the history.
+    actor: &'static str,
+    program: &'static str,
+}
+
+pub trait Agent {
+    fn about(&self) -> About;
+
+    /// Where it keeps the user's own settings.
+    fn folder(&self, site: &Site) -> PathBuf;
+
+    /// All that it needs, the server first.
+    fn parts(&self, site: &Site) -> Vec<Part>;
+
+    /// What only the user can do, once the parts are there.
+    fn left_to_do(&self, scope: Scope) -> &'static str;
+
+    /// Which liberties it takes badly in a JSON file.
+    fn rejects(&self) -> &'static [edit::Liberty] {
+        &[]
+    }
+
+    /// How many leading bytes of `mirror` it loads by itself at most. 0 if that is not sure.
+    fn loads(&self, _site: &Site, _mirror: &Path) -> usize {
+        0
+    }
+}
+
+/// How many leading bytes of `mirror` the agent of this name loads by itself in `project`. Without
+/// a name, the least among the agents that run our hook there.
+pub fn loaded_bytes(agent: Option<&str>, project: &Path, mirror: &Path) -> usize {
+    let (Ok(site), Ok(found)) = (Site::new(project, Scope::Project), mirror.metadata()) else {
+        return 0;
+    };
+    let meant = |candidate: &&dyn Agent| match agent {
+        Some(name) => candidate.about().actor == name,
+        None => check::has_hook(*candidate, &site),
+    };
+    let loads = Client::all().map(Client::agent).filter(meant).map(|it| it.loads(&site, mirror));
+    loads.min().unwrap_or(0).min(found.len() as usize)
+}

@@ -1,0 +1,165 @@
+//! The words in which an agent's file says what it needs.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::site::{NAME, Site};
+
+pub const SESSION: &str = "SessionStart";
+pub const SUBAGENT: &str = "SubagentStart";
+
+/// In each file that is wholly ours.
+pub const MARK: &str = "Written by `memmount connect`, and removed by `memmount disconnect`.";
+
+/// The keys that lead to a value. In a list, the key is the index.
+pub type Keys = Vec<String>;
+
+pub fn keys(words: &[&str]) -> Keys {
+    words.iter().map(|word| (*word).to_owned()).collect()
+}
+
+pub fn lookup<'a>(root: &'a Value, at: &[String]) -> Option<&'a Value> {
+    at.iter().try_fold(root, |value, key| match value {
+        Value::Array(items) => items.get(key.parse::<usize>().ok()?),
+        value => value.get(key),
+    })
+}
+
+/// A value to write. Unlike a [`Value`], it keeps its fields in order.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub enum Data {
+    True,
+    Text(String),
+    List(Vec<Data>),
+    Map(Vec<(String, Data)>),
+}
+
+impl Data {
+    pub fn map<const N: usize>(fields: [(&str, Self); N]) -> Self {
+        Self::Map(fields.map(|(key, value)| (key.to_owned(), value)).into())
+    }
+
+    pub fn words(words: &[&str]) -> Self {
+        Self::List(words.iter().map(|word| (*word).into()).collect())
+    }
+
+    /// A server's entry in the form that most agents share.
+    pub fn stdio(site: &Site, args: &[&str]) -> Self {
+        let command = site.program.as_str().into();
+        Self::map([("type", "stdio".into()), ("command", command), ("args", Self::words(args))])
+    }
+
+    /// The same without its type.
+    pub fn untyped(site: &Site) -> Self {
+        Self::map([("command", site.program.as_str().into()), ("args", Self::words(&["mcp"]))])
+    }
+
+    pub fn handler(site: &Site) -> Self {
+        Self::map([("type", "command".into()), ("command", Self::Text(site.command("hook")))])
+    }
+
+    /// A group of hooks. It has no matcher, so it runs after a compaction too.
+    pub fn group(site: &Site) -> Self {
+        Self::map([("hooks", Self::List(vec![Self::handler(site)]))])
+    }
+
+    pub fn value(&self) -> Value {
+        match self {
+            Self::True => true.into(),
+            Self::Text(text) => text.as_str().into(),
+            Self::List(items) => items.iter().map(Self::value).collect(),
+            Self::Map(fields) => fields.iter().map(|(key, it)| (key, it.value())).collect(),
+        }
+    }
+}
+
+impl From<&str> for Data {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub enum Need {
+    /// The entry under our name. It is ours, whatever the user has made of it.
+    Entry(Keys, Data),
+    /// A value, unless the user has chosen another.
+    Default(Keys, Data),
+    /// A text in place of whatever is there.
+    Override(Keys, String),
+    /// A text in a list.
+    Item(Keys, String),
+    /// A handler or a group in a list of hooks, unless one there runs our hook.
+    Hook(Keys, Data),
+    /// A last line in a text file.
+    Line(String),
+    /// A file that holds [`MARK`].
+    File(String),
+}
+
+impl Need {
+    pub fn entry(servers: &str, entry: Data) -> Self {
+        Self::Entry(keys(&[servers, NAME]), entry)
+    }
+
+    pub fn hook(event: &str, hook: Data) -> Self {
+        Self::Hook(keys(&["hooks", event]), hook)
+    }
+
+    pub fn keys(&self) -> &[String] {
+        match self {
+            Self::Entry(at, _) | Self::Default(at, _) | Self::Hook(at, _) => at,
+            Self::Override(at, _) | Self::Item(at, _) => at,
+            Self::Line(_) | Self::File(_) => &[],
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Server,
+    Loading,
+    Approval,
+    Variables,
+    Hook,
+    Rule,
+    Mirror,
+    Native,
+}
+
+impl Purpose {
+    /// Whether its parts show that they are ours. Of the others, only a receipt knows.
+    pub fn is_evident(self) -> bool {
+        !matches!(self, Self::Mirror | Self::Native)
+    }
+}
+
+impl fmt::Display for Purpose {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Server => "the server",
+            Self::Loading => "loading at the start",
+            Self::Approval => "approval of the memory tools",
+            Self::Variables => "the store's variables",
+            Self::Hook => "the hook",
+            Self::Rule => "the rule",
+            Self::Mirror => "the mirror",
+            Self::Native => "the auto-memory folder",
+        })
+    }
+}
+
+pub struct Part {
+    pub file: PathBuf,
+    pub purpose: Purpose,
+    pub need: Need,
+}
+
+impl Purpose {
+    pub fn part(self, file: &Path, need: Need) -> Part {
+        Part { file: file.to_owned(), purpose: self, need }
+    }
+}

@@ -1,0 +1,47 @@
+//! `memmount disconnect`
+
+use super::connect::target;
+use super::{Context, output};
+use crate::agents::{Client, Plan, Scope, Standing};
+
+/// Take out of the agents' settings what `connect` added. The memories stay
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  memmount disconnect\n  memmount disconnect claude --user")]
+pub struct Disconnect {
+    /// The agent [default: all]
+    client: Option<Client>,
+    /// From your own settings, not from this project's
+    #[arg(long)]
+    user: bool,
+}
+
+impl Disconnect {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        let site = target::site(context, self.user)?;
+        let clients = self.client.map_or_else(|| Client::all().collect(), |client| vec![client]);
+        let mut changed = false;
+        target::for_each(&clients, |client| {
+            let (agent, title) = (client.agent(), client.agent().about().title);
+            let mut plan = Plan::removing(&site, &agent.parts(&site))?;
+            plan.write()?;
+            if !plan.changes.is_empty() {
+                changed = true;
+                output::line(format_args!("Disconnected {title}."))?;
+                target::changes(&site, &plan, "Removed", "from").try_for_each(output::line)?;
+            }
+            if let Ok(Standing { scope: Some(scope), .. }) = Standing::of(agent, &site) {
+                let (whose, flag) = match scope {
+                    Scope::Project => ("this project's", ""),
+                    Scope::User => ("your own", " --user"),
+                };
+                output::say(format_args!(
+                    "{title} still has memmount in {whose} settings. `memmount disconnect {}{flag}` \
+                     removes that.",
+                    client.word()
+                ));
+            }
+            Ok(())
+        })?;
+        if changed { Ok(()) } else { output::line("There was nothing to remove.") }
+    }
+}
