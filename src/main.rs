@@ -2,8 +2,10 @@
 
 mod agents;
 mod alarm;
+mod brief;
 mod cli;
 mod control;
+mod credential;
 mod daemon;
 mod folder;
 mod git;
