@@ -8,6 +8,7 @@ mod completions;
 mod connect;
 mod context;
 mod diff;
+mod disconnect;
 mod doctor;
 mod export;
 mod history;
@@ -80,6 +81,7 @@ enum Command {
     Ui(ui::Ui),
     Mcp(mcp::Mcp),
     Connect(connect::Connect),
+    Disconnect(disconnect::Disconnect),
     Check(check::Check),
     Migrate(migrate::Migrate),
     Key(key::Key),
@@ -131,6 +133,7 @@ impl Cli {
             Command::Search(command) => command.run(&context),
             Command::Mcp(command) => command.run(&context),
             Command::Connect(command) => command.run(&context),
+            Command::Disconnect(command) => command.run(&context),
             Command::Ui(command) => command.run(&context),
             Command::Doctor(command) => command.run(&context),
             Command::Completions(command) => command.run(),
