@@ -51,7 +51,9 @@ impl Agent for Claude {
 
     fn left_to_do(&self, scope: Scope) -> &'static str {
         match scope {
-            Scope::Project => "Restart it, trust this folder, and approve the server if it asks.",
+            Scope::Project => {
+                "Start it at the project's top, trust the folder, and approve the server."
+            }
             Scope::User => "Restart it.",
         }
     }

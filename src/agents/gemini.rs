@@ -45,7 +45,7 @@ impl Agent for Gemini {
 
     fn left_to_do(&self, scope: Scope) -> &'static str {
         match scope {
-            Scope::Project => "Restart it, and trust this folder if it asks.",
+            Scope::Project => "Start it at the project's top, and trust the folder.",
             Scope::User => "Restart it. It starts servers only in folders that you trust.",
         }
     }

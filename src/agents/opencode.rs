@@ -46,7 +46,8 @@ impl Agent for Opencode {
     }
 
     fn left_to_do(&self, _: Scope) -> &'static str {
-        "Restart it."
+        "Restart it. With a plugin it first fetches a package from npm; to start fast offline, set \
+         npm_config_fetch_retries=0."
     }
 
     fn loads(&self, site: &Site, mirror: &Path) -> usize {

@@ -20,7 +20,8 @@ fn a_healthy_machine_passes_and_nothing_is_created() {
     let ws = Workspace::new(Backend::Disk);
     let output = ws.run(&["doctor"]);
     assert_eq!(marked(&output, "ok"), ["FUSE", "fusermount3", "config", "mount", "mirror"]);
-    assert_eq!((marked(&output, "note"), output.code), (vec!["keyring".to_owned()], Some(0)));
+    // Any further notes are on agents that this machine has.
+    assert_eq!((&*marked(&output, "note")[0], output.code), ("keyring", Some(0)));
     assert_eq!(ws.sh("ls -A"), "");
 }
 
@@ -77,4 +78,33 @@ fn a_lost_key_file_and_a_missing_server_are_found() {
     let unset = ws.try_sh("MEMMOUNT_POSTGRES_URL= memmount doctor");
     assert_fault(unset, "PostgreSQL", &["is not set"]);
     assert_fault(ws.try_sh("rm ../key; memmount doctor"), "key file", &["--key-file"]);
+}
+
+#[test]
+fn each_agent_is_said_to_be_connected_or_what_it_lacks() {
+    let ws = Workspace::new(Backend::Disk);
+    let agents = |script: &str| {
+        let said = ws.sh(&format!("{{ {script}; }} >&2; {}", crate::connect::alone("doctor")));
+        let rows = said.lines().skip_while(|line| !line.contains(" mirror ")).skip(1);
+        Vec::from_iter(rows.flat_map(str::split_whitespace)).join(" ")
+    };
+    assert_eq!(agents("true"), "");
+    assert_eq!(
+        agents("mkdir ~/.codex"),
+        "note Codex it is not connected Run `memmount connect codex`."
+    );
+    assert_eq!(
+        agents("memmount connect codex --user; memmount connect claude --mcp-only"),
+        "note Claude Code it is connected in this project, but lacks loading at the start, approval \
+         of the memory tools and the hook Run `memmount connect claude`. \
+         ok Codex it is connected for all your projects"
+    );
+    assert_mentions(
+        &agents("memmount connect claude --user"),
+        "but lacks loading at the start Run",
+    );
+    assert_mentions(&agents("memmount connect claude"), "ok Claude Code it is connected in this");
+    let moved = agents("sed -i 's|: \"memmount\"|: \"/gone/memmount\"|' .mcp.json");
+    assert_mentions(&moved, "runs /gone/memmount, which is not found");
+    assert_mentions(&agents("echo { > .mcp.json"), "note Claude Code .mcp.json cannot be read");
 }

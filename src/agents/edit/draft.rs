@@ -168,9 +168,9 @@ impl Draft {
         let root = self.value()?;
         match (lookup(&root, at), self.format) {
             (None, _) => return self.put(at, &Data::List(vec![data.clone()])),
-            (Some(_), Format::Toml) => return toml::push(&mut self.text, at, data),
+            (Some(Value::Array(_)), Format::Toml) => return toml::push(&mut self.text, at, data),
             (Some(Value::Array(_)), _) => self.note_hollow(&root, at)?,
-            (Some(Value::String(_)), _) if matches!(data, Data::Text(_)) => {
+            (Some(Value::String(_)), Format::Json) if matches!(data, Data::Text(_)) => {
                 let span = json::span_of(&self.text, at)?;
                 self.text.replace_range(span.clone(), &format!("[{}]", &self.text[span]));
                 self.note(Before::Single(at.to_vec()), true);

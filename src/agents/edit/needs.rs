@@ -26,7 +26,7 @@ pub fn state(draft: &Draft, need: &Need) -> anyhow::Result<State> {
         Need::Entry(..) | Need::Default(..) => found.is_some(),
         Need::Item(_, text) | Need::Override(_, text) if found.is_some_and(|it| it == text) => true,
         Need::Override(..) | Need::Item(..) | Need::Hook(..) => find(&root, need).is_some(),
-        Need::Line(line) => draft.find_line(line).is_some(),
+        Need::Line(line) => draft.text.lines().last() == Some(line),
         Need::File(_) => draft.exists,
     };
     Ok(if is_met { State::Met } else { State::Missing })

@@ -1,0 +1,154 @@
+//! All that is not ours in a file keeps its bytes.
+
+use super::{everything, read, settings, write};
+use crate::support::*;
+
+const JSON: [&str; 13] = [
+    "",
+    "\n",
+    "// only a comment",
+    "{}",
+    "{ }\n",
+    "{\n}\n",
+    "{ /* nothing */ }",
+    "{\"mcpServers\":{},\"hooks\":{\"SessionStart\":[ ]}}",
+    "{\"mcpServers\":{\"other\":{\"command\":\"x\"}},\"a\":[1,],}",
+    "{\n    \"a\": \"é\" // why  \n    // more\n}",
+    "{\n\t// mine\n\t\"mcpServers\": {\n\t\t\"other\": {\"command\": \"x\"}, /* too */\n\t},\n\t\"a\": []\n}\n",
+    "{\"mcpServers\": {\"a\": {}},\n \"mcpServers\": {\n  // none\n }}\n",
+    "{\n  \"hooks\": {\n    \"SessionStart\": [\n      {\"hooks\": [{\"command\": \"date; memmount hook\"}]}\n    ]\n  }\n}\n",
+];
+
+const TOML: [&str; 10] = [
+    "",
+    "# only a comment",
+    "model = 'x'",
+    "model = 'x'\n\n\n",
+    "[mcp_servers]\n",
+    "# begin\n[mcp_servers.a]\ncommand = \"a\"\n# enabled = false\n# end\n",
+    "[mcp_servers.a]\ncommand = 'a'  # mine\n\n[[other]]\nb = '''\n[c]\n'''",
+    "mcp_servers.a.command = 'a'\n[other]\n",
+    "mcp_servers = { a = { command = 'a' } } # mine\n",
+    "mcp_servers = {}\n",
+];
+
+#[test]
+fn connect_only_inserts_and_disconnect_gives_the_same_bytes_back() {
+    let ws = Workspace::new(Backend::Disk);
+    let json = JSON.map(|text| ("gemini", ".gemini/settings.json", text));
+    let toml = TOML.map(|text| ("codex", ".codex/config.toml", text));
+    for (client, name, clean) in json.into_iter().chain(toml) {
+        let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+        for old in [clean.to_owned(), windows, clean.replacen('\n', "\r\n", 1)] {
+            write(&ws, name, &old);
+            let before = everything(&ws);
+            assert_mentions(&ws.run(&["connect", client]).ok(), "the server");
+            let new = read(&ws, name);
+            let mut rest = new.chars();
+            assert!(old.chars().all(|kept| rest.any(|it| it == kept)), "{old:?} became {new:?}");
+            if old.contains("\r\n") {
+                let bare = |text: &str| text.replace("\r\n", "").matches('\n').count();
+                assert_eq!(bare(&new), bare(&old), "{new:?}");
+            }
+            assert_mentions(&ws.run(&["connect", client]).ok(), "has memmount already");
+            ws.run(&["disconnect", client]).ok();
+            assert_eq!(read(&ws, name), old, "by way of {new:?}");
+            assert_eq!(everything(&ws), before);
+        }
+    }
+}
+
+#[test]
+fn a_new_table_does_not_part_another_from_its_comments() {
+    let ws = Workspace::new(Backend::Disk);
+    for old in
+        [TOML[5], "[mcp_servers.a]\n\n# end\n\n[b]\n", "# begin\n[mcp_servers.a]\n[b]\n# end\n"]
+    {
+        write(&ws, ".codex/config.toml", old);
+        assert!(ws.sh("memmount connect codex >&2; cat .codex/config.toml").starts_with(old));
+    }
+}
+
+#[test]
+fn an_entry_in_any_form_of_toml_is_completed() {
+    let ws = Workspace::new(Backend::Disk);
+    for old in [
+        "[mcp_servers.memmount]\ncommand = 'x'\nenv_vars = [\n  'A', # mine\n]\n[mcp_servers.memmount.env]\nB = 'c'\n",
+        "[mcp_servers]\nmemmount = { command = 'x', env_vars = ['A'] }\n",
+        "[mcp_servers]\nmemmount.command = 'x'\n\"memmount\".env_vars = ['A']",
+    ] {
+        write(&ws, ".codex/config.toml", old);
+        ws.run(&["connect", "codex"]).ok();
+        let new: Value = toml_edit::de::from_str(&read(&ws, ".codex/config.toml")).unwrap();
+        let entry = &new["mcp_servers"]["memmount"];
+        assert_eq!([&entry["command"], &entry["default_tools_approval_mode"]], ["x", "approve"]);
+        assert_eq!([&entry["env_vars"][0], &entry["env_vars"][1]], ["A", "MEMMOUNT_POSTGRES_URL"]);
+        assert_eq!(ws.sh("memmount disconnect >&2; grep -r memmount . || true"), "");
+    }
+}
+
+#[test]
+fn edits_between_connect_and_disconnect_stay() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh(r#"memmount connect claude; memmount connect codex
+        sed -i 's/"mcp__memmount"/&, "Read"/; 0,/^          }/s//&, {"command": "date"}/' .claude/settings.json
+        sed -i 's/^    }$/&,\n    "other": {}/' .mcp.json
+        printf '# mine\n[mcp_servers.other]\n' >> .codex/config.toml
+        memmount disconnect"#);
+    assert_eq!(read(&ws, ".mcp.json"), "{\n  \"mcpServers\": {\n    \"other\": {}\n  }\n}\n");
+    assert_eq!(
+        settings(&ws, ".claude/settings.json"),
+        json!({"permissions": {"allow": ["Read"]}, "hooks": {"SessionStart": [{"hooks": [{"command": "date"}]}]}})
+    );
+    assert_eq!(ws.sh("cat .codex/*"), "# mine\n[mcp_servers.other]\n");
+}
+
+#[test]
+fn links_owner_and_mode_stay() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("mkdir .claude .gemini dots; echo '{\"a\": 1}' | tee dots/a dots/b
+           chmod 666 dots/a; [ $UID != 0 ] || chown 1234:1234 dots/a
+           ln -s dots/a .mcp.json; ln dots/b .claude/settings.json; ln -s ../dots/c .gemini/settings.json");
+    let (before, facts) =
+        (everything(&ws), "stat -c '%n %F %a %u %g' dots/[ab] .mcp.json .gemini/*");
+    let old = ws.sh(facts);
+    let connected =
+        ws.sh("{ memmount connect claude; memmount connect gemini; } >&2; grep -l memmount dots/*");
+    assert_eq!((&*connected, ws.sh(facts)), ("dots/a\ndots/b\ndots/c\n", old));
+    ws.run(&["disconnect"]).ok();
+    assert_eq!(everything(&ws), before);
+}
+
+#[test]
+fn json_that_the_agent_rejects_is_warned_of() {
+    let ws = Workspace::new(Backend::Disk);
+    let warning = |client, name, text| {
+        write(&ws, name, text);
+        ws.run(&["connect", client]).stderr
+    };
+    assert_mentions(&warning("claude", ".mcp.json", "{} // a"), "because it has a comment");
+    assert_mentions(&warning("gemini", ".gemini/settings.json", "{\"a\": 1,}"), "a trailing comma");
+    assert_eq!(warning("gemini", ".gemini/settings.json", "{\"a\": \",}\"} // a"), "");
+    assert_eq!(warning("claude", ".mcp.json", "{\"a\": \"http://b\"}"), "");
+}
+
+#[test]
+fn a_config_that_does_not_parse_is_left_alone() {
+    for (client, name, text) in [
+        ("claude", ".mcp.json", "{\"mcpServers\": {"),
+        ("claude", ".mcp.json", "{\"mcpServers\": []}"),
+        ("claude", ".mcp.json", "{\"mcpServers\": {\"memmount\": 1}}"),
+        ("claude", ".mcp.json", "[]"),
+        ("claude", ".claude/settings.json", "{\"hooks\": {\"SessionStart\": {}}}"),
+        ("claude", ".claude/settings.json", "{\"permissions\": {\"allow\": 1}}"),
+        ("codex", ".codex/config.toml", "[mcp_servers"),
+        ("codex", ".codex/config.toml", "mcp_servers = 1"),
+        ("codex", ".codex/config.toml", "[mcp_servers.memmount]\nenv_vars = 1"),
+    ] {
+        let ws = Workspace::new(Backend::Disk);
+        write(&ws, name, text);
+        let before = everything(&ws);
+        ws.run(&["connect", client]).fails(1, &format!("{name} was left alone"));
+        assert_eq!(everything(&ws), before);
+    }
+}

@@ -1,0 +1,180 @@
+//! `connect` gives each agent what it needs, and `disconnect` takes just that back.
+
+mod files;
+mod mirror;
+mod native;
+
+use std::fs;
+
+use crate::support::*;
+
+const CLIENTS: [&str; 6] = ["claude", "codex", "gemini", "opencode", "vscode", "cursor"];
+
+/// A memmount command that finds none of this machine's agents, only programs in `../bin`.
+pub fn alone(command: &str) -> String {
+    format!(
+        "mkdir -p ../bin; ln -sf $(which memmount git) ../bin; PATH=$PWD/../bin memmount {command}"
+    )
+}
+
+/// All in the project and the home folder: names, owners, modes, links and contents.
+fn everything(ws: &Workspace) -> String {
+    ws.sh("find . ~ -printf '%p %y %m %U %l\\n' | sort; find . ~ -type f | sort | xargs -r tail -vn+1")
+}
+
+fn write(ws: &Workspace, name: &str, text: &str) {
+    let path = ws.root.join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
+}
+
+fn read(ws: &Workspace, name: &str) -> String {
+    fs::read_to_string(ws.root.join(name)).unwrap()
+}
+
+fn settings(ws: &Workspace, name: &str) -> Value {
+    serde_json::from_str(&read(ws, name)).unwrap()
+}
+
+#[test]
+fn reads_like_this() {
+    let ws = Workspace::new(Backend::Disk);
+    insta::assert_snapshot!(ws.transcript(&[
+        "connect claude --print; ls -A",
+        "connect claude; cat .mcp.json .claude/settings.json",
+        "connect claude",
+        "connect codex; cat .codex/config.toml .codex/hooks.json",
+        "connect gemini; cat .gemini/settings.json",
+        "connect opencode; cat opencode.json",
+        "connect vscode; cat .vscode/mcp.json .github/hooks/memmount.json",
+        "connect cursor; cat .cursor/mcp.json .cursor/rules/memmount.mdc",
+        "connect claude --user",
+        "disconnect; ls -A",
+        "disconnect --user; ls -A ~",
+        "disconnect",
+    ]));
+}
+
+#[test]
+fn without_a_name_it_connects_what_is_installed() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.try_sh(&alone("connect")).fails(1, "found no agent");
+    ws.sh("mkdir ~/.gemini; install /dev/null ../bin/codex; touch ../bin/claude");
+    ws.sh(&alone("connect"));
+    assert_eq!(
+        ws.sh("ls -A . ~/.gemini"),
+        format!(".:\n.codex\n.gemini\n\n{}", ws.sh("echo ~/.gemini:"))
+    );
+}
+
+#[test]
+fn a_broken_file_leaves_its_agent_untouched_and_the_others_go_on() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("mkdir ~/.claude ~/.gemini .claude; echo '{' > .claude/settings.json");
+    let output = ws.try_sh(&alone("connect"));
+    output.fails(1, ".claude/settings.json was left alone");
+    assert_mentions(&output.stderr, "nothing was changed for Claude Code");
+    assert_eq!(ws.sh("ls -A"), ".claude\n.gemini\n");
+}
+
+#[test]
+fn a_file_that_cannot_be_written_takes_the_others_back() {
+    let ws = Workspace::new(Backend::Disk);
+    let script = "mkdir .claude; mount -t tmpfs -o ro none .claude; memmount connect claude";
+    ws.sh_in_namespace(script).fails(1, "cannot write");
+    assert_eq!(ws.sh("ls -A"), ".claude\n");
+}
+
+#[test]
+fn a_second_run_changes_nothing_and_disconnect_leaves_nothing() {
+    for flag in ["", "--user"] {
+        let ws = Workspace::new(Backend::Disk);
+        ws.sh("mkdir .claude .github ~/.config ~/.local");
+        let (before, all) = (everything(&ws), CLIENTS.join(" "));
+        let connect = format!(
+            "for it in {all}; do memmount connect $it {flag} >&2; done; find . ~ -printf '%p %i %C@\\n'"
+        );
+        assert_eq!(ws.sh(&connect), ws.sh(&connect));
+        ws.sh(&format!("memmount disconnect {flag}"));
+        assert_eq!(everything(&ws), before);
+    }
+}
+
+#[test]
+fn the_users_settings_are_where_the_agents_variables_say() {
+    let ws = Workspace::new(Backend::Disk);
+    let written = ws.sh(
+        "export CLAUDE_CONFIG_DIR=~/a CODEX_HOME=~/b GEMINI_CLI_HOME=~/c XDG_CONFIG_HOME=~/d
+         mkdir -p ~/d/opencode; echo '{\"permission\": {\"*\": \"ask\"}}' > ~/d/opencode/opencode.jsonc
+         for it in claude codex gemini opencode; do memmount connect $it --user >&2; done
+         ls -A; cd; grep -rl memmount | sort; cat d/opencode/opencode.jsonc >&2",
+    );
+    assert_eq!(
+        written,
+        "a/.claude.json\na/settings.json\nb/config.toml\nb/hooks.json\nc/.gemini/settings.json\n\
+         d/opencode/opencode.jsonc\nd/opencode/plugins/memmount.js\n"
+    );
+    assert_eq!(
+        settings(&ws, "../home/d/opencode/opencode.jsonc")["permission"],
+        json!({"*": "ask", "memmount_memory": "allow", "memmount_memory_search": "allow"})
+    );
+}
+
+#[test]
+fn a_bare_server_is_upgraded_and_the_users_changes_to_it_stay() {
+    let (fresh, ws) = (Workspace::new(Backend::Disk), Workspace::new(Backend::Disk));
+    for (client, name) in [
+        ("claude", ".mcp.json"),
+        ("codex", ".codex/config.toml"),
+        ("gemini", ".gemini/settings.json"),
+    ] {
+        let printed = ws.run(&["connect", client, "--print"]).ok();
+        ws.run(&["connect", client, "--mcp-only"]).ok();
+        assert_eq!(read(&ws, name), printed);
+        assert_eq!(
+            ws.sh("grep -rE 'hook|trust|approve|allow' . || true; memmount disconnect >&2"),
+            ""
+        );
+        write(&ws, name, &printed);
+        ws.run(&["connect", client]).ok();
+        fresh.run(&["connect", client]).ok();
+        assert_eq!(read(&ws, name), read(&fresh, name));
+        ws.run(&["disconnect"]).ok();
+    }
+    let entry = json!({"command": "wrap", "args": ["-x"], "env": {"A": "b"}, "trust": false});
+    let hooks = json!([{"hooks": [{"type": "command", "command": "A=b /opt/memmount -C x hook"}]}]);
+    let mine = json!({"mcpServers": {"memmount": entry}, "hooks": {"SessionStart": hooks}});
+    write(&ws, ".gemini/settings.json", &mine.to_string());
+    assert_mentions(&ws.run(&["connect", "gemini"]).stderr, "your own `mcpServers.memmount.trust`");
+    assert_eq!(settings(&ws, ".gemini/settings.json"), mine);
+}
+
+#[test]
+fn files_go_to_the_top_of_the_repository_or_a_nearer_workspace() {
+    let ws = Workspace::new(Backend::Disk);
+    let written =
+        ws.sh("cd; mkdir -p app/a/b app/c/d app/e loose; mkdir -m700 .memmount app/c/.memmount
+         git init -q; git init -q app
+         for it in app/a/b app/c/d loose; do (cd $it; memmount connect claude >&2); done
+         memmount -C app/e connect claude >&2; find -name .mcp.json -o -name .memmount | sort");
+    assert_eq!(
+        written,
+        "./.memmount\n./app/.mcp.json\n./app/c/.mcp.json\n./app/c/.memmount\n./app/e/.mcp.json\n\
+         ./loose/.mcp.json\n"
+    );
+}
+
+#[test]
+fn a_program_off_the_path_is_quoted_and_warned_of() {
+    let ws = Workspace::new(Backend::Disk);
+    let output = ws.try_sh(
+        "mkdir \"../it's here\"; cp $(which memmount) ../it*; ../it*/memmount connect gemini",
+    );
+    assert_mentions(&output.stderr, "which teammates will not have");
+    let hook = &settings(&ws, ".gemini/settings.json")["hooks"]["SessionStart"][0]["hooks"][0];
+    let command = hook["command"].as_str().unwrap();
+    let answer =
+        ws.sh(&format!("PATH=; {command} <<< '{{\"hook_event_name\": \"SessionStart\"}}'"));
+    assert_mentions(&answer, "additionalContext");
+    assert_eq!(ws.sh("memmount disconnect >&2; ls -A"), "");
+}
