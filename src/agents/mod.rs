@@ -15,7 +15,7 @@ mod vscode;
 use std::path::{Path, PathBuf};
 
 pub use check::Standing;
-pub use edit::{Plan, obstacles};
+pub use edit::{Plan, obstacles, preview};
 pub use need::{Part, Purpose};
 pub use site::{Scope, Site};
 

@@ -16,7 +16,7 @@ use crate::places;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
+pub enum Format {
     Json,
     Toml,
     Text,
@@ -30,8 +30,8 @@ pub struct Draft {
     pub exists: bool,
     /// Without a byte order mark.
     pub text: String,
+    pub format: Format,
     has_mark: bool,
-    format: Format,
 }
 
 impl Draft {

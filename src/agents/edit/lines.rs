@@ -41,6 +41,11 @@ pub fn around(text: &str, span: &Range<usize>) -> Range<usize> {
 
 /// Inserts whole lines at the start of a line, set off from what is before by an empty one.
 pub fn insert_block(text: &mut String, at: usize, block: &str) {
+    // With an LF after it, a last CR would pass for half of the ending that we add.
+    if text[..at].ends_with('\r') {
+        text.insert_str(at, "\r\n");
+        return insert_block(text, at + 2, block);
+    }
     let ending = if at > 0 && !text[..at].ends_with('\n') { "\n" } else { "" };
     insert(text, at, &format!("{ending}{}{block}", if at > 0 { "\n" } else { "" }));
 }

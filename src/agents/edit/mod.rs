@@ -6,6 +6,7 @@ mod json;
 mod lines;
 mod needs;
 mod plan;
+mod preview;
 mod receipts;
 mod toml;
 
@@ -19,6 +20,7 @@ use draft::Draft;
 pub use json::Liberty;
 pub use needs::State;
 pub use plan::Plan;
+pub use preview::preview;
 
 /// The value at `at` in a JSON or TOML file, if that can be read and has one.
 pub fn setting(file: &Path, at: &[&str]) -> Option<Value> {

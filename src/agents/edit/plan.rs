@@ -100,7 +100,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The file of the first part, as it would be.
-    pub fn first_text(&self) -> String {
+    pub(super) fn first_text(&self) -> String {
         self.drafts.first().and_then(Draft::new_text).unwrap_or_default()
     }
 

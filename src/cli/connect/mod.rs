@@ -85,7 +85,7 @@ impl Connect {
     }
 
     fn show(&self, site: &Site, client: Client, parts: &[Part]) -> anyhow::Result<()> {
-        output::bytes(Plan::adding(site, &parts[..1])?.first_text().as_bytes())?;
+        output::bytes(agents::preview(site, &parts[0])?.as_bytes())?;
         match Plan::adding(site, parts) {
             Ok(plan) => {
                 target::changes(site, &plan, "Would add", "to")

@@ -152,3 +152,12 @@ fn a_config_that_does_not_parse_is_left_alone() {
         assert_eq!(everything(&ws), before);
     }
 }
+
+#[test]
+fn print_spreads_a_file_of_one_line() {
+    let ws = Workspace::new(Backend::Disk);
+    write(&ws, ".mcp.json", "{\"a\":1}");
+    let printed = ws.run(&["connect", "claude", "--print"]).ok();
+    assert!(printed.starts_with("{\n  \"a\":1,\n  \"mcpServers\": {\n"), "{printed}");
+    assert_eq!(ws.sh("ls -A; cat .mcp.json"), ".mcp.json\n{\"a\":1}");
+}

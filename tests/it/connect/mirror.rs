@@ -19,6 +19,7 @@ fn claude_gets_an_import_only_beside_its_own_file() {
     assert_eq!(ws.sh("memmount connect claude >&2; find -name CLAUDE.md"), "");
     for (name, old, new) in [
         ("CLAUDE.md", "# Mine\r\ntext", "# Mine\r\ntext\r\n\r\n@AGENTS.md\r\n"),
+        ("CLAUDE.md", "text\r", "text\r\r\n\r\n@AGENTS.md\r\n"),
         ("CLAUDE.md", "", "@AGENTS.md\n"),
         ("CLAUDE.md", "@AGENTS.md\n", "@AGENTS.md\n"),
         ("CLAUDE.md", "See @./AGENTS.md too\n", "See @./AGENTS.md too\n"),
