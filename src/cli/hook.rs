@@ -12,7 +12,7 @@ use super::{Context, output};
 use crate::brief::{DEFAULT_BUDGET, INTRODUCTION, Loaded, Order};
 use crate::daemon::Config;
 use crate::daemon::workspace::CONFIG;
-use crate::{mirror, text};
+use crate::{agents, mirror, process, text};
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
 const PATIENCE: Duration = Duration::from_millis(1600);
@@ -87,8 +87,7 @@ fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
 fn loaded(context: &Context) -> anyhow::Result<Option<Loaded>> {
     let Some(name) = Config::load(&context.workspace)?.mirror else { return Ok(None) };
     let path = context.workspace.path(&name);
-    // WIRE: agents::loaded_bytes(None /* process::own_agent() */, &context.workspace.root, &path)
-    let bytes = 0;
+    let bytes = agents::loaded_bytes(process::own_agent(), &context.workspace.root, &path);
     let memories = mirror::shown_within(&path, bytes);
     Ok(Some(Loaded { file: name.display().to_string(), memories }))
 }
