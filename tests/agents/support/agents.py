@@ -171,6 +171,8 @@ class Opencode(Agent):
             "ANTHROPIC_API_KEY": "none",
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            # Before it loads a plugin, it asks npm for a package, and retries for a minute.
+            "npm_config_fetch_retries": "0",
         }
 
     def write(self, path, text):
