@@ -12,7 +12,7 @@ use super::{Context, output};
 use crate::brief::{DEFAULT_BUDGET, INTRODUCTION, Loaded, Order};
 use crate::daemon::Config;
 use crate::daemon::workspace::CONFIG;
-use crate::{agents, mirror, text};
+use crate::{agents, mirror, process, text};
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
 const PATIENCE: Duration = Duration::from_millis(1600);
@@ -90,7 +90,7 @@ fn loaded(context: &Context) -> anyhow::Result<Option<Loaded>> {
     let root = &context.workspace.root;
     // An agent that starts further down may miss the project's settings.
     let at_top = std::env::current_dir()? == *root;
-    let bytes = if at_top { agents::loaded_bytes(None, root, &path) } else { 0 };
+    let bytes = if at_top { agents::loaded_bytes(process::own_agent(), root, &path) } else { 0 };
     let memories = mirror::shown_within(&path, bytes);
     Ok(Some(Loaded { file: name.display().to_string(), memories }))
 }
