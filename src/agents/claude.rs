@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
+use super::data::Data;
 use super::edit::{Liberty, setting};
-use super::need::{Data, Need, SESSION, SUBAGENT, keys};
+use super::need::{Need, SESSION, SUBAGENT, keys};
 use super::site::{NAME, same_file};
 use super::{About, Agent, Part, Purpose, Scope, Site};
 use crate::git;
+use crate::process::CLAUDE_CODE;
 
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const SETTINGS: &str = ".claude/settings.json";
@@ -26,7 +28,7 @@ pub struct Claude;
 
 impl Agent for Claude {
     fn about(&self) -> About {
-        About { title: "Claude Code", actor: "claude-code", program: "claude" }
+        About::known("Claude Code", &CLAUDE_CODE)
     }
 
     fn folder(&self, site: &Site) -> PathBuf {
@@ -39,11 +41,12 @@ impl Agent for Claude {
         let always = Need::Default(keys(&["mcpServers", NAME, "alwaysLoad"]), Data::True);
         let allow = Need::Item(keys(&["permissions", "allow"]), format!("mcp__{NAME}"));
         let mut parts = vec![
-            Purpose::Server.part(&servers, Need::entry("mcpServers", Data::stdio(site, &["mcp"]))),
+            Purpose::Server
+                .part(&servers, Need::entry("mcpServers", Data::stdio_server(site, &["mcp"]))),
             Purpose::Loading.part(&servers, always),
             Purpose::Approval.part(&settings, allow),
-            Purpose::Hook.part(&settings, Need::hook(SESSION, Data::group(site))),
-            Purpose::Hook.part(&settings, Need::hook(SUBAGENT, Data::group(site))),
+            Purpose::Hook.part(&settings, Need::hook(SESSION, Data::hook_group(site))),
+            Purpose::Hook.part(&settings, Need::hook(SUBAGENT, Data::hook_group(site))),
         ];
         parts.extend(import(site));
         parts

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use super::data::Data;
 use super::edit::{Liberty, setting};
-use super::need::{Data, Need, SESSION, SUBAGENT, keys};
+use super::need::{Need, SESSION, SUBAGENT, keys};
 use super::site::{NAME, same_file};
 use super::{About, Agent, Part, Purpose, Scope, Site};
 use crate::daemon::PASSPHRASE_VARIABLE;
 use crate::journal::postgres::URL_VARIABLE;
+use crate::process::CODEX;
 
 const CONFIG: &str = ".codex/config.toml";
 const SERVERS: &str = "mcp_servers";
@@ -25,7 +27,7 @@ pub struct Codex;
 
 impl Agent for Codex {
     fn about(&self) -> About {
-        About { title: "Codex", actor: "codex", program: "codex" }
+        About::known("Codex", &CODEX)
     }
 
     fn folder(&self, site: &Site) -> PathBuf {
@@ -38,12 +40,12 @@ impl Agent for Codex {
         let option = |name| keys(&[SERVERS, NAME, name]);
         let approve = Need::Default(option("default_tools_approval_mode"), "approve".into());
         let mut parts = vec![
-            Purpose::Server.part(&config, Need::entry(SERVERS, Data::untyped(site))),
+            Purpose::Server.part(&config, Need::entry(SERVERS, Data::untyped_server(site))),
             Purpose::Loading
                 .part(&config, Need::Item(option("omit_tools_from"), "deferred".into())),
             Purpose::Approval.part(&config, approve),
-            Purpose::Hook.part(&hooks, Need::hook(SESSION, Data::group(site))),
-            Purpose::Hook.part(&hooks, Need::hook(SUBAGENT, Data::group(site))),
+            Purpose::Hook.part(&hooks, Need::hook(SESSION, Data::hook_group(site))),
+            Purpose::Hook.part(&hooks, Need::hook(SUBAGENT, Data::hook_group(site))),
         ];
         let variables = VARIABLES.map(|name| Need::Item(option("env_vars"), name.into()));
         parts.extend(variables.map(|need| Purpose::Variables.part(&config, need)));

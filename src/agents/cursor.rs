@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::need::{Data, MARK, Need};
+use super::data::Data;
+use super::need::{MARK, Need};
 use super::{About, Agent, Part, Purpose, Scope, Site};
 
 const RULE: &str = "\
@@ -27,8 +28,10 @@ impl Agent for Cursor {
     fn parts(&self, site: &Site) -> Vec<Part> {
         let folder = site.file(".cursor", self.folder(site));
         // Cursor does not promise to start a server in the project.
-        let entry =
-            Need::entry("mcpServers", Data::stdio(site, &["-C", "${workspaceFolder}", "mcp"]));
+        let entry = Need::entry(
+            "mcpServers",
+            Data::stdio_server(site, &["-C", "${workspaceFolder}", "mcp"]),
+        );
         let mut parts = vec![Purpose::Server.part(&folder.join("mcp.json"), entry)];
         if site.scope == Scope::Project {
             let rule = format!("---\nalwaysApply: true\n---\n<!-- {MARK} -->\n{RULE}");

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::data::Data;
 use super::edit::{Liberty, setting};
-use super::need::{Data, Need, SESSION, keys};
+use super::need::{Need, SESSION, keys};
 use super::site::{NAME, same_file};
 use super::{About, Agent, Part, Purpose, Scope, Site};
+use crate::process::GEMINI_CLI;
 
 const SETTINGS: &str = ".gemini/settings.json";
 const FILE_NAMES: [&str; 2] = ["context", "fileName"];
@@ -16,7 +18,7 @@ pub struct Gemini;
 
 impl Agent for Gemini {
     fn about(&self) -> About {
-        About { title: "Gemini CLI", actor: "gemini-cli", program: "gemini" }
+        About::known("Gemini CLI", &GEMINI_CLI)
     }
 
     fn folder(&self, site: &Site) -> PathBuf {
@@ -27,9 +29,9 @@ impl Agent for Gemini {
         let settings = site.file(SETTINGS, self.folder(site).join("settings.json"));
         let trust = Need::Default(keys(&["mcpServers", NAME, "trust"]), Data::True);
         let mut parts = vec![
-            Purpose::Server.part(&settings, Need::entry("mcpServers", Data::untyped(site))),
+            Purpose::Server.part(&settings, Need::entry("mcpServers", Data::untyped_server(site))),
             Purpose::Approval.part(&settings, trust),
-            Purpose::Hook.part(&settings, Need::hook(SESSION, Data::group(site))),
+            Purpose::Hook.part(&settings, Need::hook(SESSION, Data::hook_group(site))),
         ];
         let names = file_names(site);
         if let Some(mirror) =

@@ -5,6 +5,7 @@ mod check;
 pub mod claude;
 mod codex;
 mod cursor;
+mod data;
 mod edit;
 mod gemini;
 mod need;
@@ -13,6 +14,8 @@ mod site;
 mod vscode;
 
 use std::path::{Path, PathBuf};
+
+use crate::process::KnownAgent;
 
 pub use check::Standing;
 pub use edit::{Plan, obstacles, preview};
@@ -67,6 +70,13 @@ pub struct About {
     /// Its name in the history.
     actor: &'static str,
     program: &'static str,
+}
+
+impl About {
+    /// For an agent whose processes we can tell.
+    fn known(title: &'static str, agent: &KnownAgent) -> Self {
+        Self { title, actor: agent.name, program: agent.command }
+    }
 }
 
 pub trait Agent {

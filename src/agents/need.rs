@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::site::{NAME, Site};
+use super::data::Data;
+use super::site::NAME;
 
 pub const SESSION: &str = "SessionStart";
 pub const SUBAGENT: &str = "SubagentStart";
@@ -28,60 +29,7 @@ pub fn lookup<'a>(root: &'a Value, at: &[String]) -> Option<&'a Value> {
     })
 }
 
-/// A value to write. Unlike a [`Value`], it keeps its fields in order.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum Data {
-    True,
-    Text(String),
-    List(Vec<Data>),
-    Map(Vec<(String, Data)>),
-}
-
-impl Data {
-    pub fn map<const N: usize>(fields: [(&str, Self); N]) -> Self {
-        Self::Map(fields.map(|(key, value)| (key.to_owned(), value)).into())
-    }
-
-    pub fn words(words: &[&str]) -> Self {
-        Self::List(words.iter().map(|word| (*word).into()).collect())
-    }
-
-    /// A server's entry in the form that most agents share.
-    pub fn stdio(site: &Site, args: &[&str]) -> Self {
-        let command = site.program.as_str().into();
-        Self::map([("type", "stdio".into()), ("command", command), ("args", Self::words(args))])
-    }
-
-    /// The same without its type.
-    pub fn untyped(site: &Site) -> Self {
-        Self::map([("command", site.program.as_str().into()), ("args", Self::words(&["mcp"]))])
-    }
-
-    pub fn handler(site: &Site) -> Self {
-        Self::map([("type", "command".into()), ("command", Self::Text(site.command("hook")))])
-    }
-
-    /// A group of hooks. It has no matcher, so it runs after a compaction too.
-    pub fn group(site: &Site) -> Self {
-        Self::map([("hooks", Self::List(vec![Self::handler(site)]))])
-    }
-
-    pub fn value(&self) -> Value {
-        match self {
-            Self::True => true.into(),
-            Self::Text(text) => text.as_str().into(),
-            Self::List(items) => items.iter().map(Self::value).collect(),
-            Self::Map(fields) => fields.iter().map(|(key, it)| (key, it.value())).collect(),
-        }
-    }
-}
-
-impl From<&str> for Data {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-}
-
+/// What must be in a file.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum Need {
     /// The entry under our name. It is ours, whatever the user has made of it.
@@ -118,7 +66,8 @@ impl Need {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a part is for, as messages name it.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
     Server,
     Loading,
@@ -131,6 +80,10 @@ pub enum Purpose {
 }
 
 impl Purpose {
+    pub fn part(self, file: &Path, need: Need) -> Part {
+        Part { file: file.to_owned(), purpose: self, need }
+    }
+
     /// Whether its parts show that they are ours. Of the others, only a receipt knows.
     pub fn is_evident(self) -> bool {
         !matches!(self, Self::Mirror | Self::Native)
@@ -152,14 +105,9 @@ impl fmt::Display for Purpose {
     }
 }
 
+/// One thing that one agent needs in one file.
 pub struct Part {
     pub file: PathBuf,
     pub purpose: Purpose,
     pub need: Need,
-}
-
-impl Purpose {
-    pub fn part(self, file: &Path, need: Need) -> Part {
-        Part { file: file.to_owned(), purpose: self, need }
-    }
 }

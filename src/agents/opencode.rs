@@ -4,19 +4,23 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::data::Data;
 use super::edit::setting;
-use super::need::{Data, MARK, Need, keys};
+use super::need::{MARK, Need, keys};
 use super::site::{NAME, same_file};
 use super::{About, Agent, Part, Purpose, Scope, Site};
+use crate::process::OPENCODE;
 
 const PLUGIN: &str = include_str!("opencode.js");
+const PERMISSION: &str = "permission";
+const ALLOW: &str = "allow";
 const TOOLS: [&str; 2] = ["memmount_memory", "memmount_memory_search"];
 
 pub struct Opencode;
 
 impl Agent for Opencode {
     fn about(&self) -> About {
-        About { title: "opencode", actor: "opencode", program: "opencode" }
+        About::known("opencode", &OPENCODE)
     }
 
     fn folder(&self, site: &Site) -> PathBuf {
@@ -34,14 +38,8 @@ impl Agent for Opencode {
             Purpose::Server.part(&file, Need::entry("mcp", entry)),
             Purpose::Hook.part(&plugin, Need::File(code)),
         ];
-        // It asks for nothing unless there are rules, and then the last one that matches counts.
-        let files = [file.clone(), config(&site.in_scope(Scope::User))];
-        if files.iter().find_map(|it| setting(it, &["permission"])).is_some_and(|it| it.is_object())
-        {
-            let needs =
-                TOOLS.map(|tool| Need::Default(keys(&["permission", tool]), "allow".into()));
-            parts.extend(needs.map(|need| Purpose::Approval.part(&file, need)));
-        }
+        parts
+            .extend(approvals(site, &file).into_iter().map(|it| Purpose::Approval.part(&file, it)));
         parts
     }
 
@@ -55,9 +53,29 @@ impl Agent for Opencode {
     }
 }
 
-/// It reads both names. This is the one with our server, or else the one that has the last word.
+/// It asks for nothing unless there are rules, and then the last one that matches counts.
+fn approvals(site: &Site, file: &Path) -> Vec<Need> {
+    let rules = |file: &Path| setting(file, &[PERMISSION]).filter(|rules| rules != ALLOW);
+    let mut files = configs(site).into_iter().chain(configs(&site.in_scope(Scope::User)));
+    match setting(file, &[PERMISSION]) {
+        Some(Value::String(word)) if word == ALLOW => Vec::new(),
+        // One word for all tools has no room for ours, so it stays, with a warning.
+        Some(Value::String(_)) => vec![Need::Default(keys(&[PERMISSION]), ALLOW.into())],
+        _ if files.any(|it| rules(&it).is_some()) => {
+            TOOLS.map(|tool| Need::Default(keys(&[PERMISSION, tool]), ALLOW.into())).into()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// It reads both, and the second has the last word.
+fn configs(site: &Site) -> [PathBuf; 2] {
+    ["opencode.json", "opencode.jsonc"]
+        .map(|name| site.file(name, Opencode.folder(site).join(name)))
+}
+
+/// The one with our server, or else the one that has the last word.
 fn config(site: &Site) -> PathBuf {
-    let plain = site.file("opencode.json", Opencode.folder(site).join("opencode.json"));
-    let commented = plain.with_extension("jsonc");
+    let [plain, commented] = configs(site);
     if commented.exists() && setting(&plain, &["mcp", NAME]).is_none() { commented } else { plain }
 }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::need::{Data, Need, SESSION, SUBAGENT};
+use super::data::Data;
+use super::need::{Need, SESSION, SUBAGENT};
 use super::{About, Agent, Part, Purpose, Scope, Site};
 
 pub struct Vscode;
@@ -25,9 +26,9 @@ impl Agent for Vscode {
             Scope::User => &["-C", "${workspaceFolder}", "mcp"],
         };
         vec![
-            Purpose::Server.part(&servers, Need::entry("servers", Data::stdio(site, args))),
-            Purpose::Hook.part(&hooks, Need::hook(SESSION, Data::handler(site))),
-            Purpose::Hook.part(&hooks, Need::hook(SUBAGENT, Data::handler(site))),
+            Purpose::Server.part(&servers, Need::entry("servers", Data::stdio_server(site, args))),
+            Purpose::Hook.part(&hooks, Need::hook(SESSION, Data::hook_handler(site))),
+            Purpose::Hook.part(&hooks, Need::hook(SUBAGENT, Data::hook_handler(site))),
         ]
     }
 

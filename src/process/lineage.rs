@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::iter::successors;
 use std::path::Path;
 
-use super::agent::{AGENTS, Agent};
+use super::agent::{AGENTS, KnownAgent};
 use super::{read, status_field, words};
 
 /// These run a script, and are named for what they are rather than for it.
@@ -25,7 +25,7 @@ pub struct Member {
     id: u32,
     parent: u32,
     pub name: String,
-    agent: Option<&'static Agent>,
+    agent: Option<&'static KnownAgent>,
 }
 
 impl Member {
@@ -45,7 +45,12 @@ impl Member {
             }
             program = line.find(|word| !word.starts_with('-')).unwrap_or_default();
         }
-        Some(Self { id, parent, agent: Agent::at(&name).or_else(|| Agent::at(&program)), name })
+        Some(Self {
+            id,
+            parent,
+            agent: KnownAgent::at(&name).or_else(|| KnownAgent::at(&program)),
+            name,
+        })
     }
 
     /// Nearest first.
@@ -58,7 +63,7 @@ impl Member {
     /// An ancestor alone proves too little: a test suite or a terminal that an agent once started
     /// runs programs with an environment of their own. So the agent must have run this process
     /// itself, as it does a hook or a server, or its environment must have come down to here.
-    pub fn agent(&self) -> Option<&'static Agent> {
+    pub fn agent(&self) -> Option<&'static KnownAgent> {
         self.agent.or_else(|| {
             let environment = Environment(words(self.id, "environ"));
             let marked: Vec<_> =
@@ -81,8 +86,11 @@ impl Member {
 
 /// For a process that has left its ancestors, and carries the markers of all agents around it.
 /// An agent that tells its id is the innermost if the others are its ancestors, and else is not.
-fn innermost(marked: &[&'static Agent], environment: &Environment) -> Option<&'static Agent> {
-    let is_innermost = |agent: &'static Agent| {
+fn innermost(
+    marked: &[&'static KnownAgent],
+    environment: &Environment,
+) -> Option<&'static KnownAgent> {
+    let is_innermost = |agent: &'static KnownAgent| {
         let process = Member::of(environment.get(agent.id_variable?)?.parse().ok()?)?;
         let above: Vec<_> = process.ancestors().filter_map(|it| it.agent).collect();
         let inside_all = marked.iter().all(|other| *other == agent || above.contains(other));

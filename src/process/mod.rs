@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-pub use agent::{markers, usual_name};
+pub use agent::{CLAUDE_CODE, CODEX, GEMINI_CLI, KnownAgent, OPENCODE, markers, usual_name};
 pub use author::own_agent;
 
 /// Fields of `stat`, numbered as in proc_pid_stat(5).

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::json::{self, Liberty};
 use super::receipts::Before;
 use super::{lines, toml};
-use crate::agents::need::{Data, lookup};
+use crate::agents::data::Data;
+use crate::agents::need::lookup;
 use crate::places;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -31,7 +32,7 @@ pub struct Draft {
     /// Without a byte order mark.
     pub text: String,
     pub format: Format,
-    has_mark: bool,
+    has_byte_order_mark: bool,
 }
 
 impl Draft {
@@ -53,14 +54,14 @@ impl Draft {
         };
         let whole = old.as_deref().unwrap_or_default();
         let text = whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole).to_owned();
-        let (has_mark, exists) = (text.len() < whole.len(), old.is_some());
+        let (has_byte_order_mark, exists) = (text.len() < whole.len(), old.is_some());
         let place = places::followed(file)?;
-        Ok(Self { place, old, before: Vec::new(), exists, text, has_mark, format })
+        Ok(Self { place, old, before: Vec::new(), exists, text, has_byte_order_mark, format })
     }
 
     /// The whole file as it would be.
     pub fn new_text(&self) -> Option<String> {
-        let mark = if self.has_mark { BYTE_ORDER_MARK } else { "" };
+        let mark = if self.has_byte_order_mark { BYTE_ORDER_MARK } else { "" };
         self.exists.then(|| format!("{mark}{}", self.text))
     }
 
@@ -80,7 +81,7 @@ impl Draft {
             && match liberty {
                 Liberty::Comment => json::has_comment(&self.text),
                 Liberty::TrailingComma => json::has_trailing_comma(&self.text),
-                Liberty::ByteOrderMark => self.has_mark,
+                Liberty::ByteOrderMark => self.has_byte_order_mark,
             }
     }
 

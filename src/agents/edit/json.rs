@@ -11,7 +11,7 @@ use jsonc_parser::{CollectOptions, ParseOptions, ParseResult, parse_to_ast};
 use serde_json::Value;
 
 use super::lines;
-use crate::agents::need::Data;
+use crate::agents::data::Data;
 
 /// What some agents allow in JSON, and others do not.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@
 mod draft;
 mod json;
 mod lines;
-mod needs;
+mod meet;
 mod plan;
 mod preview;
 mod receipts;
@@ -18,7 +18,7 @@ use super::need::{keys, lookup};
 use super::{Agent, Part, Site};
 use draft::Draft;
 pub use json::Liberty;
-pub use needs::State;
+pub use meet::State;
 pub use plan::Plan;
 pub use preview::preview;
 
@@ -28,7 +28,7 @@ pub fn setting(file: &Path, at: &[&str]) -> Option<Value> {
 }
 
 pub fn state(site: &Site, part: &Part) -> anyhow::Result<State> {
-    let state = Draft::read(&part.file).and_then(|draft| needs::state(&draft, &part.need));
+    let state = Draft::read(&part.file).and_then(|draft| meet::state(&draft, &part.need));
     state.map_err(|error| anyhow::anyhow!("{} cannot be read: {error}", site.show(&part.file)))
 }
 
@@ -42,7 +42,7 @@ pub fn obstacles(agent: &dyn Agent, site: &Site, parts: &[Part]) -> Vec<String> 
         let mut sentences = Vec::from_iter(
             rejected.map(|it| format!("{title} rejects {file}, because it has {it}. Remove that.")),
         );
-        if needs::state(&draft, &part.need).is_ok_and(|state| state == State::Otherwise) {
+        if meet::state(&draft, &part.need).is_ok_and(|state| state == State::Otherwise) {
             let (key, purpose) = (part.need.keys().join("."), part.purpose);
             sentences.push(format!("{file} keeps your own `{key}`, in place of {purpose}."));
         }

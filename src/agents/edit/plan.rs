@@ -1,14 +1,16 @@
 //! All changes for one agent. They are worked out first, and then all are written or none.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 
 use super::draft::Draft;
-use super::needs;
+use super::meet;
 use super::receipts::{Added, Before, Receipts};
 use crate::agents::need::Need;
+use crate::agents::site::NAME;
 use crate::agents::{Part, Purpose, Scope, Site};
 use crate::places;
 
@@ -37,9 +39,10 @@ impl<'a> Plan<'a> {
     pub fn adding(site: &'a Site, parts: &[Part]) -> anyhow::Result<Self> {
         let mut plan = Self::new(site)?;
         for part in parts {
-            if plan.change(part, needs::add)? && !part.purpose.is_evident() {
-                let (with, file) = (parts[0].file.clone(), part.file.clone());
-                let added = Added { with, file, need: part.need.clone() };
+            if plan.change(part, meet::add)? && !part.purpose.is_evident() {
+                let (server_file, file) = (parts[0].file.clone(), part.file.clone());
+                let added =
+                    Added { server_file, file, purpose: part.purpose, need: part.need.clone() };
                 plan.receipts.added.retain(|it| *it != added);
                 plan.receipts.added.push(added);
             }
@@ -49,14 +52,13 @@ impl<'a> Plan<'a> {
 
     pub fn removing(site: &'a Site, parts: &[Part]) -> anyhow::Result<Self> {
         let mut plan = Self::new(site)?;
-        let added = plan.receipts.added.extract_if(.., |it| it.with == parts[0].file);
-        let added = Vec::from_iter(added.map(|Added { file, need, .. }| {
-            let is_native = matches!(need, Need::Override(..));
-            (if is_native { Purpose::Native } else { Purpose::Mirror }).part(&file, need)
-        }));
-        let evident = parts.iter().filter(|part| part.purpose.is_evident());
+        let added = plan.receipts.added.extract_if(.., |it| it.server_file == parts[0].file);
+        let added = Vec::from_iter(added.map(|it| it.purpose.part(&it.file, it.need)));
+        let evident = parts
+            .iter()
+            .filter(|part| part.purpose.is_evident() && !is_broken_without_us(&part.file));
         for part in evident.chain(added.iter().rev()) {
-            plan.change(part, needs::remove)?;
+            plan.change(part, meet::remove)?;
         }
         plan.drafts.iter_mut().for_each(|draft| draft.before.clear());
         Ok(plan)
@@ -151,5 +153,15 @@ impl<'a> Plan<'a> {
             self.receipts.note_folders(&file);
             self.set(&file, Some(&serde_json::to_string_pretty(&self.receipts)?))
         }
+    }
+}
+
+/// Whether `file` is not well formed, and yet nothing of ours can be in it.
+fn is_broken_without_us(file: &Path) -> bool {
+    let parses = Draft::read(file).and_then(|draft| draft.value()).is_ok();
+    let lacks_name = || fs::read(file).is_ok_and(|it| !String::from_utf8_lossy(&it).contains(NAME));
+    match fs::metadata(file) {
+        Ok(found) => !parses && (!found.is_file() || lacks_name()),
+        Err(error) => error.kind() == ErrorKind::NotADirectory,
     }
 }

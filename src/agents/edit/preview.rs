@@ -6,7 +6,8 @@ use jsonc_parser::cst::{CstInputValue, CstRootNode};
 
 use super::draft::{Draft, Format};
 use super::{Plan, lines};
-use crate::agents::need::{Data, Need};
+use crate::agents::data::Data;
+use crate::agents::need::Need;
 use crate::agents::site::NAME;
 use crate::agents::{Part, Site};
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::Site;
 use crate::agents::need::{Keys, Need};
+use crate::agents::{Purpose, Site};
 
 /// How a file or a folder was before `connect`. It holds none of the file's other settings.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -29,8 +29,9 @@ pub enum Before {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Added {
     /// The file with the server's entry, which stands for one agent in one project.
-    pub with: PathBuf,
+    pub server_file: PathBuf,
     pub file: PathBuf,
+    pub purpose: Purpose,
     pub need: Need,
 }
 

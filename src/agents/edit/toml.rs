@@ -6,7 +6,8 @@ use anyhow::Context;
 use toml_edit::{Document, Item, Table, TableLike, Value};
 
 use super::lines;
-use crate::agents::need::{Data, Keys};
+use crate::agents::data::Data;
+use crate::agents::need::Keys;
 
 pub fn value(text: &str) -> anyhow::Result<serde_json::Value> {
     Ok(toml_edit::de::from_str(text)?)

@@ -161,3 +161,41 @@ fn print_spreads_a_file_of_one_line() {
     assert!(printed.starts_with("{\n  \"a\":1,\n  \"mcpServers\": {\n"), "{printed}");
     assert_eq!(ws.sh("ls -A; cat .mcp.json"), ".mcp.json\n{\"a\":1}");
 }
+
+#[test]
+fn disconnect_minds_only_broken_files_that_name_memmount() {
+    let ws = Workspace::new(Backend::Disk);
+    write(&ws, ".codex", "");
+    write(&ws, ".vscode/mcp.json", "{\"servers\": {");
+    let before = everything(&ws);
+    ws.sh("memmount connect claude; memmount disconnect");
+    assert_eq!(everything(&ws), before);
+    write(&ws, ".vscode/mcp.json", "{\"servers\": {\"memmount\": {");
+    ws.run(&["disconnect"]).fails(1, ".vscode/mcp.json was left alone");
+}
+
+#[test]
+fn opencodes_rules_count_in_any_file_and_form() {
+    for (name, rules) in [
+        ("opencode.json", json!({"*": "ask"})),
+        ("../home/.config/opencode/opencode.json", json!("ask")),
+    ] {
+        let ws = Workspace::new(Backend::Disk);
+        write(&ws, name, &json!({"permission": rules}).to_string());
+        write(&ws, "opencode.jsonc", "{}");
+        let before = everything(&ws);
+        ws.run(&["connect", "opencode"]).ok();
+        assert_eq!(settings(&ws, "opencode.jsonc")["permission"]["memmount_memory"], "allow");
+        ws.run(&["disconnect"]).ok();
+        assert_eq!(everything(&ws), before);
+    }
+    let ws = Workspace::new(Backend::Disk);
+    for (word, warns) in [("ask", true), ("allow", false)] {
+        let old = json!({"permission": word}).to_string();
+        write(&ws, "opencode.json", &old);
+        let warning = ws.run(&["connect", "opencode"]).stderr;
+        assert_eq!(warning.contains("keeps your own `permission`"), warns, "{warning}");
+        ws.run(&["disconnect"]).ok();
+        assert_eq!(read(&ws, "opencode.json"), old);
+    }
+}

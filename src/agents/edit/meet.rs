@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::draft::Draft;
-use crate::agents::need::{Data, Keys, MARK, Need, lookup};
+use crate::agents::data::Data;
+use crate::agents::need::{Keys, MARK, Need, lookup};
 use crate::agents::site::NAME;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
