@@ -93,3 +93,8 @@ pub fn rewrite(path: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> {
     };
     write().with_context(|| format!("cannot write {}", place.display()))
 }
+
+/// Where memmount keeps small facts about this user. Only from HOME, which agents pass on to a server.
+pub fn user_state() -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(".local/state/memmount"))
+}

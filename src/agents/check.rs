@@ -60,6 +60,10 @@ fn lost_program(site: &Site, server: &Part) -> Option<String> {
     })
 }
 
+pub fn has_server(agent: &dyn Agent, site: &Site) -> bool {
+    edit::state(site, &agent.parts(site)[0]).is_ok_and(|state| state != State::Missing)
+}
+
 pub fn has_hook(agent: &dyn Agent, site: &Site) -> bool {
     let parts = [Scope::Project, Scope::User].map(|scope| agent.parts(&site.in_scope(scope)));
     let mut hooks = parts.iter().flatten().filter(|part| part.purpose == Purpose::Hook);

@@ -130,7 +130,8 @@ pub fn auto_memory(site: &Site) -> PathBuf {
     if let Some(serde_json::Value::String(named)) = layered(site, AUTO_MEMORY) {
         return named.strip_prefix("~/").map_or(site.project.join(&named), |it| site.home.join(it));
     }
-    let project = git::main_work_tree(&site.project).unwrap_or_else(|| site.project.clone());
+    let worktree = git::Worktree::around(&site.project).filter(git::Worktree::has_main_checkout);
+    let project = worktree.map_or_else(|| site.project.clone(), |it| it.main);
     Claude.folder(site).join("projects").join(folder_name(&project)).join("memory")
 }
 

@@ -19,7 +19,7 @@ use crate::process::KnownAgent;
 
 pub use check::Standing;
 pub use edit::{Plan, obstacles, preview};
-pub use need::{Part, Purpose};
+pub use need::{Part, Purpose, SESSION, SUBAGENT};
 pub use site::{Scope, Site};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -100,6 +100,16 @@ pub trait Agent {
     fn loads(&self, _site: &Site, _mirror: &Path) -> usize {
         0
     }
+}
+
+/// Whether some agent has our server in the user's settings, and none in those of `folder`.
+pub fn are_only_connected_for_user(folder: &Path) -> bool {
+    let Ok(site) = Site::new(folder, Scope::Project) else { return false };
+    let has = |scope| {
+        Client::all().any(|client| check::has_server(client.agent(), &site.in_scope(scope)))
+    };
+    // In the home folder, some of the user's files are also the project's.
+    has(Scope::User) && (folder == site.home || !has(Scope::Project))
 }
 
 /// How many leading bytes of `mirror` the agent of this name loads by itself in `project`. Without

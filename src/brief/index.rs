@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Memory;
 use super::summary::{Text, summary};
-use crate::store::{Store, Time};
+use super::{Memory, Read};
+use crate::store::Time;
 use crate::text::{count, one_line};
 
 /// What a fully folded index needs.
@@ -13,9 +13,9 @@ pub const MIN_ROOM: usize = 170;
 const HEADING: &str = "\n## Index\n";
 const MAX_FOLDER_DEPTH: usize = 3;
 
-fn line(store: &Store, memory: &Memory) -> String {
+fn line(read: Read<'_>, memory: &Memory) -> String {
     let pin = if memory.pinned { " (pinned by the user: view it first)" } else { "" };
-    let about = match Text::of(store, memory.content) {
+    let about = match Text::of(read, memory) {
         Text::Shown(text) => summary(&text).map(|it| format!(": {it}")).unwrap_or_default(),
         Text::Withheld(why) => format!(" ({why})"),
     };
@@ -45,12 +45,11 @@ fn folders(memories: &[Memory], depth: usize) -> Vec<String> {
     folders.into_iter().map(line).collect()
 }
 
-pub fn index(store: &Store, memories: &[Memory], room: usize) -> String {
+pub fn index(read: Read<'_>, memories: &[Memory], room: usize) -> String {
     if memories.is_empty() {
         return String::new();
     }
-    let all =
-        fitting(memories.iter().map(|it| line(store, it)), room.saturating_sub(HEADING.len()));
+    let all = fitting(memories.iter().map(|it| line(read, it)), room.saturating_sub(HEADING.len()));
     if all.len() == memories.len() {
         return HEADING.to_owned() + &all.concat();
     }
@@ -77,7 +76,7 @@ pub fn index(store: &Store, memories: &[Memory], room: usize) -> String {
 
     let mut recent = Vec::from_iter(memories);
     recent.sort_by_key(|memory| Reverse((memory.is_wanted_whole(), memory.changed)));
-    let recent = fitting(recent.into_iter().map(|it| line(store, it)), room);
+    let recent = fitting(recent.into_iter().map(|it| line(read, it)), room);
     [recent_heading, &recent.concat(), folder_heading, &folders.concat(), &footer(recent.len())]
         .concat()
 }

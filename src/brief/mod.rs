@@ -13,8 +13,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Content, MemPath, Store, Time, View};
-use crate::text;
+use crate::store::{Body, Content, Item, MemPath, Time};
+use crate::{personal, text};
 use summary::Text;
 
 pub const DEFAULT_BUDGET: usize = 8000;
@@ -41,8 +41,9 @@ const SHORT_INTRODUCTION: &str = "\
 Use the `memory` tool to read /memories before a task, to write what you learn, and to correct what is wrong.
 ";
 
+/// What is asked of a brief.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Order {
+pub struct Terms {
     pub budget: usize,
     pub loaded: Option<Loaded>,
 }
@@ -63,19 +64,23 @@ struct Memory {
 
 impl Memory {
     fn is_wanted_whole(&self) -> bool {
-        self.pinned || self.path.relative() == OVERVIEW
+        self.pinned
+            || personal::inward(&self.path).as_ref().unwrap_or(&self.path).relative() == OVERVIEW
     }
 }
 
-/// Sorted by path. Hidden ones, such as an editor's trash, count only if they are pinned.
-fn memories(store: &Store) -> Vec<Memory> {
-    let entries = store.tree().walk(&MemPath::root());
-    let memories = entries.into_iter().filter_map(|(path, entry)| {
-        let content =
-            entry.file().filter(|_| !entry.scratch && (entry.pinned || !path.is_hidden()))?;
-        Some(Memory { path, content, changed: entry.mtime, pinned: entry.pinned })
-    });
-    memories.collect()
+/// Gets the bytes of a memory, unless they cannot be read.
+type Read<'a> = &'a dyn Fn(&MemPath, Content) -> Option<Vec<u8>>;
+
+/// Hidden ones, such as an editor's trash, count only if they are pinned.
+fn memories(items: Vec<Item>) -> Vec<Memory> {
+    let memory = |Item { path, body, modified, pinned, .. }| match body {
+        Body::File(content) if pinned || !path.is_hidden() => {
+            Some(Memory { path, content, changed: modified, pinned })
+        }
+        _ => None,
+    };
+    items.into_iter().filter_map(memory).collect()
 }
 
 /// Each line of `text` as a quotation. Nothing in it can start a new line.
@@ -103,13 +108,17 @@ fn start_of(memory: &Memory, text: &str, room: usize) -> Option<String> {
     (shown > 0 && room >= MIN_START).then(|| part + &notice(shown))
 }
 
-/// At most `order.budget` bytes, if that is at least [`MIN_BUDGET`]. It counts as no access.
-pub fn brief(store: &Store, order: &Order) -> String {
+/// At most `terms.budget` bytes, if that is at least [`MIN_BUDGET`]. `note` is one more line
+/// for the introduction.
+pub fn brief(items: Vec<Item>, read: Read<'_>, note: &str, terms: &Terms) -> String {
     let mut brief =
-        String::from(if order.budget < ROOMY { SHORT_INTRODUCTION } else { INTRODUCTION });
-    let mut rest = memories(store);
+        String::from(if terms.budget < ROOMY { SHORT_INTRODUCTION } else { INTRODUCTION });
+    if !note.is_empty() && brief.len() + note.len() + index::MIN_ROOM < terms.budget {
+        brief += &format!("- {note}\n");
+    }
+    let mut rest = memories(items);
     let is_empty = rest.is_empty();
-    if let Some(Loaded { file, memories: shown }) = &order.loaded {
+    if let Some(Loaded { file, memories: shown }) = &terms.loaded {
         let before = rest.len();
         rest.retain(|memory| shown.get(&memory.path) != Some(&memory.content));
         if rest.len() < before {
@@ -127,11 +136,11 @@ pub fn brief(store: &Store, order: &Order) -> String {
     let (mut shown, mut too_long) = (Vec::new(), None);
     for memory in wanted {
         let reserve = if shown.len() + 1 < rest.len() { index::MIN_ROOM } else { 0 };
-        let room = order.budget.saturating_sub(brief.len() + reserve);
+        let room = terms.budget.saturating_sub(brief.len() + reserve);
         if memory.content.size > room as u64 && too_long.is_some() {
             continue;
         }
-        let Text::Shown(text) = Text::of(store, memory.content) else { continue };
+        let Text::Shown(text) = Text::of(read, memory) else { continue };
         let whole = heading(memory) + &String::from_iter(quoted(&text));
         if whole.len() <= room {
             brief += &whole;
@@ -140,7 +149,7 @@ pub fn brief(store: &Store, order: &Order) -> String {
             too_long.get_or_insert((memory, text));
         }
     }
-    let room = order.budget.saturating_sub(brief.len() + index::MIN_ROOM) / 2;
+    let room = terms.budget.saturating_sub(brief.len() + index::MIN_ROOM) / 2;
     if let Some((memory, start)) =
         too_long.and_then(|(it, text)| Some((it, start_of(it, &text, room)?)))
     {
@@ -149,6 +158,6 @@ pub fn brief(store: &Store, order: &Order) -> String {
     }
     shown.sort();
     rest.retain(|memory| shown.binary_search(&memory.path).is_err());
-    let room = order.budget.saturating_sub(brief.len());
-    brief + &index::index(store, &rest, room)
+    let room = terms.budget.saturating_sub(brief.len());
+    brief + &index::index(read, &rest, room)
 }

@@ -1,7 +1,7 @@
 //! What may be said of one memory.
 
+use super::{Memory, Read};
 use crate::credential;
-use crate::store::{Content, Store};
 use crate::text;
 
 const MAX_CHARS: usize = 150;
@@ -15,17 +15,19 @@ pub enum Text {
 }
 
 impl Text {
-    pub fn of(store: &Store, content: Content) -> Self {
+    pub fn of(read: Read<'_>, Memory { path, content, .. }: &Memory) -> Self {
         if content.size > MAX_BYTES {
             return Self::Withheld(text::size(content.size));
         }
-        match store.read_uncached(content).map(String::from_utf8) {
-            Ok(Ok(text)) if credential::is_in(&text) => Self::Withheld("holds a credential".into()),
-            Ok(Ok(text)) if !text.contains('\0') => {
+        match read(path, *content).map(String::from_utf8) {
+            Some(Ok(text)) if credential::is_in(&text) => {
+                Self::Withheld("holds a credential".into())
+            }
+            Some(Ok(text)) if !text.contains('\0') => {
                 Self::Shown(text.trim_start_matches('\u{feff}').into())
             }
-            Ok(_) => Self::Withheld("not text".into()),
-            Err(_) => Self::Withheld("cannot be read".into()),
+            Some(_) => Self::Withheld("not text".into()),
+            None => Self::Withheld("cannot be read".into()),
         }
     }
 }

@@ -1,5 +1,6 @@
 use super::summary::summary;
 use super::*;
+use crate::store::Store;
 use crate::store::tests::{change, journal};
 
 #[test]
@@ -36,8 +37,14 @@ fn no_store_takes_it_past_its_budget_or_is_left_out_silently() {
             Ok(())
         };
         change(&store, stage);
+        let read = |_: &MemPath, content| store.read_uncached(content).ok();
         for budget in [MIN_BUDGET, 700, ROOMY, DEFAULT_BUDGET, 1 << 20] {
-            let brief = brief(&store, &Order { budget, loaded: None });
+            let brief = brief(
+                store.list(&MemPath::root()),
+                &read,
+                personal::ADVICE,
+                &Terms { budget, loaded: None },
+            );
             assert!(brief.len() <= budget, "{} bytes in {budget}:\n{brief}", brief.len());
             let unlisted = brief.split_once("Not listed: ").and_then(|it| it.1.split(' ').next());
             let unlisted: usize = unlisted.map_or(0, |count| count.parse().unwrap());

@@ -1,7 +1,7 @@
 //! `memmount brief`
 
 use super::{Context, output};
-use crate::brief::{DEFAULT_BUDGET, MIN_BUDGET, Order};
+use crate::brief::{DEFAULT_BUDGET, MIN_BUDGET, Terms};
 
 /// Print what an agent should know as a conversation starts
 ///
@@ -22,7 +22,7 @@ fn budget(text: &str) -> Result<usize, String> {
 
 impl Brief {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let brief = context.control()?.brief(Order { budget: self.budget, loaded: None })?;
+        let brief = context.control()?.brief(Terms { budget: self.budget, loaded: None })?;
         output::bytes(brief.as_bytes())
     }
 }

@@ -2,18 +2,18 @@
 
 use std::io::ErrorKind;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
 
 use anyhow::{Context as _, bail};
 
+use super::choice::{Choice, Reason};
 use super::{output, secrets};
 use crate::control::{Control, Status};
 use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
 use crate::daemon::{self, AlreadyRunning, Config, Flags, NoFuse};
-use crate::mount;
 use crate::places::absolute;
 use crate::socket::with_address;
 use crate::store::MemPath;
+use crate::{agents, mount, personal};
 
 #[derive(Debug, thiserror::Error)]
 #[error("not running here\nStart it with `memmount mount`, or name a workspace with -C.")]
@@ -22,18 +22,23 @@ pub struct NotRunning;
 #[derive(Clone)]
 pub struct Context {
     pub workspace: Workspace,
-    /// Whether `-C` chose it.
-    pub is_named: bool,
+    pub reason: Reason,
 }
 
 impl Context {
-    pub fn new(dir: Option<&Path>) -> anyhow::Result<Self> {
-        let Some(dir) = dir else {
-            return Ok(Self { workspace: Workspace::nearest()?, is_named: false });
-        };
-        std::env::set_current_dir(dir)
-            .with_context(|| format!("cannot enter {}", dir.display()))?;
-        Ok(Self { workspace: Workspace::here()?, is_named: true })
+    pub fn new(choice: &Choice) -> anyhow::Result<Self> {
+        let (workspace, reason) = choice.resolve()?;
+        Ok(Self { workspace, reason })
+    }
+
+    /// For an agent that is connected for the user, and was started outside any project. It gets
+    /// the personal store, so that it leaves no store wherever it happens to run.
+    pub fn for_agent(self) -> Self {
+        let personal = personal::existing().filter(|_| self.reason == Reason::CurrentFolder);
+        match personal.filter(|_| agents::are_only_connected_for_user(&self.workspace.root)) {
+            Some(workspace) => Self { workspace, reason: Reason::Personal },
+            None => self,
+        }
     }
 
     /// Fails in a sandbox that forbids sockets, where no daemon can be reached or started.

@@ -1,7 +1,7 @@
 //! `memmount history`
 
 use super::{Context, output};
-use crate::text;
+use crate::{personal, text};
 
 /// List the changes to a memory or a folder, newest first
 #[derive(clap::Args)]
@@ -20,7 +20,11 @@ pub struct History {
 impl History {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let path = context.path(&self.path)?;
-        let mut versions = context.control()?.history(path, self.limit.saturating_add(1))?;
+        let mut control = context.control()?;
+        if personal::inward(&path).is_some() && control.status()?.personal.is_some() {
+            output::say("These numbers are the personal store's, for `memmount --personal undo`.");
+        }
+        let mut versions = control.history(path, self.limit.saturating_add(1))?;
         if versions.len() > self.limit {
             versions.truncate(self.limit);
             output::say(format_args!("These are the newest {}; -n lists more.", self.limit));

@@ -1,6 +1,6 @@
 //! `memmount hook`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -8,16 +8,17 @@ use std::{io, thread};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::choice::Choice;
 use super::{Context, output};
-use crate::brief::{DEFAULT_BUDGET, INTRODUCTION, Loaded, Order};
+use crate::agents::{SESSION, SUBAGENT};
+use crate::brief::{DEFAULT_BUDGET, INTRODUCTION, Loaded, Terms};
 use crate::daemon::Config;
 use crate::daemon::workspace::CONFIG;
-use crate::{agents, mirror, process, text};
+use crate::{agents, joint, mirror, process, text};
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
 const PATIENCE: Duration = Duration::from_millis(1600);
-const SESSION: &str = "SessionStart";
-const SUBAGENT: &str = "SubagentStart";
+const UNSTARTED: &str = "\nThis project's memory starts with your first call.\n";
 const MAX_CAUSE_CHARS: usize = 300;
 
 /// Answer an agent's hook with the brief
@@ -35,11 +36,11 @@ struct Input {
 }
 
 impl Hook {
-    /// `dir` is that of `-C`. Nothing here may fail or hold up the agent.
-    pub fn run(self, dir: Option<PathBuf>) -> anyhow::Result<()> {
+    /// Nothing here may fail or hold up the agent.
+    pub fn run(self, choice: Choice) -> anyhow::Result<()> {
         let deadline = Instant::now() + PATIENCE;
         let (answers, answered) = mpsc::channel();
-        thread::spawn(move || answer(dir.as_deref(), &answers));
+        thread::spawn(move || answer(&choice, &answers));
         let next =
             || answered.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
         if let Some((event, text)) = std::iter::from_fn(next).last() {
@@ -51,7 +52,7 @@ impl Hook {
 }
 
 /// Sends the event's name with an answer for now, and then with a better one.
-fn answer(dir: Option<&Path>, answers: &Sender<(String, String)>) {
+fn answer(choice: &Choice, answers: &Sender<(String, String)>) {
     // Only one value, since a client may leave stdin open.
     let input = Input::deserialize(&mut serde_json::Deserializer::from_reader(io::stdin()));
     let Ok(Input { hook_event_name: event, cwd }) = input else { return };
@@ -59,10 +60,11 @@ fn answer(dir: Option<&Path>, answers: &Sender<(String, String)>) {
         return;
     }
     _ = answers.send((event.clone(), unavailable("it did not answer in time")));
-    if let Some(cwd) = cwd.filter(|_| dir.is_none()) {
+    if let Some(cwd) = cwd.filter(|_| choice.workspace.is_none()) {
         _ = std::env::set_current_dir(cwd);
     }
-    let brief = Context::new(dir).and_then(|context| brief(&context, event == SESSION));
+    let brief =
+        Context::new(choice).and_then(|context| brief(&context.for_agent(), event == SESSION));
     _ = answers.send((event, brief.unwrap_or_else(|error| unavailable(&format!("{error:#}")))));
 }
 
@@ -77,10 +79,14 @@ fn unavailable(cause: &str) -> String {
 /// A subagent may not get the project's instruction files, so only a session counts on the mirror.
 fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
     if !context.workspace.path(CONFIG).exists() {
-        return Ok(format!("{INTRODUCTION}\nThis project's memory starts with your first call.\n"));
+        let personal = joint::brief_without_store(&Terms {
+            budget: DEFAULT_BUDGET - UNSTARTED.len(),
+            loaded: None,
+        });
+        return Ok(personal.unwrap_or(INTRODUCTION.into()) + UNSTARTED);
     }
     let loaded = if is_session { loaded(context)? } else { None };
-    context.control()?.brief(Order { budget: DEFAULT_BUDGET, loaded })
+    context.control()?.brief(Terms { budget: DEFAULT_BUDGET, loaded })
 }
 
 /// What the agent reads in the mirror by itself.

@@ -31,7 +31,8 @@ struct Json {
 impl Ls {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let top = context.path(&self.path)?;
-        let mut items = context.control()?.list(top.clone())?;
+        let (mut items, problem) = context.control()?.list_with_personal(top.clone())?;
+        problem.into_iter().for_each(output::say);
         items.sort_by_key(|item| !item.pinned);
         if self.json {
             let files = items.iter().filter(|item| item.body != Body::Folder);

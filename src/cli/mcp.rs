@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::Context;
 use crate::daemon::Config;
-use crate::mcp;
+use crate::{mcp, personal};
 
 /// Serve the memory to an agent over MCP, on stdio
 ///
@@ -27,6 +27,12 @@ impl mcp::Daemon for Daemon {
         Client::connect(workspace.path(Config::load(workspace).ok()?.socket)).ok()
     }
 
+    fn shows_personal(&self) -> bool {
+        let workspace = &self.context.workspace;
+        let is_wanted = || Config::load(workspace).is_ok_and(|config| config.personal);
+        personal::existing().is_some_and(|it| it.root != workspace.root) && is_wanted()
+    }
+
     fn start(&self) -> anyhow::Result<Client> {
         let _starting = self.starting.lock();
         self.context.workspace.create()?;
@@ -37,6 +43,6 @@ impl mcp::Daemon for Daemon {
 
 impl Mcp {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        mcp::serve(Daemon { context: context.clone(), starting: Mutex::default() })
+        mcp::serve(Daemon { context: context.clone().for_agent(), starting: Mutex::default() })
     }
 }

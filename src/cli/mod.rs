@@ -3,6 +3,7 @@
 mod brief;
 mod call;
 mod check;
+mod choice;
 mod clear;
 mod completions;
 mod connect;
@@ -15,6 +16,7 @@ mod history;
 mod hook;
 mod import;
 mod key;
+mod linked;
 mod log;
 mod ls;
 mod man;
@@ -39,6 +41,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use choice::Choice;
 use context::{Context, NotRunning};
 use output::Exit;
 
@@ -46,9 +49,8 @@ use output::Exit;
 #[derive(Parser)]
 #[command(version, after_help = "Example:\n  memmount mount\n  grep -r tabs memories")]
 struct Cli {
-    /// Use DIR as the workspace, and run as if started there
-    #[arg(short = 'C', value_name = "DIR", global = true)]
-    workspace: Option<PathBuf>,
+    #[command(flatten)]
+    choice: Choice,
     #[command(subcommand)]
     command: Command,
 }
@@ -102,8 +104,8 @@ impl Cli {
     fn run(self) -> anyhow::Result<()> {
         let context = match self.command {
             // Before anything can fail.
-            Command::Hook(command) => return command.run(self.workspace),
-            _ => Context::new(self.workspace.as_deref())?,
+            Command::Hook(command) => return command.run(self.choice),
+            _ => Context::new(&self.choice)?,
         };
         match self.command {
             Command::Hook(_) => Ok(()),

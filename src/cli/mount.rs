@@ -1,10 +1,13 @@
 //! `memmount mount` and `memmount serve`
 
 use anyhow::ensure;
+use serde_json::json;
 
+use super::choice::Reason;
+use super::linked::Linked;
 use super::{Context, output, secrets};
-use crate::daemon::workspace::DATABASE;
-use crate::daemon::{self, Config, Daemon, Flags};
+use crate::daemon::workspace::{DATABASE, Workspace};
+use crate::daemon::{self, AlreadyRunning, Config, Daemon, Flags};
 
 /// Start the daemon, and mount the memories
 ///
@@ -50,10 +53,16 @@ impl Serve {
 
 impl Start {
     fn run(mut self, context: &Context, fuse: bool) -> anyhow::Result<()> {
-        let workspace = &context.workspace;
+        // Someone who types this in a subfolder wants it there.
+        let here = (context.reason == Reason::RepositoryTop).then(Workspace::here).transpose()?;
+        let (workspace, linked) =
+            (here.as_ref().unwrap_or(&context.workspace), Linked::around(context));
+        let is_bare =
+            json!(self.flags) == json!(Flags::default()) && !self.passphrase && !self.foreground;
         context.check_sockets()?;
         self.flags.fuse = Some(fuse);
         let backend = self.flags.backend.unwrap_or(Config::load(workspace)?.backend);
+        linked.iter().try_for_each(|linked| linked.redirect(&mut self.flags, backend))?;
         self.flags.anchor(workspace, backend)?;
         ensure!(
             !self.passphrase || backend.takes_keys(),
@@ -69,12 +78,19 @@ impl Start {
             }
             std::env::set_current_dir(&workspace.root)?;
             Daemon::start(&flags, &mut output::say).map(Some)
-        })?;
+        });
+        let daemon = match daemon {
+            // All that is left to do is the link.
+            Err(error) if error.is::<AlreadyRunning>() && linked.is_some() && is_bare => None,
+            daemon => daemon?,
+        };
         let config = Config::load(workspace)?;
-        let [mountpoint, socket] = [config.mountpoint, config.socket].map(|it| workspace.path(it));
-        if fuse {
+        let [mountpoint, socket] =
+            [&config.mountpoint, &config.socket].map(|it| workspace.path(it));
+        if config.fuse {
             output::say(format_args!("The memories are at {}", mountpoint.display()));
         }
+        linked.iter().try_for_each(|linked| linked.link(workspace, &config))?;
         if let Some(mirror) = config.mirror {
             output::say(format_args!("Their mirror is {}", workspace.path(mirror).display()));
         }

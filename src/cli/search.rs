@@ -25,7 +25,8 @@ impl Search {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (words, folder) = (self.words.join(" "), context.path(&self.path)?);
         let query = Query { words, folder, limit: self.limit, unfinished: false };
-        let matches = context.control()?.search(query)?;
+        let (matches, problem) = context.control()?.search(query)?;
+        problem.into_iter().for_each(output::say);
         if self.json {
             return output::json(&Vec::from_iter(matches.iter().map(Match::hit)));
         } else if matches.is_empty() {

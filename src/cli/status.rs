@@ -1,5 +1,10 @@
 //! `memmount status`
 
+use std::borrow::Cow;
+
+use serde::Serialize;
+
+use super::choice::Reason;
 use super::output::{self, Exit, NOT_RUNNING};
 use super::{Context, NotRunning};
 use crate::{control, text};
@@ -13,27 +18,43 @@ pub struct Status {
     json: bool,
 }
 
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    status: &'a control::Status,
+    workspace: Cow<'a, str>,
+    workspace_reason: Reason,
+}
+
 impl Status {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        match (context.running()?, self.json) {
-            (Some((_, status)), true) => output::json(&status),
-            (Some((_, status)), false) => describe(status),
-            (None, true) => {
-                output::json(&control::Status::default()).and(Err(Exit(NOT_RUNNING).into()))
-            }
-            (None, false) => Err(NotRunning.into()),
+        let (workspace, reason) = (context.workspace.root.to_string_lossy(), context.reason);
+        let status = context.running()?.map(|(_, status)| status).unwrap_or_default();
+        let place = format!("{workspace} ({reason})");
+        if self.json {
+            output::json(&Json { status: &status, workspace, workspace_reason: reason })?;
+            return if status.running { Ok(()) } else { Err(Exit(NOT_RUNNING).into()) };
+        } else if !status.running {
+            context
+                .workspace
+                .exists()
+                .then(|| output::say(format_args!("The workspace is {place}.")));
+            return Err(NotRunning.into());
         }
+        describe(status, place)
     }
 }
 
-fn describe(status: control::Status) -> anyhow::Result<()> {
+fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
     let size = |(files, bytes)| format!("{}, {}", text::count(files, "file"), text::size(bytes));
     let facts = [
         ("running", status.pid.map(|pid| format!("pid {pid}"))),
+        ("workspace", Some(workspace)),
         ("backend", status.backend),
         ("mount", status.mountpoint.map(|path| path.display().to_string())),
         ("socket", status.socket.map(|path| path.display().to_string())),
         ("memories", status.files.zip(status.bytes).map(size)),
+        ("personal", status.personal.map(|path| path.display().to_string())),
     ];
     let mut rows = Vec::from(facts);
     if let Some(mirror) = status.mirror {

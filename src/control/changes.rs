@@ -1,6 +1,6 @@
 //! The requests that change memories. Each is one transaction, so one `undo` reverses it.
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 
 use super::message::{Change, Incoming, Outcome};
 use super::reads::explain;
@@ -13,7 +13,8 @@ impl Change {
             Self::Pin { pinned: true, .. } => "pin",
             Self::Pin { pinned: false, .. } => "unpin",
             Self::Restore { .. } => "restore",
-            Self::Undo(_) => "undo",
+            Self::Undo(_) | Self::UndoIn(..) => "undo",
+            Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
             Self::Delete(path) if path.is_root() => "clear",
             Self::Delete(_) => "delete",
             Self::Import { .. } => "import",
@@ -25,12 +26,18 @@ impl Change {
             Self::Pin { path, .. } | Self::Restore { path, .. } | Self::Delete(path) => {
                 path.clone()
             }
-            Self::Undo(_) | Self::Import { .. } => MemPath::root(),
+            _ => MemPath::root(),
         }
     }
 }
 
 pub fn apply(store: &Store, author: &Author, change: &Change) -> anyhow::Result<Outcome> {
+    let author = &match change {
+        Change::MoveIn { actor, .. } | Change::MoveOut { actor, .. } => {
+            Author::new(actor, Via::Tool)
+        }
+        _ => author.clone(),
+    };
     let done = store.transact(author, change.command(), |txn| stage(store, txn, change));
     let done = done.map_err(|error| {
         let kind = error.downcast_ref().map_or("already exists", Error::kind);
@@ -39,7 +46,7 @@ pub fn apply(store: &Store, author: &Author, change: &Change) -> anyhow::Result<
         error.downcast().map_or_else(|other| other, |error| explain(store, error, at))
     })?;
     store.acknowledge(Via::Cli)?;
-    Ok(Outcome { summary: done.value, change: done.change })
+    Ok(Outcome { summary: done.value, change: done.change, personal: false })
 }
 
 fn stage(store: &Store, txn: &mut Txn<'_>, change: &Change) -> anyhow::Result<String> {
@@ -60,6 +67,20 @@ fn stage(store: &Store, txn: &mut Txn<'_>, change: &Change) -> anyhow::Result<St
         Change::Undo(change) => {
             let undone = txn.undo(*change)?;
             format!("Undid change {}, by {}: {}", undone.change, undone.actor, undone.summary())
+        }
+        Change::UndoIn(_, change) => stage(store, txn, &Change::Undo(Some(*change)))?,
+        Change::MoveIn { files, pins, .. } => {
+            let summary = import(txn, files, false)?;
+            pins.iter().try_for_each(|path| txn.pin(path, true).map(drop))?;
+            summary
+        }
+        Change::MoveOut { copied, .. } => {
+            let (top, _) = copied.first().context("there is nothing to move")?;
+            let now = txn.walk(top).into_iter().filter(|(_, entry)| !entry.scratch);
+            if now.map(|(path, entry)| (path, entry.body)).eq(copied.iter().cloned()) {
+                txn.remove(top)?;
+            }
+            format!("Moved {top}")
         }
         Change::Delete(path) => {
             txn.get(path).ok_or_else(|| Error::NotFound(path.clone()))?;

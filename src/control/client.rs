@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
 use rustix::event::{PollFd, PollFlags, poll};
@@ -10,8 +11,11 @@ use rustix::process::{PidfdFlags, pidfd_open};
 use serde::de::DeserializeOwned;
 
 use super::message::{Change, Data, Filter, Outcome, Request, Status};
-use crate::brief::Order;
+use super::personal::Answer;
+use crate::brief::Terms;
+use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
 use crate::keys::{NewKey, SlotInfo};
+use crate::personal;
 use crate::search::{Match, Query};
 use crate::socket::with_address;
 use crate::store::{ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Report, Version};
@@ -20,16 +24,65 @@ use crate::store::{ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Rep
 #[error("the daemon stopped before it answered; `memmount status` says whether it is back")]
 pub struct Lost;
 
-pub struct Control(BufReader<UnixStream>);
+/// How long a person's command waits for the personal daemon to start.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Control {
+    stream: BufReader<UnixStream>,
+    /// This leads to the personal store, and speaks of its paths as a project does.
+    is_personal: bool,
+    /// The connection for a project's paths below `@user`, once there has been one.
+    personal: Option<Box<Self>>,
+}
 
 impl Control {
     pub fn connect(socket: &Path) -> io::Result<Self> {
-        Ok(Self(BufReader::new(with_address(socket, |address| UnixStream::connect(address))?)))
+        let stream = BufReader::new(with_address(socket, |address| UnixStream::connect(address))?);
+        Ok(Self { stream, is_personal: false, personal: None })
+    }
+
+    /// Starts the personal daemon if need be, and fails unless it answers within `patience`.
+    pub fn of_personal(workspace: &Workspace, patience: Duration) -> anyhow::Result<Self> {
+        let deadline = Instant::now() + patience;
+        personal::start(workspace, patience)?;
+        let mut control =
+            Self { is_personal: true, ..Self::connect(&workspace.path(CONTROL_SOCKET))? };
+        let left = deadline.saturating_duration_since(Instant::now()).max(patience / 10);
+        control.stream.get_ref().set_read_timeout(Some(left))?;
+        control.status().ok().context("their daemon does not answer")?;
+        control.stream.get_ref().set_read_timeout(None)?;
+        Ok(control)
+    }
+
+    /// The connection to the personal store, if this project shows one.
+    fn personal(&mut self, patience: Duration) -> anyhow::Result<Option<&mut Self>> {
+        if self.personal.is_none()
+            && let Some(root) = self.status()?.personal
+        {
+            let reached = Self::of_personal(&Workspace { root }, patience);
+            self.personal =
+                Some(reached.map_err(|error| anyhow!(personal::unavailable(&error)))?.into());
+        }
+        Ok(self.personal.as_deref_mut())
+    }
+
+    /// Asks whichever store has the request's paths.
+    fn ask_about<T: Answer>(&mut self, mut request: Request) -> anyhow::Result<T> {
+        if self.is_personal {
+            request.turn_inward();
+            let answer = self.ask(&request);
+            return outward(answer);
+        } else if request.is_personal()
+            && let Some(personal) = self.personal(PATIENCE)?
+        {
+            return personal.ask_about(request);
+        }
+        self.ask(&request)
     }
 
     fn receive<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
         let mut line = Vec::new();
-        if self.0.read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n") {
+        if self.stream.read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n") {
             return Err(Lost.into());
         }
         let reply: Result<T, String> = serde_json::from_slice(&line)
@@ -40,7 +93,7 @@ impl Control {
     fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> anyhow::Result<T> {
         let mut line = serde_json::to_vec(request)?;
         line.push(b'\n');
-        self.0.get_mut().write_all(&line).map_err(|_| Lost)?;
+        self.stream.get_mut().write_all(&line).map_err(|_| Lost)?;
         self.receive()
     }
 
@@ -50,48 +103,73 @@ impl Control {
 
     /// Returns once the daemon's process has ended.
     pub fn stop(mut self) -> anyhow::Result<()> {
-        let peer = rustix::net::sockopt::socket_peercred(self.0.get_ref());
+        let peer = rustix::net::sockopt::socket_peercred(self.stream.get_ref());
         let process = peer.and_then(|peer| pidfd_open(peer.pid, PidfdFlags::empty()));
         self.ask::<()>(&Request::Stop)?;
         match process {
             Ok(process) => _ = poll(&mut [PollFd::new(&process, PollFlags::IN)], None)?,
             // In another pid namespace, where the end of the connection is all that we can see.
-            Err(_) => _ = self.0.fill_buf(),
+            Err(_) => _ = self.stream.fill_buf(),
         }
         Ok(())
     }
 
     pub fn history(&mut self, path: MemPath, limit: usize) -> anyhow::Result<Vec<Version>> {
-        self.ask(&Request::History { path, limit })
+        self.ask_about(Request::History { path, limit })
     }
 
     pub fn show(&mut self, path: MemPath, at: Option<ChangeNo>) -> anyhow::Result<Vec<u8>> {
-        Ok(self.ask::<Data>(&Request::Show { path, at })?.0)
+        Ok(self.ask_about::<Data>(Request::Show { path, at })?.0)
     }
 
-    pub fn read(&mut self, content: Content, limit: usize) -> anyhow::Result<Vec<u8>> {
-        Ok(self.ask::<Data>(&Request::Read { content, limit })?.0)
+    pub fn read(
+        &mut self,
+        path: &MemPath,
+        content: Content,
+        limit: usize,
+    ) -> anyhow::Result<Vec<u8>> {
+        Ok(self.ask_about::<Data>(Request::Read { path: path.clone(), content, limit })?.0)
     }
 
     pub fn list(&mut self, path: MemPath) -> anyhow::Result<Vec<Item>> {
-        self.ask(&Request::List(path))
+        self.ask_about(Request::List(path))
+    }
+
+    /// Like [`Control::list`], with the personal memories in the top folder, or why they are not.
+    pub fn list_with_personal(
+        &mut self,
+        path: MemPath,
+    ) -> anyhow::Result<(Vec<Item>, Option<String>)> {
+        let mut items = self.list(path.clone())?;
+        let theirs =
+            |personal: Option<&mut Self>| personal.map(|it| it.list(personal::top())).transpose();
+        let theirs = match path.is_root() {
+            true => self.personal(personal::GLANCE).and_then(theirs),
+            false => Ok(None),
+        };
+        let problem = theirs.as_ref().err().map(|error| format!("{error:#}"));
+        items.splice(1..1, theirs.unwrap_or_default().into_iter().flatten());
+        Ok((items, problem))
     }
 
     pub fn diff(&mut self, path: MemPath, at: Option<ChangeNo>) -> anyhow::Result<Diff> {
-        self.ask(&Request::Diff { path, at })
+        self.ask_about(Request::Diff { path, at })
     }
 
     pub fn diff_since(&mut self, path: MemPath, change: ChangeNo) -> anyhow::Result<Diff> {
-        self.ask(&Request::DiffSince { path, change })
+        self.ask_about(Request::DiffSince { path, change })
     }
 
     /// After `follow`, this connection is only good for [`Control::more_events`].
     pub fn log(&mut self, filter: Filter, follow: bool) -> anyhow::Result<Vec<Event>> {
-        self.ask(&Request::Log { filter, follow })
+        self.ask_about(Request::Log { filter, follow })
     }
 
     pub fn more_events(&mut self) -> anyhow::Result<Vec<Event>> {
-        self.receive()
+        match &mut self.personal {
+            Some(personal) => outward(personal.receive()),
+            None => self.receive(),
+        }
     }
 
     pub fn clear_log(&mut self) -> anyhow::Result<()> {
@@ -99,19 +177,20 @@ impl Control {
     }
 
     pub fn change(&mut self, change: Change) -> anyhow::Result<Outcome> {
-        self.ask(&Request::Change(change))
+        self.ask_about(Request::Change(change))
     }
 
     pub fn redact(&mut self, path: MemPath) -> anyhow::Result<Redaction> {
-        self.ask(&Request::Redact(path))
+        self.ask_about(Request::Redact(path))
     }
 
-    pub fn search(&mut self, query: Query) -> anyhow::Result<Vec<Match>> {
-        self.ask(&Request::Search(query))
+    /// Also returns why the personal memories were left out, if they were.
+    pub fn search(&mut self, query: Query) -> anyhow::Result<(Vec<Match>, Option<String>)> {
+        self.ask_about(Request::Search(query))
     }
 
-    pub fn brief(&mut self, order: Order) -> anyhow::Result<String> {
-        self.ask(&Request::Brief(order))
+    pub fn brief(&mut self, terms: Terms) -> anyhow::Result<String> {
+        self.ask(&Request::Brief(terms))
     }
 
     /// Returns why the mirror was left as it is, if it was.
@@ -135,4 +214,11 @@ impl Control {
     pub fn check(&mut self) -> anyhow::Result<Report> {
         self.ask(&Request::Check)
     }
+}
+
+fn outward<T: Answer>(answer: anyhow::Result<T>) -> anyhow::Result<T> {
+    let mut answer =
+        answer.map_err(|error| anyhow!(personal::outward_text(&format!("{error:#}"))))?;
+    answer.turn_outward();
+    Ok(answer)
 }

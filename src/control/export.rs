@@ -66,7 +66,8 @@ impl Export {
     pub fn write(&self, control: &mut Control, mut step: impl FnMut()) -> anyhow::Result<()> {
         let mut document = format!("# Memories in {}\n", code(&self.top.to_string()));
         for item in &self.items {
-            let read = item.body.content().map(|content| control.read(content, usize::MAX));
+            let read =
+                item.body.content().map(|content| control.read(&item.path, content, usize::MAX));
             let bytes = read.transpose().with_context(|| format!("cannot read {}", item.path))?;
             match (&bytes, self.document) {
                 (Some(bytes), true) => document += &section(item, bytes),

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use crate::brief::Order;
+use crate::brief::Terms;
 use crate::keys::NewKey;
 use crate::search::Query;
-use crate::store::{ChangeNo, Content, MemPath, Time};
+use crate::store::{Body, ChangeNo, Content, MemPath, Time};
 
 /// `Status` and `Stop` must keep their form, so that a new binary can stop an old daemon.
 #[derive(Debug, Serialize, Deserialize)]
@@ -26,6 +26,7 @@ pub enum Request {
     },
     /// The first `limit` bytes.
     Read {
+        path: MemPath,
         content: Content,
         limit: usize,
     },
@@ -48,7 +49,7 @@ pub enum Request {
     Redact(MemPath),
     Check,
     Search(Query),
-    Brief(Order),
+    Brief(Terms),
     Sync,
     TakeBranch,
     Keys,
@@ -69,10 +70,23 @@ pub enum Change {
         at: Option<ChangeNo>,
     },
     Undo(Option<ChangeNo>),
+    /// In the store that has this path.
+    UndoIn(MemPath, ChangeNo),
     Delete(MemPath),
     Import {
         files: Vec<(MemPath, Incoming)>,
         overwrite: bool,
+    },
+    /// The first half of an agent's rename from another store.
+    MoveIn {
+        actor: String,
+        files: Vec<(MemPath, Incoming)>,
+        pins: Vec<MemPath>,
+    },
+    /// The second half of one to another store. It does nothing unless all is still as `copied`.
+    MoveOut {
+        actor: String,
+        copied: Vec<(MemPath, Body)>,
     },
 }
 
@@ -88,12 +102,18 @@ pub enum Incoming {
 pub struct Outcome {
     pub summary: String,
     pub change: Option<ChangeNo>,
+    /// The number is the personal store's.
+    #[serde(default)]
+    pub personal: bool,
 }
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let flag = if self.personal { " --personal" } else { "" };
         match self.change {
-            Some(change) => write!(f, "{}. `memmount undo {change}` reverses this.", self.summary),
+            Some(change) => {
+                write!(f, "{}. `memmount{flag} undo {change}` reverses this.", self.summary)
+            }
             None => write!(f, "Nothing changed: it was like that already."),
         }
     }
@@ -121,6 +141,8 @@ pub struct Status {
     pub files: Option<u64>,
     pub bytes: Option<u64>,
     pub mirror: Option<MirrorStatus>,
+    /// The personal workspace, if its memories are shown here.
+    pub personal: Option<PathBuf>,
     pub warnings: Vec<String>,
 }
 

@@ -5,6 +5,7 @@ mod changes;
 mod client;
 mod export;
 mod message;
+mod personal;
 mod reads;
 mod server;
 

@@ -9,17 +9,21 @@ use anyhow::Context;
 use serde::Serialize;
 
 use super::changes;
-use super::message::{Data, Filter, Request, Status};
+use super::message::{Data, Filter, Outcome, Request, Status};
 use super::reads::{self, explain};
-use crate::brief::brief;
+use crate::brief::Terms;
 use crate::keys::Keys;
-use crate::search::Search;
+use crate::search::{Match, Query};
 use crate::store::{Author, Store};
 
 /// What only the daemon as a whole can answer.
 pub trait Host: Send + Sync {
     fn status(&self) -> anyhow::Result<Status>;
     fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>>;
+    fn brief(&self, terms: &Terms) -> String;
+    /// Also returns why the personal memories were left out, if they were.
+    fn search(&self, query: &Query) -> anyhow::Result<(Vec<Match>, Option<String>)>;
+    fn is_personal(&self) -> bool;
     fn keys(&self) -> anyhow::Result<&Keys>;
     fn stop(&self, reply: StopReply);
 }
@@ -35,7 +39,6 @@ impl StopReply {
 
 pub struct Server {
     pub store: Arc<Store>,
-    pub search: Arc<Search>,
     pub host: Arc<dyn Host>,
 }
 
@@ -68,7 +71,7 @@ impl Server {
             Request::Stop => stream.try_clone().map(|stream| self.host.stop(StopReply(stream))),
             Request::History { path, limit } => send(stream, reads::history(store, &path, limit)),
             Request::Show { path, at } => send(stream, reads::show(store, &path, at)),
-            Request::Read { content, limit } => {
+            Request::Read { content, limit, .. } => {
                 let start = |bytes: Vec<u8>| Data(bytes[..bytes.len().min(limit)].to_vec());
                 send(stream, store.read_uncached(content).map(start))
             }
@@ -82,14 +85,20 @@ impl Server {
             ),
             Request::Log { filter, follow } => self.log(stream, filter, follow),
             Request::ClearLog => send(stream, store.clear_log()),
-            Request::Change(change) => send(stream, changes::apply(store, &author(), &change)),
+            Request::Change(change) => {
+                let personal = self.host.is_personal();
+                send(
+                    stream,
+                    changes::apply(store, &author(), &change).map(|it| Outcome { personal, ..it }),
+                )
+            }
             Request::Redact(path) => send(stream, changes::redact(store, &author(), &path)),
             Request::Search(query) => {
                 let found = reads::check_exists(store, &query.folder)
-                    .and_then(|()| Ok(self.search.find(&query)?));
+                    .and_then(|()| self.host.search(&query));
                 send(stream, found)
             }
-            Request::Brief(order) => send(stream, anyhow::Ok(brief(store, &order))),
+            Request::Brief(terms) => send(stream, anyhow::Ok(self.host.brief(&terms))),
             Request::Sync => send(stream, self.host.sync(false)),
             Request::TakeBranch => send(stream, self.host.sync(true)),
             Request::Keys => send(stream, self.host.keys().and_then(Keys::list)),

@@ -66,6 +66,8 @@ pub struct Config {
     pub protect: Vec<String>,
     pub history_budget: u64,
     pub host: Option<String>,
+    /// Whether the personal memories are shown.
+    pub personal: bool,
 }
 
 impl Default for Config {
@@ -85,6 +87,7 @@ impl Default for Config {
             protect: Vec::new(),
             history_budget: store::Options::default().history_budget,
             host: None,
+            personal: true,
         }
     }
 }

@@ -11,19 +11,23 @@ use super::backend::{self, Storage};
 use super::conflicts::Conflicts;
 use super::workspace::DATABASE;
 use super::{Backend, Config, Event, Tell, adoption, migrate, mountpoint};
+use crate::brief::Terms;
 use crate::control::{Host, MirrorState, MirrorStatus, Status, StopReply};
 use crate::folder::{Folder, Missing};
+use crate::joint::Joint;
 use crate::keys::{Keys, Offer};
 use crate::mirror::Mirror;
 use crate::places::{absolute, resolved};
+use crate::search::{Match, Query};
 use crate::store::Store;
-use crate::{git, text};
+use crate::{git, personal, text};
 
 pub struct Doors {
     pub config: Config,
     fuse: bool,
     pub store: Arc<Store>,
     pub keys: Option<Keys>,
+    pub joint: Arc<Joint>,
     folder: Option<Arc<Folder>>,
     mirror: Option<Arc<Mirror>>,
     conflicts: Arc<Conflicts>,
@@ -63,8 +67,18 @@ impl Doors {
         let mirror =
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
-        let doors =
-            Self { config, fuse, store, keys: storage.keys, folder, mirror, conflicts, events };
+        let joint = Arc::new(Joint::new(&store, config.personal, personal::is_at(".".as_ref())));
+        let doors = Self {
+            config,
+            fuse,
+            store,
+            keys: storage.keys,
+            joint,
+            folder,
+            mirror,
+            conflicts,
+            events,
+        };
         let unwritable = doors.store.check_writable().err();
         let unwritable = unwritable.map(|error| format!("Only reads work for now: {error}"));
         unwritable.into_iter().chain(doors.mirror_notices()).for_each(tell);
@@ -156,11 +170,13 @@ impl Host for Doors {
                 .zip(config.mirror.as_deref())
                 .map(mirror_status)
                 .transpose()?,
+            personal: self.joint.shown().map(|workspace| workspace.root),
             warnings: [
                 unwritable,
                 plain_files,
                 self.store.history_warning(),
                 self.conflicts.warning(),
+                self.joint.warning(),
             ]
             .into_iter()
             .flatten()
@@ -172,6 +188,18 @@ impl Host for Doors {
         let advice =
             "there is no mirror\nRun `memmount unmount`, then `memmount mount --mirror AGENTS.md`.";
         self.mirror.as_ref().context(advice)?.sync(take_branch)
+    }
+
+    fn brief(&self, terms: &Terms) -> String {
+        self.joint.brief(terms)
+    }
+
+    fn search(&self, query: &Query) -> anyhow::Result<(Vec<Match>, Option<String>)> {
+        self.joint.search(query)
+    }
+
+    fn is_personal(&self) -> bool {
+        self.joint.is_personal()
     }
 
     fn keys(&self) -> anyhow::Result<&Keys> {

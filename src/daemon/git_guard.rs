@@ -41,13 +41,31 @@ fn exclude(line: &[u8]) -> io::Result<()> {
 fn pattern(dir: &Path) -> io::Result<Vec<u8>> {
     let prefix =
         crate::git::prefix().filter(|_| dir.is_relative()).ok_or(io::ErrorKind::NotFound)?;
-    let path = [b"/", &*prefix, dir.as_os_str().as_encoded_bytes(), b"/"].concat();
+    Ok(literal(&[b"/", &*prefix, dir.as_os_str().as_encoded_bytes(), b"/"].concat()))
+}
+
+fn literal(path: &[u8]) -> Vec<u8> {
     let quoted = |byte: u8| br"\*?[".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
-    Ok(path.into_iter().flat_map(quoted).collect())
+    path.iter().copied().flat_map(quoted).collect()
 }
 
 pub fn exclude_folder(dir: &Path) -> io::Result<()> {
     exclude(&pattern(dir)?)
+}
+
+/// Has git ignore a link at `name` below `top`. All worktrees share the list, so a folder of that
+/// name stays as it was.
+pub fn exclude_link(top: &Path, name: &Path) -> anyhow::Result<()> {
+    let list = crate::git::exclude_file().ok_or(io::Error::from(io::ErrorKind::NotFound))?;
+    let line = literal(&[b"/", name.as_os_str().as_encoded_bytes()].concat());
+    let text = fs::read(&list).unwrap_or_default();
+    if text.split(|byte| *byte == b'\n').any(|present| present == line) {
+        return Ok(());
+    }
+    let is_ignored = crate::git::ignores(top, &format!("{}/", name.display()));
+    let but_folders = if is_ignored { Vec::new() } else { [b"!", &*line, b"/\n"].concat() };
+    // At the top, since a later line outweighs an earlier one.
+    crate::places::rewrite(&list, &[&*line, b"\n", &but_folders, &text].concat(), 0o644)
 }
 
 /// Reverses [`exclude_folder`].

@@ -6,7 +6,7 @@ mod config;
 mod conflicts;
 mod doctor;
 mod doors;
-mod git_guard;
+pub mod git_guard;
 mod launch;
 mod listener;
 mod lock;
@@ -24,7 +24,7 @@ use std::sync::mpsc::{self, Receiver};
 use crate::control;
 use crate::folder::{Incomplete, Missing};
 use crate::mount::{self, Mount};
-use crate::search::Search;
+use crate::personal;
 use crate::tool::{Protection, Tool};
 pub use config::{Backend, Config};
 pub use doctor::{Finding, Verdict, diagnose};
@@ -97,6 +97,8 @@ impl Daemon {
             log::warn!("the store is not guarded against `git clean`: {error}");
         }
 
+        crate::process::find_worktrees();
+
         let (sender, events) = mpsc::channel();
         process::forward_signals(sender.clone())?;
         let mut sockets =
@@ -115,22 +117,24 @@ impl Daemon {
         let doors = Doors::open(config, fuse, missing, sender.clone(), &offer, tell)?;
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);
-        let mount = || Mount::start(store, &config.mountpoint, mount_lock, unmounted);
+        let joint = doors.joint.clone();
+        let personal = Box::new(move || joint.link_target());
+        let mount = || Mount::start(store, &config.mountpoint, mount_lock, personal, unmounted);
         let shield = doors.keys.is_some().then(|| mountpoint::Shield::lift(&config.mountpoint));
         let mount = fuse.then(mount).transpose().map_err(NoFuse::from)?;
         drop(shield);
         config.save(&workspace)?;
 
-        let search = Search::new(store);
+        doors.joint.is_personal().then(|| personal::set_signpost(&workspace.root));
+
         let tool = Tool {
             store: store.clone(),
-            search: search.clone(),
+            joint: doors.joint.clone(),
             on_create: config.create,
             protection,
         };
         sockets[0].serve(move |stream| tool.serve(stream));
-        let server =
-            control::Server { store: store.clone(), search, host: Arc::<Doors>::clone(&doors) };
+        let server = control::Server { store: store.clone(), host: Arc::<Doors>::clone(&doors) };
         sockets[1].serve(move |stream| server.serve(stream));
         log::info!("started on the {} backend", config.backend);
         Ok(Self { events, mount, sockets, lookout, doors, _lock: lock })

@@ -35,12 +35,8 @@ impl Workspace {
         Ok(Self { root })
     }
 
-    /// The nearest workspace at or above the working directory, or else a new one there.
-    pub fn nearest() -> anyhow::Result<Self> {
-        let here = Self::here()?;
-        let above =
-            here.root.ancestors().map(|root| Self { root: root.to_owned() }).find(Self::exists);
-        Ok(above.unwrap_or(here))
+    pub fn at_or_above(dir: &Path) -> Option<Self> {
+        dir.ancestors().map(|root| Self { root: root.to_owned() }).find(Self::exists)
     }
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
@@ -71,6 +67,8 @@ impl Workspace {
 
     pub fn create(&self) -> anyhow::Result<()> {
         let state = self.path(STATE);
+        // Only the personal workspace's folder can be missing.
+        _ = DirBuilder::new().recursive(true).mode(0o700).create(&self.root);
         match DirBuilder::new().mode(0o700).create(&state) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => self.check_private()?,
             result => result.with_context(|| format!("cannot create {}", state.display()))?,

@@ -3,6 +3,7 @@
 mod driver;
 mod file;
 mod reflog;
+mod worktree;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
@@ -11,6 +12,7 @@ use std::process::{Command, Stdio};
 
 pub use file::{Head, Id, TrackedFile};
 pub use reflog::{Action, Move};
+pub use worktree::{Worktree, ignores, linked_worktrees, worktree_list};
 
 fn command(dir: &Path) -> Command {
     let mut git = Command::new("git");
@@ -41,12 +43,6 @@ pub fn git_dir(dir: &Path) -> Option<PathBuf> {
 /// The top of the work tree that `dir` is in.
 pub fn top(dir: &Path) -> Option<PathBuf> {
     ask_path(dir, &["rev-parse", "--show-toplevel"])
-}
-
-/// The same, but for a linked work tree that of the repository itself.
-pub fn main_work_tree(dir: &Path) -> Option<PathBuf> {
-    let common = ask_path(dir, &["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
-    if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { top(dir) }
 }
 
 /// Whether `git add` in `dir` would take `path`.

@@ -18,6 +18,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 pub trait Daemon: Send + Sync + 'static {
     /// A new connection, if it is running.
     fn connect(&self) -> Option<Client>;
+    fn shows_personal(&self) -> bool;
     /// A new connection, once it has been started.
     fn start(&self) -> anyhow::Result<Client>;
 }
@@ -61,7 +62,9 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let paragraphs = [tools::INSTRUCTIONS.to_owned()].into_iter().chain(self.pins(None));
+        let personal = self.daemon.shows_personal().then(|| crate::personal::ADVICE.to_owned());
+        let paragraphs =
+            [tools::INSTRUCTIONS.to_owned()].into_iter().chain(personal).chain(self.pins(None));
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("memmount", env!("CARGO_PKG_VERSION")))
             .with_instructions(Vec::from_iter(paragraphs).join("\n\n"))

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 
 use super::file::follow;
-use crate::places::resolved;
+use crate::places::{resolved, user_state};
 use crate::store::BlobId;
 
-/// A link to the workspace that has the file. Only from HOME, which agents pass on to a server.
+/// A link to the workspace that has the file.
 fn claim_of(file: &Path) -> Option<PathBuf> {
     let name = BlobId::of(file.as_os_str().as_encoded_bytes()).to_string();
-    Some(std::env::home_dir()?.join(".local/state/memmount/mirrors").join(name))
+    Some(user_state()?.join("mirrors").join(name))
 }
 
 /// Makes `file` this workspace's, unless another still has it as its mirror.

@@ -15,8 +15,10 @@ use fuser::{
 };
 use rustix::process::{getegid, geteuid};
 
+use super::PersonalFolder;
 use super::fs::{Access, Attr, Caller, Error, Fs, New, READ_ONLY, Result, SetAttr, is_decoy_name};
 use super::shared::Shared;
+use crate::personal;
 use crate::process::Process;
 use crate::store::{Author, Body, Entry, Ino, Time};
 
@@ -31,6 +33,7 @@ pub struct Fuse {
     gid: u32,
     /// The process whose calls only echo a change for watchers.
     guardian: u32,
+    personal: PersonalFolder,
 }
 
 fn author(request: &Request) -> Author {
@@ -63,8 +66,8 @@ fn reply_empty(reply: ReplyEmpty, result: Result<()>) {
 }
 
 impl Fuse {
-    pub fn new(shared: Arc<Shared>, guardian: u32) -> Self {
-        Self { shared, guardian, uid: geteuid().as_raw(), gid: getegid().as_raw() }
+    pub fn new(shared: Arc<Shared>, guardian: u32, personal: PersonalFolder) -> Self {
+        Self { shared, guardian, personal, uid: geteuid().as_raw(), gid: getegid().as_raw() }
     }
 
     fn attr(&self, Attr { entry, size, linked }: &Attr) -> FileAttr {
@@ -179,6 +182,12 @@ impl Filesystem for Fuse {
             return self.reply_uncached(reply, |fs| fs.echo_lookup(Ino(folder.0), name));
         } else if is_decoy_name(Ino(folder.0), name) {
             return self.reply_uncached(reply, |fs| fs.lookup_decoy(name, request.pid()));
+        } else if Ino(folder.0) == Ino::ROOT && name == personal::NAME {
+            let target = (self.personal)();
+            return self.reply_uncached(reply, |fs| match target {
+                Some(target) => Ok(fs.lookup_personal(&target)),
+                None => fs.lookup(Ino::ROOT, name)?.ok_or(Error::NotFound),
+            });
         }
         // Inode 0 lets the kernel cache that the name does not exist.
         let absent = || {

@@ -27,6 +27,9 @@ pub use guardian::guard;
 use shared::Shared;
 pub use system::{check_device, check_helper, clear_dead, connection, is_dead, needs_helper};
 
+/// Gives the folder of the personal memories, if they are shown.
+type PersonalFolder = Box<dyn Fn() -> Option<PathBuf> + Send + Sync>;
+
 pub struct Mount {
     dir: PathBuf,
     shared: Arc<Shared>,
@@ -39,6 +42,7 @@ impl Mount {
         store: &Arc<Store>,
         dir: &Path,
         lock: File,
+        personal: PersonalFolder,
         ended: impl FnOnce() + Send + 'static,
     ) -> anyhow::Result<Self> {
         let (guardian, line) =
@@ -52,10 +56,11 @@ impl Mount {
             MountOption::NoDev,
             MountOption::NoSuid,
         ];
-        let session = Session::new(fuse::Fuse::new(shared.clone(), guardian.pid()), dir, &config)
-            .with_context(|| {
-            format!("cannot mount {} (`memmount serve` works without FUSE)", dir.display())
-        })?;
+        let session =
+            Session::new(fuse::Fuse::new(shared.clone(), guardian.pid(), personal), dir, &config)
+                .with_context(|| {
+                format!("cannot mount {} (`memmount serve` works without FUSE)", dir.display())
+            })?;
         _ = shared.kernel.set((session.notifier(), session.as_fd().try_clone_to_owned()?));
         thread::spawn(move || {
             if let Err(error) = session.run() {

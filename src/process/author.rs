@@ -8,6 +8,7 @@ use lru::LruCache;
 use parking_lot::Mutex;
 
 use super::lineage::Member;
+use super::worktree::worktree_of;
 use super::{ENVIRONMENT_ADDRESS, STARTED, read, stat_field};
 use crate::store::{Author, GIT, Via};
 
@@ -56,15 +57,14 @@ impl Identity {
         Some(found)
     }
 
-    /// The process at the other end of a socket.
-    fn of_peer(socket: impl AsFd) -> Option<Self> {
-        let peer = rustix::net::sockopt::socket_peercred(socket).ok()?;
-        Self::of(peer.pid.as_raw_pid().cast_unsigned())
-    }
-
     fn name(&self) -> &str {
         self.agent.unwrap_or(&self.program)
     }
+}
+
+/// The process at the other end of a socket.
+fn peer(socket: impl AsFd) -> Option<u32> {
+    Some(rustix::net::sockopt::socket_peercred(socket).ok()?.pid.as_raw_pid().cast_unsigned())
 }
 
 /// The agent that started this very process, as it does a hook or an MCP server.
@@ -77,19 +77,22 @@ impl Author {
     pub fn on_mount(thread: u32) -> Self {
         let writer = Identity::of(thread);
         let name = writer.as_ref().map(|it| if it.program == GIT { GIT } else { it.name() });
-        Self::named_or_user(name, Via::Mount)
+        Self::signed(name, Some(thread), Via::Mount)
     }
 
     pub fn of_tool_client(socket: impl AsFd) -> Self {
-        Self::named_or_user(Identity::of_peer(socket).as_ref().map(Identity::name), Via::Tool)
+        let peer = peer(socket);
+        Self::signed(peer.and_then(Identity::of).as_ref().map(Identity::name), peer, Via::Tool)
     }
 
     /// Who ran a command: the program is always `memmount`, so it is an agent or else the user.
     pub fn of_command(socket: impl AsFd) -> Self {
-        Self::named_or_user(Identity::of_peer(socket).and_then(|it| it.agent), Via::Cli)
+        let peer = peer(socket);
+        Self::signed(peer.and_then(Identity::of).and_then(|it| it.agent), peer, Via::Cli)
     }
 
-    fn named_or_user(name: Option<&str>, via: Via) -> Self {
-        name.map_or_else(|| Self::user(via), |name| Self::new(name, via))
+    fn signed(name: Option<&str>, thread: Option<u32>, via: Via) -> Self {
+        let author = name.map_or_else(|| Self::user(via), |name| Self::new(name, via));
+        Self { worktree: thread.and_then(worktree_of), ..author }
     }
 }

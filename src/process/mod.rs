@@ -3,6 +3,7 @@
 mod agent;
 mod author;
 mod lineage;
+mod worktree;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirEntry};
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 
 pub use agent::{CLAUDE_CODE, CODEX, GEMINI_CLI, KnownAgent, OPENCODE, markers, usual_name};
 pub use author::own_agent;
+pub use worktree::find_worktrees;
 
 /// Fields of `stat`, numbered as in proc_pid_stat(5).
 const STARTED: usize = 22;

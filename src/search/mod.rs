@@ -21,13 +21,19 @@ const MAX_LINE_CHARS: usize = 300;
 /// Of a larger file, only the path is searched.
 const MAX_TEXT: u64 = 16 << 20;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Query {
     pub words: String,
     pub folder: MemPath,
     pub limit: usize,
     /// The last word is still being typed.
     pub unfinished: bool,
+}
+
+impl Query {
+    pub fn limit(&self) -> usize {
+        self.limit.min(MAX_LIMIT)
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -110,7 +116,7 @@ impl Search {
                 let text = self.text(&path, &mut failure);
                 (path, text)
             }))?;
-            let ranked = index.rank(&terms, &query.folder, query.limit.min(MAX_LIMIT))?;
+            let ranked = index.rank(&terms, &query.folder, query.limit())?;
             let with_lines = |(path, score)| {
                 let text = self.text(&path, &mut failure).unwrap_or_default();
                 Ok(Match {

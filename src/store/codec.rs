@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{ChangeNo, Commit, Result, Store};
+use super::{ChangeNo, Commit, Record, Result, Store};
 use crate::journal::{self, Key, Write};
 
 const RECORDS_PER_READ: usize = 256;
@@ -13,8 +13,23 @@ pub(super) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 pub(super) fn decode<T: DeserializeOwned>(key: &Key, bytes: &[u8]) -> Result<T> {
-    let unreadable = |_| journal::Error::Damaged(format!("{key} cannot be decoded"));
-    Ok(postcard::from_bytes(bytes).map_err(unreadable)?)
+    Ok(postcard::from_bytes(bytes).map_err(|_| unreadable(key))?)
+}
+
+/// The worktree follows the record, where a release that does not know of it reads nothing.
+pub(super) fn encode_record(record: &Record) -> Result<Vec<u8>> {
+    record.author.worktree.as_ref().map_or_else(|| encode(record), |it| encode(&(record, it)))
+}
+
+fn decode_record(key: &Key, bytes: &[u8]) -> Result<Record> {
+    let (mut record, rest) =
+        postcard::take_from_bytes::<Record>(bytes).map_err(|_| unreadable(key))?;
+    record.author.worktree = (!rest.is_empty()).then(|| decode(key, rest)).transpose()?;
+    Ok(record)
+}
+
+fn unreadable(key: &Key) -> journal::Error {
+    journal::Error::Damaged(format!("{key} cannot be decoded"))
 }
 
 pub(super) fn note_write(name: &str, value: &impl Serialize) -> Result<Write> {
@@ -42,7 +57,7 @@ impl Store {
     pub(super) fn commit_at(&self, change: ChangeNo) -> Result<Commit> {
         let key = Key::Change(change);
         let bytes = self.journal.get(&key)?.ok_or_else(|| journal::Error::missing(&key))?;
-        Ok(Commit { change, record: decode(&key, &bytes)? })
+        Ok(Commit { change, record: decode_record(&key, &bytes)? })
     }
 
     /// Calls `visit` for each commit after `change`, in order, and returns the last number.
@@ -56,7 +71,7 @@ impl Store {
             let more = records.len() == RECORDS_PER_READ;
             for (number, bytes) in records {
                 change = number;
-                visit(Commit { change, record: decode(&Key::Change(change), &bytes)? })?;
+                visit(Commit { change, record: decode_record(&Key::Change(change), &bytes)? })?;
             }
             if !more {
                 return Ok(change);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::codec::encode;
+use super::codec::encode_record;
 use super::{Error, MemPath, Result, Store, View};
 use crate::journal::{Batch, Journal, Key};
 
@@ -34,7 +34,7 @@ impl Store {
             let mut contents =
                 entries.filter(|entry| !entry.scratch).filter_map(|entry| entry.content());
             contents.try_for_each(|content| copy(&mut batch, content))?;
-            if let Some((earlier, bytes)) = last.replace((change, encode(&record)?)) {
+            if let Some((earlier, bytes)) = last.replace((change, encode_record(&record)?)) {
                 push(&mut batch, Key::Change(earlier), bytes)?;
             }
             progress(change.0 - floor.0, head.0 - floor.0);

@@ -37,11 +37,14 @@ impl fmt::Display for Via {
 pub struct Author {
     pub actor: String,
     pub via: Via,
+    /// The linked worktree that it worked in. A record has this after its other fields.
+    #[serde(skip)]
+    pub worktree: Option<String>,
 }
 
 impl Author {
     pub fn new(actor: &str, via: Via) -> Self {
-        Self { actor: actor.chars().take(MAX_ACTOR_CHARS).collect(), via }
+        Self { actor: actor.chars().take(MAX_ACTOR_CHARS).collect(), via, worktree: None }
     }
 
     /// The user who runs the daemon, for doors that cannot see which program wrote.

@@ -107,7 +107,7 @@ impl Store {
         let blobs = contents.map(|(content, bytes)| (Key::Blob(content.id), Some(bytes.to_vec())));
         self.journal.append(
             change,
-            codec::encode(&record)?,
+            codec::encode_record(&record)?,
             blobs.chain(staged.writes).collect(),
         )?;
         for (content, bytes) in staged.contents {

@@ -13,7 +13,7 @@ impl Tool {
     pub(super) fn edit(&self, txn: &mut Txn<'_>, edit: &Edit<'_>, guard: Option<&str>) -> Outcome {
         let target = &edit.target;
         if let Some(expected) = guard {
-            check_hash(txn, target, expected)?;
+            check_hash(txn.get(&target.path).and_then(|entry| entry.file()), target, expected)?;
         }
         self.protection.check(&target.path)?;
         let reply = match &edit.kind {
@@ -29,8 +29,11 @@ impl Tool {
     }
 }
 
-fn check_hash(txn: &Txn<'_>, target: &Target<'_>, expected: &str) -> Result<(), Refusal> {
-    let content = txn.get(&target.path).and_then(|entry| entry.file());
+pub(super) fn check_hash(
+    content: Option<Content>,
+    target: &Target<'_>,
+    expected: &str,
+) -> Result<(), Refusal> {
     if content.is_some_and(|content| content.id.to_string().eq_ignore_ascii_case(expected)) {
         return Ok(());
     }
@@ -39,7 +42,11 @@ fn check_hash(txn: &Txn<'_>, target: &Target<'_>, expected: &str) -> Result<(), 
     Err(Refusal::new("changed meanwhile", message))
 }
 
-fn missing(target: &Target<'_>, advice: &str) -> Refusal {
+pub(super) fn taken(to: &Target<'_>) -> Refusal {
+    Refusal::new("already exists", format!("Error: The destination {to} already exists"))
+}
+
+pub(super) fn missing(target: &Target<'_>, advice: &str) -> Refusal {
     Refusal::not_found(format!("Error: The path {target} does not exist{advice}"))
 }
 
@@ -88,12 +95,16 @@ fn insert(txn: &mut Txn<'_>, target: &Target<'_>, line: i64, addition: &str) -> 
 }
 
 /// Checks what `delete` and `rename` have in common.
-fn check_movable(txn: &Txn<'_>, target: &Target<'_>, verb: &str) -> Result<(), Refusal> {
+pub(super) fn check_movable(
+    tree: &impl View,
+    target: &Target<'_>,
+    verb: &str,
+) -> Result<(), Refusal> {
     if target.path.is_root() {
         let message = format!("Error: Cannot {verb} the /memories directory itself");
         return Err(Refusal::new("bad path", message));
     }
-    let affected = txn.walk(&target.path);
+    let affected = tree.walk(&target.path);
     if affected.is_empty() {
         return Err(missing(target, ""));
     } else if affected.iter().any(|(path, _)| path.is_in_git()) {
@@ -119,9 +130,7 @@ fn rename(txn: &mut Txn<'_>, from: &Target<'_>, to: &Target<'_>) -> Outcome {
         entry.scratch &= *old != from.path && new.looks_like_scratch();
     });
     renamed.map_err(|error| match error {
-        Error::Exists(_) => {
-            Refusal::new(error.kind(), format!("Error: The destination {to} already exists"))
-        }
+        Error::Exists(_) => taken(to),
         Error::IntoItself(_) => {
             Refusal::new(error.kind(), format!("Error: Cannot move {from} into itself"))
         }

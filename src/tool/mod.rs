@@ -3,6 +3,7 @@
 
 mod edit;
 mod fields;
+mod personal;
 mod protect;
 mod refusal;
 mod request;
@@ -17,8 +18,8 @@ use std::sync::Arc;
 use memmount::Reply;
 use serde::{Deserialize, Serialize};
 
-use crate::brief::{Order, brief};
-use crate::search::Search;
+use crate::brief::Terms;
+use crate::joint::Joint;
 use crate::store::{Author, Content, Done, Event, Store, Via};
 pub use protect::Protection;
 use refusal::Refusal;
@@ -35,7 +36,7 @@ pub enum OnCreate {
 
 pub struct Tool {
     pub store: Arc<Store>,
-    pub search: Arc<Search>,
+    pub joint: Arc<Joint>,
     pub on_create: OnCreate,
     pub protection: Protection,
 }
@@ -58,11 +59,16 @@ impl Tool {
                 return refusal.into();
             }
         };
-        let named = |name| Author::new(crate::process::usual_name(name), Via::Tool);
+        let named = |name| Author {
+            worktree: peer.worktree.clone(),
+            ..Author::new(crate::process::usual_name(name), Via::Tool)
+        };
         let author = fields.agent().map_or_else(|| peer.clone(), named);
         let outcome = self.run(&fields, &author);
         // The store logs what was committed, and a brief is no access.
-        if !outcome.as_ref().is_ok_and(|done| done.change.is_some() || fields.name() == "brief") {
+        if !outcome.as_ref().is_ok_and(|done| done.change.is_some() || fields.name() == "brief")
+            && !self.is_private(&fields)
+        {
             let error = outcome.as_ref().err().map(|refusal| refusal.kind);
             self.store.log(Event::new(&author, fields.name(), fields.subject(), error));
         }
@@ -72,15 +78,26 @@ impl Tool {
     }
 
     fn run(&self, fields: &Fields, author: &Author) -> Result<Done<Reply>, Refusal> {
-        let command = fields.command()?;
+        let mut command = fields.command()?;
+        if let Some(outcome) = self.pass_on(fields, &command, author) {
+            return outcome;
+        } else if self.joint.is_personal() {
+            // So that a path means the same here as in a project.
+            command.targets().for_each(|target| {
+                target.path = crate::personal::inward(&target.path).unwrap_or(target.path.clone())
+            });
+        }
         self.store.refresh();
         let value = match command {
-            Command::View { target, range } => view::view(&self.store, &target, range)?,
+            Command::View { target, range } => {
+                let personal = target.path.is_root().then(|| self.joint.personal_items()).flatten();
+                view::view(&self.store, &target, range, personal)?
+            }
             Command::Search { words, within, limit } => self.search(words, &within, limit)?,
             Command::Brief { budget } => {
-                answer(brief(&self.store, &Order { budget, loaded: None }), None)
+                answer(self.joint.brief(&Terms { budget, loaded: None }), None)
             }
-            Command::Pins => view::pins(&self.store),
+            Command::Pins => view::pins(&self.store, self.joint.personal_items()),
             Command::Edit(edit) => {
                 let guard = fields.optional_text("if_sha256")?;
                 let done = self

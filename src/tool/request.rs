@@ -36,6 +36,19 @@ pub enum Command<'a> {
     Brief { budget: usize },
 }
 
+impl<'a> Command<'a> {
+    pub fn targets(&mut self) -> impl Iterator<Item = &mut Target<'a>> {
+        let (first, second) = match self {
+            Self::Edit(Edit { target, kind: EditKind::Rename { to } }) => (Some(target), Some(to)),
+            Self::Edit(Edit { target, .. })
+            | Self::View { target, .. }
+            | Self::Search { within: target, .. } => (Some(target), None),
+            Self::Pins | Self::Brief { .. } => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+}
+
 pub struct Edit<'a> {
     pub target: Target<'a>,
     pub kind: EditKind<'a>,
@@ -68,6 +81,10 @@ impl Fields {
 
     fn get(&self, name: &str) -> Option<&Value> {
         self.known.get(name).filter(|value| !value.is_null())
+    }
+
+    pub fn all(&self) -> Map<String, Value> {
+        self.known.clone()
     }
 
     pub fn id(&self) -> Option<Value> {

@@ -6,8 +6,9 @@ use memmount::Reply;
 
 use super::request::Target;
 use super::{Refusal, Tool, answer};
+use crate::control::Control;
 use crate::search::{Match, Query};
-use crate::store::View;
+use crate::store::{self, View};
 use crate::text::count;
 
 impl Tool {
@@ -20,27 +21,46 @@ impl Tool {
         if self.store.tree().get(&within.path).is_none() {
             return Err(Refusal::no_such_path(within));
         }
-        let query = Query {
-            words: words.to_owned(),
-            folder: within.path.clone(),
-            limit,
-            unfinished: false,
-        };
-        let matches = self.search.find(&query)?;
-        let mut text = match matches.len() {
-            0 => format!(
-                "No memory in {within} has any of those words. Try others, or view {within}."
-            ),
-            files => format!("Found {}, best first, with line numbers:", count(files, "file")),
-        };
-        for found in &matches {
-            let mut lines = found.lines.clone();
-            lines.sort();
-            _ = write!(text, "\n\n{}", found.path);
-            lines.iter().for_each(|(number, line)| _ = write!(text, "\n{number:6}\t{line}"));
-        }
-        let mut reply = answer(text, None);
-        reply.hits = Some(matches.iter().map(Match::hit).collect());
-        Ok(reply)
+        let found = self.joint.search(&query(words, within, limit));
+        let (matches, problem) = found
+            .map_err(|error| error.downcast::<store::Error>().map_or_else(failed, Refusal::from))?;
+        Ok(reply(within, &matches, problem))
     }
+
+    pub(super) fn search_personal(
+        &self,
+        other: &mut Control,
+        words: &str,
+        within: &Target<'_>,
+        limit: usize,
+    ) -> Result<Reply, Refusal> {
+        other.list(within.path.clone()).map_err(|_| Refusal::no_such_path(within))?;
+        let (matches, _) = other.search(query(words, within, limit)).map_err(failed)?;
+        Ok(reply(within, &matches, None))
+    }
+}
+
+fn query(words: &str, within: &Target<'_>, limit: usize) -> Query {
+    Query { words: words.to_owned(), folder: within.path.clone(), limit, unfinished: false }
+}
+
+fn failed(error: anyhow::Error) -> Refusal {
+    Refusal::new("storage failed", format!("Error: {error:#}"))
+}
+
+fn reply(within: &Target<'_>, matches: &[Match], problem: Option<String>) -> Reply {
+    let mut text = match matches.len() {
+        0 => format!("No memory in {within} has any of those words. Try others, or view {within}."),
+        files => format!("Found {}, best first, with line numbers:", count(files, "file")),
+    };
+    for found in matches {
+        let mut lines = found.lines.clone();
+        lines.sort();
+        _ = write!(text, "\n\n{}", found.path);
+        lines.iter().for_each(|(number, line)| _ = write!(text, "\n{number:6}\t{line}"));
+    }
+    problem.inspect(|problem| _ = write!(text, "\n\n{problem}"));
+    let mut reply = answer(text, None);
+    reply.hits = Some(matches.iter().map(Match::hit).collect());
+    reply
 }

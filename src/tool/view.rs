@@ -7,18 +7,27 @@ use memmount::Reply;
 use super::request::{Target, ViewRange};
 use super::text::{newlines, push_numbered, with_text};
 use super::{Refusal, answer};
-use crate::store::{Body, Entry, Error, MemPath, Store, Tree, View};
+use crate::personal::unavailable;
+use crate::store::{Body, Entry, Error, Item, MemPath, Store, Tree, View};
 
 /// Models are told that views stop here.
 const MAX_CHARS: usize = 16_000;
 /// So many bytes are sure to be more than that many characters.
 const ENOUGH_BYTES: usize = 4 * MAX_CHARS;
 
-pub fn view(store: &Store, target: &Target<'_>, range: ViewRange) -> Result<Reply, Refusal> {
+/// The personal memories, if they are shown, or why they cannot be.
+type Personal = Option<anyhow::Result<Vec<Item>>>;
+
+pub fn view(
+    store: &Store,
+    target: &Target<'_>,
+    range: ViewRange,
+    personal: Personal,
+) -> Result<Reply, Refusal> {
     let tree = store.tree();
     let entry = tree.get(&target.path).ok_or_else(|| Refusal::no_such_path(target))?;
     match entry.body {
-        Body::Folder => Ok(answer(listing(&tree, target), None)),
+        Body::Folder => Ok(answer(listing(&tree, target, personal), None)),
         Body::Link(_) => Err(Error::Symlink(target.path.clone()).into()),
         Body::File(content) => {
             drop(tree);
@@ -66,12 +75,22 @@ fn cut(out: &mut String) -> bool {
     true
 }
 
-fn listing(tree: &Tree, target: &Target<'_>) -> String {
+fn listing(tree: &Tree, target: &Target<'_>, personal: Personal) -> String {
     let mut out = format!(
         "Here're the files and directories up to 2 levels deep in {target}, \
          excluding hidden items and node_modules:\n4K\t{target}"
     );
-    list(&mut out, tree, &target.path, target.spelling.trim_end_matches('/'), 2);
+    let spelling = target.spelling.trim_end_matches('/');
+    match &personal {
+        Some(Ok(items)) => {
+            let entries =
+                items.iter().map(|item| (item.path.clone(), Entry::new(item.body, item.modified)));
+            list(&mut out, &Tree::new(tree.head(), entries), &target.path, spelling, 2);
+        }
+        Some(Err(error)) => _ = write!(out, "\n[{}]", unavailable(error)),
+        None => {}
+    }
+    list(&mut out, tree, &target.path, spelling, 2);
     if cut(&mut out) {
         out.push_str(
             "\n[The listing stops here. View one of its folders, or search, for the rest.]",
@@ -96,9 +115,11 @@ fn list(out: &mut String, tree: &Tree, folder: &MemPath, spelling: &str, levels:
     }
 }
 
-pub fn pins(store: &Store) -> Reply {
+pub fn pins(store: &Store, personal: Personal) -> Reply {
     let tree = store.tree();
-    let paths = Vec::from_iter(tree.pinned().map(MemPath::to_string));
+    let personal = personal.and_then(Result::ok).unwrap_or_default();
+    let personal = personal.iter().filter(|item| item.pinned).map(|item| &item.path);
+    let paths = Vec::from_iter(personal.chain(tree.pinned()).map(MemPath::to_string));
     let text = if paths.is_empty() { "No memory is pinned.".into() } else { paths.join("\n") };
     let mut reply = answer(text, None);
     reply.pins = Some(paths);

@@ -99,7 +99,7 @@ impl App {
         self.lister.ask(|control| {
             Ok(Message::Listed(
                 control.status()?.into(),
-                Listing::new(control.list(MemPath::root())?),
+                Listing::new(control.list_with_personal(MemPath::root())?.0),
             ))
         });
     }
@@ -140,7 +140,7 @@ impl App {
             limit: MAX_MATCHES,
             unfinished: true,
         };
-        self.searcher.ask(move |control| Ok(Message::Found(words, control.search(query)?)));
+        self.searcher.ask(move |control| Ok(Message::Found(words, control.search(query)?.0)));
     }
 
     pub fn receive(&mut self, message: Message) {

@@ -88,7 +88,13 @@ impl App {
                 let Some((change, summary)) = change else {
                     bail!("There is no change here to undo.")
                 };
-                ask(format!("Undo change {change}: {summary}?"), Change::Undo(Some(change)))
+                // A version's number is that of the store which has the memory.
+                let path = if self.focus == Pane::History {
+                    self.selected()?.path
+                } else {
+                    MemPath::root()
+                };
+                ask(format!("Undo change {change}: {summary}?"), Change::UndoIn(path, change))
             }
             _ => Mode::Browse,
         };

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::Message;
 use crate::control::{Control, Filter};
+use crate::personal;
 
 pub const KEPT_EVENTS: usize = 500;
 const RECONNECT_DELAY: Duration = Duration::from_millis(300);
@@ -37,6 +38,22 @@ impl Worker {
     pub fn ask(&self, job: impl FnOnce(&mut Control) -> anyhow::Result<Message> + Send + 'static) {
         _ = self.0.send(Box::new(job));
     }
+}
+
+/// Has the tree read again whenever a personal memory may have changed.
+pub fn follow_personal(socket: PathBuf, messages: Sender<Message>) {
+    let listen = move || -> anyhow::Result<()> {
+        let mut control = Control::connect(&socket)?;
+        control.log(
+            Filter { path: Some(personal::top()), limit: Some(0), ..Filter::default() },
+            true,
+        )?;
+        while control.more_events().is_ok() && messages.send(Message::Happened(Vec::new())).is_ok()
+        {
+        }
+        Ok(())
+    };
+    thread::spawn(listen);
 }
 
 /// Reports all that happens, and when the daemon goes and comes back.

@@ -63,6 +63,7 @@ fn quit_on_signals(messages: Sender<Message>, editing: Arc<AtomicBool>) -> std::
 pub fn run(socket: &Path, status: Status) -> anyhow::Result<()> {
     let ((sender, messages), editing) = (mpsc::channel(), Arc::<AtomicBool>::default());
     quit_on_signals(sender.clone(), editing.clone())?;
+    status.personal.as_ref().inspect(|_| link::follow_personal(socket.to_owned(), sender.clone()));
     let (mut app, mut view) = (App::new(socket, status, &sender), draw::View::new());
     let mut screen = Screen::take()?;
     link::follow(socket.to_owned(), sender.clone());

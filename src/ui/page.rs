@@ -40,7 +40,7 @@ pub fn text(control: &mut Control, item: &Item) -> anyhow::Result<Lines> {
     let Some(content) = item.body.content() else {
         return Ok(note("A folder. Tab goes to its history, which has its deleted files too."));
     };
-    let bytes = control.read(content, MAX_BYTES)?;
+    let bytes = control.read(&item.path, content, MAX_BYTES)?;
     let whole = match str::from_utf8(&bytes) {
         // The cut may have split a character.
         Err(error) if error.error_len().is_none() => str::from_utf8(&bytes[..error.valid_up_to()]),

@@ -204,3 +204,14 @@ def test_the_brief_is_a_method(connect: Connect):
     assert whole.endswith(f"- {NOTE}: Deploys go through Argo\n")
     assert len(short) <= 400 < len(whole)
     assert "at least 400" in client.call({"brief": [1]})["raised"]
+
+
+def test_a_worktrees_subfolder_uses_the_main_worktree(workspace: Workspace, connect: Connect):
+    git, tree = ["git", "-c", "user.name=t", "-c", "user.email=t@t"], workspace.base / "tree"
+    workspace.run(*git, "init", "-q")
+    workspace.run(*git, "commit", "--allow-empty", "-m.")
+    workspace.run(*git, "worktree", "add", "-q", tree)
+    (tree / "sub").mkdir()
+    connect(cwd=tree / "sub").ok(create(NOTE, "hi"))
+    workspace.run(*git, "worktree", "remove", tree)
+    assert (workspace.root / "memories/a.md").read_text() == "hi"

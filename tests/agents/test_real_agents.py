@@ -138,6 +138,39 @@ def test_a_subagent_of_claude_gets_the_brief(project):
     assert project.actors("new.md") == ["claude-code"]
 
 
+@each_agent
+def test_a_note_from_a_worktrees_subfolder_outlives_the_worktree(project, kind):
+    main, tree = project.root, project.base / "tree"
+    project.run(
+        "git", "-c", "user.name=t", "-c", "user.email=t@t", "commit", "--allow-empty", "-m."
+    )
+    project.run("git", "worktree", "add", "-q", tree)
+    project.root = tree / "sub"
+    project.root.mkdir()
+    agent = kind(project)
+    agent.connect("--user")
+    agent.talk(agent.remember("/memories/new.md", FACT))
+    project.root = main
+    project.run("git", "worktree", "remove", tree)
+    assert (main / "memories/new.md").read_text() == FACT
+    (change,) = json.loads(project.memmount("history", "new.md", "--json"))
+    assert (change["actor"], change["worktree"]) == (agent.name, str(tree))
+
+
+@each_agent
+def test_a_pinned_preference_follows_the_user_into_another_project(project, kind):
+    agent = kind(project)
+    agent.connect("--user")
+    agent.talk(agent.remember("/memories/@user/style.md", f"# Style\n{PINNED}\n"))
+    project.memmount("pin", "@user/style.md")
+    project.memmount("--personal", "unmount")
+    project.root = project.base / "other"
+    project.root.mkdir()
+    project.run("git", "init", "-q")
+    assert agent.talk().requests[0].count(PINNED) == 1
+    assert not (project.root / ".memmount").exists()
+
+
 def test_the_own_memory_of_claude_moves_to_the_mount(project):
     claude = Claude(project)
     slug = "".join(it if it.isalnum() else "-" for it in str(project.root))

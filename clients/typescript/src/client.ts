@@ -10,7 +10,7 @@ import { isSetUp, nearest, runningSocket, TOOL_SOCKET } from "./workspace.js";
 export interface ClientOptions {
   /**
    * The folder whose daemon is used, and started if need be. Default: the nearest one upward that
-   * has `.memmount/`, else the current one.
+   * has `.memmount/`, else the top of the repository's main worktree, else the current one.
    */
   workspace?: string | undefined;
   /** The tool socket of a daemon that you run yourself, instead of a workspace. */

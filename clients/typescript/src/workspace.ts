@@ -23,11 +23,17 @@ function find(folder: string, name: string): Promise<Stats | undefined> {
   return lstat(join(folder, name)).catch(() => undefined);
 }
 
+/** The workspace of a program in `start`, or the place for a new one. */
 export async function nearest(start: string): Promise<string> {
   for (let folder = start; ; folder = dirname(folder)) {
     if (await find(folder, STATE)) return folder;
-    if (folder === dirname(folder)) return start;
+    if (folder === dirname(folder)) break;
   }
+  // The program knows about worktrees. Without it, the start fails later, and says why.
+  const named = execute(["status", "--json"], start).then(
+    ({ stdout }) => (JSON.parse(stdout) as { workspace?: string }).workspace,
+  );
+  return (await named.catch(() => undefined)) ?? start;
 }
 
 /** Whether a daemon ever started here. State that came with a clone is not trusted. */
@@ -69,17 +75,19 @@ async function start(workspace: string): Promise<Outcome> {
   return lacksFuse ? run(workspace, "serve") : mount;
 }
 
+async function execute(args: string[], cwd?: string): Promise<Outcome> {
+  const child = spawn("memmount", args, { cwd, stdio: ["ignore", "pipe", "pipe"] });
+  const [[code], stdout, stderr] = await Promise.all([
+    once(child, "close"),
+    text(child.stdout),
+    text(child.stderr),
+  ]);
+  return { code, stdout, stderr };
+}
+
 async function run(workspace: string, ...args: string[]): Promise<Outcome> {
   try {
-    const child = spawn("memmount", ["-C", workspace, ...args], {
-      stdio: ["ignore", "pipe", "pipe"],
-    });
-    const [[code], stdout, stderr] = await Promise.all([
-      once(child, "close"),
-      text(child.stdout),
-      text(child.stderr),
-    ]);
-    return { code, stdout, stderr };
+    return await execute(["-C", workspace, ...args]);
   } catch (cause) {
     const { code, message } = cause as NodeJS.ErrnoException;
     const why = code === "ENOENT" ? "is not on PATH" : `failed (${message})`;

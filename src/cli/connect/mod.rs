@@ -7,6 +7,8 @@ use anyhow::ensure;
 
 use super::{Context, output};
 use crate::agents::{self, Client, Part, Plan, Purpose, Scope, Site};
+use crate::daemon::Config;
+use crate::personal;
 use native::Native;
 
 /// Have your agents start with the memory, and write to it without asking
@@ -51,6 +53,9 @@ impl Connect {
              Install one, or name it: `memmount connect {}`.",
             Vec::from_iter(Client::all().map(Client::word)).join("|")
         );
+        if self.user && !self.print {
+            make_personal(&site)?;
+        }
         target::for_each(&clients, |client| self.connect(context, &site, client))
     }
 
@@ -102,6 +107,21 @@ impl Connect {
         }
         Ok(())
     }
+}
+
+/// Its daemon starts when an agent first needs it.
+fn make_personal(site: &Site) -> anyhow::Result<()> {
+    let workspace = personal::workspace()?;
+    if personal::existing().is_none() {
+        workspace.create()?;
+        Config::default().save(&workspace)?;
+        let (root, top) = (site.show(&workspace.root), personal::top());
+        output::line(format_args!(
+            "Made your personal store in {root}. Every project shows it at {top}."
+        ))?;
+    }
+    personal::set_signpost(&workspace.root);
+    Ok(())
 }
 
 fn warn(site: &Site, client: Client, parts: &[Part], plan: &Plan<'_>) {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 
 use crate::agents::{Client, Plan, Purpose, Scope, Site};
+use crate::cli::choice::Reason;
 use crate::cli::{Context, output};
 use crate::daemon::Config;
 use crate::{git, places};
@@ -21,7 +22,7 @@ pub fn site(context: &Context, for_user: bool) -> anyhow::Result<Site> {
 /// because it has a workspace or tracks its dotfiles.
 fn project(context: &Context) -> anyhow::Result<PathBuf> {
     let here = std::env::current_dir()?;
-    if context.is_named {
+    if context.reason == Reason::Named {
         return Ok(here);
     }
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();

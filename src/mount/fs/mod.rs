@@ -11,6 +11,7 @@ mod files;
 mod follow;
 mod listing;
 mod names;
+mod personal;
 mod rename;
 mod run;
 mod save;

@@ -40,6 +40,8 @@ pub struct Version {
     pub from: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
     pub conflict: bool,
 }
 
@@ -69,6 +71,9 @@ impl Version {
         if self.paths > 1 {
             text += &format!(" and {} more", self.paths - 1);
         }
+        if let Some(worktree) = &self.worktree {
+            text += &format!(" (from {worktree})");
+        }
         if self.conflict {
             text += " (won a conflict)";
         }
@@ -90,6 +95,7 @@ impl Version {
             paths: headlines.len(),
             from: first.from.as_ref().map(MemPath::to_string),
             host: record.host.clone(),
+            worktree: record.author.worktree.clone(),
             conflict: steps.iter().any(|step| record.conflicts.contains(&step.path)),
         })
     }

@@ -89,7 +89,10 @@ fn a_file_that_cannot_be_written_takes_the_others_back() {
 fn a_second_run_changes_nothing_and_disconnect_leaves_nothing() {
     for flag in ["", "--user"] {
         let ws = Workspace::new(Backend::Disk);
-        ws.sh("mkdir .claude .github ~/.config ~/.local");
+        // The personal store is no setting, and stays.
+        ws.sh(
+            "mkdir .claude .github ~/.config; memmount --personal serve; memmount --personal stop",
+        );
         let (before, all) = (everything(&ws), CLIENTS.join(" "));
         let connect = format!(
             "for it in {all}; do memmount connect $it {flag} >&2; done; find . ~ -printf '%p %i %C@\\n'"

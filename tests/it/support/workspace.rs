@@ -151,6 +151,11 @@ impl Workspace {
         serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:#?}"))
     }
 
+    /// The process ids of the daemons of this workspace and of those around it.
+    pub fn daemons(&self) -> Vec<i32> {
+        self.leftovers.running()
+    }
+
     pub fn is_mounted(&self) -> bool {
         !self.leftovers.mounts().is_empty()
     }
@@ -230,7 +235,19 @@ impl Leftovers {
             .collect()
     }
 
+    /// By their folder, since one can start another.
+    fn running(&self) -> Vec<i32> {
+        let is_ours = |entry: &fs::DirEntry| {
+            fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == b"memmount\0daemon\0")
+                && fs::read_link(entry.path().join("cwd"))
+                    .is_ok_and(|it| it.starts_with(&self.base))
+        };
+        let processes = fs::read_dir("/proc").unwrap().flatten().filter(is_ours);
+        processes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    }
+
     fn remove(&self) {
+        self.running().into_iter().filter_map(Process::open).for_each(|it| it.signal(Signal::KILL));
         for daemon in self.daemons.lock().unwrap().drain(..) {
             daemon.signal(Signal::KILL);
         }

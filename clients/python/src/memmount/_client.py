@@ -18,7 +18,8 @@ class Client:
 
     Args:
         workspace: The folder whose daemon is used, and started if need be. Default: the nearest
-            one upward that has `.memmount/`, else the current one.
+            one upward that has `.memmount/`, else the top of the repository's main worktree, else
+            the current one.
         socket: The tool socket of a daemon that you run yourself, instead of a workspace.
         agent: The name in the history. Default: the name of this process.
     """

@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from ._wire import MemmountError
@@ -19,7 +20,12 @@ _starting = threading.Lock()
 
 
 def nearest(start: Path) -> Path:
-    return next((it for it in (start, *start.parents) if os.path.lexists(it / STATE)), start)
+    """The workspace of a program in `start`, or the place for a new one."""
+    found = next((it for it in (start, *start.parents) if os.path.lexists(it / STATE)), None)
+    # The program knows about worktrees. Without it, the start fails later, and says why.
+    with suppress(OSError, ValueError, KeyError):
+        found = found or Path(json.loads(_execute(start, "status", "--json").stdout)["workspace"])
+    return found or start
 
 
 def is_private(workspace: Path) -> bool:
@@ -71,16 +77,21 @@ def _start(workspace: Path, folder: Path | None) -> subprocess.CompletedProcess[
     return _run(workspace, "serve", *place) if lacks_fuse else mount
 
 
+def _execute(folder: Path | None, *args: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        ["memmount", *args],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+
+
 def _run(workspace: Path, *args: str) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(
-            ["memmount", "-C", workspace, *args],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        )
+        return _execute(None, "-C", workspace, *args)
     except OSError as error:
         why = "is not on PATH" if isinstance(error, FileNotFoundError) else f"failed ({error})"
         raise MemmountError(

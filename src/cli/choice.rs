@@ -1,0 +1,78 @@
+//! Which workspace a command uses, and why.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::Context as _;
+use serde::Serialize;
+
+use crate::daemon::workspace::Workspace;
+use crate::git::Worktree;
+use crate::personal;
+
+/// The flags that choose a workspace.
+#[derive(clap::Args)]
+pub struct Choice {
+    /// Use DIR as the workspace, and run as if started there
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub workspace: Option<PathBuf>,
+    /// Use your own memories, which every project shows at /memories/@user
+    #[arg(long, global = true, conflicts_with = "workspace")]
+    personal: bool,
+}
+
+/// Also a value in `status --json`.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Named,
+    Personal,
+    Nearest,
+    MainWorktree,
+    /// There is none yet, and this is where an agent would make it.
+    RepositoryTop,
+    CurrentFolder,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Named => "named with -C",
+            Self::Personal => "your personal one",
+            Self::Nearest => "the nearest folder with .memmount",
+            Self::MainWorktree => "the main worktree's, since this is a linked one",
+            Self::RepositoryTop => "the top of this repository",
+            Self::CurrentFolder => "the current folder",
+        })
+    }
+}
+
+impl Choice {
+    /// Enters the folder of `-C`.
+    pub fn resolve(&self) -> anyhow::Result<(Workspace, Reason)> {
+        if self.personal {
+            return Ok((personal::workspace()?, Reason::Personal));
+        } else if let Some(dir) = &self.workspace {
+            std::env::set_current_dir(dir)
+                .with_context(|| format!("cannot enter {}", dir.display()))?;
+            return Ok((Workspace::here()?, Reason::Named));
+        }
+        let here = Workspace::here()?;
+        if let Some(nearest) = Workspace::at_or_above(&here.root) {
+            return Ok((nearest, Reason::Nearest));
+        }
+        // A home folder that tracks its dotfiles is no project, and its store would catch them all.
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        let worktree = Worktree::around(&here.root).filter(|it| Some(&it.main) != home.as_ref());
+        Ok(match worktree {
+            Some(worktree) if worktree.is_linked() => {
+                // The main worktree may keep its workspace in a subfolder.
+                let same_place =
+                    worktree.in_main(&here.root).and_then(|it| Workspace::at_or_above(&it));
+                (same_place.unwrap_or(Workspace { root: worktree.main }), Reason::MainWorktree)
+            }
+            Some(worktree) => (Workspace { root: worktree.top }, Reason::RepositoryTop),
+            None => (here, Reason::CurrentFolder),
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! `mount` and `serve` in a linked worktree. Nothing of the store may live there, since
+//! `git worktree remove` deletes all that is.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use anyhow::{Context as _, ensure};
+
+use super::choice::Reason;
+use super::{Context, output};
+use crate::daemon::workspace::Workspace;
+use crate::daemon::{Backend, Config, Flags, git_guard};
+use crate::git::{self, Worktree};
+use crate::places::absolute;
+
+pub struct Linked(Worktree);
+
+impl Linked {
+    /// The linked worktree that the command runs in, if it uses the main one's workspace.
+    pub fn around(context: &Context) -> Option<Self> {
+        let worktree = matches!(context.reason, Reason::Nearest | Reason::MainWorktree)
+            .then(|| Worktree::around(".".as_ref()))??;
+        let root = &context.workspace.root;
+        let is_shared = root.starts_with(&worktree.main) && !root.starts_with(&worktree.top);
+        (worktree.is_linked() && is_shared).then_some(Self(worktree))
+    }
+
+    /// Makes the paths in this worktree mean the same places in the main one.
+    pub fn redirect(&self, flags: &mut Flags, backend: Backend) -> anyhow::Result<()> {
+        ensure!(
+            flags.mirror.is_none() || self.0.has_main_checkout(),
+            "a mirror is kept in the main worktree, and a bare repository has none\n\
+             Leave out --mirror, or give this worktree a store of its own with `-C .`."
+        );
+        let folder = flags.store.as_mut().filter(|_| backend == Backend::Disk);
+        for path in [&mut flags.mountpoint, &mut flags.mirror, &mut flags.socket]
+            .into_iter()
+            .flatten()
+            .chain(folder)
+        {
+            *path = self.0.in_main(&absolute(path)?).unwrap_or_else(|| path.clone());
+        }
+        Ok(())
+    }
+
+    /// Links the memories into this worktree, under the name that they have in the main one.
+    pub fn link(&self, workspace: &Workspace, config: &Config) -> anyhow::Result<()> {
+        let folder = if config.fuse { Some(&*config.mountpoint) } else { config.plain_files() };
+        let Some(target) = folder.map(|folder| workspace.path(folder)) else { return Ok(()) };
+        let Worktree { top, main } = &self.0;
+        let name = target.strip_prefix(main).unwrap_or(Path::new("memories"));
+        let link = top.join(name);
+        let why_not = match link.symlink_metadata() {
+            _ if git::tracks(top, name.as_os_str()) => "git tracks that name",
+            Ok(found)
+                if !found.is_symlink() || (link.exists() && fs::read_link(&link)? != target) =>
+            {
+                "something else is there"
+            }
+            _ => {
+                // First, or `git worktree remove` would refuse, and `git add -A` take the link.
+                git_guard::exclude_link(top, name)?;
+                _ = fs::remove_file(&link);
+                let made = fs::create_dir_all(link.with_file_name(""))
+                    .and_then(|()| symlink(&target, &link));
+                made.with_context(|| format!("cannot make the link {}", link.display()))?;
+                output::say(format_args!("{} is a link to them", link.display()));
+                return Ok(());
+            }
+        };
+        output::say(format_args!("{} is not a link to them, because {why_not}", link.display()));
+        Ok(())
+    }
+}

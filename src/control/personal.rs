@@ -1,0 +1,117 @@
+//! The personal store as a client sees it from a project: requests below `@user` go to its daemon,
+//! and the paths in its replies come back below `@user`.
+
+use super::message::{Change, Data, Outcome, Request};
+use crate::personal::{inward, outward, outward_text};
+use crate::search::Match;
+use crate::store::{Diff, Event, Item, Mark, MemPath, Redaction, Version};
+
+impl Change {
+    fn paths(&mut self) -> Vec<&mut MemPath> {
+        match self {
+            Self::Pin { path, .. }
+            | Self::Restore { path, .. }
+            | Self::Delete(path)
+            | Self::UndoIn(path, _) => vec![path],
+            Self::Import { files, .. } => files.iter_mut().map(|(path, _)| path).collect(),
+            Self::MoveIn { files, pins, .. } => {
+                files.iter_mut().map(|(path, _)| path).chain(pins).collect()
+            }
+            Self::MoveOut { copied, .. } => copied.iter_mut().map(|(path, _)| path).collect(),
+            Self::Undo(_) => Vec::new(),
+        }
+    }
+}
+
+impl Request {
+    fn paths(&mut self) -> Vec<&mut MemPath> {
+        match self {
+            Self::History { path, .. }
+            | Self::Show { path, .. }
+            | Self::Read { path, .. }
+            | Self::List(path)
+            | Self::Diff { path, .. }
+            | Self::DiffSince { path, .. }
+            | Self::Redact(path) => vec![path],
+            Self::Log { filter, .. } => Vec::from_iter(&mut filter.path),
+            Self::Search(query) => vec![&mut query.folder],
+            Self::Change(change) => change.paths(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether it has paths, and all of them are personal.
+    pub(super) fn is_personal(&mut self) -> bool {
+        let paths = self.paths();
+        !paths.is_empty() && paths.iter().all(|path| inward(path).is_some())
+    }
+
+    pub(super) fn turn_inward(&mut self) {
+        for path in self.paths() {
+            *path = inward(path).unwrap_or_else(|| path.clone());
+        }
+    }
+}
+
+/// A reply that may hold paths of the personal store.
+pub trait Answer: serde::de::DeserializeOwned {
+    fn turn_outward(&mut self) {}
+}
+
+impl Answer for MemPath {
+    fn turn_outward(&mut self) {
+        *self = outward(self).unwrap_or_else(|_| self.clone());
+    }
+}
+
+impl Answer for String {
+    fn turn_outward(&mut self) {
+        *self = outward_text(self);
+    }
+}
+
+impl<T: Answer> Answer for Vec<T> {
+    fn turn_outward(&mut self) {
+        self.iter_mut().for_each(T::turn_outward);
+    }
+}
+
+impl<T: Answer> Answer for Option<T> {
+    fn turn_outward(&mut self) {
+        self.iter_mut().for_each(T::turn_outward);
+    }
+}
+
+impl<T: Answer> Answer for (T, Option<String>) {
+    fn turn_outward(&mut self) {
+        self.0.turn_outward();
+    }
+}
+
+macro_rules! answers {
+    ($($answer:ty { $($field:ident),* })*) => {
+        $(impl Answer for $answer {
+            fn turn_outward(&mut self) {
+                $(self.$field.turn_outward();)*
+            }
+        })*
+    };
+}
+
+answers! {
+    Data {}
+    Event { path, from }
+    Item { path }
+    Match { path }
+    Outcome { summary }
+    Redaction { still_held }
+    Version { path, from }
+}
+
+impl Answer for Diff {
+    fn turn_outward(&mut self) {
+        self.version.turn_outward();
+        let headers = self.lines.iter_mut().filter(|(mark, _)| *mark == Mark::Header);
+        headers.for_each(|(_, line)| line.turn_outward());
+    }
+}

@@ -1,0 +1,74 @@
+//! A repository's worktrees: the main one, and those that `git worktree add` has linked to it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::{ask, ask_path};
+use crate::places::absolute;
+
+/// The worktree that a folder is in.
+#[derive(Clone)]
+pub struct Worktree {
+    pub top: PathBuf,
+    /// The top of the main worktree. Of a bare repository, its own folder.
+    pub main: PathBuf,
+}
+
+impl Worktree {
+    pub fn around(dir: &Path) -> Option<Self> {
+        let places = ["--show-toplevel", "--git-dir", "--git-common-dir"];
+        let said =
+            ask(dir, &[&["rev-parse", "--path-format=absolute"], &places[..]].concat(), None)?;
+        let mut paths =
+            said.split(|byte| *byte == b'\n').map(|it| Path::new(OsStr::from_bytes(it)));
+        let (top, own, common) = (paths.next()?.to_owned(), paths.next()?, paths.next()?);
+        let main = match () {
+            () if own == common => top.clone(),
+            () if common.ends_with(".git") => common.parent()?.to_owned(),
+            // A submodule names its worktree.
+            () => match ask_path(common, &["config", "--file", "config", "core.worktree"]) {
+                Some(named) => absolute(&common.join(named)).ok()?,
+                None => common.to_owned(),
+            },
+        };
+        Some(Self { top, main })
+    }
+
+    pub fn is_linked(&self) -> bool {
+        self.top != self.main
+    }
+
+    pub fn has_main_checkout(&self) -> bool {
+        super::top(&self.main).is_some()
+    }
+
+    /// The same place in the main worktree.
+    pub fn in_main(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.main.join(path.strip_prefix(&self.top).ok()?).components().collect())
+    }
+}
+
+/// Where the repository around the working directory lists its linked worktrees.
+pub fn worktree_list() -> PathBuf {
+    let common = ask_path(".".as_ref(), &["rev-parse", "--git-common-dir"]);
+    common.unwrap_or(".git".into()).join("worktrees")
+}
+
+/// The top of each worktree in `list`. This runs no git, and touches none of them.
+pub fn linked_worktrees(list: &Path) -> Vec<PathBuf> {
+    let top = |entry: fs::DirEntry| {
+        let link = fs::read(entry.path().join("gitdir")).ok()?;
+        let link = absolute(&entry.path().join(OsStr::from_bytes(link.trim_ascii_end()))).ok()?;
+        Some(link.parent()?.to_owned())
+    };
+    fs::read_dir(list).into_iter().flatten().flatten().filter_map(top).collect()
+}
+
+pub fn ignores(dir: &Path, path: &str) -> bool {
+    super::command(dir)
+        .args(["--no-literal-pathspecs", "check-ignore", "-q", "--no-index", "--", path])
+        .output()
+        .is_ok_and(|it| it.status.success())
+}

@@ -1,0 +1,193 @@
+//! A project's memories and the personal ones, seen as one tree.
+//!
+//! Each store has its own daemon. This one asks the other for what it shows and keeps none of it,
+//! so personal text reaches nothing of the project's. If the other fails, the project goes on.
+
+mod moves;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use parking_lot::Mutex;
+
+use crate::brief::{self, Terms};
+use crate::control::Control;
+use crate::daemon::Config;
+use crate::daemon::workspace::Workspace;
+use crate::personal::{self, GLANCE, NAME, unavailable};
+use crate::search::{Match, Query, Search};
+use crate::store::{Item, MemPath, Store, View};
+
+/// What a workspace sees of the personal store.
+pub enum Sight {
+    /// There is none.
+    Absent,
+    /// This is the personal store.
+    Itself,
+    /// The setting `personal` is off.
+    Off,
+    /// The project has a real folder of that name.
+    Covered,
+    Shown(Workspace),
+}
+
+pub struct Joint {
+    store: Arc<Store>,
+    search: Arc<Search>,
+    is_wanted: bool,
+    is_personal: bool,
+    /// Why the personal store could not be reached the last time.
+    problem: Mutex<Option<String>>,
+}
+
+/// The brief of the memories in `own`, if there is such a store, and of the personal ones.
+pub fn brief_with(
+    own: Option<&Store>,
+    other: Option<anyhow::Result<Control>>,
+    terms: &Terms,
+) -> String {
+    let mut items = own.map(|store| store.list(&MemPath::root())).unwrap_or_default();
+    let listed = other.map(|other| {
+        let mut other = other?;
+        items.splice(..0, other.list(personal::top())?);
+        anyhow::Ok(other)
+    });
+    let (other, note) = match listed {
+        Some(Ok(other)) => (Some(other), personal::ADVICE.to_owned()),
+        Some(Err(error)) => (None, unavailable(&error)),
+        None => (None, String::new()),
+    };
+    let other = std::cell::RefCell::new(other);
+    let read = |path: &MemPath, content| {
+        let mut other = other.borrow_mut();
+        match other.as_mut().filter(|_| personal::inward(path).is_some()) {
+            Some(other) => other.read(path, content, usize::MAX).ok(),
+            None => own?.read_uncached(content).ok(),
+        }
+    };
+    brief::brief(items, &read, &note, terms)
+}
+
+/// The brief of a project that has no store yet, if there is a personal one.
+pub fn brief_without_store(terms: &Terms) -> Option<String> {
+    let other = Control::of_personal(&personal::existing()?, GLANCE);
+    Some(brief_with(None, Some(other), terms))
+}
+
+impl Joint {
+    pub fn new(store: &Arc<Store>, is_wanted: bool, is_personal: bool) -> Self {
+        let (store, search) = (store.clone(), Search::new(store));
+        Self { store, search, is_wanted, is_personal, problem: Mutex::default() }
+    }
+
+    /// Asked each time, since the personal store may be made while this daemon runs.
+    pub fn sight(&self) -> Sight {
+        if self.is_personal {
+            return Sight::Itself;
+        }
+        match personal::existing() {
+            None => Sight::Absent,
+            Some(_) if self.store.tree().get(&personal::top()).is_some() => Sight::Covered,
+            Some(_) if !self.is_wanted => Sight::Off,
+            Some(workspace) => Sight::Shown(workspace),
+        }
+    }
+
+    pub fn is_personal(&self) -> bool {
+        self.is_personal
+    }
+
+    pub fn shown(&self) -> Option<Workspace> {
+        match self.sight() {
+            Sight::Shown(workspace) => Some(workspace),
+            _ => None,
+        }
+    }
+
+    /// A connection to the personal daemon, which has just answered.
+    pub fn reach(&self, workspace: &Workspace, patience: Duration) -> anyhow::Result<Control> {
+        let reached = Control::of_personal(workspace, patience);
+        *self.problem.lock() = reached.as_ref().err().map(unavailable);
+        reached
+    }
+
+    fn glance(&self) -> Option<anyhow::Result<Control>> {
+        Some(self.reach(&self.shown()?, GLANCE))
+    }
+
+    /// What `status` should say. It starts nothing.
+    pub fn warning(&self) -> Option<String> {
+        match self.sight() {
+            Sight::Covered if self.is_wanted => Some(format!(
+                "this project has a real folder {NAME}, which hides the personal memories; rename it to see them"
+            )),
+            Sight::Shown(workspace) => {
+                self.problem.lock().clone().filter(|_| !personal::is_running(&workspace))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn brief(&self, terms: &Terms) -> String {
+        brief_with(Some(&self.store), self.glance(), terms)
+    }
+
+    /// The personal memories, under this project's names for them, if they are shown.
+    pub fn personal_items(&self) -> Option<anyhow::Result<Vec<Item>>> {
+        Some(self.glance()?.and_then(|mut other| other.list(personal::top())))
+    }
+
+    /// Also returns why the personal memories were left out, if they were.
+    pub fn search(&self, query: &Query) -> anyhow::Result<(Vec<Match>, Option<String>)> {
+        let own = self.search.find(query)?;
+        let Some(other) = query.folder.is_root().then(|| self.glance()).flatten() else {
+            return Ok((own, None));
+        };
+        let there = Query { folder: personal::top(), ..query.clone() };
+        Ok(match other.and_then(|mut other| other.search(there)) {
+            Ok((theirs, _)) => (interleave(own, theirs, query), None),
+            Err(error) => (own, Some(unavailable(&error))),
+        })
+    }
+
+    /// The folder that the mount's link leads to.
+    pub fn link_target(&self) -> Option<PathBuf> {
+        let workspace = self.shown()?;
+        let config = Config::load(&workspace).ok()?;
+        let started = personal::start(&workspace, GLANCE);
+        let mountpoint = workspace.path(&config.mountpoint);
+        match config.plain_files() {
+            Some(plain) => Some(workspace.path(plain)),
+            None if started.is_ok() && config.fuse => Some(mountpoint),
+            None => {
+                let error = started.err().unwrap_or_else(|| anyhow!("they are not mounted"));
+                *self.problem.lock() = Some(unavailable(&error));
+                None
+            }
+        }
+    }
+}
+
+/// Scores of two indexes do not compare, so the lists take turns, and the one whose next file has
+/// more of the query's words goes first.
+fn interleave(own: Vec<Match>, theirs: Vec<Match>, query: &Query) -> Vec<Match> {
+    let words = Vec::from_iter(query.words.split_whitespace().map(str::to_lowercase));
+    let coverage = |found: &Match| {
+        let lines = found.lines.iter().map(|(_, line)| line.as_str());
+        let text = Vec::from_iter(lines.chain([found.path.relative()])).join(" ").to_lowercase();
+        words.iter().filter(|word| text.contains(*word)).count()
+    };
+    let mut lists = [own, theirs].map(|list| list.into_iter().enumerate().peekable());
+    let mut merged: Vec<Match> = Vec::new();
+    while merged.len() < query.limit() {
+        let [own, theirs] = lists.each_mut().map(|list| {
+            list.peek().map(|(rank, found)| (coverage(found), std::cmp::Reverse(*rank)))
+        });
+        let Some((_, mut next)) = lists[usize::from(theirs > own)].next() else { break };
+        next.score = merged.last().map_or(next.score, |last| last.score.min(next.score));
+        merged.push(next);
+    }
+    merged
+}

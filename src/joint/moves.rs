@@ -1,0 +1,91 @@
+//! Renaming between the two stores. No transaction spans both, so the copy is made durable first.
+//! A crash in between leaves the memory in both.
+
+use anyhow::{bail, ensure};
+
+use super::Joint;
+use crate::control::{Change, Control, Data, Incoming};
+use crate::store::{Author, Body, ChangeNo, Entry, Error, Item, MemPath, Via, View};
+
+const MAX_BYTES: u64 = 256 << 20;
+const BOTH: &str = "it was copied, but changed meanwhile, so it is now in both places";
+
+fn check_size(items: &[Item]) -> anyhow::Result<()> {
+    let bytes: u64 = items.iter().map(|item| item.body.size()).sum();
+    ensure!(bytes <= MAX_BYTES, "it has over {} MiB; move it in parts", MAX_BYTES >> 20);
+    Ok(())
+}
+
+impl Joint {
+    /// Moves the project's `from` to the personal `to`.
+    pub fn move_out(
+        &self,
+        other: &mut Control,
+        author: &Author,
+        (from, to): (&MemPath, &MemPath),
+    ) -> anyhow::Result<Option<ChangeNo>> {
+        let items = self.store.list(from);
+        check_size(&items)?;
+        let (mut files, mut pins) = (Vec::new(), Vec::new());
+        for Item { path, body, mode, pinned, .. } in &items {
+            let path = path.moved(from, to)?;
+            let read = |content| self.store.read_uncached(content).map(Data);
+            pins.extend(pinned.then(|| path.clone()));
+            files.push((
+                path,
+                match *body {
+                    Body::Folder => Incoming::Folder,
+                    Body::File(content) => Incoming::File { data: read(content)?, mode: *mode },
+                    Body::Link(content) => Incoming::Link(read(content)?),
+                },
+            ));
+        }
+        other.change(Change::MoveIn { actor: author.actor.clone(), files, pins })?;
+        let done = self.store.transact(author, "rename", |txn| {
+            let now = txn.walk(from).into_iter().filter(|(_, entry)| !entry.scratch);
+            if !now
+                .map(|(path, entry)| (path, entry.body))
+                .eq(items.iter().map(|it| (it.path.clone(), it.body)))
+            {
+                bail!(BOTH);
+            }
+            Ok(txn.remove(from)?)
+        })?;
+        self.store.acknowledge(Via::Tool)?;
+        Ok(done.change)
+    }
+
+    /// Moves the personal `from`, which holds `items`, to the project's `to`.
+    pub fn move_in(
+        &self,
+        other: &mut Control,
+        author: &Author,
+        items: Vec<Item>,
+        (from, to): (&MemPath, &MemPath),
+    ) -> anyhow::Result<Option<ChangeNo>> {
+        check_size(&items)?;
+        let mut read = |item: &Item| {
+            item.body.content().map(|it| other.read(&item.path, it, usize::MAX)).transpose()
+        };
+        let texts = items.iter().map(&mut read).collect::<anyhow::Result<Vec<_>>>()?;
+        let done = self.store.transact(author, "rename", |txn| {
+            if txn.get(to).is_some() {
+                return Err(Error::Exists(to.clone()));
+            }
+            for (Item { path, body, mode, pinned, .. }, text) in items.iter().zip(&texts) {
+                let path = path.moved(from, to)?;
+                text.as_deref().map(|text| txn.add_content(&path, text)).transpose()?;
+                txn.put(
+                    &path,
+                    Entry { mode: *mode, pinned: *pinned, ..Entry::new(*body, txn.time()) },
+                )?;
+            }
+            Ok(())
+        })?;
+        self.store.acknowledge(Via::Tool)?;
+        let copied = items.into_iter().map(|item| (item.path, item.body)).collect();
+        let outcome = other.change(Change::MoveOut { actor: author.actor.clone(), copied })?;
+        ensure!(outcome.change.is_some(), BOTH);
+        Ok(done.change)
+    }
+}

@@ -1,0 +1,98 @@
+//! Where the personal store is, and how its paths look from a project.
+
+mod start;
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+
+use crate::daemon::workspace::{CONFIG, Workspace};
+use crate::places::{resolved, user_state};
+use crate::store::{MemPath, PathError};
+pub use start::{is_running, start};
+
+/// The folder of a project's memories in which the personal ones appear.
+pub const NAME: &str = "@user";
+
+/// How long a request waits for the personal store, if it can do without. A hook has two seconds.
+pub const GLANCE: Duration = Duration::from_millis(900);
+
+/// What an agent is told of it.
+pub const ADVICE: &str = "/memories/@user/ follows the user into every project, and no team sees it. \
+    Put there what is true of the person, such as how they like to work, and facts about this project \
+    anywhere else.";
+
+/// Leads to the store for a program that was started without `XDG_DATA_HOME`, as agents start
+/// their servers.
+fn signpost() -> Option<PathBuf> {
+    Some(user_state()?.join("personal"))
+}
+
+/// The personal workspace, whether it exists or not.
+pub fn workspace() -> anyhow::Result<Workspace> {
+    let chosen = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let root = chosen
+        .map(|data| data.join("memmount"))
+        .or_else(|| fs::read_link(signpost()?).ok().filter(|root| root.is_dir()))
+        .or_else(|| Some(std::env::home_dir()?.join(".local/share/memmount")));
+    Ok(Workspace { root: resolved(&root.context("there is no home folder; set HOME")?)? })
+}
+
+/// The personal workspace, once a daemon has started there.
+pub fn existing() -> Option<Workspace> {
+    workspace().ok().filter(|workspace| workspace.path(CONFIG).exists())
+}
+
+pub fn is_at(root: &Path) -> bool {
+    workspace().is_ok_and(|personal| resolved(root).is_ok_and(|root| root == personal.root))
+}
+
+pub fn set_signpost(root: &Path) {
+    let Some(link) = signpost().filter(|link| fs::read_link(link).ok().as_deref() != Some(root))
+    else {
+        return;
+    };
+    _ = fs::remove_file(&link);
+    if let Err(error) =
+        fs::create_dir_all(link.with_file_name("")).and_then(|()| symlink(root, link))
+    {
+        log::warn!("an agent without XDG_DATA_HOME will not find the personal store: {error}");
+    }
+}
+
+pub fn top() -> MemPath {
+    MemPath::root().child(NAME)
+}
+
+/// The personal store's own name for a path of a project, if that is below [`NAME`].
+pub fn inward(path: &MemPath) -> Option<MemPath> {
+    MemPath::from_relative(path.below(&top())?).ok()
+}
+
+/// A project's name for a path of the personal store.
+pub fn outward(path: &MemPath) -> Result<MemPath, PathError> {
+    path.moved(&MemPath::root(), &top())
+}
+
+/// Like [`outward`], for the paths in a message.
+pub fn outward_text(text: &str) -> String {
+    let (root, top) = (MemPath::root().to_string(), top().to_string());
+    let word = |word: &str| match word.strip_prefix(&root) {
+        Some(rest) if !rest.starts_with(char::is_alphanumeric) => format!("{top}{rest}"),
+        _ => word.to_owned(),
+    };
+    text.split_inclusive([' ', '\n']).map(word).collect()
+}
+
+/// One line on why the personal memories are missing.
+pub fn unavailable(error: &anyhow::Error) -> String {
+    let cause = format!("{error:#}");
+    format!(
+        "The personal memories in {} are not available ({}); `memmount --personal mount` opens them.",
+        top(),
+        cause.lines().next().unwrap_or_default()
+    )
+}

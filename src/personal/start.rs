@@ -1,0 +1,41 @@
+//! Starting the personal daemon on demand, without ever waiting long for it.
+
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+
+use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
+use crate::socket::with_address;
+
+pub fn is_running(workspace: &Workspace) -> bool {
+    with_address(&workspace.path(CONTROL_SOCKET), |address| UnixStream::connect(address)).is_ok()
+}
+
+/// Returns once its sockets take connections, or fails with one line. A slow start goes on.
+pub fn start(workspace: &Workspace, patience: Duration) -> anyhow::Result<()> {
+    workspace.check_private()?;
+    if is_running(workspace) {
+        return Ok(());
+    }
+    // `call` without a request only starts the daemon, in its saved set-up.
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("memmount").arg("-C").arg(&workspace.root).arg("call").stdin(Stdio::null());
+    let (done, outcome) = mpsc::channel();
+    thread::spawn(move || done.send(command.output()));
+    let output = outcome.recv_timeout(patience).ok().context("it is still starting")??;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        bail!(
+            "{}",
+            said.lines()
+                .find_map(|line| line.strip_prefix("memmount: "))
+                .unwrap_or("it did not start")
+        );
+    }
+    Ok(())
+}

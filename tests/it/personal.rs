@@ -1,0 +1,172 @@
+//! The personal store, which every project shows at `/memories/@user`.
+
+use crate::support::*;
+use crate::worktrees::create_over_mcp;
+
+const SECRET: &str = "prefers-short-answers";
+const START: &str = r#"echo '{"hook_event_name":"SessionStart"}' | memmount hook"#;
+
+on_every_backend!(its_text_reaches_nothing_of_the_project);
+
+fn with_personal() -> Workspace {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.run(&["--personal", "mount"]).ok();
+    ws
+}
+
+fn its_text_reaches_nothing_of_the_project(ws: &Workspace) {
+    ws.unmount();
+    ws.sh("git init -q; memmount --personal mount; memmount --personal unmount");
+    ws.start(&[&["mount", "--mirror", "AGENTS.md"], ws.backend.mirror_flags()].concat()).ok();
+    let name = format!("@user/{SECRET}.md");
+    ws.create(&name, SECRET);
+    ws.create("own.md", "text");
+    ws.tool(view(&format!("/memories/{name}/../x"))).refused("escape");
+    ws.tool(str_replace(&format!("/memories/{name}"), "absent", "x")).refused("did not appear");
+    ws.sh(&format!(
+        "memmount pin {name}; echo more >> memories/{name}; memmount search {SECRET}; {START}"
+    ));
+    assert_eq!(ws.view(&name), format!("{SECRET}more\n"));
+    assert_eq!(ws.list(""), ["own.md"]);
+
+    ws.sh("memmount sync; memmount export --to backup; cp -r memories copy; git add -A; rm -r memories/*");
+    let traces = format!(
+        "{{ memmount log; memmount history /memories; memmount unmount; grep -ra {SECRET} . || true; }}"
+    );
+    assert!(!ws.sh(&traces).contains(SECRET));
+    if ws.backend.is_shared() {
+        let dump = ws.sh("pg_dump -n \"$(psql -Atc 'select current_schema' \"$MEMMOUNT_POSTGRES_URL\")\" \"$MEMMOUNT_POSTGRES_URL\"");
+        assert!(dump.contains("memmount_blobs") && !dump.contains(&hex::encode(SECRET)));
+    }
+    assert_mentions(&ws.sh(&format!("memmount --personal show {SECRET}.md")), SECRET);
+}
+
+#[test]
+fn reads_like_this() {
+    let ws = with_personal();
+    ws.tool(by("an-agent", create("/memories/style.md", "This project uses tabs.\n"))).ok();
+    ws.tool(by("an-agent", create("/memories/@user/style.md", "Short answers, and tabs.\n"))).ok();
+    let call = |request: Value| format!("call '{request}'");
+    let transcript = ws.transcript(&[
+        "pin @user/style.md",
+        &call(view("/memories")),
+        &call(json!({"command": "pins"})),
+        &call(json!({"command": "search", "query": "short tabs"})),
+        "brief | tail -n +6",
+        "ls",
+        "--personal ls",
+        "history memories/@user/style.md",
+        "diff /memories/@user/style.md --at 1",
+        "show @user/absent.md",
+        "log @user",
+        "log",
+    ]);
+    insta::assert_snapshot!(transcript);
+}
+
+#[test]
+fn a_rename_between_the_two_keeps_the_text_and_the_pin() {
+    let ws = with_personal();
+    ws.create("d/a.md", "text");
+    ws.write("d/binary", b"\xff");
+    ws.create("@user/taken.md", "mine");
+    ws.run(&["pin", "d/a.md"]).ok();
+    let pins = || ws.tool(json!({"command": "pins"})).ok();
+    ws.tool(rename("/memories/d/a.md", "/memories/@user/taken.md")).refused("already exists");
+    ws.tool(rename("/memories/@user", "/memories/all")).refused("itself");
+    ws.tool(rename("/memories/@user/absent", "/memories/b")).refused("does not exist");
+
+    ws.tool(by("an-agent", rename("/memories/d", "/memories/@user/e"))).ok();
+    assert_eq!(
+        (ws.list(""), ws.list("@user/e").len(), pins()),
+        (vec![], 2, "/memories/@user/e/a.md".into())
+    );
+    assert_eq!(ws.history("@user/e")[0].actor, "an-agent");
+    ws.tool(rename("/memories/@user/e/a.md", "/memories/back.md")).ok();
+    assert_eq!(
+        (ws.read("back.md"), ws.has("@user/e/a.md"), pins()),
+        ("text".into(), false, "/memories/back.md".into())
+    );
+
+    // The copy cannot be made, so the original must stay.
+    ws.sh("rm ~/.local/share/memmount/.memmount/store.db");
+    ws.tool(rename("/memories/back.md", "/memories/@user/again.md")).error();
+    assert_eq!(ws.read("back.md"), "text");
+}
+
+#[test]
+fn it_starts_on_demand_without_the_environment_and_before_a_project_has_a_store() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("git init -q; export XDG_DATA_HOME=~/elsewhere; memmount --personal serve
+           echo Be brief. > ~/elsewhere/memmount/memories/me.md; memmount --personal pin me.md
+           memmount --personal unmount");
+    assert_mentions(&ws.sh(START), "| Be brief.");
+    assert_eq!(ws.sh("memmount --personal unmount; ls -A"), ".git\n");
+    ws.sh(&create_over_mcp("/memories/@user/new.md", "text"));
+    assert_eq!(ws.sh("cat ~/elsewhere/memmount/memories/new.md"), "text");
+}
+
+#[test]
+fn a_project_goes_on_without_one_that_is_locked_or_hung() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.create("a.md", "the project's own");
+    ws.sh("memmount --personal mount --backend encrypted --key-file ../key");
+    let goes_on = || {
+        for command in ["memmount brief", START, "memmount search own 2>&1", "memmount ls 2>&1"] {
+            let said = ws.sh(command);
+            assert!(said.contains("a.md") && said.matches("not available").count() == 1, "{said}");
+        }
+        assert_mentions(&ws.tool(view("/memories")).ok(), "a.md");
+    };
+    let pid = ws.sh("memmount --personal status --json | jq .pid");
+    ws.sh(&format!("kill -STOP {pid}"));
+    goes_on();
+    ws.sh(&format!("kill -CONT {pid} memmount --personal unmount; rm ../key"));
+    goes_on();
+    ws.tool(create("/memories/@user/b.md", "text")).refused("not available");
+    assert_mentions(&ws.sh("memmount status"), "not available");
+    assert_eq!(ws.list(""), ["a.md"]);
+}
+
+#[test]
+fn a_setting_or_a_real_folder_hides_it() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.create("@user/real.md", "the project's");
+    ws.sh("memmount --personal serve; echo mine > ~/.local/share/memmount/memories/me.md");
+    assert_eq!((ws.list("@user"), ws.has("@user/me.md")), (vec!["real.md".into()], false));
+    assert_mentions(&ws.sh("memmount status"), "hides the personal");
+    ws.sh("mv memories/@user memories/user");
+    assert_eq!(ws.read("@user/me.md"), "mine\n");
+
+    ws.unmount();
+    ws.configure("personal = false");
+    ws.resume();
+    assert!(
+        !ws.has("@user") && !ws.path("@user").exists() && !ws.sh("memmount brief").contains("mine")
+    );
+    ws.tool(create("/memories/@user/b.md", "text")).refused("turned off");
+}
+
+#[test]
+fn an_agent_outside_any_project_uses_it_alone() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("memmount connect claude --user");
+    for path in ["/memories/a.md", "/memories/@user/b.md"] {
+        ws.sh(&create_over_mcp(path, "text"));
+    }
+    assert_mentions(&ws.sh(START), "- /memories/a.md: text\\n- /memories/b.md: text");
+    assert_eq!(ws.sh("ls -A"), "");
+
+    ws.sh(&format!("memmount connect claude; {}", create_over_mcp("/memories/c.md", "text")));
+    assert_eq!(ws.list(""), ["c.md"]);
+}
+
+#[test]
+fn the_ui_shows_it() {
+    let ws = with_personal();
+    ws.create("@user/first.md", "text");
+    let terminal = Terminal::open(&ws, "memmount ui");
+    terminal.wait_for("first.md");
+    ws.create("@user/second.md", "text");
+    terminal.wait_for("second.md");
+}
