@@ -17,14 +17,15 @@ pub type Id = String;
 const LOCK_SPAN: Duration = Duration::from_secs(2);
 const OPERATION_FOLDERS: [&str; 3] = ["rebase-merge", "rebase-apply", "sequencer"];
 /// In a reftable repository these are not all files, so git is asked for them.
-const OPERATION_REFS: [&str; 3] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
+const OPERATION_REFS: [&str; 4] =
+    ["MERGE_HEAD", "MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
 const MAX_MOVES: &str = "--max-count=500";
 
 pub struct TrackedFile {
     /// The nearest folder above it that exists, and its path from there.
     pub(super) folder: PathBuf,
     pub(super) name: String,
-    git_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
 }
 
 pub struct Head {
@@ -35,6 +36,15 @@ pub struct Head {
     pub branch: Option<String>,
     /// A merge, rebase or the like has begun, and can still be aborted.
     pub in_operation: bool,
+}
+
+/// What the index says of the file. It changes whenever git writes or stages that.
+#[derive(Default, PartialEq)]
+pub struct Staged {
+    pub entry: String,
+    /// The blob that git saw in the working tree. None after a pop or a mixed reset, which leave
+    /// an entry without times.
+    pub seen: Option<Id>,
 }
 
 /// A commit that changed the file, with the nearest such commits before it.
@@ -224,6 +234,15 @@ impl TrackedFile {
     pub fn is_untouched(&self) -> bool {
         self.ask(&["diff-files", "--quiet", "--", &self.name]).is_some()
             && tracks(&self.folder, OsStr::new(&self.name))
+    }
+
+    pub fn staged(&self) -> Staged {
+        let lines = self.ask(&["ls-files", "--stage", "--debug", "--", &self.name]);
+        let lines = lines.unwrap_or_default();
+        let time = lines.iter().find_map(|line| line.trim().strip_prefix("mtime: "));
+        let (Some(first), Some(time)) = (lines.first(), time) else { return Staged::default() };
+        let seen = first.split(' ').nth(1).filter(|_| time != "0:0").map(Id::from);
+        Staged { entry: format!("{first} {time}"), seen }
     }
 
     /// Whether a git command is changing the working tree right now.

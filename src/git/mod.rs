@@ -1,5 +1,6 @@
 //! Asking git about the project around the workspace.
 
+mod autostash;
 mod driver;
 mod file;
 mod reflog;
@@ -9,7 +10,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub use file::{Head, Id, TrackedFile};
+pub use file::{Head, Id, Staged, TrackedFile};
 pub use reflog::{Action, Move};
 
 fn command(dir: &Path) -> Command {

@@ -7,7 +7,6 @@ use super::incoming::Incoming;
 use super::versions::{self, section_at, section_of_bases};
 use super::{Before, Follower, Repository, replay, state_of};
 use crate::git::{Action, Id, Move};
-use crate::mirror::inbound::Setting;
 use crate::mirror::parse::Section;
 use crate::mirror::report::Effect;
 
@@ -164,8 +163,7 @@ impl<'a> Follower<'a> {
             // The store has all of it.
         } else if !before.is_unchanged && self.continues_absorbed(&section, committed.as_ref())? {
             // An edit that was committed before a round saw it.
-            let setting = Setting { by_git: false, committed: committed.as_ref() };
-            effect.add(self.inbound.take(self.store, &section, setting)?);
+            effect.add(self.take_save(&section, committed.as_ref())?);
         } else if is_kept && let Some(mut untaken) = self.untaken(commit, Made::Copied)? {
             self.skip_shelved(&mut untaken.incoming, before)?;
             effect.add(untaken.incoming.apply(self.store)?);

@@ -42,6 +42,11 @@ impl<'a> Changes<'a> {
         self.facts.len()
     }
 
+    /// Whether this fact is about a whole memory, and not one of its lines.
+    pub fn is_path(&self, index: usize) -> bool {
+        self.facts[index].1.is_none()
+    }
+
     /// For each fact, whether it comes from the changes between `base` and `new`. Any of their
     /// lines may, since a memory that was deleted meanwhile comes back whole.
     pub fn brought_by(&self, base: &Section, new: &Section) -> Vec<bool> {

@@ -12,6 +12,7 @@ mod facts;
 mod incoming;
 mod notes;
 mod replay;
+mod restores;
 mod sections;
 mod stashes;
 mod versions;
@@ -24,7 +25,7 @@ use super::inbound::{Inbound, Setting};
 use super::parse::Section;
 use super::renders::Blocks;
 use super::report::Effect;
-use crate::git::{Head, Id, Move, TrackedFile};
+use crate::git::{Head, Id, Move, Staged, TrackedFile};
 use crate::store::Store;
 pub use notes::Notes;
 use notes::state_of;
@@ -34,19 +35,23 @@ pub struct Repository {
     pub file: TrackedFile,
     pub head: Head,
     moves: Vec<Move>,
+    staged: Staged,
+    autostashes: Vec<Id>,
 }
 
 impl Repository {
     pub fn read(file: TrackedFile) -> anyhow::Result<Self> {
         // In this order, so that a move in between is found by the next round.
-        let (moves, head) = (file.moves(), file.head()?);
-        Ok(Self { file, head, moves })
+        let (moves, staged, autostashes) = (file.moves(), file.staged(), file.autostashes());
+        Ok(Self { head: file.head()?, file, moves, staged, autostashes })
     }
 
-    /// Whether HEAD has moved since this was read, or is about to.
+    /// Whether git has moved HEAD or the file since this was read, or is about to.
     pub fn is_outdated(&self) -> bool {
         let last = |moves: &[Move]| moves.last().map(|it| (moves.len(), it.line.clone()));
-        self.file.is_busy() || last(&self.file.moves()) != last(&self.moves)
+        self.file.is_busy()
+            || last(&self.file.moves()) != last(&self.moves)
+            || self.file.staged() != self.staged
     }
 }
 
@@ -84,10 +89,17 @@ pub struct Effects {
 impl Follower<'_> {
     /// Takes what the branch has gained, and then the edits in `section` if that is new.
     pub fn follow(&mut self, section: Option<&Section>, is_new: bool) -> anyhow::Result<Effects> {
+        let effects = self.take_news(section, is_new)?;
+        self.notes.staged.clone_from(&self.repository.staged.entry);
+        Ok(effects)
+    }
+
+    fn take_news(&mut self, section: Option<&Section>, is_new: bool) -> anyhow::Result<Effects> {
         let Repository { file, head, .. } = self.repository;
         let moves = self.new_moves();
         if !is_new
             && moves.is_empty()
+            && self.repository.autostashes.is_empty()
             && (&head.commit, &head.branch) == (&self.notes.head, &self.notes.branch)
             && self.notes.path == file.path()
         {
@@ -108,7 +120,7 @@ impl Follower<'_> {
         let mut commits = self.note_stashes(&before)?;
         commits.add(self.take_commits(self.new_moves(), &before)?);
         let edits = section.map(|section| self.take_file(section, &before)).transpose()?;
-        self.forget_popped_stashes();
+        self.forget_popped_stashes()?;
         Ok(Effects { commits, edits: edits.unwrap_or_default() })
     }
 

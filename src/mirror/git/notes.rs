@@ -37,6 +37,8 @@ pub struct Notes {
     withheld: BTreeMap<MemPath, Option<Content>>,
     /// A fingerprint of the store and the settings when no write was last due.
     pub at_rest: u64,
+    /// The file's entry in git's index, as last read.
+    pub(super) staged: String,
 }
 
 impl Notes {

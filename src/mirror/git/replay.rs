@@ -65,6 +65,12 @@ pub fn repeated(changes: &Changes<'_>, nodes: &[Node], may_copy: bool) -> Vec<bo
         let original = most(&|node, it| {
             may_copy && !node.is_ancestor && it.has_turned && it.holds == incoming.holds
         });
+        // A merge kept a deleted memory for its new lines. Those protect it from a copy of that
+        // delete, so one that gets past them was made by someone who had seen them.
+        let was_outweighed = changes.is_path(index) && taken.holds && taken.turns % 2 == 0;
+        if was_outweighed && !incoming.holds {
+            return false;
+        }
         (1..=taken.turns).contains(&original.unwrap_or(incoming).turns.min(incoming.turns))
     };
     (0..changes.count()).map(is_repeat).collect()

@@ -3,8 +3,7 @@
 use super::facts::Changes;
 use super::incoming::Incoming;
 use super::versions::section_at;
-use super::{Before, Follower, state_of};
-use crate::mirror::inbound::Setting;
+use super::{Before, Follower, Repository, state_of};
 use crate::mirror::parse::{Block, Section};
 use crate::mirror::report::Effect;
 use crate::store::{Content, MemPath};
@@ -56,7 +55,8 @@ impl Follower<'_> {
     /// was stashed before a round saw it.
     pub(super) fn note_stashes(&mut self, before: &Before) -> anyhow::Result<Effect> {
         let (file, mut effect) = (&self.repository.file, Effect::default());
-        for stash in file.stashes(MAX_STASHES).into_iter().rev() {
+        let autostashes = self.repository.autostashes.iter().cloned();
+        for stash in file.stashes(MAX_STASHES).into_iter().rev().chain(autostashes) {
             if self.notes.stashes.iter().any(|(known, _)| *known == stash) {
                 continue;
             }
@@ -73,8 +73,7 @@ impl Follower<'_> {
                     && self.continues_absorbed(&section, committed.as_ref())?
                     && self.is_settled(&parent)?
                 {
-                    let setting = Setting { by_git: false, committed: committed.as_ref() };
-                    effect.add(self.inbound.take(self.store, &section, setting)?);
+                    effect.add(self.take_save(&section, committed.as_ref())?);
                     absorbed = held;
                 }
                 self.place(Some(&parent))?;
@@ -89,14 +88,17 @@ impl Follower<'_> {
         self.notes.stashes.iter().any(|(stash, _)| !left.contains(stash))
     }
 
-    pub(super) fn forget_popped_stashes(&mut self) {
+    pub(super) fn forget_popped_stashes(&mut self) -> anyhow::Result<()> {
+        let Repository { file, autostashes, .. } = self.repository;
         if !self.notes.stashes.is_empty() {
-            let left = self.repository.file.stashes(MAX_STASHES);
+            let left = file.stashes(MAX_STASHES);
             // Else one may have been popped into a file that the next round will read.
             if (self.is_current)() {
                 self.notes.stashes.retain(|(stash, _)| left.contains(stash));
+                autostashes.iter().try_for_each(|stash| file.forget_autostash(stash))?;
             }
         }
+        Ok(())
     }
 }
 

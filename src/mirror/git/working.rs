@@ -5,7 +5,6 @@ use anyhow::ensure;
 use super::incoming::Incoming;
 use super::versions::section_at;
 use super::{Before, Follower, Overtaken, Repository, state_of};
-use crate::mirror::inbound::Setting;
 use crate::mirror::parse::Section;
 use crate::mirror::report::Effect;
 
@@ -88,9 +87,9 @@ impl Follower<'_> {
                 (incoming.apply(store)?, true)
             }
             (Source::Edit | Source::MergedStash | Source::Unknown, _) => {
+                self.notice_restore(section, committed.as_ref())?;
                 let continues = self.continues_absorbed(section, committed.as_ref())?;
-                let setting = Setting { by_git: false, committed: committed.as_ref() };
-                let effect = self.inbound.take(store, section, setting)?;
+                let effect = self.take_save(section, committed.as_ref())?;
                 let base = committed.unwrap_or_default();
                 (
                     effect,

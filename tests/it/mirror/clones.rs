@@ -13,6 +13,10 @@ at_every_pace!(
     both_texts_stay_where_a_commit_meets_an_uncommitted_change,
     a_withheld_credential_is_neither_lost_nor_fought_over,
     clearing_reaches_the_other_clone,
+    an_edit_after_a_restore_takes_nothing_back,
+    an_edit_that_git_did_not_precede_takes_an_earlier_one_back,
+    an_edit_counts_though_an_autostash_merged_it_at_once,
+    a_second_delete_counts_after_new_lines_outweighed_the_first,
 );
 
 /// Both have these memories, and nothing to commit after one more exchange.
@@ -165,6 +169,71 @@ fn clearing_reaches_the_other_clone(project: &Project) {
     mate.commit();
     project.pull(&mate, "--ff-only");
     assert_eq!(project.run(&["sync"]).code.zip(Some(project.list(""))), Some((0, vec![])));
+}
+
+fn an_edit_after_a_restore_takes_nothing_back(project: &Project) {
+    let mut added = String::new();
+    for (round, (discard, then)) in [
+        ("restore AGENTS.md", "true"),
+        ("reset -q --hard", "git commit -qam edit"),
+        ("checkout -- .", "git stash -q"),
+        ("checkout -- .", "git stash -q; git stash pop -q"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        project.script(&format!("sed -i 's/^1$/&\\nfirst{round}/' AGENTS.md"));
+        project.synced();
+        project.git(&format!("{discard}; sed -i 's/^3$/&\\nnext{round}/' AGENTS.md; {then}"));
+        added = format!(",first{round}{added}");
+        let next = String::from_iter((0..=round).rev().map(|round| format!(",next{round}")));
+        project.expect(&format!("a.md=a1 m.md=1{added},2,3{next} z.md=z1"));
+        project.synced();
+        project.git("commit -qam rest");
+    }
+    project.script("sed -i 's/z.md/y.md/' AGENTS.md");
+    project.synced();
+    project.git("restore AGENTS.md; sed -i 's/^a1$/a2/' AGENTS.md; git commit -qam edit");
+    project.change();
+    assert_eq!(project.sh("cd memories; ls; cat a.md"), "a.md\nm.md\ny.md\na2\n");
+}
+
+fn an_edit_that_git_did_not_precede_takes_an_earlier_one_back(project: &Project) {
+    project.script("sed -i 's/^1$/&\\nslip/' AGENTS.md");
+    project.synced();
+    project.script("sed -i '/^slip$/d; s/^a1$/&\\ntpyo/' AGENTS.md");
+    project.expect("a.md=a1,tpyo m.md=1,2,3 z.md=z1");
+    project.script("sed -i 's/tpyo/typo/' AGENTS.md; git stash -q; git stash pop -q");
+    project.expect("a.md=a1,typo m.md=1,2,3 z.md=z1");
+}
+
+fn an_edit_counts_though_an_autostash_merged_it_at_once(project: &Project) {
+    let mate = project.teammate();
+    for way in ["--no-rebase", "--rebase"] {
+        mate.put("z.md", &format!("z{way}\n"));
+        mate.commit();
+        project.git("commit -q --allow-empty -m diverged");
+        project.put("a.md", &format!("a{way}\n"));
+        project.put("m.md", "1\n2\n3\nwrong\n");
+        project.synced();
+        let pull = format!("git pull -q --no-edit --autostash {way} {} main", mate.root.display());
+        project.script(&format!("sed -i '/^wrong$/d' AGENTS.md; {pull}"));
+        project.expect(&format!("a.md=a{way} m.md=1,2,3 z.md=z{way}"));
+        project.commit();
+    }
+}
+
+fn a_second_delete_counts_after_new_lines_outweighed_the_first(project: &Project) {
+    let mate = project.teammate();
+    project.delete("z.md");
+    project.commit();
+    mate.put("z.md", "z1\nnews\n");
+    mate.commit();
+    project.pull(&mate, "--no-rebase");
+    project.expect("a.md=a1 m.md=1,2,3 z.md=z1,news");
+    mate.delete("z.md");
+    mate.commit();
+    assert_settled(project, &mate, "a.md=a1 m.md=1,2,3");
 }
 
 #[test]
