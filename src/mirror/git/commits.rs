@@ -234,6 +234,7 @@ impl<'a> Follower<'a> {
         let is_hearsay = store.is_shared() && made == Made::Anywhere;
         incoming.skip_old(store, |path| is_unrelated || is_hearsay || base.hides(path))?;
         incoming.add_passing(&new, &nodes);
+        incoming.add_returning(store, &nodes)?;
         incoming
             .skip_repeats(|changes| Ok(replay::repeated(changes, &nodes, made == Made::Copied)))?;
         Ok(Some(Untaken { base, new, incoming }))

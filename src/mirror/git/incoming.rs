@@ -6,7 +6,7 @@ use anyhow::Context;
 
 use super::combine::{Combined, Merge, Texts, combine, renames, worded_lines};
 use super::facts::Changes;
-use super::replay::Node;
+use super::replay::{Node, taken_before};
 use crate::mirror::parse::{Section, is_mirrored};
 use crate::mirror::report::{Conflicts, Effect};
 use crate::store::{self, Author, Bytes, Content, MemPath, Store, Txn, Via, View, overrule, union};
@@ -68,6 +68,31 @@ impl Incoming {
         }
     }
 
+    /// Adds the last common text of a deleted memory that both sides have kept, one of them under
+    /// a new name. Without it they would pass for two new memories.
+    pub fn add_returning(&mut self, store: &Store, nodes: &[Node]) -> store::Result<()> {
+        let tree = store.tree();
+        let mut created = self.new.clone();
+        created.retain(|path, _| !self.listed.contains(path) && tree.get(path).is_none());
+        if created.is_empty() {
+            return Ok(());
+        }
+        let own = self.newer(&*tree).filter(|path| !self.new.contains_key(path));
+        let own = texts(&*tree, own, |content| store.read(content))?;
+        for (theirs, ours) in renames(&created, &own) {
+            let common = |section: &Section| {
+                [(theirs, ours, &own), (ours, theirs, &created)].into_iter().find_map(
+                    |(old, new, side)| {
+                        let base = Texts::from([(old.clone(), bytes(section.text(old)?))]);
+                        (renames(&base, side).get(old) == Some(&new)).then_some(base)
+                    },
+                )
+            };
+            self.base.extend(taken_before(nodes, theirs).find_map(common).unwrap_or_default());
+        }
+        Ok(())
+    }
+
     pub fn skip_deletes(&mut self) {
         let moved = BTreeSet::from_iter(renames(&self.base, &self.new).into_keys().cloned());
         self.base.retain(|path, _| self.new.contains_key(path) || moved.contains(path));
@@ -109,12 +134,15 @@ impl Incoming {
         let mut paths = BTreeSet::from_iter(self.base.keys().chain(self.new.keys()).cloned());
         if self.base.keys().any(|path| view.get(path).is_none()) {
             // It may have been renamed to any of the newer ones.
-            let all = view.walk(&MemPath::root()).into_iter().filter(|(_, entry)| !entry.scratch);
-            let newer = |path: &MemPath| !self.listed.contains(path) && is_mirrored(path);
-            paths.extend(all.map(|(path, _)| path).filter(newer));
+            paths.extend(self.newer(view));
         }
-        let files = paths.into_iter().filter_map(|path| Some((view.get(&path)?.file()?, path)));
-        files.map(|(content, path)| Ok((path, read(content)?))).collect()
+        texts(view, paths.into_iter(), read)
+    }
+
+    /// The paths that the older section lacks.
+    fn newer(&self, view: &impl View) -> impl Iterator<Item = MemPath> {
+        let all = view.walk(&MemPath::root()).into_iter().filter(|(_, entry)| !entry.scratch);
+        all.map(|(path, _)| path).filter(|path| !self.listed.contains(path) && is_mirrored(path))
     }
 
     pub fn would_change(&self, store: &Store) -> store::Result<bool> {
@@ -142,6 +170,15 @@ impl Incoming {
         let conflicts = Conflicts { both_kept: done.value, ..Conflicts::default() };
         Ok(Effect { changed: done.change.is_some(), conflicts })
     }
+}
+
+fn texts(
+    view: &impl View,
+    paths: impl Iterator<Item = MemPath>,
+    read: impl Fn(Content) -> store::Result<Bytes>,
+) -> store::Result<Texts> {
+    let files = paths.filter_map(|path| Some((view.get(&path)?.file()?, path)));
+    files.map(|(content, path)| Ok((path, read(content)?))).collect()
 }
 
 fn stage(txn: &mut Txn<'_>, live: &Texts, combined: Combined) -> store::Result<Vec<MemPath>> {

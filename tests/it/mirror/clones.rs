@@ -17,6 +17,7 @@ at_every_pace!(
     an_edit_that_git_did_not_precede_takes_an_earlier_one_back,
     an_edit_counts_though_an_autostash_merged_it_at_once,
     a_second_delete_counts_after_new_lines_outweighed_the_first,
+    a_deleted_memory_that_both_kept_under_two_names_is_one,
 );
 
 /// Both have these memories, and nothing to commit after one more exchange.
@@ -234,6 +235,29 @@ fn a_second_delete_counts_after_new_lines_outweighed_the_first(project: &Project
     mate.delete("z.md");
     mate.commit();
     assert_settled(project, &mate, "a.md=a1 m.md=1,2,3");
+}
+
+fn a_deleted_memory_that_both_kept_under_two_names_is_one(project: &Project) {
+    let mate = project.teammate();
+    for (ours, theirs) in [("n.md", "m.md"), ("n.md", "o.md")] {
+        let old = if theirs == "m.md" { theirs } else { ours };
+        project.put(old, "1\n2\n3\n");
+        project.synced();
+        project.git("commit -qam again || true");
+        mate.pull(project, "--ff-only");
+        project.delete(old);
+        project.commit();
+        project.put(ours, "1\n3\nmine\n");
+        mate.delete(old);
+        mate.put(theirs, "1\ntheirs\n2\n3\n");
+        mate.commit();
+        project.synced();
+        project.git("restore AGENTS.md");
+        project.pull(&mate, "--no-rebase");
+        let new = if old == ours { theirs } else { ours };
+        project.expect(&format!("a.md=a1 {new}=1,theirs,3,mine z.md=z1"));
+        project.commit();
+    }
 }
 
 #[test]
