@@ -157,14 +157,21 @@ impl<'a> Follower<'a> {
         let place = self.notes.absorbed.iter().position(|absorbed| *absorbed == state);
         // Committing one of these again would be going back to it.
         self.notes.absorbed.drain(..place.map_or(self.notes.absorbed.len(), |place| place + 1));
-        if place.is_some()
-            || self.notes.stashes.iter().any(|(_, absorbed)| *absorbed == Some(state))
-        {
+        // Unless it was staged back then, an earlier state is one that a person has edited back to.
+        let blob = file.blobs([commit].into_iter())?.pop().flatten();
+        let is_earlier = place.is_some() && blob.is_some_and(|it| self.notes.staged.contains(&it));
+        if self.notes.stashes.iter().any(|(_, absorbed)| *absorbed == Some(state)) {
             // The store has all of it.
-        } else if !before.is_unchanged && self.continues_absorbed(&section, committed.as_ref())? {
+        } else if !is_earlier
+            && !before.is_unchanged
+            && self.continues_absorbed(&section, committed.as_ref())?
+        {
             // An edit that was committed before a round saw it.
             effect.add(self.take_save(&section, committed.as_ref())?);
-        } else if is_kept && let Some(mut untaken) = self.untaken(commit, Made::Copied)? {
+        } else if place.is_none()
+            && is_kept
+            && let Some(mut untaken) = self.untaken(commit, Made::Copied)?
+        {
             self.skip_shelved(&mut untaken.incoming, before)?;
             effect.add(untaken.incoming.apply(self.store)?);
         }

@@ -69,7 +69,9 @@ impl Follower<'_> {
             let parent = file.resolve(&[format!("{stash}^")])?.pop().flatten();
             if let Some(parent) = parent.filter(|it| Some(it) == before.head.as_ref()) {
                 let committed = section_at(file, &parent)?;
-                if let Some(section) = section.filter(|_| absorbed.is_none())
+                // An earlier state is news too, if a person has edited the file back to it.
+                let is_news = absorbed.is_none() || (held != last && !before.is_unchanged);
+                if let Some(section) = section.filter(|_| is_news)
                     && self.continues_absorbed(&section, committed.as_ref())?
                     && self.is_settled(&parent)?
                 {

@@ -18,6 +18,8 @@ at_every_pace!(
     an_edit_counts_though_an_autostash_merged_it_at_once,
     a_second_delete_counts_after_new_lines_outweighed_the_first,
     a_deleted_memory_that_both_kept_under_two_names_is_one,
+    an_edit_back_to_an_earlier_text_counts_though_git_took_it_at_once,
+    committing_what_was_staged_earlier_takes_nothing_back,
 );
 
 /// Both have these memories, and nothing to commit after one more exchange.
@@ -258,6 +260,26 @@ fn a_deleted_memory_that_both_kept_under_two_names_is_one(project: &Project) {
         project.expect(&format!("a.md=a1 {new}=1,theirs,3,mine z.md=z1"));
         project.commit();
     }
+}
+
+fn an_edit_back_to_an_earlier_text_counts_though_git_took_it_at_once(project: &Project) {
+    for (text, command) in [("a2", "commit -qam back"), ("a3", "stash -q")] {
+        project.put("a.md", &format!("{text}\n"));
+        project.synced();
+        project.script("sed -i 's/^1$/&\\nslip/' AGENTS.md");
+        project.synced();
+        project.script(&format!("sed -i '/^slip$/d' AGENTS.md; git {command}"));
+        project.expect(&format!("a.md={text} m.md=1,2,3 z.md=z1"));
+    }
+}
+
+fn committing_what_was_staged_earlier_takes_nothing_back(project: &Project) {
+    project.put("a.md", "a2\n");
+    project.synced();
+    project.git("add AGENTS.md; sed -i 's/^3$/&\\n4/' AGENTS.md");
+    project.synced();
+    project.git("commit -qm staged; git restore AGENTS.md");
+    project.expect("a.md=a2 m.md=1,2,3,4 z.md=z1");
 }
 
 #[test]
