@@ -7,7 +7,6 @@ use super::incoming::Incoming;
 use super::versions::{self, section_at, section_of_bases};
 use super::{Before, Follower, Repository, replay, state_of};
 use crate::git::{Action, Id, Move};
-use crate::mirror::inbound::Setting;
 use crate::mirror::parse::Section;
 use crate::mirror::report::Effect;
 
@@ -158,15 +157,21 @@ impl<'a> Follower<'a> {
         let place = self.notes.absorbed.iter().position(|absorbed| *absorbed == state);
         // Committing one of these again would be going back to it.
         self.notes.absorbed.drain(..place.map_or(self.notes.absorbed.len(), |place| place + 1));
-        if place.is_some()
-            || self.notes.stashes.iter().any(|(_, absorbed)| *absorbed == Some(state))
-        {
+        // Unless it was staged back then, an earlier state is one that a person has edited back to.
+        let blob = file.blobs([commit].into_iter())?.pop().flatten();
+        let is_earlier = place.is_some() && blob.is_some_and(|it| self.notes.staged.contains(&it));
+        if self.notes.stashes.iter().any(|(_, absorbed)| *absorbed == Some(state)) {
             // The store has all of it.
-        } else if !before.is_unchanged && self.continues_absorbed(&section, committed.as_ref())? {
+        } else if !is_earlier
+            && !before.is_unchanged
+            && self.continues_absorbed(&section, committed.as_ref())?
+        {
             // An edit that was committed before a round saw it.
-            let setting = Setting { by_git: false, committed: committed.as_ref() };
-            effect.add(self.inbound.take(self.store, &section, setting)?);
-        } else if is_kept && let Some(mut untaken) = self.untaken(commit, Made::Copied)? {
+            effect.add(self.take_save(&section, committed.as_ref())?);
+        } else if place.is_none()
+            && is_kept
+            && let Some(mut untaken) = self.untaken(commit, Made::Copied)?
+        {
             self.skip_shelved(&mut untaken.incoming, before)?;
             effect.add(untaken.incoming.apply(self.store)?);
         }
@@ -236,6 +241,7 @@ impl<'a> Follower<'a> {
         let is_hearsay = store.is_shared() && made == Made::Anywhere;
         incoming.skip_old(store, |path| is_unrelated || is_hearsay || base.hides(path))?;
         incoming.add_passing(&new, &nodes);
+        incoming.add_returning(store, &nodes)?;
         incoming
             .skip_repeats(|changes| Ok(replay::repeated(changes, &nodes, made == Made::Copied)))?;
         Ok(Some(Untaken { base, new, incoming }))
