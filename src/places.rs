@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Context;
+use tempfile::NamedTempFile;
 
 const MAX_LINKS: usize = 40;
 
@@ -47,8 +48,7 @@ pub fn replace(place: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> {
     let write = || {
         let folder = std::path::absolute(place)?.with_file_name("");
         fs::create_dir_all(&folder)?;
-        let mode = Permissions::from_mode(mode & 0o777);
-        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        let mut file = temporary(&folder, mode)?;
         file.write_all(bytes)?;
         file.persist(place)?;
         anyhow::Ok(())
@@ -66,10 +66,18 @@ pub fn followed(path: &Path) -> anyhow::Result<PathBuf> {
     anyhow::bail!("its symlinks form a loop")
 }
 
-/// Gives `file` the owner and the mode of the one that it will replace.
-pub fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
-    let owned = std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()));
-    file.set_permissions(old.permissions()).and(owned)
+/// A new file in `folder`, which goes when it is dropped.
+pub fn temporary(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    let (mut builder, mode) = (tempfile::Builder::new(), Permissions::from_mode(mode & 0o777));
+    builder.prefix(".memmount-").suffix(".tmp").permissions(mode).tempfile_in(folder)
+}
+
+/// A new file with the owner and the mode of `old`, to take its place. None if no new file can:
+/// `old` has hard links, or belongs to someone else.
+pub fn stand_in(place: &Path, old: &Metadata) -> Option<NamedTempFile> {
+    let new = temporary(&place.with_file_name(""), 0o600).ok().filter(|_| old.nlink() == 1)?;
+    std::os::unix::fs::fchown(&new, Some(old.uid()), Some(old.gid())).ok()?;
+    new.as_file().set_permissions(old.permissions()).ok().map(|()| new)
 }
 
 /// Writes a user's file, keeping its owner, its mode and the links to it. `mode` is for a new one.
@@ -79,14 +87,12 @@ pub fn rewrite(path: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> {
     let write = || {
         // Opening it also refuses a file that was made read-only.
         let mut same = File::options().write(true).open(&place)?;
-        let new = tempfile::NamedTempFile::new_in(place.with_file_name(""));
-        match new.ok().filter(|new| old.nlink() == 1 && inherit(new.as_file(), &old).is_ok()) {
+        match stand_in(&place, &old) {
             Some(mut new) => {
                 new.write_all(bytes)?;
                 new.as_file().sync_all()?;
                 new.persist(&place)?;
             }
-            // No new file can stand in for this one.
             None => same.write_all(bytes).and_then(|()| same.set_len(bytes.len() as u64))?,
         }
         anyhow::Ok(())

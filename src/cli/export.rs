@@ -15,7 +15,7 @@ pub struct Export {
     /// A memory or a folder
     #[arg(default_value = "/memories")]
     path: String,
-    /// Where to. For a folder, a name that ends in .md gets one document
+    /// Where to, or - for stdout. For a folder, - or a name that ends in .md gets one document
     #[arg(long, value_name = "DEST")]
     to: PathBuf,
     /// Overwrite files that exist
@@ -26,6 +26,9 @@ pub struct Export {
 impl Export {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (path, mut control) = (context.path(&self.path)?, context.control()?);
+        if self.to.as_os_str() == "-" {
+            return output::bytes(&Job::to_bytes(&mut control, path)?);
+        }
         let job = Job::plan(&mut control, path, &self.to)?;
         let taken = text::some(job.taken()?.iter().map(|path| path.display()));
         anyhow::ensure!(

@@ -10,7 +10,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::{Context, output};
 use crate::control::{Change, Data, Incoming};
-use crate::store::{MAX_FILE, MemPath};
+use crate::daemon::workspace::STATE;
+use crate::store::{FOLDER_ICON, MAX_FILE, MemPath};
 use crate::text;
 
 /// One change is held in RAM as a whole.
@@ -48,7 +49,7 @@ fn read_mirror(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, In
     let file = |(path, text): (MemPath, String)| {
         Ok((
             path.moved(&MemPath::root(), into)?,
-            Incoming::File { data: Data(text.into()), mode: 0o644 },
+            Incoming::File { data: Data(text.into()), mode: 0o644, modified: None },
         ))
     };
     crate::mirror::read_memories(source)?.into_iter().map(file).collect()
@@ -60,9 +61,10 @@ pub fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath
     while let Some(entry) = walk.next() {
         let entry = entry?;
         let refused = || format!("nothing was imported, because of {}", entry.path().display());
-        let path =
-            into.join_os(entry.path().strip_prefix(source)?.as_os_str()).with_context(refused)?;
-        if path.looks_like_scratch() || path.is_in_git() {
+        let path = into.join_os(entry.path().strip_prefix(source)?.as_os_str());
+        // Another workspace's state holds its sockets, and its whole history.
+        let is_foreign = entry.file_name() == STATE || entry.file_name() == FOLDER_ICON;
+        if is_foreign || path.as_ref().is_ok_and(|it| it.looks_like_scratch() || it.is_in_git()) {
             skipped.push(entry.path().display().to_string());
             if entry.file_type().is_dir() {
                 walk.skip_current_dir();
@@ -75,7 +77,7 @@ pub fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath
             "one import is at most {} MiB; import its folders one by one",
             MAX_TOTAL >> 20
         );
-        found.push((path, entry));
+        found.push((path.with_context(refused)?, entry));
     }
     if !skipped.is_empty() {
         output::say(format_args!("Leaving out scratch files: {}", text::some(skipped)));
@@ -105,6 +107,7 @@ fn read(entry: &DirEntry) -> anyhow::Result<Incoming> {
         found => Incoming::File {
             data: Data(fs::read(entry.path())?),
             mode: found.mode() as u16 & 0o777,
+            modified: found.modified().ok().map(Into::into),
         },
     })
 }

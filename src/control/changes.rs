@@ -100,13 +100,16 @@ fn import(
     for (path, incoming) in files {
         let (body, mode) = match incoming {
             Incoming::Folder => (Body::Folder, None),
-            Incoming::File { data, mode } => {
+            Incoming::File { data, mode, .. } => {
                 (Body::File(txn.add_content(path, &*data.0)?), Some(*mode))
             }
             Incoming::Link(data) => (Body::Link(txn.add_content(path, &*data.0)?), None),
         };
         let mut entry = Entry::new(body, txn.time());
         entry.mode = mode.unwrap_or(entry.mode);
+        if let Incoming::File { modified: Some(modified), .. } = incoming {
+            entry.mtime = *modified;
+        }
         match txn.get(path) {
             Some(present) if present.body == body => continue,
             Some(present) => {

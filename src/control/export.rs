@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::Control;
-use crate::places::replace;
+use crate::places::{replace, rewrite};
 use crate::store::{Body, Item, MemPath};
 
 pub struct Export {
@@ -26,8 +26,17 @@ impl Export {
         let folder = items.iter().any(|item| item.body == Body::Folder);
         let markdown =
             dest.extension().is_some_and(|it| it.eq_ignore_ascii_case("md") || it == "markdown");
-        let dest = if !folder && dest.is_dir() { dest.join(top.name()) } else { dest.to_owned() };
-        Ok(Self { document: folder && markdown && !dest.is_dir(), top, items, dest })
+        let is_folder = dest.is_dir() || dest.as_os_str().as_bytes().ends_with(b"/");
+        let dest = if !folder && is_folder { dest.join(top.name()) } else { dest.to_owned() };
+        Ok(Self { document: folder && markdown && !is_folder, top, items, dest })
+    }
+
+    /// One memory's bytes, or a folder as one document.
+    pub fn to_bytes(control: &mut Control, top: MemPath) -> anyhow::Result<Vec<u8>> {
+        match &*control.list(top.clone())? {
+            [item] if item.body != Body::Folder => Ok(read(control, item)?.unwrap_or_default()),
+            items => document(control, &top, items, || {}).map(String::into_bytes),
+        }
     }
 
     pub fn files(&self) -> usize {
@@ -64,34 +73,65 @@ impl Export {
     }
 
     pub fn write(&self, control: &mut Control, mut step: impl FnMut()) -> anyhow::Result<()> {
-        let mut document = format!("# Memories in {}\n", code(&self.top.to_string()));
-        for item in &self.items {
-            let read =
-                item.body.content().map(|content| control.read(&item.path, content, usize::MAX));
-            let bytes = read.transpose().with_context(|| format!("cannot read {}", item.path))?;
-            match (&bytes, self.document) {
-                (Some(bytes), true) => document += &section(item, bytes),
-                (None, true) => {}
-                (bytes, false) => {
-                    put(&self.place(item), item, bytes.as_deref().unwrap_or_default())?
-                }
-            }
-            bytes.inspect(|_| step());
-        }
         if self.document {
-            replace(&self.dest, document.as_bytes(), 0o644)?;
+            return rewrite(
+                &self.dest,
+                document(control, &self.top, &self.items, step)?.as_bytes(),
+                0o644,
+            );
+        }
+        for item in &self.items {
+            let bytes = read(control, item)?;
+            put(
+                &self.place(item),
+                item,
+                bytes.as_deref().unwrap_or_default(),
+                item.path == self.top,
+            )?;
+            bytes.inspect(|_| step());
         }
         Ok(())
     }
 }
 
-fn put(place: &Path, item: &Item, bytes: &[u8]) -> anyhow::Result<()> {
+/// None for a folder.
+fn read(control: &mut Control, item: &Item) -> anyhow::Result<Option<Vec<u8>>> {
+    let read = item.body.content().map(|content| control.read(&item.path, content, usize::MAX));
+    read.transpose().with_context(|| format!("cannot read {}", item.path))
+}
+
+fn document(
+    control: &mut Control,
+    top: &MemPath,
+    items: &[Item],
+    mut step: impl FnMut(),
+) -> anyhow::Result<String> {
+    let mut document = format!("# Memories in {}\n", code(&top.to_string()));
+    for item in items {
+        if let Some(bytes) = read(control, item)? {
+            document += &section(item, &bytes);
+            step();
+        }
+    }
+    Ok(document)
+}
+
+/// A symlink that the user `named` is written through. Any other may be an agent's, from an earlier
+/// export, and is replaced.
+fn put(place: &Path, item: &Item, bytes: &[u8], named: bool) -> anyhow::Result<()> {
     let made = match item.body {
-        Body::File(_) => return replace(place, bytes, item.mode.into()),
+        Body::File(_) => {
+            let write = if place.is_symlink() && !named { replace } else { rewrite };
+            write(place, bytes, item.mode.into())?;
+            // Only a file's owner may set its time, and the text is what counts.
+            _ = fs::File::open(place).and_then(|file| file.set_modified(item.modified.into()));
+            Ok(())
+        }
         Body::Folder => fs::create_dir_all(place),
         Body::Link(_) => {
             _ = fs::remove_file(place);
-            symlink(OsStr::from_bytes(bytes), place)
+            fs::create_dir_all(place.with_file_name(""))
+                .and_then(|()| symlink(OsStr::from_bytes(bytes), place))
         }
     };
     made.with_context(|| format!("cannot write {}", place.display()))

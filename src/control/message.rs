@@ -93,7 +93,7 @@ pub enum Change {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Incoming {
     Folder,
-    File { data: Data, mode: u16 },
+    File { data: Data, mode: u16, modified: Option<Time> },
     Link(Data),
 }
 

@@ -24,7 +24,7 @@ impl Change {
 }
 
 impl Request {
-    fn paths(&mut self) -> Vec<&mut MemPath> {
+    pub(super) fn paths(&mut self) -> Vec<&mut MemPath> {
         match self {
             Self::History { path, .. }
             | Self::Show { path, .. }

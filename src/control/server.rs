@@ -14,7 +14,7 @@ use super::reads::{self, explain};
 use crate::brief::Terms;
 use crate::keys::Keys;
 use crate::search::{Match, Query};
-use crate::store::{Author, Store};
+use crate::store::{Author, Store, View};
 
 /// What only the daemon as a whole can answer.
 pub trait Host: Send + Sync {
@@ -62,10 +62,11 @@ impl Server {
         Ok(())
     }
 
-    fn answer(&self, stream: &UnixStream, request: Request) -> io::Result<()> {
+    fn answer(&self, stream: &UnixStream, mut request: Request) -> io::Result<()> {
         let store = &*self.store;
         let author = || Author::of_command(stream);
         store.refresh();
+        request.paths().into_iter().for_each(|path| *path = store.tree().as_stored(path));
         match request {
             Request::Status => send(stream, self.host.status()),
             Request::Stop => stream.try_clone().map(|stream| self.host.stop(StopReply(stream))),

@@ -121,7 +121,13 @@ impl Config {
                 document[key] = value.clone();
             }
         }
-        if document.to_string() != text {
+        if document.to_string() != text && workspace.path(CONFIG).exists() {
+            crate::places::rewrite(
+                &workspace.path(CONFIG),
+                document.to_string().as_bytes(),
+                0o600,
+            )?;
+        } else if document.to_string() != text {
             workspace.write_state(CONFIG, document.to_string().as_bytes())?;
         }
         Ok(())

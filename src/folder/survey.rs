@@ -13,7 +13,7 @@ use super::disk;
 use super::plain::Plain;
 use super::replace::{discard, is_temporary};
 use super::worker::Worker;
-use crate::store::{Body, MemPath};
+use crate::store::{Body, FOLDER_ICON, MemPath};
 
 struct Survey<'a> {
     /// What the ledger lists and the walk has not met yet.
@@ -57,7 +57,7 @@ impl Worker {
         for item in Dir::read_from(&fd)? {
             let item = item?;
             let name = OsStr::from_bytes(item.file_name().to_bytes());
-            if name == "." || name == ".." {
+            if name == "." || name == ".." || name == FOLDER_ICON {
                 continue;
             }
             let path = match folder.join_os(name) {

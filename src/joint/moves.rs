@@ -27,7 +27,7 @@ impl Joint {
         let items = self.store.list(from);
         check_size(&items)?;
         let (mut files, mut pins) = (Vec::new(), Vec::new());
-        for Item { path, body, mode, pinned, .. } in &items {
+        for Item { path, body, mode, pinned, modified, .. } in &items {
             let path = path.moved(from, to)?;
             let read = |content| self.store.read_uncached(content).map(Data);
             pins.extend(pinned.then(|| path.clone()));
@@ -35,7 +35,11 @@ impl Joint {
                 path,
                 match *body {
                     Body::Folder => Incoming::Folder,
-                    Body::File(content) => Incoming::File { data: read(content)?, mode: *mode },
+                    Body::File(content) => Incoming::File {
+                        data: read(content)?,
+                        mode: *mode,
+                        modified: Some(*modified),
+                    },
                     Body::Link(content) => Incoming::Link(read(content)?),
                 },
             ));

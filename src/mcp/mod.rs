@@ -1,5 +1,6 @@
 //! The MCP server on stdio. It is a client of the tool socket, and knows no command's meaning.
 
+mod stdio;
 mod tools;
 
 use std::sync::Arc;
@@ -107,7 +108,7 @@ impl ServerHandler for Server {
 pub fn serve(daemon: impl Daemon) -> anyhow::Result<()> {
     let server = Server { daemon: Arc::new(daemon), told_pins: Arc::default() };
     tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        match server.serve(stdio::Stdio::open()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
             running => _ = running.context("the client does not speak MCP")?.waiting().await?,
         }

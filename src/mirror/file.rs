@@ -1,15 +1,16 @@
 //! Reading and replacing the mirror file. Its text outside the section is in no history, so it is
 //! never replaced without a look at what was displaced.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
+use crate::places;
 use crate::sys::has_writer;
 
 pub const MAX_SIZE: u64 = 64 << 20;
@@ -19,7 +20,7 @@ pub enum Found {
     Missing,
     /// A program has it open for writing, so it may be half saved.
     Busy,
-    Text(String, Permissions),
+    Text(String, fs::Metadata),
 }
 
 /// `path`, then each path that it leads to as a symlink. The last need not exist.
@@ -50,7 +51,7 @@ pub fn read(path: &Path) -> anyhow::Result<Found> {
         return Ok(Found::Busy);
     }
     match String::from_utf8(bytes) {
-        Ok(text) => Ok(Found::Text(text, found.permissions())),
+        Ok(text) => Ok(Found::Text(text, found)),
         Err(error) => {
             let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
             let line = good.split(|byte| *byte == b'\n').count();
@@ -67,12 +68,16 @@ pub fn holds(path: &Path, text: &str) -> bool {
 pub fn replace(path: &Path, old: &Found, new: &str) -> anyhow::Result<bool> {
     let folder = path.with_file_name("");
     fs::create_dir_all(&folder)?;
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".memmount-").suffix(".tmp").permissions(Permissions::from_mode(0o666));
-    let mut file = builder.tempfile_in(folder)?;
-    if let Found::Text(_, permissions) = old {
-        file.as_file().set_permissions(permissions.clone())?;
-    }
+    let mut file = match old {
+        Found::Text(text, found) => match places::stand_in(path, found) {
+            Some(file) => file,
+            None if holds(path, text) => {
+                return places::rewrite(path, new.as_bytes(), 0).map(|()| true);
+            }
+            None => return Ok(false),
+        },
+        _ => places::temporary(&folder, 0o666)?,
+    };
     file.write_all(new.as_bytes())?;
     file.as_file().sync_all()?;
     let aside = file.into_temp_path();

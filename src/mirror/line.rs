@@ -5,6 +5,7 @@ use super::escape::{MARKERS, decode_attribute};
 pub const IGNORE_START: &str = "<!-- prettier-ignore-start -->";
 pub const IGNORE_END: &str = "<!-- prettier-ignore-end -->";
 pub const OPEN: &str = r#"<memories hint="Manage via memory tool">"#;
+pub const HINT: &str = "Manage via memory tool";
 pub const CLOSE: &str = "</memories>";
 pub const EMPTY: &str = "(No memory files yet)";
 pub const STAMP_START: &str = "<!-- memmount keeps";

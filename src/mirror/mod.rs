@@ -13,6 +13,7 @@ mod git;
 mod inbound;
 mod line;
 mod parse;
+mod quoted;
 mod render;
 mod renders;
 mod report;

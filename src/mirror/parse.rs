@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::escape::decode;
-use super::line::{EMPTY, Form, IGNORE_END, IGNORE_START, Line, Omission, RAW_ENDS};
-use crate::store::{Fences, MemPath, fence};
+use super::line::{
+    EMPTY, Form, HINT, IGNORE_END, IGNORE_START, Line, Omission, RAW_ENDS, STAMP_START,
+};
+use super::quoted::Quoting;
+use crate::store::{MemPath, fence};
 
 const BOM: char = '\u{feff}';
 const CONFLICT: &str = "a git conflict marker; resolve the conflict";
@@ -56,7 +59,33 @@ struct Lines<'a> {
     taken: usize,
 }
 
+/// What follows an opening tag.
+enum Ahead {
+    /// A section that memmount wrote.
+    Stamp,
+    /// One that another tool or a person wrote.
+    Blocks,
+    /// The user's own text, in a tag that happens to have that name.
+    Text,
+}
+
 impl<'a> Lines<'a> {
+    /// For the opening tag that was just taken.
+    fn look_ahead(&self, form: Form) -> Ahead {
+        let (tag, rest) = (self.all[self.taken - 1].1, &self.all[self.taken..]);
+        let filled = rest.iter().map(|(_, raw)| *raw).filter(|raw| !raw.trim().is_empty());
+        let is_listed = |raw: &str| match Line::read(raw, form) {
+            Line::Block(path) | Line::Omitted(path, _) => MemPath::strip_root(&path).is_some(),
+            _ => raw.trim() == EMPTY,
+        };
+        let mut inside = filled.clone().map(|raw| Line::read(raw, form));
+        match inside.find(|line| matches!(line, Line::Stamp(_) | Line::Close | Line::Open(_))) {
+            Some(Line::Stamp(_)) => Ahead::Stamp,
+            _ if tag.contains(HINT) || filled.take(1).any(is_listed) => Ahead::Blocks,
+            _ => Ahead::Text,
+        }
+    }
+
     fn next(&mut self) -> Option<&'a str> {
         let (_, line) = self.all.get(self.taken)?;
         self.taken += 1;
@@ -88,34 +117,39 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
         Some((std::mem::replace(next, *next + line.len()), line))
     });
     let mut lines = Lines { all: offsets.collect(), taken: 0 };
-    let (mut found, mut fences, mut last_text) = (None, Fences::default(), 0);
+    let (mut found, mut quoting) = (None, Quoting::default());
+    let (mut conflict, mut has_stray_stamp) = (None, false);
+    // Beside a section that memmount wrote, one without a stamp is the user's example.
+    let has_stamp = body.lines().any(|line| line.starts_with(STAMP_START));
+    let mut unstamped = None;
     while let Some(raw) = lines.next() {
-        if fences.is_open() {
-            fences.read(raw);
-            continue;
-        } else if raw.starts_with("    ") || raw.starts_with('\t') {
-            // Indented code, or the inside of a list.
+        if quoting.read(lines.taken, raw) {
             continue;
         }
         match Line::read(raw, Form::Current) {
-            Line::Open(_) if found.is_some() => {
-                return Err(lines.fault("a second section; keep one"));
-            }
-            Line::Open(form) => found = Some(section(&mut lines, form)?),
-            Line::Marker => return Err(lines.fault(CONFLICT)),
-            Line::Block(_) | Line::EndBlock | Line::Close => {
+            Line::Open(form) => match lines.look_ahead(form) {
+                Ahead::Text => {}
+                Ahead::Blocks if has_stamp => _ = unstamped.get_or_insert((lines.taken, form)),
+                _ if found.is_some() => return Err(lines.fault("a second section; keep one")),
+                _ => found = Some(section(&mut lines, form)?),
+            },
+            Line::Marker if raw.starts_with('<') => conflict = Some(lines.fault(CONFLICT)),
+            Line::Marker if raw.starts_with('>') => conflict.take().map_or(Ok(()), Err)?,
+            Line::Stamp(_) => has_stray_stamp = true,
+            // The end of a section whose start is gone, or that was closed too early.
+            Line::Close if has_stray_stamp => {
                 return Err(
                     lines.fault("a tag outside the section; move it in, or quote it as code")
                 );
             }
-            Line::Omitted(..) | Line::Unlisted(_) | Line::Stamp(_) => {}
-            Line::Text => {
-                fences.read(raw);
-                last_text = lines.taken;
-            }
+            _ => {}
         }
     }
-    match (found, fences.is_open().then_some(last_text)) {
+    if let Some((line, form)) = unstamped.filter(|_| found.is_none()) {
+        lines.taken = line;
+        found = Some(section(&mut lines, form)?);
+    }
+    match (found, quoting.unclosed()) {
         // It may hide the section, and would hide a new one.
         (None, Some(line)) => {
             Err(Fault { line, problem: "this code fence never ends; close it".into() })

@@ -38,7 +38,7 @@ pub use fence::{Fences, fence};
 pub use history::{Diff, Mark, Past, Redaction, Report, Version, fingerprint};
 pub use listing::Item;
 pub use merge::{Merged, merge};
-pub use path::{MemPath, PathError};
+pub use path::{FOLDER_ICON, MemPath, PathError};
 pub use pins::GIT;
 use record::Erasure;
 pub use record::{Author, Commit, Record, Step, Via, step_at};

@@ -7,8 +7,11 @@ use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 const ROOT: &str = "/memories";
+/// The empty file by which macOS gives a folder an icon. It is scratch, but no path can hold its name.
+pub const FOLDER_ICON: &str = "Icon\r";
 const MAX_NAME: usize = 255;
 const MAX_DEPTH: usize = 64;
 /// Just under `PATH_MAX`, so that every memory can be a plain file.
@@ -165,6 +168,11 @@ impl MemPath {
 
     fn names(&self) -> impl Iterator<Item = &str> {
         self.0.split('/')
+    }
+
+    /// With each accent joined to its letter, as people type them. A Mac saves them apart.
+    pub fn composed(&self) -> Self {
+        Self(String::from_iter(self.0.nfc()).into())
     }
 
     pub fn is_hidden(&self) -> bool {

@@ -13,6 +13,24 @@ pub trait View {
     /// What a folder holds, in code point order.
     fn children(&self, folder: &MemPath) -> Vec<(MemPath, Entry)>;
 
+    /// `path`, with each name that is missing as typed replaced by one that reads the same.
+    fn as_stored(&self, path: &MemPath) -> MemPath {
+        if path.relative().is_ascii() || self.get(path).is_some() {
+            return path.clone();
+        }
+        let typed = path
+            .parent()
+            .map(|folder| self.as_stored(&folder).child(path.name()))
+            .unwrap_or_default();
+        if self.get(&typed).is_some() {
+            return typed;
+        }
+        let (others, wanted) =
+            (self.children(&typed.parent().unwrap_or_default()), typed.composed());
+        let mut others = others.into_iter().map(|(other, _)| other);
+        others.find(|other| !other.name().is_ascii() && other.composed() == wanted).unwrap_or(typed)
+    }
+
     /// `path` and all below it, depth first.
     fn walk(&self, path: &MemPath) -> Vec<(MemPath, Entry)> {
         let mut found = Vec::new();

@@ -88,6 +88,7 @@ impl Tool {
             });
         }
         self.store.refresh();
+        command.find_stored(&*self.store.tree());
         let value = match command {
             Command::View { target, range } => {
                 let personal = target.path.is_root().then(|| self.joint.personal_items()).flatten();
@@ -99,7 +100,7 @@ impl Tool {
             }
             Command::Pins => view::pins(&self.store, self.joint.personal_items()),
             Command::Edit(edit) => {
-                let guard = fields.optional_text("if_sha256")?;
+                let guard = fields.guard()?;
                 let done = self
                     .store
                     .transact(author, fields.name(), |txn| self.edit(txn, &edit, guard))?;

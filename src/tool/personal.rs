@@ -72,7 +72,7 @@ impl Tool {
                 Ok(Done { value, change: None })
             }
             (_, Some(to)) if is_personal(target) != is_personal(to) => {
-                let guard = fields.optional_text("if_sha256")?;
+                let guard = fields.guard()?;
                 self.move_across(&workspace, &mut other, author, guard, target, to)
             }
             _ => {

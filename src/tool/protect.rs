@@ -2,6 +2,7 @@
 
 use anyhow::Context;
 use globset::{GlobBuilder, GlobSet};
+use unicode_normalization::UnicodeNormalization;
 
 use super::Refusal;
 use crate::store::MemPath;
@@ -13,7 +14,8 @@ impl Protection {
     pub fn new(globs: &[String]) -> anyhow::Result<Self> {
         let glob = |text: &String| {
             let relative = MemPath::strip_root(text).unwrap_or(text).trim_matches('/');
-            let glob = GlobBuilder::new(relative).literal_separator(true).build();
+            let relative = String::from_iter(relative.nfc());
+            let glob = GlobBuilder::new(&relative).literal_separator(true).build();
             glob.context("the setting `protect` in config.toml has a bad glob")
         };
         Ok(Self(GlobSet::new(globs.iter().map(glob).collect::<anyhow::Result<Vec<_>>>()?)?))
@@ -21,7 +23,9 @@ impl Protection {
 
     /// A folder that matches protects all in it.
     pub(super) fn check(&self, path: &MemPath) -> Result<(), Refusal> {
-        if self.0.is_empty() || !path.ancestors().any(|it| self.0.is_match(it.relative())) {
+        if self.0.is_empty()
+            || !path.composed().ancestors().any(|it| self.0.is_match(it.relative()))
+        {
             return Ok(());
         }
         let message = format!(

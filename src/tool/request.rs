@@ -9,7 +9,7 @@ use super::fields::{self, MAX_OTHER};
 use super::strays::{self, Stray};
 use crate::brief::{DEFAULT_BUDGET, MIN_BUDGET};
 use crate::search::DEFAULT_LIMIT;
-use crate::store::MemPath;
+use crate::store::{MemPath, View};
 
 const COMMANDS: &str = "view, create, str_replace, insert, delete, rename, search, pins, brief";
 
@@ -37,6 +37,18 @@ pub enum Command<'a> {
 }
 
 impl<'a> Command<'a> {
+    /// Turns the paths as typed into those of the files that read the same.
+    pub fn find_stored(&mut self, tree: &impl View) {
+        let mut first = None;
+        for target in self.targets() {
+            let stored = tree.as_stored(&target.path);
+            // A rename may change just the spelling.
+            if first.replace(stored.clone()) != Some(stored.clone()) {
+                target.path = stored;
+            }
+        }
+    }
+
     pub fn targets(&mut self) -> impl Iterator<Item = &mut Target<'a>> {
         let (first, second) = match self {
             Self::Edit(Edit { target, kind: EditKind::Rename { to } }) => (Some(target), Some(to)),
@@ -83,6 +95,15 @@ impl Fields {
         self.known.get(name).filter(|value| !value.is_null())
     }
 
+    /// Some clients fill in every field, with an empty string for those that they do not mean.
+    fn filled(&self, name: &str) -> Option<&Value> {
+        self.get(name).filter(|value| *value != "")
+    }
+
+    pub fn guard(&self) -> Result<Option<&str>, Refusal> {
+        Ok(self.optional_text("if_sha256")?.filter(|hash| !hash.is_empty()))
+    }
+
     pub fn all(&self) -> Map<String, Value> {
         self.known.clone()
     }
@@ -127,7 +148,7 @@ impl Fields {
             .collect()
     }
 
-    pub fn optional_text(&self, name: &str) -> Result<Option<&str>, Refusal> {
+    fn optional_text(&self, name: &str) -> Result<Option<&str>, Refusal> {
         let text = self.get(name).map(|value| value.as_str());
         text.map(|text| text.ok_or_else(|| self.wrong(name, "a string"))).transpose()
     }
@@ -136,9 +157,10 @@ impl Fields {
         self.optional_text(name)?.ok_or_else(|| self.wrong(name, "a string"))
     }
 
-    /// `name`, unless only `alias` was sent.
+    /// `name`, unless `alias` says more.
     fn either<'a>(&self, name: &'a str, alias: &'a str) -> &'a str {
-        if self.get(name).is_none() && self.get(alias).is_some() { alias } else { name }
+        let weight = |name| (self.filled(name).is_some(), self.get(name).is_some());
+        if weight(alias) > weight(name) { alias } else { name }
     }
 
     fn integer(&self, name: &str) -> Result<i64, Refusal> {
@@ -152,7 +174,7 @@ impl Fields {
 
     fn view_range(&self) -> ViewRange {
         let wrong = || self.wrong("view_range", "a pair of line numbers, such as [1, 10]");
-        let numbers: Option<Vec<Value>> = match self.get("view_range") {
+        let numbers: Option<Vec<Value>> = match self.filled("view_range") {
             None => None,
             Some(Value::String(text)) if text.len() <= MAX_OTHER => {
                 serde_json::from_str(text).map_err(|_| wrong())?
@@ -168,16 +190,16 @@ impl Fields {
 
     fn search(&self) -> Result<Command<'_>, Refusal> {
         let root = Target { path: MemPath::root(), spelling: "/memories" };
-        let within = self.get("path").map_or(Ok(root), |_| self.target("path"))?;
+        let within = self.filled("path").map_or(Ok(root), |_| self.target("path"))?;
         let positive = |value| usize::try_from(integer(value)?).ok().filter(|limit| *limit > 0);
-        let limit = self.get("limit").map_or(Some(DEFAULT_LIMIT), positive);
+        let limit = self.filled("limit").map_or(Some(DEFAULT_LIMIT), positive);
         let limit = limit.ok_or_else(|| self.wrong("limit", "a positive integer"))?;
         Ok(Command::Search { words: self.text("query")?, within, limit })
     }
 
     fn brief(&self) -> Result<Command<'_>, Refusal> {
         let enough = |value| usize::try_from(integer(value)?).ok().filter(|it| *it >= MIN_BUDGET);
-        let budget = self.get("budget").map_or(Some(DEFAULT_BUDGET), enough);
+        let budget = self.filled("budget").map_or(Some(DEFAULT_BUDGET), enough);
         let wrong = || self.wrong("budget", &format!("at least {MIN_BUDGET} bytes"));
         Ok(Command::Brief { budget: budget.ok_or_else(wrong)? })
     }
@@ -214,7 +236,7 @@ impl Fields {
             }
         };
         let target = self.target(path)?;
-        strays::check(self.name(), &self.strays(), |name| self.get(name).is_some())?;
+        strays::check(self.name(), &self.strays(), |name| self.get(name).map(|it| it != ""))?;
         Ok(Command::Edit(Edit { target, kind }))
     }
 }

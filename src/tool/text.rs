@@ -1,5 +1,6 @@
-//! What the commands do to a file's text. Lines end at `\n` and nowhere else.
+//! What the commands do to a file's text. Lines end at `\n`, and a file keeps its CRLFs.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -53,13 +54,36 @@ pub fn newlines(text: &str) -> usize {
     text.bytes().filter(|byte| *byte == b'\n').count()
 }
 
+/// `addition` with the line ends that `text` has at `offset`, or else on its last finished line.
+fn styled(addition: &str, text: &str, offset: usize) -> String {
+    let end = text[offset..].find('\n').map(|end| offset + end).or_else(|| text.rfind('\n'));
+    match end.is_some_and(|end| text[..end].ends_with('\r')) {
+        true => addition.replace("\r\n", "\n").replace('\n', "\r\n"),
+        false => addition.to_owned(),
+    }
+}
+
 /// Replaces the one `old`, and returns the new text with the index of the match's first line.
+/// Models write `\n` for every line end, so that matches a CRLF too, unless `old` spells one out.
 pub fn replace(
     target: &Target<'_>,
     text: &str,
     old: &str,
     new: &str,
 ) -> Result<(String, usize), Refusal> {
+    let is_loose = text.contains("\r\n") && !old.contains('\r');
+    let plain = if is_loose { Cow::from(text.replace("\r\n", "\n")) } else { text.into() };
+    let found = find_once(target, &plain, old)?;
+    let in_text = |offset: usize| {
+        let ends = text.match_indices("\r\n").enumerate();
+        offset + ends.take_while(|(earlier, (at, _))| is_loose && at - earlier < offset).count()
+    };
+    let (start, end) = (in_text(found), in_text(found + old.len()));
+    let new = if is_loose { styled(new, text, start) } else { new.to_owned() };
+    Ok(([&text[..start], &new, &text[end..]].concat(), newlines(&text[..start])))
+}
+
+fn find_once(target: &Target<'_>, text: &str, old: &str) -> Result<usize, Refusal> {
     let Some(first_char) = old.chars().next() else {
         return Err(Refusal::bad_request(
             "Error: `old_str` must not be empty. Use `insert` to add text",
@@ -79,8 +103,7 @@ pub fn replace(
         );
         return Err(Refusal::new("several matches", message));
     }
-    let (before, after) = (&text[..start], &text[start + old.len()..]);
-    Ok(([before, new, after].concat(), newlines(before)))
+    Ok(start)
 }
 
 fn matching_lines(text: &str, old: &str) -> String {
@@ -113,8 +136,8 @@ pub fn insert(text: &str, line: i64, addition: &str) -> Result<String, Refusal> 
     };
     let addition = addition.strip_suffix('\n').unwrap_or(addition);
     if line == lines && !finished {
-        return Ok([text, "\n", addition].concat());
+        return Ok([text, &styled(&format!("\n{addition}"), text, text.len())].concat());
     }
     let at = text.split_inclusive('\n').take(line).map(str::len).sum();
-    Ok([&text[..at], addition, "\n", &text[at..]].concat())
+    Ok([&text[..at], &styled(&format!("{addition}\n"), text, at), &text[at..]].concat())
 }

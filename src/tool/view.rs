@@ -44,7 +44,20 @@ fn file(target: &Target<'_>, text: &str, range: Option<(i64, i64)>) -> Result<St
     let lines = newlines(text) + 1;
     let Some((first, last)) = range else {
         push_numbered(&mut out, text, 0..lines, ENOUGH_BYTES);
-        if cut(&mut out) {
+        let start = String::from_iter(out.chars().take(MAX_CHARS));
+        let was_cut = cut(&mut out);
+        if was_cut && !out.contains('\n') {
+            let length = text.split('\n').next().map_or(0, |line| line.chars().count());
+            let rest = if lines > 1 {
+                format!(", and [2, {}] for the next lines", lines.min(201))
+            } else {
+                String::new()
+            };
+            out = format!(
+                "{start}\n[Stopped inside line 1 of {lines}, which has {length} characters. \
+                 Use view_range [1, 1] for all of it{rest}.]"
+            );
+        } else if was_cut {
             let next = newlines(&out) + 1;
             _ = write!(
                 out,

@@ -30,6 +30,7 @@ mod mcp;
 mod mirror;
 mod model;
 mod names;
+mod ordinary_input;
 mod own_files;
 mod paths;
 mod personal;

@@ -6,6 +6,8 @@ mod escape;
 mod line;
 #[path = "../../../src/mirror/parse.rs"]
 mod parse;
+#[path = "../../../src/mirror/quoted.rs"]
+mod quoted;
 #[path = "../../../src/mirror/render.rs"]
 mod render;
 

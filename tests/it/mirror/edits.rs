@@ -240,3 +240,44 @@ fn an_adopted_folder_outweighs_an_older_mirror() {
         assert_mentions(&ws.page(), "port 9090");
     }
 }
+
+#[test]
+fn the_users_own_text_is_never_taken_for_the_section() {
+    let example = format!("<memories hint=\"x\">\n{}</memories>\n", block("example.md", "no"));
+    let markers = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n";
+    let indented = |text: &str| String::from_iter(text.lines().map(|line| format!("  {line}\n")));
+    let ws = mirrored(&[]);
+    ws.create("a.md", "0");
+    for (number, own) in [
+        "<memory>\nKeep notes short.\n</memory>\n".into(),
+        "<memory hint=\"mine\">\nKeep notes short.\n</memory>\n".into(),
+        "<memories>\n<memory path=\"notes\">\ntext\n</memory>\n</memories>\n".into(),
+        "<memories>\nNever closed.\n".into(),
+        format!("- ```md\n{}  ```\n", indented(&example)),
+        format!("1. ```\n{markers}```\n"),
+        "* - ~~~sh\n    never closed\n".into(),
+        format!("```\n{markers}```\n\n<pre>\n{markers}</pre>\n"),
+        ">>>>>>> a deep quote\n".into(),
+    ]
+    .iter()
+    .enumerate()
+    {
+        // Before there is a section, and then above and below one.
+        ws.save(own);
+        let page = ws.synced();
+        assert!(page.starts_with(own) && page.contains("/memories/a.md"), "{page}");
+        ws.save(format!(
+            "{}\n{own}",
+            page.replace(&format!("\n{number}\n"), &format!("\n{}\n", number + 1))
+        ));
+        assert!(ws.synced().ends_with(own));
+        assert_eq!((ws.list(""), ws.view("a.md")), (vec!["a.md".into()], (number + 1).to_string()));
+    }
+    let page = ws.page();
+    ws.save(format!("{example}\n{page}"));
+    assert!(ws.synced().starts_with(&example) && !ws.has("example.md"));
+    ws.save(format!("{markers}\n{page}"));
+    ws.run(&["sync"]).fails(1, "line 1: a git conflict");
+    ws.save(page.replace("<memories hint=\"Manage via memory tool\">\n", ""));
+    ws.run(&["sync"]).fails(1, "outside the section");
+}
