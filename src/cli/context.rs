@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use anyhow::{Context as _, bail};
 
 use super::choice::{Choice, Reason};
+use super::linked::Linked;
 use super::{output, secrets};
 use crate::control::{Control, Status};
 use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
@@ -118,10 +119,20 @@ impl Context {
 
     /// Reads `/memories/a.md`, `a.md`, or a file's path in the mount.
     pub fn path(&self, text: &str) -> anyhow::Result<MemPath> {
+        let path = self.parse_path(text)?;
+        // So that a path means the same in the personal store as in a project.
+        Ok(personal::inward(&path)
+            .filter(|_| personal::is_at(&self.workspace.root))
+            .unwrap_or(path))
+    }
+
+    fn parse_path(&self, text: &str) -> anyhow::Result<MemPath> {
         if let Some(relative) = MemPath::strip_root(text) {
             return Ok(MemPath::from_relative(relative)?);
         }
         let (config, place) = (Config::load(&self.workspace)?, absolute(text.as_ref())?);
+        let in_main = Linked::around(self).and_then(|linked| linked.in_main(&place));
+        let place = in_main.unwrap_or(place);
         for dir in config.plain_files().into_iter().chain([&*config.mountpoint]) {
             if let Ok(inside) = place.strip_prefix(self.workspace.path(dir)) {
                 return Ok(MemPath::root().join_os(inside.as_os_str())?);

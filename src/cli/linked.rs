@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 
@@ -26,6 +26,11 @@ impl Linked {
         (worktree.is_linked() && is_shared).then_some(Self(worktree))
     }
 
+    /// The same place in the main worktree, if `path` is in this one.
+    pub fn in_main(&self, path: &Path) -> Option<PathBuf> {
+        self.0.in_main(path)
+    }
+
     /// Makes the paths in this worktree mean the same places in the main one.
     pub fn redirect(&self, flags: &mut Flags, backend: Backend) -> anyhow::Result<()> {
         ensure!(
@@ -39,7 +44,7 @@ impl Linked {
             .flatten()
             .chain(folder)
         {
-            *path = self.0.in_main(&absolute(path)?).unwrap_or_else(|| path.clone());
+            *path = self.in_main(&absolute(path)?).unwrap_or_else(|| path.clone());
         }
         Ok(())
     }

@@ -1,11 +1,12 @@
 //! The control socket from the outside: one typed method for each request.
 
 use std::io::{self, BufRead, BufReader, Write};
+use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{PidfdFlags, pidfd_open};
 use serde::de::DeserializeOwned;
@@ -13,9 +14,9 @@ use serde::de::DeserializeOwned;
 use super::message::{Change, Data, Filter, Outcome, Request, Status};
 use super::personal::Answer;
 use crate::brief::Terms;
-use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
+use crate::daemon::workspace::Workspace;
 use crate::keys::{NewKey, SlotInfo};
-use crate::personal;
+use crate::personal::{self, GLANCE, NAME, PATIENCE};
 use crate::search::{Match, Query};
 use crate::socket::with_address;
 use crate::store::{ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Report, Version};
@@ -24,15 +25,12 @@ use crate::store::{ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Rep
 #[error("the daemon stopped before it answered; `memmount status` says whether it is back")]
 pub struct Lost;
 
-/// How long a person's command waits for the personal daemon to start.
-const PATIENCE: Duration = Duration::from_secs(30);
-
 pub struct Control {
     stream: BufReader<UnixStream>,
     /// This leads to the personal store, and speaks of its paths as a project does.
     is_personal: bool,
-    /// The connection for a project's paths below `@user`, once there has been one.
-    personal: Option<Box<Self>>,
+    /// The connection for a project's paths below `@user`, and when it was made.
+    personal: Option<(Instant, Box<Self>)>,
 }
 
 impl Control {
@@ -43,38 +41,53 @@ impl Control {
 
     /// Starts the personal daemon if need be, and fails unless it answers within `patience`.
     pub fn of_personal(workspace: &Workspace, patience: Duration) -> anyhow::Result<Self> {
+        const SILENT: &str = "their daemon does not answer";
         let deadline = Instant::now() + patience;
         personal::start(workspace, patience)?;
-        let mut control =
-            Self { is_personal: true, ..Self::connect(&workspace.path(CONTROL_SOCKET))? };
+        let stream = BufReader::new(personal::connect(workspace).ok().context(SILENT)?);
+        let mut control = Self { stream, is_personal: true, personal: None };
         let left = deadline.saturating_duration_since(Instant::now()).max(patience / 10);
         control.stream.get_ref().set_read_timeout(Some(left))?;
-        control.status().ok().context("their daemon does not answer")?;
+        control.status().ok().context(SILENT)?;
         control.stream.get_ref().set_read_timeout(None)?;
         Ok(control)
     }
 
+    /// Like [`Control::of_personal`], for a request that can do without: no answer is long awaited.
+    pub fn glance(workspace: &Workspace) -> anyhow::Result<Self> {
+        let control = Self::of_personal(workspace, GLANCE)?;
+        control.stream.get_ref().set_read_timeout(Some(GLANCE))?;
+        Ok(control)
+    }
+
     /// The connection to the personal store, if this project shows one.
-    fn personal(&mut self, patience: Duration) -> anyhow::Result<Option<&mut Self>> {
+    fn personal(&mut self) -> anyhow::Result<Option<&mut Self>> {
+        // Under a `ui` that stays open, that daemon may since have hung or been restarted.
+        self.personal.take_if(|(reached, _)| reached.elapsed() > GLANCE);
         if self.personal.is_none()
             && let Some(root) = self.status()?.personal
         {
-            let reached = Self::of_personal(&Workspace { root }, patience);
-            self.personal =
-                Some(reached.map_err(|error| anyhow!(personal::unavailable(&error)))?.into());
+            let control = Self::of_personal(&Workspace { root }, PATIENCE)
+                .map_err(|error| anyhow!(personal::unavailable(&error)))?;
+            self.personal = Some((Instant::now(), control.into()));
         }
-        Ok(self.personal.as_deref_mut())
+        Ok(self.personal.as_mut().map(|(_, control)| &mut **control))
     }
 
     /// Asks whichever store has the request's paths.
     fn ask_about<T: Answer>(&mut self, mut request: Request) -> anyhow::Result<T> {
         if self.is_personal {
             request.turn_inward();
-            let answer = self.ask(&request);
-            return outward(answer);
-        } else if request.is_personal()
-            && let Some(personal) = self.personal(PATIENCE)?
+            return outward(self.ask(&request));
+        } else if request.has_personal_path()
+            && let Some(personal) = self.personal()?
         {
+            // Only an import can have both.
+            ensure!(
+                !request.has_project_path(),
+                "nothing was imported, because it has both {NAME} and memories of the project\n\
+                 Import its {NAME} by itself with --into {NAME}, and the rest without it."
+            );
             return personal.ask_about(request);
         }
         self.ask(&request)
@@ -83,6 +96,8 @@ impl Control {
     fn receive<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
         let mut line = Vec::new();
         if self.stream.read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n") {
+            // A late answer must not be taken for the next one.
+            _ = self.stream.get_ref().shutdown(Shutdown::Both);
             return Err(Lost.into());
         }
         let reply: Result<T, String> = serde_json::from_slice(&line)
@@ -141,15 +156,13 @@ impl Control {
         path: MemPath,
     ) -> anyhow::Result<(Vec<Item>, Option<String>)> {
         let mut items = self.list(path.clone())?;
-        let theirs =
-            |personal: Option<&mut Self>| personal.map(|it| it.list(personal::top())).transpose();
-        let theirs = match path.is_root() {
-            true => self.personal(personal::GLANCE).and_then(theirs),
-            false => Ok(None),
-        };
-        let problem = theirs.as_ref().err().map(|error| format!("{error:#}"));
-        items.splice(1..1, theirs.unwrap_or_default().into_iter().flatten());
-        Ok((items, problem))
+        let root = if path.is_root() { self.status()?.personal } else { None };
+        let Some(root) = root else { return Ok((items, None)) };
+        match Self::glance(&Workspace { root }).and_then(|mut it| it.list(personal::top())) {
+            Ok(theirs) => _ = items.splice(1..1, theirs),
+            Err(error) => return Ok((items, Some(personal::unavailable(&error)))),
+        }
+        Ok((items, None))
     }
 
     pub fn diff(&mut self, path: MemPath, at: Option<ChangeNo>) -> anyhow::Result<Diff> {
@@ -167,7 +180,7 @@ impl Control {
 
     pub fn more_events(&mut self) -> anyhow::Result<Vec<Event>> {
         match &mut self.personal {
-            Some(personal) => outward(personal.receive()),
+            Some((_, personal)) => outward(personal.receive()),
             None => self.receive(),
         }
     }

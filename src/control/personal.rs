@@ -40,10 +40,12 @@ impl Request {
         }
     }
 
-    /// Whether it has paths, and all of them are personal.
-    pub(super) fn is_personal(&mut self) -> bool {
-        let paths = self.paths();
-        !paths.is_empty() && paths.iter().all(|path| inward(path).is_some())
+    pub(super) fn has_personal_path(&mut self) -> bool {
+        self.paths().iter().any(|path| inward(path).is_some())
+    }
+
+    pub(super) fn has_project_path(&mut self) -> bool {
+        self.paths().iter().any(|path| inward(path).is_none())
     }
 
     pub(super) fn turn_inward(&mut self) {

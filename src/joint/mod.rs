@@ -7,7 +7,6 @@ mod moves;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::anyhow;
 use parking_lot::Mutex;
@@ -72,7 +71,7 @@ pub fn brief_with(
 
 /// The brief of a project that has no store yet, if there is a personal one.
 pub fn brief_without_store(terms: &Terms) -> Option<String> {
-    let other = Control::of_personal(&personal::existing()?, GLANCE);
+    let other = Control::glance(&personal::existing()?);
     Some(brief_with(None, Some(other), terms))
 }
 
@@ -106,15 +105,14 @@ impl Joint {
         }
     }
 
-    /// A connection to the personal daemon, which has just answered.
-    pub fn reach(&self, workspace: &Workspace, patience: Duration) -> anyhow::Result<Control> {
-        let reached = Control::of_personal(workspace, patience);
+    /// Keeps for `status` how an attempt to reach the personal daemon went.
+    pub fn noted(&self, reached: anyhow::Result<Control>) -> anyhow::Result<Control> {
         *self.problem.lock() = reached.as_ref().err().map(unavailable);
         reached
     }
 
     fn glance(&self) -> Option<anyhow::Result<Control>> {
-        Some(self.reach(&self.shown()?, GLANCE))
+        Some(self.noted(Control::glance(&self.shown()?)))
     }
 
     /// What `status` should say. It starts nothing.
@@ -152,10 +150,12 @@ impl Joint {
         })
     }
 
-    /// The folder that the mount's link leads to.
+    /// The folder that the mount's link leads to. While there is none, the link leads nowhere but
+    /// stays, or `mkdir -p` would make a real folder, and personal text would go to the project.
     pub fn link_target(&self) -> Option<PathBuf> {
         let workspace = self.shown()?;
-        let config = Config::load(&workspace).ok()?;
+        let nowhere = workspace.path(".memmount/not-mounted/memories");
+        let Ok(config) = Config::load(&workspace) else { return Some(nowhere) };
         let started = personal::start(&workspace, GLANCE);
         let mountpoint = workspace.path(&config.mountpoint);
         match config.plain_files() {
@@ -164,7 +164,7 @@ impl Joint {
             None => {
                 let error = started.err().unwrap_or_else(|| anyhow!("they are not mounted"));
                 *self.problem.lock() = Some(unavailable(&error));
-                None
+                Some(nowhere)
             }
         }
     }

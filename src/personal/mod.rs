@@ -12,13 +12,16 @@ use anyhow::Context;
 use crate::daemon::workspace::{CONFIG, Workspace};
 use crate::places::{resolved, user_state};
 use crate::store::{MemPath, PathError};
-pub use start::{is_running, start};
+pub use start::{connect, is_running, start};
 
 /// The folder of a project's memories in which the personal ones appear.
 pub const NAME: &str = "@user";
 
 /// How long a request waits for the personal store, if it can do without. A hook has two seconds.
 pub const GLANCE: Duration = Duration::from_millis(900);
+
+/// How long a request waits that cannot do without it.
+pub const PATIENCE: Duration = Duration::from_secs(10);
 
 /// What an agent is told of it.
 pub const ADVICE: &str = "/memories/@user/ follows the user into every project, and no team sees it. \

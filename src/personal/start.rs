@@ -1,5 +1,6 @@
 //! Starting the personal daemon on demand, without ever waiting long for it.
 
+use std::io::{self, ErrorKind};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -8,12 +9,25 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
 use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
 use crate::socket::with_address;
 
+/// Never waits, as a plain connect would once the queue of a hung daemon is full.
+pub fn connect(workspace: &Workspace) -> io::Result<UnixStream> {
+    let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
+    let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
+    with_address(&workspace.path(CONTROL_SOCKET), |address| {
+        Ok(net::connect(&socket, &SocketAddrUnix::new(address)?)?)
+    })?;
+    let stream = UnixStream::from(socket);
+    stream.set_nonblocking(false)?;
+    Ok(stream)
+}
+
 pub fn is_running(workspace: &Workspace) -> bool {
-    with_address(&workspace.path(CONTROL_SOCKET), |address| UnixStream::connect(address)).is_ok()
+    connect(workspace).err().is_none_or(|error| error.kind() == ErrorKind::WouldBlock)
 }
 
 /// Returns once its sockets take connections, or fails with one line. A slow start goes on.

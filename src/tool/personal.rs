@@ -1,8 +1,6 @@
 //! Commands on the personal memories, which a project passes on to their own daemon. That one logs
 //! them, so the project's log never holds a personal path.
 
-use std::time::Duration;
-
 use memmount::{Client, Reply, Request};
 
 use super::edit::{check_hash, check_movable, missing, taken};
@@ -12,11 +10,8 @@ use crate::control::Control;
 use crate::daemon::Config;
 use crate::daemon::workspace::Workspace;
 use crate::joint::Sight;
-use crate::personal::{self, NAME, unavailable};
+use crate::personal::{self, NAME, PATIENCE, unavailable};
 use crate::store::{Author, Done, MemPath, View};
-
-/// For a command that cannot do without the personal store.
-const PATIENCE: Duration = Duration::from_secs(10);
 
 fn is_personal(target: &Target<'_>) -> bool {
     personal::inward(&target.path).is_some()
@@ -65,7 +60,7 @@ impl Tool {
             }
             _ => return None,
         };
-        let reached = self.joint.reach(&workspace, PATIENCE).map_err(away);
+        let reached = self.joint.noted(Control::of_personal(&workspace, PATIENCE)).map_err(away);
         Some(reached.and_then(|mut other| match (command, to) {
             (Command::Search { words, within, limit }, _) => {
                 let value = self.search_personal(&mut other, words, within, *limit)?;

@@ -121,9 +121,13 @@ fn a_project_goes_on_without_one_that_is_locked_or_hung() {
     let pid = ws.sh("memmount --personal status --json | jq .pid");
     ws.sh(&format!("kill -STOP {pid}"));
     goes_on();
+    // Each look at the link takes a place in the queue of the hung daemon's socket.
+    ws.sh("for _ in $(seq $(($(cat /proc/sys/net/core/somaxconn) + 2))); do test -L memories/@user; done");
+    goes_on();
     ws.sh(&format!("kill -CONT {pid} memmount --personal unmount; rm ../key"));
     goes_on();
     ws.tool(create("/memories/@user/b.md", "text")).refused("not available");
+    ws.sh("if mkdir -p memories/@user || echo text > memories/@user; then exit 1; fi");
     assert_mentions(&ws.sh("memmount status"), "not available");
     assert_eq!(ws.list(""), ["a.md"]);
 }
@@ -169,4 +173,21 @@ fn the_ui_shows_it() {
     terminal.wait_for("first.md");
     ws.create("@user/second.md", "text");
     terminal.wait_for("second.md");
+
+    ws.sh("memmount --personal unmount");
+    ws.create("@user/third.md", "text");
+    ws.create("own.md", "text");
+    terminal.wait_for("third.md");
+}
+
+#[test]
+fn an_import_never_puts_its_folder_in_the_project() {
+    let ws = with_personal();
+    ws.sh("mkdir -p ../in/@user; echo mine > ../in/@user/me.md; echo ours > ../in/own.md");
+    ws.try_sh("memmount import ../in").fails(1, "--into @user");
+    assert!(ws.list("").is_empty());
+    ws.sh("memmount import ../in/@user --into @user");
+    for path in ["me.md", "@user/me.md"] {
+        assert_eq!(ws.sh(&format!("memmount --personal show {path}")), "mine\n");
+    }
 }

@@ -63,6 +63,17 @@ fn an_agent_makes_a_store_at_the_top_and_a_person_where_they_are() {
 }
 
 #[test]
+fn a_path_through_the_link_names_the_memory() {
+    let ws = repository();
+    ws.sh("memmount --personal serve; cd ../tree; memmount mount; echo text > memories/a.md");
+    for path in ["../memories/a.md", "$PWD/../memories/a.md"] {
+        assert_eq!(ws.sh(&format!("cd ../tree/sub; memmount show {path}")), "text\n");
+    }
+    ws.sh("cd ../tree; memmount import sub --into memories/@user");
+    assert_eq!((ws.list(""), ws.read("@user/code")), (vec!["a.md".into()], "1\n".into()));
+}
+
+#[test]
 fn a_tracked_name_gets_no_link() {
     let ws = repository();
     ws.sh(
