@@ -9,6 +9,7 @@ use super::git::{Incoming, Texts};
 use super::parse::{Fault, Section};
 use super::renders::{Blocks, Renders};
 use super::report::{Conflicts, Effect};
+use crate::personal;
 use crate::store::{
     Author, Bytes, Content, Entry, Error, MemPath, Past, Store, Txn, Via, View, fingerprint, merge,
 };
@@ -157,6 +158,9 @@ impl Inbound {
         let (origin, base) = self.base(store, stamp, setting.by_git)?;
         let (file, author) = (section.contents(), Author::user(Via::Mirror));
         store.refresh();
+        if origin != Origin::Foreign {
+            refuse_personal(store, section, &base)?;
+        }
         let adopted = if self.is_first { adopted(store, &file)? } else { Vec::new() };
         let done = store.transact(&author, "save", |txn| {
             let decide = |txn: &Txn<'_>, is_tracked| {
@@ -192,6 +196,19 @@ impl Inbound {
         let conflicts = Conflicts { edit_won, folder_won: restored.value, ..Conflicts::default() };
         Ok(Effect { changed: done.change.is_some(), conflicts })
     }
+}
+
+/// A new block below `@user` is meant for the personal store, and would make a folder that hides it.
+fn refuse_personal(store: &Store, section: &Section, base: &Blocks) -> Result<(), Fault> {
+    let mut below =
+        section.blocks.range(personal::top()..).filter(|(path, _)| !base.contains_key(*path));
+    let found = below.find(|(path, _)| personal::inward(path).is_some());
+    let hides = || store.tree().get(&personal::top()).is_none() && personal::existing().is_some();
+    let Some((path, block)) = found.filter(|_| hides()) else { return Ok(()) };
+    let problem = format!(
+        "{path} is personal, and this file is the project's; move it out of here, and write it with the memory tool"
+    );
+    Err(Fault { line: block.line, problem })
 }
 
 /// The name of what was first seen under a stamp from elsewhere, if that was not its render.

@@ -118,12 +118,13 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
     });
     let mut lines = Lines { all: offsets.collect(), taken: 0 };
     let (mut found, mut quoting) = (None, Quoting::default());
-    let (mut conflict, mut has_stray_stamp) = (None, false);
+    let (mut conflict, mut has_stray_stamp, mut has_own_tag) = (None, false, false);
     // Beside a section that memmount wrote, one without a stamp is the user's example.
     let has_stamp = body.lines().any(|line| line.starts_with(STAMP_START));
     let mut unstamped = None;
     while let Some(raw) = lines.next() {
-        if quoting.read(lines.taken, raw) {
+        let number = lines.taken;
+        if quoting.read(number, raw) {
             continue;
         }
         match Line::read(raw, Form::Current) {
@@ -136,14 +137,16 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
             Line::Marker if raw.starts_with('<') => conflict = Some(lines.fault(CONFLICT)),
             Line::Marker if raw.starts_with('>') => conflict.take().map_or(Ok(()), Err)?,
             Line::Stamp(_) => has_stray_stamp = true,
-            // The end of a section whose start is gone, or that was closed too early.
-            Line::Close if has_stray_stamp => {
+            // What is left of a section whose start is gone, or that was closed too early.
+            Line::Close | Line::EndBlock if has_stray_stamp || !has_own_tag => {
                 return Err(
                     lines.fault("a tag outside the section; move it in, or quote it as code")
                 );
             }
             _ => {}
         }
+        // Unless this line began the section, which has been read since.
+        has_own_tag |= number == lines.taken && raw.contains("<memor");
     }
     if let Some((line, form)) = unstamped.filter(|_| found.is_none()) {
         lines.taken = line;

@@ -272,6 +272,8 @@ impl Filesystem for Fuse {
     ) {
         if !RenameFlags::RENAME_NOREPLACE.contains(flags) {
             return reply.error(Error::Invalid.into());
+        } else if Ino(new_folder.0) == Ino::ROOT && new_name == personal::NAME && (self.personal)().is_some() {
+            return reply.error(Error::NotPermitted.into());
         }
         let (from, to) = ((Ino(folder.0), name), (Ino(new_folder.0), new_name));
         self.reply_done(reply, |fs| fs.rename(from, to, flags.is_empty(), &author(request)));

@@ -97,10 +97,8 @@ impl App {
 
     pub fn refresh(&self) {
         self.lister.ask(|control| {
-            Ok(Message::Listed(
-                control.status()?.into(),
-                Listing::new(control.list_with_personal(MemPath::root())?.0),
-            ))
+            let (items, problem) = control.list_with_personal(MemPath::root())?;
+            Ok(Message::Listed(control.status()?.into(), Listing::new(items), problem))
         });
     }
 
@@ -159,7 +157,8 @@ impl App {
                 self.refresh();
             }
             Message::Disconnected => self.status = None,
-            Message::Listed(status, listing) => {
+            Message::Listed(status, listing, problem) => {
+                self.notice = self.notice.take().or(problem);
                 self.status = Some(*status);
                 self.tree.set_listing(listing);
                 self.search();

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use super::Message;
 use crate::control::{Control, Filter};
-use crate::personal;
 
 pub const KEPT_EVENTS: usize = 500;
 const RECONNECT_DELAY: Duration = Duration::from_millis(300);
@@ -40,20 +39,21 @@ impl Worker {
     }
 }
 
-/// Has the tree read again whenever a personal memory may have changed.
+/// Has the tree read again whenever a personal memory may have changed. `socket` is that store's.
 pub fn follow_personal(socket: PathBuf, messages: Sender<Message>) {
     let listen = move || -> anyhow::Result<()> {
         let mut control = Control::connect(&socket)?;
-        control.log(
-            Filter { path: Some(personal::top()), limit: Some(0), ..Filter::default() },
-            true,
-        )?;
-        while control.more_events().is_ok() && messages.send(Message::Happened(Vec::new())).is_ok()
-        {
+        control.log(Filter { limit: Some(0), ..Filter::default() }, true)?;
+        while messages.send(Message::Happened(Vec::new())).is_ok() {
+            control.more_events()?;
         }
         Ok(())
     };
-    thread::spawn(listen);
+    thread::spawn(move || {
+        while listen().is_err() {
+            thread::sleep(RECONNECT_DELAY);
+        }
+    });
 }
 
 /// Reports all that happens, and when the daemon goes and comes back.

@@ -22,6 +22,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::control::Status;
+use crate::daemon::workspace::CONTROL_SOCKET;
 use crate::search::Match;
 use crate::store::{Event, MemPath, Version};
 use app::{App, Mode};
@@ -34,7 +35,8 @@ enum Message {
     Connected(Vec<Event>),
     Happened(Vec<Event>),
     Disconnected,
-    Listed(Box<Status>, tree::Listing),
+    /// With why the personal memories are missing, if they are.
+    Listed(Box<Status>, tree::Listing, Option<String>),
     Read(page::Subject, page::Lines),
     Traced(MemPath, Vec<Version>),
     Found(String, Vec<Match>),
@@ -63,7 +65,10 @@ fn quit_on_signals(messages: Sender<Message>, editing: Arc<AtomicBool>) -> std::
 pub fn run(socket: &Path, status: Status) -> anyhow::Result<()> {
     let ((sender, messages), editing) = (mpsc::channel(), Arc::<AtomicBool>::default());
     quit_on_signals(sender.clone(), editing.clone())?;
-    status.personal.as_ref().inspect(|_| link::follow_personal(socket.to_owned(), sender.clone()));
+    status
+        .personal
+        .as_ref()
+        .inspect(|root| link::follow_personal(root.join(CONTROL_SOCKET), sender.clone()));
     let (mut app, mut view) = (App::new(socket, status, &sender), draw::View::new());
     let mut screen = Screen::take()?;
     link::follow(socket.to_owned(), sender.clone());

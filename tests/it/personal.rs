@@ -191,3 +191,15 @@ fn an_import_never_puts_its_folder_in_the_project() {
         assert_eq!(ws.sh(&format!("memmount --personal show {path}")), "mine\n");
     }
 }
+
+#[test]
+fn neither_the_mirror_nor_a_rename_covers_it() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh(
+        "memmount --personal serve; memmount mount --mirror AGENTS.md; echo text > memories/a.md",
+    );
+    ws.try_sh("mv -T memories/a.md memories/@user").fails(1, "not permitted");
+    ws.try_sh("memmount sync; sed -i s,/a.md,/@user/a.md, AGENTS.md; memmount sync")
+        .fails(1, "is personal");
+    assert_eq!(ws.list(""), ["a.md"]);
+}

@@ -116,7 +116,7 @@ fn insert_adds_whole_lines(ws: &Workspace) {
         ("a\nb\n", 3, "x", "a\nb\nx\n"),
         ("a\nb", 1, "x", "a\nx\nb"),
         ("a\nb", 2, "x\n", "a\nb\nx"),
-        ("a\r\nb\r\n", 1, "x", "a\r\nx\nb\r\n"),
+        ("a\r\nb\r\n", 1, "x", "a\r\nx\r\nb\r\n"),
         ("", 0, "x", "x\n"),
     ] {
         ws.create("a.md", before);

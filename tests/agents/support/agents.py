@@ -143,7 +143,7 @@ class Gemini(Agent):
             "privacy": {"usageStatisticsEnabled": False},
         }
         self.save(".gemini/settings.json", json.dumps(settings))
-        trust = {str(self.workspace.root): "TRUST_FOLDER"}
+        trust = {str(self.workspace.base): "TRUST_FOLDER"}
         self.save(".gemini/trustedFolders.json", json.dumps(trust))
         return {
             "GOOGLE_GEMINI_BASE_URL": model.URL,

@@ -46,6 +46,12 @@ pub fn check_request(input: &[u8]) {
 }
 
 fn check_replace(target: &Target<'_>, file: &str, old: &str, new: &str) {
+    if file.contains("\r\n") && !old.contains('\r') {
+        let (plain, bare) = (file.replace("\r\n", "\n"), |(text, _): (String, _)| text.replace('\r', ""));
+        let [loose, exact] = [file, &plain].map(|file| text::replace(target, file, old, new).ok().map(bare));
+        // Taking out one CR can bring another next to a line end.
+        return assert!(loose == exact || plain.contains("\r\n"));
+    }
     let matches = file.char_indices().filter(|(at, _)| file[*at..].starts_with(old)).count();
     let expected = (matches == 1 && !old.is_empty()).then(|| file.replacen(old, new, 1));
     assert_eq!(text::replace(target, file, old, new).ok().map(|(text, _)| text), expected);
@@ -58,5 +64,6 @@ fn check_insert(file: &str, line: i64, addition: &str) {
         lines.insert(line.min(lines.len()), addition.strip_suffix('\n').unwrap_or(addition));
         lines.join("\n") + if file.is_empty() || file.ends_with('\n') { "\n" } else { "" }
     });
-    assert_eq!(text::insert(file, line, addition).ok(), expected);
+    let bare = |text: String| if file.contains("\r\n") { text.replace('\r', "") } else { text };
+    assert_eq!(text::insert(file, line, addition).ok().map(bare), expected.map(bare));
 }
