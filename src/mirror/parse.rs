@@ -107,6 +107,11 @@ impl<'a> Lines<'a> {
     }
 }
 
+/// Such as a no-break space or a colour code, which come with pasted text.
+fn is_invisible(c: &char) -> bool {
+    (c.is_whitespace() || c.is_control()) && !c.is_ascii_whitespace()
+}
+
 fn without_ending(line: &str) -> &str {
     line.strip_suffix('\n').map_or(line, |line| line.strip_suffix('\r').unwrap_or(line))
 }
@@ -201,6 +206,12 @@ fn section(lines: &mut Lines<'_>, form: Form) -> Result<Section, Fault> {
             }
             Line::Text if matches!(raw.trim(), "" | EMPTY) => {}
             Line::Text if RAW_ENDS.contains(&raw.trim()) || fence(raw) == Some(raw.trim()) => {}
+            Line::Text if let Some(odd) = raw.trim_ascii().chars().find(is_invisible) => {
+                let odd = odd.escape_unicode();
+                return Err(
+                    lines.fault(format!("an invisible character, {odd}; type this line anew"))
+                );
+            }
             Line::Text => {
                 return Err(lines.fault(format!(
                     "text outside any memory; put it between a line <{inner} path=\"/memories/NAME\"> \

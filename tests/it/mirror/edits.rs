@@ -137,6 +137,7 @@ fn a_broken_section_pauses_until_mended(ws: &Workspace) {
             good.replace("edited\n", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x\n"),
             "line 4: a git conflict",
         ),
+        (good.replace("-- memmount", "--\u{a0}memmount"), "line 6: an invisible character"),
         (good.replace('\n', "\r"), "line 1: its lines end in CR alone"),
         (format!("```\n{good}"), "line 1: this code fence never ends"),
     ];
