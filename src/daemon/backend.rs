@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
@@ -155,7 +156,8 @@ fn open_raw(config: &Config) -> anyhow::Result<Arc<dyn Journal>> {
          away. To copy this one there, run `memmount migrate --to postgres --store NAME`.",
         config.store_name()
     );
-    Ok(Arc::new(Postgres::open(Address::from_environment()?, local)?))
+    let poll = Duration::from_secs(config.poll_seconds.get().into());
+    Ok(Arc::new(Postgres::open(Address::from_environment()?, local, poll)?))
 }
 
 fn remove_if_there(path: impl AsRef<Path>) -> io::Result<()> {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::fs;
 use std::io::ErrorKind;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
@@ -66,6 +67,8 @@ pub struct Config {
     pub protect: Vec<String>,
     pub history_budget: u64,
     pub host: Option<String>,
+    /// How often an idle daemon asks PostgreSQL for changes that it was not told of.
+    pub poll_seconds: NonZeroU32,
     /// Whether the personal memories are shown.
     pub personal: bool,
 }
@@ -87,6 +90,7 @@ impl Default for Config {
             protect: Vec::new(),
             history_budget: store::Options::default().history_budget,
             host: None,
+            poll_seconds: const { NonZeroU32::new(2).unwrap() },
             personal: true,
         }
     }

@@ -1,25 +1,50 @@
-//! Where the server is, from its URL. No message repeats the URL, which may hold a password.
+//! Where the server is, and how to connect to each of its hosts.
 
-use std::path::PathBuf;
+use std::error::Error as _;
+use std::sync::Arc;
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
+use parking_lot::Mutex;
 use postgres::config::SslMode;
+use postgres::error::SqlState;
 use postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::fault::{self, refused};
 use super::link::PATIENCE;
-use super::tls::{self, Verify};
+use super::tls;
+use super::url::{FORM, Options, URL_VARIABLE, wrong, wrong_value};
 use crate::journal::Result;
 
-pub const URL_VARIABLE: &str = "MEMMOUNT_POSTGRES_URL";
-const FORM: &str = "postgres://USER:PASSWORD@HOST/DATABASE";
+/// The options that the driver honours: libpq's name, the driver's, and our default. The defaults
+/// end the thread of a connection that was given up on.
+const DRIVER_OPTIONS: &[(&str, &str, Option<&str>)] = &[
+    ("channel_binding", "channel_binding", None),
+    ("dbname", "dbname", None),
+    ("keepalives", "keepalives", None),
+    ("keepalives_count", "keepalives_retries", None),
+    ("keepalives_idle", "keepalives_idle", Some("30")),
+    ("keepalives_interval", "keepalives_interval", None),
+    ("keepalives_retries", "keepalives_retries", None),
+    ("options", "options", None),
+    ("sslnegotiation", "sslnegotiation", None),
+    ("tcp_user_timeout", "tcp_user_timeout", Some("30000")),
+    ("user", "user", None),
+];
 
 #[derive(Clone)]
 pub struct Address {
+    pub(super) hosts: Vec<Host>,
+    /// The host that the last connection reached, and had a session of its own on.
+    pub(super) proven: Arc<Mutex<Option<usize>>>,
+}
+
+#[derive(Clone)]
+pub struct Host {
     config: Config,
     tls: MakeRustlsConnect,
+    /// How long it may take to connect.
+    pub patience: Duration,
 }
 
 impl Address {
@@ -32,60 +57,93 @@ impl Address {
     }
 
     fn parse(url: &str) -> Result<Self> {
-        let wrong = |why: &str| {
-            refused(format!(
-                "{URL_VARIABLE} is not a valid URL ({why}); write it as {FORM}, with any @ or & \
-                 in the password as %40 or %26"
-            ))
+        let mut options = Options::parse(url)?;
+        let mut config = driver_config(&mut options)?;
+        let seconds = options.take("connect_timeout").map_or(Ok(0), |it| it.parse::<i32>());
+        let patience = match seconds.map_err(|_| wrong_value("connect_timeout"))? {
+            ..=0 => PATIENCE,
+            seconds => Duration::from_secs(seconds.max(2).unsigned_abs().into()),
         };
-        if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
-            return Err(wrong("it has another scheme"));
-        } else if url.matches('@').count() > 1 {
-            return Err(wrong("it has more than one @"));
-        } else if url.split_once("password=").is_some_and(|(_, rest)| rest.contains('@')) {
-            return Err(wrong("it has an @ in its options"));
-        }
-        // The driver knows neither `sslrootcert` nor the modes that verify.
-        let host = url.find('@').unwrap_or(0);
-        let (start, query) = url.split_at(url[host..].find('?').map_or(url.len(), |at| host + at));
-        let (mut mode, mut roots, mut others) = ("prefer", None, Vec::new());
-        for option in query.split(['?', '&']).filter(|option| !option.is_empty()) {
-            match option.split_once('=') {
-                Some(("sslmode", value)) => mode = value,
-                Some(("sslrootcert", value)) => {
-                    roots = Some(PathBuf::from(&*percent_decode_str(value).decode_utf8_lossy()));
-                }
-                _ => others.push(option),
-            }
-        }
-        let (ssl, verify) = match mode {
-            "disable" => (SslMode::Disable, Verify::Nothing),
-            "allow" | "prefer" => (SslMode::Prefer, Verify::Nothing),
-            "require" if roots.is_none() => (SslMode::Require, Verify::Nothing),
-            "require" | "verify-ca" => (SslMode::Require, Verify::Issuer),
-            "verify-full" => (SslMode::Require, Verify::IssuerAndName),
-            _ => return Err(wrong("its sslmode is unknown")),
-        };
-        let parsed = format!("{start}?{}", others.join("&")).parse::<Config>();
-        // An unknown option may be the rest of a password.
-        let mut config = parsed.map_err(|error| match fault::cause(&error) {
-            cause if cause.starts_with("unknown option") => wrong("it has an unknown option"),
-            cause => wrong(&cause),
-        })?;
-        if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
-            return Err(wrong("it names no host"));
-        } else if config.get_application_name().is_none() {
-            config.application_name("memmount");
-        }
-        // These end the thread of a connection that was given up on.
-        config.connect_timeout(PATIENCE).tcp_user_timeout(Duration::from_secs(30));
-        config.keepalives_idle(Duration::from_secs(30)).ssl_mode(ssl);
-        config.notice_callback(drop);
-        let roots = roots.filter(|path| path.as_os_str() != "system");
-        Ok(Self { config, tls: tls::connector(verify, roots.as_deref())? })
+        let (mode, tls) = tls::connector(&mut options)?;
+        // The driver's limit is for each address of a name, so a dead first one leaves time.
+        config.connect_timeout(patience / 2).ssl_mode(mode).notice_callback(drop);
+        let configs = for_each_host(&config, &mut options)?;
+        options.finish()?;
+        let host = |config| Host { config, tls: tls.clone(), patience };
+        Ok(Self { hosts: configs.into_iter().map(host).collect(), proven: Arc::default() })
     }
+}
 
-    pub(super) fn connect(&self) -> std::result::Result<Client, postgres::Error> {
-        self.config.connect(self.tls.clone())
+fn driver_config(options: &mut Options) -> Result<Config> {
+    let mut pairs = String::new();
+    let mut add = |name: &str, value: &str| {
+        pairs += &format!("{name}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'"));
+    };
+    for (name, driver_name, default) in DRIVER_OPTIONS {
+        options.take(name).as_deref().or(*default).inspect(|value| add(driver_name, value));
+    }
+    match options.take("target_session_attrs").as_deref() {
+        Some("primary") => add("target_session_attrs", "read-write"),
+        Some("standby" | "prefer-standby") => {
+            return Err(refused(format!(
+                "target_session_attrs in {URL_VARIABLE} asks for a standby, which neither takes \
+                 nor announces changes; set it to read-write"
+            )));
+        }
+        wanted => add("target_session_attrs", wanted.unwrap_or("any")),
+    }
+    let name = options.take("application_name").or(options.take("fallback_application_name"));
+    add("application_name", name.as_deref().unwrap_or("memmount"));
+    let mut config = pairs.parse::<Config>().map_err(|error| wrong(&fault::cause(&error)))?;
+    if let Some(password) = options.take_bytes("password") {
+        config.password(password);
+        options.take("passfile");
+    }
+    Ok(config)
+}
+
+/// The driver would try the hosts itself, but waits for ever on one that accepts and is silent.
+fn for_each_host(common: &Config, options: &mut Options) -> Result<Vec<Config>> {
+    let [names, addresses, ports] = ["host", "hostaddr", "port"].map(|option| {
+        Vec::from_iter(options.take(option).iter().flat_map(|it| it.split(',').map(str::to_owned)))
+    });
+    let count = names.len().max(addresses.len()).max(1);
+    if [&names, &addresses].iter().any(|list| ![0, count].contains(&list.len()))
+        || ![0, 1, count].contains(&ports.len())
+    {
+        return Err(wrong("its lists of host, hostaddr and port differ in length"));
+    }
+    let config = |index: usize| {
+        let [name, address, port] = [names.get(index), addresses.get(index), ports.get(index)];
+        let [name, address, port] =
+            [name, address, port.or(ports.first())].map(|it| it.filter(|it| !it.is_empty()));
+        let name = name.or(address).ok_or_else(|| {
+            wrong("it names no host; for a local socket, add ?host=/var/run/postgresql")
+        })?;
+        let mut config = common.clone();
+        config.host(name).port(port.map_or(Ok(5432), |it| it.parse()).or(Err(wrong_value("port")))?);
+        if let Some(address) = address {
+            config.hostaddr(address.parse().map_err(|_| wrong_value("hostaddr"))?);
+        } else if name.starts_with('/') {
+            // As in libpq: a server has no TLS on its socket.
+            config.ssl_mode(SslMode::Disable);
+        }
+        Ok(config)
+    };
+    (0..count).map(config).collect()
+}
+
+impl Host {
+    pub fn connect(&self) -> std::result::Result<Client, postgres::Error> {
+        self.config.connect(self.tls.clone()).or_else(|error| {
+            // As in libpq, `prefer` goes without TLS if the handshake or pg_hba.conf refuses it.
+            let io = error.source().and_then(|it| it.downcast_ref::<std::io::Error>());
+            let no_tls = error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
+                || io.and_then(|it| it.get_ref()).is_some_and(|it| it.is::<rustls::Error>());
+            if !no_tls || self.config.get_ssl_mode() != SslMode::Prefer {
+                return Err(error);
+            }
+            self.config.clone().ssl_mode(SslMode::Disable).connect(self.tls.clone()).or(Err(error))
+        })
     }
 }

@@ -1,8 +1,10 @@
 //! The one table from what goes wrong with PostgreSQL to what the user should do.
 
 use std::error::Error as _;
+use std::fmt::Display;
 
 use postgres::error::{DbError, Severity, SqlState};
+use rustls::CertificateError;
 
 use super::URL_VARIABLE;
 use crate::journal::Error;
@@ -23,15 +25,20 @@ impl From<postgres::Error> for Error {
         let (cause, io) = (cause(&error), error.source().and_then(|it| it.downcast_ref()));
         let tls = io.and_then(std::io::Error::get_ref).and_then(|it| it.downcast_ref());
         match tls {
-            Some(rustls::Error::InvalidCertificate(why)) => refused(format!(
-                "PostgreSQL's certificate is not trusted ({why}); check the host name and \
-                 sslrootcert in {URL_VARIABLE}"
-            )),
+            Some(rustls::Error::InvalidCertificate(CertificateError::Other(why))) => untrusted(why),
+            Some(rustls::Error::InvalidCertificate(why)) => untrusted(why),
             None if io.is_some() || error.source().is_none() => Self::Away(cause),
             // Such as a missing password, or a server without TLS.
             _ => refused(format!("cannot connect to PostgreSQL ({cause}); check {URL_VARIABLE}")),
         }
     }
+}
+
+fn untrusted(why: impl Display) -> Error {
+    refused(format!(
+        "PostgreSQL's certificate is not trusted ({why}); check the host name and sslrootcert in \
+         {URL_VARIABLE}"
+    ))
 }
 
 fn from_server(answer: &DbError) -> Error {

@@ -9,9 +9,10 @@ use std::time::Duration;
 
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::ToSql;
-use postgres::{Client, Row, Statement};
+use postgres::{Client, Row, SimpleQueryMessage, Statement};
 
-use super::Address;
+use super::address::Host;
+use super::{Address, pooler};
 use crate::journal::{Error, Result};
 
 pub const PATIENCE: Duration = Duration::from_secs(5);
@@ -47,10 +48,33 @@ fn receive<T>(parts: &Receiver<Part<T>>, patience: Duration) -> Result<Option<T>
 }
 
 impl Link {
+    /// Connects to the first host that answers, starting with the one that did last time.
     pub fn open(address: &Address) -> Result<Self> {
-        let (address, (link, jobs)) = (address.clone(), mpsc::channel::<Job>());
+        let (proven, mut causes) = (*address.proven.lock(), Vec::new());
+        let mut hosts = Vec::from_iter(address.hosts.iter().enumerate());
+        hosts.rotate_left(proven.unwrap_or(0));
+        for (index, host) in hosts {
+            let opened = Self::connect(host).and_then(|link| {
+                if proven != Some(index) {
+                    pooler::require_own_sessions([&link, &Self::connect(host)?])?;
+                }
+                link.run(include_str!("sql/session.sql")).map(|()| link)
+            });
+            *address.proven.lock() = opened.is_ok().then_some(index);
+            match opened {
+                Err(Error::Away(cause)) if address.hosts.len() > 1 => {
+                    causes.push(format!("host {}: {cause}", index + 1));
+                }
+                opened => return opened,
+            }
+        }
+        Err(Error::Away(causes.join("; ")))
+    }
+
+    fn connect(host: &Host) -> Result<Self> {
+        let (patience, host, (link, jobs)) = (host.patience, host.clone(), mpsc::channel::<Job>());
         let (report, connected) = mpsc::channel::<Part<()>>();
-        thread::Builder::new().spawn(move || match address.connect() {
+        thread::Builder::new().spawn(move || match host.connect() {
             Ok(client) => {
                 _ = report.send(Ok(None));
                 let mut session = Session { client, statements: HashMap::new() };
@@ -58,9 +82,7 @@ impl Link {
             }
             Err(error) => _ = report.send(Err(error)),
         })?;
-        receive(&connected, PATIENCE)?;
-        let link = Self(link);
-        link.run(include_str!("sql/session.sql")).map(|()| link)
+        receive(&connected, patience).map(|_| Self(link))
     }
 
     /// `work` may send parts of its answer ahead of the one that it returns.
@@ -79,6 +101,17 @@ impl Link {
         let done =
             self.ask::<()>(move |session, _| session.client.batch_execute(&sql).map(|()| None));
         receive(&done, PATIENCE).map(drop)
+    }
+
+    /// The first value of a query's answer. Unlike [`Link::row`], it leaves nothing in the session.
+    pub fn text(&self, sql: &'static str) -> Result<String> {
+        let value = self.ask(move |session, _| {
+            Ok(session.client.simple_query(sql)?.iter().find_map(|message| match message {
+                SimpleQueryMessage::Row(row) => row.get(0).map(str::to_owned),
+                _ => None,
+            }))
+        });
+        Ok(receive(&value, PATIENCE)?.unwrap_or_default())
     }
 
     /// Hands `each` the rows as they arrive. `bytes` is about how much the statement moves.
@@ -121,8 +154,10 @@ impl Link {
             let mut notifications = session.client.notifications();
             let first = notifications.timeout_iter(span).next()?;
             let all = first.into_iter().chain(notifications.iter().collect::<Vec<_>>()?);
-            Ok(Some(Vec::from_iter(all.map(|it| it.payload().to_owned()))))
+            let payloads = Vec::from_iter(all.map(|it| it.payload().to_owned()));
+            drop(notifications);
+            Ok((!session.client.is_closed()).then_some(payloads))
         });
-        Ok(receive(&payloads, span + PATIENCE)?.unwrap_or_default())
+        receive(&payloads, span + PATIENCE)?.ok_or(Error::Away("connection closed".into()))
     }
 }

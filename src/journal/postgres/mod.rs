@@ -6,38 +6,48 @@
 
 mod address;
 mod append;
+mod certificate;
 mod cursor;
 mod fault;
 mod link;
 mod peers;
+mod pooler;
 mod pull;
 mod setup;
 mod tls;
+mod url;
+mod verifier;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::{BlobId, ChangeNo, Error, Journal, KEYS, Key, Peers, Result, Sqlite, Verify, Write};
-pub use address::{Address, URL_VARIABLE};
+pub use address::Address;
 use append::Append;
 use cursor::Cursor;
 use link::{Link, PATIENCE, Params, params};
+use peers::Listener;
 pub use setup::{Database, probe};
+pub use url::URL_VARIABLE;
 
 /// Locks are taken in the order of these fields.
 pub struct Postgres {
     address: Address,
     id: i64,
-    listener: Mutex<Option<Link>>,
+    /// How long to go without asking the server for news.
+    poll: Duration,
+    listener: Mutex<Listener>,
     writer: Mutex<Writer>,
     /// Why changes are refused without trying. Only a pull ends it, so none starts from far behind.
     fault: Mutex<Option<Error>>,
     cache: Sqlite,
     /// The cache holds something that the server does not, and that is not synced.
     unsynced: AtomicBool,
+    /// The server has answered this host since the listener last looked, so it is awake.
+    awake: AtomicBool,
     closed: AtomicBool,
 }
 
@@ -57,16 +67,18 @@ impl Postgres {
     }
 
     /// Brings `cache` up to date. If the server is away or has diverged, it opens for reading.
-    pub fn open(address: Address, cache: Sqlite) -> Result<Self> {
+    pub fn open(address: Address, cache: Sqlite, poll: Duration) -> Result<Self> {
         let cursor = Cursor::load(&cache)?.ok_or(Error::missing(&Key::note(cursor::NOTE)))?;
         let journal = Self {
             address,
             id: cursor.id,
+            poll,
             listener: Mutex::default(),
             writer: Mutex::new(Writer { link: None, has_turn: false, lost_turns: 0, cursor }),
             fault: Mutex::default(),
             cache,
             unsynced: AtomicBool::new(false),
+            awake: AtomicBool::new(false),
             closed: AtomicBool::new(false),
         };
         let format =
@@ -94,6 +106,7 @@ impl Postgres {
         let link = writer.link.take().map_or_else(|| Link::open(&self.address), Ok)?;
         let value = work(&link, &mut writer.cursor).inspect_err(|_| writer.has_turn = false)?;
         writer.link = Some(link);
+        self.awake.store(true, Relaxed);
         Ok(value)
     }
 

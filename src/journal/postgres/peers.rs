@@ -3,33 +3,50 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::link::{Link, params};
 use super::{Append, Cursor, Postgres, pull, setup};
 use crate::journal::{Error, Peers, Result};
 
-const POLL: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(500);
 /// How long a host may be silent in its turn. The others wait longer, so a stall costs them no write.
 const TURN_SECONDS: u32 = 3;
 
+#[derive(Default)]
+pub struct Listener {
+    link: Option<Link>,
+    /// When the store's row was last polled.
+    asked: Option<Instant>,
+}
+
 impl Peers for Postgres {
     fn wait(&self) -> bool {
-        let mut listener = self.listener.lock();
+        let Listener { link, asked } = &mut *self.listener.lock();
         while !self.closed.load(Relaxed) {
-            if self.fault().is_some() {
+            let faulty = self.fault().is_some();
+            if faulty {
                 thread::sleep(RETRY);
             }
-            let news = match &*listener {
-                Some(link) => self.has_news(link),
-                None => self.listen().map(|link| listener.replace(link).is_none()),
+            let due = faulty || asked.is_none_or(|it| it.elapsed() >= self.poll);
+            let awake = self.awake.swap(false, Relaxed);
+            let news = match link {
+                Some(link) => self.has_news(link, due),
+                None if due || awake => self.listen().map(|new| link.replace(new).is_none()),
+                // A server that scales to zero hangs up, and a new connection would wake it.
+                None => {
+                    thread::sleep(RETRY);
+                    Ok(false)
+                }
             };
+            if due && news.is_ok() {
+                *asked = Some(Instant::now());
+            }
             match news {
                 Ok(true) => return true,
                 Ok(false) => {}
-                // One lost connection is no fault yet: the next round makes another.
-                Err(error) if listener.take().is_none() => self.set_fault(Some(error)),
+                // One lost connection is no fault yet: a later round makes another.
+                Err(error) if link.take().is_none() => self.set_fault(Some(error)),
                 Err(_) => {}
             }
         }
@@ -86,10 +103,10 @@ impl Postgres {
         Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?))
     }
 
-    fn has_news(&self, link: &Link) -> Result<bool> {
+    fn has_news(&self, link: &Link, poll: bool) -> Result<bool> {
         let faulty = self.fault().is_some();
-        let payloads = link.notifications(if faulty { Duration::ZERO } else { POLL })?;
-        let polled = (faulty || payloads.is_empty()).then(|| self.position(link)).transpose()?;
+        let payloads = link.notifications(if poll { Duration::ZERO } else { RETRY })?;
+        let polled = poll.then(|| self.position(link)).transpose()?;
         let known = self.writer.lock().cursor.position.clone();
         // The payload of a change is its number, and this host's own are in the cache already.
         let unknown = |payload: &String| !payload.parse().is_ok_and(|it: i64| it <= known.head);

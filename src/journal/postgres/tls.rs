@@ -1,110 +1,108 @@
-//! What `sslmode` asks of the server's certificate, as libpq has it.
+//! What the URL's `ssl…` options ask for, as libpq has them.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{
-    WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature,
-};
+use postgres::config::SslMode;
+use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::version::{TLS12, TLS13};
+use rustls::{ClientConfig, SupportedProtocolVersion};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::fault::refused;
+use super::url::{Options, URL_VARIABLE, wrong, wrong_value};
+use super::verifier::{Verifier, Verify};
 use crate::journal::Result;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verify {
-    Nothing,
-    Issuer,
-    IssuerAndName,
-}
-
-#[derive(Debug)]
-struct Verifier {
-    verify: Verify,
-    trusted: Vec<CertificateDer<'static>>,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-/// Trusts the certificates in the file `roots`, or else the system's.
-pub fn connector(verify: Verify, roots: Option<&Path>) -> Result<MakeRustlsConnect> {
-    let trusted = match (verify, roots) {
-        (Verify::Nothing, _) => Vec::new(),
-        (_, Some(path)) => read_certificates(path)?,
-        // Anyone can get a public authority's certificate for some name.
-        (Verify::Issuer, None) => {
-            return Err(refused("sslmode=verify-ca needs sslrootcert=FILE; or use verify-full"));
-        }
-        (Verify::IssuerAndName, None) => rustls_native_certs::load_native_certs().certs,
-    };
+pub fn connector(options: &mut Options) -> Result<(SslMode, MakeRustlsConnect)> {
+    let (mode, verify, trusted) = trust(options)?;
     #[expect(deprecated, reason = "the other provider is a far larger C build")]
     let provider = Arc::new(ring::default_provider());
+    let own = own_certificate(options, &provider)?;
     let verifier =
         Verifier { verify, trusted, algorithms: provider.signature_verification_algorithms };
     let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+        ClientConfig::builder_with_provider(provider).with_protocol_versions(&versions(options)?);
     let builder = builder.map_err(|error| refused(error.to_string()))?.dangerous();
-    let config = builder.with_custom_certificate_verifier(Arc::new(verifier));
-    Ok(MakeRustlsConnect::new(config.with_no_client_auth()))
+    let builder = builder.with_custom_certificate_verifier(Arc::new(verifier));
+    let mut config = match own {
+        Some(own) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(own))),
+        None => builder.with_no_client_auth(),
+    };
+    config.enable_sni = options.take("sslsni").is_none_or(|it| it == "1");
+    // A server insists on it with sslnegotiation=direct.
+    config.alpn_protocols = vec![b"postgresql".to_vec()];
+    Ok((mode, MakeRustlsConnect::new(config)))
 }
 
-fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+fn trust(options: &mut Options) -> Result<(SslMode, Verify, Vec<CertificateDer<'static>>)> {
+    let (mode, roots) = (options.take("sslmode"), options.take("sslrootcert"));
+    let (mode, verify) = match (mode.as_deref(), roots.as_deref()) {
+        (None | Some("verify-full"), Some("system")) | (Some("verify-full"), None) => {
+            let trusted = rustls_native_certs::load_native_certs().certs;
+            return Ok((SslMode::Require, Verify::IssuerAndName, trusted));
+        }
+        // Anyone can get a public authority's certificate for some name.
+        (Some(_), Some("system")) => {
+            return Err(refused(format!(
+                "sslrootcert=system needs sslmode=verify-full; set that in {URL_VARIABLE}"
+            )));
+        }
+        (Some("verify-ca"), None) => {
+            return Err(refused("sslmode=verify-ca needs sslrootcert=FILE; or use verify-full"));
+        }
+        (Some("disable"), _) => (SslMode::Disable, Verify::Nothing),
+        (None | Some("allow" | "prefer"), _) => (SslMode::Prefer, Verify::Nothing),
+        (Some("require"), None) => (SslMode::Require, Verify::Nothing),
+        (Some("require" | "verify-ca"), _) => (SslMode::Require, Verify::Issuer),
+        (Some("verify-full"), _) => (SslMode::Require, Verify::IssuerAndName),
+        _ => return Err(wrong("its sslmode is unknown")),
+    };
+    let roots = roots.filter(|_| verify != Verify::Nothing);
+    Ok((mode, verify, roots.map_or(Ok(Vec::new()), |it| read_certificates("sslrootcert", &it))?))
+}
+
+fn versions(options: &mut Options) -> Result<Vec<&'static SupportedProtocolVersion>> {
+    let mut minor = |option, default| match options.take(option) {
+        None => Ok(default),
+        Some(name) => ["TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"]
+            .iter()
+            .position(|it| it.eq_ignore_ascii_case(&name))
+            .ok_or_else(|| wrong_value(option)),
+    };
+    let allowed = minor("ssl_min_protocol_version", 0)?..=minor("ssl_max_protocol_version", 3)?;
+    let known = [(3, &TLS13), (2, &TLS12)].into_iter().filter(|(it, _)| allowed.contains(it));
+    let versions = Vec::from_iter(known.map(|(_, version)| version));
+    if versions.is_empty() {
+        return Err(refused(format!(
+            "ssl_max_protocol_version in {URL_VARIABLE} rules out TLS 1.2 and 1.3; raise it"
+        )));
+    }
+    Ok(versions)
+}
+
+fn own_certificate(options: &mut Options, provider: &CryptoProvider) -> Result<Option<CertifiedKey>> {
+    let (chain, path) = match (options.take("sslcert"), options.take("sslkey")) {
+        (None, None) => return Ok(None),
+        (Some(chain), Some(path)) => (read_certificates("sslcert", &chain)?, path),
+        _ => return Err(refused(format!("give both sslcert and sslkey in {URL_VARIABLE}"))),
+    };
+    let unusable = |why: String| {
+        refused(format!("cannot use sslkey {path} ({why}); name a PEM file without a passphrase"))
+    };
+    let key = PrivateKeyDer::from_pem_file(&path).map_err(|it| unusable(it.to_string()))?;
+    let key = provider.key_provider.load_private_key(key).map_err(|it| unusable(it.to_string()))?;
+    Ok(Some(CertifiedKey::new(chain, key)))
+}
+
+fn read_certificates(option: &str, path: &str) -> Result<Vec<CertificateDer<'static>>> {
     let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect);
     let why = match read {
         Ok(certificates) if !Vec::is_empty(&certificates) => return Ok(certificates),
         Ok(_) => "it holds no certificate".to_owned(),
         Err(error) => error.to_string(),
     };
-    Err(refused(format!("cannot use sslrootcert {} ({why}); name a PEM file", path.display())))
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        chain: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _: &[u8],
-        now: UnixTime,
-    ) -> std::result::Result<ServerCertVerified, rustls::Error> {
-        let parsed = || ParsedCertificate::try_from(certificate);
-        // A self-signed certificate is its own root, which no chain can show.
-        if self.verify != Verify::Nothing && !self.trusted.contains(certificate) {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(self.trusted.iter().cloned());
-            let algorithms = self.algorithms.all;
-            verify_server_cert_signed_by_trust_anchor(&parsed()?, &roots, chain, now, algorithms)?;
-        }
-        if self.verify == Verify::IssuerAndName {
-            verify_server_name(&parsed()?, name)?;
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> std::result::Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> std::result::Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+    Err(refused(format!("cannot use {option} {path} ({why}); name a PEM file")))
 }
