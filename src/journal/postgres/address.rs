@@ -121,7 +121,9 @@ fn for_each_host(common: &Config, options: &mut Options) -> Result<Vec<Config>> 
             wrong("it names no host; for a local socket, add ?host=/var/run/postgresql")
         })?;
         let mut config = common.clone();
-        config.host(name).port(port.map_or(Ok(5432), |it| it.parse()).or(Err(wrong_value("port")))?);
+        config
+            .host(name)
+            .port(port.map_or(Ok(5432), |it| it.parse()).or(Err(wrong_value("port")))?);
         if let Some(address) = address {
             config.hostaddr(address.parse().map_err(|_| wrong_value("hostaddr"))?);
         } else if name.starts_with('/') {

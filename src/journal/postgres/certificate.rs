@@ -1,7 +1,9 @@
 //! What libpq accepts and rustls does not: certificates of version 1, and those that have their
 //! host only as the common name. PostgreSQL's own manual makes such certificates.
 
-use rustls::pki_types::{CertificateDer, ServerName, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime};
+use rustls::pki_types::{
+    CertificateDer, ServerName, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime,
+};
 use rustls::{CertificateError, Error};
 use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
 use x509_cert::der::{Decode, Encode, asn1::AnyRef};
@@ -58,7 +60,9 @@ impl Certificate {
         let key = &self.fields().subject_public_key_info;
         algorithms.iter().any(|it| {
             is(&key.algorithm, &it.public_key_alg_id())
-                && it.verify_signature(key.subject_public_key.raw_bytes(), message, signature).is_ok()
+                && it
+                    .verify_signature(key.subject_public_key.raw_bytes(), message, signature)
+                    .is_ok()
         })
     }
 

@@ -48,6 +48,8 @@ pub struct Postgres {
     unsynced: AtomicBool,
     /// The server has answered this host since the listener last looked, so it is awake.
     awake: AtomicBool,
+    /// The listener has reached the server in spite of the fault, so a pull may end that.
+    back: AtomicBool,
     closed: AtomicBool,
 }
 
@@ -79,6 +81,7 @@ impl Postgres {
             cache,
             unsynced: AtomicBool::new(false),
             awake: AtomicBool::new(false),
+            back: AtomicBool::new(false),
             closed: AtomicBool::new(false),
         };
         let format =

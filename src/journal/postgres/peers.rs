@@ -31,7 +31,7 @@ impl Peers for Postgres {
             let due = faulty || asked.is_none_or(|it| it.elapsed() >= self.poll);
             let awake = self.awake.swap(false, Relaxed);
             let news = match link {
-                Some(link) => self.has_news(link, due),
+                Some(link) => self.has_news(link, due).map(|news| news || faulty),
                 None if due || awake => self.listen().map(|new| link.replace(new).is_none()),
                 // A server that scales to zero hangs up, and a new connection would wake it.
                 None => {
@@ -43,7 +43,10 @@ impl Peers for Postgres {
                 *asked = Some(Instant::now());
             }
             match news {
-                Ok(true) => return true,
+                Ok(true) => {
+                    self.back.store(faulty, Relaxed);
+                    return true;
+                }
                 Ok(false) => {}
                 // One lost connection is no fault yet: a later round makes another.
                 Err(error) if link.take().is_none() => self.set_fault(Some(error)),
@@ -54,6 +57,11 @@ impl Peers for Postgres {
     }
 
     fn pull(&self) -> Result<()> {
+        // News from before the server fell silent would have every write wait for it a second time.
+        if let (false, Some(away @ Error::Away(_))) = (self.back.swap(false, Relaxed), self.fault())
+        {
+            return Err(away);
+        }
         let pull = |link: &Link, cursor: &mut Cursor| pull::pull(link, cursor, &self.cache);
         let pulled = self.with_link(&mut self.writer.lock(), pull);
         self.set_fault(pulled.clone().err());
@@ -104,14 +112,12 @@ impl Postgres {
     }
 
     fn has_news(&self, link: &Link, poll: bool) -> Result<bool> {
-        let faulty = self.fault().is_some();
         let payloads = link.notifications(if poll { Duration::ZERO } else { RETRY })?;
         let polled = poll.then(|| self.position(link)).transpose()?;
         let known = self.writer.lock().cursor.position.clone();
         // The payload of a change is its number, and this host's own are in the cache already.
         let unknown = |payload: &String| !payload.parse().is_ok_and(|it: i64| it <= known.head);
-        Ok(faulty
-            || payloads.iter().any(unknown)
+        Ok(payloads.iter().any(unknown)
             || polled.is_some_and(|it| it != (known.mark, known.sweeps, known.scrubs)))
     }
 }

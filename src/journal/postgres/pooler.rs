@@ -15,7 +15,8 @@ const ORDER: [usize; 10] = [0, 1, 1, 0, 0, 1, 0, 1, 1, 0];
 pub fn require_own_sessions(links: [&Link; 2]) -> Result<()> {
     let mut sessions = [None, None];
     for asker in ORDER {
-        let session = links[asker].text("SELECT pg_backend_pid() || ' ' || pg_postmaster_start_time()")?;
+        let session =
+            links[asker].text("SELECT pg_backend_pid() || ' ' || pg_postmaster_start_time()")?;
         let before = sessions[asker].replace(session);
         if before.is_some() && before != sessions[asker] || sessions[0] == sessions[1] {
             return Err(refused(format!(

@@ -83,7 +83,10 @@ fn versions(options: &mut Options) -> Result<Vec<&'static SupportedProtocolVersi
     Ok(versions)
 }
 
-fn own_certificate(options: &mut Options, provider: &CryptoProvider) -> Result<Option<CertifiedKey>> {
+fn own_certificate(
+    options: &mut Options,
+    provider: &CryptoProvider,
+) -> Result<Option<CertifiedKey>> {
     let (chain, path) = match (options.take("sslcert"), options.take("sslkey")) {
         (None, None) => return Ok(None),
         (Some(chain), Some(path)) => (read_certificates("sslcert", &chain)?, path),

@@ -72,7 +72,8 @@ impl Verifier {
         chain: &[CertificateDer<'_>],
         host: &ServerName<'_>,
     ) -> Result<(), Error> {
-        let by_alternative = ParsedCertificate::try_from(der).and_then(|it| verify_server_name(&it, host));
+        let by_alternative =
+            ParsedCertificate::try_from(der).and_then(|it| verify_server_name(&it, host));
         let common = Certificate::parse(der).and_then(|it| it.common_name_for(host));
         let (Err(_), Some(name)) = (&by_alternative, common) else { return by_alternative };
         let sent = Vec::from_iter([der].into_iter().chain(chain).filter_map(Certificate::parse));
@@ -130,7 +131,9 @@ impl ServerCertVerifier for Verifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         match version_1(certificate).and_then(|old| old.key()) {
-            Some(key) => verify_tls13_signature_with_raw_key(message, &key, signed, &self.algorithms),
+            Some(key) => {
+                verify_tls13_signature_with_raw_key(message, &key, signed, &self.algorithms)
+            }
             None => verify_tls13_signature(message, certificate, signed, &self.algorithms),
         }
     }

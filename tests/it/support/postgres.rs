@@ -25,6 +25,8 @@ pub fn sql(url: &str, statements: &str) -> Vec<String> {
 
 /// The URL of an empty schema on the common server.
 pub fn fresh_schema() -> String {
+    // A relay in front of it must share this thread's descriptors.
+    isolate_descriptors();
     let url = env::var("MEMMOUNT_TEST_POSTGRES").expect("run the tests with scripts/test");
     let schema = format!("test_{}", fastrand::u64(..));
     sql(&url, &format!("CREATE SCHEMA {schema}"));

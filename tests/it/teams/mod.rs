@@ -1,8 +1,11 @@
 //! One store on several hosts. The rest of the suite runs on PostgreSQL too, with one.
 
+mod addresses;
 mod checkouts;
 mod faults;
+mod idle;
 mod migrate;
+mod pooler;
 mod relay;
 mod setup;
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -24,6 +24,8 @@ pub enum Cut {
 struct State {
     closed: AtomicBool,
     deaf: AtomicBool,
+    frozen: AtomicBool,
+    requests: AtomicUsize,
     plan: Mutex<Option<(String, Cut)>>,
     streams: Mutex<Vec<TcpStream>>,
 }
@@ -55,6 +57,21 @@ impl Relay {
         self.state.plan.lock().unwrap().is_none()
     }
 
+    /// How often a client has sent something, as each does first on a new connection.
+    pub fn requests(&self) -> usize {
+        self.state.requests.load(SeqCst)
+    }
+
+    /// How many connections were made since the last were cut.
+    pub fn connections(&self) -> usize {
+        self.state.streams.lock().unwrap().len()
+    }
+
+    /// From now on, requests are lost, and the connections stay.
+    pub fn freeze(&self) {
+        self.state.frozen.store(true, SeqCst);
+    }
+
     /// From now on, notifications are lost.
     pub fn deafen(&self) {
         self.state.deaf.store(true, SeqCst);
@@ -75,6 +92,10 @@ impl State {
         let cut = Arc::new(Mutex::new(None));
         let (state, planned) = (self.clone(), cut.clone());
         pump(client.try_clone()?, server.try_clone()?, move |bytes| {
+            state.requests.fetch_add(1, SeqCst);
+            if state.frozen.load(SeqCst) {
+                return Some(false);
+            }
             let sent = String::from_utf8_lossy(bytes);
             let plan = state.plan.lock().unwrap().take_if(|(word, _)| sent.contains(&*word));
             *planned.lock().unwrap() = plan.map(|(_, cut)| cut);

@@ -8,13 +8,13 @@ use crate::support::*;
 
 plain_and_sealed!(hosts_that_start_at_once_share_one_store);
 
-fn password(url: &str) -> &str {
+pub fn password(url: &str) -> &str {
     url.split([':', '@']).nth(2).unwrap()
 }
 
 /// Fails with `word`, keeps the password to itself, and leaves no store behind.
 #[track_caller]
-fn assert_refused(backend: Backend, url: &str, word: &str) {
+pub fn assert_refused(backend: Backend, url: &str, word: &str) {
     let ws = unmounted(backend, url);
     let output = ws.start(&["serve"]);
     output.fails(1, word);
@@ -76,7 +76,6 @@ fn each_wrong_address_has_its_own_error() {
         (url.replace('@', "@more@"), "more than one @"),
         (url.replace(&format!(":{port}/"), ":port/"), "invalid value for option `port`"),
         (format!("{url}&password=a&{}=c", password(&url)), "unknown option"),
-        ("postgres://localhost/db?password=a@b".into(), "@ in its options"),
         (format!("{url}&sslmode=yes"), "sslmode is unknown"),
         (format!("{url}&sslmode=require"), "does not support TLS"),
         (url.replace(&format!(":{port}/"), &format!(":{unused}/")), "cannot be reached"),
@@ -122,51 +121,6 @@ fn privileges_and_formats_are_checked() {
     assert_refused(Backend::Postgres, &url, "upgrade memmount");
     owner.unmount();
     owner.run(&["mount"]).fails(1, "upgrade memmount");
-}
-
-#[test]
-fn certificates_are_verified_where_sslmode_says_so() {
-    let server = Server::new();
-    let folder = server.folder().display();
-    server.stop();
-    Workspace::new(Backend::Memory).sh(&format!(
-        "cd {folder}; new() {{ openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \\
-             -subj /CN=$1 -keyout $1.key -out $1.crt \"${{@:2}}\"; }}
-         new ca; new stranger
-         new server -CA ca.crt -CAkey ca.key -addext subjectAltName=DNS:localhost \\
-             -addext basicConstraints=CA:FALSE
-         chown --reference data *.key; sed -i 's/^host /hostssl /' data/pg_hba.conf"
-    ));
-    let serve = |name: &str| {
-        let files = ["cert", "key"]
-            .map(|kind| format!("ssl_{kind}_file={folder}/{name}.{}", kind.replace("cert", "crt")));
-        server.start(&["ssl=on", &files[0], &files[1]]);
-    };
-    let url = |host: &str, mode: &str, root: &str| {
-        let root =
-            if root.is_empty() { root.into() } else { format!("&sslrootcert={folder}/{root}") };
-        format!("{}?sslmode={mode}{root}", server.url.replace("127.0.0.1", host))
-    };
-    let works = |url: String| hosts::<1>(Backend::Postgres, &url)[0].create("a.md", &url[30..]);
-    serve("server");
-    works(server.url.clone());
-    works(url("127.0.0.1", "require", ""));
-    works(url("127.0.0.1", "verify-ca", "ca.crt"));
-    works(url("localhost", "verify-full", "ca.crt"));
-    for (wrong, word) in [
-        (url("localhost", "disable", ""), "pg_hba.conf"),
-        (url("127.0.0.1", "verify-full", "ca.crt"), "not valid for name"),
-        (url("localhost", "verify-full", ""), "certificate is not trusted"),
-        (url("localhost", "verify-ca", "stranger.crt"), "certificate is not trusted"),
-        (url("localhost", "require", "stranger.crt"), "certificate is not trusted"),
-        (url("localhost", "verify-ca", ""), "needs sslrootcert"),
-        (url("localhost", "verify-full", "port"), "holds no certificate"),
-    ] {
-        assert_refused(Backend::Postgres, &wrong, word);
-    }
-    server.stop();
-    serve("stranger");
-    works(url("localhost", "verify-ca", "stranger.crt"));
 }
 
 #[test]
