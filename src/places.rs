@@ -73,9 +73,10 @@ pub fn temporary(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
 }
 
 /// A new file with the owner and the mode of `old`, to take its place. None if no new file can:
-/// `old` has hard links, or belongs to someone else.
+/// `old` has hard links, belongs to someone else, or is a pipe or a device.
 pub fn stand_in(place: &Path, old: &Metadata) -> Option<NamedTempFile> {
-    let new = temporary(&place.with_file_name(""), 0o600).ok().filter(|_| old.nlink() == 1)?;
+    let is_plain = old.is_file() && old.nlink() == 1;
+    let new = is_plain.then(|| temporary(&place.with_file_name(""), 0o600))?.ok()?;
     std::os::unix::fs::fchown(&new, Some(old.uid()), Some(old.gid())).ok()?;
     new.as_file().set_permissions(old.permissions()).ok().map(|()| new)
 }
@@ -93,6 +94,7 @@ pub fn rewrite(path: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> {
                 new.as_file().sync_all()?;
                 new.persist(&place)?;
             }
+            None if !old.is_file() => same.write_all(bytes)?,
             None => same.write_all(bytes).and_then(|()| same.set_len(bytes.len() as u64))?,
         }
         anyhow::Ok(())

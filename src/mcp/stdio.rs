@@ -18,6 +18,7 @@ use tokio::sync::{Notify, mpsc};
 pub struct Stdio {
     messages: mpsc::Receiver<ClientJsonRpcMessage>,
     /// The tool call that must be answered before the next message is read, or the input ends.
+    /// A ping or a cancellation waits for it too.
     running: Option<RequestId>,
     answered: Arc<Notify>,
 }
@@ -52,13 +53,19 @@ fn parse(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
     }
 }
 
-/// Answers a request that cannot be read. Anything without an id expects no answer.
+/// Answers a request that cannot be read, or each of a batch. Without an id there is no answer.
 fn refuse(line: &[u8], cause: &serde_json::Error) {
     let line = String::from_utf8_lossy(line);
-    if let Ok(Envelope { id: Some(id), result: None, error: None }) = serde_json::from_str(&line) {
+    let batch = serde_json::from_str::<Vec<&RawValue>>(&line);
+    let texts = batch.map_or(vec![&*line], |it| it.into_iter().map(RawValue::get).collect());
+    for text in texts {
+        let Ok(Envelope { id: Some(id), result: None, error: None }) = serde_json::from_str(text)
+        else {
+            continue;
+        };
         let message = format!(
-            "The request cannot be read, so nothing was done: {cause}. It must be JSON-RPC in valid \
-             Unicode; a text that ends in half an emoji is not."
+            "The request cannot be read, so nothing was done: {cause}. It must be one JSON-RPC \
+             message in valid Unicode; a batch, or a text that ends in half an emoji, is not."
         );
         let error = json!({"code": ErrorCode::INVALID_REQUEST, "message": message});
         // As it came, since it may be the id that cannot be read.

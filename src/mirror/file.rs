@@ -71,8 +71,9 @@ pub fn replace(path: &Path, old: &Found, new: &str) -> anyhow::Result<bool> {
     let mut file = match old {
         Found::Text(text, found) => match places::stand_in(path, found) {
             Some(file) => file,
+            // Such a file can only be written in place, with no look at what was displaced.
             None if holds(path, text) => {
-                return places::rewrite(path, new.as_bytes(), 0).map(|()| true);
+                return places::rewrite(path, new.as_bytes(), 0o666).map(|()| true);
             }
             None => return Ok(false),
         },

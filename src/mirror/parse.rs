@@ -123,7 +123,7 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
     });
     let mut lines = Lines { all: offsets.collect(), taken: 0 };
     let (mut found, mut quoting) = (None, Quoting::default());
-    let (mut conflict, mut has_stray_stamp, mut has_own_tag) = (None, false, false);
+    let (mut conflict, mut has_stray_stamp, mut saw_users_tag) = (None, false, false);
     // Beside a section that memmount wrote, one without a stamp is the user's example.
     let has_stamp = body.lines().any(|line| line.starts_with(STAMP_START));
     let mut unstamped = None;
@@ -143,7 +143,7 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
             Line::Marker if raw.starts_with('>') => conflict.take().map_or(Ok(()), Err)?,
             Line::Stamp(_) => has_stray_stamp = true,
             // What is left of a section whose start is gone, or that was closed too early.
-            Line::Close | Line::EndBlock if has_stray_stamp || !has_own_tag => {
+            Line::Close | Line::EndBlock if has_stray_stamp || !saw_users_tag => {
                 return Err(
                     lines.fault("a tag outside the section; move it in, or quote it as code")
                 );
@@ -151,7 +151,8 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
             _ => {}
         }
         // Unless this line began the section, which has been read since.
-        has_own_tag |= number == lines.taken && raw.contains("<memor");
+        saw_users_tag |=
+            number == lines.taken && ["<memory", "<memories"].iter().any(|it| raw.contains(it));
     }
     if let Some((line, form)) = unstamped.filter(|_| found.is_none()) {
         lines.taken = line;

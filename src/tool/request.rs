@@ -236,7 +236,11 @@ impl Fields {
             }
         };
         let target = self.target(path)?;
-        strays::check(self.name(), &self.strays(), |name| self.get(name).map(|it| it != ""))?;
+        strays::check(self.name(), &self.strays(), |name| match self.get(name) {
+            None => strays::Sent::Missing,
+            Some(value) if value == "" => strays::Sent::Empty,
+            Some(_) => strays::Sent::Filled,
+        })?;
         Ok(Command::Edit(Edit { target, kind }))
     }
 }

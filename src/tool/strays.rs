@@ -59,26 +59,30 @@ pub fn foreign_to(command: &str) -> &'static [&'static str] {
     }
 }
 
-/// Refuses an edit that one of `strays` casts doubt on. `has` says whether a field was sent.
-/// `sent` tells whether a field has a value, and nothing if it is missing.
-pub fn check(
-    command: &str,
-    strays: &[Stray],
-    sent: impl Fn(&str) -> Option<bool>,
-) -> Result<(), Refusal> {
+/// What a request has in one of its fields.
+#[derive(PartialEq, Eq)]
+pub enum Sent {
+    Missing,
+    Empty,
+    Filled,
+}
+
+/// Refuses an edit that one of `strays` casts doubt on.
+pub fn check(command: &str, strays: &[Stray], sent: impl Fn(&str) -> Sent) -> Result<(), Refusal> {
     let is_guard = |stray: &&Stray| stray.mentions(&GUARDS) || stray.name.contains("256");
     let mut filled = strays.iter().filter(|stray| !stray.is_blank);
-    if let Some(stray) = filled.clone().find(is_guard).filter(|_| sent("if_sha256") != Some(true)) {
+    if let Some(stray) = filled.clone().find(is_guard).filter(|_| sent("if_sha256") != Sent::Filled)
+    {
         return Err(
             stray.refuse(command, "To change a file only if it has a hash, use `if_sha256`")
         );
     }
     let (suspect, advice) = match command {
-        "str_replace" if sent("new_str") == Some(false) => (
+        "str_replace" if sent("new_str") == Sent::Empty => (
             filled.find(|stray| stray.mentions(&TEXTS)),
             "Put the new text in `new_str`, or leave that field out to delete `old_str`",
         ),
-        "str_replace" if sent("new_str").is_none() => (
+        "str_replace" if sent("new_str") == Sent::Missing => (
             strays.iter().find(|stray| !stray.is_foreign).or(filled.next()),
             "Put the new text in `new_str`; an empty `new_str` deletes `old_str`",
         ),

@@ -96,15 +96,16 @@ fn mcp_calls_that_are_sent_at_once_run_in_order_and_all_get_a_reply() {
         request(52, "no/such", json!({})),
         r#"{"id": 53}"#.into(),
         "not JSON".into(),
-        call(54, view(A)),
+        format!("[{},{}]", call(54, view(A)), call(55, view(A))),
+        call(56, view(A)),
     ]);
     std::fs::write(ws.root.join("input"), lines.join("\r\n")).unwrap();
     let replies = ws.sh("memmount mcp < input");
     let replies = replies.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let replies = BTreeMap::from_iter(replies.map(|reply| (reply["id"].as_u64().unwrap(), reply)));
-    assert!(replies.keys().copied().eq(0..55), "{:?}", replies.keys());
+    assert!(replies.keys().copied().eq(0..57), "{:?}", replies.keys());
     for (id, reply) in replies {
-        assert_eq!(reply.get("error").is_some(), (50..54).contains(&id), "{reply}");
+        assert_eq!(reply.get("error").is_some(), (50..56).contains(&id), "{reply}");
         assert_ne!(reply["result"]["isError"], true);
     }
     assert_eq!(ws.read("a.md"), "49");
@@ -144,6 +145,9 @@ fn import_and_export_keep_dates_and_skip_what_is_no_note() {
         "2020-02-02\n".repeat(2)
     );
     assert_eq!(ws.sh("memmount export /memories/memories/a.md --to -"), "text\n");
+    let piped = "mkfifo pipe; timeout 9 cat pipe > got &
+                 memmount export /memories/memories/a.md --to pipe --force; wait; test -p pipe";
+    assert_eq!(ws.sh(&format!("({piped}) > /dev/null; cat got")), "text\n");
     assert!(
         ws.sh("memmount export --to -; test ! -e ./-").starts_with("# Memories in `/memories`\n")
     );

@@ -1,6 +1,7 @@
 //! Where the server is, and how to connect to each of its hosts.
 
 use std::error::Error as _;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -65,8 +66,7 @@ impl Address {
             seconds => Duration::from_secs(seconds.max(2).unsigned_abs().into()),
         };
         let (mode, tls) = tls::connector(&mut options)?;
-        // The driver's limit is for each address of a name, so a dead first one leaves time.
-        config.connect_timeout(patience / 2).ssl_mode(mode).notice_callback(drop);
+        config.connect_timeout(patience).ssl_mode(mode).notice_callback(drop);
         let configs = for_each_host(&config, &mut options)?;
         options.finish()?;
         let host = |config| Host { config, tls: tls.clone(), patience };
@@ -129,6 +129,10 @@ fn for_each_host(common: &Config, options: &mut Options) -> Result<Vec<Config>> 
         } else if name.starts_with('/') {
             // As in libpq: a server has no TLS on its socket.
             config.ssl_mode(SslMode::Disable);
+        } else if let (Err(_), Some(limit)) = (name.parse::<IpAddr>(), common.get_connect_timeout())
+        {
+            // The driver's limit is for each address of a name, so a dead first one leaves time.
+            config.connect_timeout(*limit / 2);
         }
         Ok(config)
     };

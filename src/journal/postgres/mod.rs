@@ -47,9 +47,9 @@ pub struct Postgres {
     /// The cache holds something that the server does not, and that is not synced.
     unsynced: AtomicBool,
     /// The server has answered this host since the listener last looked, so it is awake.
-    awake: AtomicBool,
+    has_answered: AtomicBool,
     /// The listener has reached the server in spite of the fault, so a pull may end that.
-    back: AtomicBool,
+    has_reconnected: AtomicBool,
     closed: AtomicBool,
 }
 
@@ -80,8 +80,8 @@ impl Postgres {
             fault: Mutex::default(),
             cache,
             unsynced: AtomicBool::new(false),
-            awake: AtomicBool::new(false),
-            back: AtomicBool::new(false),
+            has_answered: AtomicBool::new(false),
+            has_reconnected: AtomicBool::new(false),
             closed: AtomicBool::new(false),
         };
         let format =
@@ -109,7 +109,7 @@ impl Postgres {
         let link = writer.link.take().map_or_else(|| Link::open(&self.address), Ok)?;
         let value = work(&link, &mut writer.cursor).inspect_err(|_| writer.has_turn = false)?;
         writer.link = Some(link);
-        self.awake.store(true, Relaxed);
+        self.has_answered.store(true, Relaxed);
         Ok(value)
     }
 

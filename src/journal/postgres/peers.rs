@@ -29,10 +29,14 @@ impl Peers for Postgres {
                 thread::sleep(RETRY);
             }
             let due = faulty || asked.is_none_or(|it| it.elapsed() >= self.poll);
-            let awake = self.awake.swap(false, Relaxed);
+            let is_awake = self.has_answered.swap(false, Relaxed);
             let news = match link {
                 Some(link) => self.has_news(link, due).map(|news| news || faulty),
-                None if due || awake => self.listen().map(|new| link.replace(new).is_none()),
+                None if due || is_awake => self.listen().map(|new| {
+                    *link = Some(new);
+                    // There may have been news while nothing listened.
+                    true
+                }),
                 // A server that scales to zero hangs up, and a new connection would wake it.
                 None => {
                     thread::sleep(RETRY);
@@ -44,7 +48,7 @@ impl Peers for Postgres {
             }
             match news {
                 Ok(true) => {
-                    self.back.store(faulty, Relaxed);
+                    self.has_reconnected.store(faulty, Relaxed);
                     return true;
                 }
                 Ok(false) => {}
@@ -58,7 +62,8 @@ impl Peers for Postgres {
 
     fn pull(&self) -> Result<()> {
         // News from before the server fell silent would have every write wait for it a second time.
-        if let (false, Some(away @ Error::Away(_))) = (self.back.swap(false, Relaxed), self.fault())
+        if let (false, Some(away @ Error::Away(_))) =
+            (self.has_reconnected.swap(false, Relaxed), self.fault())
         {
             return Err(away);
         }

@@ -78,11 +78,14 @@ impl Verifier {
         let (Err(_), Some(name)) = (&by_alternative, common) else { return by_alternative };
         let sent = Vec::from_iter([der].into_iter().chain(chain).filter_map(Certificate::parse));
         let mut roots = self.roots().filter(|root| sent.iter().any(|it| it.names_as_issuer(root)));
+        // Such a one might limit names.
+        let has_unreadable = sent.len() != 1 + chain.len();
         if !covers(&name, host) {
             Err(distrust(format!("it is for {name:?}, and not valid for name {:?}", host.to_str())))
+        } else if has_unreadable {
+            Err(distrust("its chain cannot be read, so it needs a subjectAltName".into()))
         // rustls holds an authority to its limits only for alternative names.
-        } else if sent.len() <= chain.len()
-            || sent.iter().any(Certificate::limits_names)
+        } else if sent.iter().any(Certificate::limits_names)
             || roots.any(|root| root.limits_names())
         {
             Err(distrust("its authority limits names, so it needs a subjectAltName".into()))

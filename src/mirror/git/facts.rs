@@ -47,6 +47,13 @@ impl<'a> Changes<'a> {
         self.facts[index].1.is_none()
     }
 
+    /// Whether `section` has every line that the base has in the memory of this fact.
+    pub fn has_seen_base(&self, index: usize, section: &Section) -> bool {
+        let path = self.facts[index].0;
+        let seen = worded_lines(section.text(path).unwrap_or_default().as_bytes());
+        self.base.get(path).is_none_or(|text| worded_lines(text).is_subset(&seen))
+    }
+
     /// For each fact, whether it comes from the changes between `base` and `new`. Any of their
     /// lines may, since a memory that was deleted meanwhile comes back whole.
     pub fn brought_by(&self, base: &Section, new: &Section) -> Vec<bool> {

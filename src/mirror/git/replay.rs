@@ -82,10 +82,16 @@ pub fn repeated(changes: &Changes<'_>, nodes: &[Node], may_copy: bool) -> Vec<bo
         let original = most(&|node, it| {
             may_copy && !node.is_ancestor && it.has_turned && it.holds == incoming.holds
         });
-        // A merge kept a deleted memory for its new lines. Those protect it from a copy of that
-        // delete, so one that gets past them was made by someone who had seen them.
-        let was_outweighed = changes.is_path(index) && taken.holds && taken.turns % 2 == 0;
-        if was_outweighed && !incoming.holds {
+        // New lines outweighed the taken delete. They protect the memory from a copy of it, so a
+        // delete that gets past them was made by someone who had seen them.
+        let was_kept_by_merge = taken.holds && taken.turns % 2 == 0;
+        let deleted_the_same = |(node, states): (&Node, &Vec<State>)| {
+            let mut before = node.parents.iter().flat_map(|parent| &nodes[*parent].section);
+            let is_delete = node.is_taken && states[index].has_turned && !states[index].holds;
+            is_delete && before.any(|section| changes.has_seen_base(index, section))
+        };
+        let is_delete = changes.is_path(index) && !incoming.holds;
+        if is_delete && (was_kept_by_merge || !nodes.iter().zip(&states).any(deleted_the_same)) {
             return false;
         }
         (1..=taken.turns).contains(&original.unwrap_or(incoming).turns.min(incoming.turns))

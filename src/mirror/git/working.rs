@@ -38,7 +38,12 @@ impl Follower<'_> {
         let Some(blob) = file.stored_blob()? else {
             // A shared store pauses on a stamp that it does not know.
             let is_edit = is_known || section.stamp.is_none() || self.store.is_shared();
-            return Ok(if is_edit { Source::Edit } else { Source::Unknown });
+            return Ok(match () {
+                () if is_edit => Source::Edit,
+                // The merge driver stamped it, and a person edited that before a round saw it.
+                () if self.has_popped() => Source::MergedStash,
+                () => Source::Unknown,
+            });
         };
         let last_stamp = self.inbound.last(self.store)?.map(|(stamp, _)| stamp);
         let (is_staged, absorbed) = (file.is_untouched(), Some(state_of(&section.contents())));

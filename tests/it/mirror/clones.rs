@@ -17,6 +17,8 @@ at_every_pace!(
     an_edit_that_git_did_not_precede_takes_an_earlier_one_back,
     an_edit_counts_though_an_autostash_merged_it_at_once,
     a_second_delete_counts_after_new_lines_outweighed_the_first,
+    a_second_delete_counts_after_a_rebase_dropped_the_first,
+    a_delete_counts_right_after_a_stash_was_merged,
     a_deleted_memory_that_both_kept_under_two_names_is_one,
     an_edit_back_to_an_earlier_text_counts_though_git_took_it_at_once,
     committing_what_was_staged_earlier_takes_nothing_back,
@@ -237,6 +239,31 @@ fn a_second_delete_counts_after_new_lines_outweighed_the_first(project: &Project
     mate.delete("z.md");
     mate.commit();
     assert_settled(project, &mate, "a.md=a1 m.md=1,2,3");
+}
+
+fn a_second_delete_counts_after_a_rebase_dropped_the_first(project: &Project) {
+    let mate = project.teammate();
+    project.delete("z.md");
+    project.put("a.md", "a2\n");
+    project.commit();
+    mate.put("z.md", "z1\nnews\n");
+    mate.commit();
+    project.pull(&mate, "--rebase");
+    project.expect("a.md=a2 m.md=1,2,3 z.md=z1,news");
+    mate.delete("z.md");
+    mate.commit();
+    assert_settled(project, &mate, "a.md=a2 m.md=1,2,3");
+}
+
+fn a_delete_counts_right_after_a_stash_was_merged(project: &Project) {
+    let mate = project.teammate();
+    mate.put("z.md", "z2\n");
+    mate.commit();
+    project.put("a.md", "a2\n");
+    project.synced();
+    let pull = format!("git pull -q --rebase --autostash {} main", mate.root.display());
+    project.script(&format!("{pull}; sed -i '/m.md\">$/,/^<.memory>$/d' AGENTS.md"));
+    project.expect("a.md=a2 z.md=z2");
 }
 
 fn a_deleted_memory_that_both_kept_under_two_names_is_one(project: &Project) {
