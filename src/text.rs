@@ -73,3 +73,9 @@ pub fn some(names: impl IntoIterator<Item = impl ToString>) -> String {
         more => format!("{shown} and {more} more"),
     }
 }
+
+/// A path as one word of a command that the user is told to run.
+pub fn shell_word(path: &std::path::Path) -> String {
+    let path = path.to_string_lossy();
+    shlex::try_quote(&path).unwrap_or_default().into_owned()
+}

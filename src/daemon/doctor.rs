@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 
 use super::config::{Backend, Config};
 use super::workspace::{CONFIG, DATABASE, Workspace};
-use super::{Flags, setup};
+use super::{Flags, mountpoint, setup};
 use crate::control::Status;
 use crate::journal::Sqlite;
 use crate::journal::postgres::{self, Address};
@@ -48,18 +48,21 @@ pub fn diagnose(workspace: &Workspace, status: Option<&Status>) -> Vec<Finding> 
         finding("FUSE", fuse, mount::check_device().map(|()| "/dev/fuse opens")),
         finding("fusermount3", fuse && mount::needs_helper(), helper),
     ];
+    let has_fuse = findings.iter().all(|it| it.verdict != Verdict::Fault);
     match config {
-        Ok(config) => findings.extend(diagnose_set_up(config, status)),
+        Ok(config) => findings.extend(diagnose_set_up(config, status, has_fuse)),
         Err(error) => findings.push(finding("config", true, Err(error))),
     }
     findings
 }
 
-fn diagnose_set_up(config: Config, status: Option<&Status>) -> Vec<Finding> {
+fn diagnose_set_up(config: Config, status: Option<&Status>, has_fuse: bool) -> Vec<Finding> {
     let dead = mount::is_dead(&config.mountpoint);
+    let valid = check_config(&config, dead);
+    let wants_trial = config.fuse && has_fuse && valid.is_ok();
     let mut findings = vec![
-        finding("config", true, check_config(&config, dead)),
-        finding("mount", true, check_mount(&config, dead, status)),
+        finding("config", true, valid),
+        finding("mount", true, check_mount(&config, dead, wants_trial, status)),
         check_keyring(&config, status.is_some()),
         finding("mirror", true, check_mirror(&config, status)),
     ];
@@ -94,16 +97,22 @@ fn check_config(config: &Config, dead_mount: bool) -> anyhow::Result<&'static st
 fn check_mount(
     config: &Config,
     dead: bool,
+    wants_trial: bool,
     status: Option<&Status>,
 ) -> anyhow::Result<&'static str> {
     ensure!(
         !dead,
-        "{0} is a dead mount\nRun `memmount mount`, or `fusermount3 -uz {0}`.",
-        config.mountpoint.display()
+        "{} is a dead mount\nRun `memmount mount`, or `{}`.",
+        config.mountpoint.display(),
+        mount::clearing_command(&config.mountpoint)
     );
     Ok(match status.map(|status| status.mountpoint.is_some()) {
         Some(true) => "it is mounted",
         Some(false) => "the daemon serves without one",
+        None if wants_trial => {
+            mountpoint::try_out(&config.mountpoint)?;
+            "the daemon is not running, and a trial mount works"
+        }
         None => "the daemon is not running, and no dead mount is left",
     })
 }

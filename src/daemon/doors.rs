@@ -25,6 +25,8 @@ use crate::{git, personal, text};
 pub struct Doors {
     pub config: Config,
     fuse: bool,
+    /// Why there is no mount, although the set-up asks for one.
+    without_fuse: Option<String>,
     pub store: Arc<Store>,
     pub keys: Option<Keys>,
     pub joint: Arc<Joint>,
@@ -40,12 +42,13 @@ pub struct Open(Arc<Doors>);
 impl Doors {
     pub(super) fn open(
         config: Config,
-        fuse: bool,
+        without_fuse: Option<String>,
         missing: Missing,
         events: Sender<Event>,
         offer: &Offer,
         tell: Tell<'_>,
     ) -> anyhow::Result<Open> {
+        let fuse = config.fuse && without_fuse.is_none();
         let plain = config.plain_files().map(resolved).transpose()?;
         let covered = fuse && plain == Some(resolved(&config.mountpoint)?);
         let exposed = fuse && !covered;
@@ -71,6 +74,7 @@ impl Doors {
         let doors = Self {
             config,
             fuse,
+            without_fuse,
             store,
             keys: storage.keys,
             joint,
@@ -156,6 +160,8 @@ impl Host for Doors {
         let (config, totals) = (&self.config, self.store.tree().totals());
         let unwritable = self.store.check_writable().err().map(|error| error.to_string());
         let plain_files = self.folder.as_ref().and_then(|folder| folder.problem());
+        let unmounted = self.without_fuse.as_ref();
+        let unmounted = unmounted.map(|why| format!("not mounted: {}", why.replace('\n', ". ")));
         Ok(Status {
             running: true,
             pid: Some(std::process::id()),
@@ -173,6 +179,7 @@ impl Host for Doors {
             personal: self.joint.shown().map(|workspace| workspace.root),
             warnings: [
                 unwritable,
+                unmounted,
                 plain_files,
                 self.store.history_warning(),
                 self.conflicts.warning(),

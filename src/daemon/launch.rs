@@ -4,8 +4,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::thread;
 
 use anyhow::{Context, anyhow};
@@ -39,12 +38,8 @@ pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::R
     if log.metadata()?.len() > MAX_LOG {
         log.set_len(0)?;
     }
-    let mut command = Command::new(std::env::current_exe()?);
-    command
-        .arg0("memmount")
-        .arg("daemon")
-        .env_remove(PASSPHRASE_VARIABLE)
-        .current_dir(&workspace.root);
+    let mut command = crate::program::command();
+    command.arg("daemon").env_remove(PASSPHRASE_VARIABLE).current_dir(&workspace.root);
     // It outlives the agent that may have started it, and what it runs is not that agent's work.
     for marker in crate::process::markers() {
         command.env_remove(marker);
@@ -78,6 +73,8 @@ pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::R
 /// The `main` of the process that [`launch`] starts.
 pub fn run_launched() -> anyhow::Result<()> {
     rustix::process::setsid()?;
+    // Or `ps` and `pgrep` would know it as `exe`.
+    _ = std::fs::write("/proc/self/comm", "memmount");
     let flags: Flags = serde_json::from_reader(io::stdin())?;
     // The launcher may have been interrupted, which is no reason to stop.
     let report = |report: Report| _ = writeln!(io::stdout(), "{}", serde_json::json!(report));

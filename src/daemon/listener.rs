@@ -29,7 +29,7 @@ pub struct Listener {
     serve: Option<Serve>,
 }
 
-fn bind_private(address: &Path) -> io::Result<UnixListener> {
+pub fn bind_private(address: &Path) -> io::Result<UnixListener> {
     let (family, kind) = (AddressFamily::UNIX, SocketType::STREAM);
     let socket = rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC, None)?;
     // Before the bind, so that there is no moment in which others could connect.

@@ -53,14 +53,23 @@ fn wait_for(
     }
 }
 
-/// Takes the store's lock. It waits for a daemon that is starting or stopping.
-pub fn take_store() -> anyhow::Result<StoreLock> {
-    let may_wait = || match Control::connect(Path::new(CONTROL_SOCKET)).map(|mut it| it.status()) {
+/// Gives up once a daemon answers. One that is starting or stopping is waited for.
+fn may_wait() -> anyhow::Result<()> {
+    match Control::connect(Path::new(CONTROL_SOCKET)).map(|mut it| it.status()) {
         Ok(Ok(_)) => Err(AlreadyRunning.into()),
         _ => Ok(()),
-    };
+    }
+}
+
+/// Keeps a daemon from starting, and creates nothing.
+pub fn take_folder() -> anyhow::Result<File> {
     let folder = File::open(".").context("cannot open the workspace")?;
     // NFS locks no folders.
     _ = wait_for(&folder, "./", may_wait)?;
+    Ok(folder)
+}
+
+pub fn take_store() -> anyhow::Result<StoreLock> {
+    let folder = take_folder()?;
     Ok(StoreLock { _files: [take(LOCK, may_wait)?, folder] })
 }

@@ -4,6 +4,7 @@ mod adoption;
 mod backend;
 mod config;
 mod conflicts;
+mod disk;
 mod doctor;
 mod doors;
 pub mod git_guard;
@@ -78,6 +79,7 @@ impl Daemon {
         let workspace = Workspace::here()?;
         workspace.create()?;
         let lock = lock::take_store()?;
+        disk::check_sockets(&workspace)?;
         migrate::switch(&workspace)?;
         let saved = Config::load(&workspace)?;
         let config = flags.apply(&saved)?;
@@ -86,7 +88,7 @@ impl Daemon {
         mount::clear_dead(&saved.mountpoint)?;
         setup::check_places(&config)?;
         let (protection, fuse) =
-            (Protection::new(&config.protect)?, config.fuse && !flags.without_fuse);
+            (Protection::new(&config.protect)?, config.fuse && flags.without_fuse.is_none());
         if fuse {
             mount::check_device()
                 .and_then(|()| if mount::needs_helper() { mount::check_helper() } else { Ok(()) })
@@ -105,16 +107,15 @@ impl Daemon {
             [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
         let mut lookout = Lookout::new()?;
         if let Err(error) = lookout.start(sender.clone()) {
-            tell(format!(
-                "Cannot watch {STATE} ({error}), so stop memmount before you remove that. Raise \
-                 fs.inotify.max_user_instances."
-            ));
+            let why = crate::inotify::explain(&error);
+            tell(format!("Cannot watch {STATE}, so stop memmount before you remove that: {why}."));
         }
         lookout.watch(&config.socket);
         let offer = flags.offer(&config);
         // Someone who types `mount` can say what became of the folder. An agent cannot.
         let missing = if flags.fuse == Some(true) { Missing::Refuse } else { Missing::Remake };
-        let doors = Doors::open(config, fuse, missing, sender.clone(), &offer, tell)?;
+        let doors =
+            Doors::open(config, flags.without_fuse.clone(), missing, sender.clone(), &offer, tell)?;
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);
         let joint = doors.joint.clone();

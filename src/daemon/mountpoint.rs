@@ -6,7 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
-use super::git_guard;
+use super::{git_guard, lock};
+use crate::mount;
+use crate::places::followed;
 
 const READ_ONLY: u32 = 0o500;
 
@@ -20,6 +22,23 @@ pub fn prepare(dir: &Path) -> anyhow::Result<()> {
          Move it aside, mount, and then bring them in with `memmount import`."
     );
     Ok(())
+}
+
+/// Mounts at `dir` for a moment, and leaves it as it was.
+pub fn try_out(dir: &Path) -> anyhow::Result<()> {
+    let _no_daemon = lock::take_folder()?;
+    mount::clear_dead(dir)?;
+    let dir = &followed(dir)?;
+    let missing = Vec::from_iter(dir.ancestors().take_while(|it| it.symlink_metadata().is_err()));
+    let shielded = is_shielded(dir);
+    make_writable(dir);
+    let made = fs::create_dir_all(dir).with_context(|| {
+        format!("cannot make {}; name another folder with `memmount mount DIR`", dir.display())
+    });
+    let outcome = made.and_then(|()| mount::try_out(dir));
+    missing.into_iter().for_each(|made| _ = fs::remove_dir(made));
+    drop(shielded.then(|| Shield(File::open(dir).ok())));
+    outcome
 }
 
 /// Keeps plaintext from being saved in the mount point of an encrypted store while it is not
@@ -45,8 +64,12 @@ impl Drop for Shield {
     }
 }
 
+fn is_shielded(dir: &Path) -> bool {
+    dir.metadata().is_ok_and(|found| found.permissions().mode() & 0o777 == READ_ONLY)
+}
+
 pub fn make_writable(dir: &Path) {
-    if dir.metadata().is_ok_and(|found| found.permissions().mode() & 0o777 == READ_ONLY) {
+    if is_shielded(dir) {
         _ = fs::set_permissions(dir, Permissions::from_mode(0o700));
     }
 }

@@ -44,9 +44,9 @@ pub struct Flags {
     pub socket: Option<PathBuf>,
     #[arg(skip)]
     pub fuse: Option<bool>,
-    /// FUSE does not work here. This start only serves, and the next one tries again.
+    /// Why FUSE does not work here. This start only serves, and the next one tries again.
     #[arg(skip)]
-    pub without_fuse: bool,
+    pub without_fuse: Option<String>,
     /// A passphrase or a recovery key.
     #[arg(skip)]
     pub secret: Option<Secret>,

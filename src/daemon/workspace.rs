@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
+use super::disk;
 use crate::places::absolute;
 
 /// These are relative to the workspace, which is the daemon's working directory, so that it can
@@ -57,6 +58,13 @@ impl Workspace {
             "{state} is not a folder of your own\nIf it came with a clone, remove it."
         );
         ensure!(
+            found.mode() & 0o777 != 0o777,
+            "{state} has mode 777, and must have 700\n\
+             If it came with a clone, remove it. If you made it, run `chmod 700 {state}`.\n\
+             If that changes nothing, this file system keeps no modes. {}",
+            disk::remedy(self)
+        );
+        ensure!(
             found.mode() & 0o777 == 0o700,
             "{state} has mode {:o}, and must have 700\n\
              If you made it, run `chmod 700 {state}`. If it came with a clone, remove it.",
@@ -71,11 +79,25 @@ impl Workspace {
         _ = DirBuilder::new().recursive(true).mode(0o700).create(&self.root);
         match DirBuilder::new().mode(0o700).create(&state) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => self.check_private()?,
-            result => result.with_context(|| format!("cannot create {}", state.display()))?,
+            result => {
+                result.with_context(|| format!("cannot create {}", state.display()))?;
+                self.check_new().inspect_err(|_| _ = fs::remove_dir(&state))?;
+            }
         }
         // A full disk must not keep the memories from being read.
         _ = fs::File::create_new(state.join(".gitignore")).map(|mut file| file.write_all(b"*\n"));
         Ok(())
+    }
+
+    /// Whether the file system can hold the folder that was just made on it.
+    fn check_new(&self) -> anyhow::Result<()> {
+        ensure!(
+            self.check_private().is_ok(),
+            "no folder in {} can be private, as on a Windows drive or a shared folder\n{}",
+            self.root.display(),
+            disk::remedy(self)
+        );
+        disk::check_sockets(self)
     }
 
     /// Replaces a file in `.memmount/` in one step that survives a power loss.

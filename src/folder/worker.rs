@@ -111,10 +111,8 @@ impl Worker {
             Some(format!("skipped {path} ({reason}){more}; fix that, or move it away"))
         } else {
             let (dir, fault) = (self.disk.dir.display(), self.watch.fault.as_ref()?);
-            Some(format!(
-                "cannot watch {dir} ({fault}), so edits there may wait for the next start; \
-                 raise fs.inotify.max_user_watches and max_user_instances"
-            ))
+            let why = crate::inotify::explain(fault);
+            Some(format!("cannot watch {dir}, so edits there may wait for the next start: {why}"))
         }
     }
 

@@ -22,7 +22,6 @@ use crate::text;
 
 /// A file that vanishes or empties for less than this was being saved.
 const SAVE_SPAN: Duration = Duration::from_secs(1);
-const UNWATCHED: &str = "cannot watch it; raise fs.inotify.max_user_instances";
 
 pub enum Outcome {
     Done,
@@ -123,11 +122,11 @@ impl Rounds {
         let links = file::follow(&self.options.path);
         let path = &links.last().cloned().unwrap_or_default();
         self.options.check_place(path)?;
-        self.file_watch.arm(on_the_way(&links)).context(UNWATCHED)?;
+        self.file_watch.arm(on_the_way(&links))?;
         claim(path, self.options.mirror_of)?;
         let tracked = TrackedFile::find(path);
         if let Some(tracked) = &tracked {
-            self.git_watch.arm(tracked.signals()).context(UNWATCHED)?;
+            self.git_watch.arm(tracked.signals())?;
             if tracked.is_busy() {
                 return Ok(Outcome::Again("git is working on it"));
             }

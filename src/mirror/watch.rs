@@ -3,12 +3,13 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{Config, ErrorKind, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 /// A watched path, with the inode of its folder and that folder's time of birth.
 type Step = (PathBuf, (u64, Option<SystemTime>));
@@ -18,6 +19,15 @@ pub fn on_the_way(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
     let steps = paths.iter().flat_map(|path| path.ancestors());
     let steps = steps.filter(|path| path.file_name().is_some());
     steps.flat_map(|path| [path.to_owned(), path.with_file_name(".git")])
+}
+
+fn explain(error: notify::Error) -> anyhow::Error {
+    let error = match error.kind {
+        ErrorKind::Io(error) => error,
+        ErrorKind::MaxFilesWatch => io::Error::from_raw_os_error(libc::ENOSPC),
+        _ => io::Error::other(error),
+    };
+    anyhow::anyhow!("cannot watch it: {}", crate::inotify::explain(&error))
 }
 
 pub struct Watch {
@@ -31,7 +41,7 @@ impl Watch {
     }
 
     /// Rings when one of `paths` changes. Call before each read of them.
-    pub fn arm(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> notify::Result<()> {
+    pub fn arm(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> anyhow::Result<()> {
         let with_folder = |path: PathBuf| {
             let folder = path.parent()?.metadata().ok()?;
             Some((path, (folder.ino(), folder.created().ok())))
@@ -55,11 +65,12 @@ impl Watch {
         };
         let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
         let mut watcher =
-            RecommendedWatcher::new(handler, Config::default().with_event_kinds(kinds))?;
+            RecommendedWatcher::new(handler, Config::default().with_event_kinds(kinds))
+                .map_err(explain)?;
         for folder in HashSet::<_>::from_iter(steps.iter().filter_map(|(path, _)| path.parent())) {
             // One that may only be passed through cannot be watched, and will hardly be replaced.
             if folder.read_dir().is_ok() {
-                watcher.watch(folder, RecursiveMode::NonRecursive)?;
+                watcher.watch(folder, RecursiveMode::NonRecursive).map_err(explain)?;
             }
         }
         self.armed = Some((watcher, steps));

@@ -10,7 +10,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Child;
 use std::thread;
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, ResolveFlags, Timespec, Timestamps};
@@ -18,6 +18,7 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 use signal_hook::iterator::Signals;
 
 use super::fs::{Echo, Kind};
+use super::intent::Place;
 use super::system;
 use crate::store::Body;
 
@@ -31,8 +32,8 @@ impl Guardian {
     /// keeps `lock` held, so that the next daemon waits until it has cleaned up.
     pub fn spawn(dir: &Path, lock: File) -> io::Result<(Self, Line)> {
         let (mut ours, theirs) = UnixStream::pair()?;
-        let mut command = Command::new("/proc/self/exe");
-        command.arg0("memmount").args(["guardian", "--"]).arg(dir).process_group(0);
+        let mut command = crate::program::command();
+        command.args(["guardian", "--"]).arg(dir).process_group(0);
         let guardian = Self(command.stdin(lock).stdout(OwnedFd::from(theirs)).spawn()?);
         drop(command);
         ours.read_exact(&mut [0])?;
@@ -65,16 +66,17 @@ impl Line {
 
 /// The guardian's own `main`. The daemon knows it by the id of this thread.
 pub fn guard(dir: &Path) -> io::Result<()> {
+    let place = Place::new(dir).map_err(io::Error::other)?;
     let mut signals = Signals::new([libc::SIGUSR1])?;
     set_parent_process_death_signal(Some(Signal::USR1))?;
     let line = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
     (&line).write_all(&[1])?;
     thread::scope(|scope| {
-        let cleaner =
-            scope.spawn(|| signals.forever().next().map_or(Ok(()), |_| system::detach(dir)));
+        let cleaner = scope
+            .spawn(|| signals.forever().next().map_or(Ok(()), |_| system::detach(&place.path())));
         for order in BufReader::new(&line).lines().map_while(Result::ok) {
             let done = serde_json::from_str(&order)
-                .is_ok_and(|(mount, echo)| repeat(dir, mount, &echo).is_ok());
+                .is_ok_and(|(mount, echo)| repeat(&place.path(), mount, &echo).is_ok());
             _ = (&line).write_all(&[done.into()]);
         }
         cleaner.join().unwrap_or(Ok(()))

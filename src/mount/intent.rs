@@ -29,7 +29,7 @@ impl Place {
         Ok(Self { parent, name: dir.file_name().unwrap_or_default().to_owned() })
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         let parent = fs::read_link(format!("/proc/self/fd/{}", self.parent.as_raw_fd()));
         parent.unwrap_or_default().join(&self.name)
     }

@@ -8,6 +8,7 @@ mod fs;
 mod fuse;
 mod guardian;
 mod intent;
+mod refusal;
 mod shared;
 mod system;
 
@@ -19,19 +20,45 @@ use std::sync::Arc;
 use std::thread;
 
 use anyhow::{Context, bail};
-use fuser::{Config, MountOption, Session};
+use fuser::{Config, Filesystem, MountOption, Session};
 
 use crate::store::{Store, Subscriber};
 use guardian::Guardian;
 pub use guardian::guard;
+use intent::Place;
 use shared::Shared;
-pub use system::{check_device, check_helper, clear_dead, connection, is_dead, needs_helper};
+pub use system::{
+    check_device, check_helper, clear_dead, clearing_command, connection, is_dead, needs_helper,
+};
 
 /// Gives the folder of the personal memories, if they are shown.
 type PersonalFolder = Box<dyn Fn() -> Option<PathBuf> + Send + Sync>;
 
+fn open<F: Filesystem>(filesystem: F, dir: &Path) -> anyhow::Result<Session<F>> {
+    let mut config = Config::default();
+    // No more than these: Ubuntu's AppArmor profile refuses a mount with `noatime`, for one.
+    config.mount_options = vec![
+        MountOption::FSName(system::NAME.into()),
+        MountOption::DefaultPermissions,
+        MountOption::NoDev,
+        MountOption::NoSuid,
+    ];
+    Session::new(filesystem, dir, &config).map_err(|error| refusal::explain(dir, &error))
+}
+
+/// Mounts nothing at `dir`, in the way that the store would be, and unmounts it.
+pub fn try_out(dir: &Path) -> anyhow::Result<()> {
+    struct Nothing;
+    impl Filesystem for Nothing {}
+    let session = open(Nothing, dir)?;
+    thread::spawn(move || session.run());
+    system::detach(dir)
+        .with_context(|| format!("cannot remove a trial mount; run `{}`", clearing_command(dir)))
+}
+
 pub struct Mount {
-    dir: PathBuf,
+    /// Found again after the workspace has moved, or a symlink to it has changed.
+    place: Place,
     shared: Arc<Shared>,
     _guardian: Guardian,
 }
@@ -47,20 +74,8 @@ impl Mount {
     ) -> anyhow::Result<Self> {
         let (guardian, line) =
             Guardian::spawn(dir, lock).context("cannot start the mount's guardian")?;
-        let shared = Shared::new(store, intent::Place::new(dir)?);
-        let mut config = Config::default();
-        config.mount_options = vec![
-            MountOption::FSName(system::NAME.into()),
-            MountOption::DefaultPermissions,
-            MountOption::NoAtime,
-            MountOption::NoDev,
-            MountOption::NoSuid,
-        ];
-        let session =
-            Session::new(fuse::Fuse::new(shared.clone(), guardian.pid(), personal), dir, &config)
-                .with_context(|| {
-                format!("cannot mount {} (`memmount serve` works without FUSE)", dir.display())
-            })?;
+        let (shared, place) = (Shared::new(store, Place::new(dir)?), Place::new(dir)?);
+        let session = open(fuse::Fuse::new(shared.clone(), guardian.pid(), personal), dir)?;
         _ = shared.kernel.set((session.notifier(), session.as_fd().try_clone_to_owned()?));
         thread::spawn(move || {
             if let Err(error) = session.run() {
@@ -72,14 +87,15 @@ impl Mount {
         thread::spawn(move || chores.run_chores());
         let (echoes, connection) = (shared.clone(), system::connection(dir));
         thread::spawn(move || connection.map(|connection| echoes.run_echoes(line, connection)));
-        Ok(Self { dir: dir.to_owned(), shared, _guardian: guardian })
+        Ok(Self { place, shared, _guardian: guardian })
     }
 
     /// Unmounts, unless a program still uses the mount.
     pub fn unmount(&self) -> anyhow::Result<()> {
         self.shared.refresh();
-        let (dir, _echoing) = (self.dir.display(), self.shared.echoing.lock());
-        match system::unmount(&self.dir) {
+        let path = self.place.path();
+        let (dir, _echoing) = (path.display(), self.shared.echoing.lock());
+        match system::unmount(&path) {
             Err(error) if error.kind() == io::ErrorKind::ResourceBusy => bail!(
                 "{dir} is busy: a program has a file open in it, or is working in it\n\
                  Close that (`fuser -vm {dir}` names it), and try again."
@@ -93,7 +109,7 @@ impl Drop for Mount {
     fn drop(&mut self) {
         self.shared.refresh();
         self.shared.with(fs::Fs::stop);
-        if let Err(error) = system::detach(&self.dir) {
+        if let Err(error) = system::detach(&self.place.path()) {
             log::error!("cannot unmount: {error}");
         }
         self.shared.alarm.stop();

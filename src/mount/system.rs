@@ -2,16 +2,18 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, bail};
-use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, StatxAttributes, StatxFlags};
 use rustix::io::Errno;
 use rustix::mount::UnmountFlags;
 
 pub const NAME: &str = "memmount";
-const WITHOUT_FUSE: &str = "`memmount serve` works without FUSE";
+pub const HELPER: &str = "fusermount3";
+pub const WITHOUT_FUSE: &str = "`memmount serve` works without FUSE";
 
 pub fn check_device() -> anyhow::Result<()> {
     match File::options().read(true).write(true).open("/dev/fuse") {
@@ -29,7 +31,7 @@ pub fn needs_helper() -> bool {
 }
 
 pub fn check_helper() -> anyhow::Result<()> {
-    if Command::new("fusermount3").arg("-V").output().is_err() {
+    if Command::new(HELPER).arg("-V").output().is_err() {
         bail!("fusermount3 is missing\nInstall it with `sudo apt install fuse3`. {WITHOUT_FUSE}.");
     }
     Ok(())
@@ -54,11 +56,25 @@ pub fn is_dead(dir: &Path) -> bool {
     matches!(rustix::fs::statfs(dir), Err(Errno::NOTCONN | Errno::CONNABORTED))
 }
 
+/// `dir` without symlinks, since `fusermount3` does not follow a last one. Unlike `realpath`, this
+/// asks nothing of a mount there, which may be dead.
+pub fn real_path(dir: &Path) -> PathBuf {
+    let opened = rustix::fs::open(dir, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok();
+    let real =
+        opened.and_then(|it| fs::read_link(format!("/proc/self/fd/{}", it.as_raw_fd())).ok());
+    real.unwrap_or_else(|| dir.to_owned())
+}
+
+/// What a user can run, in any folder, to remove the mount at `dir`.
+pub fn clearing_command(dir: &Path) -> String {
+    format!("{HELPER} -uz {}", crate::text::shell_word(&real_path(dir)))
+}
+
 /// Makes `dir` an ordinary folder again, if a daemon died on it.
 pub fn clear_dead(dir: &Path) -> anyhow::Result<()> {
     if is_dead(dir) {
         detach(dir).with_context(|| {
-            format!("cannot remove the dead mount; run `fusermount3 -uz {}`", dir.display())
+            format!("cannot remove the dead mount; run `{}`", clearing_command(dir))
         })?;
     } else if connection(dir).is_some() {
         bail!("another workspace is mounted at {}; unmount that first", dir.display());
@@ -84,8 +100,8 @@ fn unmount_with(dir: &Path, flags: UnmountFlags, option: &str) -> io::Result<()>
         Err(Errno::PERM) => {}
         result => return Ok(result?),
     }
-    let output =
-        Command::new("fusermount3").env("LC_ALL", "C").args([option, "--"]).arg(dir).output()?;
+    let dir = real_path(dir);
+    let output = Command::new(HELPER).env("LC_ALL", "C").args([option, "--"]).arg(dir).output()?;
     match String::from_utf8_lossy(&output.stderr).trim() {
         _ if output.status.success() => Ok(()),
         said if said.ends_with("busy") => Err(io::ErrorKind::ResourceBusy.into()),

@@ -1,8 +1,7 @@
 //! Starting the personal daemon on demand, without ever waiting long for it.
 
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -23,8 +22,8 @@ pub fn start(workspace: &Workspace, patience: Duration) -> anyhow::Result<()> {
         return Ok(());
     }
     // `call` without a request only starts the daemon, in its saved set-up.
-    let mut command = Command::new("/proc/self/exe");
-    command.arg0("memmount").arg("-C").arg(&workspace.root).arg("call").stdin(Stdio::null());
+    let mut command = crate::program::command();
+    command.arg("-C").arg(&workspace.root).arg("call").stdin(Stdio::null());
     let (done, outcome) = mpsc::channel();
     thread::spawn(move || done.send(command.output()));
     let output = outcome.recv_timeout(patience).ok().context("it is still starting")??;
