@@ -49,15 +49,34 @@ fn missing_fuse_is_a_fault_unless_the_workspace_only_serves() {
 }
 
 #[test]
-fn a_dead_mount_is_found() {
-    let ws = Workspace::mounted(Backend::Disk);
+fn a_dead_mount_is_found_also_behind_a_symlink() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("mkdir 'real place'; ln -s 'real place/' memories");
+    ws.resume();
     // The guardian first, or it would clean up.
     ws.sh(&format!("kill -9 $(cat /proc/{0}/task/{0}/children)", ws.status()["pid"]));
     let daemon = ws.daemon();
     daemon.signal(Signal::KILL);
     wait_until("the daemon has ended", || daemon.has_ended());
-    assert_fault(ws.run(&["doctor"]), "mount", &["dead mount", "fusermount3 -uz memories"]);
-    ws.sh("fusermount3 -uz memories; memmount doctor");
+    let remedy = format!("fusermount3 -uz '{}/real place'", ws.root.display());
+    assert_fault(ws.run(&["doctor"]), "mount", &["dead mount", &remedy]);
+    ws.sh(&format!("cd /; {remedy}; cd -; memmount doctor"));
+}
+
+#[test]
+fn a_mount_is_really_tried_and_leaves_all_as_it_was() {
+    let ws = Workspace::new(Backend::Encrypted);
+    ws.start(&["mount", "deep/er/memories"]).ok();
+    ws.unmount();
+    let listing = || ws.sh("find . -path ./.memmount -prune -o -printf '%p %m\\n'");
+    for change in ["true", "rm -r deep"] {
+        ws.sh(change);
+        let before = listing();
+        assert_mentions(&ws.sh("memmount doctor"), "a trial mount works");
+        let refused = ws.sh_in_namespace("setpriv --bounding-set -sys_admin memmount doctor");
+        assert_fault(refused, "mount", &["cannot mount", "--cap-add SYS_ADMIN"]);
+        assert_eq!((listing(), ws.is_mounted()), (before, false));
+    }
 }
 
 #[test]

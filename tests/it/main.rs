@@ -25,6 +25,7 @@ mod history;
 mod hook;
 mod lag;
 mod lifecycle;
+mod machines;
 mod manual;
 mod mcp;
 mod mirror;
