@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::ErrorKind;
 use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener};
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 
 use anyhow::bail;
 
@@ -12,16 +12,22 @@ use super::workspace::{STATE, Workspace};
 use crate::socket::with_address;
 use crate::text;
 
-/// Binds a socket and removes it, since a file system's type does not tell whether it can.
+/// Reaches a socket of its own and removes it, since a file system's type does not tell whether it can.
 pub fn check_sockets(workspace: &Workspace) -> anyhow::Result<()> {
     let name = format!("trial-{:x}.sock", fastrand::u64(..));
     let path = workspace.path(STATE).join(&name);
-    let bound = with_address(&path, bind_private);
+    // Some shares let a socket be bound, and then do not find it again.
+    let reached = with_address(&path, |address| {
+        bind_private(address).and_then(|_listener| UnixStream::connect(address))
+    });
     _ = fs::remove_file(&path);
-    let Err(error) = bound else { return Ok(()) };
+    let Err(error) = reached else { return Ok(()) };
     // A full disk, and a sandbox that forbids all sockets, have advice of their own.
     let is_full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
-    if is_full || UnixListener::bind_addr(&SocketAddr::from_abstract_name(name)?).is_err() {
+    let fileless = SocketAddr::from_abstract_name(name)?;
+    let allowed = UnixListener::bind_addr(&fileless)
+        .and_then(|_listener| UnixStream::connect_addr(&fileless));
+    if is_full || allowed.is_err() {
         return Ok(());
     }
     let root = workspace.root.display();
