@@ -96,7 +96,7 @@ impl Context {
             match daemon::launch(&self.workspace, &flags, &mut output::say) {
                 Err(error) if error.is::<NoFuse>() => daemon::launch(
                     &self.workspace,
-                    &Flags { without_fuse: Some(error.to_string()), ..flags },
+                    &Flags { no_mount_cause: Some(error.to_string()), ..flags },
                     &mut output::say,
                 ),
                 outcome => outcome,

@@ -123,8 +123,11 @@ fn put(place: &Path, item: &Item, bytes: &[u8], named: bool) -> anyhow::Result<(
         Body::File(_) => {
             let write = if place.is_symlink() && !named { replace } else { rewrite };
             write(place, bytes, item.mode.into())?;
-            // Only a file's owner may set its time, and the text is what counts.
-            _ = fs::File::open(place).and_then(|file| file.set_modified(item.modified.into()));
+            // Opening a pipe again would wait for a writer.
+            if place.is_file() {
+                // Only a file's owner may set its time, and the text is what counts.
+                _ = fs::File::open(place).and_then(|file| file.set_modified(item.modified.into()));
+            }
             Ok(())
         }
         Body::Folder => fs::create_dir_all(place),

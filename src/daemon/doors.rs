@@ -26,7 +26,7 @@ pub struct Doors {
     pub config: Config,
     fuse: bool,
     /// Why there is no mount, although the set-up asks for one.
-    without_fuse: Option<String>,
+    no_mount_cause: Option<String>,
     pub store: Arc<Store>,
     pub keys: Option<Keys>,
     pub joint: Arc<Joint>,
@@ -42,13 +42,13 @@ pub struct Open(Arc<Doors>);
 impl Doors {
     pub(super) fn open(
         config: Config,
-        without_fuse: Option<String>,
+        no_mount_cause: Option<String>,
         missing: Missing,
         events: Sender<Event>,
         offer: &Offer,
         tell: Tell<'_>,
     ) -> anyhow::Result<Open> {
-        let fuse = config.fuse && without_fuse.is_none();
+        let fuse = config.fuse && no_mount_cause.is_none();
         let plain = config.plain_files().map(resolved).transpose()?;
         let covered = fuse && plain == Some(resolved(&config.mountpoint)?);
         let exposed = fuse && !covered;
@@ -74,7 +74,7 @@ impl Doors {
         let doors = Self {
             config,
             fuse,
-            without_fuse,
+            no_mount_cause,
             store,
             keys: storage.keys,
             joint,
@@ -160,7 +160,7 @@ impl Host for Doors {
         let (config, totals) = (&self.config, self.store.tree().totals());
         let unwritable = self.store.check_writable().err().map(|error| error.to_string());
         let plain_files = self.folder.as_ref().and_then(|folder| folder.problem());
-        let unmounted = self.without_fuse.as_ref();
+        let unmounted = self.no_mount_cause.as_ref();
         let unmounted = unmounted.map(|why| format!("not mounted: {}", why.replace('\n', ". ")));
         Ok(Status {
             running: true,

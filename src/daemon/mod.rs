@@ -88,7 +88,7 @@ impl Daemon {
         mount::clear_dead(&saved.mountpoint)?;
         setup::check_places(&config)?;
         let (protection, fuse) =
-            (Protection::new(&config.protect)?, config.fuse && flags.without_fuse.is_none());
+            (Protection::new(&config.protect)?, config.fuse && flags.no_mount_cause.is_none());
         if fuse {
             mount::check_device()
                 .and_then(|()| if mount::needs_helper() { mount::check_helper() } else { Ok(()) })
@@ -114,8 +114,14 @@ impl Daemon {
         let offer = flags.offer(&config);
         // Someone who types `mount` can say what became of the folder. An agent cannot.
         let missing = if flags.fuse == Some(true) { Missing::Refuse } else { Missing::Remake };
-        let doors =
-            Doors::open(config, flags.without_fuse.clone(), missing, sender.clone(), &offer, tell)?;
+        let doors = Doors::open(
+            config,
+            flags.no_mount_cause.clone(),
+            missing,
+            sender.clone(),
+            &offer,
+            tell,
+        )?;
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);
         let joint = doors.joint.clone();

@@ -46,7 +46,7 @@ pub struct Flags {
     pub fuse: Option<bool>,
     /// Why FUSE does not work here. This start only serves, and the next one tries again.
     #[arg(skip)]
-    pub without_fuse: Option<String>,
+    pub no_mount_cause: Option<String>,
     /// A passphrase or a recovery key.
     #[arg(skip)]
     pub secret: Option<Secret>,
