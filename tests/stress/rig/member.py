@@ -66,6 +66,11 @@ class Member:
 
     def hand(self):
         self.ledger.record(self.clone.edit_by_hand(self.ledger.choose))
+        # Unseen, an edit back to HEAD's text leaves the very traces of `git restore`.
+        if self.clone.is_clean():
+            if not self.clone.is_running:
+                self.clone.start()
+            self.clone.sync()
 
     def label(self):
         return f"{self.clone.name}{next(self.numbers)}"
