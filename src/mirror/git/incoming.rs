@@ -98,6 +98,17 @@ impl Incoming {
         self.base.retain(|path, _| self.new.contains_key(path) || moved.contains(path));
     }
 
+    /// Lets each delete cover the lines that its memory has in `seen` too.
+    pub fn widen_deletes(&mut self, seen: &Section) {
+        let moved = BTreeSet::from_iter(renames(&self.base, &self.new).into_keys().cloned());
+        for (path, text) in &mut self.base {
+            let is_deleted = !self.new.contains_key(path) && !moved.contains(path);
+            if let Some(seen) = seen.text(path).filter(|_| is_deleted) {
+                *text = union(b"", text, seen.as_bytes()).bytes.into();
+            }
+        }
+    }
+
     /// Leaves out the texts that their paths have had before, of the paths where `doubt` holds.
     pub fn skip_old(
         &mut self,

@@ -11,44 +11,49 @@ use crate::store::{Content, MemPath};
 const MAX_STASHES: usize = 20;
 
 impl Follower<'_> {
-    /// Leaves out the store's own changes, which git has put aside and now brings back.
+    /// The store's own changes that git has put aside, each as the section before and after.
+    fn shelved(&self, before: &Before) -> anyhow::Result<Vec<[Section; 2]>> {
+        let (file, mut shelved) = (&self.repository.file, Vec::new());
+        for (stash, _) in self.notes.stashes.iter().filter(|(_, absorbed)| absorbed.is_some()) {
+            let both = [section_at(file, &format!("{stash}^"))?, section_at(file, stash)?];
+            shelved.push(both.map(Option::unwrap_or_default));
+        }
+        // A stash that came and went since the last round held what the file did then.
+        if let Some((_, blocks)) = before.last.as_ref().filter(|_| before.was_absorbed) {
+            let base = before.head.as_ref().map(|it| section_at(file, it)).transpose()?.flatten();
+            let block = |(path, content): (&MemPath, &Content)| {
+                let bytes = self.store.read(*content).ok()?;
+                Some((path.clone(), Block { text: str::from_utf8(&bytes).ok()?.into(), line: 1 }))
+            };
+            let blocks = blocks.iter().filter_map(block).collect();
+            shelved.push([base.unwrap_or_default(), Section { blocks, ..Section::default() }]);
+        }
+        Ok(shelved)
+    }
+
+    /// Leaves out the shelved changes, which git now brings back.
     pub(super) fn skip_shelved(
         &self,
         incoming: &mut Incoming,
         before: &Before,
     ) -> anyhow::Result<()> {
-        let file = &self.repository.file;
         incoming.skip_repeats(|changes| {
             let mut repeats = vec![false; changes.count()];
-            for (stash, _) in self.notes.stashes.iter().filter(|(_, absorbed)| absorbed.is_some()) {
-                let (base, new) =
-                    (section_at(file, &format!("{stash}^"))?, section_at(file, stash)?);
-                mark_changes(
-                    &mut repeats,
-                    changes,
-                    &base.unwrap_or_default(),
-                    &new.unwrap_or_default(),
-                );
-            }
-            // A stash that came and went since the last round held what the file did then.
-            if let Some((_, blocks)) = before.last.as_ref().filter(|_| before.was_absorbed) {
-                let base =
-                    before.head.as_ref().map(|it| section_at(file, it)).transpose()?.flatten();
-                let block = |(path, content): (&MemPath, &Content)| {
-                    let bytes = self.store.read(*content).ok()?;
-                    Some((
-                        path.clone(),
-                        Block { text: str::from_utf8(&bytes).ok()?.into(), line: 1 },
-                    ))
-                };
-                let new = Section {
-                    blocks: blocks.iter().filter_map(block).collect(),
-                    ..Section::default()
-                };
-                mark_changes(&mut repeats, changes, &base.unwrap_or_default(), &new);
+            for [base, new] in self.shelved(before)? {
+                mark_changes(&mut repeats, changes, &base, &new);
             }
             Ok(repeats)
         })
+    }
+
+    /// Whoever removes a memory after a pop has seen the lines that the stash brought back.
+    pub(super) fn delete_shelved_too(
+        &self,
+        incoming: &mut Incoming,
+        before: &Before,
+    ) -> anyhow::Result<()> {
+        self.shelved(before)?.iter().for_each(|[_, new]| incoming.widen_deletes(new));
+        Ok(())
     }
 
     /// Call before commits are taken, which forgets the states that they hold. Takes an edit that

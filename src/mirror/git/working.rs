@@ -88,6 +88,8 @@ impl Follower<'_> {
                 if matches!(source, Source::Unknown) {
                     incoming.skip_deletes();
                     incoming.skip_old(store, |_| true)?;
+                } else {
+                    self.delete_shelved_too(&mut incoming, before)?;
                 }
                 (incoming.apply(store)?, true)
             }

@@ -260,6 +260,7 @@ fn a_delete_counts_right_after_a_stash_was_merged(project: &Project) {
     mate.put("z.md", "z2\n");
     mate.commit();
     project.put("a.md", "a2\n");
+    project.put("m.md", "1\n2\nuncommitted\n");
     project.synced();
     let pull = format!("git pull -q --rebase --autostash {} main", mate.root.display());
     project.script(&format!("{pull}; sed -i '/m.md\">$/,/^<.memory>$/d' AGENTS.md"));
