@@ -144,6 +144,12 @@ def insert_keeps_every_other_byte(command: Command, text: str, file: Path) -> No
         file.write_bytes(("\n".join(lines) + ("" if unterminated else "\n")).encode())
 
 
+def follows_the_files_line_ends(command: Command, text: str | None) -> bool:
+    """The SDK is given such a file with LFs, and the results are compared without their CRs."""
+    is_edit = command["command"] in ("insert", "str_replace")
+    return is_edit and "\r\n" in (text or "") and "\r" not in command.get("old_str", "")
+
+
 def errors_change_nothing(root: Path, before: set[str]) -> None:
     """A failed rename in the SDK leaves the destination's new parents behind."""
     for name in sorted(files_in(root).keys() - before, reverse=True):
@@ -212,7 +218,9 @@ def documented_errors(command: Command, root: Path, content: str) -> list[str]:
     return [each_line_named_once(content)]
 
 
-def check(command: Command, ours: Outcome, sdk: BetaLocalFilesystemMemoryTool) -> None:
+def check(
+    command: Command, ours: Outcome, sdk: BetaLocalFilesystemMemoryTool, ignored: str = ""
+) -> None:
     root, path = sdk.memory_root, command.get("path", "")
     text = text_at(root, path)
     if refusal := next(filter(None, (rule(command, text) for rule in REFUSALS)), None):
@@ -231,7 +239,21 @@ def check(command: Command, ours: Outcome, sdk: BetaLocalFilesystemMemoryTool) -
         insert_keeps_every_other_byte(command, text, place(root, path))
     if content.startswith("Here're"):
         content = documented_listing(content, path)
-    assert ours == (content, False)
+    assert (ours[0].replace(ignored, ""), ours[1]) == (content.replace(ignored, ""), False)
+
+
+def check_without_crs(
+    command: Command, ours: Outcome, sdk: BetaLocalFilesystemMemoryTool, our_root: Path
+) -> None:
+    file, our_bytes = (
+        place(sdk.memory_root, command["path"]),
+        place(our_root, command["path"]).read_bytes(),
+    )
+    before = file.read_bytes()
+    file.write_bytes(before.replace(b"\r\n", b"\n"))
+    check(command, ours, sdk, ignored="\r")
+    assert our_bytes.replace(b"\r", b"") == file.read_bytes().replace(b"\r", b"")
+    file.write_bytes(before if ours[1] else our_bytes)
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
@@ -242,5 +264,9 @@ def test_random_commands(workspace: Workspace, seed: int):
         command = random_command(rng, sdk.memory_root)
         reply = client.call(command)
         print(step, command)
-        check(command, (reply.content, reply.is_error), sdk)
+        ours = reply.content, reply.is_error
+        if follows_the_files_line_ends(command, text_at(sdk.memory_root, command.get("path", ""))):
+            check_without_crs(command, ours, sdk, workspace.root / "memories")
+        else:
+            check(command, ours, sdk)
         assert files_in(workspace.root / "memories") == files_in(sdk.memory_root)
