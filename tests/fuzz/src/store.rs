@@ -24,6 +24,7 @@ pub use entry::*;
 pub use fence::*;
 pub use path::*;
 pub use record::*;
+pub use tree::View;
 
 pub type Bytes = std::sync::Arc<[u8]>;
 pub type Result<T> = std::result::Result<T, Error>;
