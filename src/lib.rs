@@ -10,6 +10,7 @@
 //! ```
 
 mod client;
+#[path = "os/socket.rs"]
 mod socket;
 
 pub use client::{Client, Hit, Reply, Request};

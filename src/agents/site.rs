@@ -27,7 +27,7 @@ pub struct Site {
 
 impl Site {
     pub fn new(project: &Path, scope: Scope) -> anyhow::Result<Self> {
-        let own = crate::program::path()?;
+        let own = crate::os::program::path()?;
         let found = find_program(NAME).and_then(|path| path.canonicalize().ok());
         let program = if found.as_ref() == Some(&own) { NAME.into() } else { own };
         let program = program.display().to_string();

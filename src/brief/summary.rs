@@ -1,8 +1,8 @@
 //! What may be said of one memory.
 
 use super::{Memory, Read};
-use crate::credential;
 use crate::text;
+use crate::text::credential;
 
 const MAX_CHARS: usize = 150;
 /// A larger text is not read, since all of it would have to be checked for credentials.

@@ -11,8 +11,8 @@ use super::{output, secrets};
 use crate::control::{Control, Status};
 use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
 use crate::daemon::{self, AlreadyRunning, Config, Flags, NoFuse};
-use crate::places::absolute;
-use crate::socket::with_address;
+use crate::os::places::absolute;
+use crate::os::socket::with_address;
 use crate::store::MemPath;
 use crate::{agents, mount, personal};
 

@@ -12,7 +12,7 @@ use super::{Context, output};
 use crate::daemon::workspace::Workspace;
 use crate::daemon::{Backend, Config, Flags, git_guard};
 use crate::git::{self, Worktree};
-use crate::places::absolute;
+use crate::os::places::absolute;
 
 pub struct Linked(Worktree);
 

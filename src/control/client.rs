@@ -16,9 +16,9 @@ use super::personal::Answer;
 use crate::brief::Terms;
 use crate::daemon::workspace::Workspace;
 use crate::keys::{NewKey, SlotInfo};
+use crate::os::socket::with_address;
 use crate::personal::{self, GLANCE, NAME, PATIENCE};
 use crate::search::{Match, Query};
-use crate::socket::with_address;
 use crate::store::{ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Report, Version};
 
 #[derive(Debug, thiserror::Error)]

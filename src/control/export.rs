@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::Control;
-use crate::places::{replace, rewrite};
+use crate::os::places::{replace, rewrite};
 use crate::store::{Body, Item, MemPath};
 
 pub struct Export {

@@ -126,7 +126,7 @@ impl Config {
             }
         }
         if document.to_string() != text && workspace.path(CONFIG).exists() {
-            crate::places::rewrite(
+            crate::os::places::rewrite(
                 &workspace.path(CONFIG),
                 document.to_string().as_bytes(),
                 0o600,

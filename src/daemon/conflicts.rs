@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Config;
 use super::markers::Markers;
-use crate::alarm::Alarm;
+use crate::os::alarm::Alarm;
 use crate::store::{ChangeNo, Commit, MemPath, Store, Subscriber, Tree, Via, View};
 use crate::{git, text};
 

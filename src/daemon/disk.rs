@@ -9,7 +9,7 @@ use anyhow::bail;
 
 use super::listener::bind_private;
 use super::workspace::{STATE, Workspace};
-use crate::socket::with_address;
+use crate::os::socket::with_address;
 use crate::text;
 
 /// Reaches a socket of its own and removes it, since a file system's type does not tell whether it can.

@@ -17,7 +17,7 @@ use crate::folder::{Folder, Missing};
 use crate::joint::Joint;
 use crate::keys::{Keys, Offer};
 use crate::mirror::Mirror;
-use crate::places::{absolute, resolved};
+use crate::os::places::{absolute, resolved};
 use crate::search::{Match, Query};
 use crate::store::Store;
 use crate::{git, personal, text};

@@ -65,7 +65,7 @@ pub fn exclude_link(top: &Path, name: &Path) -> anyhow::Result<()> {
     let is_ignored = crate::git::ignores(top, &format!("{}/", name.display()));
     let but_folders = if is_ignored { Vec::new() } else { [b"!", &*line, b"/\n"].concat() };
     // At the top, since a later line outweighs an earlier one.
-    crate::places::rewrite(&list, &[&*line, b"\n", &but_folders, &text].concat(), 0o644)
+    crate::os::places::rewrite(&list, &[&*line, b"\n", &but_folders, &text].concat(), 0o644)
 }
 
 /// Reverses [`exclude_folder`].
@@ -98,7 +98,7 @@ fn make(repository: &Path) -> io::Result<()> {
     fs::write(repository.join("COMMIT_EDITMSG"), COMMIT)?;
     let commit = crate::git::store_commit(repository, "COMMIT_EDITMSG");
     let commit = commit.ok_or_else(|| io::Error::other("git made no commit"))?;
-    crate::places::replace(&repository.join(BRANCH), &commit, 0o600).map_err(io::Error::other)
+    crate::os::places::replace(&repository.join(BRANCH), &commit, 0o600).map_err(io::Error::other)
 }
 
 /// Guards the store in a project that is just becoming a repository.

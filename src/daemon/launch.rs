@@ -38,7 +38,7 @@ pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::R
     if log.metadata()?.len() > MAX_LOG {
         log.set_len(0)?;
     }
-    let mut command = crate::program::command();
+    let mut command = crate::os::program::command();
     command.arg("daemon").env_remove(PASSPHRASE_VARIABLE).current_dir(&workspace.root);
     // It outlives the agent that may have started it, and what it runs is not that agent's work.
     for marker in crate::process::markers() {

@@ -13,8 +13,8 @@ use anyhow::{Context, ensure};
 use rustix::fs::Mode;
 use rustix::net::{AddressFamily, Shutdown, SocketAddrUnix, SocketFlags, SocketType};
 
-use crate::places::Inode;
-use crate::socket::with_address;
+use crate::os::places::Inode;
+use crate::os::socket::with_address;
 
 /// The wait for a descriptor or a thread to come free.
 const BACK_OFF: Duration = Duration::from_millis(50);

@@ -16,7 +16,7 @@ use rustix::io::Errno;
 
 use super::workspace::STATE;
 use super::{Event, git_guard};
-use crate::places::Inode;
+use crate::os::places::Inode;
 
 /// Lets `rm -rf` or `git init` finish, so that we do not put files in their way.
 const PAUSE: Duration = Duration::from_millis(100);

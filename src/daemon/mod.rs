@@ -107,7 +107,7 @@ impl Daemon {
             [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
         let mut lookout = Lookout::new()?;
         if let Err(error) = lookout.start(sender.clone()) {
-            let why = crate::inotify::explain(&error);
+            let why = crate::os::inotify::explain(&error);
             tell(format!("Cannot watch {STATE}, so stop memmount before you remove that: {why}."));
         }
         lookout.watch(&config.socket);

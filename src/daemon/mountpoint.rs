@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 
 use super::{git_guard, lock};
 use crate::mount;
-use crate::places::followed;
+use crate::os::places::followed;
 
 const READ_ONLY: u32 = 0o500;
 

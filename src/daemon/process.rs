@@ -12,7 +12,7 @@ use signal_hook::iterator::Signals;
 use super::Event;
 
 pub fn prepare() {
-    crate::sys::use_one_arena();
+    crate::os::sys::use_one_arena();
     let mut logger =
         env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("info"));
     // fuser's lines, and a panic's message, can hold names and contents.

@@ -9,7 +9,7 @@ use super::config::{Backend, Config};
 use super::workspace::{STATE, Workspace};
 use crate::keys::{Offer, Secret};
 use crate::mirror::MIN_BUDGET;
-use crate::places::resolved;
+use crate::os::places::resolved;
 
 /// What `mount` and `serve` change in the saved set-up.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]

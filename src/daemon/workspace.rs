@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::disk;
-use crate::places::absolute;
+use crate::os::places::absolute;
 
 /// These are relative to the workspace, which is the daemon's working directory, so that it can
 /// be moved while the daemon runs.

@@ -13,7 +13,7 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::plain::{Found, Plain};
-use crate::places::Inode;
+use crate::os::places::Inode;
 use crate::store::{Body, Content, MAX_FILE, MemPath, Time};
 
 /// Past this many paths, one sync of the whole file system is cheaper.

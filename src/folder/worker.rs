@@ -111,7 +111,7 @@ impl Worker {
             Some(format!("skipped {path} ({reason}){more}; fix that, or move it away"))
         } else {
             let (dir, fault) = (self.disk.dir.display(), self.watch.fault.as_ref()?);
-            let why = crate::inotify::explain(fault);
+            let why = crate::os::inotify::explain(fault);
             Some(format!("cannot watch {dir}, so edits there may wait for the next start: {why}"))
         }
     }

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::{ask, ask_path};
-use crate::places::absolute;
+use crate::os::places::absolute;
 
 /// The worktree that a folder is in.
 #[derive(Clone)]

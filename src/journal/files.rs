@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use crate::places::Inode;
+use crate::os::places::Inode;
 
 /// Holds the root page of every table.
 const DATABASE_START: u64 = 256 << 10;

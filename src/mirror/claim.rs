@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 
 use super::file::follow;
-use crate::places::{resolved, user_state};
+use crate::os::places::{resolved, user_state};
 use crate::store::BlobId;
 
 /// A link to the workspace that has the file.

@@ -10,8 +10,8 @@ use anyhow::{Context, bail, ensure};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use crate::places;
-use crate::sys::has_writer;
+use crate::os::places;
+use crate::os::sys::has_writer;
 
 pub const MAX_SIZE: u64 = 64 << 20;
 const MAX_LINKS: usize = 40;

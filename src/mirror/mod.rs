@@ -33,8 +33,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use parking_lot::Mutex;
 
-use crate::alarm::Alarm;
-use crate::places::resolved;
+use crate::os::alarm::Alarm;
+use crate::os::places::resolved;
 use crate::store::{Author, Commit, Content, Event, MemPath, Step, Store, Subscriber, Tree, Via};
 pub use git::driver::prepare_merge;
 pub use report::Report;

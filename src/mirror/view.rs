@@ -9,8 +9,8 @@ use super::line::Omission;
 use super::parse::is_mirrored;
 use super::render::{Body, CLOSER_ROOM, item};
 use super::renders::Blocks;
-use crate::credential;
 use crate::store::{self, Content, Entry, MemPath, Store, Time, View};
+use crate::text::credential;
 
 pub struct Rendering {
     pub body: Body,

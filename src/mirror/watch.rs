@@ -27,7 +27,7 @@ fn explain(error: notify::Error) -> anyhow::Error {
         ErrorKind::MaxFilesWatch => io::Error::from_raw_os_error(libc::ENOSPC),
         _ => io::Error::other(error),
     };
-    anyhow::anyhow!("cannot watch it: {}", crate::inotify::explain(&error))
+    anyhow::anyhow!("cannot watch it: {}", crate::os::inotify::explain(&error))
 }
 
 pub struct Watch {

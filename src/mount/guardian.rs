@@ -32,7 +32,7 @@ impl Guardian {
     /// keeps `lock` held, so that the next daemon waits until it has cleaned up.
     pub fn spawn(dir: &Path, lock: File) -> io::Result<(Self, Line)> {
         let (mut ours, theirs) = UnixStream::pair()?;
-        let mut command = crate::program::command();
+        let mut command = crate::os::program::command();
         command.args(["guardian", "--"]).arg(dir).process_group(0);
         let guardian = Self(command.stdin(lock).stdout(OwnedFd::from(theirs)).spawn()?);
         drop(command);

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, OFlags};
 
 use super::arguments::{git_command, named_paths, stashes_everything};
-use crate::places::{absolute, resolved};
+use crate::os::places::{absolute, resolved};
 use crate::process::Process;
 use crate::store::MemPath;
 

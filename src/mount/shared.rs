@@ -17,8 +17,8 @@ use parking_lot::{Condvar, Mutex};
 use super::fs::{Fs, Inbox, Stale};
 use super::guardian::Line;
 use super::intent::Place;
-use crate::alarm::Alarm;
-use crate::linger::linger;
+use crate::os::alarm::Alarm;
+use crate::os::spin::spin_until_readable;
 use crate::store::{Commit, Store, Subscriber, Tree, Via, View};
 
 /// Most commits are settled by their own thread sooner than this.
@@ -87,7 +87,7 @@ impl Shared {
     /// Like [`Shared::with`], for a request of the kernel.
     pub fn serve<T>(&self, operation: impl FnOnce(&mut Fs) -> T, reply: impl FnOnce(T)) {
         reply(self.with(operation));
-        self.kernel.get().inspect(|(_, device)| linger(device));
+        self.kernel.get().inspect(|(_, device)| spin_until_readable(device));
     }
 
     /// Sends a reply once the kernel has forgotten what is stale now, without blocking the caller.

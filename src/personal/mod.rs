@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Context;
 
 use crate::daemon::workspace::{CONFIG, Workspace};
-use crate::places::{resolved, user_state};
+use crate::os::places::{resolved, user_state};
 use crate::store::{MemPath, PathError};
 pub use start::{connect, is_running, start};
 

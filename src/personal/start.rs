@@ -11,7 +11,7 @@ use anyhow::{Context, bail};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
 use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
-use crate::socket::with_address;
+use crate::os::socket::with_address;
 
 /// Never waits, as a plain connect would once the queue of a hung daemon is full.
 pub fn connect(workspace: &Workspace) -> io::Result<UnixStream> {
@@ -36,7 +36,7 @@ pub fn start(workspace: &Workspace, patience: Duration) -> anyhow::Result<()> {
         return Ok(());
     }
     // `call` without a request only starts the daemon, in its saved set-up.
-    let mut command = crate::program::command();
+    let mut command = crate::os::program::command();
     command.arg("-C").arg(&workspace.root).arg("call").stdin(Stdio::null());
     let (done, outcome) = mpsc::channel();
     thread::spawn(move || done.send(command.output()));

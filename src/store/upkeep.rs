@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::{Commit, Error, Result, Store};
-use crate::alarm::Alarm;
+use crate::os::alarm::Alarm;
 use crate::text;
 
 /// Leaves half of the promised second for the sync itself.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use memmount::Reply;
 
 use super::{Refusal, Tool};
-use crate::linger::linger;
+use crate::os::spin::spin_until_readable;
 use crate::store::{Author, Event};
 
 const MAX_LINE: u64 = 64 << 20;
@@ -70,7 +70,7 @@ impl Tool {
                     drop((line, share));
                     send(stream, reply)?;
                     if reader.buffer().is_empty() {
-                        linger(stream);
+                        spin_until_readable(stream);
                     }
                 }
                 Err(why) => {

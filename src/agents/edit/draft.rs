@@ -12,7 +12,7 @@ use super::receipts::Before;
 use super::{lines, toml};
 use crate::agents::data::Data;
 use crate::agents::need::lookup;
-use crate::places;
+use crate::os::places;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 

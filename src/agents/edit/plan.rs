@@ -12,7 +12,7 @@ use super::receipts::{Added, Before, Receipts};
 use crate::agents::need::Need;
 use crate::agents::site::NAME;
 use crate::agents::{Part, Purpose, Scope, Site};
-use crate::places;
+use crate::os::places;
 
 pub struct Plan<'a> {
     site: &'a Site,

@@ -10,7 +10,7 @@ use crate::cli::{Context, import, output};
 use crate::control::{Change, Control, Incoming};
 use crate::daemon::Config;
 use crate::daemon::workspace::Workspace;
-use crate::places::resolved;
+use crate::os::places::resolved;
 use crate::store::{Body, MemPath};
 
 pub struct Native {

@@ -8,7 +8,8 @@ use crate::agents::{Client, Plan, Purpose, Scope, Site};
 use crate::cli::choice::Reason;
 use crate::cli::{Context, output};
 use crate::daemon::Config;
-use crate::{git, places};
+use crate::git;
+use crate::os::places;
 
 pub fn site(context: &Context, for_user: bool) -> anyhow::Result<Site> {
     let project = project(context)?;

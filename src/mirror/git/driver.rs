@@ -14,7 +14,7 @@ use crate::mirror::render::{Body, Page};
 
 pub fn install(file: &TrackedFile) -> anyhow::Result<()> {
     let program =
-        crate::program::path()?.to_string_lossy().replace('\'', r"'\''").replace('%', "%%");
+        crate::os::program::path()?.to_string_lossy().replace('\'', r"'\''").replace('%', "%%");
     let merge = format!("'{program}' merge-driver %O %A %B 2>/dev/null; git merge-file");
     let shell = format!("{merge} --marker-size=%L -L ours -L base -L theirs %A %O %B");
     // A base with conflict markers could not be read.

@@ -1,5 +1,7 @@
 //! How sizes, counts and untrusted text are shown.
 
+pub mod credential;
+
 use std::borrow::Cow;
 
 /// `0B`, `1023B`, `1K`, `1.5K`, `2M`: the memory tool's form, which we use everywhere.

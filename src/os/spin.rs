@@ -10,7 +10,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 const SPAN: Duration = Duration::from_micros(60);
 
 /// Returns once `source` can be read, or the moment has passed.
-pub fn linger(source: impl AsFd) {
+pub fn spin_until_readable(source: impl AsFd) {
     let (start, mut sources) = (Instant::now(), [PollFd::new(&source, PollFlags::IN)]);
     while poll(&mut sources, Some(&Timespec::default())) == Ok(0) && start.elapsed() < SPAN {
         thread::yield_now();
