@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 
 use super::Message;
-use super::deeds::Deed;
-use super::link::{KEPT_EVENTS, Worker};
+use super::link::{Fetcher, KEPT_EVENTS};
+use super::mode::Mode;
 use super::page::{self, Lines, Subject};
 use super::tree::{Listing, Tree};
 use crate::control::{Lost, Status};
@@ -20,16 +20,6 @@ pub enum Pane {
     Memories,
     History,
     Activity,
-}
-
-/// What the keys go to.
-pub enum Mode {
-    Browse,
-    Help,
-    Search,
-    SaveAs(MemPath, String),
-    Confirm(String, Deed),
-    Error(String),
 }
 
 pub struct App {
@@ -50,11 +40,11 @@ pub struct App {
     pub query: String,
     /// The outcome of the last key.
     pub notice: Option<String>,
-    lister: Worker,
-    reader: Worker,
-    /// Apart from the reader, since a history can take far longer than a text.
-    historian: Worker,
-    searcher: Worker,
+    lister: Fetcher,
+    page_reader: Fetcher,
+    /// Apart from the pages, since a history can take far longer than a text.
+    history_reader: Fetcher,
+    searcher: Fetcher,
 }
 
 impl App {
@@ -74,10 +64,10 @@ impl App {
             query: String::new(),
             notice: None,
             // A large tree under steady writes must leave the daemon time for its agents.
-            lister: Worker::spawn(socket, messages, 3),
-            reader: Worker::spawn(socket, messages, 0),
-            historian: Worker::spawn(socket, messages, 0),
-            searcher: Worker::spawn(socket, messages, 0),
+            lister: Fetcher::spawn(socket, messages, 3),
+            page_reader: Fetcher::spawn(socket, messages, 0),
+            history_reader: Fetcher::spawn(socket, messages, 0),
+            searcher: Fetcher::spawn(socket, messages, 0),
         }
     }
 
@@ -106,9 +96,9 @@ impl App {
     pub fn load(&self) {
         self.load_page();
         let Some(path) = self.tree.selected().map(|item| item.path.clone()) else { return };
-        self.historian.ask(move |control| {
+        self.history_reader.ask(move |control| {
             let versions = control.history(path.clone(), MAX_VERSIONS).unwrap_or_default();
-            Ok(Message::Traced(path, versions))
+            Ok(Message::History(path, versions))
         });
     }
 
@@ -116,7 +106,7 @@ impl App {
         let Some((subject, item)) = self.subject().zip(self.tree.selected().cloned()) else {
             return;
         };
-        self.reader.ask(move |control| {
+        self.page_reader.ask(move |control| {
             let lines = match &subject {
                 Subject::Text(_) => page::text(control, &item),
                 Subject::Change(path, change) => page::diff(control, path.clone(), *change),
@@ -147,7 +137,7 @@ impl App {
                 (self.events, self.event) = (events.into_iter().rev().collect(), 0);
                 self.refresh();
             }
-            Message::Happened(events) => {
+            Message::NewEvents(events) => {
                 // The top row follows the news; any other stays with its event.
                 self.event +=
                     if self.event > 0 || self.focus == Pane::Activity { events.len() } else { 0 };
@@ -173,7 +163,7 @@ impl App {
             Message::Read(subject, lines) if Some(&subject) == self.subject().as_ref() => {
                 self.show(subject, lines);
             }
-            Message::Traced(path, versions)
+            Message::History(path, versions)
                 if self.tree.selected().is_some_and(|item| item.path == path) =>
             {
                 self.show_history(path, versions);

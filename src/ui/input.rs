@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::app::{App, Mode, Pane};
-use super::deeds::Deed;
+use super::app::{App, Pane};
 use super::draw::Areas;
 use super::keys::{self, Action};
+use super::mode::{Mode, Operation};
 use crate::store::Body;
 
 /// What only the owner of the terminal can do.
@@ -50,9 +50,9 @@ impl App {
             (Mode::Browse, _) | (Mode::Search, KeyCode::Esc) => {
                 return keys::action(key).map_or(Ok(None), |action| self.act(action));
             }
-            (Mode::Confirm(_, deed), KeyCode::Char('y' | 'Y')) => self.perform(deed)?,
+            (Mode::Confirm(_, operation), KeyCode::Char('y' | 'Y')) => self.perform(operation)?,
             (Mode::SaveAs(path, to), KeyCode::Enter) => {
-                self.perform(Deed::Save { path, to: to.into(), overwrite: false })?;
+                self.perform(Operation::Save { path, to: to.into(), overwrite: false })?;
             }
             (Mode::Search, KeyCode::Enter) | (Mode::SaveAs(..), KeyCode::Esc) => {}
             (Mode::SaveAs(path, mut to), _) => {
@@ -102,7 +102,7 @@ impl App {
                 self.query.clear();
                 self.search();
             }
-            deed => self.propose(deed)?,
+            other => self.propose(other)?,
         }
         Ok(None)
     }

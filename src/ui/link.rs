@@ -14,9 +14,9 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(300);
 type Job = Box<dyn FnOnce(&mut Control) -> anyhow::Result<Message> + Send>;
 
 /// Runs the newest job that it was given, and drops those that it overtook.
-pub struct Worker(Sender<Job>);
+pub struct Fetcher(Sender<Job>);
 
-impl Worker {
+impl Fetcher {
     /// After each job it rests `rest` times as long as that took.
     pub fn spawn(socket: &Path, messages: &Sender<Message>, rest: u32) -> Self {
         let (sender, jobs) = mpsc::channel::<Job>();
@@ -44,7 +44,7 @@ pub fn follow_personal(socket: PathBuf, messages: Sender<Message>) {
     let listen = move || -> anyhow::Result<()> {
         let mut control = Control::connect(&socket)?;
         control.log(Filter { limit: Some(0), ..Filter::default() }, true)?;
-        while messages.send(Message::Happened(Vec::new())).is_ok() {
+        while messages.send(Message::NewEvents(Vec::new())).is_ok() {
             control.more_events()?;
         }
         Ok(())
@@ -61,7 +61,7 @@ pub fn follow(socket: PathBuf, messages: Sender<Message>) {
     let listen = |mut control: Control, messages: &Sender<Message>| -> anyhow::Result<()> {
         let filter = Filter { limit: Some(KEPT_EVENTS), ..Filter::default() };
         _ = messages.send(Message::Connected(control.log(filter, true)?));
-        while messages.send(Message::Happened(control.more_events()?)).is_ok() {}
+        while messages.send(Message::NewEvents(control.more_events()?)).is_ok() {}
         Ok(())
     };
     thread::spawn(move || {

@@ -2,11 +2,12 @@
 //! comes from the keyboard or the daemon.
 
 mod app;
-mod deeds;
 mod draw;
 mod input;
 mod keys;
 mod link;
+mod mode;
+mod operations;
 mod page;
 mod screen;
 mod tree;
@@ -25,20 +26,21 @@ use crate::control::Status;
 use crate::daemon::workspace::CONTROL_SOCKET;
 use crate::search::Match;
 use crate::store::{Event, MemPath, Version};
-use app::{App, Mode};
+use app::App;
 use input::Effect;
+use mode::Mode;
 use screen::Screen;
 
 enum Message {
     Input(event::Event),
     Quit,
     Connected(Vec<Event>),
-    Happened(Vec<Event>),
+    NewEvents(Vec<Event>),
     Disconnected,
     /// With why the personal memories are missing, if they are.
     Listed(Box<Status>, tree::Listing, Option<String>),
     Read(page::Subject, page::Lines),
-    Traced(MemPath, Vec<Version>),
+    History(MemPath, Vec<Version>),
     Found(String, Vec<Match>),
     Failed(anyhow::Error),
 }

@@ -8,8 +8,9 @@ use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph, Wrap};
 
 use crate::control::Status;
 use crate::text::safe_line;
-use crate::ui::app::{App, Mode, Pane};
+use crate::ui::app::{App, Pane};
 use crate::ui::keys::{ACTIVITY_HINTS, HELP, HISTORY_HINTS, MEMORY_HINTS};
+use crate::ui::mode::Mode;
 
 const POPUP_WIDTH: u16 = 64;
 

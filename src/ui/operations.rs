@@ -4,16 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 
-use super::app::{App, Mode, Pane};
+use super::app::{App, Pane};
 use super::keys::Action;
+use super::mode::{Mode, Operation};
 use crate::control::{Change, Control, Export};
 use crate::store::{Body, Item, MemPath};
-
-pub enum Deed {
-    Change(Change),
-    Save { path: MemPath, to: PathBuf, overwrite: bool },
-    ClearLog,
-}
 
 impl App {
     fn control(&self) -> anyhow::Result<Control> {
@@ -35,12 +30,12 @@ impl App {
     }
 
     pub fn propose(&mut self, action: Action) -> anyhow::Result<()> {
-        let ask = |question, change| Mode::Confirm(question, Deed::Change(change));
+        let ask = |question, change| Mode::Confirm(question, Operation::Change(change));
         self.mode = match action {
             Action::Pin => {
                 let Item { path, pinned, body, .. } = self.selected()?;
                 anyhow::ensure!(body != Body::Folder, "Select a file to pin.");
-                return self.perform(Deed::Change(Change::Pin { path, pinned: !pinned }));
+                return self.perform(Operation::Change(Change::Pin { path, pinned: !pinned }));
             }
             Action::Save => {
                 let path = self.selected()?.path;
@@ -54,9 +49,10 @@ impl App {
             Action::Delete | Action::ClearAll => {
                 ask("Delete all memories?".into(), Change::Delete(MemPath::root()))
             }
-            Action::ClearLog => {
-                Mode::Confirm("Clear the activity log? The history stays.".into(), Deed::ClearLog)
-            }
+            Action::ClearLog => Mode::Confirm(
+                "Clear the activity log? The history stays.".into(),
+                Operation::ClearLog,
+            ),
             Action::Restore => {
                 let version =
                     self.versions().get(self.version).filter(|_| self.focus == Pane::History);
@@ -101,24 +97,24 @@ impl App {
         Ok(())
     }
 
-    pub fn perform(&mut self, deed: Deed) -> anyhow::Result<()> {
+    pub fn perform(&mut self, operation: Operation) -> anyhow::Result<()> {
         let mut control = self.control()?;
-        self.notice = Some(match deed {
-            Deed::Change(change) => {
+        self.notice = Some(match operation {
+            Operation::Change(change) => {
                 let outcome = control.change(change)?;
                 if outcome.change.is_some() { outcome.summary } else { outcome.to_string() }
             }
-            Deed::ClearLog => {
+            Operation::ClearLog => {
                 control.clear_log()?;
                 (self.events, self.event) = (Vec::new(), 0);
                 "Cleared the activity log".into()
             }
-            Deed::Save { path, to, overwrite } => {
+            Operation::Save { path, to, overwrite } => {
                 let export = Export::plan(&mut control, path.clone(), &to)?;
                 if !overwrite && !export.taken()?.is_empty() {
                     self.mode = Mode::Confirm(
                         format!("Overwrite {}?", to.display()),
-                        Deed::Save { path, to, overwrite: true },
+                        Operation::Save { path, to, overwrite: true },
                     );
                     return Ok(());
                 }

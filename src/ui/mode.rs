@@ -1,0 +1,22 @@
+//! What the keys go to, and what a question is about.
+
+use std::path::PathBuf;
+
+use crate::control::Change;
+use crate::store::MemPath;
+
+pub enum Mode {
+    Browse,
+    Help,
+    Search,
+    SaveAs(MemPath, String),
+    Confirm(String, Operation),
+    Error(String),
+}
+
+/// Something that the user has asked of the daemon.
+pub enum Operation {
+    Change(Change),
+    Save { path: MemPath, to: PathBuf, overwrite: bool },
+    ClearLog,
+}
