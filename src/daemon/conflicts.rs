@@ -151,7 +151,9 @@ impl Conflicts {
             let names = Vec::from_iter(paths.keys().map(String::as_str));
             let answers = names.chunks(PATHS_PER_QUESTION).map(|it| git::tracked_among(dir, it));
             for (name, merging) in answers.flatten() {
-                left.extend(paths.get(&name).filter(|it| merging || marked[**it] == Markers::Bare));
+                left.extend(
+                    paths.get(&name).filter(|it| merging || marked[**it] == Markers::Unfenced),
+                );
             }
         }
         let names = text::some(left.into_iter().map(|path: &MemPath| path.to_string()));

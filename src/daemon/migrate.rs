@@ -73,7 +73,7 @@ pub fn clean_up(store: &Store, tell: Tell<'_>) -> anyhow::Result<()> {
         }
     }
     match plan.config.backend {
-        Backend::Encrypted => drop(mountpoint::Shield::lift(&plan.config.mountpoint)),
+        Backend::Encrypted => mountpoint::make_read_only(&plan.config.mountpoint),
         _ => {
             mountpoint::make_writable(&plan.config.mountpoint);
             _ = git_guard::include_folder(&plan.config.mountpoint);

@@ -127,9 +127,10 @@ impl Daemon {
         let joint = doors.joint.clone();
         let personal = Box::new(move || joint.link_target());
         let mount = || Mount::start(store, &config.mountpoint, mount_lock, personal, unmounted);
-        let shield = doors.keys.is_some().then(|| mountpoint::Shield::lift(&config.mountpoint));
+        let writable =
+            doors.keys.is_some().then(|| mountpoint::writable_until_dropped(&config.mountpoint));
         let mount = fuse.then(mount).transpose().map_err(NoFuse::from)?;
-        drop(shield);
+        drop(writable);
         config.save(&workspace)?;
 
         doors.joint.is_personal().then(|| personal::set_signpost(&workspace.root));

@@ -30,31 +30,34 @@ pub fn try_out(dir: &Path) -> anyhow::Result<()> {
     mount::clear_dead(dir)?;
     let dir = &followed(dir)?;
     let missing = Vec::from_iter(dir.ancestors().take_while(|it| it.symlink_metadata().is_err()));
-    let shielded = is_shielded(dir);
+    let was_read_only = is_read_only(dir);
     make_writable(dir);
     let made = fs::create_dir_all(dir).with_context(|| {
         format!("cannot make {}; name another folder with `memmount mount DIR`", dir.display())
     });
     let outcome = made.and_then(|()| mount::try_out(dir));
     missing.into_iter().for_each(|made| _ = fs::remove_dir(made));
-    drop(shielded.then(|| Shield(File::open(dir).ok())));
+    drop(was_read_only.then(|| ReadOnlyOnDrop(File::open(dir).ok())));
     outcome
 }
 
-/// Keeps plaintext from being saved in the mount point of an encrypted store while it is not
-/// mounted. `fusermount3` wants to see it writable, so it is until this is dropped.
-pub struct Shield(Option<File>);
-
-impl Shield {
-    pub fn lift(dir: &Path) -> Self {
-        make_writable(dir);
-        // Outside a git project there is nothing to keep it out of.
-        _ = git_guard::exclude_folder(dir);
-        Self(File::open(dir).ok())
-    }
+/// Keeps plaintext from being saved in the mount point of an encrypted store while it is not mounted.
+pub fn make_read_only(dir: &Path) {
+    drop(writable_until_dropped(dir));
 }
 
-impl Drop for Shield {
+/// Like [`make_read_only`], but only after the mount: `fusermount3` wants to see `dir` writable.
+pub fn writable_until_dropped(dir: &Path) -> ReadOnlyOnDrop {
+    make_writable(dir);
+    // Outside a git project there is nothing to keep it out of.
+    _ = git_guard::exclude_folder(dir);
+    ReadOnlyOnDrop(File::open(dir).ok())
+}
+
+/// Holds the folder itself, since its path leads into the mount by then.
+pub struct ReadOnlyOnDrop(Option<File>);
+
+impl Drop for ReadOnlyOnDrop {
     fn drop(&mut self) {
         if let Some(Err(error)) =
             self.0.take().map(|dir| dir.set_permissions(Permissions::from_mode(READ_ONLY)))
@@ -64,12 +67,12 @@ impl Drop for Shield {
     }
 }
 
-fn is_shielded(dir: &Path) -> bool {
+fn is_read_only(dir: &Path) -> bool {
     dir.metadata().is_ok_and(|found| found.permissions().mode() & 0o777 == READ_ONLY)
 }
 
 pub fn make_writable(dir: &Path) {
-    if is_shielded(dir) {
+    if is_read_only(dir) {
         _ = fs::set_permissions(dir, Permissions::from_mode(0o700));
     }
 }
