@@ -11,10 +11,10 @@ pub mod git_guard;
 mod launch;
 mod listener;
 mod lock;
-mod lookout;
 mod markers;
 mod migrate;
 mod mountpoint;
+mod own_files;
 mod process;
 mod setup;
 pub mod workspace;
@@ -34,8 +34,8 @@ pub use launch::{PASSPHRASE_VARIABLE, launch, run_launched};
 use listener::Listener;
 pub use lock::AlreadyRunning;
 use lock::StoreLock;
-use lookout::Lookout;
 pub use migrate::Migration;
+use own_files::OwnFiles;
 pub use setup::Flags;
 use workspace::{CONTROL_SOCKET, MOUNT_LOCK, STATE, Workspace};
 
@@ -57,7 +57,7 @@ enum Event {
     /// A signal, or the mount was removed from outside.
     Quit,
     /// One of the daemon's own files may have been removed.
-    Disturbed,
+    OwnFileRemoved,
     /// `memmount unmount`, which a busy mount refuses.
     Stop(control::StopReply),
 }
@@ -67,7 +67,7 @@ pub struct Daemon {
     events: Receiver<Event>,
     mount: Option<Mount>,
     sockets: [Listener; 2],
-    lookout: Lookout,
+    own_files: OwnFiles,
     doors: doors::Open,
     _lock: StoreLock,
 }
@@ -105,12 +105,12 @@ impl Daemon {
         process::forward_signals(sender.clone())?;
         let mut sockets =
             [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
-        let mut lookout = Lookout::new()?;
-        if let Err(error) = lookout.start(sender.clone()) {
-            let why = crate::os::inotify::explain(&error);
+        let mut own_files = OwnFiles::new()?;
+        let removals = sender.clone();
+        if let Err(why) = own_files.watch(move || _ = removals.send(Event::OwnFileRemoved)) {
             tell(format!("Cannot watch {STATE}, so stop memmount before you remove that: {why}."));
         }
-        lookout.watch(&config.socket);
+        own_files.add_socket(&config.socket);
         let offer = flags.offer(&config);
         // Someone who types `mount` can say what became of the folder. An agent cannot.
         let missing = if flags.fuse == Some(true) { Missing::Refuse } else { Missing::Remake };
@@ -145,7 +145,7 @@ impl Daemon {
         let server = control::Server { store: store.clone(), host: Arc::<Doors>::clone(&doors) };
         sockets[1].serve(move |stream| server.serve(stream));
         log::info!("started on the {} backend", config.backend);
-        Ok(Self { events, mount, sockets, lookout, doors, _lock: lock })
+        Ok(Self { events, mount, sockets, own_files, doors, _lock: lock })
     }
 
     /// Serves until told to stop.
@@ -158,7 +158,7 @@ impl Daemon {
                         busy => reply.send(busy),
                     }
                 }
-                Ok(Event::Disturbed) => {
+                Ok(Event::OwnFileRemoved) => {
                     if let Err(error) = self.stay_reachable() {
                         log::error!("stopping, since no command could reach the daemon: {error:#}");
                         break None;
@@ -185,10 +185,10 @@ impl Daemon {
 
     /// Puts back sockets that were removed. Stopping instead would empty the memory backend.
     fn stay_reachable(&mut self) -> anyhow::Result<()> {
-        anyhow::ensure!(!self.lookout.state_is_gone(), "{STATE} was removed");
+        anyhow::ensure!(!self.own_files.state_is_gone(), "{STATE} was removed");
         let [tool, control] = &mut self.sockets;
         match tool.restore() {
-            Ok(()) => self.lookout.watch(&tool.path),
+            Ok(()) => self.own_files.add_socket(&tool.path),
             Err(error) => log::error!("agents cannot connect: {error:#}"),
         }
         control.restore()?;

@@ -1,13 +1,7 @@
 //! The folder's thread. It sleeps in `poll`, so an idle daemon uses no CPU.
 
-use std::io;
-use std::os::fd::OwnedFd;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
-
-use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
 use super::Folder;
 use crate::store::Via;
@@ -20,46 +14,6 @@ const MAX_LAZINESS: Duration = Duration::from_secs(2);
 const NOTE_DELAY: Duration = Duration::from_millis(200);
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(5);
 const RETRY_DELAY: Duration = Duration::from_secs(30);
-
-/// Wakes the thread for a commit, for an event in the folder, or to stop.
-pub struct Bell {
-    rung: OwnedFd,
-    events: Option<Arc<OwnedFd>>,
-    stopped: AtomicBool,
-}
-
-impl Bell {
-    pub fn new(events: Option<Arc<OwnedFd>>) -> io::Result<Self> {
-        let rung = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
-        Ok(Self { rung, events, stopped: AtomicBool::new(false) })
-    }
-
-    pub fn ring(&self) {
-        _ = rustix::io::write(&self.rung, &1u64.to_ne_bytes());
-    }
-
-    pub fn stop(&self) {
-        self.stopped.store(true, SeqCst);
-        self.ring();
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.stopped.load(SeqCst)
-    }
-
-    /// Sleeps until something happens or `deadline` passes. Says whether it was rung, and
-    /// nothing once stopped.
-    fn wait(&self, deadline: Option<Instant>) -> Option<bool> {
-        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
-        let sources = [&self.rung].into_iter().chain(self.events.as_deref());
-        let mut sources = Vec::from_iter(sources.map(|fd| PollFd::new(fd, PollFlags::IN)));
-        // An interrupted wait only costs an empty round.
-        _ = poll(&mut sources, timeout.as_ref());
-        let rung = rustix::io::read(&self.rung, &mut [0; 8]).is_ok();
-        (!self.is_stopped()).then_some(rung)
-    }
-}
 
 impl Folder {
     pub(super) fn run(&self) {

@@ -32,8 +32,8 @@ use std::thread::{self, JoinHandle};
 use anyhow::Context;
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::os::watch::Bell;
 use crate::store::{Commit, Store, Subscriber, Tree, Via};
-use background::Bell;
 use checkpoint::Checkpoint;
 use ledger::Ledger;
 pub use remove::{forget, remove_copies};
@@ -77,7 +77,7 @@ impl Folder {
         let folder = Arc::new(Self {
             store: store.clone(),
             covered,
-            bell: Bell::new(watch.descriptor()).context("cannot watch the plain files")?,
+            bell: Bell::new(watch.watcher()).context("cannot watch the plain files")?,
             worker: Mutex::new(Worker::new(store.clone(), disk, ledger.clone(), watch, covered)),
             ledger,
             problem: Mutex::default(),

@@ -110,8 +110,7 @@ impl Worker {
             let (path, more) = (self.shown(path), more(self.skipped.len()));
             Some(format!("skipped {path} ({reason}){more}; fix that, or move it away"))
         } else {
-            let (dir, fault) = (self.disk.dir.display(), self.watch.fault.as_ref()?);
-            let why = crate::os::inotify::explain(fault);
+            let (dir, why) = (self.disk.dir.display(), self.watch.fault.as_ref()?);
             Some(format!("cannot watch {dir}, so edits there may wait for the next start: {why}"))
         }
     }

@@ -3,13 +3,12 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use notify::{Config, ErrorKind, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use crate::os::watch::{CHANGES, ReadFlags, WatchThread, Watcher};
 
 /// A watched path, with the inode of its folder and that folder's time of birth.
 type Step = (PathBuf, (u64, Option<SystemTime>));
@@ -21,18 +20,9 @@ pub fn on_the_way(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
     steps.flat_map(|path| [path.to_owned(), path.with_file_name(".git")])
 }
 
-fn explain(error: notify::Error) -> anyhow::Error {
-    let error = match error.kind {
-        ErrorKind::Io(error) => error,
-        ErrorKind::MaxFilesWatch => io::Error::from_raw_os_error(libc::ENOSPC),
-        _ => io::Error::other(error),
-    };
-    anyhow::anyhow!("cannot watch it: {}", crate::os::inotify::explain(&error))
-}
-
 pub struct Watch {
     ring: Arc<dyn Fn() + Send + Sync>,
-    armed: Option<(RecommendedWatcher, Vec<Step>)>,
+    armed: Option<(WatchThread, Vec<Step>)>,
 }
 
 impl Watch {
@@ -54,26 +44,28 @@ impl Watch {
         {
             return Ok(());
         }
-        let names: HashSet<OsString> =
-            steps.iter().filter_map(|(path, _)| Some(path.file_name()?.into())).collect();
-        let ring = self.ring.clone();
-        let handler = move |event: notify::Result<Event>| {
-            let ours = |path: &PathBuf| path.file_name().is_some_and(|name| names.contains(name));
-            if event.map_or(true, |event| event.need_rescan() || event.paths.iter().any(ours)) {
-                ring();
-            }
-        };
-        let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
-        let mut watcher =
-            RecommendedWatcher::new(handler, Config::default().with_event_kinds(kinds))
-                .map_err(explain)?;
+        let thread = self.start(&steps).map_err(|why| anyhow::anyhow!("cannot watch it: {why}"))?;
+        self.armed = Some((thread, steps));
+        Ok(())
+    }
+
+    fn start(&self, steps: &[Step]) -> anyhow::Result<WatchThread> {
+        let watcher = Watcher::new()?;
         for folder in HashSet::<_>::from_iter(steps.iter().filter_map(|(path, _)| path.parent())) {
             // One that may only be passed through cannot be watched, and will hardly be replaced.
             if folder.read_dir().is_ok() {
-                watcher.watch(folder, RecursiveMode::NonRecursive).map_err(explain)?;
+                watcher.add(folder, CHANGES)?;
             }
         }
-        self.armed = Some((watcher, steps));
-        Ok(())
+        let names: HashSet<OsString> =
+            steps.iter().filter_map(|(path, _)| Some(path.file_name()?.into())).collect();
+        // Events were lost, or a watched folder is no more.
+        let blind = ReadFlags::QUEUE_OVERFLOW | ReadFlags::IGNORED;
+        let ring = self.ring.clone();
+        Ok(WatchThread::spawn(watcher, move |events| {
+            if events.iter().any(|it| it.flags.intersects(blind) || names.contains(&it.name)) {
+                ring();
+            }
+        })?)
     }
 }

@@ -1,9 +1,9 @@
 //! Small helpers over the operating system. They know nothing of memories.
 
 pub mod alarm;
-pub mod inotify;
 pub mod places;
 pub mod program;
 pub mod socket;
 pub mod spin;
 pub mod sys;
+pub mod watch;

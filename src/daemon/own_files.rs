@@ -1,0 +1,61 @@
+//! Notices when the daemon's own files are removed, or the project becomes a git repository.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use super::git_guard;
+use super::workspace::STATE;
+use crate::os::places::Inode;
+use crate::os::watch::{WatchFlags, WatchThread, Watcher};
+
+/// Lets `rm -rf` or `git init` finish, so that we do not put files in their way.
+const PAUSE: Duration = Duration::from_millis(100);
+
+pub struct OwnFiles {
+    /// Held, so that no new folder gets its inode.
+    state: File,
+    watching: Option<(Arc<Watcher>, WatchThread)>,
+}
+
+impl OwnFiles {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { state: File::open(STATE)?, watching: None })
+    }
+
+    /// Calls `removed` whenever something may have left the state folder.
+    pub fn watch(&mut self, removed: impl Fn() + Send + 'static) -> anyhow::Result<()> {
+        let watcher = Watcher::new()?;
+        watcher.add(STATE, WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::MOVE_SELF)?;
+        let project = watcher.add(".", WatchFlags::CREATE | WatchFlags::MOVED_TO)?;
+        let thread = WatchThread::spawn(watcher.clone(), move |events| {
+            let ours = events.iter().any(|event| event.watch != project);
+            let git = events.iter().any(|event| event.watch == project && event.name == ".git");
+            if ours || git {
+                thread::sleep(PAUSE);
+            }
+            if ours {
+                removed();
+            }
+            if git {
+                thread::spawn(git_guard::follow_init);
+            }
+        })?;
+        self.watching = Some((watcher, thread));
+        Ok(())
+    }
+
+    /// Also watches a socket, which may be anywhere.
+    pub fn add_socket(&self, socket: &Path) {
+        // Removing a file changes its link count, which is an attribute.
+        let leaving = WatchFlags::ATTRIB | WatchFlags::MOVE_SELF;
+        self.watching.iter().for_each(|(watcher, _)| _ = watcher.add(socket, leaving));
+    }
+
+    pub fn state_is_gone(&self) -> bool {
+        Inode::at(STATE.as_ref()) != self.state.metadata().ok().as_ref().map(Inode::of)
+    }
+}
