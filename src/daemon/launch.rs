@@ -11,7 +11,7 @@ use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::workspace::{LOG, Workspace};
-use super::{AlreadyRunning, Daemon, Flags, NoFuse, Tell};
+use super::{AlreadyRunning, Daemon, Flags, NoFuse, Tell, panics};
 use crate::keys::Locked;
 
 const MAX_LOG: u64 = 1 << 20;
@@ -91,5 +91,5 @@ pub fn run_launched() -> anyhow::Result<()> {
         // Not for the log: it may name memories.
         Err(error) => report(Report::Failed(format!("{error:#}"))),
     }
-    Ok(())
+    Ok(panics::check()?)
 }

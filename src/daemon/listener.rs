@@ -10,6 +10,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use parking_lot::Mutex;
 use rustix::fs::Mode;
 use rustix::net::{AddressFamily, Shutdown, SocketAddrUnix, SocketFlags, SocketType};
 
@@ -21,10 +22,30 @@ const BACK_OFF: Duration = Duration::from_millis(50);
 
 type Serve = Arc<dyn Fn(&UnixStream) -> io::Result<()> + Send + Sync>;
 
+/// The file of each live [`Listener`].
+static BOUND: Mutex<Vec<SocketFile>> = Mutex::new(Vec::new());
+
+#[derive(Clone, PartialEq)]
+struct SocketFile {
+    path: PathBuf,
+    inode: Option<Inode>,
+}
+
+impl SocketFile {
+    fn is_in_place(&self) -> bool {
+        Inode::at(&self.path) == self.inode
+    }
+
+    fn remove(&self) {
+        if self.is_in_place() {
+            _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
 /// The socket file goes when this is dropped, unless it is another daemon's by then.
 pub struct Listener {
-    pub path: PathBuf,
-    inode: Option<Inode>,
+    file: SocketFile,
     socket: Arc<UnixListener>,
     serve: Option<Serve>,
 }
@@ -52,12 +73,9 @@ impl Listener {
         }
         let socket = with_address(path, bind_private);
         let socket = socket.with_context(|| format!("cannot listen on {shown}"))?;
-        Ok(Self {
-            path: path.to_owned(),
-            inode: Inode::at(path),
-            socket: socket.into(),
-            serve: None,
-        })
+        let file = SocketFile { path: path.to_owned(), inode: Inode::at(path) };
+        BOUND.lock().push(file.clone());
+        Ok(Self { file, socket: socket.into(), serve: None })
     }
 
     pub fn serve(&mut self, serve: impl Fn(&UnixStream) -> io::Result<()> + Send + Sync + 'static) {
@@ -65,14 +83,14 @@ impl Listener {
         self.accept();
     }
 
-    fn is_in_place(&self) -> bool {
-        Inode::at(&self.path) == self.inode
+    pub fn path(&self) -> &Path {
+        &self.file.path
     }
 
     /// Listens anew if the socket file has gone.
     pub fn restore(&mut self) -> anyhow::Result<()> {
-        if !self.is_in_place() {
-            let mut new = Self::bind(&self.path)?;
+        if !self.file.is_in_place() {
+            let mut new = Self::bind(self.path())?;
             new.serve = self.serve.clone();
             new.accept();
             // Ends the thread that waits on the old one.
@@ -102,8 +120,12 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        if self.is_in_place() {
-            _ = fs::remove_file(&self.path);
-        }
+        let mut bound = BOUND.lock();
+        bound.extract_if(.., |file| *file == self.file).for_each(|file| file.remove());
     }
+}
+
+/// For an exit that drops nothing.
+pub fn remove_all_sockets() {
+    BOUND.lock().drain(..).for_each(|file| file.remove());
 }

@@ -15,12 +15,15 @@ mod markers;
 mod migrate;
 mod mountpoint;
 mod own_files;
+mod panics;
 mod process;
 mod setup;
+#[cfg(debug_assertions)]
+mod test_panics;
 pub mod workspace;
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use crate::control;
 use crate::folder::{Incomplete, Missing};
@@ -54,7 +57,7 @@ impl From<anyhow::Error> for NoFuse {
 }
 
 enum Event {
-    /// A signal, or the mount was removed from outside.
+    /// A signal, a panic, or the mount was removed from outside.
     Quit,
     /// One of the daemon's own files may have been removed.
     OwnFileRemoved,
@@ -76,6 +79,20 @@ impl Daemon {
     /// Starts in the working directory, which is the workspace. Call from the main thread.
     pub fn start(flags: &Flags, tell: Tell<'_>) -> anyhow::Result<Self> {
         process::prepare();
+        let (sender, events) = mpsc::channel();
+        let quit = sender.clone();
+        panics::stop_on_panic(move || _ = quit.send(Event::Quit));
+        let opened = panics::catch(|| Self::open(flags, tell, sender, events));
+        panics::check()?;
+        opened?
+    }
+
+    fn open(
+        flags: &Flags,
+        tell: Tell<'_>,
+        sender: Sender<Event>,
+        events: Receiver<Event>,
+    ) -> anyhow::Result<Self> {
         let workspace = Workspace::here()?;
         workspace.create()?;
         let lock = lock::take_store()?;
@@ -101,7 +118,6 @@ impl Daemon {
 
         crate::process::find_worktrees();
 
-        let (sender, events) = mpsc::channel();
         process::forward_signals(sender.clone())?;
         let mut sockets =
             [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
@@ -132,6 +148,8 @@ impl Daemon {
         let mount = fuse.then(mount).transpose().map_err(NoFuse::from)?;
         drop(writable);
         config.save(&workspace)?;
+        #[cfg(debug_assertions)]
+        test_panics::install(store);
 
         doors.joint.is_personal().then(|| personal::set_signpost(&workspace.root));
 
@@ -148,30 +166,19 @@ impl Daemon {
         Ok(Self { events, mount, sockets, own_files, doors, _lock: lock })
     }
 
-    /// Serves until told to stop.
+    /// Serves until told to stop, or until a thread panics.
     pub fn run(mut self) -> anyhow::Result<()> {
-        let asker = loop {
-            match self.events.recv() {
-                Ok(Event::Stop(reply)) => {
-                    match self.mount.as_ref().map_or(Ok(()), Mount::unmount) {
-                        Ok(()) => break Some(reply),
-                        busy => reply.send(busy),
-                    }
-                }
-                Ok(Event::OwnFileRemoved) => {
-                    if let Err(error) = self.stay_reachable() {
-                        log::error!("stopping, since no command could reach the daemon: {error:#}");
-                        break None;
-                    }
-                }
-                Ok(Event::Quit) | Err(_) => break None,
-            }
-        };
+        let asker = panics::catch(|| self.serve()).unwrap_or(None);
+        panics::begin_closing();
         let Self { mount, sockets, doors, _lock: lock, .. } = self;
         drop((mount, sockets));
         let closed = doors.close();
         log::info!("stopped");
         drop(lock);
+        if let Err(panicked) = panics::check() {
+            asker.into_iter().for_each(|asker| asker.send(Err(panicked.into())));
+            return Err(panicked.into());
+        }
         match asker {
             Some(asker) => asker.send(closed),
             // This goes to the log, which holds no names.
@@ -183,12 +190,31 @@ impl Daemon {
         Ok(())
     }
 
+    /// Returns the connection that asked for the stop, if one did.
+    fn serve(&mut self) -> Option<control::StopReply> {
+        loop {
+            match self.events.recv().ok()? {
+                Event::Stop(reply) => match self.mount.as_ref().map_or(Ok(()), Mount::unmount) {
+                    Ok(()) => return Some(reply),
+                    busy => reply.send(busy),
+                },
+                Event::OwnFileRemoved => {
+                    if let Err(error) = self.stay_reachable() {
+                        log::error!("stopping, since no command could reach the daemon: {error:#}");
+                        return None;
+                    }
+                }
+                Event::Quit => return None,
+            }
+        }
+    }
+
     /// Puts back sockets that were removed. Stopping instead would empty the memory backend.
     fn stay_reachable(&mut self) -> anyhow::Result<()> {
         anyhow::ensure!(!self.own_files.state_is_gone(), "{STATE} was removed");
         let [tool, control] = &mut self.sockets;
         match tool.restore() {
-            Ok(()) => self.own_files.add_socket(&tool.path),
+            Ok(()) => self.own_files.add_socket(tool.path()),
             Err(error) => log::error!("agents cannot connect: {error:#}"),
         }
         control.restore()?;

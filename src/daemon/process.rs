@@ -15,14 +15,8 @@ pub fn prepare() {
     crate::os::sys::use_one_arena();
     let mut logger =
         env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("info"));
-    // fuser's lines, and a panic's message, can hold names and contents.
+    // fuser's lines can hold names and contents.
     _ = logger.filter_module("fuser", log::LevelFilter::Error).try_init();
-    std::panic::set_hook(Box::new(|panic| {
-        log::error!(
-            "panicked at {}",
-            panic.location().map(ToString::to_string).unwrap_or_default()
-        );
-    }));
     let mut files = getrlimit(Resource::Nofile);
     files.current = files.maximum;
     _ = setrlimit(Resource::Nofile, files);

@@ -33,6 +33,7 @@ mod model;
 mod names;
 mod ordinary_input;
 mod own_files;
+mod panics;
 mod paths;
 mod personal;
 mod pins;
