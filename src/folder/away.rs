@@ -8,87 +8,109 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::disk::Disk;
-use super::run::Run;
-use super::worker::Worker;
+use super::export::Exporter;
+use super::import::Importer;
+use super::ledger::Ledger;
 use crate::git;
-use crate::store::{MemPath, Time};
+use crate::store::{MemPath, Store};
 
 /// Whoever brings the folder back is done once nothing has happened in it for this long.
 const QUIET: Duration = Duration::from_millis(100);
 const PATIENCE: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
-pub struct Away {
-    /// Git can bring it back, and would refuse to if our files were in the way. `None` until asked.
-    pub with_git: Option<bool>,
+#[derive(Clone, Copy)]
+enum State {
+    /// Under the mount, where nothing can move it.
+    Covered,
+    InPlace,
+    /// `with_git`: git can bring it back, and would refuse to if our files were in the way.
+    /// `None` until asked.
+    Away {
+        with_git: Option<bool>,
+    },
 }
 
-impl Worker {
+/// Whether the folder is there.
+pub struct Presence {
+    store: Arc<Store>,
+    ledger: Arc<Ledger>,
+    state: State,
+}
+
+impl Presence {
+    pub fn new(store: Arc<Store>, ledger: Arc<Ledger>, covered: bool) -> Self {
+        Self { store, ledger, state: if covered { State::Covered } else { State::InPlace } }
+    }
+
+    pub fn is_covered(&self) -> bool {
+        matches!(self.state, State::Covered)
+    }
+
+    pub fn is_away(&self) -> bool {
+        matches!(self.state, State::Away { .. })
+    }
+
+    /// Also forgets what git has said about it.
+    pub fn set_away(&mut self) {
+        self.state = State::Away { with_git: None };
+    }
+
     /// Notices that the folder has gone or come back. Returns whether it is there.
-    pub fn follow_folder(&mut self) -> bool {
-        if self.away.is_none() {
-            if self.covered || self.disk.is_in_place() {
+    pub fn follow(&mut self, importer: &mut Importer, exporter: &mut Exporter) -> bool {
+        if !self.is_away() {
+            if self.is_covered() || importer.disk().is_in_place() {
                 return true;
             }
-            self.leave();
+            self.set_away();
+            exporter.start_over();
+            importer.release_disk();
         }
         // Before the look, so that nothing falls between the two.
-        self.watch.watch_above(&self.disk.dir);
+        importer.surveyor.watch_above();
+        let old = importer.disk();
         // A checkout can put a symlink there, which may lead anywhere.
-        let allowed = !self.disk.dir.is_symlink() || self.disk.is_in_place();
-        if let Some(disk) = Disk::open(&self.disk.dir).ok().filter(|disk| allowed && disk.lock()) {
-            self.come_back(disk);
+        let allowed = !old.dir.is_symlink() || old.is_in_place();
+        if let Some(disk) = Disk::open(&old.dir).ok().filter(|disk| allowed && disk.lock()) {
+            self.state = State::InPlace;
+            import_returned(disk, importer);
+            self.ledger.retry();
         }
-        self.away.is_none()
+        !self.is_away()
     }
 
-    fn leave(&mut self) {
-        self.away = Some(Away::default());
-        self.watch.forget_folders();
-        self.disk.unlock();
-        self.unread.clear();
-        self.skipped.clear();
-        self.unwritten.clear();
-        self.needed.clear();
-        self.ledger.retry();
-        let put_back = if self.disk.is_removed() { self.put_back_run() } else { Ok(()) };
-        self.run = Run::default();
-        self.refusal = put_back.err().map(|error| error.to_string());
-    }
-
-    fn come_back(&mut self, disk: Disk) {
-        (self.disk, self.away, self.read_until) = (Arc::new(disk), None, Time(i64::MIN));
-        self.watch.watch_above(&self.disk.dir);
-        let (start, all) = (Instant::now(), BTreeSet::from([MemPath::root()]));
-        let mut changed = all.clone();
-        while !changed.is_empty() && start.elapsed() < PATIENCE {
-            self.survey(&changed);
-            thread::sleep(QUIET);
-            changed = self.watch.changes(&self.disk).paths;
+    /// Like [`Presence::follow`], but makes the folder anew, unless that is in someone's way.
+    pub fn follow_or_remake(&mut self, importer: &mut Importer, exporter: &mut Exporter) -> bool {
+        if self.follow(importer, exporter) {
+            return true;
         }
-        let mut suspects = self.survey(&all);
-        for path in suspects.clone() {
-            // What it lacks was not deleted.
-            if self.disk.stat(&path).is_none() {
-                self.record(&path, None);
-                suspects.remove(&path);
-            }
-        }
-        if let Err(error) = self.import_paths(&suspects) {
-            self.refusal = Some(error.to_string());
-            self.unread.extend(suspects);
-        }
-        self.ledger.retry();
-    }
-
-    /// Makes a folder that is away anew, unless that is in someone's way. Returns whether it did.
-    pub fn remake(&mut self) -> bool {
-        let (dir, Some(away)) = (&self.disk.dir, &mut self.away) else { return false };
+        let (dir, State::Away { with_git }) = (&importer.disk().dir, &mut self.state) else {
+            return false;
+        };
         // A store that has gone too means that the whole project is being removed.
         Disk::may_remake(dir)
-            && !*away.with_git.get_or_insert_with(|| git::has_elsewhere(dir))
+            && !*with_git.get_or_insert_with(|| git::has_elsewhere(dir))
             && self.store.check_writable().is_ok()
             && Disk::create(dir).is_ok()
-            && self.follow_folder()
+            && self.follow(importer, exporter)
+    }
+}
+
+fn import_returned(disk: Disk, importer: &mut Importer) {
+    let surveyor = &mut importer.surveyor;
+    surveyor.replace_disk(disk);
+    let (start, all) = (Instant::now(), BTreeSet::from([MemPath::root()]));
+    let mut changed = all.clone();
+    while !changed.is_empty() && start.elapsed() < PATIENCE {
+        surveyor.survey(&changed);
+        thread::sleep(QUIET);
+        changed = surveyor.changes().paths;
+    }
+    let mut suspects = surveyor.survey(&all);
+    // What it lacks was not deleted.
+    for path in suspects.extract_if(.., |path| surveyor.disk.stat(path).is_none()) {
+        importer.recorder.record(&path, None);
+    }
+    if let Err(error) = importer.import_paths(&suspects) {
+        importer.defer(suspects, error);
     }
 }

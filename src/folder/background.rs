@@ -4,6 +4,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::Folder;
+use super::worker::Worker;
 use crate::store::Via;
 
 /// Lets the several steps of an editor's save arrive together.
@@ -19,7 +20,7 @@ impl Folder {
     pub(super) fn run(&self) {
         let mut due = self.worker.lock().has_failures().then(|| Instant::now() + RETRY_DELAY);
         loop {
-            let run_ends = self.worker.lock().run.ends;
+            let run_ends = self.worker.lock().importer.committer.run.ends;
             let Some(rung) = self.bell.wait(due.into_iter().chain(run_ends).min()) else { return };
             self.pause();
             let now = Instant::now();
@@ -31,7 +32,7 @@ impl Folder {
                 due = Some(due.map_or(soon, |due| due.min(soon)));
             }
             // Only here: the other doors may be waiting for whoever else imported an edit.
-            let imported = std::mem::take(&mut self.worker.lock().imported);
+            let imported = std::mem::take(&mut self.worker.lock().importer.committer.unsettled);
             if imported && !self.bell.is_stopped() {
                 self.store.settle(Via::Folder);
             }
@@ -41,20 +42,20 @@ impl Folder {
 
     /// Returns false if there was nothing to do, as after an event beside the folder.
     fn round(&self) -> bool {
-        self.work(self.worker.lock(), |worker| {
+        self.write(|worker| {
             let read = worker.read_edits();
-            worker.write_out();
-            read || !worker.unsynced.is_empty()
+            Worker::write_out(worker);
+            read || !worker.importer.recorder.unsynced.is_empty()
         })
     }
 
     /// Without the mount, each round notes what it wrote.
     fn note_at_rest(&self) {
-        if self.covered && self.worker.lock().unnoted && !self.bell.is_stopped() {
+        if self.covered && self.worker.lock().importer.recorder.unnoted && !self.bell.is_stopped() {
             let head = self.store.tree().head();
             thread::park_timeout(NOTE_DELAY);
             if head == self.store.tree().head() {
-                self.worker.lock().note_written();
+                self.note_written(self.worker.lock());
             }
         }
     }

@@ -5,23 +5,19 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Folder;
 use super::disk::Identity;
 use super::lag::{Lag, LagSinceWrite};
-use super::ledger::Behind;
-use super::worker::Worker;
+use super::ledger::{Behind, Ledger};
+use super::survey::Surveyor;
 use crate::store::{ChangeNo, Result, Store, Time};
 
 pub const NOTE: &str = "folder";
 pub const WRITTEN: &str = "folder-written";
 /// A note of more than this would slow every write, and an older one is still true.
 const MAX_BEHIND: usize = 64;
-/// File times come from a coarser clock than ours.
-const CLOCK_SLACK: Duration = Duration::from_millis(100);
 
 /// The order of the fields is part of the store's format.
 #[derive(Serialize, Deserialize)]
@@ -36,7 +32,7 @@ pub struct Checkpoint {
 
 /// The order of the fields is part of the store's format.
 #[derive(Serialize, Deserialize)]
-struct Written {
+pub struct Written {
     boot: String,
     time: Time,
     state: Checkpoint,
@@ -47,6 +43,18 @@ static BOOT: LazyLock<String> = LazyLock::new(|| {
 });
 
 impl Checkpoint {
+    /// Describes the disk as it is now.
+    pub fn of(ledger: &Ledger, surveyor: &Surveyor) -> Self {
+        let ((change, behind), disk) = (ledger.snapshot(), &surveyor.disk);
+        let dir = disk.dir.as_os_str().as_bytes().to_vec();
+        Self { change, behind, read_until: surveyor.read_until, identity: disk.identity, dir }
+    }
+
+    /// Call once the disk is synced.
+    pub fn save(&self, store: &Store) -> Result<()> {
+        store.set_note(NOTE, self)
+    }
+
     pub fn load(store: &Store) -> Result<Option<Self>> {
         store.note(NOTE)
     }
@@ -75,61 +83,17 @@ impl Checkpoint {
     }
 }
 
-impl Worker {
-    /// Does all that was put off, and describes the disk as that leaves it.
-    fn catch_up(&mut self) -> Checkpoint {
-        let now = Time::ago(CLOCK_SLACK);
-        self.refusal = None;
-        self.read_edits();
-        self.read_displaced();
-        let mut deferred = std::mem::take(&mut self.unread);
-        deferred.extend(self.watch.take_open());
-        if !deferred.is_empty() {
-            self.import_or_defer(deferred);
-        }
-        self.needed.clear();
-        self.unwritten.clear();
-        self.ledger.retry();
-        self.write_out();
-        // Takes our own events off the queue, or they would wake the thread for nothing.
-        self.read_edits();
-        if self.refusal.is_none() && self.watch.fault.is_none() && self.away.is_none() {
-            self.read_until = now;
-        }
-        self.describe()
+impl Written {
+    /// `None` if the disk is too far behind for a note.
+    pub fn of(ledger: &Ledger, surveyor: &Surveyor) -> Option<Self> {
+        (ledger.count_behind() <= MAX_BEHIND).then(|| Self {
+            boot: BOOT.clone(),
+            time: Time::now(),
+            state: Checkpoint::of(ledger, surveyor),
+        })
     }
 
-    /// Notes how far the plain files were written, without a sync.
-    pub fn note_written(&mut self) {
-        if self.unnoted && self.ledger.count_behind() <= MAX_BEHIND {
-            let note = Written { boot: BOOT.clone(), time: Time::now(), state: self.describe() };
-            self.unnoted = self.store.set_note(WRITTEN, &note).is_err();
-        }
-    }
-
-    fn describe(&self) -> Checkpoint {
-        let (change, behind) = self.ledger.snapshot();
-        let (identity, dir) = (self.disk.identity, self.disk.dir.as_os_str().as_bytes().to_vec());
-        Checkpoint { change, behind, read_until: self.read_until, identity, dir }
-    }
-}
-
-impl Folder {
-    pub(super) fn checkpoint(&self) -> anyhow::Result<()> {
-        let (checkpoint, disk, unsynced, again) = self.work(self.worker.lock(), |worker| {
-            let checkpoint = worker.catch_up();
-            let again = worker.watch.has_open() || self.ledger.has_due();
-            (checkpoint, worker.disk.clone(), std::mem::take(&mut worker.unsynced), again)
-        });
-        if again {
-            self.bell.ring();
-        }
-        // Without the worker, so that no command waits for the sync.
-        if let Err(error) = disk.sync(&unsynced) {
-            log::warn!("the plain files were not synced: {error}");
-            self.worker.lock().unsynced.extend(unsynced);
-            return Err(error.into());
-        }
-        Ok(self.store.set_note(NOTE, &checkpoint)?)
+    pub fn save(&self, store: &Store) -> Result<()> {
+        store.set_note(WRITTEN, self)
     }
 }

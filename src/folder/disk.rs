@@ -12,9 +12,10 @@ use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::plain::{Found, Plain};
+use super::plain::{DiskEntry, Plain};
 use crate::os::places::Inode;
 use crate::store::{Body, Content, MAX_FILE, MemPath, Time};
+use crate::text;
 
 /// Past this many paths, one sync of the whole file system is cheaper.
 pub const MAX_SINGLE_SYNCS: usize = 64;
@@ -56,6 +57,11 @@ impl Disk {
     /// Only in the workspace: a folder elsewhere may be on a drive that is not mounted.
     pub fn may_remake(dir: &Path) -> bool {
         dir.is_relative()
+    }
+
+    /// A path in the folder, safe to print on a terminal.
+    pub fn shown(&self, relative: impl AsRef<Path>) -> String {
+        text::safe_line(&self.dir.join(relative).to_string_lossy()).into_owned()
     }
 
     fn root(&self) -> io::Result<&File> {
@@ -115,7 +121,7 @@ impl Disk {
         fs::statat(self.parent(path).ok()??, path.name(), flags).ok()
     }
 
-    pub fn read(&self, path: &MemPath) -> io::Result<Option<Found>> {
+    pub fn read(&self, path: &MemPath) -> io::Result<Option<DiskEntry>> {
         self.parent(path)?.map_or(Ok(None), |parent| read_at(&parent, path.name()))
     }
 
@@ -167,8 +173,8 @@ fn check_size(size: u64) -> io::Result<()> {
     Ok(())
 }
 
-fn found(body: Body, stat: &Stat, bytes: Vec<u8>) -> Found {
-    Found { plain: Plain { body, mode: mode(stat), mtime: mtime(stat) }, bytes: bytes.into() }
+fn entry(body: Body, stat: &Stat, bytes: Vec<u8>) -> DiskEntry {
+    DiskEntry { plain: Plain { body, mode: mode(stat), mtime: mtime(stat) }, bytes: bytes.into() }
 }
 
 /// Never blocks, should a FIFO have taken the name.
@@ -177,15 +183,15 @@ pub fn open_in(parent: &OwnedFd, name: &str) -> io::Result<File> {
     Ok(fs::openat(parent, name, flags, Mode::empty())?.into())
 }
 
-pub fn read_at(parent: &OwnedFd, name: &str) -> io::Result<Option<Found>> {
-    let read = || -> io::Result<Found> {
+pub fn read_at(parent: &OwnedFd, name: &str) -> io::Result<Option<DiskEntry>> {
+    let read = || -> io::Result<DiskEntry> {
         let stat = fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW)?;
         check_storable(&stat)?;
         match kind(&stat) {
-            FileType::Directory => Ok(found(Body::Folder, &stat, Vec::new())),
+            FileType::Directory => Ok(entry(Body::Folder, &stat, Vec::new())),
             FileType::Symlink => {
                 let target = fs::readlinkat(parent, name, Vec::new())?.into_bytes();
-                Ok(found(Body::Link(Content::of(&target)), &stat, target))
+                Ok(entry(Body::Link(Content::of(&target)), &stat, target))
             }
             _ => read_file(&open_in(parent, name)?),
         }
@@ -196,7 +202,7 @@ pub fn read_at(parent: &OwnedFd, name: &str) -> io::Result<Option<Found>> {
     }
 }
 
-pub fn read_file(mut file: &File) -> io::Result<Found> {
+pub fn read_file(mut file: &File) -> io::Result<DiskEntry> {
     // Before the bytes, so that a write during the read leaves a time that we have not seen.
     let stat = fs::fstat(file)?;
     check_storable(&stat)?;
@@ -204,5 +210,5 @@ pub fn read_file(mut file: &File) -> io::Result<Found> {
     file.rewind()?;
     file.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
     check_size(bytes.len() as u64)?;
-    Ok(found(Body::File(Content::of(&bytes)), &stat, bytes))
+    Ok(entry(Body::File(Content::of(&bytes)), &stat, bytes))
 }

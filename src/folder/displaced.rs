@@ -1,12 +1,13 @@
 //! Files that we replaced or removed, kept open for a while. A person's program may have had one
 //! open too, and what it writes there afterwards would otherwise vanish with the file.
 
+use std::collections::VecDeque;
 use std::fs::File;
 
+use super::commit::Committer;
 use super::disk;
-use super::edit::{Edit, Gone};
+use super::edit::Edit;
 use super::plain::Plain;
-use super::worker::Worker;
 use crate::store::{self, Body, MemPath};
 
 const KEPT: usize = 64;
@@ -26,51 +27,45 @@ impl Displaced {
             !same_size || disk::mtime(&stat) != self.plain.mtime
         })
     }
-}
 
-impl Worker {
-    pub fn keep_displaced(&mut self, mut displaced: Displaced) {
-        // It may have changed between our reading it and the swap.
-        self.import_displaced(&mut displaced);
-        self.displaced.push_back(displaced);
-        if self.displaced.len() > KEPT
-            && let Some(mut oldest) = self.displaced.pop_front()
-            && !self.import_displaced(&mut oldest)
-        {
-            self.displaced.push_back(oldest);
-        }
-    }
-
-    /// Imports late writes. Returns whether there were any.
-    pub fn read_displaced(&mut self) -> bool {
-        if !self.displaced.iter().any(Displaced::was_written) {
-            return false;
-        }
-        let mut all = std::mem::take(&mut self.displaced);
-        for displaced in &mut all {
-            self.import_displaced(displaced);
-        }
-        self.displaced = all;
-        true
-    }
-
-    /// Returns whether the file can be let go.
-    fn import_displaced(&mut self, displaced: &mut Displaced) -> bool {
-        let refusal = self.try_import_displaced(displaced).err();
-        refusal.map(|error| self.refusal = Some(error.to_string())).is_none()
-    }
-
-    fn try_import_displaced(&mut self, displaced: &mut Displaced) -> store::Result<()> {
-        if !displaced.was_written() {
+    fn import(&mut self, committer: &mut Committer) -> store::Result<()> {
+        if !self.was_written() {
             return Ok(());
         }
-        let Ok(found) = disk::read_file(&displaced.file) else { return Ok(()) };
-        let edit = Edit { path: displaced.path.clone(), base: Some(displaced.plain), found };
+        let Ok(found) = disk::read_file(&self.file) else { return Ok(()) };
+        let edit = Edit { path: self.path.clone(), base: Some(self.plain), found };
         // An empty file is a save that has truncated it and is about to write.
         if !edit.found.bytes.is_empty() {
-            self.commit(|stage| stage.edit(&edit, &Gone::default()))?;
-            displaced.plain = edit.found.plain;
+            committer.commit_edit(&edit)?;
+            self.plain = edit.found.plain;
         }
         Ok(())
+    }
+}
+
+/// Oldest first. None is let go while it holds a write that the store has refused.
+#[derive(Default)]
+pub struct DisplacedFiles(VecDeque<Displaced>);
+
+impl DisplacedFiles {
+    pub fn keep(&mut self, mut file: Displaced, committer: &mut Committer) -> store::Result<()> {
+        // It may have changed between our reading it and the swap.
+        let imported = file.import(committer);
+        self.0.push_back(file);
+        if self.0.len() > KEPT
+            && let Some(mut oldest) = self.0.pop_front()
+        {
+            oldest.import(committer).inspect_err(|_| self.0.push_back(oldest))?;
+        }
+        imported
+    }
+
+    /// Returns whether there were any. One that fails does not hold up the others.
+    pub fn import_late_writes(&mut self, committer: &mut Committer) -> store::Result<bool> {
+        let mut outcome = Ok(false);
+        for file in self.0.iter_mut().filter(|file| file.was_written()) {
+            outcome = file.import(committer).and(outcome).map(|_| true);
+        }
+        outcome
     }
 }

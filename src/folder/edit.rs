@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
-use super::plain::{Found, Plain, body};
-use super::run::{Removed, Run};
+use super::plain::{DiskEntry, Plain, body};
+use super::run::{RemovalRun, Removed};
 use crate::store::{
     Body, Bytes, ChangeNo, Entry, MAX_FILE, MemPath, Result, Time, Txn, View, merge,
 };
@@ -17,7 +17,7 @@ pub struct Edit {
     pub path: MemPath,
     /// What the person started from.
     pub base: Option<Plain>,
-    pub found: Found,
+    pub found: DiskEntry,
 }
 
 /// What has left the disk.
@@ -52,7 +52,7 @@ pub struct Removal {
 pub struct Stage<'a, 'store> {
     pub txn: &'a mut Txn<'store>,
     pub recent: &'a HashMap<MemPath, Removal>,
-    pub run: &'a Run,
+    pub run: &'a RemovalRun,
     pub removed: Removed,
     /// The earlier changes that this one takes in.
     pub folded: Vec<ChangeNo>,
@@ -60,7 +60,7 @@ pub struct Stage<'a, 'store> {
 
 impl Stage<'_, '_> {
     pub fn edit(&mut self, edit: &Edit, gone: &Gone) -> Result<()> {
-        let Edit { path, base, found: Found { plain: seen, .. } } = edit;
+        let Edit { path, base, found: DiskEntry { plain: seen, .. } } = edit;
         let ours = self.txn.get(path);
         let only_attributes = body(*base) == Some(seen.body);
         if only_attributes && ours.is_none_or(|ours| !is_same_kind(ours.body, seen.body)) {
@@ -100,7 +100,7 @@ impl Stage<'_, '_> {
 
     /// The body that holds both sides' changes, and its time.
     fn merged(&mut self, edit: &Edit, ours: Option<Entry>) -> Result<(Body, Time)> {
-        let Edit { path, base, found: Found { plain: seen, bytes } } = edit;
+        let Edit { path, base, found: DiskEntry { plain: seen, bytes } } = edit;
         if !seen.is_folder() {
             // Even if it is merged away: it is the base of the person's next edit.
             self.txn.add_content(path, bytes.clone())?;

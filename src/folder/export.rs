@@ -1,67 +1,86 @@
 //! Writing the tree out to the plain files. Each is read first, and an edit found there is
 //! imported before anything replaces it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
+use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use rustix::fs::{AtFlags, unlinkat};
 
 use super::disk::{open_in, read_at};
 use super::displaced::Displaced;
-use super::ledger::Sides;
+use super::import::Importer;
+use super::ledger::{Ledger, Sides};
 use super::plain::{Plain, agrees, body};
 use super::replace::{Temporary, set_attributes};
-use super::worker::Worker;
-use crate::store::{Body, Bytes, MemPath};
+use crate::store::{Body, Bytes, MemPath, Store};
 
-/// Our own writes raise events too, which must not overflow the queue.
-const PATHS_PER_DRAIN: usize = 256;
 const ATTEMPTS: usize = 4;
 
-impl Worker {
-    /// Writes out what is due. A failure is noted, and tried again at a checkpoint.
-    pub fn write_out(&mut self) {
-        if self.ledger.has_due() && !self.follow_folder() && !self.remake() {
-            // They stay behind, and are due again when the folder is back.
-            self.ledger.take_due();
-        }
-        let due = self.ledger.take_due();
-        let (puts, removals): (Vec<_>, Vec<_>) =
-            due.into_iter().partition(|path| self.ledger.sides(path).wanted.is_some());
-        // Removals come last, so that the old name of a renamed file outlasts a failure.
-        for (done, path) in puts.into_iter().chain(removals.into_iter().rev()).enumerate() {
-            if done % PATHS_PER_DRAIN == PATHS_PER_DRAIN - 1 {
-                self.read_edits();
-            }
-            if self.away.is_some() {
-                return self.ledger.retry();
-            }
-            match self.export(&path) {
-                Ok(()) => _ = self.unwritten.remove(&path),
-                Err(error) => {
-                    if self.unwritten.is_empty() {
-                        log::warn!("a plain file was not written; `memmount status` says why");
-                    }
-                    let wanted = body(self.ledger.sides(&path).wanted);
-                    self.needed.extend(wanted.filter(|body| matches!(body, Body::File(_))));
-                    self.unwritten.insert(path, error.to_string());
+pub struct Exporter {
+    store: Arc<Store>,
+    ledger: Arc<Ledger>,
+    /// What could not be written out, and why.
+    unwritten: BTreeMap<MemPath, String>,
+    /// The contents of those. A plain file that holds one may be its last good copy.
+    needed: HashSet<Body>,
+}
+
+/// Removals come last, so that the old name of a renamed file outlasts a failure.
+pub fn in_writing_order(due: BTreeSet<MemPath>, ledger: &Ledger) -> Vec<MemPath> {
+    let (mut puts, removals): (Vec<_>, Vec<_>) =
+        due.into_iter().partition(|path| ledger.sides(path).wanted.is_some());
+    puts.extend(removals.into_iter().rev());
+    puts
+}
+
+impl Exporter {
+    pub fn new(store: Arc<Store>, ledger: Arc<Ledger>) -> Self {
+        Self { store, ledger, unwritten: BTreeMap::new(), needed: HashSet::new() }
+    }
+
+    pub fn unwritten(&self) -> &BTreeMap<MemPath, String> {
+        &self.unwritten
+    }
+
+    /// Forgets the failures, and makes all that is behind due again.
+    pub fn start_over(&mut self) {
+        self.needed.clear();
+        self.unwritten.clear();
+        self.ledger.retry();
+    }
+
+    /// A failure is noted, and tried again at a checkpoint.
+    pub fn write(&mut self, path: MemPath, importer: &mut Importer) {
+        match self.export(&path, importer) {
+            Ok(()) => _ = self.unwritten.remove(&path),
+            Err(error) => {
+                if self.unwritten.is_empty() {
+                    log::warn!("a plain file was not written; `memmount status` says why");
                 }
+                let wanted = body(self.ledger.sides(&path).wanted);
+                self.needed.extend(wanted.filter(|body| matches!(body, Body::File(_))));
+                self.unwritten.insert(path, error.to_string());
             }
         }
     }
 
-    fn export(&mut self, path: &MemPath) -> anyhow::Result<()> {
+    fn export(&self, path: &MemPath, importer: &mut Importer) -> anyhow::Result<()> {
         for _ in 0..ATTEMPTS {
-            let Some(surprise) = self.try_export(path)? else { return Ok(()) };
-            self.import(&BTreeSet::from([surprise]))?;
+            let Some(surprise) = self.try_export(path, importer)? else { return Ok(()) };
+            importer.import(&BTreeSet::from([surprise]))?;
         }
         bail!("something else is in its way, or keeps changing it")
     }
 
     /// Returns the path at which the disk was not as the ledger says, if that stopped it.
-    fn try_export(&mut self, path: &MemPath) -> anyhow::Result<Option<MemPath>> {
+    fn try_export(
+        &self,
+        path: &MemPath,
+        importer: &mut Importer,
+    ) -> anyhow::Result<Option<MemPath>> {
         let Sides { known, wanted } = self.ledger.sides(path);
         if agrees(wanted, known) {
             self.ledger.record(path, known);
@@ -69,14 +88,14 @@ impl Worker {
         }
         let above = path.parent().unwrap_or_default();
         if wanted.is_some() && !is_folder(self.ledger.sides(&above).known) {
-            self.export(&above)?;
+            self.export(&above, importer)?;
         }
         if is_folder(known) && !is_folder(wanted) {
             let inside = self.ledger.behind_below(path);
-            inside.iter().rev().try_for_each(|path| self.export(path))?;
+            inside.iter().rev().try_for_each(|path| self.export(path, importer))?;
         }
 
-        let Some(parent) = self.disk.parent(path)? else { return Ok(Some(above)) };
+        let Some(parent) = importer.disk().parent(path)? else { return Ok(Some(above)) };
         let seen = read_at(&parent, path.name())?.map(|found| found.plain);
         if !agrees(known, seen) {
             return Ok(Some(path.clone()));
@@ -89,51 +108,51 @@ impl Worker {
             body(wanted) == body(seen) || !body(seen).is_some_and(|b| self.needed.contains(&b)),
             "it is kept until its text has been written under its new name"
         );
-        match self.replace(&parent, path, seen, wanted, &bytes) {
-            Ok(()) => self.record(path, wanted),
+        match replace(importer, &parent, path, seen, wanted, &bytes) {
+            Ok(()) => importer.recorder.record(path, wanted),
             Err(error) if is_race(&error) => return Ok(Some(path.clone())),
             Err(error) => return Err(error.into()),
         }
         Ok(None)
     }
+}
 
-    fn replace(
-        &mut self,
-        parent: &OwnedFd,
-        path: &MemPath,
-        mut old: Option<Plain>,
-        new: Option<Plain>,
-        bytes: &[u8],
-    ) -> io::Result<()> {
-        let name = path.name();
-        if let Some(new) = new.filter(|_| body(new) == body(old)) {
-            return set_attributes(&open_in(parent, name)?, new);
-        }
-        let temporary = Temporary::new(parent);
-        if let Some(new) = new {
-            temporary.create(new, bytes)?;
-            if new.is_folder() {
-                self.watch.add(open_in(parent, &temporary.name)?, path);
-            }
-        }
-        if is_folder(old) {
-            // This fails unless it is empty, so nothing unread goes with it.
-            unlinkat(parent, name, AtFlags::REMOVEDIR)?;
-            self.record(path, None);
-            old = None;
-        }
-        let Some(old) = old else { return new.map_or(Ok(()), |_| temporary.give(name)) };
-        new.map_or_else(|| temporary.take(name), |_| temporary.swap(name))?;
-        // A symlink does not open, and holds nothing that could be written late.
-        let Ok(file) = open_in(parent, &temporary.name) else { return Ok(()) };
-        if file.metadata()?.is_dir() {
-            // A person put this folder there since we looked.
-            new.map_or_else(|| temporary.give(name), |_| temporary.swap(name))?;
-            return Err(ErrorKind::AlreadyExists.into());
-        }
-        self.keep_displaced(Displaced { path: path.clone(), file, plain: old });
-        Ok(())
+fn replace(
+    importer: &mut Importer,
+    parent: &OwnedFd,
+    path: &MemPath,
+    mut old: Option<Plain>,
+    new: Option<Plain>,
+    bytes: &[u8],
+) -> io::Result<()> {
+    let name = path.name();
+    if let Some(new) = new.filter(|_| body(new) == body(old)) {
+        return set_attributes(&open_in(parent, name)?, new);
     }
+    let temporary = Temporary::new(parent);
+    if let Some(new) = new {
+        temporary.create(new, bytes)?;
+        if new.is_folder() {
+            importer.surveyor.watch.add(open_in(parent, &temporary.name)?, path);
+        }
+    }
+    if is_folder(old) {
+        // This fails unless it is empty, so nothing unread goes with it.
+        unlinkat(parent, name, AtFlags::REMOVEDIR)?;
+        importer.recorder.record(path, None);
+        old = None;
+    }
+    let Some(old) = old else { return new.map_or(Ok(()), |_| temporary.give(name)) };
+    new.map_or_else(|| temporary.take(name), |_| temporary.swap(name))?;
+    // A symlink does not open, and holds nothing that could be written late.
+    let Ok(file) = open_in(parent, &temporary.name) else { return Ok(()) };
+    if file.metadata()?.is_dir() {
+        // A person put this folder there since we looked.
+        new.map_or_else(|| temporary.give(name), |_| temporary.swap(name))?;
+        return Err(ErrorKind::AlreadyExists.into());
+    }
+    importer.keep_displaced(Displaced { path: path.clone(), file, plain: old });
+    Ok(())
 }
 
 fn is_folder(plain: Option<Plain>) -> bool {

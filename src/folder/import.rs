@@ -2,48 +2,125 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::ensure;
 
-use super::edit::{Edit, Gone, Removal, SAME_SAVE, Stage};
+use super::commit::Committer;
+use super::disk::Disk;
+use super::displaced::{Displaced, DisplacedFiles};
+use super::edit::{Edit, Gone};
+use super::ledger::Ledger;
 use super::plain::agrees;
-use super::run::Round;
-use super::worker::Worker;
-use crate::store::{self, Author, MemPath, Via};
+use super::recorder::Recorder;
+use super::run::RemovalRun;
+use super::survey::Surveyor;
+use super::watch::{Changes, Watch};
+use crate::store::{MemPath, Store};
 
 /// Bounds the RAM of one transaction, and how long other doors wait for it.
 const BATCH_BYTES: usize = 16 << 20;
 const BYTES_PER_EDIT: usize = 1 << 10;
 
-impl Worker {
-    /// Imports what inotify has announced. Returns whether the thread has something to follow up.
-    pub fn read_edits(&mut self) -> bool {
-        let changes = self.watch.changes(&self.disk);
-        let (was_here, disk) = (self.away.is_none(), self.disk.clone());
-        if !self.follow_folder() {
-            return was_here;
-        } else if !changes.removal {
-            self.run.expire();
+pub struct Importer {
+    ledger: Arc<Ledger>,
+    pub surveyor: Surveyor,
+    pub committer: Committer,
+    pub recorder: Recorder,
+    displaced: DisplacedFiles,
+    /// Edits that the store did not take, and why.
+    deferred: BTreeSet<MemPath>,
+    refusal: Option<String>,
+}
+
+impl Importer {
+    pub fn new(store: Arc<Store>, ledger: Arc<Ledger>, disk: Disk, watch: Watch) -> Self {
+        Self {
+            surveyor: Surveyor::new(disk, watch, ledger.clone()),
+            committer: Committer::new(store),
+            recorder: Recorder::new(ledger.clone()),
+            ledger,
+            displaced: DisplacedFiles::default(),
+            deferred: BTreeSet::new(),
+            refusal: None,
         }
-        let late = changes.temporary && self.read_displaced();
-        let any = !changes.paths.is_empty();
-        if any {
-            self.import_or_defer(changes.paths);
-        }
-        any || late || !Arc::ptr_eq(&disk, &self.disk) || self.watch.has_open()
     }
 
-    pub fn import_or_defer(&mut self, tops: BTreeSet<MemPath>) {
-        if let Err(error) = self.import(&tops) {
+    pub fn disk(&self) -> &Arc<Disk> {
+        &self.surveyor.disk
+    }
+
+    /// Why some edits are not in the store.
+    pub fn refusal(&self) -> Option<&str> {
+        self.refusal.as_deref()
+    }
+
+    /// Returns whether there was anything to look at.
+    pub fn import_changes(&mut self, changes: Changes) -> bool {
+        if !changes.removal {
+            self.committer.run.expire();
+        }
+        let late = changes.temporary && self.import_late_writes();
+        let any = !changes.paths.is_empty();
+        self.import_or_defer(changes.paths);
+        any || late
+    }
+
+    /// Leaves `paths` for the next checkpoint.
+    pub fn defer(&mut self, paths: BTreeSet<MemPath>, why: impl ToString) {
+        self.refusal = Some(why.to_string());
+        self.deferred.extend(paths);
+    }
+
+    /// Call before [`Importer::import_deferred`], which notes any refusal that still holds.
+    pub fn forget_refusal(&mut self) {
+        self.refusal = None;
+    }
+
+    /// Imports what was refused, and what no event will announce.
+    pub fn import_deferred(&mut self) {
+        self.import_late_writes();
+        let mut paths = std::mem::take(&mut self.deferred);
+        paths.extend(self.surveyor.watch.take_open());
+        self.import_or_defer(paths);
+    }
+
+    pub fn keep_displaced(&mut self, file: Displaced) {
+        if let Err(error) = self.displaced.keep(file, &mut self.committer) {
             self.refusal = Some(error.to_string());
-            self.unread.extend(tops);
+        }
+    }
+
+    /// Returns whether there were any.
+    fn import_late_writes(&mut self) -> bool {
+        let outcome = self.displaced.import_late_writes(&mut self.committer);
+        outcome.inspect_err(|error| self.refusal = Some(error.to_string())).unwrap_or(true)
+    }
+
+    /// The folder has gone. If it was removed, so were its files, but those were no deletions.
+    pub fn release_disk(&mut self) {
+        self.surveyor.release_disk();
+        self.deferred.clear();
+        let removed = self.disk().is_removed();
+        let put_back = if removed { self.committer.put_back_run() } else { Ok(Vec::new()) };
+        self.committer.run = RemovalRun::default();
+        self.refusal = put_back.as_ref().err().map(ToString::to_string);
+        // As the folder was when it left, which is the base for whatever comes back.
+        for (path, entry) in put_back.unwrap_or_default() {
+            self.recorder.record(&path, Some(entry.into()));
+        }
+    }
+
+    fn import_or_defer(&mut self, tops: BTreeSet<MemPath>) {
+        if !tops.is_empty()
+            && let Err(error) = self.import(&tops)
+        {
+            self.defer(tops, error);
         }
     }
 
     /// Imports every edit at or below `tops`.
     pub fn import(&mut self, tops: &BTreeSet<MemPath>) -> anyhow::Result<()> {
-        let suspects = self.survey(tops);
+        let suspects = self.surveyor.survey(tops);
         self.import_paths(&suspects)
     }
 
@@ -54,67 +131,44 @@ impl Worker {
         let mut present = Vec::new();
         for path in suspects {
             let known = self.ledger.sides(path).known;
-            match known.filter(|_| self.disk.stat(path).is_none()) {
-                Some(known) if matches!(self.disk.read(path), Ok(None)) => gone.insert(path, known),
+            match known.filter(|_| self.disk().stat(path).is_none()) {
+                Some(known) if matches!(self.disk().read(path), Ok(None)) => {
+                    gone.insert(path, known)
+                }
                 _ => present.push(path),
             }
         }
-        ensure!(!self.disk.is_removed(), "the folder was removed");
+        ensure!(!self.disk().is_removed(), "the folder was removed");
 
         let (mut edits, mut bytes) = (Vec::new(), 0);
         for path in present {
             let base = self.ledger.sides(path).known;
-            match self.disk.read(path) {
+            match self.disk().read(path) {
                 Ok(Some(found)) if !agrees(base, Some(found.plain)) => {
                     bytes += found.bytes.len() + BYTES_PER_EDIT;
                     edits.push(Edit { path: path.clone(), base, found });
                 }
                 Ok(None) => base.into_iter().for_each(|base| gone.insert(path, base)),
                 Ok(Some(_)) => {}
-                Err(error) => self.skip(path.relative(), error),
+                Err(error) => self.surveyor.skip(path.relative(), error),
             }
             if bytes >= BATCH_BYTES {
-                self.commit(|stage| edits.iter().try_for_each(|edit| stage.edit(edit, &gone)))?;
-                edits.drain(..).for_each(|edit| self.record(&edit.path, Some(edit.found.plain)));
+                self.committer
+                    .commit(|stage| edits.iter().try_for_each(|edit| stage.edit(edit, &gone)))?;
+                edits
+                    .drain(..)
+                    .for_each(|edit| self.recorder.record(&edit.path, Some(edit.found.plain)));
                 bytes = 0;
             }
         }
         if !edits.is_empty() || !gone.paths.is_empty() {
-            self.commit(|stage| {
+            self.committer.commit(|stage| {
                 edits.iter().try_for_each(|edit| stage.edit(edit, &gone))?;
                 stage.remove(&gone)
             })?;
         }
-        edits.iter().for_each(|edit| self.record(&edit.path, Some(edit.found.plain)));
-        gone.paths.keys().for_each(|path| self.record(path, None));
-        Ok(())
-    }
-
-    pub fn commit(
-        &mut self,
-        work: impl Fn(&mut Stage<'_, '_>) -> store::Result<()>,
-    ) -> store::Result<()> {
-        self.removals.retain(|_, removal| removal.time.elapsed() < SAME_SAVE);
-        let done = self.store.transact(&Author::user(Via::Folder), "save", |txn| {
-            let (recent, run) = (&self.removals, &self.run);
-            let mut stage = Stage { txn, recent, run, removed: Vec::new(), folded: Vec::new() };
-            work(&mut stage)?;
-            let Stage { txn, removed, folded, .. } = stage;
-            folded.iter().for_each(|earlier| txn.fold(*earlier));
-            store::Result::Ok((txn.touched().count() == removed.len(), removed, folded))
-        })?;
-        let (Some(change), (only_removes, removed, folded)) = (done.change, done.value) else {
-            return Ok(());
-        };
-        self.imported = true;
-        for removal in self.removals.values_mut().filter(|it| folded.contains(&it.change)) {
-            removal.change = change;
-        }
-        let time = Instant::now();
-        for (path, entry) in removed.iter().filter(|(_, it)| it.file().is_some() && !it.scratch) {
-            self.removals.insert(path.clone(), Removal { change, time, pinned: entry.pinned });
-        }
-        self.run.add(Round { change, removed, only_removes }, &folded);
+        edits.iter().for_each(|edit| self.recorder.record(&edit.path, Some(edit.found.plain)));
+        gone.paths.keys().for_each(|path| self.recorder.record(path, None));
         Ok(())
     }
 }

@@ -3,10 +3,15 @@
 //! The [`Ledger`] knows what the disk was last seen to hold. Where the disk differs from that, a
 //! person has edited it, and the edit is imported. Where the tree differs from it, the tree is
 //! written out. One [`Worker`] does both, so it never takes its own writes for edits.
+//!
+//! The worker has three parts. `Presence` (in `away`) follows the folder as it goes and comes.
+//! `Exporter` writes. `Importer` reads: its `Surveyor` finds the paths, its `Committer` makes the
+//! changes, and its `Recorder` keeps the ledger. `Recovery` runs once, at the start.
 
 mod away;
 mod background;
 mod checkpoint;
+mod commit;
 mod disk;
 mod displaced;
 mod edit;
@@ -15,6 +20,9 @@ mod import;
 mod lag;
 mod ledger;
 mod plain;
+mod problem;
+mod recorder;
+mod recovery;
 mod remove;
 mod replace;
 mod run;
@@ -52,7 +60,9 @@ pub struct Folder {
     store: Arc<Store>,
     /// The mount lies over the plain files, so nobody is waiting to see them change.
     covered: bool,
-    /// Taken before any of the store's locks.
+    /// Held for a whole write-out, so that a second caller returns only once the first is done.
+    writing: Mutex<()>,
+    /// Taken after `writing`, and before any of the store's locks.
     worker: Mutex<Worker>,
     ledger: Arc<Ledger>,
     /// A copy of the worker's, so that `status` does not wait for a long round.
@@ -71,21 +81,22 @@ impl Folder {
         missing: Missing,
     ) -> anyhow::Result<Arc<Self>> {
         let last = Checkpoint::load(store)?;
-        let disk = Arc::new(start::open_disk(dir, last.as_ref(), covered, missing)?);
+        let disk = start::open_disk(dir, last.as_ref(), covered, missing)?;
         let ledger = Arc::new(Ledger::new(store));
         let watch = Watch::new();
         let folder = Arc::new(Self {
             store: store.clone(),
             covered,
             bell: Bell::new(watch.watcher()).context("cannot watch the plain files")?,
-            worker: Mutex::new(Worker::new(store.clone(), disk, ledger.clone(), watch, covered)),
+            writing: Mutex::default(),
+            worker: Mutex::new(Worker::new(store, &ledger, disk, watch, covered)),
             ledger,
             problem: Mutex::default(),
             thread: Mutex::default(),
         });
         let mut worker = folder.worker.lock();
         store.subscribe(&folder);
-        worker.start(last)?;
+        worker.recover(store, last)?;
         drop(worker);
         if folder.checkpoint().is_err() {
             // A full disk must not keep the memories from being read. The thread tries again.
@@ -105,23 +116,19 @@ impl Folder {
             thread.thread().unpark();
             _ = thread.join();
         }
-        self.work(self.worker.lock(), |worker| {
-            // Git may have let go of the folder since it was asked.
-            worker.away.iter_mut().for_each(|away| away.with_git = None);
-            worker.follow_folder() || worker.remake()
-        });
+        self.write(|worker| worker.reclaim_folder());
         let mut synced = self.checkpoint();
         if self.ledger.has_due() {
             // An edit that it read last was merged.
             synced = self.checkpoint();
         }
-        self.worker.lock().disk.unlock();
+        self.worker.lock().importer.disk().unlock();
         synced.context("the plain files were not synced; the next start mends them")
     }
 
     /// After [`Folder::stop`], fails if there are changes that it could not write out.
     pub fn check_complete(&self) -> Result<(), Incomplete> {
-        self.worker.lock().lack().map_or(Ok(()), |lack| Err(Incomplete(lack)))
+        self.worker.lock().missing_changes().map_or(Ok(()), |what| Err(Incomplete(what)))
     }
 
     /// Why the plain files and the store differ, if they do for more than a moment.
@@ -129,13 +136,44 @@ impl Folder {
         self.problem.lock().clone()
     }
 
-    fn work<T>(&self, mut worker: MutexGuard<'_, Worker>, job: impl FnOnce(&mut Worker) -> T) -> T {
+    /// Runs a job that may write the plain files.
+    fn write<T>(&self, job: impl FnOnce(&mut MutexGuard<'_, Worker>) -> T) -> T {
+        let _writing = self.writing.lock();
+        let mut worker = self.worker.lock();
         let value = job(&mut worker);
-        if !self.covered {
-            worker.note_written();
-        }
         *self.problem.lock() = worker.problem();
+        if !self.covered {
+            self.note_written(worker);
+        }
         value
+    }
+
+    /// Notes how far the plain files were written, without a sync.
+    fn note_written(&self, mut worker: MutexGuard<'_, Worker>) {
+        let note = worker.take_note();
+        // The journal may be busy with a large change, and no read may wait for that.
+        drop(worker);
+        if note.is_some_and(|note| note.save(&self.store).is_err()) {
+            self.worker.lock().importer.recorder.unnoted = true;
+        }
+    }
+
+    fn checkpoint(&self) -> anyhow::Result<()> {
+        let (checkpoint, disk, unsynced) = self.write(|worker| {
+            let checkpoint = Worker::catch_up(worker);
+            let importer = &mut worker.importer;
+            if importer.surveyor.watch.has_open() || self.ledger.has_due() {
+                self.bell.ring();
+            }
+            (checkpoint, importer.disk().clone(), std::mem::take(&mut importer.recorder.unsynced))
+        });
+        // Without the worker, so that no command waits for the sync.
+        if let Err(error) = disk.sync(&unsynced) {
+            log::warn!("the plain files were not synced: {error}");
+            self.worker.lock().importer.recorder.unsynced.extend(unsynced);
+            return Err(error.into());
+        }
+        Ok(checkpoint.save(&self.store)?)
     }
 }
 
@@ -153,16 +191,20 @@ impl Subscriber for Folder {
     fn refresh(&self) {
         // A command does not wait for a lazy round, which reads any edits as it goes.
         let worker = if self.covered { self.worker.try_lock() } else { Some(self.worker.lock()) };
-        if let Some(worker) = worker
-            && self.work(worker, Worker::read_edits)
-        {
+        let Some(mut worker) = worker else { return };
+        let read = worker.read_edits();
+        *self.problem.lock() = worker.problem();
+        if read {
             self.bell.ring();
+            if !self.covered {
+                self.note_written(worker);
+            }
         }
     }
 
     fn settle(&self) {
         if !self.covered {
-            self.work(self.worker.lock(), Worker::write_out);
+            self.write(Worker::write_out);
         }
     }
 }

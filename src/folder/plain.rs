@@ -15,7 +15,7 @@ pub struct Plain {
 }
 
 /// What was read from the disk.
-pub struct Found {
+pub struct DiskEntry {
     pub plain: Plain,
     pub bytes: Bytes,
 }

@@ -5,8 +5,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
-use super::worker::Worker;
-use crate::store::{self, Author, ChangeNo, Entry, MemPath, PUT_BACK, Via};
+use crate::store::{ChangeNo, Entry, MemPath};
 
 /// A run ends when nothing was removed for this long.
 const GAP: Duration = Duration::from_millis(750);
@@ -15,7 +14,7 @@ const GAP: Duration = Duration::from_millis(750);
 pub type Removed = Vec<(MemPath, Entry)>;
 
 #[derive(Default)]
-pub struct Run {
+pub struct RemovalRun {
     rounds: Vec<Round>,
     pub ends: Option<Instant>,
 }
@@ -27,7 +26,7 @@ pub struct Round {
     pub only_removes: bool,
 }
 
-impl Run {
+impl RemovalRun {
     /// Adds a change, which has taken in the earlier ones in `folded`.
     pub fn add(&mut self, mut round: Round, folded: &[ChangeNo]) {
         if !round.removed.is_empty() {
@@ -46,6 +45,16 @@ impl Run {
         }
     }
 
+    /// All that it has removed.
+    pub fn removed(&self) -> BTreeMap<MemPath, Entry> {
+        self.rounds.iter().flat_map(|round| round.removed.iter().cloned()).collect()
+    }
+
+    /// Its changes that did nothing but remove.
+    pub fn foldable(&self) -> impl Iterator<Item = ChangeNo> {
+        self.rounds.iter().filter(|round| round.only_removes).map(|round| round.change)
+    }
+
     /// The changes that began to empty the folders among `removed`.
     pub fn leading_to(&self, removed: &Removed) -> Vec<ChangeNo> {
         let folders = removed.iter().filter(|(_, entry)| entry.is_folder());
@@ -54,30 +63,5 @@ impl Run {
             round.only_removes && round.removed.iter().any(|it| folders.contains(it.0.split().0))
         };
         self.rounds.iter().filter(leads).map(|round| round.change).collect()
-    }
-}
-
-impl Worker {
-    /// Reverses the run, which has turned out to remove the whole folder.
-    pub fn put_back_run(&mut self) -> store::Result<()> {
-        let removed = self.run.rounds.iter().flat_map(|round| round.removed.iter().cloned());
-        let removed = BTreeMap::from_iter(removed);
-        if removed.is_empty() {
-            return Ok(());
-        }
-        let done = self.store.transact(&Author::user(Via::Folder), PUT_BACK, |txn| {
-            let mut back = Vec::new();
-            for (path, entry) in &removed {
-                back.extend(txn.put_back(path, *entry)?.map(|entry| (path, entry)));
-            }
-            let rounds = self.run.rounds.iter().filter(|round| round.only_removes);
-            rounds.for_each(|round| txn.fold(round.change));
-            store::Result::Ok(back)
-        })?;
-        self.imported = true;
-        self.removals.clear();
-        // As the folder was when it left, which is the base for whatever comes back.
-        done.value.into_iter().for_each(|(path, entry)| self.record(path, Some(entry.into())));
-        Ok(())
     }
 }

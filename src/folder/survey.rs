@@ -1,19 +1,21 @@
 //! Finding the paths worth reading, from metadata alone, so that a start reads almost no file.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustix::fs::{AtFlags, Dir, FileType, Stat, statat};
 use rustix::io::Errno;
 
-use super::disk;
+use super::disk::{self, Disk};
+use super::ledger::Ledger;
 use super::plain::Plain;
 use super::replace::{discard, is_temporary};
-use super::worker::Worker;
-use crate::store::{Body, FOLDER_ICON, MemPath};
+use super::watch::{Changes, Watch};
+use crate::store::{Body, FOLDER_ICON, MemPath, Time};
 
 struct Survey<'a> {
     /// What the ledger lists and the walk has not met yet.
@@ -22,7 +24,52 @@ struct Survey<'a> {
     suspects: &'a mut BTreeSet<MemPath>,
 }
 
-impl Worker {
+pub struct Surveyor {
+    pub disk: Arc<Disk>,
+    pub watch: Watch,
+    ledger: Arc<Ledger>,
+    /// Every edit with a ctime before this has been read.
+    pub read_until: Time,
+    /// What is in the folder but cannot be a memory, and why.
+    skipped: BTreeMap<PathBuf, String>,
+}
+
+impl Surveyor {
+    pub fn new(disk: Disk, watch: Watch, ledger: Arc<Ledger>) -> Self {
+        let (disk, skipped) = (Arc::new(disk), BTreeMap::new());
+        Self { disk, watch, ledger, read_until: Time(i64::MIN), skipped }
+    }
+
+    /// Lets go of a folder that is no longer in its place.
+    pub fn release_disk(&mut self) {
+        self.watch.forget_folders();
+        self.disk.unlock();
+        self.skipped.clear();
+    }
+
+    /// Turns to a folder of which nothing has been read.
+    pub fn replace_disk(&mut self, disk: Disk) {
+        (self.disk, self.read_until) = (Arc::new(disk), Time(i64::MIN));
+        self.watch_above();
+    }
+
+    pub fn watch_above(&mut self) {
+        self.watch.watch_above(&self.disk.dir);
+    }
+
+    /// What has been announced since the last call.
+    pub fn changes(&mut self) -> Changes {
+        self.watch.changes(&self.disk)
+    }
+
+    pub fn skipped(&self) -> &BTreeMap<PathBuf, String> {
+        &self.skipped
+    }
+
+    pub fn skip(&mut self, relative: impl Into<PathBuf>, reason: impl ToString) {
+        self.skipped.insert(relative.into(), reason.to_string());
+    }
+
     /// `tops` and the paths below them that may not be as the ledger says. Watches each folder.
     pub fn survey(&mut self, tops: &BTreeSet<MemPath>) -> BTreeSet<MemPath> {
         let mut suspects = tops.clone();

@@ -69,9 +69,10 @@ impl Rig {
     /// Runs `both` while the folder can react to neither side.
     fn at_once(&self, folder: &Folder, both: impl FnOnce()) {
         self.store.settle(Via::Tool);
-        let mut worker = folder.worker.lock();
-        both();
-        worker.write_out();
+        folder.write(|worker| {
+            both();
+            Worker::write_out(worker);
+        });
     }
 }
 
@@ -94,6 +95,31 @@ fn edits_go_both_ways_and_none_echoes() {
     let head = rig.store.tree().head();
     rig.restart();
     assert_eq!(rig.store.tree().head(), head);
+}
+
+#[test]
+fn a_command_sees_an_edit_without_waiting_for_a_write_out() {
+    let rig = Rig::new();
+    let folder = rig.open();
+    let rounds = std::cell::Cell::new(0);
+    // On a busy machine, a write-out can be over before the command has begun.
+    wait_until(|| {
+        let text = rounds.replace(rounds.get() + 1).to_string();
+        let write = |txn: &mut Txn<'_>, n| txn.write(&path(&format!("d/{n}")), text.as_bytes());
+        rig.change(|txn| (0..1000).try_for_each(|n| write(txn, n).map(drop)));
+        thread::scope(|scope| {
+            let writer = scope.spawn(|| rig.store.settle(Via::Tool));
+            wait_until(|| rig.on_disk("d/0").as_ref() == Some(&text));
+            fs::write(rig.dir.join("edited"), &text).unwrap();
+            rig.store.refresh();
+            let overtook = rig.on_disk("d/999").as_ref() != Some(&text);
+            assert_eq!(rig.stored("edited").as_ref(), Some(&text));
+            writer.join().unwrap();
+            assert_eq!(rig.on_disk("d/999").as_ref(), Some(&text));
+            overtook
+        })
+    });
+    folder.stop().unwrap();
 }
 
 #[test]

@@ -1,146 +1,145 @@
-//! The state of whoever is reading or writing the plain files, and what has gone wrong for them.
+//! The order in which the folder is followed, read and written. The jobs themselves are its parts'.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::away::Away;
-use super::disk::{Disk, MAX_SINGLE_SYNCS};
-use super::displaced::Displaced;
-use super::edit::Removal;
+use parking_lot::MutexGuard;
+
+use super::away::Presence;
+use super::checkpoint::{Checkpoint, Written};
+use super::disk::Disk;
+use super::export::{Exporter, in_writing_order};
+use super::import::Importer;
 use super::ledger::Ledger;
-use super::plain::{Plain, agrees};
-use super::run::Run;
+use super::problem;
+use super::recovery::Recovery;
 use super::watch::Watch;
-use crate::store::{Body, MemPath, Store, Time};
-use crate::text;
+use crate::store::{Store, Time};
+
+/// How long a write-out keeps the worker from a command that must look for edits.
+const SLICE: Duration = Duration::from_millis(2);
+/// Our own writes raise events too, which must not overflow the queue.
+const PATHS_PER_DRAIN: usize = 256;
+/// File times come from a coarser clock than ours.
+const CLOCK_SLACK: Duration = Duration::from_millis(100);
 
 pub struct Worker {
-    pub store: Arc<Store>,
-    pub disk: Arc<Disk>,
-    pub ledger: Arc<Ledger>,
-    pub watch: Watch,
-    /// The mount lies over the plain files.
-    pub covered: bool,
-    /// Set while the folder itself is gone.
-    pub away: Option<Away>,
-    /// Every edit with a ctime before this has been read.
-    pub read_until: Time,
-    /// What the next checkpoint must sync. It stops growing once that means everything.
-    pub unsynced: BTreeSet<MemPath>,
-    /// The disk has changed since the last note of what was written.
-    pub unnoted: bool,
-    pub run: Run,
-    pub displaced: VecDeque<Displaced>,
-    pub removals: HashMap<MemPath, Removal>,
-    /// An edit was committed that the other doors have not been told to show.
-    pub imported: bool,
-    /// Edits that the store did not take, and why.
-    pub unread: BTreeSet<MemPath>,
-    pub refusal: Option<String>,
-    /// What is in the folder but cannot be a memory, and why.
-    pub skipped: BTreeMap<PathBuf, String>,
-    /// What could not be written out, and why.
-    pub unwritten: BTreeMap<MemPath, String>,
-    /// The contents of those. A plain file that holds one may be its last good copy.
-    pub needed: HashSet<Body>,
+    ledger: Arc<Ledger>,
+    presence: Presence,
+    pub importer: Importer,
+    exporter: Exporter,
 }
 
 impl Worker {
     pub fn new(
-        store: Arc<Store>,
-        disk: Arc<Disk>,
-        ledger: Arc<Ledger>,
+        store: &Arc<Store>,
+        ledger: &Arc<Ledger>,
+        disk: Disk,
         watch: Watch,
         covered: bool,
     ) -> Self {
         Self {
-            store,
-            disk,
-            ledger,
-            watch,
-            covered,
-            away: None,
-            unnoted: false,
-            run: Run::default(),
-            read_until: Time(i64::MIN),
-            unsynced: BTreeSet::new(),
-            displaced: VecDeque::new(),
-            removals: HashMap::new(),
-            imported: false,
-            unread: BTreeSet::new(),
-            refusal: None,
-            skipped: BTreeMap::new(),
-            unwritten: BTreeMap::new(),
-            needed: HashSet::new(),
+            ledger: ledger.clone(),
+            presence: Presence::new(store.clone(), ledger.clone(), covered),
+            importer: Importer::new(store.clone(), ledger.clone(), disk, watch),
+            exporter: Exporter::new(store.clone(), ledger.clone()),
         }
     }
 
-    /// Notes what the disk now holds at `path`.
-    pub fn record(&mut self, path: &MemPath, on_disk: Option<Plain>) {
-        self.ledger.record(path, on_disk);
-        self.unnoted = true;
-        if self.unsynced.len() <= MAX_SINGLE_SYNCS {
-            self.unsynced.insert(path.clone());
+    pub fn recover(&mut self, store: &Store, last: Option<Checkpoint>) -> anyhow::Result<()> {
+        let recovery = Recovery { store, ledger: &self.ledger, importer: &mut self.importer };
+        recovery.run(last, &mut self.presence)
+    }
+
+    /// Imports what inotify has announced. Returns whether the thread has something to follow up.
+    pub fn read_edits(&mut self) -> bool {
+        let changes = self.importer.surveyor.changes();
+        let (was_here, disk) = (!self.presence.is_away(), self.importer.disk().clone());
+        if !self.presence.follow(&mut self.importer, &mut self.exporter) {
+            return was_here;
+        }
+        self.importer.import_changes(changes)
+            || !Arc::ptr_eq(&disk, self.importer.disk())
+            || self.importer.surveyor.watch.has_open()
+    }
+
+    /// Writes out what is due. Others get the worker in between, so hold [`super::Folder::writing`].
+    pub fn write_out(worker: &mut MutexGuard<'_, Self>) {
+        // Without a folder they stay behind, and are due again when it is back.
+        if !worker.ledger.has_due() {
+            return;
+        } else if !worker.follow_or_remake() {
+            return drop(worker.ledger.take_due());
+        }
+        let (due, ledger) = (worker.ledger.take_due(), worker.ledger.clone());
+        let paths = MutexGuard::unlocked(worker, || in_writing_order(due, &ledger));
+        let mut slice = Instant::now();
+        for (done, path) in paths.into_iter().enumerate() {
+            if slice.elapsed() > SLICE {
+                MutexGuard::bump(worker);
+                slice = Instant::now();
+            }
+            if done % PATHS_PER_DRAIN == PATHS_PER_DRAIN - 1 {
+                worker.read_edits();
+            }
+            let Self { presence, importer, exporter, .. } = &mut **worker;
+            if presence.is_away() {
+                return ledger.retry();
+            }
+            exporter.write(path, importer);
         }
     }
 
-    pub fn skip(&mut self, relative: impl Into<PathBuf>, reason: impl ToString) {
-        self.skipped.insert(relative.into(), reason.to_string());
+    /// Does all that was put off, and describes the disk as that leaves it.
+    pub fn catch_up(worker: &mut MutexGuard<'_, Self>) -> Checkpoint {
+        let now = Time::ago(CLOCK_SLACK);
+        worker.importer.forget_refusal();
+        worker.read_edits();
+        worker.importer.import_deferred();
+        worker.exporter.start_over();
+        Self::write_out(worker);
+        // Takes our own events off the queue, or they would wake the thread for nothing.
+        worker.read_edits();
+        let Self { ledger, presence, importer, .. } = &mut **worker;
+        if importer.refusal().is_none()
+            && importer.surveyor.watch.fault.is_none()
+            && !presence.is_away()
+        {
+            importer.surveyor.read_until = now;
+        }
+        Checkpoint::of(ledger, &importer.surveyor)
+    }
+
+    /// The last chance to get the folder back. Git may have let go of it since it was asked.
+    pub fn reclaim_folder(&mut self) {
+        if self.presence.is_away() {
+            self.presence.set_away();
+        }
+        self.follow_or_remake();
+    }
+
+    fn follow_or_remake(&mut self) -> bool {
+        self.presence.follow_or_remake(&mut self.importer, &mut self.exporter)
+    }
+
+    /// How far the plain files were written, if that has changed since the last call.
+    pub fn take_note(&mut self) -> Option<Written> {
+        let Importer { recorder, surveyor, .. } = &mut self.importer;
+        let note = recorder.unnoted.then(|| Written::of(&self.ledger, surveyor))??;
+        recorder.unnoted = false;
+        Some(note)
     }
 
     /// Whether something is worth trying again later.
     pub fn has_failures(&self) -> bool {
-        self.refusal.is_some() || !self.unwritten.is_empty()
+        self.importer.refusal().is_some() || !self.exporter.unwritten().is_empty()
     }
 
     pub fn problem(&self) -> Option<String> {
-        let more = |count: usize| match count {
-            0 | 1 => String::new(),
-            _ => format!(" and {} more", count - 1),
-        };
-        if let Some(reason) = &self.refusal {
-            Some(format!("edits in {} are not saved yet: {reason}", self.disk.dir.display()))
-        } else if self.away.is_some() {
-            Some(format!("{}; the store has every memory", self.absence()))
-        } else if let Some((path, reason)) = self.unwritten.first_key_value() {
-            let (path, more) = (self.shown(path.relative().as_ref()), more(self.unwritten.len()));
-            Some(format!("cannot write {path}{more}, and will try again: {reason}"))
-        } else if let Some((path, reason)) = self.skipped.first_key_value() {
-            let (path, more) = (self.shown(path), more(self.skipped.len()));
-            Some(format!("skipped {path} ({reason}){more}; fix that, or move it away"))
-        } else {
-            let (dir, why) = (self.disk.dir.display(), self.watch.fault.as_ref()?);
-            Some(format!("cannot watch {dir}, so edits there may wait for the next start: {why}"))
-        }
+        problem::current(&self.presence, &self.importer, &self.exporter)
     }
 
-    fn absence(&self) -> String {
-        let dir = self.disk.dir.display();
-        format!(
-            "the folder {dir} was removed or moved, and is refilled once git or `mkdir` makes it"
-        )
-    }
-
-    /// The changes that the plain files do not have, and why.
-    pub fn lack(&self) -> Option<String> {
-        let mut behind = self.ledger.snapshot().1;
-        behind.retain(|path, known| !agrees(self.ledger.sides(path).wanted, *known));
-        let reason = match self.unwritten.first_key_value() {
-            _ if behind.is_empty() => return None,
-            Some((_, reason)) => reason.clone(),
-            None if self.away.is_some() => self.absence(),
-            None => "something kept changing them".into(),
-        };
-        let names = text::some(behind.keys().map(|path| self.shown(path.relative().as_ref())));
-        Some(format!(
-            "the plain files lack {}, to {names}: {reason}",
-            text::count(behind.len(), "change")
-        ))
-    }
-
-    /// A path in the folder, safe to print on a terminal.
-    pub fn shown(&self, relative: &Path) -> String {
-        text::safe_line(&self.disk.dir.join(relative).to_string_lossy()).into_owned()
+    pub fn missing_changes(&self) -> Option<String> {
+        problem::missing_changes(&self.ledger, self.importer.disk(), &self.presence, &self.exporter)
     }
 }

@@ -1,0 +1,75 @@
+//! Committing what a person did. A save or an `rm -r` reaches us in several steps, so the recent
+//! removals are remembered, and folded into the change that completes them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::edit::{Edit, Gone, Removal, SAME_SAVE, Stage};
+use super::run::{RemovalRun, Removed, Round};
+use crate::store::{self, Author, MemPath, PUT_BACK, Store, Via};
+
+pub struct Committer {
+    store: Arc<Store>,
+    removals: HashMap<MemPath, Removal>,
+    pub run: RemovalRun,
+    /// An edit was committed that the other doors have not been told to show.
+    pub unsettled: bool,
+}
+
+impl Committer {
+    pub fn new(store: Arc<Store>) -> Self {
+        Self { store, removals: HashMap::new(), run: RemovalRun::default(), unsettled: false }
+    }
+
+    pub fn commit_edit(&mut self, edit: &Edit) -> store::Result<()> {
+        self.commit(|stage| stage.edit(edit, &Gone::default()))
+    }
+
+    pub fn commit(
+        &mut self,
+        work: impl Fn(&mut Stage<'_, '_>) -> store::Result<()>,
+    ) -> store::Result<()> {
+        self.removals.retain(|_, removal| removal.time.elapsed() < SAME_SAVE);
+        let done = self.store.transact(&Author::user(Via::Folder), "save", |txn| {
+            let (recent, run) = (&self.removals, &self.run);
+            let mut stage = Stage { txn, recent, run, removed: Vec::new(), folded: Vec::new() };
+            work(&mut stage)?;
+            let Stage { txn, removed, folded, .. } = stage;
+            folded.iter().for_each(|earlier| txn.fold(*earlier));
+            store::Result::Ok((txn.touched().count() == removed.len(), removed, folded))
+        })?;
+        let (Some(change), (only_removes, removed, folded)) = (done.change, done.value) else {
+            return Ok(());
+        };
+        self.unsettled = true;
+        for removal in self.removals.values_mut().filter(|it| folded.contains(&it.change)) {
+            removal.change = change;
+        }
+        let time = Instant::now();
+        for (path, entry) in removed.iter().filter(|(_, it)| it.file().is_some() && !it.scratch) {
+            self.removals.insert(path.clone(), Removal { change, time, pinned: entry.pinned });
+        }
+        self.run.add(Round { change, removed, only_removes }, &folded);
+        Ok(())
+    }
+
+    /// Reverses the run, which has turned out to remove the whole folder. Returns what is back.
+    pub fn put_back_run(&mut self) -> store::Result<Removed> {
+        let removed = self.run.removed();
+        if removed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let done = self.store.transact(&Author::user(Via::Folder), PUT_BACK, |txn| {
+            let mut back = Vec::new();
+            for (path, entry) in &removed {
+                back.extend(txn.put_back(path, *entry)?.map(|entry| (path.clone(), entry)));
+            }
+            self.run.foldable().for_each(|change| txn.fold(change));
+            store::Result::Ok(back)
+        })?;
+        self.unsettled = true;
+        self.removals.clear();
+        Ok(done.value)
+    }
+}

@@ -1,0 +1,214 @@
+//! Working out what happened to the folder while no daemon was watching: which of its differences
+//! from the tree are lag, and which a person has made.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::bail;
+
+use super::away::Presence;
+use super::checkpoint::Checkpoint;
+use super::disk;
+use super::edit::Edit;
+use super::import::Importer;
+use super::lag::{Lag, LagSinceWrite};
+use super::ledger::Ledger;
+use super::plain::{DiskEntry, Plain, body};
+use crate::store::{Body, MemPath, Result, Store};
+
+const MAX_NAMED: usize = 20;
+/// How far back an old copy of the plain files is recognised as one.
+const MAX_VERSIONS: usize = 100;
+
+/// How the folder relates to the one of the last checkpoint.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Same,
+    /// Made anew at the same path, by hand or by a checkout. What it lacks was not deleted.
+    Remade,
+    /// Nothing is known about it, and it may be an old copy.
+    Unknown,
+}
+
+pub struct Recovery<'a> {
+    pub store: &'a Store,
+    pub ledger: &'a Ledger,
+    pub importer: &'a mut Importer,
+}
+
+impl Recovery<'_> {
+    pub fn run(mut self, last: Option<Checkpoint>, presence: &mut Presence) -> anyhow::Result<()> {
+        let disk = self.importer.disk().clone();
+        let adopting = !last.as_ref().is_some_and(|last| last.is_for(&disk.dir));
+        let (origin, lag) = self.recall(last.as_ref());
+        if !presence.is_covered() {
+            self.importer.surveyor.watch_above();
+        }
+        if disk.stat(&MemPath::root()).is_none() {
+            presence.set_away();
+            for (path, states) in &lag.states {
+                self.ledger.record(path, states.first().copied().flatten());
+            }
+            return Ok(());
+        }
+        let since_write = last.filter(|_| origin == Origin::Same && !lag.states.is_empty());
+        let since_write = since_write.and_then(|last| last.lag_since_write(self.store));
+        let mut suspects = self.importer.surveyor.survey(&BTreeSet::from([MemPath::root()]));
+        // Elsewhere a skipped file stays in plain sight, and need not stop the daemon.
+        let strict = presence.is_covered() || adopting;
+        self.refuse_skipped(strict)?;
+
+        // Even a file that looks right may not have reached the disk yet.
+        suspects.extend(lag.states.keys().cloned());
+        suspects.retain(|path| !self.note_lag(path, origin, &lag, since_write.as_ref()));
+        // If the store takes no change now, the edit is read later under its old name.
+        suspects.retain(|path| !self.follow_rename(path, &lag).unwrap_or(false));
+        if let Err(error) = self.importer.import_paths(&suspects) {
+            if adopting {
+                bail!("cannot adopt the files in {}: {error}", disk.dir.display());
+            }
+            self.importer.defer(suspects, error);
+        }
+        self.refuse_skipped(strict)
+    }
+
+    fn recall(&mut self, last: Option<&Checkpoint>) -> (Origin, Lag) {
+        let last = last.filter(|last| last.is_for(&self.importer.disk().dir));
+        let Some(last) = last else { return (Origin::Unknown, Lag::default()) };
+        let lag = match last.lag(self.store) {
+            Ok(lag) => lag,
+            Err(error) => {
+                log::warn!("cannot tell how far the plain files lag: {}", error.kind());
+                return (Origin::Unknown, Lag::default());
+            }
+        };
+        // Without a time of birth, an emptied folder cannot be told from a new one.
+        let doubtful = last.identity.born.is_none() && self.importer.disk().is_empty();
+        if last.identity != self.importer.disk().identity || doubtful {
+            return (Origin::Remade, lag);
+        }
+        self.importer.surveyor.read_until = last.read_until;
+        (Origin::Same, lag)
+    }
+
+    /// If what is at `path` is lag and no edit, has it mended and returns true. If it is an edit
+    /// to a file that lagged, has it merged.
+    fn note_lag(
+        &mut self,
+        path: &MemPath,
+        origin: Origin,
+        lag: &Lag,
+        since_write: Option<&LagSinceWrite>,
+    ) -> bool {
+        let wanted = self.ledger.sides(path).wanted;
+        if !lag.states.contains_key(path) && (origin == Origin::Same || wanted.is_none()) {
+            return false;
+        }
+        let Ok(found) = self.importer.disk().read(path) else { return false };
+        let seen = found.as_ref().map(|found| found.plain);
+        let differs = since_write.filter(|_| body(seen) != body(wanted));
+        let lag = differs.and_then(|it| self.lag_before_edit(path, it)).unwrap_or(lag);
+        let lags = lag.states.contains_key(path);
+        if !lags && origin == Origin::Same {
+            return false;
+        }
+        let is_lag = seen.is_none_or(|Plain { body: held, .. }| match held {
+            // Also what a power cut leaves of a refill.
+            Body::File(content) if content.size == 0 => true,
+            _ if lags => Some(held) == body(wanted) || lag.has_held(path, held),
+            _ => {
+                origin == Origin::Unknown
+                    && Some(held) != body(wanted)
+                    && self.once_held(path, held)
+            }
+        });
+        if is_lag {
+            self.importer.recorder.record(path, seen);
+        } else if let Some(found) = found.filter(|it| matches!(it.plain.body, Body::File(_))) {
+            self.note_base(path, &found, lag);
+        }
+        is_lag
+    }
+
+    /// When in doubt, no: an edit too many can be undone.
+    fn once_held(&self, path: &MemPath, body: Body) -> bool {
+        self.store.history(path, MAX_VERSIONS).unwrap_or_default().iter().any(|version| {
+            let past = self.store.as_of(&self.store.tree(), path, version.change);
+            past.is_ok_and(|past| past.get(path).is_some_and(|entry| entry.body == body))
+        })
+    }
+
+    fn refuse_skipped(&self, strict: bool) -> anyhow::Result<()> {
+        let skipped = self.importer.surveyor.skipped();
+        if !strict || skipped.is_empty() {
+            return Ok(());
+        }
+        let line = |(path, reason): (&std::path::PathBuf, _)| {
+            format!("\n  {}: {reason}", self.importer.disk().shown(path))
+        };
+        let mut list: String = skipped.iter().take(MAX_NAMED).map(line).collect();
+        if skipped.len() > MAX_NAMED {
+            list += &format!("\n  and {} more", skipped.len() - MAX_NAMED);
+        }
+        bail!("these cannot be memories, and a mount would hide them; fix or move them:{list}")
+    }
+
+    /// The lag that holds for `path` if someone has changed it, or removed it, since our last write.
+    /// What a power cut leaves is older than that.
+    fn lag_before_edit<'a>(
+        &self,
+        path: &MemPath,
+        since_write: &'a LagSinceWrite,
+    ) -> Option<&'a Lag> {
+        let nearest = path.ancestors().find_map(|path| self.importer.disk().stat(&path))?;
+        (disk::ctime(&nearest) > since_write.time).then_some(&since_write.lag)
+    }
+
+    /// Notes the version that the person who made `found` started from, so that it is merged.
+    fn note_base(&mut self, path: &MemPath, found: &DiskEntry, lag: &Lag) {
+        let Some(states) = lag.states.get(path) else { return };
+        let distance = |state: Option<Plain>| match body(state) {
+            Some(Body::File(content)) => {
+                Some(distance(&self.store.read_uncached(content).ok()?, &found.bytes))
+            }
+            // A text without a line end is one value, and not lines to add to another's.
+            None if found.bytes.contains(&b'\n') => Some(distance(b"", &found.bytes)),
+            _ => None,
+        };
+        // Of equals the oldest, since that drops the fewest of the agent's lines.
+        let states = states.iter().copied().chain([self.ledger.sides(path).wanted]);
+        let rated = states.filter_map(|state| Some((distance(state)?, state)));
+        if let Some((_, base)) = rated.min_by_key(|(distance, _)| *distance) {
+            self.importer.recorder.record(path, base);
+        }
+    }
+
+    /// Takes an edit to a file that was renamed meanwhile to its new name. Says whether it did.
+    fn follow_rename(&mut self, path: &MemPath, lag: &Lag) -> Result<bool> {
+        let is_file = |plain| matches!(body(plain), Some(Body::File(_)));
+        let sides = self.ledger.sides(path);
+        if sides.wanted.is_none()
+            && is_file(sides.known)
+            && let Some(new) = lag.destination(path)
+            && is_file(self.ledger.sides(new).wanted)
+            && let Ok(Some(found)) = self.importer.disk().read(path)
+            && is_file(Some(found.plain))
+        {
+            let edit = Edit { path: new.clone(), base: sides.known, found };
+            self.importer.committer.commit_edit(&edit)?;
+            self.importer.recorder.record(path, Some(edit.found.plain));
+            return Ok(true);
+        }
+        Ok(false)
+    }
+}
+
+/// How many lines only one of the texts has.
+fn distance(one: &[u8], other: &[u8]) -> usize {
+    let mut surplus: HashMap<&[u8], isize> = HashMap::new();
+    for (text, sign) in [(one, 1), (other, -1)] {
+        for line in text.split_inclusive(|byte| *byte == b'\n') {
+            *surplus.entry(line.trim_ascii_end()).or_default() += sign;
+        }
+    }
+    surplus.values().map(|count| count.unsigned_abs()).sum()
+}
