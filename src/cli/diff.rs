@@ -8,6 +8,8 @@ use super::{Context, output};
 use crate::store::{ChangeNo, Mark};
 use crate::text::{self, safe_line, safe_text};
 
+const PRINTED_AT_ONCE: usize = 64 << 10;
+
 /// Show what the newest change did to a memory or a folder
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  memmount diff prefs.md\n  memmount diff /memories --since 12")]
@@ -48,6 +50,9 @@ impl Diff {
                 Mark::Added => AnsiColor::Green.on_default(),
             };
             writeln!(out, "{style}{}{style:#}", safe_text(line))?;
+            if out.len() > PRINTED_AT_ONCE {
+                output::styled(&std::mem::take(&mut out))?;
+            }
         }
         output::styled(&out)
     }

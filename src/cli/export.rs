@@ -27,7 +27,7 @@ impl Export {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (path, mut control) = (context.path(&self.path)?, context.control()?);
         if self.to.as_os_str() == "-" {
-            return output::bytes(&Job::to_bytes(&mut control, path)?);
+            return Job::print(&mut control, path, output::bytes);
         }
         let job = Job::plan(&mut control, path, &self.to)?;
         let taken = text::some(job.taken()?.iter().map(|path| path.display()));

@@ -5,17 +5,15 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{Context as _, bail};
+use indicatif::ProgressBar;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Context, output};
-use crate::control::{Change, Data, Incoming};
+use crate::control::{Change, Data, Incoming, check_total};
 use crate::daemon::workspace::STATE;
 use crate::store::{FOLDER_ICON, MAX_FILE, MemPath};
 use crate::text;
-
-/// One change is held in RAM as a whole.
-const MAX_TOTAL: u64 = 512 << 20;
 
 /// Bring in a folder or a mirror file, as one change that `undo` reverses
 #[derive(clap::Args)]
@@ -49,12 +47,13 @@ fn read_mirror(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, In
     let file = |(path, text): (MemPath, String)| {
         Ok((
             path.moved(&MemPath::root(), into)?,
-            Incoming::File { data: Data(text.into()), mode: 0o644, modified: None },
+            Incoming::File { data: Data::held(text.into_bytes()), mode: 0o644, modified: None },
         ))
     };
     crate::mirror::read_memories(source)?.into_iter().map(file).collect()
 }
 
+/// The files' contents are read as they are sent.
 pub fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, Incoming)>> {
     let (mut found, mut skipped, mut total) = (Vec::new(), Vec::new(), 0);
     let mut walk = WalkDir::new(source).min_depth(1).sort_by_file_name().into_iter();
@@ -72,21 +71,21 @@ pub fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath
             continue;
         }
         total += size(&entry).with_context(refused)?;
-        ensure!(
-            total <= MAX_TOTAL,
-            "one import is at most {} MiB; import its folders one by one",
-            MAX_TOTAL >> 20
-        );
+        check_total(total)?;
         found.push((path.with_context(refused)?, entry));
     }
     if !skipped.is_empty() {
         output::say(format_args!("Leaving out scratch files: {}", text::some(skipped)));
     }
     let bar = output::progress("Reading", found.len());
-    let read = |(path, entry): (MemPath, DirEntry)| {
-        Ok((path, read(&entry).with_context(|| format!("cannot read {}", entry.path().display()))?))
+    let describe = |(path, entry): (MemPath, DirEntry)| {
+        Ok((path, describe(entry.path(), &bar).with_context(|| cannot_read(entry.path()))?))
     };
-    bar.wrap_iter(found.into_iter()).map(read).collect()
+    found.into_iter().map(describe).collect()
+}
+
+fn cannot_read(place: &Path) -> String {
+    format!("nothing was imported, because {} cannot be read", place.display())
 }
 
 fn size(entry: &DirEntry) -> anyhow::Result<u64> {
@@ -98,16 +97,20 @@ fn size(entry: &DirEntry) -> anyhow::Result<u64> {
     }
 }
 
-fn read(entry: &DirEntry) -> anyhow::Result<Incoming> {
-    Ok(match entry.path().symlink_metadata()? {
-        found if found.is_dir() => Incoming::Folder,
-        found if found.is_symlink() => {
-            Incoming::Link(Data(fs::read_link(entry.path())?.into_os_string().into_vec()))
-        }
-        found => Incoming::File {
-            data: Data(fs::read(entry.path())?),
-            mode: found.mode() as u16 & 0o777,
-            modified: found.modified().ok().map(Into::into),
-        },
-    })
+fn describe(place: &Path, bar: &ProgressBar) -> anyhow::Result<Incoming> {
+    let found = place.symlink_metadata()?;
+    if found.is_dir() {
+        bar.inc(1);
+        return Ok(Incoming::Folder);
+    } else if found.is_symlink() {
+        bar.inc(1);
+        return Ok(Incoming::Link(Data::held(fs::read_link(place)?.into_os_string().into_vec())));
+    }
+    let (place, bar) = (place.to_owned(), bar.clone());
+    let data = Data::deferred(move || {
+        bar.inc(1);
+        fs::read(&place).with_context(|| cannot_read(&place))
+    });
+    let (mode, modified) = (found.mode() as u16 & 0o777, found.modified().ok().map(Into::into));
+    Ok(Incoming::File { data, mode, modified })
 }

@@ -101,9 +101,9 @@ fn import(
         let (body, mode) = match incoming {
             Incoming::Folder => (Body::Folder, None),
             Incoming::File { data, mode, .. } => {
-                (Body::File(txn.add_content(path, &*data.0)?), Some(*mode))
+                (Body::File(txn.add_content(path, data.share()?)?), Some(*mode))
             }
-            Incoming::Link(data) => (Body::Link(txn.add_content(path, &*data.0)?), None),
+            Incoming::Link(data) => (Body::Link(txn.add_content(path, data.share()?)?), None),
         };
         let mut entry = Entry::new(body, txn.time());
         entry.mode = mode.unwrap_or(entry.mode);

@@ -1,6 +1,6 @@
 //! The control socket from the outside: one typed method for each request.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -11,8 +11,9 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{PidfdFlags, pidfd_open};
 use serde::de::DeserializeOwned;
 
-use super::message::{Change, Data, Filter, Outcome, Request, Status};
+use super::message::{Change, Filter, Outcome, Request, Status};
 use super::personal::Answer;
+use super::transfer::{Attachment, Data, write_content};
 use crate::brief::Terms;
 use crate::daemon::workspace::Workspace;
 use crate::keys::{NewKey, SlotInfo};
@@ -78,7 +79,7 @@ impl Control {
     fn ask_about<T: Answer>(&mut self, mut request: Request) -> anyhow::Result<T> {
         if self.is_personal {
             request.turn_inward();
-            return outward(self.ask(&request));
+            return outward(self.exchange(request));
         } else if request.has_personal_path()
             && let Some(personal) = self.personal()?
         {
@@ -90,14 +91,43 @@ impl Control {
             );
             return personal.ask_about(request);
         }
-        self.ask(&request)
+        self.exchange(request)
+    }
+
+    /// Like [`Control::ask`], with the contents that follow the request or the reply.
+    fn exchange<T: Answer>(&mut self, mut request: Request) -> anyhow::Result<T> {
+        let mut answer: T = if request.contents().is_empty() {
+            self.ask(&request)?
+        } else {
+            self.ask::<()>(&request)?;
+            self.send_contents(&request.contents()).inspect_err(|_| self.hang_up())?;
+            self.receive()?
+        };
+        answer.read_rest(&mut self.stream).inspect_err(|_| self.hang_up()).map_err(|_| Lost)?;
+        Ok(answer)
+    }
+
+    /// Fails only if one cannot be read. A daemon that stops listening says why in its reply.
+    fn send_contents(&self, contents: &[&mut Data]) -> anyhow::Result<()> {
+        let mut stream = BufWriter::new(self.stream.get_ref());
+        for data in contents {
+            if write_content(&mut stream, &data.read()?).is_err() {
+                break;
+            }
+        }
+        _ = stream.flush();
+        Ok(())
+    }
+
+    /// After half an exchange, whose rest must not be taken for the next one.
+    fn hang_up(&self) {
+        _ = self.stream.get_ref().shutdown(Shutdown::Both);
     }
 
     fn receive<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
         let mut line = Vec::new();
         if self.stream.read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n") {
-            // A late answer must not be taken for the next one.
-            _ = self.stream.get_ref().shutdown(Shutdown::Both);
+            self.hang_up();
             return Err(Lost.into());
         }
         let reply: Result<T, String> = serde_json::from_slice(&line)
@@ -134,7 +164,7 @@ impl Control {
     }
 
     pub fn show(&mut self, path: MemPath, at: Option<ChangeNo>) -> anyhow::Result<Vec<u8>> {
-        Ok(self.ask_about::<Data>(Request::Show { path, at })?.0)
+        Ok(self.ask_about::<Attachment>(Request::Show { path, at })?.bytes)
     }
 
     pub fn read(
@@ -143,7 +173,9 @@ impl Control {
         content: Content,
         limit: usize,
     ) -> anyhow::Result<Vec<u8>> {
-        Ok(self.ask_about::<Data>(Request::Read { path: path.clone(), content, limit })?.0)
+        Ok(self
+            .ask_about::<Attachment>(Request::Read { path: path.clone(), content, limit })?
+            .bytes)
     }
 
     pub fn list(&mut self, path: MemPath) -> anyhow::Result<Vec<Item>> {

@@ -1,7 +1,8 @@
 //! Saving memories outside the store. This runs in the client, with its user's folder and rights.
 
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::Control;
-use crate::os::places::{replace, rewrite};
+use crate::os::places::{followed, replace, rewrite, stand_in, temporary};
 use crate::store::{Body, Item, MemPath};
 
 pub struct Export {
@@ -31,11 +32,15 @@ impl Export {
         Ok(Self { document: folder && markdown && !is_folder, top, items, dest })
     }
 
-    /// One memory's bytes, or a folder as one document.
-    pub fn to_bytes(control: &mut Control, top: MemPath) -> anyhow::Result<Vec<u8>> {
+    /// Hands `print` one memory's bytes, or a folder as one document, in parts.
+    pub fn print(
+        control: &mut Control,
+        top: MemPath,
+        mut print: impl FnMut(&[u8]) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
         match &*control.list(top.clone())? {
-            [item] if item.body != Body::Folder => Ok(read(control, item)?.unwrap_or_default()),
-            items => document(control, &top, items, || {}).map(String::into_bytes),
+            [item] if item.body != Body::Folder => print(&read(control, item)?.unwrap_or_default()),
+            items => document(control, &top, items, print, || {}),
         }
     }
 
@@ -74,11 +79,11 @@ impl Export {
 
     pub fn write(&self, control: &mut Control, mut step: impl FnMut()) -> anyhow::Result<()> {
         if self.document {
-            return rewrite(
-                &self.dest,
-                document(control, &self.top, &self.items, step)?.as_bytes(),
-                0o644,
-            );
+            let fill = |mut file: &File| {
+                document(control, &self.top, &self.items, |part| Ok(file.write_all(part)?), step)
+            };
+            return rewrite_in_parts(&self.dest, fill)
+                .with_context(|| format!("cannot write {}", self.dest.display()));
         }
         for item in &self.items {
             let bytes = read(control, item)?;
@@ -104,16 +109,41 @@ fn document(
     control: &mut Control,
     top: &MemPath,
     items: &[Item],
+    mut write: impl FnMut(&[u8]) -> anyhow::Result<()>,
     mut step: impl FnMut(),
-) -> anyhow::Result<String> {
-    let mut document = format!("# Memories in {}\n", code(&top.to_string()));
+) -> anyhow::Result<()> {
+    write(format!("# Memories in {}\n", code(&top.to_string())).as_bytes())?;
     for item in items {
         if let Some(bytes) = read(control, item)? {
-            document += &section(item, &bytes);
+            write(section(item, &bytes).as_bytes())?;
             step();
         }
     }
-    Ok(document)
+    Ok(())
+}
+
+/// Like [`rewrite`], for a text that may not fit in RAM.
+fn rewrite_in_parts(
+    path: &Path,
+    fill: impl FnOnce(&File) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let place = followed(path)?;
+    let new = if let Ok(old) = place.metadata() {
+        // Opening it also refuses a file that was made read-only.
+        let mut same = &File::options().write(true).open(&place)?;
+        let Some(new) = stand_in(&place, &old) else {
+            fill(same)?;
+            let end = old.is_file().then(|| same.stream_position()).transpose()?;
+            return Ok(end.map_or(Ok(()), |end| same.set_len(end))?);
+        };
+        new
+    } else {
+        let folder = place.with_file_name("");
+        fs::create_dir_all(&folder).and_then(|()| temporary(&folder, 0o644))?
+    };
+    fill(new.as_file())?;
+    new.as_file().sync_all()?;
+    Ok(new.persist(&place).map(drop)?)
 }
 
 /// A symlink that the user `named` is written through. Any other may be an agent's, from an earlier
@@ -126,7 +156,7 @@ fn put(place: &Path, item: &Item, bytes: &[u8], named: bool) -> anyhow::Result<(
             // Opening a pipe again would wait for a writer.
             if place.is_file() {
                 // Only a file's owner may set its time, and the text is what counts.
-                _ = fs::File::open(place).and_then(|file| file.set_modified(item.modified.into()));
+                _ = File::open(place).and_then(|file| file.set_modified(item.modified.into()));
             }
             Ok(())
         }

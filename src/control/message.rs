@@ -3,9 +3,9 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
+use super::transfer::Data;
 use crate::brief::Terms;
 use crate::keys::NewKey;
 use crate::search::Query;
@@ -55,6 +55,21 @@ pub enum Request {
     Keys,
     AddKey(NewKey),
     RemoveKey(u32),
+}
+
+impl Request {
+    /// The contents that follow it, once the daemon has answered that it is ready. Another version
+    /// would take their lines for requests.
+    pub(super) fn contents(&mut self) -> Vec<&mut Data> {
+        let Self::Change(Change::Import { files, .. } | Change::MoveIn { files, .. }) = self else {
+            return Vec::new();
+        };
+        let contents = files.iter_mut().filter_map(|(_, incoming)| match incoming {
+            Incoming::Folder => None,
+            Incoming::File { data, .. } | Incoming::Link(data) => Some(data),
+        });
+        contents.collect()
+    }
 }
 
 /// Each of these is one transaction.
@@ -159,23 +174,4 @@ pub struct MirrorStatus {
 pub enum MirrorState {
     Ok,
     Paused,
-}
-
-/// Bytes, in base64 on the wire.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct Data(pub Vec<u8>);
-
-impl From<Data> for String {
-    fn from(data: Data) -> Self {
-        BASE64_STANDARD.encode(data.0)
-    }
-}
-
-impl TryFrom<String> for Data {
-    type Error = base64::DecodeError;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        BASE64_STANDARD.decode(text).map(Self)
-    }
 }

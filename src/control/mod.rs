@@ -1,5 +1,5 @@
 //! The door for the command line: a socket that agents are never given. Its messages are private,
-//! one JSON value per line, and both ends are this binary.
+//! one JSON value per line with any contents after it, and both ends are this binary.
 
 mod changes;
 mod client;
@@ -8,8 +8,10 @@ mod message;
 mod personal;
 mod reads;
 mod server;
+mod transfer;
 
 pub use client::{Control, Lost};
 pub use export::Export;
-pub use message::{Change, Data, Filter, Incoming, MirrorState, MirrorStatus, Status};
+pub use message::{Change, Filter, Incoming, MirrorState, MirrorStatus, Status};
 pub use server::{Host, Server, StopReply};
+pub use transfer::{Allowance, Data, check_total};

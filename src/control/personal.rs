@@ -1,7 +1,10 @@
 //! The personal store as a client sees it from a project: requests below `@user` go to its daemon,
 //! and the paths in its replies come back below `@user`.
 
-use super::message::{Change, Data, Outcome, Request};
+use std::io::Read;
+
+use super::message::{Change, Outcome, Request};
+use super::transfer::{Attachment, read_content};
 use crate::personal::{inward, outward, outward_text};
 use crate::search::Match;
 use crate::store::{Diff, Event, Item, Mark, MemPath, Redaction, Version};
@@ -58,6 +61,17 @@ impl Request {
 /// A reply that may hold paths of the personal store.
 pub trait Answer: serde::de::DeserializeOwned {
     fn turn_outward(&mut self) {}
+
+    /// Reads what follows the reply's line.
+    fn read_rest(&mut self, _stream: &mut impl Read) -> anyhow::Result<()> {
+        Ok(())
+    }
+}
+
+impl Answer for Attachment {
+    fn read_rest(&mut self, stream: &mut impl Read) -> anyhow::Result<()> {
+        read_content(stream).map(|bytes| self.bytes = bytes)
+    }
 }
 
 impl Answer for MemPath {
@@ -101,7 +115,6 @@ macro_rules! answers {
 }
 
 answers! {
-    Data {}
     Event { path, from }
     Item { path }
     Match { path }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, anyhow};
 
-use super::message::{Data, Filter};
+use super::message::Filter;
 use crate::process::usual_name;
 use crate::store::{ChangeNo, Error, Event, Item, MemPath, Store, Version, View};
 use crate::text;
@@ -15,14 +15,14 @@ pub fn history(store: &Store, path: &MemPath, limit: usize) -> anyhow::Result<Ve
     Ok(versions)
 }
 
-pub fn show(store: &Store, path: &MemPath, at: Option<ChangeNo>) -> anyhow::Result<Data> {
+pub fn show(store: &Store, path: &MemPath, at: Option<ChangeNo>) -> anyhow::Result<Vec<u8>> {
     let entry = match at {
         Some(change) => store.as_of(&store.tree(), path, change)?.remove(path),
         None => store.tree().get(path),
     };
     let content = entry.ok_or_else(|| missing(store, path, at))?.content();
     let content = content.with_context(|| format!("{path} is a folder; `memmount ls` lists it"))?;
-    Ok(Data(store.read_uncached(content).with_context(|| format!("cannot read {path}"))?))
+    store.read_uncached(content).with_context(|| format!("cannot read {path}"))
 }
 
 pub fn list(store: &Store, path: &MemPath) -> anyhow::Result<Vec<Item>> {

@@ -1,20 +1,25 @@
 //! The control socket from the inside: each request is one call into the store or the daemon.
 
 use std::fmt::Display;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use serde::Serialize;
 
 use super::changes;
-use super::message::{Data, Filter, Outcome, Request, Status};
+use super::message::{Filter, Outcome, Request, Status};
 use super::reads::{self, explain};
+use super::transfer::{Allowance, Attachment, write_content};
 use crate::brief::Terms;
 use crate::keys::Keys;
 use crate::search::{Match, Query};
 use crate::store::{Author, Store, View};
+
+/// A sender that is silent for this long must not keep other large changes waiting.
+const SENDER_PATIENCE: Duration = Duration::from_secs(60);
 
 /// What only the daemon as a whole can answer.
 pub trait Host: Send + Sync {
@@ -42,20 +47,53 @@ pub struct Server {
     pub host: Arc<dyn Host>,
 }
 
-fn send(mut stream: &UnixStream, reply: Result<impl Serialize, impl Display>) -> io::Result<()> {
-    let mut line = serde_json::to_vec(&reply.map_err(|error| format!("{error:#}")))?;
-    line.push(b'\n');
-    stream.write_all(&line)
+fn send(stream: &UnixStream, reply: Result<impl Serialize, impl Display>) -> io::Result<()> {
+    let mut stream = BufWriter::new(stream);
+    serde_json::to_writer(&mut stream, &reply.map_err(|error| format!("{error:#}")))?;
+    stream.write_all(b"\n")?;
+    stream.flush()
+}
+
+fn send_content(mut stream: &UnixStream, content: Result<Vec<u8>, impl Display>) -> io::Result<()> {
+    let reply = content.map(|bytes| Attachment { bytes });
+    send(stream, reply.as_ref())?;
+    reply.map_or(Ok(()), |it| write_content(&mut stream, &it.bytes))
+}
+
+fn receive_contents(
+    stream: &UnixStream,
+    reader: &mut impl Read,
+    request: &mut Request,
+    allowance: &mut Allowance,
+) -> anyhow::Result<()> {
+    let contents = request.contents();
+    if !contents.is_empty() {
+        send(stream, anyhow::Ok(()))?;
+        stream.set_read_timeout(Some(SENDER_PATIENCE))?;
+        for data in contents {
+            *data = allowance.receive(reader).context("nothing was changed")?;
+        }
+        stream.set_read_timeout(None)?;
+    }
+    Ok(())
 }
 
 impl Server {
     pub fn serve(&self, stream: &UnixStream) -> io::Result<()> {
-        for line in BufReader::new(stream).lines() {
+        let mut reader = BufReader::new(stream);
+        while let Some(line) = reader.by_ref().lines().next() {
+            let mut allowance = Allowance::default();
             let request = serde_json::from_str(&line?).context(
                 "the daemon is another version; run `memmount unmount`, and start it again",
             );
             match request {
-                Ok(request) => self.answer(stream, request)?,
+                Ok(mut request) => {
+                    match receive_contents(stream, &mut reader, &mut request, &mut allowance) {
+                        Ok(()) => self.answer(stream, request)?,
+                        // The rest of the contents must not be read as requests.
+                        refusal => return send(stream, refusal),
+                    }
+                }
                 Err(error) => send(stream, Err::<(), _>(error))?,
             }
         }
@@ -71,10 +109,11 @@ impl Server {
             Request::Status => send(stream, self.host.status()),
             Request::Stop => stream.try_clone().map(|stream| self.host.stop(StopReply(stream))),
             Request::History { path, limit } => send(stream, reads::history(store, &path, limit)),
-            Request::Show { path, at } => send(stream, reads::show(store, &path, at)),
+            Request::Show { path, at } => send_content(stream, reads::show(store, &path, at)),
             Request::Read { content, limit, .. } => {
-                let start = |bytes: Vec<u8>| Data(bytes[..bytes.len().min(limit)].to_vec());
-                send(stream, store.read_uncached(content).map(start))
+                let mut bytes = store.read_uncached(content);
+                bytes.iter_mut().for_each(|bytes| bytes.truncate(limit));
+                send_content(stream, bytes)
             }
             Request::List(path) => send(stream, reads::list(store, &path)),
             Request::Diff { path, at } => {

@@ -4,16 +4,16 @@
 use anyhow::{bail, ensure};
 
 use super::Joint;
-use crate::control::{Change, Control, Data, Incoming};
-use crate::store::{Author, Body, ChangeNo, Entry, Error, Item, MemPath, Via, View};
+use crate::control::{Allowance, Change, Control, Data, Incoming};
+use crate::store::{Author, Body, Bytes, ChangeNo, Entry, Error, Item, MemPath, Via, View};
 
 const MAX_BYTES: u64 = 256 << 20;
 const BOTH: &str = "it was copied, but changed meanwhile, so it is now in both places";
 
-fn check_size(items: &[Item]) -> anyhow::Result<()> {
+fn checked_size(items: &[Item]) -> anyhow::Result<u64> {
     let bytes: u64 = items.iter().map(|item| item.body.size()).sum();
     ensure!(bytes <= MAX_BYTES, "it has over {} MiB; move it in parts", MAX_BYTES >> 20);
-    Ok(())
+    Ok(bytes)
 }
 
 impl Joint {
@@ -25,22 +25,25 @@ impl Joint {
         (from, to): (&MemPath, &MemPath),
     ) -> anyhow::Result<Option<ChangeNo>> {
         let items = self.store.list(from);
-        check_size(&items)?;
+        checked_size(&items)?;
         let (mut files, mut pins) = (Vec::new(), Vec::new());
         for Item { path, body, mode, pinned, modified, .. } in &items {
             let path = path.moved(from, to)?;
-            let read = |content| self.store.read_uncached(content).map(Data);
+            let read = |content| {
+                let store = self.store.clone();
+                Data::deferred(move || Ok(store.read_uncached(content)?))
+            };
             pins.extend(pinned.then(|| path.clone()));
             files.push((
                 path,
                 match *body {
                     Body::Folder => Incoming::Folder,
                     Body::File(content) => Incoming::File {
-                        data: read(content)?,
+                        data: read(content),
                         mode: *mode,
                         modified: Some(*modified),
                     },
-                    Body::Link(content) => Incoming::Link(read(content)?),
+                    Body::Link(content) => Incoming::Link(read(content)),
                 },
             ));
         }
@@ -67,9 +70,13 @@ impl Joint {
         items: Vec<Item>,
         (from, to): (&MemPath, &MemPath),
     ) -> anyhow::Result<Option<ChangeNo>> {
-        check_size(&items)?;
+        let mut allowance = Allowance::default();
+        allowance.grow(checked_size(&items)?)?;
         let mut read = |item: &Item| {
-            item.body.content().map(|it| other.read(&item.path, it, usize::MAX)).transpose()
+            item.body
+                .content()
+                .map(|it| other.read(&item.path, it, usize::MAX).map(Bytes::from))
+                .transpose()
         };
         let texts = items.iter().map(&mut read).collect::<anyhow::Result<Vec<_>>>()?;
         let done = self.store.transact(author, "rename", |txn| {
@@ -78,7 +85,7 @@ impl Joint {
             }
             for (Item { path, body, mode, pinned, .. }, text) in items.iter().zip(&texts) {
                 let path = path.moved(from, to)?;
-                text.as_deref().map(|text| txn.add_content(&path, text)).transpose()?;
+                text.clone().map(|text| txn.add_content(&path, text)).transpose()?;
                 txn.put(
                     &path,
                     Entry { mode: *mode, pinned: *pinned, ..Entry::new(*body, txn.time()) },
@@ -86,6 +93,7 @@ impl Joint {
             }
             Ok(())
         })?;
+        drop((texts, allowance));
         self.store.acknowledge(Via::Tool)?;
         let copied = items.into_iter().map(|item| (item.path, item.body)).collect();
         let outcome = other.change(Change::MoveOut { actor: author.actor.clone(), copied })?;

@@ -82,7 +82,7 @@ impl Native {
             (_, None) | (Incoming::Folder, Some(Body::Folder)) => true,
             (Incoming::File { data, .. }, Some(Body::File(_)))
             | (Incoming::Link(data), Some(Body::Link(_))) => {
-                self.control.show(path.clone(), None)? == data.0
+                self.control.show(path.clone(), None)? == *data.read()?
             }
             _ => false,
         })
