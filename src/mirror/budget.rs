@@ -49,3 +49,32 @@ pub fn choose(candidates: &[Candidate], mut room: u64) -> Vec<Shown> {
     raise(&order, Shown::PathOnly, &mut room);
     shown
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Shown::*;
+    use super::*;
+
+    #[test]
+    fn pins_come_first_then_all_paths_then_the_newest_texts() {
+        let memory =
+            |pinned, time, block| Candidate { pinned, changed: Time(time), block, line: 2 };
+        let [pinned, old, new, secret] = [
+            memory(true, 0, Some(10)),
+            memory(false, 1, Some(10)),
+            memory(false, 2, Some(10)),
+            memory(false, 3, None),
+        ];
+        let candidates = [pinned, old, new, secret];
+        for (room, expected) in [
+            (32, [Whole, Whole, Whole, PathOnly]),
+            (31, [Whole, PathOnly, Whole, PathOnly]),
+            (23, [Whole, PathOnly, PathOnly, PathOnly]),
+            (14, [Whole, Counted, PathOnly, PathOnly]),
+            (4, [PathOnly, Counted, Counted, PathOnly]),
+            (1, [Counted; 4]),
+        ] {
+            assert_eq!(choose(&candidates, room), expected, "in {room} bytes");
+        }
+    }
+}

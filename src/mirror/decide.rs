@@ -78,3 +78,135 @@ pub fn decide(
     };
     file.keys().chain(removed).map(edit).filter(is_news).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Origin::*;
+    use super::*;
+
+    /// Reads `a=1 b=2` as two memories and their texts.
+    fn blocks(short: &str) -> Blocks {
+        let blocks = short.split(' ').filter_map(|it| it.split_once('='));
+        blocks.map(|(name, it)| (MemPath::root().child(name), Content::of(it.as_bytes()))).collect()
+    }
+
+    /// A file and a store, each field in the form of [`blocks`].
+    #[derive(Clone, Copy, Default)]
+    struct Case {
+        base: &'static str,
+        file: &'static str,
+        omitted: &'static str,
+        live: &'static str,
+        had: &'static str,
+        read_under_this_stamp: &'static str,
+        read_under_another: &'static str,
+        is_tracked: bool,
+    }
+
+    impl Knowledge for Case {
+        fn merges_removals(&self) -> bool {
+            self.is_tracked
+        }
+
+        fn live(&self, path: &MemPath) -> Option<Content> {
+            blocks(self.live).remove(path)
+        }
+
+        fn had(&self, path: &MemPath, content: Content) -> bool {
+            blocks(self.had).remove(path) == Some(content)
+        }
+
+        fn read_before(&self, edit: &Edit, same_stamp: bool) -> bool {
+            let is_in = |read| blocks(read).remove(&edit.path) == edit.new.or(edit.base);
+            is_in(self.read_under_this_stamp) || (!same_stamp && is_in(self.read_under_another))
+        }
+    }
+
+    impl Case {
+        fn new(base: &'static str, file: &'static str, live: &'static str) -> Self {
+            Self { base, file, live, ..Self::default() }
+        }
+
+        fn edits(&self, origin: Origin) -> Vec<Edit> {
+            let omitted = blocks(self.omitted).into_keys().map(|it| (it, Omission::Budget));
+            decide(origin, &blocks(self.base), (&blocks(self.file), &omitted.collect()), self)
+        }
+
+        /// The origins under which anything is taken.
+        fn taken_from(&self) -> Vec<Origin> {
+            ALL.into_iter().filter(|origin| !self.edits(*origin).is_empty()).collect()
+        }
+    }
+
+    const ALL: [Origin; 4] = [Foreign, Checkout, StaleBuffer, SameBuffer];
+
+    #[test]
+    fn what_differs_from_the_base_is_an_edit() {
+        let case = Case::new("a=1 b=2 c=3", "a=1 b=9 d=4", "a=1 b=2 c=3");
+        let edit = |name, base: Option<&str>, new: Option<&str>| {
+            let [base, new] = [base, new].map(|it| it.map(|it| Content::of(it.as_bytes())));
+            Edit { path: MemPath::root().child(name), base, new }
+        };
+        let expected = [
+            edit("b", Some("2"), Some("9")),
+            edit("d", None, Some("4")),
+            edit("c", Some("3"), None),
+        ];
+        ALL.into_iter().for_each(|origin| assert_eq!(case.edits(origin), expected));
+    }
+
+    #[test]
+    fn an_unedited_file_undoes_nothing() {
+        assert_eq!(Case::new("a=1 b=2", "a=1 b=2", "a=9 c=3").taken_from(), []);
+    }
+
+    #[test]
+    fn an_edit_that_the_memory_has_already_is_none() {
+        let case = Case::new("a=1", "a=2", "a=2");
+        assert_eq!(case.taken_from(), []);
+        assert_eq!(Case { is_tracked: true, ..case }.taken_from(), []);
+    }
+
+    #[test]
+    fn a_new_text_is_taken_also_if_the_memory_moved_on() {
+        assert_eq!(Case::new("a=1", "a=2", "a=3").taken_from(), ALL);
+        assert_eq!(Case::new("a=1", "a=2", "").taken_from(), ALL);
+    }
+
+    #[test]
+    fn only_a_person_goes_back_to_an_earlier_text() {
+        let case = Case { had: "a=0", ..Case::new("a=1", "a=0", "a=1") };
+        assert_eq!(case.taken_from(), [StaleBuffer, SameBuffer]);
+    }
+
+    #[test]
+    fn an_edit_that_was_read_counts_again_only_as_a_fresh_save() {
+        let case = Case { read_under_this_stamp: "a=2", ..Case::new("a=1", "a=2", "a=3") };
+        assert_eq!(case.taken_from(), []);
+        assert_eq!(Case { live: "a=1", ..case }.taken_from(), [SameBuffer]);
+        let case = Case { read_under_another: "a=2", ..Case::new("a=1", "a=2", "a=3") };
+        assert_eq!(case.taken_from(), [StaleBuffer]);
+    }
+
+    #[test]
+    fn a_removal_spares_a_changed_memory_unless_git_merges_it() {
+        for live in ["a=1 b=9", "a=1"] {
+            let case = Case::new("a=1 b=2", "a=1", live);
+            assert_eq!(case.taken_from(), []);
+            assert_eq!(Case { is_tracked: true, ..case }.taken_from(), ALL);
+        }
+    }
+
+    #[test]
+    fn a_block_that_is_only_listed_is_not_removed() {
+        let case = Case::new("a=1 b=2", "a=1", "a=1 b=2");
+        assert_eq!(case.taken_from(), ALL);
+        assert_eq!(Case { omitted: "b=", ..case }.taken_from(), []);
+    }
+
+    #[test]
+    fn an_emptied_section_deletes_only_a_sole_memory() {
+        assert_eq!(Case::new("a=1 b=2", "", "a=1 b=2").taken_from(), []);
+        assert_eq!(Case::new("a=1", "", "a=1").taken_from(), ALL);
+    }
+}

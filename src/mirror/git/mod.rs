@@ -15,6 +15,8 @@ mod replay;
 mod restores;
 mod sections;
 mod stashes;
+#[cfg(test)]
+mod tests;
 mod versions;
 mod working;
 
@@ -41,7 +43,6 @@ pub struct Repository {
 
 impl Repository {
     pub fn read(file: TrackedFile) -> anyhow::Result<Self> {
-        // In this order, so that a move in between is found by the next round.
         let (moves, staged, autostashes) = (file.moves(), file.staged(), file.autostashes());
         Ok(Self { head: file.head()?, file, moves, staged, autostashes })
     }
@@ -52,6 +53,13 @@ impl Repository {
         self.file.is_busy()
             || last(&self.file.moves()) != last(&self.moves)
             || self.file.staged() != self.staged
+    }
+
+    /// Whether HEAD and its reflog are of one moment. A commit that is met without its line would
+    /// pass for one from elsewhere, and the states that it holds would stay `absorbed`.
+    fn is_consistent(&self) -> anyhow::Result<bool> {
+        let is_outdated = self.is_outdated();
+        Ok(!is_outdated && self.file.resolve(&["HEAD".into()])?.pop().flatten() == self.head.commit)
     }
 }
 
@@ -97,10 +105,12 @@ impl Follower<'_> {
     fn take_news(&mut self, section: Option<&Section>, is_new: bool) -> anyhow::Result<Effects> {
         let Repository { file, head, .. } = self.repository;
         let moves = self.new_moves();
+        let has_moved = !moves.is_empty()
+            || (&head.commit, &head.branch) != (&self.notes.head, &self.notes.branch);
+        ensure!(!has_moved || self.repository.is_consistent()?, Overtaken);
         if !is_new
-            && moves.is_empty()
+            && !has_moved
             && self.repository.autostashes.is_empty()
-            && (&head.commit, &head.branch) == (&self.notes.head, &self.notes.branch)
             && self.notes.path == file.path()
         {
             return Ok(Default::default());

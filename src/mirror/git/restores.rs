@@ -66,7 +66,7 @@ impl Follower<'_> {
 }
 
 /// Whether `new` has none of the changes from `committed` to `last`, not even reworded, but others.
-fn starts_over(committed: &Section, last: &Texts, new: &Section) -> bool {
+pub(super) fn starts_over(committed: &Section, last: &Texts, new: &Section) -> bool {
     let base = committed.texts();
     let listed = base.keys().cloned().collect();
     let changes = Changes::between(&base, last, &listed);
@@ -87,7 +87,7 @@ fn starts_over(committed: &Section, last: &Texts, new: &Section) -> bool {
 }
 
 impl Section {
-    fn texts(&self) -> Texts {
+    pub(super) fn texts(&self) -> Texts {
         self.blocks.iter().map(|(path, it)| (path.clone(), it.text.as_bytes().into())).collect()
     }
 }
