@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decide::{Edit, Knowledge, Origin, decide};
 use super::git::{Incoming, Texts};
+use super::likely_base;
 use super::parse::{Fault, Section};
 use super::renders::{Blocks, Renders};
 use super::report::{Conflicts, Effect};
@@ -15,6 +16,8 @@ use crate::store::{
 };
 
 const NOTE: &str = "mirror@";
+/// Each edit has two.
+const MAX_PRINTS: usize = 10_000;
 
 /// What the mirror must know after a restart. The order of the fields is part of the format.
 #[derive(Default, Serialize, Deserialize)]
@@ -22,8 +25,8 @@ struct Notes {
     /// The stamp last seen in the file, and its blocks if they were not that stamp's render.
     last: Option<(String, Option<Blocks>)>,
     key: u128,
-    /// Fingerprints of the edits that were read.
-    read: HashSet<u64>,
+    /// Fingerprints of the edits that were read, oldest first.
+    read: Vec<u64>,
 }
 
 pub struct Inbound {
@@ -46,6 +49,7 @@ struct Known<'a> {
     tree: &'a dyn View,
     past: Past<'a>,
     notes: &'a Notes,
+    read: &'a HashSet<u64>,
     stamp: &'a str,
     is_tracked: bool,
 }
@@ -54,6 +58,18 @@ impl Notes {
     fn print(&self, edit: &Edit, stamp: Option<&str>) -> u64 {
         // A removal is told by the text that it removed.
         fingerprint(self.key, &(stamp, &edit.path, edit.new.is_some(), edit.new.or(edit.base)))
+    }
+
+    /// The oldest edits make room. These all stay, since their file may be saved again next.
+    fn add_read(&mut self, edits: &[Edit], stamp: &str) {
+        let prints = |edit| [None, Some(stamp)].map(|stamp| self.print(edit, stamp));
+        let prints = HashSet::<u64>::from_iter(edits.iter().flat_map(prints));
+        if !prints.is_empty() {
+            self.read.retain(|print| !prints.contains(print));
+            let room = MAX_PRINTS.saturating_sub(prints.len());
+            self.read.drain(..self.read.len().saturating_sub(room));
+            self.read.extend(prints);
+        }
     }
 }
 
@@ -71,7 +87,7 @@ impl Knowledge for Known<'_> {
     }
 
     fn read_before(&self, edit: &Edit, same_stamp: bool) -> bool {
-        self.notes.read.contains(&self.notes.print(edit, same_stamp.then_some(self.stamp)))
+        self.read.contains(&self.notes.print(edit, same_stamp.then_some(self.stamp)))
     }
 }
 
@@ -105,18 +121,12 @@ impl Inbound {
             Some(render) => {
                 let paths = render.keys().chain(blocks.keys());
                 let edits = paths.map(|path| Edit::between(path, &render, &blocks));
-                self.note_read(&Vec::from_iter(edits.filter(|it| it.base != it.new)), stamp);
+                self.notes.add_read(&Vec::from_iter(edits.filter(|it| it.base != it.new)), stamp);
             }
             None if section.is_unedited() => self.renders.save(store, stamp, &blocks)?,
             None => self.renders.save(store, &edited(stamp), &blocks)?,
         }
         self.saw(store, Some((stamp.clone(), Some(blocks))))
-    }
-
-    fn note_read(&mut self, edits: &[Edit], stamp: &str) {
-        let prints = |edit| [None, Some(stamp)].map(|stamp| self.notes.print(edit, stamp));
-        let prints = Vec::from_iter(edits.iter().flat_map(prints));
-        self.notes.read.extend(prints);
     }
 
     /// Notes that the file now has this stamp, over its render or over `blocks`.
@@ -125,8 +135,20 @@ impl Inbound {
         store: &Store,
         last: Option<(String, Option<Blocks>)>,
     ) -> Result<(), Error> {
+        if let Some((old, _)) = &self.notes.last
+            && last.as_ref().is_none_or(|(new, _)| new != old)
+        {
+            self.renders.renew(store, old)?;
+            self.renders.renew(store, &edited(old))?;
+        }
         (self.notes.last, self.is_first) = (last, false);
         store.set_note(NOTE, &self.notes)
+    }
+
+    /// Forgets the stamps that have not been in the file for long.
+    pub fn expire(&mut self, store: &Store) -> Result<(), Error> {
+        let stamp = self.notes.last.as_ref().map_or("", |(stamp, _)| stamp);
+        self.renders.expire(store, &[stamp, &edited(stamp)])
     }
 
     fn base(&self, store: &Store, stamp: &str, by_git: bool) -> Result<(Origin, Blocks), Error> {
@@ -162,10 +184,13 @@ impl Inbound {
             refuse_personal(store, section, &base)?;
         }
         let adopted = if self.is_first { adopted(store, &file)? } else { Vec::new() };
+        let is_guess = origin == Origin::Foreign && section.stamp.is_some();
+        let likely = if is_guess { likely_bases(store, section)? } else { Blocks::new() };
+        let read = &HashSet::from_iter(self.notes.read.iter().copied());
         let done = store.transact(&author, "save", |txn| {
             let decide = |txn: &Txn<'_>, is_tracked| {
                 let (tree, past, notes) = (txn.base(), store.past()?, &self.notes);
-                let known = Known { tree, past, notes, stamp, is_tracked };
+                let known = Known { tree, past, notes, read, stamp, is_tracked };
                 Ok::<_, Error>(decide(origin, &base, (&file, &section.omitted), &known))
             };
             if let Some(committed) = setting.committed.filter(|_| origin != Origin::Foreign) {
@@ -174,7 +199,8 @@ impl Inbound {
                     return Ok((edits, won));
                 }
             }
-            let edits = decide(txn, false)?;
+            let mut edits = decide(txn, false)?;
+            edits.iter_mut().for_each(|it| it.base = it.base.or(likely.get(&it.path).copied()));
             if origin == Origin::Foreign && store.is_shared() {
                 refuse_unknown_past(txn, &edits, section)?;
             }
@@ -189,7 +215,7 @@ impl Inbound {
             Ok::<_, Error>(replaced.into_iter().map(|(path, _)| path.clone()).collect())
         })?;
         let (edits, edit_won) = done.value;
-        self.note_read(&edits, stamp);
+        self.notes.add_read(&edits, stamp);
         self.saw(store, (origin != Origin::Foreign).then(|| (stamp.to_owned(), Some(file))))?;
         // The file may be written over next, and it is the only other copy.
         store.acknowledge(Via::Mirror)?;
@@ -214,6 +240,19 @@ fn refuse_personal(store: &Store, section: &Section, base: &Blocks) -> Result<()
 /// The name of what was first seen under a stamp from elsewhere, if that was not its render.
 fn edited(stamp: &str) -> String {
     format!("{stamp}-edited")
+}
+
+/// For each block with a new text, the version of its memory that it most likely started from.
+fn likely_bases(store: &Store, section: &Section) -> Result<Blocks, Error> {
+    let mut bases = Blocks::new();
+    for (path, block) in &section.blocks {
+        let text = block.text.as_bytes();
+        if !store.past()?.had(path, Content::of(text)) {
+            let base = likely_base::nearest(text, likely_base::versions(store, path)?);
+            bases.extend(base.map(|base| (path.clone(), Content::of(&base))));
+        }
+    }
+    Ok(bases)
 }
 
 /// The memories that came from the plain files and differ from their block. A mirror that is read
@@ -292,7 +331,7 @@ fn stage(
         let staged = match (source, live.and_then(|entry| entry.file())) {
             // The same text under another path is a rename, which keeps the pin and the history.
             (Some((from, Some(entry))), _) => txn.put_moved(from, path, entry),
-            (_, Some(live)) if origin != Origin::Foreign && Some(live) != *base => {
+            (_, Some(live)) if base.map_or(origin != Origin::Foreign, |base| base != live) => {
                 // Even if it is merged away: it is the base of the person's next edit.
                 txn.add_content(path, block.text.as_bytes())?;
                 let base = base_text(txn, path, *base, None);
@@ -328,4 +367,32 @@ fn merged(base: Option<Bytes>, own: &[u8], live: &[u8]) -> (Vec<u8>, bool) {
     let Some(base) = base else { return (own.to_vec(), true) };
     let merged = merge(&base, own, live);
     (merged.bytes, merged.conflict)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::Range;
+
+    use super::*;
+
+    fn edits(numbers: Range<usize>) -> Vec<Edit> {
+        let new = |number: usize| Some(Content::of(&number.to_le_bytes()));
+        numbers
+            .map(|it| Edit { path: MemPath::root().child("a"), base: None, new: new(it) })
+            .collect()
+    }
+
+    #[test]
+    fn only_the_edits_that_were_read_last_are_remembered() {
+        let (mut notes, most) = (Notes::default(), MAX_PRINTS / 2);
+        for numbers in [0..1, 1..2, 2..most, 0..1, most..most + 1] {
+            notes.add_read(&edits(numbers), "stamp");
+        }
+        let is_known =
+            edits(0..3).into_iter().map(|it| notes.read.contains(&notes.print(&it, None)));
+        assert_eq!(Vec::from_iter(is_known), [true, false, true]);
+        assert_eq!(notes.read.len(), MAX_PRINTS);
+        notes.add_read(&edits(0..most + 1), "stamp");
+        assert_eq!(notes.read.len(), MAX_PRINTS + 2, "one save is kept whole");
+    }
 }

@@ -8,9 +8,11 @@ mod budget;
 mod claim;
 mod decide;
 mod escape;
+mod expiry;
 mod file;
 mod git;
 mod inbound;
+mod likely_base;
 mod line;
 mod parse;
 mod quoted;
@@ -207,6 +209,9 @@ impl Mirror {
                 waiting_since = None;
             }
             (busy_since, cost) = (None, start.elapsed());
+            if let Err(error) = self.rounds.lock().expire() {
+                log::warn!("the mirror's old stamps were not removed: {}", error.kind());
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ use super::view::Viewer;
 use super::watch::{Watch, on_the_way};
 use super::{Options, Report};
 use crate::git::TrackedFile;
-use crate::store::{BlobId, Store, fingerprint};
+use crate::store::{self, BlobId, Store, fingerprint};
 use crate::text;
 
 /// A file that vanishes or empties for less than this was being saved.
@@ -116,6 +116,10 @@ impl Rounds {
             Err(error) if error.is::<Overtaken>() => Ok(Outcome::Again("it keeps changing")),
             outcome => outcome,
         }
+    }
+
+    pub fn expire(&mut self) -> store::Result<()> {
+        self.inbound.expire(&self.store)
     }
 
     fn read_and_write(&mut self) -> anyhow::Result<Outcome> {

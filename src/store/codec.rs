@@ -43,6 +43,10 @@ impl Store {
         self.journal.get(&key)?.map(|bytes| decode(&key, &bytes)).transpose()
     }
 
+    pub fn note_names(&self) -> Result<Vec<String>> {
+        Ok(self.journal.notes()?)
+    }
+
     pub fn remove_note(&self, name: &str) -> Result<()> {
         Ok(self.journal.write(vec![(Key::note(name), None)])?)
     }

@@ -7,6 +7,7 @@ use anyhow::Context;
 use super::combine::{Combined, Merge, Texts, combine, renames, worded_lines};
 use super::facts::Changes;
 use super::replay::{Node, taken_before};
+use crate::mirror::likely_base;
 use crate::mirror::parse::{Section, is_mirrored};
 use crate::mirror::report::{Conflicts, Effect};
 use crate::store::{self, Author, Bytes, Content, MemPath, Store, Txn, Via, View, overrule, union};
@@ -121,6 +122,16 @@ impl Incoming {
             is_old.then(|| self.base.remove(path));
             !is_old
         });
+        Ok(())
+    }
+
+    /// Compares each changed text with a version from the history, where that is nearer to it.
+    pub fn use_likely_bases(&mut self, store: &Store) -> store::Result<()> {
+        for (path, base) in &mut self.base {
+            let Some(text) = self.new.get(path) else { continue };
+            let candidates = [base.clone()].into_iter().chain(likely_base::versions(store, path)?);
+            *base = likely_base::nearest(text, candidates).unwrap_or_default();
+        }
         Ok(())
     }
 

@@ -22,7 +22,7 @@ enum Source {
     Edit,
     /// git merged a stash or an autostash into HEAD's text, so it is compared with that.
     MergedStash,
-    /// Its stamp was never seen, so HEAD is only a guess at what it was made from.
+    /// Its stamp was never seen or has expired, so HEAD is only a guess at what it was made from.
     Unknown,
 }
 
@@ -88,6 +88,7 @@ impl Follower<'_> {
                 if matches!(source, Source::Unknown) {
                     incoming.skip_deletes();
                     incoming.skip_old(store, |_| true)?;
+                    incoming.use_likely_bases(store)?;
                 } else {
                     self.delete_shelved_too(&mut incoming, before)?;
                 }

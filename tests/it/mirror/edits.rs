@@ -7,6 +7,7 @@ with_a_mirror!(
     a_stale_buffer_keeps_the_work_of_both,
     a_stale_buffer_alone_undoes_nothing,
     a_foreign_file_is_adopted,
+    an_edit_under_a_forgotten_stamp_keeps_later_lines,
     the_person_wins_the_same_lines,
     one_buffer_may_go_back_and_forth,
     a_vanished_section_deletes_nothing,
@@ -81,6 +82,18 @@ fn a_foreign_file_is_adopted(ws: &Workspace) {
         assert_eq!([ws.view("had.md"), ws.view("kept.md")], ["new", "text"]);
         ws.wait_for_page("kept.md");
     }
+}
+
+fn an_edit_under_a_forgotten_stamp_keeps_later_lines(ws: &Workspace) {
+    ws.create("a.md", "one\ntwo\n");
+    ws.create("b.md", "old\n");
+    let buffer = ws.synced().replace("base:", "base:0");
+    ws.create("a.md", "one\ntwo\nagent\n");
+    ws.create("b.md", "new\n");
+    ws.synced();
+    ws.save(buffer.replace("one\n", "person\n"));
+    ws.synced();
+    assert_eq!([ws.view("a.md"), ws.view("b.md")], ["person\ntwo\nagent\n", "new\n"]);
 }
 
 fn the_person_wins_the_same_lines(ws: &Workspace) {

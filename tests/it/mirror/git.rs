@@ -15,6 +15,7 @@ at_every_pace!(
     a_squash_brings_no_deleted_line_back,
     a_staged_squash_waits_for_its_commit,
     an_edit_on_another_branch_takes_only_itself,
+    an_edit_under_a_forgotten_stamp_keeps_committed_lines,
 );
 
 fn checkouts_succeed_and_roll_nothing_back(project: &Project) {
@@ -72,6 +73,7 @@ fn a_stash_rolls_nothing_back(project: &Project) {
     project.sh("sed -i s/^a1/a2/ AGENTS.md");
     project.synced();
     project.git("stash -q");
+    assert!(project.is_clean(), "rewritten after the stash");
     project.put("a.md", "a1\n");
     project.put("z.md", "z1\nshort-lived\n");
     project.synced();
@@ -199,6 +201,41 @@ fn an_edit_on_another_branch_takes_only_itself(project: &Project) {
     project.git("switch -q old");
     project.script("sed -i 's/^1$/one/' AGENTS.md");
     project.expect("a.md=a1 m.md=one,3,4 new.md=text z.md=z1");
+}
+
+fn an_edit_under_a_forgotten_stamp_keeps_committed_lines(project: &Project) {
+    project.sh("sed 's/base:/base:0/; s/^1$/one/' AGENTS.md > ../buffer");
+    project.put("m.md", "1\n2\n3\n4\n");
+    project.put("new.md", "text\n");
+    project.commit();
+    project.script("cp ../buffer AGENTS.md");
+    project.expect("a.md=a1 m.md=one,2,3,4 new.md=text z.md=z1");
+}
+
+#[test]
+fn a_commit_in_the_middle_of_a_round_hides_no_later_delete() {
+    let project = Project::new(Pace::Watched);
+    project.unmount();
+    // This git commits right after the daemon has read the reflog.
+    project.sh(r#"mkdir ../bin; real=$(command -v git)
+        cat > ../bin/git <<END
+#!/bin/sh
+$real "\$@" || exit
+case "\$*" in *"log --walk-reflogs"*) rm ../armed && $real commit -qam raced;; esac
+exit 0
+END
+        chmod +x ../bin/git; PATH=$PWD/../bin:$PATH memmount serve"#);
+    for name in ["kept.md", "deleted.md"] {
+        project.put(name, name);
+        project.synced();
+    }
+    project.sh("touch ../armed; memmount sync; test ! -e ../armed");
+    let mate = project.teammate();
+    mate.delete("deleted.md");
+    mate.commit();
+    project.pull(&mate, "--squash --no-rebase");
+    project.git("commit -qm squash");
+    project.expect("a.md=a1 kept.md=kept.md m.md=1,2,3 z.md=z1");
 }
 
 #[test]

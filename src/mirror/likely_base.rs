@@ -1,0 +1,49 @@
+//! Finding what an edit started from when its stamp does not say, because that has expired or was
+//! made elsewhere. Comparing it with the present text would undo what was written since.
+
+use std::collections::HashSet;
+
+use crate::store::{Bytes, MemPath, Result, Store};
+
+const MAX_VERSIONS: usize = 100;
+const MAX_BYTES: usize = 32 << 20;
+
+/// The recent texts of the memory at `path` that the history still has, newest first.
+pub fn versions(store: &Store, path: &MemPath) -> Result<Vec<Bytes>> {
+    let (mut texts, mut bytes) = (Vec::new(), 0);
+    for version in store.history(path, MAX_VERSIONS)? {
+        let entry = store.as_of(&store.tree(), path, version.change)?.remove(path);
+        if let Some(text) = entry.and_then(|it| store.read(it.file()?).ok()) {
+            bytes += text.len();
+            texts.push(text);
+        }
+        if bytes > MAX_BYTES {
+            break;
+        }
+    }
+    Ok(texts)
+}
+
+/// The first of the `candidates` that differs from `text` in the fewest lines.
+pub fn nearest(text: &[u8], candidates: impl IntoIterator<Item = Bytes>) -> Option<Bytes> {
+    fn lines(text: &[u8]) -> HashSet<&[u8]> {
+        text.split(|byte| *byte == b'\n').collect()
+    }
+    let own = lines(text);
+    candidates.into_iter().min_by_key(|it| lines(it).symmetric_difference(&own).count())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_text_is_chosen_and_of_equals_the_first() {
+        let choose = |text: &str, candidates: [&str; 3]| {
+            let found = nearest(text.as_bytes(), candidates.map(|it| it.as_bytes().into()));
+            String::from_utf8(found.unwrap().to_vec()).unwrap()
+        };
+        assert_eq!(choose("a\nb\nmine", ["a\nb\nlater", "a\nb", "a"]), "a\nb");
+        assert_eq!(choose("mine", ["new", "old", "older"]), "new");
+    }
+}
