@@ -1,20 +1,34 @@
 """Runs the parts of the benchmark that are named, or all."""
 
+import signal
 import sys
 
-from . import commands, files, scale, team, tool
+from . import commands, files, footprint, growth, scale, stalls, team, tool, writers
 from .rig import Rig
 
 PARTS = {
     "files": files.run,
     "tool": tool.run,
+    "writers": writers.run,
     "mirror": tool.mirror,
     "search": commands.search,
     "brief": commands.brief,
     "history": commands.history,
+    "stalls": stalls.run,
+    "space": footprint.space,
+    "ram": footprint.ram,
+    "syncs": growth.syncs,
+    "saves": growth.saves,
+    "renames": growth.renames,
     "scale": scale.run,
     "team": team.run,
+    "team-writes": team.writes,
+    "distance": team.distance,
 }
+
+# As exceptions, so that mounts, daemons and servers are cleaned up.
+for number in signal.SIGTERM, signal.SIGHUP:
+    signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 if unknown := set(sys.argv[1:]) - PARTS.keys():
     sys.exit(f"no part is named {', '.join(unknown)}; choose from {', '.join(PARTS)}")

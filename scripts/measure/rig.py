@@ -18,6 +18,7 @@ from memmount import Client
 BINARY = os.environ["MEMMOUNT_BIN"]
 FILES = 10_000
 FILE_BYTES = 2048
+SHRINK = int(os.environ.get("BENCH_SHRINK", "1"))
 
 _letters = random.Random(1)
 WORDS = ["".join(_letters.choices("abcdefghilmnoprstu", k=3 + n % 6)) for n in range(20_000)]
@@ -78,6 +79,11 @@ class Daemon:
     def client(self) -> Client:
         return Client(socket=self.socket)
 
+    def changes(self, path: str) -> list[int]:
+        """The numbers of the changes to a path, newest first."""
+        history = json.loads(self.run("history", path, "--json", "-n", "1000000"))
+        return [version["change"] for version in history]
+
     def proc(self, name: str) -> Path:
         pid = json.loads(self.run("status", "--json"))["pid"]
         return Path(f"/proc/{pid}/{name}")
@@ -100,6 +106,7 @@ class Rig(ExitStack):
         self.key = self.root / "key"
         self.key.write_text(os.urandom(32).hex())
         os.environ["HOME"] = str(self.root)
+        os.environ.pop("XDG_DATA_HOME", None)
         return self
 
     def corpus(self, files: int = FILES) -> Path:

@@ -1,27 +1,17 @@
 """One store on PostgreSQL, with several daemons."""
 
-import os
-import re
-import tempfile
 from functools import partial
-from pathlib import Path
 from statistics import median, quantiles
 
-from .figures import alternate, ratio, spread, table, timed
+from .figures import Samples, alternate, ratio, spread, table, timed
 from .files import RG, Subject, warm
-from .rig import Daemon, Rig, call, sh, text, wait_until
-from .tool import WRITING_SECONDS, throughput
+from .rig import Daemon, Rig, call, text, wait_until
+from .server import pgbench, start_relay, start_server
+from .writers import Client, mount_writer, throughput, tool_writer
 
-SERVER = Path(__file__).parent.parent / "postgres"
 CHANGES = 300
-
-
-def start_server(rig: Rig) -> str:
-    folder = rig.enter_context(tempfile.TemporaryDirectory())
-    url = sh(SERVER, "start", folder).strip()
-    rig.callback(sh, SERVER, "stop", folder)
-    os.environ["MEMMOUNT_POSTGRES_URL"] = url
-    return url
+ROUND_TRIP = 0.020
+DOORS = {"tool": tool_writer, "mount": mount_writer}
 
 
 def delays(one: Daemon, other: Daemon) -> list[float]:
@@ -35,17 +25,8 @@ def delays(one: Daemon, other: Daemon) -> list[float]:
     return [timed(partial(change, text(number))) for number in range(CHANGES)]
 
 
-def pgbench(rig: Rig, url: str, clients: int, _: int) -> float:
-    bin_, script = Path(sh(SERVER, "bin").strip()), rig.root / "insert.sql"
-    sh(bin_ / "psql", url, "-c", "CREATE TABLE IF NOT EXISTS peer (id serial PRIMARY KEY, t text)")
-    script.write_text(f"INSERT INTO peer (t) VALUES ('{text(0)}')")
-    options = f"-n -M prepared -c {clients} -T {WRITING_SECONDS}".split()
-    said = sh(bin_ / "pgbench", *options, "-f", script, url)
-    return float(re.findall(r"tps = ([\d.]+)", said)[0])
-
-
 def run(rig: Rig) -> None:
-    url = start_server(rig)
+    start_server(rig)
     first, second = rig.daemon("postgres"), rig.daemon("postgres", files=0)
     seen = delays(first, second)
     row = (f"{1000 * it:.1f}" for it in (median(seen), quantiles(seen, n=20)[-1], max(seen)))
@@ -56,13 +37,34 @@ def run(rig: Rig) -> None:
     cells = [*map(spread, it.values()), ratio(it["postgres"], it["disk"])]
     table(["ms of a warm `rg`: disk", "postgres", "Ratio"], [cells])
 
-    rows = []
-    for count in (1, 3, 10):
-        daemons = [rig.daemon("postgres", "--store", f"of-{count}", files=0) for _ in range(count)]
-        peer = partial(pgbench, rig, url, count)
-        it = alternate({"ours": partial(throughput, daemons), "pgbench": peer}, 3)
-        rates = (spread(samples, 1) for samples in it.values())
-        rows.append([str(count), *rates, ratio(it["ours"], it["pgbench"])])
+
+def beside_pgbench(rig: Rig, url: str, daemons: list[Daemon], writer: Client) -> Samples:
+    ours = partial(throughput, daemons, client=writer)
+    return alternate({"ours": ours, "pgbench": partial(pgbench, rig, url, len(daemons))}, 3)
+
+
+def cells(it: Samples) -> list[str]:
+    return [spread(it["ours"], 1), spread(it["pgbench"], 1), ratio(it["ours"], it["pgbench"])]
+
+
+def writes(rig: Rig) -> None:
+    url, rows = start_server(rig), []
+    cases = [(1, 1, "tool"), (1, 8, "tool"), (1, 8, "mount"), (3, 1, "tool"), (10, 1, "tool")]
+    for number, (hosts, each, door) in enumerate(cases):
+        daemons = [rig.daemon("postgres", "--store", f"s{number}", files=0) for _ in range(hosts)]
+        it = beside_pgbench(rig, url, daemons * each, DOORS[door])
+        rows.append([str(hosts), str(each), door, *cells(it)])
         for daemon in daemons:
             daemon.run("stop")
-    table(["Daemons, or clients", "Writes a second", "pgbench", "Ratio"], rows)
+    table(["Hosts", "Writers on each", "Door", "Writes a second", "pgbench", "Ratio"], rows)
+
+
+def distance(rig: Rig) -> None:
+    url, _ = start_relay(rig, start_server(rig), ROUND_TRIP)
+    daemon, rows = rig.daemon("postgres", files=0), []
+    for door, writer in DOORS.items():
+        rates = {count: beside_pgbench(rig, url, [daemon] * count, writer) for count in (1, 8)}
+        for count, it in rates.items():
+            rows.append([door, str(count), *cells(it), ratio(it["ours"], rates[1]["ours"])])
+    head = [f"Door, at a round trip of {ROUND_TRIP * 1000:.0f} ms", "Writers", "Writes a second"]
+    table([*head, "pgbench", "Ratio", "Against 1 writer"], rows)

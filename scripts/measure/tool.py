@@ -1,22 +1,17 @@
 """The memory tool, beside the one that Anthropic's SDK runs in its own process."""
 
-import json
-import socket
-import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import count
-from pathlib import Path
 from statistics import median
 
 from anthropic.lib.tools._beta_builtin_memory_tool import BetaLocalFilesystemMemoryTool
 
 from .figures import alternate, ratio, spread, table, timed
 from .rig import FILES, Daemon, Rig, call, name, sh, text, wait_until
+from .writers import throughput
 
 CALLS = 300
-WRITING_SECONDS = 2
 
 Send = Callable[..., object]
 _serial = count(1_000_000)
@@ -46,28 +41,6 @@ def latency_of(daemon: Daemon, command: str, round_: int, files: int = FILES) ->
     return seconds
 
 
-def write(address: Path, writer: int) -> float:
-    """Durable writes per second, with as little Python as can be, since it shares the cores."""
-    fields = {"command": "create", "path": f"/memories/w{writer}.md", "file_text": "%d" + text(0)}
-    line, done = json.dumps(fields).encode() + b"\n", 0
-    with socket.socket(socket.AF_UNIX) as stream:
-        stream.connect(str(address))
-        end = time.monotonic() + WRITING_SECONDS
-        while time.monotonic() < end:
-            stream.sendall(line % time.time_ns())
-            if b'"is_error":false' not in (reply := stream.recv(4096)):
-                raise RuntimeError(reply)
-            done += 1
-    return done / WRITING_SECONDS
-
-
-def throughput(daemons: list[Daemon], _: int) -> float:
-    with ProcessPoolExecutor(len(daemons)) as pool:
-        total = sum(pool.map(write, [daemon.socket for daemon in daemons], count()))
-    daemons[0].rest()
-    return total
-
-
 def run(rig: Rig) -> None:
     (rig.root / "sdk").mkdir()
     sh("cp", "-r", rig.corpus(), rig.root / "sdk/memories")
@@ -81,12 +54,6 @@ def run(rig: Rig) -> None:
         times = [spread(samples, 1e6) for samples in it.values()]
         rows.append([f"`{command}`", *times, *speeds, ratio(it["encrypted"], it["disk"])])
     table(["µs", "SDK", *daemons, "SDK / disk", "SDK / encrypted", "encrypted / disk"], rows)
-
-    rows = []
-    for backend, daemon in daemons.items():
-        it = alternate({str(n): partial(throughput, [daemon] * n) for n in (1, 8)}, 3)
-        rows.append([backend, spread(it["1"], 1), spread(it["8"], 1), ratio(it["8"], it["1"])])
-    table(["Durable writes a second", "1 writer", "8 writers", "Ratio"], rows)
 
 
 def settling(daemon: Daemon) -> list[str]:
