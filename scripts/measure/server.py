@@ -33,10 +33,10 @@ def start_relay(rig: Rig, url: str, round_trip: float) -> tuple[str, subprocess.
     return url, relay
 
 
-def pgbench(rig: Rig, url: str, clients: int, _: int) -> float:
+def pgbench(rig: Rig, url: str, clients: int, _: int, threads: int = 1) -> float:
     bin_, script = Path(sh(SERVER, "bin").strip()), rig.root / "insert.sql"
     sh(bin_ / "psql", url, "-c", "CREATE TABLE IF NOT EXISTS peer (id serial PRIMARY KEY, t text)")
     script.write_text(f"INSERT INTO peer (t) VALUES ('{text(0)}')")
-    options = f"-n -M prepared -c {clients} -T {SECONDS}".split()
+    options = f"-n -M prepared -c {clients} -j {threads} -T {SECONDS}".split()
     said = sh(bin_ / "pgbench", *options, "-f", script, url)
     return float(re.findall(r"tps = ([\d.]+)", said)[0])

@@ -38,9 +38,12 @@ def run(rig: Rig) -> None:
     table(["ms of a warm `rg`: disk", "postgres", "Ratio"], [cells])
 
 
-def beside_pgbench(rig: Rig, url: str, daemons: list[Daemon], writer: Client) -> Samples:
+def beside_pgbench(
+    rig: Rig, url: str, daemons: list[Daemon], writer: Client, threads: int = 1
+) -> Samples:
     ours = partial(throughput, daemons, client=writer)
-    return alternate({"ours": ours, "pgbench": partial(pgbench, rig, url, len(daemons))}, 3)
+    peer = partial(pgbench, rig, url, len(daemons), threads=threads)
+    return alternate({"ours": ours, "pgbench": peer}, 3)
 
 
 def cells(it: Samples) -> list[str]:
@@ -63,7 +66,8 @@ def distance(rig: Rig) -> None:
     url, _ = start_relay(rig, start_server(rig), ROUND_TRIP)
     daemon, rows = rig.daemon("postgres", files=0), []
     for door, writer in DOORS.items():
-        rates = {count: beside_pgbench(rig, url, [daemon] * count, writer) for count in (1, 8)}
+        # One thread of pgbench would spend most of its time connecting the clients in turn.
+        rates = {n: beside_pgbench(rig, url, [daemon] * n, writer, threads=n) for n in (1, 8)}
         for count, it in rates.items():
             rows.append([door, str(count), *cells(it), ratio(it["ours"], rates[1]["ours"])])
     head = [f"Door, at a round trip of {ROUND_TRIP * 1000:.0f} ms", "Writers", "Writes a second"]
