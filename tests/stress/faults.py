@@ -2,9 +2,8 @@
 
 import errno
 import re
-from contextlib import contextmanager, suppress
 
-from .rig.disks import Faults, tmpfs
+from .rig.disks import Faults, full, tmpfs
 from .rig.run import MIB, expect, say, wait_until
 from .rig.saves import Editor, sync_mirror
 from .rig.texts import describe, text
@@ -13,17 +12,6 @@ from .rig.workspace import BACKENDS, MIRROR, workspace
 DISK = 24 * MIB
 # The journal may have room in its files after the disk has none, but never for this many.
 MAX_SAVES = DISK // len(text("", 250))
-
-
-@contextmanager
-def full(disk):
-    with suppress(OSError), open(disk / "ballast", "wb", buffering=0) as ballast:
-        while True:
-            ballast.write(bytes(MIB))
-    try:
-        yield
-    finally:
-        (disk / "ballast").unlink()
 
 
 class Trial:

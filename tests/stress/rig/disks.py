@@ -3,9 +3,11 @@
 import fcntl
 import os
 import struct
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from .run import SOURCES, Impossible, execute, need_root, temporary_folder, wait_until
+from .run import MIB, SOURCES, Impossible, execute, need_root, temporary_folder, wait_until
 
 # From the kernel's fs/ext4/ext4.h.
 EXT4_IOC_SHUTDOWN = 0x8004587D
@@ -27,6 +29,20 @@ def tmpfs(size):
             yield folder
         finally:
             execute("umount", "--lazy", folder)
+
+
+@contextmanager
+def full(disk: Path, spare: int = 0) -> Iterator[None]:
+    """Leaves `spare` bytes free."""
+    with open(disk / "ballast", "wb", buffering=0) as ballast:
+        with suppress(OSError):
+            while True:
+                ballast.write(bytes(MIB))
+        ballast.truncate(max(0, ballast.tell() - spare))
+    try:
+        yield
+    finally:
+        (disk / "ballast").unlink()
 
 
 class Ext4:

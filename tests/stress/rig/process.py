@@ -68,6 +68,11 @@ def children(pid):
     return found
 
 
+def ticks(pid):
+    """The CPU time that it has used."""
+    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
+
+
 def status(pid, field):
     """A number from /proc/PID/status; sizes in bytes."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()

@@ -3,15 +3,18 @@
 import json
 import os
 import subprocess
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .client import Client
-from .process import children, has_ended
+from .process import children, has_ended, ticks
 from .run import HANG, execute, expect, temporary_folder, wait_until
 
 BACKENDS = "disk", "encrypted"
 MIRROR = "AGENTS.md"
+# Seconds without work, after which a daemon counts as idle.
+QUIET = 0.3
 
 
 @contextmanager
@@ -37,6 +40,8 @@ class Workspace:
         self.env = {"HOME": str(home), "PATH": os.environ["PATH"], "LC_ALL": "C"}
         self.flags = ["--backend", backend, *flags]
         self.daemon = None
+        # A command that executes the daemon in its own place, such as prlimit.
+        self.wrapper = []
         if backend == "encrypted":
             (home / "key").write_text(os.urandom(32).hex())
             self.flags += ["--key-file", home / "key"]
@@ -47,7 +52,7 @@ class Workspace:
         command = [self.binary, "-C", self.root, "mount" if self.fuse else "serve", "--foreground"]
         with open(self.home / "log", "w") as log:
             self.daemon = subprocess.Popen(
-                command + self.flags,
+                self.wrapper + command + self.flags,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -56,12 +61,35 @@ class Workspace:
             )
 
     def start(self, **env):
-        def is_ready():
-            expect(self.daemon.poll() is None, "the daemon did not start")
-            return "Agents connect to" in self.log()
+        expect(self.try_start(**env), "the daemon did not start")
 
+    def try_start(self, **env: str) -> bool:
         self.launch(**env)
-        wait_until("the daemon is ready", is_ready)
+        wait_until("the daemon is ready", lambda: self.daemon.poll() is not None or self.is_ready())
+        expect("panicked" not in self.log(), "the daemon panicked")
+        return self.daemon.poll() is None
+
+    def is_ready(self) -> bool:
+        return "Agents connect to" in self.log()
+
+    def rest(self) -> float:
+        """Waits out the daemon's background work. Returns when that ended, as monotonic time."""
+        used, since = -1, 0.0
+
+        def is_idle() -> bool:
+            nonlocal used, since
+            if used != (used := ticks(self.daemon.pid)):
+                since = time.monotonic()
+            return time.monotonic() - since > QUIET
+
+        wait_until("the daemon is idle", is_idle)
+        return since
+
+    def state_files(self) -> list[Path]:
+        return [path for path in self.state.rglob("*") if path.is_file()]
+
+    def state_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.state_files())
 
     def log(self):
         return (self.home / "log").read_text() if self.daemon else ""
@@ -72,10 +100,11 @@ class Workspace:
     def control(self):
         return Client(self.state / "control.sock")
 
-    def command(self, *arguments):
+    def command(self, *arguments, check=True):
         # Fails if the daemon has ended, or the command would start one that is not our child.
         self.control().close()
-        return execute(self.binary, "-C", self.root, *arguments, env=self.env, timeout=10 * HANG)
+        command = self.binary, "-C", self.root, *arguments
+        return execute(*command, check=check, env=self.env, timeout=10 * HANG)
 
     def check(self):
         self.command("check")
