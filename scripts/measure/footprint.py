@@ -1,6 +1,7 @@
 """What a long history costs on disk and in RAM."""
 
 import re
+from itertools import pairwise
 
 from .figures import table
 from .rig import FILE_BYTES, SHRINK, Daemon, Rig, call, name, text, words
@@ -49,22 +50,17 @@ def resident(daemon: Daemon) -> dict[str, float]:
 
 
 def ram(rig: Rig) -> None:
-    rows = []
-    for backend in BACKENDS:
-        daemon, done, marks = rig.daemon(backend, files=FIXED_FILES), 0, []
-        client = daemon.client()
-        for goal in CHANGES:
-            # Short texts, or the figure would show the cache of contents filling up.
-            for number in range(done, goal):
-                path = f"/memories/{name(number % FIXED_FILES)}"
-                call(client, command="create", path=path, file_text=f"version {number}\n")
-            done = goal
-            # An index that is built on demand counts too.
-            daemon.run("history", name(0))
-            daemon.rest()
-            marks.append(resident(daemon))
-        for kind in marks[0]:
-            few, many = (mark[kind] for mark in marks)
-            rows.append([f"{backend}: {kind}", f"{few:.1f}", f"{many:.1f}", f"{many / few:.2f}"])
-        daemon.run("stop")
+    daemon, marks = rig.daemon("disk", files=FIXED_FILES), []
+    client = daemon.client()
+    for done, goal in pairwise((0, *CHANGES)):
+        # Short texts, or the figure would show the cache of contents filling up.
+        for number in range(done, goal):
+            path = f"/memories/{name(number % FIXED_FILES)}"
+            call(client, command="create", path=path, file_text=f"version {number}\n")
+        # An index that is built on demand counts too.
+        daemon.run("history", name(0))
+        daemon.rest()
+        marks.append(resident(daemon))
+    few, many = marks
+    rows = ([it, f"{few[it]:.1f}", f"{many[it]:.1f}", f"{many[it] / few[it]:.2f}"] for it in few)
     table([f"MB after changes to {FIXED_FILES} files", *(f"{n:,}" for n in CHANGES), "Ratio"], rows)

@@ -65,10 +65,9 @@ def writes(rig: Rig) -> None:
 def distance(rig: Rig) -> None:
     url, _ = start_relay(rig, start_server(rig), ROUND_TRIP)
     daemon, rows = rig.daemon("postgres", files=0), []
-    for door, writer in DOORS.items():
+    for door, count in ("tool", 1), ("tool", 8), ("mount", 8):
         # One thread of pgbench would spend most of its time connecting the clients in turn.
-        rates = {n: beside_pgbench(rig, url, [daemon] * n, writer, threads=n) for n in (1, 8)}
-        for count, it in rates.items():
-            rows.append([door, str(count), *cells(it), ratio(it["ours"], rates[1]["ours"])])
+        it = beside_pgbench(rig, url, [daemon] * count, DOORS[door], threads=count)
+        rows.append([door, str(count), *cells(it)])
     head = [f"Door, at a round trip of {ROUND_TRIP * 1000:.0f} ms", "Writers", "Writes a second"]
-    table([*head, "pgbench", "Ratio", "Against 1 writer"], rows)
+    table([*head, "pgbench", "Ratio"], rows)

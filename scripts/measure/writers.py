@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import count
 
-from .figures import alternate, ratio, spread, table
+from .figures import Samples, alternate, ratio, spread, table
 from .rig import Daemon, Rig, text
 
 SECONDS = 2
@@ -69,15 +69,19 @@ def throughput(daemons: list[Daemon], _: int, client: Client = tool_writer) -> f
 
 
 def run(rig: Rig) -> None:
-    rows = []
-    for backend in ("disk", "encrypted"):
-        daemon = rig.daemon(backend)
+    def one_and_eight(daemon: Daemon, client: Client) -> Samples:
+        work = {str(n): partial(throughput, [daemon] * n, client=client) for n in (1, 8)}
+        return alternate(work, 3)
+
+    disk = rig.daemon("disk")
+    rates = {
+        "disk: durable writes": one_and_eight(disk, tool_writer),
+        "encrypted: durable writes": one_and_eight(rig.daemon("encrypted"), tool_writer),
         # A view waits for no disk, so its rate is the most that the cores allow.
-        for work, client in (("durable writes", tool_writer), ("`view`", viewer)):
-            work_of = {str(n): partial(throughput, [daemon] * n, client=client) for n in (1, 8)}
-            it = alternate(work_of, 3)
-            if client is tool_writer:
-                one_writer = it["1"]
-            cells = [spread(it["1"], 1), spread(it["8"], 1), ratio(it["8"], it["1"])]
-            rows.append([f"{backend}: {work}", *cells, ratio(it["8"], one_writer)])
-    table(["Calls a second", "1 client", "8 clients", "Ratio", "8 clients / 1 writer"], rows)
+        "disk: `view`": one_and_eight(disk, viewer),
+    }
+    rows = (
+        [work, spread(it["1"], 1), spread(it["8"], 1), ratio(it["8"], it["1"])]
+        for work, it in rates.items()
+    )
+    table(["Calls a second", "1 client", "8 clients", "Ratio"], rows)
