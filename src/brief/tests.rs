@@ -37,10 +37,10 @@ fn no_store_takes_it_past_its_budget_or_is_left_out_silently() {
             Ok(())
         };
         change(&store, stage);
-        let read = |_: &MemPath, content| store.read_uncached(content).ok();
+        let read = |_: &MemPath, content| store.contents.read_uncached(content).ok();
         for budget in [MIN_BUDGET, 700, ROOMY, DEFAULT_BUDGET, 1 << 20] {
             let brief = brief(
-                store.list(&MemPath::root()),
+                store.accesses.list(&store.tree(), &MemPath::root()),
                 &read,
                 personal::ADVICE,
                 &Terms { budget, loaded: None },

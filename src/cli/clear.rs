@@ -1,7 +1,7 @@
 //! `memmount clear`
 
 use super::{Context, output};
-use crate::control::Change;
+use crate::control::Command;
 use crate::store::MemPath;
 
 /// Delete all memories, as one change that `undo` reverses
@@ -17,6 +17,6 @@ impl Clear {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let mut control = context.control()?;
         output::confirm(self.yes, "Delete all memories?")?;
-        output::line(control.change(Change::Delete(MemPath::root()))?)
+        output::line(control.run(Command::Delete(MemPath::root()))?)
     }
 }

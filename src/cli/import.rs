@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Context, output};
-use crate::control::{Change, Data, Incoming, check_total};
+use crate::control::{Command, Data, Incoming, check_total};
 use crate::daemon::workspace::STATE;
 use crate::store::{FOLDER_ICON, MAX_FILE, MemPath};
 use crate::text;
@@ -39,7 +39,7 @@ impl Import {
             false => read_mirror(&self.source, &into)
                 .with_context(|| format!("cannot import {source}"))?,
         };
-        output::line(control.change(Change::Import { files, overwrite: self.force })?)
+        output::line(control.run(Command::Import { files, overwrite: self.force })?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! `memmount pin` and `memmount unpin`
 
 use super::{Context, output};
-use crate::control::Change;
+use crate::control::Command;
 
 /// Mark a memory as important: it is listed first, and agents are told of it
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Unpin {
 
 fn set(context: &Context, path: &str, pinned: bool) -> anyhow::Result<()> {
     let path = context.path(path)?;
-    output::line(context.control()?.change(Change::Pin { path, pinned })?)
+    output::line(context.control()?.run(Command::Pin { path, pinned })?)
 }
 
 impl Pin {

@@ -1,7 +1,7 @@
 //! `memmount restore`
 
 use super::{Context, output};
-use crate::control::Change;
+use crate::control::Command;
 use crate::store::ChangeNo;
 
 /// Bring back a memory or a folder as it was
@@ -18,6 +18,6 @@ pub struct Restore {
 impl Restore {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (path, at) = (context.path(&self.path)?, self.at.map(ChangeNo));
-        output::line(context.control()?.change(Change::Restore { path, at })?)
+        output::line(context.control()?.run(Command::Restore { path, at })?)
     }
 }

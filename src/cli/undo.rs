@@ -1,7 +1,7 @@
 //! `memmount undo`
 
 use super::{Context, output};
-use crate::control::Change;
+use crate::control::Command;
 use crate::store::ChangeNo;
 
 /// Reverse one change, and keep the edits made since
@@ -15,6 +15,6 @@ pub struct Undo {
 
 impl Undo {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        output::line(context.control()?.change(Change::Undo(self.change.map(ChangeNo)))?)
+        output::line(context.control()?.run(Command::Undo(self.change.map(ChangeNo)))?)
     }
 }

@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{PidfdFlags, pidfd_open};
 use serde::de::DeserializeOwned;
 
-use super::message::{Change, Filter, Outcome, Request, Status};
+use super::message::{Command, Filter, Outcome, Request, Status};
 use super::personal::Answer;
 use super::transfer::{Attachment, Data, write_content};
 use crate::brief::Terms;
@@ -20,7 +20,7 @@ use crate::keys::{NewKey, SlotInfo};
 use crate::os::socket::with_address;
 use crate::personal::{self, GLANCE, NAME, PATIENCE};
 use crate::search::{Match, Query};
-use crate::store::{ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Report, Version};
+use crate::store::{Change, ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Report};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the daemon stopped before it answered; `memmount status` says whether it is back")]
@@ -159,7 +159,7 @@ impl Control {
         Ok(())
     }
 
-    pub fn history(&mut self, path: MemPath, limit: usize) -> anyhow::Result<Vec<Version>> {
+    pub fn history(&mut self, path: MemPath, limit: usize) -> anyhow::Result<Vec<Change>> {
         self.ask_about(Request::History { path, limit })
     }
 
@@ -221,8 +221,8 @@ impl Control {
         self.ask(&Request::ClearLog)
     }
 
-    pub fn change(&mut self, change: Change) -> anyhow::Result<Outcome> {
-        self.ask_about(Request::Change(change))
+    pub fn run(&mut self, command: Command) -> anyhow::Result<Outcome> {
+        self.ask_about(Request::Change(command))
     }
 
     pub fn redact(&mut self, path: MemPath) -> anyhow::Result<Redaction> {

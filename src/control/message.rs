@@ -45,7 +45,7 @@ pub enum Request {
         follow: bool,
     },
     ClearLog,
-    Change(Change),
+    Change(Command),
     Redact(MemPath),
     Check,
     Search(Query),
@@ -61,7 +61,8 @@ impl Request {
     /// The contents that follow it, once the daemon has answered that it is ready. Another version
     /// would take their lines for requests.
     pub(super) fn contents(&mut self) -> Vec<&mut Data> {
-        let Self::Change(Change::Import { files, .. } | Change::MoveIn { files, .. }) = self else {
+        let Self::Change(Command::Import { files, .. } | Command::MoveIn { files, .. }) = self
+        else {
             return Vec::new();
         };
         let contents = files.iter_mut().filter_map(|(_, incoming)| match incoming {
@@ -74,7 +75,7 @@ impl Request {
 
 /// Each of these is one transaction.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Change {
+pub enum Command {
     Pin {
         path: MemPath,
         pinned: bool,
@@ -112,7 +113,7 @@ pub enum Incoming {
     Link(Data),
 }
 
-/// What a [`Change`] did, in words, and its number if it changed anything.
+/// What a [`Command`] did, in words, and its number if it changed anything.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Outcome {
     pub summary: String,

@@ -1,8 +1,8 @@
 //! The door for the command line: a socket that agents are never given. Its messages are private,
 //! one JSON value per line with any contents after it, and both ends are this binary.
 
-mod changes;
 mod client;
+mod commands;
 mod export;
 mod message;
 mod personal;
@@ -12,6 +12,6 @@ mod transfer;
 
 pub use client::{Control, Lost};
 pub use export::Export;
-pub use message::{Change, Filter, Incoming, MirrorState, MirrorStatus, Status};
+pub use message::{Command, Filter, Incoming, MirrorState, MirrorStatus, Status};
 pub use server::{Host, Server, StopReply};
 pub use transfer::{Allowance, Data, check_total};

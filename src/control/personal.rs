@@ -3,13 +3,13 @@
 
 use std::io::Read;
 
-use super::message::{Change, Outcome, Request};
+use super::message::{Command, Outcome, Request};
 use super::transfer::{Attachment, read_content};
 use crate::personal::{inward, outward, outward_text};
 use crate::search::Match;
-use crate::store::{Diff, Event, Item, Mark, MemPath, Redaction, Version};
+use crate::store::{Change, Diff, Event, Item, Mark, MemPath, Redaction};
 
-impl Change {
+impl Command {
     fn paths(&mut self) -> Vec<&mut MemPath> {
         match self {
             Self::Pin { path, .. }
@@ -38,7 +38,7 @@ impl Request {
             | Self::Redact(path) => vec![path],
             Self::Log { filter, .. } => Vec::from_iter(&mut filter.path),
             Self::Search(query) => vec![&mut query.folder],
-            Self::Change(change) => change.paths(),
+            Self::Change(command) => command.paths(),
             _ => Vec::new(),
         }
     }
@@ -120,7 +120,7 @@ answers! {
     Match { path }
     Outcome { summary }
     Redaction { still_held }
-    Version { path, from }
+    Change { path, from }
 }
 
 impl Answer for Diff {

@@ -4,11 +4,11 @@ use anyhow::{Context, anyhow};
 
 use super::message::Filter;
 use crate::process::usual_name;
-use crate::store::{ChangeNo, Error, Event, Item, MemPath, Store, Version, View};
+use crate::store::{Change, ChangeNo, Error, Event, Item, MemPath, Store, View};
 use crate::text;
 
-pub fn history(store: &Store, path: &MemPath, limit: usize) -> anyhow::Result<Vec<Version>> {
-    let versions = store.history(path, limit)?;
+pub fn history(store: &Store, path: &MemPath, limit: usize) -> anyhow::Result<Vec<Change>> {
+    let versions = store.history()?.changes(path, limit)?;
     if versions.is_empty() && store.tree().get(path).is_none() {
         return Err(missing(store, path, None));
     }
@@ -17,16 +17,16 @@ pub fn history(store: &Store, path: &MemPath, limit: usize) -> anyhow::Result<Ve
 
 pub fn show(store: &Store, path: &MemPath, at: Option<ChangeNo>) -> anyhow::Result<Vec<u8>> {
     let entry = match at {
-        Some(change) => store.as_of(&store.tree(), path, change)?.remove(path),
+        Some(change) => store.entry_as_of(path, change)?,
         None => store.tree().get(path),
     };
     let content = entry.ok_or_else(|| missing(store, path, at))?.content();
     let content = content.with_context(|| format!("{path} is a folder; `memmount ls` lists it"))?;
-    store.read_uncached(content).with_context(|| format!("cannot read {path}"))
+    store.contents.read_uncached(content).with_context(|| format!("cannot read {path}"))
 }
 
 pub fn list(store: &Store, path: &MemPath) -> anyhow::Result<Vec<Item>> {
-    Some(store.list(path))
+    Some(store.accesses.list(&store.tree(), path))
         .filter(|items| !items.is_empty())
         .ok_or_else(|| missing(store, path, None))
 }
@@ -65,8 +65,8 @@ pub fn explain(store: &Store, error: Error, at: Option<ChangeNo>) -> anyhow::Err
 }
 
 fn missing(store: &Store, path: &MemPath, at: Option<ChangeNo>) -> anyhow::Error {
-    let versions = store.history(path, 100).unwrap_or_default();
-    let describe = |version: &Version| format!("{} ({})", version.change, version.action);
+    let versions = store.history().and_then(|it| it.changes(path, 100)).unwrap_or_default();
+    let describe = |version: &Change| format!("{} ({})", version.change, version.action);
     let changes = text::some(versions.iter().map(describe));
     match (at, versions.first()) {
         (Some(at), Some(_)) => {

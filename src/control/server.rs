@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Context;
 use serde::Serialize;
 
-use super::changes;
+use super::commands;
 use super::message::{Filter, Outcome, Request, Status};
 use super::reads::{self, explain};
 use super::transfer::{Allowance, Attachment, write_content};
@@ -103,7 +103,7 @@ impl Server {
     fn answer(&self, stream: &UnixStream, mut request: Request) -> io::Result<()> {
         let store = &*self.store;
         let author = || Author::of_command(stream);
-        store.refresh();
+        store.subscribers.refresh();
         request.paths().into_iter().for_each(|path| *path = store.tree().as_stored(path));
         match request {
             Request::Status => send(stream, self.host.status()),
@@ -111,28 +111,32 @@ impl Server {
             Request::History { path, limit } => send(stream, reads::history(store, &path, limit)),
             Request::Show { path, at } => send_content(stream, reads::show(store, &path, at)),
             Request::Read { content, limit, .. } => {
-                let mut bytes = store.read_uncached(content);
+                let mut bytes = store.contents.read_uncached(content);
                 bytes.iter_mut().for_each(|bytes| bytes.truncate(limit));
                 send_content(stream, bytes)
             }
             Request::List(path) => send(stream, reads::list(store, &path)),
             Request::Diff { path, at } => {
-                send(stream, store.diff(&path, at).map_err(|error| explain(store, error, at)))
+                let diff = store.history().and_then(|history| history.diff(&path, at));
+                send(stream, diff.map_err(|error| explain(store, error, at)))
             }
-            Request::DiffSince { path, change } => send(
-                stream,
-                store.diff_since(&path, change).map_err(|error| explain(store, error, None)),
-            ),
+            Request::DiffSince { path, change } => {
+                let tree = store.tree();
+                let diff =
+                    store.history().and_then(|history| history.diff_since(&tree, &path, change));
+                send(stream, diff.map_err(|error| explain(store, error, None)))
+            }
             Request::Log { filter, follow } => self.log(stream, filter, follow),
-            Request::ClearLog => send(stream, store.clear_log()),
-            Request::Change(change) => {
+            Request::ClearLog => send(stream, store.activity.clear().and_then(|()| store.sync())),
+            Request::Change(command) => {
                 let personal = self.host.is_personal();
                 send(
                     stream,
-                    changes::apply(store, &author(), &change).map(|it| Outcome { personal, ..it }),
+                    commands::apply(store, &author(), &command)
+                        .map(|it| Outcome { personal, ..it }),
                 )
             }
-            Request::Redact(path) => send(stream, changes::redact(store, &author(), &path)),
+            Request::Redact(path) => send(stream, commands::redact(store, &author(), &path)),
             Request::Search(query) => {
                 let found = reads::check_exists(store, &query.folder)
                     .and_then(|()| self.host.search(&query));
@@ -153,13 +157,13 @@ impl Server {
     fn log(&self, stream: &UnixStream, mut filter: Filter, follow: bool) -> io::Result<()> {
         let mut serial = 0;
         loop {
-            let (events, last) = self.store.events_after(serial);
+            let (events, last) = self.store.activity.events_after(serial);
             send(stream, anyhow::Ok(reads::select(events, &filter)))?;
             if !follow {
                 return Ok(());
             }
             (serial, filter.limit) = (last, None);
-            self.store.wait_for_events(serial);
+            self.store.activity.wait_for_events(serial);
         }
     }
 }

@@ -12,9 +12,9 @@ use super::config::{Backend, Config};
 use super::workspace::{DATABASE, NEW_DATABASE, STATE};
 use super::{Tell, Workspace, process};
 use crate::journal::postgres::{Address, Database, Postgres};
-use crate::journal::{Checksum, Guarded, Journal, RESCUED, Sqlite};
+use crate::journal::{self, Checksum, Guarded, Journal, RESCUED, Ram, Sqlite};
 use crate::keys::{Keys, Offer};
-use crate::store::Store;
+use crate::store::{self, Store};
 
 /// A journal that checks or seals its records.
 pub struct Storage {
@@ -51,7 +51,7 @@ impl Storage {
         if !Path::new(DATABASE).try_exists()? {
             if config.backend == Backend::Memory {
                 tell("These memories are in RAM only. They go when the daemon stops.".into());
-                let storage = Self::new(Arc::new(Sqlite::in_memory()?), None);
+                let storage = Self::new(Arc::new(Ram::default()), None);
                 return Ok(storage.journal.initialise().map(|()| storage)?);
             }
             let notices = first_aside(config, offer).inspect_err(|_| _ = discard_new())?;
@@ -123,7 +123,7 @@ fn first_aside(config: &Config, offer: &Offer) -> anyhow::Result<Vec<String>> {
 /// that. Returns false if the name is taken.
 pub fn publish_aside(database: &Database, name: &str) -> anyhow::Result<bool> {
     let journal = Sqlite::open(NEW_DATABASE.as_ref())?;
-    let founded = database.found(name, &journal)?;
+    let founded = database.create_store(name, &journal)?;
     journal.close()?;
     Ok(founded)
 }
@@ -177,4 +177,21 @@ pub fn install_new() -> io::Result<()> {
     File::open(STATE)?.sync_all()?;
     fs::rename(NEW_DATABASE, DATABASE)?;
     File::open(STATE)?.sync_all()
+}
+
+/// Brings a store of an older format up to date. What cannot be written now waits for a later start.
+pub fn upgrade(store: &Store, tell: Tell<'_>) -> anyhow::Result<()> {
+    let mut quarters = 0;
+    let repacked = store.repack(|done, all| {
+        if std::mem::replace(&mut quarters, 1 + 4 * done / all) < 1 + 4 * done / all {
+            tell(format!("Upgrading the store: {done} of {all} large versions are repacked."));
+        }
+    });
+    match repacked {
+        Err(store::Error::Journal(error)) if !matches!(error, journal::Error::Newer(_)) => {
+            log::warn!("the store's upgrade goes on at the next start: {error}");
+            Ok(())
+        }
+        repacked => Ok(repacked?),
+    }
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::Config;
 use super::markers::Markers;
 use crate::os::alarm::Alarm;
-use crate::store::{ChangeNo, Commit, MemPath, Store, Subscriber, Tree, Via, View};
+use crate::store::{ChangeNo, Committed, MemPath, Record, Store, Subscriber, Tree, Via, View};
 use crate::{git, text};
 
 const NOTE: &str = "conflicts@";
@@ -33,6 +33,8 @@ struct Note {
 
 #[derive(Default)]
 struct State {
+    /// The last record that it has taken note of.
+    head: ChangeNo,
     /// The newest is last, and is read first.
     unread: Vec<MemPath>,
     marked: BTreeMap<MemPath, Markers>,
@@ -44,17 +46,17 @@ pub struct Conflicts {
     store: Arc<Store>,
     /// The folders in which git can see the memories.
     places: BTreeSet<PathBuf>,
-    /// Taken after the tree.
     state: Mutex<State>,
     alarm: Alarm,
 }
 
 impl State {
-    fn committed(&mut self, commit: &Commit) {
-        for step in &commit.record.steps {
+    fn committed(&mut self, record: &Record) {
+        self.head = self.head.max(record.change);
+        for step in &record.steps {
             // Git does not write through the tool, but the tool can move or mend what git wrote.
             let mut names = step.from.iter().chain([&step.path]);
-            if commit.record.author.via != Via::Tool || names.any(|it| self.suspects.contains(it)) {
+            if record.author.via != Via::Tool || names.any(|it| self.suspects.contains(it)) {
                 self.suspect(step.path.clone());
             }
         }
@@ -78,11 +80,11 @@ impl Conflicts {
             state: Mutex::default(),
             alarm: Alarm::default(),
         });
-        store.subscribe(&conflicts);
+        store.subscribers.add(&conflicts);
         if conflicts.recall().is_none() {
-            let all = store.tree().walk(&MemPath::root());
-            let mut state = conflicts.state.lock();
-            all.into_iter().for_each(|(path, _)| state.suspect(path));
+            let (mut state, tree) = (conflicts.state.lock(), store.tree());
+            tree.walk(&MemPath::root()).into_iter().for_each(|(path, _)| state.suspect(path));
+            state.head = tree.head();
         }
         let background = conflicts.clone();
         thread::spawn(move || {
@@ -97,18 +99,19 @@ impl Conflicts {
 
     fn recall(&self) -> Option<()> {
         let Note { change, suspects } = self.store.note(NOTE).ok()??;
+        self.state.lock().head = change;
         suspects.into_iter().for_each(|path| self.state.lock().suspect(path));
-        let note = |commit| {
-            self.state.lock().committed(&commit);
+        let note = |record| {
+            self.state.lock().committed(&record);
             Ok(())
         };
         self.store.scan(change, note).ok().map(drop)
     }
 
     fn save(&self) {
-        let tree = self.store.tree();
-        let note = Note { change: tree.head(), suspects: self.state.lock().suspects.clone() };
-        drop(tree);
+        let state = self.state.lock();
+        let note = Note { change: state.head, suspects: state.suspects.clone() };
+        drop(state);
         // Without it, the next start only has more to read.
         _ = self.store.set_note(NOTE, &note);
     }
@@ -123,9 +126,10 @@ impl Conflicts {
         let file = |tree: &Tree, path| tree.get(path).filter(|it| !it.scratch)?.file();
         let Some(path) = self.state.lock().unread.last().cloned() else { return false };
         let content = file(&self.store.tree(), &path);
-        let found = content.and_then(|it| Markers::find(&self.store.read_uncached(it).ok()?));
-        let tree = self.store.tree();
-        let mut state = self.state.lock();
+        let found =
+            content.and_then(|it| Markers::find(&self.store.contents.read_uncached(it).ok()?));
+        // In this order, so that a change which the tree lacks is still to be noted.
+        let (mut state, tree) = (self.state.lock(), self.store.tree());
         // Otherwise it has changed, or the other reader was faster.
         if file(&tree, &path) == content && state.unread.pop_if(|last| *last == path).is_some() {
             match found {
@@ -179,12 +183,8 @@ impl Conflicts {
 }
 
 impl Subscriber for Conflicts {
-    fn door(&self) -> Via {
-        Via::Cli
-    }
-
-    fn committed(&self, commit: &Arc<Commit>, _: bool, _: &Tree) {
-        self.state.lock().committed(commit);
+    fn committed(&self, committed: &Committed) {
+        self.state.lock().committed(&committed.record);
         self.alarm.set(DELAY);
     }
 }

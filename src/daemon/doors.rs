@@ -59,6 +59,7 @@ impl Doors {
         let storage = Storage::open(&config, offer, tell)?;
         let store = storage.store(&config)?;
         let prepared = migrate::clean_up(&store, tell)
+            .and_then(|()| backend::upgrade(&store, tell))
             .and_then(|()| exposed.then(|| mountpoint::prepare(&config.mountpoint)).transpose());
         prepared.inspect_err(|_| _ = store.close())?;
         backend::rescued_notice().into_iter().for_each(&mut *tell);

@@ -203,7 +203,8 @@ fn copy(
     progress: impl Fn(u64, u64),
 ) -> anyhow::Result<(Arc<Store>, Option<String>)> {
     // The cache may lack other hosts' changes. One that has diverged is all that is left.
-    if let Err(away @ store::Error::Journal(journal::Error::Away(_))) = source.check_writable() {
+    if let Err(away @ store::Error::Journal(journal::Error::Away { .. })) = source.check_writable()
+    {
         return Err(away).context("nothing was migrated");
     }
     clean_up(source, tell)?;
@@ -212,7 +213,7 @@ fn copy(
         .map(|dir| Folder::open(source, dir, true, Missing::Refuse)?.stop())
         .transpose()?;
     let (target, recovery) = Storage::create_aside(keys)?;
-    source.copy_to(&*target.journal, progress).context("nothing was migrated")?;
+    source.copy_to(&target.journal, progress).context("nothing was migrated")?;
     let store = target.store(new)?;
     folder::forget(&store)?;
     let (faults, root) = (store.check()?.faults, MemPath::root());

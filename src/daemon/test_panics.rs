@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
-use crate::store::{Commit, Store, Subscriber, Tree, Via};
+use crate::store::{Committed, Store, Subscriber};
 
 #[derive(Default)]
 struct Trigger {
@@ -16,17 +16,13 @@ struct Trigger {
 pub fn install(store: &Store) {
     static TRIGGER: OnceLock<Arc<Trigger>> = OnceLock::new();
     if std::env::var_os("MEMMOUNT_TEST_PANICS").is_some() {
-        store.subscribe(TRIGGER.get_or_init(Arc::default));
+        store.subscribers.add(TRIGGER.get_or_init(Arc::default));
     }
 }
 
 impl Subscriber for Trigger {
-    fn door(&self) -> Via {
-        Via::Mirror
-    }
-
-    fn committed(&self, commit: &Arc<Commit>, _: bool, _: &Tree) {
-        for step in &commit.record.steps {
+    fn committed(&self, committed: &Committed) {
+        for step in &committed.record.steps {
             match step.path.name() {
                 "panic-in-commit" => panic!("{}", step.path),
                 "panic-after-commit" => self.armed.store(true, SeqCst),

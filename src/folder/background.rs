@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use super::Folder;
 use super::worker::Worker;
-use crate::store::Via;
 
 /// Lets the several steps of an editor's save arrive together.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -34,7 +33,7 @@ impl Folder {
             // Only here: the other doors may be waiting for whoever else imported an edit.
             let imported = std::mem::take(&mut self.worker.lock().importer.committer.unsettled);
             if imported && !self.bell.is_stopped() {
-                self.store.settle(Via::Folder);
+                self.store.subscribers.settle_all_but(self);
             }
             self.note_at_rest();
         }

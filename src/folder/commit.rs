@@ -1,17 +1,15 @@
 //! Committing what a person did. A save or an `rm -r` reaches us in several steps, so the recent
 //! removals are remembered, and folded into the change that completes them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
 
-use super::edit::{Edit, Gone, Removal, SAME_SAVE, Stage};
+use super::edit::{Edit, Gone, Stage};
 use super::run::{RemovalRun, Removed, Round};
-use crate::store::{self, Author, MemPath, PUT_BACK, Store, Via};
+use crate::store::{self, Author, OpenSaves, PUT_BACK, Removal, Store, Via};
 
 pub struct Committer {
     store: Arc<Store>,
-    removals: HashMap<MemPath, Removal>,
+    saves: OpenSaves,
     pub run: RemovalRun,
     /// An edit was committed that the other doors have not been told to show.
     pub unsettled: bool,
@@ -19,7 +17,7 @@ pub struct Committer {
 
 impl Committer {
     pub fn new(store: Arc<Store>) -> Self {
-        Self { store, removals: HashMap::new(), run: RemovalRun::default(), unsettled: false }
+        Self { store, saves: OpenSaves::default(), run: RemovalRun::default(), unsettled: false }
     }
 
     pub fn commit_edit(&mut self, edit: &Edit) -> store::Result<()> {
@@ -30,10 +28,9 @@ impl Committer {
         &mut self,
         work: impl Fn(&mut Stage<'_, '_>) -> store::Result<()>,
     ) -> store::Result<()> {
-        self.removals.retain(|_, removal| removal.time.elapsed() < SAME_SAVE);
-        let done = self.store.transact(&Author::user(Via::Folder), "save", |txn| {
-            let (recent, run) = (&self.removals, &self.run);
-            let mut stage = Stage { txn, recent, run, removed: Vec::new(), folded: Vec::new() };
+        let done = self.store.writer().transact(&Author::user(Via::Folder), "save", |txn| {
+            let (saves, run) = (&self.saves, &self.run);
+            let mut stage = Stage { txn, saves, run, removed: Vec::new(), folded: Vec::new() };
             work(&mut stage)?;
             let Stage { txn, removed, folded, .. } = stage;
             folded.iter().for_each(|earlier| txn.fold(*earlier));
@@ -43,12 +40,9 @@ impl Committer {
             return Ok(());
         };
         self.unsettled = true;
-        for removal in self.removals.values_mut().filter(|it| folded.contains(&it.change)) {
-            removal.change = change;
-        }
-        let time = Instant::now();
+        self.saves.refold(&folded, change);
         for (path, entry) in removed.iter().filter(|(_, it)| it.file().is_some() && !it.scratch) {
-            self.removals.insert(path.clone(), Removal { change, time, pinned: entry.pinned });
+            self.saves.note_removed(path, Removal { change: Some(change), pinned: entry.pinned });
         }
         self.run.add(Round { change, removed, only_removes }, &folded);
         Ok(())
@@ -60,7 +54,7 @@ impl Committer {
         if removed.is_empty() {
             return Ok(Vec::new());
         }
-        let done = self.store.transact(&Author::user(Via::Folder), PUT_BACK, |txn| {
+        let done = self.store.writer().transact(&Author::user(Via::Folder), PUT_BACK, |txn| {
             let mut back = Vec::new();
             for (path, entry) in &removed {
                 back.extend(txn.put_back(path, *entry)?.map(|entry| (path.clone(), entry)));
@@ -69,7 +63,7 @@ impl Committer {
             store::Result::Ok(back)
         })?;
         self.unsettled = true;
-        self.removals.clear();
+        self.saves = OpenSaves::default();
         Ok(done.value)
     }
 }

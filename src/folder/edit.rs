@@ -2,16 +2,12 @@
 //! where they can be; elsewhere the person wins, and the other side stays in the history.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::{Duration, Instant};
 
 use super::plain::{DiskEntry, Plain, body};
 use super::run::{RemovalRun, Removed};
 use crate::store::{
-    Body, Bytes, ChangeNo, Entry, MAX_FILE, MemPath, Result, Time, Txn, View, merge,
+    Body, Bytes, ChangeNo, Entry, MAX_FILE, MemPath, OpenSaves, Result, Time, Txn, View, merge,
 };
-
-/// A file that is removed and made again within this time was being saved.
-pub const SAME_SAVE: Duration = Duration::from_secs(1);
 
 pub struct Edit {
     pub path: MemPath,
@@ -42,16 +38,9 @@ impl Gone {
     }
 }
 
-/// A memory whose removal was imported a moment ago.
-pub struct Removal {
-    pub change: ChangeNo,
-    pub time: Instant,
-    pub pinned: bool,
-}
-
 pub struct Stage<'a, 'store> {
     pub txn: &'a mut Txn<'store>,
-    pub recent: &'a HashMap<MemPath, Removal>,
+    pub saves: &'a OpenSaves,
     pub run: &'a RemovalRun,
     pub removed: Removed,
     /// The earlier changes that this one takes in.
@@ -151,9 +140,9 @@ impl Stage<'_, '_> {
             self.txn.remove(from)?;
             return self.txn.put_moved(from, path, entry);
         }
-        if let Some(removal) = self.recent.get(path).filter(|_| entry.file().is_some()) {
+        if let Some(removal) = self.saves.removed(path).filter(|_| entry.file().is_some()) {
             entry.pinned = removal.pinned;
-            self.folded.push(removal.change);
+            self.folded.extend(removal.change);
         }
         self.txn.put(path, entry)
     }

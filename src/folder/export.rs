@@ -101,7 +101,7 @@ impl Exporter {
             return Ok(Some(path.clone()));
         }
         let bytes = match wanted.filter(|_| body(wanted) != body(seen)).map(|plain| plain.body) {
-            Some(Body::File(content) | Body::Link(content)) => self.store.read(content)?,
+            Some(Body::File(content) | Body::Link(content)) => self.store.contents.read(content)?,
             Some(Body::Folder) | None => Bytes::default(),
         };
         ensure!(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::plain::{Plain, agrees, body};
-use crate::store::{Body, Commit, MemPath, Time};
+use crate::store::{Body, MemPath, Record, Time};
 
 /// How the tree has moved on from some known state of the disk.
 #[derive(Default)]
@@ -15,8 +15,8 @@ pub struct Lag {
 }
 
 impl Lag {
-    pub fn add(&mut self, commit: Commit) {
-        for step in commit.record.steps.into_iter().filter(|step| !step.path.is_root()) {
+    pub fn add(&mut self, record: Record) {
+        for step in record.steps.into_iter().filter(|step| !step.path.is_root()) {
             self.renames.extend(step.from.map(|from| (from, step.path.clone())));
             let (before, after) = (step.before.map(Plain::from), step.after.map(Plain::from));
             if !agrees(after, before) {

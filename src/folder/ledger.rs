@@ -6,18 +6,17 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::plain::{Plain, agrees};
-use crate::store::{ChangeNo, Commit, MemPath, Store, View};
+use crate::store::{ChangeNo, Committed, MemPath, Tree, View};
 
 pub type Behind = BTreeMap<MemPath, Option<Plain>>;
 
 pub struct Ledger {
-    store: Arc<Store>,
-    /// Taken after the tree, and with it wherever the two must match.
     state: Mutex<State>,
 }
 
-#[derive(Default)]
 struct State {
+    /// As of the last record that it was told of.
+    tree: Arc<Tree>,
     behind: Behind,
     /// The paths that fell behind since the last round.
     due: BTreeSet<MemPath>,
@@ -31,15 +30,17 @@ pub struct Sides {
 }
 
 impl Ledger {
-    pub fn new(store: &Arc<Store>) -> Self {
-        Self { store: store.clone(), state: Mutex::default() }
+    /// It must be told of every record after `tree`.
+    pub fn new(tree: Arc<Tree>) -> Self {
+        Self { state: Mutex::new(State { tree, behind: Behind::new(), due: BTreeSet::new() }) }
     }
 
     /// Returns whether this is the first work for the next round.
-    pub fn committed(&self, commit: &Commit) -> bool {
+    pub fn committed(&self, committed: &Committed) -> bool {
         let mut state = self.state.lock();
         let was_idle = state.due.is_empty();
-        for step in commit.record.steps.iter().filter(|step| !step.path.is_root()) {
+        state.tree = committed.tree.clone();
+        for step in committed.record.steps.iter().filter(|step| !step.path.is_root()) {
             state.behind.entry(step.path.clone()).or_insert(step.before.map(Plain::from));
             state.due.insert(step.path.clone());
         }
@@ -47,16 +48,15 @@ impl Ledger {
     }
 
     pub fn sides(&self, path: &MemPath) -> Sides {
-        let tree = self.store.tree();
-        let wanted = tree.get(path).map(Plain::from);
-        Sides { known: self.state.lock().behind.get(path).copied().unwrap_or(wanted), wanted }
+        let state = self.state.lock();
+        let wanted = state.tree.get(path).map(Plain::from);
+        Sides { known: state.behind.get(path).copied().unwrap_or(wanted), wanted }
     }
 
     /// Notes what the disk holds at `path`, which the store must have a copy of.
     pub fn record(&self, path: &MemPath, on_disk: Option<Plain>) {
-        let tree = self.store.tree();
         let mut state = self.state.lock();
-        if agrees(tree.get(path).map(Plain::from), on_disk) {
+        if agrees(state.tree.get(path).map(Plain::from), on_disk) {
             state.behind.remove(path);
             state.due.remove(path);
         } else {
@@ -85,10 +85,9 @@ impl Ledger {
 
     /// All that the disk is known to hold at `top` and below it.
     pub fn known_within(&self, top: &MemPath) -> HashMap<MemPath, Plain> {
-        let tree = self.store.tree();
-        let entries = tree.walk(top).into_iter();
-        let mut known = HashMap::from_iter(entries.map(|(path, entry)| (path, entry.into())));
         let state = self.state.lock();
+        let entries = state.tree.walk(top).into_iter();
+        let mut known = HashMap::from_iter(entries.map(|(path, entry)| (path, entry.into())));
         let behind = state.behind.get_key_value(top).into_iter().chain(below(&state.behind, top));
         for (path, plain) in behind {
             match plain {
@@ -105,8 +104,8 @@ impl Ledger {
 
     /// The newest change, and where the disk does not show it.
     pub fn snapshot(&self) -> (ChangeNo, Behind) {
-        let tree = self.store.tree();
-        (tree.head(), self.state.lock().behind.clone())
+        let state = self.state.lock();
+        (state.tree.head(), state.behind.clone())
     }
 }
 

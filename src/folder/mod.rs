@@ -41,7 +41,7 @@ use anyhow::Context;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::os::watch::Bell;
-use crate::store::{Commit, Store, Subscriber, Tree, Via};
+use crate::store::{Committed, Store, Subscriber};
 use checkpoint::Checkpoint;
 use ledger::Ledger;
 pub use remove::{forget, remove_copies};
@@ -82,7 +82,8 @@ impl Folder {
     ) -> anyhow::Result<Arc<Self>> {
         let last = Checkpoint::load(store)?;
         let disk = start::open_disk(dir, last.as_ref(), covered, missing)?;
-        let ledger = Arc::new(Ledger::new(store));
+        let no_commit_meanwhile = store.writer();
+        let ledger = Arc::new(Ledger::new(store.tree()));
         let watch = Watch::new();
         let folder = Arc::new(Self {
             store: store.clone(),
@@ -95,7 +96,8 @@ impl Folder {
             thread: Mutex::default(),
         });
         let mut worker = folder.worker.lock();
-        store.subscribe(&folder);
+        store.subscribers.add(&folder);
+        drop(no_commit_meanwhile);
         worker.recover(store, last)?;
         drop(worker);
         if folder.checkpoint().is_err() {
@@ -178,12 +180,8 @@ impl Folder {
 }
 
 impl Subscriber for Folder {
-    fn door(&self) -> Via {
-        Via::Folder
-    }
-
-    fn committed(&self, commit: &Arc<Commit>, _: bool, _: &Tree) {
-        if self.ledger.committed(commit) {
+    fn committed(&self, committed: &Committed) {
+        if self.ledger.committed(committed) {
             self.bell.ring();
         }
     }
@@ -206,5 +204,9 @@ impl Subscriber for Folder {
         if !self.covered {
             self.write(Worker::write_out);
         }
+    }
+
+    fn settles_slowly(&self) -> bool {
+        !self.covered
     }
 }

@@ -131,9 +131,10 @@ impl Recovery<'_> {
 
     /// When in doubt, no: an edit too many can be undone.
     fn once_held(&self, path: &MemPath, body: Body) -> bool {
-        self.store.history(path, MAX_VERSIONS).unwrap_or_default().iter().any(|version| {
-            let past = self.store.as_of(&self.store.tree(), path, version.change);
-            past.is_ok_and(|past| past.get(path).is_some_and(|entry| entry.body == body))
+        let changes = self.store.history().and_then(|it| it.changes(path, MAX_VERSIONS));
+        changes.unwrap_or_default().iter().any(|version| {
+            let entry = self.store.entry_as_of(path, version.change);
+            entry.is_ok_and(|entry| entry.is_some_and(|entry| entry.body == body))
         })
     }
 
@@ -168,7 +169,7 @@ impl Recovery<'_> {
         let Some(states) = lag.states.get(path) else { return };
         let distance = |state: Option<Plain>| match body(state) {
             Some(Body::File(content)) => {
-                Some(distance(&self.store.read_uncached(content).ok()?, &found.bytes))
+                Some(distance(&self.store.contents.read_uncached(content).ok()?, &found.bytes))
             }
             // A text without a line end is one value, and not lines to add to another's.
             None if found.bytes.contains(&b'\n') => Some(distance(b"", &found.bytes)),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::*;
 use crate::journal::{Journal, Key};
-use crate::store::{self, Author, Content, MemPath, Txn, View};
+use crate::store::{self, Author, Content, MemPath, Txn, Via, View};
 
 struct Rig {
     temp: tempfile::TempDir,
@@ -59,7 +59,7 @@ impl Rig {
 
     fn stored(&self, name: &str) -> Option<String> {
         let content = self.store.tree().get(&path(name))?.content()?;
-        Some(String::from_utf8(self.store.read(content).unwrap().to_vec()).unwrap())
+        Some(String::from_utf8(self.store.contents.read(content).unwrap().to_vec()).unwrap())
     }
 
     fn on_disk(&self, name: &str) -> Option<String> {
@@ -68,7 +68,7 @@ impl Rig {
 
     /// Runs `both` while the folder can react to neither side.
     fn at_once(&self, folder: &Folder, both: impl FnOnce()) {
-        self.store.settle(Via::Tool);
+        self.store.subscribers.settle();
         folder.write(|worker| {
             both();
             Worker::write_out(worker);
@@ -81,13 +81,13 @@ fn edits_go_both_ways_and_none_echoes() {
     let rig = Rig::new();
     let folder = rig.open();
     rig.agent_writes("d/a", "one");
-    rig.store.settle(Via::Tool);
+    rig.store.subscribers.settle();
     assert_eq!(rig.on_disk("d/a").unwrap(), "one");
-    rig.store.refresh();
+    rig.store.subscribers.refresh();
     assert_eq!(rig.store.tree().head().0, 1);
 
     rig.sh("printf two > d/a; ln d/a d/hard; ln -s a d/soft");
-    rig.store.refresh();
+    rig.store.subscribers.refresh();
     assert_eq!(["d/a", "d/hard", "d/soft"].map(|n| rig.stored(n).unwrap()), ["two", "two", "a"]);
     rig.sh("rm -r d");
     wait_until(|| rig.store.tree().get(&path("d")).is_none());
@@ -108,10 +108,10 @@ fn a_command_sees_an_edit_without_waiting_for_a_write_out() {
         let write = |txn: &mut Txn<'_>, n| txn.write(&path(&format!("d/{n}")), text.as_bytes());
         rig.change(|txn| (0..1000).try_for_each(|n| write(txn, n).map(drop)));
         thread::scope(|scope| {
-            let writer = scope.spawn(|| rig.store.settle(Via::Tool));
+            let writer = scope.spawn(|| rig.store.subscribers.settle());
             wait_until(|| rig.on_disk("d/0").as_ref() == Some(&text));
             fs::write(rig.dir.join("edited"), &text).unwrap();
-            rig.store.refresh();
+            rig.store.subscribers.refresh();
             let overtook = rig.on_disk("d/999").as_ref() != Some(&text);
             assert_eq!(rig.stored("edited").as_ref(), Some(&text));
             writer.join().unwrap();
@@ -154,7 +154,7 @@ fn changes_at_once_are_merged_and_an_edit_beats_a_removal() {
     ] {
         assert_eq!([rig.stored(name).unwrap(), rig.on_disk(name).unwrap()], [text; 2], "{name}");
     }
-    assert!(rig.store.history(&path("clash"), 1).unwrap()[0].conflict);
+    assert!(rig.store.history().unwrap().changes(&path("clash"), 1).unwrap()[0].conflict);
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn a_write_to_a_file_that_was_replaced_meanwhile_is_kept() {
     let folder = rig.open();
     let mut held = File::options().append(true).open(rig.dir.join("a")).unwrap();
     rig.agent_writes("a", "agent\n1\n");
-    rig.store.settle(Via::Tool);
+    rig.store.subscribers.settle();
     held.write_all(b"person\n").unwrap();
     drop(held);
     wait_until(|| rig.on_disk("a").unwrap() == "agent\n1\nperson\n");
@@ -181,14 +181,14 @@ fn a_pin_survives_a_rename_and_a_save_in_steps() {
     });
     let folder = rig.open();
     rig.at_once(&folder, || rig.sh("mv d e"));
-    rig.store.refresh();
+    rig.store.subscribers.refresh();
     fs::rename(rig.dir.join("e/a"), rig.dir.join("e/a~")).unwrap();
-    rig.store.refresh();
+    rig.store.subscribers.refresh();
     fs::write(rig.dir.join("e/a"), "two").unwrap();
     folder.stop().unwrap();
     assert!(rig.store.tree().get(&path("e/a")).unwrap().pinned);
     assert!(rig.store.tree().get(&path("e/a~")).unwrap().scratch);
-    let history = rig.store.history(&path("e/a"), 9).unwrap();
+    let history = rig.store.history().unwrap().changes(&path("e/a"), 9).unwrap();
     let actions = Vec::from_iter(history.iter().map(|version| version.action.to_string()));
     assert_eq!(actions, ["edit", "rename", "pin", "create"]);
 }
@@ -317,7 +317,7 @@ fn a_person_and_an_agent_racing_on_one_file_lose_no_line() {
                 let mut file = File::options().append(true).open(rig.dir.join("a")).unwrap();
                 file.write_all(format!("person {n}\n").as_bytes()).unwrap();
                 drop(file);
-                rig.store.refresh();
+                rig.store.subscribers.refresh();
             }
         });
         for n in 0..LINES {
@@ -325,7 +325,7 @@ fn a_person_and_an_agent_racing_on_one_file_lose_no_line() {
                 let old = txn.read(txn.get(&path("a")).unwrap().file().unwrap())?;
                 txn.write(&path("a"), [format!("agent {n}\n").as_bytes(), &old].concat()).map(drop)
             });
-            rig.store.settle(Via::Tool);
+            rig.store.subscribers.settle();
         }
     });
     folder.stop().unwrap();

@@ -47,7 +47,8 @@ pub fn brief_with(
     other: Option<anyhow::Result<Control>>,
     terms: &Terms,
 ) -> String {
-    let mut items = own.map(|store| store.list(&MemPath::root())).unwrap_or_default();
+    let mut items =
+        own.map(|store| store.accesses.list(&store.tree(), &MemPath::root())).unwrap_or_default();
     let listed = other.map(|other| {
         let mut other = other?;
         items.splice(..0, other.list(personal::top())?);
@@ -63,7 +64,7 @@ pub fn brief_with(
         let mut other = other.borrow_mut();
         match other.as_mut().filter(|_| personal::inward(path).is_some()) {
             Some(other) => other.read(path, content, usize::MAX).ok(),
-            None => own?.read_uncached(content).ok(),
+            None => own?.contents.read_uncached(content).ok(),
         }
     };
     brief::brief(items, &read, &note, terms)

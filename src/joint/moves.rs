@@ -4,8 +4,8 @@
 use anyhow::{bail, ensure};
 
 use super::Joint;
-use crate::control::{Allowance, Change, Control, Data, Incoming};
-use crate::store::{Author, Body, Bytes, ChangeNo, Entry, Error, Item, MemPath, Via, View};
+use crate::control::{Allowance, Command, Control, Data, Incoming};
+use crate::store::{Author, Body, Bytes, ChangeNo, Entry, Error, Item, MemPath, View};
 
 const MAX_BYTES: u64 = 256 << 20;
 const BOTH: &str = "it was copied, but changed meanwhile, so it is now in both places";
@@ -24,14 +24,14 @@ impl Joint {
         author: &Author,
         (from, to): (&MemPath, &MemPath),
     ) -> anyhow::Result<Option<ChangeNo>> {
-        let items = self.store.list(from);
+        let items = self.store.accesses.list(&self.store.tree(), from);
         checked_size(&items)?;
         let (mut files, mut pins) = (Vec::new(), Vec::new());
         for Item { path, body, mode, pinned, modified, .. } in &items {
             let path = path.moved(from, to)?;
             let read = |content| {
                 let store = self.store.clone();
-                Data::deferred(move || Ok(store.read_uncached(content)?))
+                Data::deferred(move || Ok(store.contents.read_uncached(content)?))
             };
             pins.extend(pinned.then(|| path.clone()));
             files.push((
@@ -47,7 +47,7 @@ impl Joint {
                 },
             ));
         }
-        other.change(Change::MoveIn { actor: author.actor.clone(), files, pins })?;
+        other.run(Command::MoveIn { actor: author.actor.clone(), files, pins })?;
         let done = self.store.transact(author, "rename", |txn| {
             let now = txn.walk(from).into_iter().filter(|(_, entry)| !entry.scratch);
             if !now
@@ -58,7 +58,7 @@ impl Joint {
             }
             Ok(txn.remove(from)?)
         })?;
-        self.store.acknowledge(Via::Tool)?;
+        self.store.acknowledge()?;
         Ok(done.change)
     }
 
@@ -94,9 +94,9 @@ impl Joint {
             Ok(())
         })?;
         drop((texts, allowance));
-        self.store.acknowledge(Via::Tool)?;
+        self.store.acknowledge()?;
         let copied = items.into_iter().map(|item| (item.path, item.body)).collect();
-        let outcome = other.change(Change::MoveOut { actor: author.actor.clone(), copied })?;
+        let outcome = other.run(Command::MoveOut { actor: author.actor.clone(), copied })?;
         ensure!(outcome.change.is_some(), BOTH);
         Ok(done.change)
     }

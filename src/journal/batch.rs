@@ -1,6 +1,6 @@
-//! Splitting a long run of writes into transactions of a moderate size.
+//! Splitting a long run of writes into pieces of a moderate size.
 
-use super::{Key, Write};
+use super::Write;
 
 const BYTES: usize = 4 << 20;
 
@@ -12,9 +12,9 @@ pub struct Batch {
 
 impl Batch {
     /// Returns the writes so far once they are enough.
-    pub fn push(&mut self, key: Key, body: Vec<u8>) -> Option<Vec<Write>> {
-        self.bytes += body.len();
-        self.writes.push((key, Some(body)));
+    pub fn push(&mut self, write: Write) -> Option<Vec<Write>> {
+        self.bytes += write.1.as_ref().map_or(0, Vec::len);
+        self.writes.push(write);
         (self.bytes > BYTES).then(|| self.take())
     }
 

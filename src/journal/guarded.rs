@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::{BlobId, ChangeNo, Error, FORMAT, Journal, KEYS, Key, Peers, Result, Verify, Write};
+use super::{BlobId, ChangeNo, Error, Journal, KEYS, Key, Peers, Result, Stream, Verify, Write};
 
 /// Holds the newest change's number. Without it, removing the last records would leave no gap.
 const HEAD: &str = "head";
+/// Not the format's version: a migration need not wrap every value anew.
+const ENVELOPE_VERSION: u32 = 1;
 
 pub trait Envelope: Send + Sync {
     /// Binds `body` to `place`.
@@ -21,6 +23,11 @@ pub trait Envelope: Send + Sync {
     /// The id that a content is stored under.
     fn blob_id(&self, id: BlobId) -> BlobId {
         id
+    }
+
+    /// See [`Journal::secret_seed`].
+    fn secret_seed(&self) -> Option<u64> {
+        None
     }
 }
 
@@ -54,14 +61,14 @@ pub struct Guarded<E> {
     envelope: E,
 }
 
-/// The format version, then the key's kind and value.
+/// The envelope's version, then the key's kind and value.
 fn place(key: &Key) -> Vec<u8> {
     let (kind, value): (&[u8], &[u8]) = match key {
-        Key::Change(change) => (b"c", &change.0.to_be_bytes()),
+        Key::Record(change) => (b"c", &change.0.to_be_bytes()),
         Key::Blob(id) => (b"b", &id.0),
         Key::Note(name) => (b"n", name.as_bytes()),
     };
-    [&FORMAT.to_be_bytes(), kind, value].concat()
+    [&ENVELOPE_VERSION.to_be_bytes(), kind, value].concat()
 }
 
 fn head_write(change: ChangeNo) -> Write {
@@ -80,13 +87,10 @@ impl<E: Envelope> Guarded<E> {
         }
     }
 
-    fn wrap_all(&self, writes: Vec<Write>) -> Result<Vec<Write>> {
-        let wrap = |(key, body): Write| {
-            let key = self.stored_key(&key);
-            let body = body.map(|body| self.envelope.wrap(&place(&key), body));
-            Ok((key, body.transpose()?))
-        };
-        writes.into_iter().map(wrap).collect()
+    fn wrap(&self, (key, body): Write) -> Result<Write> {
+        let key = self.stored_key(&key);
+        let body = body.map(|body| self.envelope.wrap(&place(&key), body)).transpose()?;
+        Ok((key, body))
     }
 
     fn unwrap(&self, key: &Key, stored: Vec<u8>) -> Result<Vec<u8>> {
@@ -106,14 +110,18 @@ impl<E: Envelope> Journal for Guarded<E> {
         self.write(vec![head_write(ChangeNo(0))])
     }
 
-    fn append(&self, change: ChangeNo, record: Vec<u8>, mut writes: Vec<Write>) -> Result<()> {
-        writes.push(head_write(change));
-        let record = self.envelope.wrap(&place(&Key::Change(change)), record)?;
-        self.inner.append(change, record, self.wrap_all(writes)?)
+    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()> {
+        let wrap = |(change, record): &(ChangeNo, Vec<u8>)| {
+            Ok((*change, self.envelope.wrap(&place(&Key::Record(*change)), record.clone())?))
+        };
+        self.inner.append(&records.iter().map(wrap).collect::<Result<Vec<_>>>()?, &|put| {
+            writes(&mut |write| put(self.wrap(write)?))?;
+            records.last().map_or(Ok(()), |(head, _)| put(self.wrap(head_write(*head))?))
+        })
     }
 
     fn write(&self, writes: Vec<Write>) -> Result<()> {
-        self.inner.write(self.wrap_all(writes)?)
+        self.inner.write(writes.into_iter().map(|write| self.wrap(write)).collect::<Result<_>>()?)
     }
 
     fn check_in_place(&self) -> Result<()> {
@@ -141,13 +149,13 @@ impl<E: Envelope> Journal for Guarded<E> {
         let mut expected = change.next();
         for (number, body) in &mut records {
             if *number != expected {
-                return Err(Error::missing(&Key::Change(expected)));
+                return Err(Error::missing(&Key::Record(expected)));
             }
-            *body = self.unwrap(&Key::Change(expected), std::mem::take(body))?;
+            *body = self.unwrap(&Key::Record(expected), std::mem::take(body))?;
             expected = expected.next();
         }
         if records.len() < limit && expected <= head {
-            return Err(Error::missing(&Key::Change(expected)));
+            return Err(Error::missing(&Key::Record(expected)));
         }
         Ok(records)
     }
@@ -172,6 +180,10 @@ impl<E: Envelope> Journal for Guarded<E> {
             let body = if key == Key::note(KEYS) { stored } else { self.unwrap(&key, stored)? };
             verify(key, body)
         })
+    }
+
+    fn secret_seed(&self) -> Option<u64> {
+        self.envelope.secret_seed()
     }
 
     fn peers(&self) -> Option<&dyn Peers> {

@@ -2,12 +2,16 @@
 //! knows nothing of what they mean.
 
 mod batch;
-mod files;
+mod error;
 mod guarded;
 pub mod postgres;
-mod rescue;
+mod ram;
 mod sealed;
 mod sqlite;
+#[cfg(test)]
+mod tests;
+#[cfg(test)]
+pub mod watched;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -16,13 +20,14 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
 pub use batch::Batch;
+pub use error::{Error, Result};
 pub use guarded::{Checksum, Envelope, Guarded};
-pub use rescue::RESCUED;
+pub use ram::Ram;
 pub use sealed::{Seal, SecretKey, StoreId, random};
-pub use sqlite::Sqlite;
+pub use sqlite::{RESCUED, Sqlite};
 
 /// The version of the bytes on disk, from the tables to the encoding of a record.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The note that holds an encrypted store's key slots, and so is outside any envelope.
 pub const KEYS: &str = "keys";
@@ -86,9 +91,9 @@ impl fmt::Display for BlobId {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
-    Change(ChangeNo),
+    Record(ChangeNo),
     Blob(BlobId),
     /// State that is not a change, such as the snapshot. The name is not secret.
     Note(String),
@@ -103,7 +108,7 @@ impl Key {
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Change(change) => write!(f, "change {change}"),
+            Self::Record(change) => write!(f, "change {change}"),
             Self::Blob(id) => write!(f, "content {}", hex::encode(&id.0[..6])),
             Self::Note(name) => write!(f, "the {name} record"),
         }
@@ -113,55 +118,11 @@ impl fmt::Display for Key {
 /// Stores the bytes under the key, or with `None` removes it.
 pub type Write = (Key, Option<Vec<u8>>);
 
+/// Makes writes one by one, so that a large change is never in RAM twice. It may be run again.
+pub type Stream<'a> = &'a dyn Fn(&mut dyn FnMut(Write) -> Result<()>) -> Result<()>;
+
 /// Gets each key as stored, with its value.
 pub type Verify<'a> = &'a mut dyn FnMut(Key, Vec<u8>) -> Result<()>;
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    #[error("another host changed the store first; try again")]
-    Stale,
-    #[error("the disk that holds the store is full; free some space and try again")]
-    Full,
-    #[error("the store cannot be read or written ({0}); check its disk")]
-    Io(String),
-    #[error("the store is damaged: {0}")]
-    Damaged(String),
-    #[error(
-        "the store has format {0}, which is newer than this memmount's {FORMAT}; upgrade memmount"
-    )]
-    Newer(u32),
-    #[error("PostgreSQL cannot be reached ({0}); check the server and its URL, and try again")]
-    Away(String),
-    /// With the cause and the next step.
-    #[error("{0}")]
-    Refused(String),
-    #[error("this change may or may not have been saved ({0}); look before you repeat it")]
-    Unsure(String),
-    #[error(
-        "PostgreSQL lacks changes that this machine has: it was restored to an earlier point, or \
-         the URL names another database. Nothing can be changed here until you choose. To keep \
-         this machine's memories, run `memmount migrate --to postgres --store NEW`. To take the \
-         server's, unmount and move .memmount/store.db away"
-    )]
-    Diverged,
-}
-
-impl Error {
-    pub fn missing(key: &Key) -> Self {
-        Self::Damaged(format!("{key} is missing"))
-    }
-}
-
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        match error.kind() {
-            std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded => Self::Full,
-            _ => Self::Io(error.to_string()),
-        }
-    }
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
 
 pub trait Journal: Send + Sync {
     /// Call once on a new journal, before anything else.
@@ -169,14 +130,16 @@ pub trait Journal: Send + Sync {
         Ok(())
     }
 
-    /// Adds `record` as `change`, and applies `writes`, all or nothing. [`Error::Stale`] if that
-    /// change exists. On return it survives the process, and after [`Journal::sync`] the machine.
-    fn append(&self, change: ChangeNo, record: Vec<u8>, writes: Vec<Write>) -> Result<()>;
+    /// Adds `records`, and applies `writes`, all or nothing. [`Error::Stale`] if another host has
+    /// appended or removed contents since the last pull. On return it survives the process, and
+    /// after [`Journal::sync`] the machine.
+    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()>;
 
     /// Applies `writes`, all or nothing.
     fn write(&self, writes: Vec<Write>) -> Result<()>;
 
     /// Fails once its files were deleted or replaced, so that no start would find a new write.
+    /// It never waits for a write.
     fn check_in_place(&self) -> Result<()> {
         Ok(())
     }
@@ -192,6 +155,7 @@ pub trait Journal: Send + Sync {
     /// Syncs, and leaves the journal as it should be at rest. Nothing works afterwards.
     fn close(&self) -> Result<()>;
 
+    /// Neither this nor any other read waits for a write.
     fn get(&self, key: &Key) -> Result<Option<Vec<u8>>>;
 
     /// The first `limit` records after `change`, in order.
@@ -209,6 +173,11 @@ pub trait Journal: Send + Sync {
     /// Checks the container, and that every stored value is one that memmount wrote there.
     fn audit(&self, verify: Verify<'_>) -> Result<Vec<Error>>;
 
+    /// A number that only the key's holders know, if the values are sealed.
+    fn secret_seed(&self) -> Option<u64> {
+        None
+    }
+
     /// The other hosts, if any can append.
     fn peers(&self) -> Option<&dyn Peers> {
         None
@@ -220,10 +189,16 @@ pub trait Peers {
     /// Sleeps until a pull is worth it (true), or the journal is closed (false).
     fn wait(&self) -> bool;
 
+    /// Whether what ended the last wait is still not pulled.
+    fn has_news(&self) -> bool;
+
     fn pull(&self) -> Result<()>;
 
     /// Holds the others off until the next append, so that a distant host is not always too late.
     fn take_turn(&self) -> Result<()>;
+
+    /// Whether others have been appending just now, so that an append without a turn would fail.
+    fn is_contended(&self) -> bool;
 
     /// Ends a turn that no append has ended.
     fn end_turn(&self);

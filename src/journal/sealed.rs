@@ -68,4 +68,9 @@ impl Envelope for Seal {
     fn blob_id(&self, id: BlobId) -> BlobId {
         BlobId(*self.derive(b"memmount content", &id.0))
     }
+
+    fn secret_seed(&self) -> Option<u64> {
+        let derived = self.derive(b"memmount seed", &[]);
+        Some(u64::from_le_bytes(std::array::from_fn(|index| derived[index])))
+    }
 }

@@ -1,5 +1,6 @@
 //! Taking a person's edits to the section into the store.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,8 @@ use super::renders::{Blocks, Renders};
 use super::report::{Conflicts, Effect};
 use crate::personal;
 use crate::store::{
-    Author, Bytes, Content, Entry, Error, MemPath, Past, Store, Txn, Via, View, fingerprint, merge,
+    Author, Bytes, Content, Entry, Error, History, MemPath, Store, Txn, Via, View, fingerprint,
+    merge,
 };
 
 const NOTE: &str = "mirror@";
@@ -47,7 +49,9 @@ pub struct Setting<'a> {
 
 struct Known<'a> {
     tree: &'a dyn View,
-    past: Past<'a>,
+    history: History<'a>,
+    /// Why the history could not be asked, which voids the decision.
+    failure: OnceCell<Error>,
     notes: &'a Notes,
     read: &'a HashSet<u64>,
     stamp: &'a str,
@@ -83,7 +87,7 @@ impl Knowledge for Known<'_> {
     }
 
     fn had(&self, path: &MemPath, content: Content) -> bool {
-        self.past.had(path, content)
+        self.history.had(path, content).map_err(|error| self.failure.set(error)).unwrap_or(false)
     }
 
     fn read_before(&self, edit: &Edit, same_stamp: bool) -> bool {
@@ -179,7 +183,7 @@ impl Inbound {
         let stamp = section.stamp.as_deref().unwrap_or_default();
         let (origin, base) = self.base(store, stamp, setting.by_git)?;
         let (file, author) = (section.contents(), Author::user(Via::Mirror));
-        store.refresh();
+        store.subscribers.refresh();
         if origin != Origin::Foreign {
             refuse_personal(store, section, &base)?;
         }
@@ -187,11 +191,13 @@ impl Inbound {
         let is_guess = origin == Origin::Foreign && section.stamp.is_some();
         let likely = if is_guess { likely_bases(store, section)? } else { Blocks::new() };
         let read = &HashSet::from_iter(self.notes.read.iter().copied());
-        let done = store.transact(&author, "save", |txn| {
+        let done = store.writer().transact(&author, "save", |txn| {
             let decide = |txn: &Txn<'_>, is_tracked| {
-                let (tree, past, notes) = (txn.base(), store.past()?, &self.notes);
-                let known = Known { tree, past, notes, read, stamp, is_tracked };
-                Ok::<_, Error>(decide(origin, &base, (&file, &section.omitted), &known))
+                let (tree, history, notes) = (&*txn.base(), txn.history()?, &self.notes);
+                let failure = OnceCell::new();
+                let known = Known { tree, history, failure, notes, read, stamp, is_tracked };
+                let edits = decide(origin, &base, (&file, &section.omitted), &known);
+                known.failure.into_inner().map_or(Ok(edits), Err)
             };
             if let Some(committed) = setting.committed.filter(|_| origin != Origin::Foreign) {
                 let edits = decide(txn, true)?;
@@ -208,7 +214,7 @@ impl Inbound {
             anyhow::Ok((edits, conflicts))
         })?;
         // Put back, not skipped, so that the mirror's text is in the history.
-        let restored = store.transact(&author, "restore", |txn| {
+        let restored = store.writer().transact(&author, "restore", |txn| {
             let replaced = adopted.iter().filter(|(path, entry)| txn.get(path) != Some(*entry));
             let replaced = Vec::from_iter(replaced);
             replaced.iter().try_for_each(|(path, entry)| txn.put(path, *entry))?;
@@ -218,7 +224,7 @@ impl Inbound {
         self.notes.add_read(&edits, stamp);
         self.saw(store, (origin != Origin::Foreign).then(|| (stamp.to_owned(), Some(file))))?;
         // The file may be written over next, and it is the only other copy.
-        store.acknowledge(Via::Mirror)?;
+        store.acknowledge()?;
         let conflicts = Conflicts { edit_won, folder_won: restored.value, ..Conflicts::default() };
         Ok(Effect { changed: done.change.is_some(), conflicts })
     }
@@ -244,10 +250,10 @@ fn edited(stamp: &str) -> String {
 
 /// For each block with a new text, the version of its memory that it most likely started from.
 fn likely_bases(store: &Store, section: &Section) -> Result<Blocks, Error> {
-    let mut bases = Blocks::new();
+    let (mut bases, history) = (Blocks::new(), store.history()?);
     for (path, block) in &section.blocks {
         let text = block.text.as_bytes();
-        if !store.past()?.had(path, Content::of(text)) {
+        if !history.had(path, Content::of(text))? {
             let base = likely_base::nearest(text, likely_base::versions(store, path)?);
             bases.extend(base.map(|base| (path.clone(), Content::of(&base))));
         }
@@ -262,7 +268,7 @@ fn adopted(store: &Store, file: &Blocks) -> Result<Vec<(MemPath, Entry)>, Error>
     for (path, content) in file {
         let entry = store.tree().get(path).filter(|it| it.file().is_some_and(|it| it != *content));
         if let Some(entry) = entry
-            && store.history(path, 1)?.iter().any(|version| version.via == Via::Folder)
+            && store.history()?.changes(path, 1)?.iter().any(|version| version.via == Via::Folder)
         {
             adopted.push((path.clone(), entry));
         }

@@ -11,9 +11,10 @@ const MAX_BYTES: usize = 32 << 20;
 /// The recent texts of the memory at `path` that the history still has, newest first.
 pub fn versions(store: &Store, path: &MemPath) -> Result<Vec<Bytes>> {
     let (mut texts, mut bytes) = (Vec::new(), 0);
-    for version in store.history(path, MAX_VERSIONS)? {
-        let entry = store.as_of(&store.tree(), path, version.change)?.remove(path);
-        if let Some(text) = entry.and_then(|it| store.read(it.file()?).ok()) {
+    let (tree, history) = (store.tree(), store.history()?);
+    for version in history.changes(path, MAX_VERSIONS)? {
+        let entry = history.as_of(&tree, path, version.change)?.remove(path);
+        if let Some(text) = entry.and_then(|it| store.contents.read(it.file()?).ok()) {
             bytes += text.len();
             texts.push(text);
         }

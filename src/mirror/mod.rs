@@ -37,7 +37,7 @@ use parking_lot::Mutex;
 
 use crate::os::alarm::Alarm;
 use crate::os::places::resolved;
-use crate::store::{Author, Commit, Content, Event, MemPath, Step, Store, Subscriber, Tree, Via};
+use crate::store::{Author, Committed, Content, Event, MemPath, Step, Store, Subscriber, Via};
 pub use git::driver::prepare_merge;
 pub use report::Report;
 use round::{Outcome, Rounds};
@@ -121,7 +121,7 @@ impl Mirror {
             bell,
             thread: Mutex::default(),
         });
-        store.subscribe(&mirror);
+        store.subscribers.add(&mirror);
         _ = mirror.settle();
         let background = mirror.clone();
         *mirror.thread.lock() = Some(thread::spawn(move || background.run()));
@@ -190,7 +190,12 @@ impl Mirror {
         );
         if old.problem != problem {
             let (author, path) = (Author::user(Via::Mirror), self.path.to_string_lossy());
-            self.store.log(Event::new(&author, "sync", &path, problem.and(Some("paused"))));
+            self.store.activity.log(Event::new(
+                &author,
+                "sync",
+                &path,
+                problem.and(Some("paused")),
+            ));
         }
         !matches!(outcome, Ok(Outcome::Again(_)))
     }
@@ -217,12 +222,10 @@ impl Mirror {
 }
 
 impl Subscriber for Mirror {
-    fn door(&self) -> Via {
-        Via::Mirror
-    }
-
-    fn committed(&self, commit: &Arc<Commit>, own: bool, _: &Tree) {
-        if !own && commit.record.steps.iter().any(Step::is_version) {
+    fn committed(&self, committed: &Committed) {
+        if !committed.came_through(Via::Mirror)
+            && committed.record.steps.iter().any(Step::is_version)
+        {
             self.changed.store(true, SeqCst);
             self.bell.ring();
         }

@@ -64,7 +64,7 @@ impl Viewer {
     ) -> anyhow::Result<Rendering> {
         let size = |(bytes, lines): (u64, u64)| bytes + lines * (newline.len() as u64 - 1);
         let read = |path: &MemPath, content| {
-            store.read(content).with_context(|| format!("cannot read {path}"))
+            store.contents.read(content).with_context(|| format!("cannot read {path}"))
         };
         let mut entries = store.tree().walk(&MemPath::root());
         entries.retain(|(path, entry)| !entry.scratch && is_mirrored(path));

@@ -16,7 +16,11 @@ use fuser::{
 use rustix::process::{getegid, geteuid};
 
 use super::PersonalFolder;
-use super::fs::{Access, Attr, Caller, Error, Fs, New, READ_ONLY, Result, SetAttr, is_decoy_name};
+use super::fs::{
+    Attr, Caller, Changer, Effort, Error, Fs, New, READ_ONLY, Result, SetAttr, Writing,
+    is_decoy_name,
+};
+use super::lanes::Lane;
 use super::shared::Shared;
 use crate::personal;
 use crate::process::Process;
@@ -26,30 +30,30 @@ use crate::store::{Author, Body, Entry, Ino, Time};
 const TTL: Duration = Duration::from_secs(365 * 24 * 3600);
 const GENERATION: Generation = Generation(0);
 const BLOCK: u32 = 4096;
+/// Requests that wait for the store must not use up the places that reads need.
+const MAX_BACKGROUND: u16 = 1024;
+
+/// Whom every file belongs to.
+#[derive(Clone, Copy)]
+struct User {
+    uid: u32,
+    gid: u32,
+}
 
 pub struct Fuse {
     shared: Arc<Shared>,
-    uid: u32,
-    gid: u32,
-    /// The process whose calls only echo a change for watchers.
+    owner: User,
+    /// The process whose calls only repeat a change for watchers.
     guardian: u32,
     personal: PersonalFolder,
-}
-
-fn author(request: &Request) -> Author {
-    Author::on_mount(request.pid())
 }
 
 fn permissions(mode: u32) -> u16 {
     (mode & 0o7777) as u16
 }
 
-fn access(request: &Request, flags: i32) -> Access {
-    let truncate = flags & libc::O_TRUNC != 0;
-    if flags & libc::O_ACCMODE == libc::O_RDONLY && !truncate {
-        return Access::Read;
-    }
-    Access::Write { author: author(request), truncate }
+fn writing(pid: u32, flags: i32) -> Writing {
+    Writing { author: Author::on_mount(pid), truncate: flags & libc::O_TRUNC != 0 }
 }
 
 fn open_flags(handle: u64) -> FopenFlags {
@@ -65,12 +69,8 @@ fn reply_empty(reply: ReplyEmpty, result: Result<()>) {
     }
 }
 
-impl Fuse {
-    pub fn new(shared: Arc<Shared>, guardian: u32, personal: PersonalFolder) -> Self {
-        Self { shared, guardian, personal, uid: geteuid().as_raw(), gid: getegid().as_raw() }
-    }
-
-    fn attr(&self, Attr { entry, size, linked }: &Attr) -> FileAttr {
+impl User {
+    fn attr(self, Attr { entry, size, linked }: &Attr) -> FileAttr {
         let (kind, size) = match entry.body {
             Body::Folder => (FileType::Directory, BLOCK.into()),
             Body::File(_) => (FileType::RegularFile, *size),
@@ -96,74 +96,89 @@ impl Fuse {
         }
     }
 
-    fn reply_entry(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
-        self.shared.serve(operation, |result| match result {
-            Ok(attr) => reply.entry(&TTL, &self.attr(&attr), GENERATION),
+    fn reply_entry(self, reply: ReplyEntry, ttl: Duration, result: Result<Attr>) {
+        match result {
+            Ok(attr) => reply.entry(&ttl, &self.attr(&attr), GENERATION),
             Err(error) => reply.error(error.into()),
-        });
+        }
+    }
+
+    fn reply_attr(self, reply: ReplyAttr, result: Result<Attr>) {
+        match result {
+            Ok(attr) => reply.attr(&TTL, &self.attr(&attr)),
+            Err(error) => reply.error(error.into()),
+        }
+    }
+}
+
+impl Fuse {
+    pub fn new(shared: Arc<Shared>, guardian: u32, personal: PersonalFolder) -> Self {
+        let owner = User { uid: geteuid().as_raw(), gid: getegid().as_raw() };
+        Self { shared, guardian, personal, owner }
     }
 
     fn reply_uncached(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
-        self.shared.serve(operation, |result| match result {
-            Ok(attr) => reply.entry(&Duration::ZERO, &self.attr(&attr), GENERATION),
-            Err(error) => reply.error(error.into()),
-        });
+        self.shared.read(operation, |result| self.owner.reply_entry(reply, Duration::ZERO, result));
     }
 
     fn make(
         &self,
         request: &Request,
         at: (INodeNo, &OsStr),
-        new: &New<'_>,
+        new: New,
         mode: u32,
         reply: ReplyEntry,
     ) {
-        let at = (Ino(at.0.0), at.1);
-        if request.pid() == self.guardian {
-            return self.reply_uncached(reply, |fs| fs.echo_create(at.0, at.1));
+        let (pid, folder, name, owner) = (request.pid(), Ino(at.0.0), at.1.to_owned(), self.owner);
+        if pid == self.guardian {
+            return self.reply_uncached(reply, |fs| fs.create_for_guardian(folder, &name));
         }
-        self.reply_entry(reply, |fs| fs.make(at, new, permissions(mode), &author(request)));
+        self.shared.change(
+            Lane::Alone,
+            |_| Effort::SmallCommit,
+            move |fs| fs.make((folder, &name), &new, permissions(mode), &Author::on_mount(pid)),
+            move |result| owner.reply_entry(reply, TTL, result),
+        );
     }
 
     fn remove(
         &self,
         request: &Request,
         at: (INodeNo, &OsStr),
-        remove: fn(&mut Fs, (Ino, &OsStr), &Caller) -> Result<()>,
+        remove: fn(&mut Changer<'_>, (Ino, &OsStr), &Caller) -> Result<()>,
         reply: ReplyEmpty,
     ) {
-        let at = (Ino(at.0.0), at.1);
-        self.reply_done(reply, |fs| match request.pid() == self.guardian {
-            true => fs.echo_remove(at.0, at.1),
-            false => remove(
-                fs,
-                at,
-                &Caller { author: author(request), process: Process::of(request.pid()) },
-            ),
-        });
-    }
-
-    fn reply_done(&self, reply: ReplyEmpty, operation: impl FnOnce(&mut Fs) -> Result<()>) {
-        self.shared.serve(operation, |result| reply_empty(reply, result));
-    }
-
-    fn reply_attr(&self, reply: ReplyAttr, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
-        self.shared.serve(operation, |result| match result {
-            Ok(attr) => reply.attr(&TTL, &self.attr(&attr)),
-            Err(error) => reply.error(error.into()),
-        });
+        let (pid, folder, name) = (request.pid(), Ino(at.0.0), at.1.to_owned());
+        let reply = |result| reply_empty(reply, result);
+        if pid == self.guardian {
+            return self.shared.read(|fs| fs.remove_for_guardian(folder, &name), reply);
+        }
+        let caller = Caller { author: Author::on_mount(pid), process: Process::of(pid) };
+        let remove = move |fs: &mut Changer<'_>| remove(fs, (folder, &name), &caller);
+        self.shared.change(Lane::Alone, |_| Effort::SmallCommit, remove, reply);
     }
 
     /// After a merge or a failure, the caller must not find its own bytes under the path.
-    fn reply_commit(&self, reply: ReplyEmpty, commit: impl FnOnce(&mut Fs) -> Result<()>) {
-        self.shared.serve(
-            |fs| (commit(fs), fs.stale.is_empty()),
-            |result| match result {
-                (result, true) => reply_empty(reply, result),
-                (result, false) => self.shared.reply_when_settled(|| reply_empty(reply, result)),
-            },
-        );
+    fn save(
+        &self,
+        ino: Ino,
+        effort: impl FnOnce(&mut Fs) -> Effort,
+        save: impl FnOnce(&mut Changer<'_>) -> Result<()> + Send + 'static,
+        then: fn(&Shared) -> Result<()>,
+        reply: ReplyEmpty,
+    ) {
+        let shared = self.shared.clone();
+        let save = |fs: &mut Changer<'_>| (save(fs), fs.stale.is_empty());
+        self.shared.change(Lane::Inode(ino), effort, save, move |(saved, is_settled)| {
+            let result = saved.and_then(|()| then(&shared));
+            let reply = || reply_empty(reply, result);
+            if is_settled { reply() } else { shared.reply_when_settled(reply) }
+        });
     }
+}
+
+fn sync(shared: &Shared) -> Result<()> {
+    Ok(shared.store.sync()?)
 }
 
 #[rustfmt::skip]
@@ -174,12 +189,13 @@ impl Filesystem for Fuse {
             | InitFlags::FUSE_CACHE_SYMLINKS
             | InitFlags::FUSE_PARALLEL_DIROPS
             | InitFlags::FUSE_NO_OPENDIR_SUPPORT;
+        _ = config.set_max_background(MAX_BACKGROUND);
         config.add_capabilities(wanted).map_err(|_| io::Error::other("it needs Linux 5.6 or later"))
     }
 
     fn lookup(&self, request: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
         if request.pid() == self.guardian {
-            return self.reply_uncached(reply, |fs| fs.echo_lookup(Ino(folder.0), name));
+            return self.reply_uncached(reply, |fs| fs.lookup_for_guardian(Ino(folder.0), name));
         } else if is_decoy_name(Ino(folder.0), name) {
             return self.reply_uncached(reply, |fs| fs.lookup_decoy(name, request.pid()));
         } else if Ino(folder.0) == Ino::ROOT && name == personal::NAME {
@@ -194,15 +210,16 @@ impl Filesystem for Fuse {
             let entry = Entry { ino: Ino(0), ..Entry::new(Body::Folder, Time(0)) };
             Attr { entry, size: 0, linked: false }
         };
-        self.reply_entry(reply, |fs| Ok(fs.lookup(Ino(folder.0), name)?.unwrap_or_else(absent)));
+        let lookup = |fs: &mut Fs| Ok(fs.lookup(Ino(folder.0), name)?.unwrap_or_else(absent));
+        self.shared.read(lookup, |result| self.owner.reply_entry(reply, TTL, result));
     }
 
     fn forget(&self, _: &Request, ino: INodeNo, lookups: u64) {
-        self.shared.with(|fs| fs.forget(Ino(ino.0), lookups));
+        self.shared.fs().forget(Ino(ino.0), lookups);
     }
 
     fn getattr(&self, _: &Request, ino: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        self.reply_attr(reply, |fs| fs.getattr(Ino(ino.0)));
+        self.shared.read(|fs| fs.getattr(Ino(ino.0)), |result| self.owner.reply_attr(reply, result));
     }
 
     fn setattr(
@@ -212,9 +229,10 @@ impl Filesystem for Fuse {
         _: Option<SystemTime>, _: Option<SystemTime>, _: Option<BsdFileFlags>, _: bool,
         reply: ReplyAttr,
     ) {
-        if request.pid() == self.guardian {
-            return self.reply_attr(reply, |fs| fs.getattr(Ino(ino.0)));
-        } else if uid.is_some_and(|uid| uid != self.uid) || gid.is_some_and(|gid| gid != self.gid) {
+        let (pid, owner) = (request.pid(), self.owner);
+        if pid == self.guardian {
+            return self.getattr(request, ino, handle, reply);
+        } else if uid.is_some_and(|it| it != owner.uid) || gid.is_some_and(|it| it != owner.gid) {
             return reply.error(Error::NotPermitted.into());
         }
         let time = |time| match time {
@@ -223,11 +241,17 @@ impl Filesystem for Fuse {
         };
         let (mode, handle) = (mode.map(permissions), handle.map(|handle| handle.0));
         let set = SetAttr { mode, size, atime: atime.map(time), mtime: mtime.map(time), handle };
-        self.reply_attr(reply, |fs| fs.setattr(Ino(ino.0), set, &author(request)));
+        let ino = Ino(ino.0);
+        self.shared.change(
+            Lane::Inode(ino),
+            |fs| fs.effort_to_setattr(ino, &set),
+            move |fs| fs.setattr(ino, set, &Author::on_mount(pid)),
+            move |result| owner.reply_attr(reply, result),
+        );
     }
 
     fn readlink(&self, _: &Request, ino: INodeNo, reply: ReplyData) {
-        self.shared.serve(|fs| fs.stored(Ino(ino.0)), |result| match result {
+        self.shared.read(|fs| fs.readlink(Ino(ino.0)), |result| match result {
             Ok(target) => reply.data(&target),
             Err(error) => reply.error(error.into()),
         });
@@ -238,7 +262,7 @@ impl Filesystem for Fuse {
         _: Owner, reply: ReplyEntry,
     ) {
         match mode & libc::S_IFMT {
-            libc::S_IFREG => self.make(request, (folder, name), &New::File, mode, reply),
+            libc::S_IFREG => self.make(request, (folder, name), New::File, mode, reply),
             _ => reply.error(Error::NotPermitted.into()),
         }
     }
@@ -247,23 +271,23 @@ impl Filesystem for Fuse {
         &self, request: &Request, folder: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner,
         reply: ReplyEntry,
     ) {
-        self.make(request, (folder, name), &New::Folder, mode, reply);
+        self.make(request, (folder, name), New::Folder, mode, reply);
     }
 
     fn symlink(
         &self, request: &Request, folder: INodeNo, name: &OsStr, target: &Path, _: Owner,
         reply: ReplyEntry,
     ) {
-        let link = New::Link(target.as_os_str().as_bytes());
-        self.make(request, (folder, name), &link, 0o777, reply);
+        let link = New::Link(target.as_os_str().as_bytes().to_vec());
+        self.make(request, (folder, name), link, 0o777, reply);
     }
 
     fn unlink(&self, request: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        self.remove(request, (folder, name), Fs::unlink, reply);
+        self.remove(request, (folder, name), |fs, at, caller| fs.unlink(at, caller), reply);
     }
 
     fn rmdir(&self, request: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        self.remove(request, (folder, name), Fs::rmdir, reply);
+        self.remove(request, (folder, name), |fs, at, caller| fs.rmdir(at, caller), reply);
     }
 
     fn rename(
@@ -275,8 +299,14 @@ impl Filesystem for Fuse {
         } else if Ino(new_folder.0) == Ino::ROOT && new_name == personal::NAME && (self.personal)().is_some() {
             return reply.error(Error::NotPermitted.into());
         }
-        let (from, to) = ((Ino(folder.0), name), (Ino(new_folder.0), new_name));
-        self.reply_done(reply, |fs| fs.rename(from, to, flags.is_empty(), &author(request)));
+        let (from, to) = ((Ino(folder.0), name.to_owned()), (Ino(new_folder.0), new_name.to_owned()));
+        let author = Author::on_mount(request.pid());
+        self.shared.change(
+            Lane::Alone,
+            |fs| fs.effort_to_rename(Ino(folder.0), name),
+            move |fs| fs.rename((from.0, &from.1), (to.0, &to.1), flags.is_empty(), &author),
+            |result| reply_empty(reply, result),
+        );
     }
 
     fn create(
@@ -284,24 +314,34 @@ impl Filesystem for Fuse {
         _: bool, _: Owner, reply: ReplyCreate,
     ) {
         // Even a read-only descriptor makes a new file, which its release commits.
-        let access = Access::Write { author: author(request), truncate: flags & libc::O_TRUNC != 0 };
-        let (at, exclusive) = ((Ino(folder.0), name), flags & libc::O_EXCL != 0);
-        let create = |fs: &mut Fs| fs.create(at, permissions(mode), exclusive, access);
-        self.shared.serve(create, |result| match result {
-            Ok((attr, handle)) => {
-                let attr = self.attr(&attr);
-                reply.created(&TTL, &attr, GENERATION, FileHandle(handle), open_flags(handle));
-            }
-            Err(error) => reply.error(error.into()),
-        });
+        let (writing, exclusive) = (writing(request.pid(), flags), flags & libc::O_EXCL != 0);
+        let (folder, name, owner) = (Ino(folder.0), name.to_owned(), self.owner);
+        self.shared.change(
+            Lane::Inode(folder),
+            |_| Effort::NoCommit,
+            move |fs| fs.create((folder, &name), permissions(mode), exclusive, writing),
+            move |result| match result {
+                Ok((attr, handle)) => {
+                    let attr = owner.attr(&attr);
+                    reply.created(&TTL, &attr, GENERATION, FileHandle(handle), open_flags(handle));
+                }
+                Err(error) => reply.error(error.into()),
+            },
+        );
     }
 
     fn open(&self, request: &Request, ino: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
-        let access = access(request, flags.0);
-        self.shared.serve(|fs| fs.open(Ino(ino.0), access), |result| match result {
+        let ino = Ino(ino.0);
+        let reply = |result: Result<u64>| match result {
             Ok(handle) => reply.opened(FileHandle(handle), open_flags(handle)),
             Err(error) => reply.error(error.into()),
-        });
+        };
+        if flags.0 & (libc::O_ACCMODE | libc::O_TRUNC) == libc::O_RDONLY {
+            return self.shared.read(|fs| fs.open(ino).map(|()| READ_ONLY), reply);
+        }
+        let writing = writing(request.pid(), flags.0);
+        let open = move |fs: &mut Changer<'_>| fs.open_for_writing(ino, writing);
+        self.shared.change(Lane::Inode(ino), |_| Effort::NoCommit, open, reply);
     }
 
     fn read(
@@ -312,7 +352,7 @@ impl Filesystem for Fuse {
             Ok(bytes) => reply.data(bytes),
             Err(error) => reply.error(error.into()),
         };
-        self.shared.serve(|fs| fs.read(Ino(ino.0), offset, size, send), drop);
+        self.shared.read(|fs| fs.read(Ino(ino.0), offset, size, send), drop);
     }
 
     fn write(
@@ -320,30 +360,44 @@ impl Filesystem for Fuse {
         kind: WriteFlags, flags: OpenFlags, _: Option<LockOwner>, reply: ReplyWrite,
     ) {
         let appends = flags.0 & libc::O_APPEND != 0 && !kind.contains(WriteFlags::FUSE_WRITE_CACHE);
-        let offset = (!appends).then_some(offset);
-        let write = |fs: &mut Fs| fs.write(Ino(ino.0), handle.0, offset, data);
-        self.shared.serve(write, |result| match result {
-            Ok(()) => reply.written(data.len() as u32),
-            Err(error) => reply.error(error.into()),
-        });
+        let (ino, offset, size) = (Ino(ino.0), (!appends).then_some(offset), data.len() as u32);
+        let data = data.to_vec();
+        self.shared.change(
+            Lane::Inode(ino),
+            |fs| fs.effort_to_write(ino),
+            move |fs| fs.write(ino, handle.0, offset, &data),
+            move |result| match result {
+                Ok(()) => reply.written(size),
+                Err(error) => reply.error(error.into()),
+            },
+        );
     }
 
     fn flush(&self, _: &Request, ino: INodeNo, handle: FileHandle, _: LockOwner, reply: ReplyEmpty) {
-        self.reply_commit(reply, |fs| fs.flush(Ino(ino.0), handle.0));
+        // Kernels before 5.16 send this for a reader too, which must not wait for a writer.
+        if handle.0 == READ_ONLY {
+            return reply.ok();
+        }
+        let (ino, handle) = (Ino(ino.0), handle.0);
+        let effort = |fs: &mut Fs| fs.effort_to_flush(ino, handle);
+        self.save(ino, effort, move |fs| fs.flush(ino, handle), |_| Ok(()), reply);
     }
 
     fn fsync(&self, _: &Request, ino: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
-        self.reply_commit(reply, |fs| {
-            fs.fsync(Ino(ino.0), handle.0)?;
-            Ok(self.shared.store.sync()?)
-        });
+        let ino = Ino(ino.0);
+        self.save(ino, |_| Effort::Long, move |fs| fs.fsync(ino, handle.0), sync, reply);
     }
 
     fn release(
         &self, _: &Request, ino: INodeNo, handle: FileHandle, _: OpenFlags, _: Option<LockOwner>,
         _: bool, reply: ReplyEmpty,
     ) {
-        self.reply_done(reply, |fs| fs.release(Ino(ino.0), handle.0));
+        let (ino, reply) = (Ino(ino.0), |result| reply_empty(reply, result));
+        if handle.0 == READ_ONLY {
+            return self.shared.read(|fs| fs.close(ino), reply);
+        }
+        let release = move |fs: &mut Changer<'_>| fs.release(ino, handle.0);
+        self.shared.change(Lane::Inode(ino), |fs| fs.announce_release(ino), release, reply);
     }
 
     fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
@@ -354,10 +408,10 @@ impl Filesystem for Fuse {
     fn readdirplus(
         &self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, mut reply: ReplyDirectoryPlus,
     ) {
-        let listed = self.shared.with(|fs| fs.list(Ino(ino.0), offset, |position, name, attr| {
-            let attr = self.attr(attr);
+        let listed = self.shared.fs().list(Ino(ino.0), offset, |position, name, attr| {
+            let attr = self.owner.attr(attr);
             reply.add(attr.ino, position, name, &TTL, &attr, GENERATION)
-        }));
+        });
         match listed {
             Ok(()) => reply.ok(),
             Err(error) => reply.error(error.into()),
@@ -365,7 +419,8 @@ impl Filesystem for Fuse {
     }
 
     fn fsyncdir(&self, _: &Request, _: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
-        reply_empty(reply, self.shared.store.sync().map_err(Error::from));
+        let shared = self.shared.clone();
+        self.shared.pool.run(move || reply_empty(reply, sync(&shared)));
     }
 
     fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {

@@ -17,7 +17,7 @@ use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, ResolveFlags, Timespec, 
 use rustix::process::{Signal, set_parent_process_death_signal};
 use signal_hook::iterator::Signals;
 
-use super::fs::{Echo, Kind};
+use super::fs::{EventKind, WatchEvent};
 use super::intent::Place;
 use super::system;
 use crate::store::Body;
@@ -54,8 +54,8 @@ impl Drop for Guardian {
 
 impl Line {
     /// Has the guardian repeat a change on the mount with this connection number. Says if it could.
-    pub fn repeat(&mut self, connection: u32, echo: &Echo) -> io::Result<bool> {
-        let mut line = serde_json::to_vec(&(connection, echo))?;
+    pub fn repeat(&mut self, connection: u32, event: &WatchEvent) -> io::Result<bool> {
+        let mut line = serde_json::to_vec(&(connection, event))?;
         line.push(b'\n');
         self.0.write_all(&line)?;
         let mut outcome = [0];
@@ -76,14 +76,14 @@ pub fn guard(dir: &Path) -> io::Result<()> {
             .spawn(|| signals.forever().next().map_or(Ok(()), |_| system::detach(&place.path())));
         for order in BufReader::new(&line).lines().map_while(Result::ok) {
             let done = serde_json::from_str(&order)
-                .is_ok_and(|(mount, echo)| repeat(&place.path(), mount, &echo).is_ok());
+                .is_ok_and(|(mount, event)| repeat(&place.path(), mount, &event).is_ok());
             _ = (&line).write_all(&[done.into()]);
         }
         cleaner.join().unwrap_or(Ok(()))
     })
 }
 
-fn repeat(dir: &Path, connection: u32, echo: &Echo) -> io::Result<()> {
+fn repeat(dir: &Path, connection: u32, event: &WatchEvent) -> io::Result<()> {
     // Held only for now, or the mount would be busy.
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
     let root = fs::open(dir, flags, Mode::empty())?;
@@ -97,20 +97,20 @@ fn repeat(dir: &Path, connection: u32, echo: &Echo) -> io::Result<()> {
     if (found.stx_dev_major, found.stx_dev_minor) != (0, connection) {
         return Err(io::ErrorKind::NotConnected.into());
     }
-    let (folder, name) = echo.path.split();
+    let (folder, name) = event.path.split();
     let within = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV;
     let folder = fs::openat2(root, format!("./{folder}"), flags, Mode::empty(), within)?;
     let time = |tv_nsec| Timespec { tv_sec: 0, tv_nsec };
-    Ok(match (echo.kind, echo.entry.body) {
-        (Kind::Create, Body::Folder) => fs::mkdirat(folder, name, Mode::empty()),
-        (Kind::Create, Body::File(_)) => {
+    Ok(match (event.kind, event.entry.body) {
+        (EventKind::Create, Body::Folder) => fs::mkdirat(folder, name, Mode::empty()),
+        (EventKind::Create, Body::File(_)) => {
             fs::mknodat(folder, name, FileType::RegularFile, Mode::empty(), 0)
         }
-        (Kind::Create, Body::Link(_)) => fs::symlinkat(name, folder, name),
-        (Kind::Delete, Body::Folder) => fs::unlinkat(folder, name, AtFlags::REMOVEDIR),
-        (Kind::Delete, _) => fs::unlinkat(folder, name, AtFlags::empty()),
+        (EventKind::Create, Body::Link(_)) => fs::symlinkat(name, folder, name),
+        (EventKind::Delete, Body::Folder) => fs::unlinkat(folder, name, AtFlags::REMOVEDIR),
+        (EventKind::Delete, _) => fs::unlinkat(folder, name, AtFlags::empty()),
         // Setting only this time counts as a change of content.
-        (Kind::Change, _) => {
+        (EventKind::Change, _) => {
             let times = Timestamps {
                 last_access: time(fs::UTIME_OMIT),
                 last_modification: time(fs::UTIME_NOW),

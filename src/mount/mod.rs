@@ -8,6 +8,7 @@ mod fs;
 mod fuse;
 mod guardian;
 mod intent;
+mod lanes;
 mod refusal;
 mod shared;
 mod system;
@@ -85,8 +86,10 @@ impl Mount {
         });
         let chores = shared.clone();
         thread::spawn(move || chores.run_chores());
-        let (echoes, connection) = (shared.clone(), system::connection(dir));
-        thread::spawn(move || connection.map(|connection| echoes.run_echoes(line, connection)));
+        let (events, connection) = (shared.clone(), system::connection(dir));
+        thread::spawn(move || {
+            connection.map(|connection| events.run_watch_events(line, connection))
+        });
         Ok(Self { place, shared, _guardian: guardian })
     }
 
@@ -94,7 +97,7 @@ impl Mount {
     pub fn unmount(&self) -> anyhow::Result<()> {
         self.shared.refresh();
         let path = self.place.path();
-        let (dir, _echoing) = (path.display(), self.shared.echoing.lock());
+        let (dir, _guardian_is_out) = (path.display(), self.shared.guardian_inside.lock());
         match system::unmount(&path) {
             Err(error) if error.kind() == io::ErrorKind::ResourceBusy => bail!(
                 "{dir} is busy: a program has a file open in it, or is working in it\n\
@@ -108,12 +111,12 @@ impl Mount {
 impl Drop for Mount {
     fn drop(&mut self) {
         self.shared.refresh();
-        self.shared.with(fs::Fs::stop);
+        self.shared.change_alone(|fs| fs.stop());
         if let Err(error) = system::detach(&self.place.path()) {
             log::error!("cannot unmount: {error}");
         }
         self.shared.alarm.stop();
-        self.shared.echo_alarm.stop();
-        _ = self.shared.with(|fs| fs.expire(|_, _| true));
+        self.shared.watch_alarm.stop();
+        _ = self.shared.change_alone(|fs| fs.delete_hidden(|_, _| true));
     }
 }

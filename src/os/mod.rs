@@ -2,6 +2,7 @@
 
 pub mod alarm;
 pub mod places;
+pub mod pool;
 pub mod program;
 pub mod socket;
 pub mod spin;

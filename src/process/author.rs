@@ -73,6 +73,12 @@ pub fn own_agent() -> Option<&'static str> {
 }
 
 impl Author {
+    /// The user who runs the daemon, for doors that cannot see which program wrote.
+    pub fn user(via: Via) -> Self {
+        let uid = || format!("uid {}", rustix::process::getuid().as_raw());
+        Self::new(&std::env::var("USER").unwrap_or_else(|_| uid()), via)
+    }
+
     /// git keeps its name whoever runs it: it writes what others committed, and pins wait for it.
     pub fn on_mount(thread: u32) -> Self {
         let writer = Identity::of(thread);

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::journal;
-use crate::store::{Commit, Entry, MemPath, Result, Store, Subscriber, Tree, Via, View};
+use crate::store::{Committed, Entry, MemPath, Result, Store, Subscriber, View};
 use index::Index;
 
 pub const DEFAULT_LIMIT: usize = 10;
@@ -68,7 +68,7 @@ impl Search {
             index: Mutex::default(),
             stale: Mutex::default(),
         });
-        store.subscribe(&search);
+        store.subscribers.add(&search);
         search
     }
 
@@ -76,16 +76,17 @@ impl Search {
     fn text(&self, path: &MemPath, failure: &mut Option<crate::store::Error>) -> Option<String> {
         let entry = self.store.tree().get(path).filter(|entry| !entry.scratch);
         let content = entry.as_ref().and_then(Entry::file)?;
-        let bytes = match (content.size <= MAX_TEXT).then(|| self.store.read_uncached(content)) {
-            Some(Ok(bytes)) => bytes,
-            Some(Err(crate::store::Error::Journal(journal::Error::Damaged(_)))) | None => {
-                Vec::new()
-            }
-            Some(Err(error)) => {
-                *failure = Some(error);
-                Vec::new()
-            }
-        };
+        let bytes =
+            match (content.size <= MAX_TEXT).then(|| self.store.contents.read_uncached(content)) {
+                Some(Ok(bytes)) => bytes,
+                Some(Err(crate::store::Error::Journal(journal::Error::Damaged(_)))) | None => {
+                    Vec::new()
+                }
+                Some(Err(error)) => {
+                    *failure = Some(error);
+                    Vec::new()
+                }
+            };
         Some(String::from_utf8(bytes).unwrap_or_default())
     }
 
@@ -142,13 +143,9 @@ fn quote(text: &str, indexes: &[usize]) -> Vec<(usize, String)> {
 }
 
 impl Subscriber for Search {
-    fn door(&self) -> Via {
-        Via::Tool
-    }
-
-    fn committed(&self, commit: &Arc<Commit>, _: bool, _: &Tree) {
+    fn committed(&self, committed: &Committed) {
         if let Some(stale) = &mut *self.stale.lock() {
-            let steps = commit.record.steps.iter().filter(|step| step.is_version());
+            let steps = committed.record.steps.iter().filter(|step| step.is_version());
             stale.extend(steps.map(|step| step.path.clone()));
         }
     }

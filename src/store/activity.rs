@@ -9,11 +9,12 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
-use super::codec::note_write;
 use super::history::headlines;
 use super::record::Erasure;
-use super::{Author, ChangeNo, Commit, MemPath, Result, Step, Store, Time, Via};
+use super::shelf::{Shelf, note_write};
+use super::{Author, ChangeNo, MemPath, Record, Result, Step, Time, Via};
 use crate::journal::Key;
+use crate::os::alarm::Alarm;
 
 /// The commands whose folded records are not a save.
 pub const DELETE: &str = "delete";
@@ -28,6 +29,7 @@ const MAX_PATH_CHARS: usize = 1024;
 const OPEN_DELETES: usize = 16;
 /// Lets the several steps of an editor's save become one event before anyone follows it.
 const SAVE_PAUSE: Duration = Duration::from_millis(50);
+const SAVE_DELAY: Duration = Duration::from_secs(1);
 
 /// The order of the fields is part of the store's format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,8 +67,8 @@ impl Event {
         }
     }
 
-    /// Nothing for a commit that changed no memory.
-    fn of(Commit { change, record }: &Commit) -> Option<Self> {
+    /// Nothing for a record that changed no memory.
+    fn of(record: &Record) -> Option<Self> {
         let saves = !record.folds.is_empty() && ![DELETE, PUT_BACK].contains(&&*record.command);
         let is_left = |step: &Step| saves && step.after.is_none() && step.path.looks_temporary();
         let steps = record.steps.iter().filter(|step| step.is_version() && !is_left(step));
@@ -82,7 +84,7 @@ impl Event {
             host: record.host.clone(),
             from: from.filter(|_| !saves).map(MemPath::to_string),
             others: named.len().saturating_sub(1),
-            change: Some(*change),
+            change: Some(record.change),
             conflict: !record.conflicts.is_empty(),
             ..Self::new(
                 &record.author,
@@ -108,8 +110,10 @@ impl Event {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Activity {
+pub struct Activity {
+    shelf: Shelf,
+    /// Rings when it is time to save.
+    pub(super) alarm: Alarm,
     /// Held while saving, so that an older state never overwrites a newer one.
     saving: Mutex<()>,
     log: Mutex<Log>,
@@ -160,8 +164,8 @@ impl Log {
         parts
     }
 
-    /// Has `event` name all that `commit` and its `earlier` parts deleted, a folder as one path.
-    fn sum_deletes(&mut self, event: &mut Event, earlier: &[Event], commit: &Commit) {
+    /// Has `event` name all that `record` and its `earlier` parts deleted, a folder as one path.
+    fn sum_deletes(&mut self, event: &mut Event, earlier: &[Event], record: &Record) {
         let mut paths = BTreeSet::new();
         for part in earlier {
             let own = || MemPath::from_relative(MemPath::strip_root(&part.path)?).ok();
@@ -171,14 +175,14 @@ impl Log {
                 None => paths.extend(own()),
             }
         }
-        for Step { path, .. } in commit.record.steps.iter().filter(|step| step.is_version()) {
+        for Step { path, .. } in record.steps.iter().filter(|step| step.is_version()) {
             paths.extract_if(path.inside(), |_| true).for_each(drop);
             paths.insert(path.clone());
         }
         if let Some(first) = paths.first() {
             (event.path, event.others) = (first.to_string(), paths.len() - 1);
         }
-        self.deleted.insert(commit.change, paths);
+        self.deleted.insert(record.change, paths);
         if self.deleted.len() > OPEN_DELETES {
             self.deleted.pop_first();
         }
@@ -186,21 +190,24 @@ impl Log {
 }
 
 impl Activity {
-    pub fn committed(&self, commit: &Commit) {
+    pub(super) fn committed(&self, record: &Record) {
+        // Before the lock, which every read takes: a large record takes long.
+        let event = Event::of(record);
         let mut log = self.log.lock();
-        if commit.change <= log.mark.change {
+        if record.change <= log.mark.change {
             return;
         }
-        log.mark.change = commit.change;
-        let earlier = log.take(&commit.record.folds);
+        log.mark.change = record.change;
+        let earlier = log.take(&record.folds);
         let conflict = earlier.iter().any(|event| event.conflict);
-        if let Some(mut event) = Event::of(commit).or_else(|| earlier.first().cloned()) {
-            (event.change, event.conflict) = (Some(commit.change), event.conflict || conflict);
-            if commit.record.command == DELETE && !earlier.is_empty() {
-                log.sum_deletes(&mut event, &earlier, commit);
+        if let Some(mut event) = event.or_else(|| earlier.first().cloned()) {
+            (event.change, event.conflict) = (Some(record.change), event.conflict || conflict);
+            if record.command == DELETE && !earlier.is_empty() {
+                log.sum_deletes(&mut event, &earlier, record);
             }
             log.push(event);
             self.grown.notify_all();
+            self.alarm.set(SAVE_DELAY);
         }
     }
 }
@@ -209,61 +216,68 @@ fn chunk_name(chunk: u64) -> String {
     format!("activity-{}@", chunk % CHUNKS)
 }
 
-impl Store {
-    /// Logs an operation that made no commit.
+impl Activity {
+    /// Logs an operation that made no record.
     pub fn log(&self, event: Event) {
-        self.activity.log.lock().push(event);
-        self.activity.grown.notify_all();
-        self.tidy_soon();
+        self.log.lock().push(event);
+        self.grown.notify_all();
+        self.alarm.set(SAVE_DELAY);
     }
 
     /// The events after `serial`, oldest first, and the serial to go on from.
     pub fn events_after(&self, serial: u64) -> (Vec<Event>, u64) {
-        let log = self.activity.log.lock();
+        let log = self.log.lock();
         let first = log.events.partition_point(|event| event.serial <= serial);
         (log.events.range(first..).cloned().collect(), log.mark.serial)
     }
 
     /// Sleeps until something has happened after `serial`.
     pub fn wait_for_events(&self, serial: u64) {
-        let mut log = self.activity.log.lock();
-        self.activity.grown.wait_while(&mut log, |log| log.mark.serial <= serial);
+        let mut log = self.log.lock();
+        self.grown.wait_while(&mut log, |log| log.mark.serial <= serial);
         let saving = log.events.back().is_some_and(|event| event.author.via == Via::Mount);
         drop(log);
         std::thread::sleep(if saving { SAVE_PAUSE } else { Duration::ZERO });
     }
 
-    pub fn clear_log(&self) -> Result<()> {
-        let mut log = self.activity.log.lock();
+    pub fn clear(&self) -> Result<()> {
+        let mut log = self.log.lock();
         let chunks = Vec::from_iter(log.events.drain(..).map(|event| event.serial / PER_CHUNK));
         log.unsaved.extend(chunks);
         drop(log);
-        self.save_activity()?;
-        self.sync()
+        self.save()
     }
 
-    /// Loads the log, and adds the changes up to the tree's that it missed.
-    pub(super) fn load_activity(&self) -> Result<()> {
-        let mark = self.note::<Mark>(NOTE)?;
-        let head = self.tree().head();
-        let mark = mark.unwrap_or(Mark { serial: 0, change: head });
+    /// Loads the log, and adds the changes up to `head` that it missed.
+    pub(super) fn load(shelf: &Shelf, head: ChangeNo) -> Result<Self> {
+        let mark = shelf.note(NOTE)?.unwrap_or(Mark { serial: 0, change: head });
         let mut events = Vec::new();
         for chunk in 0..CHUNKS {
-            events.extend(self.note::<Vec<Event>>(&chunk_name(chunk))?.unwrap_or_default());
+            events.extend(shelf.note::<Vec<Event>>(&chunk_name(chunk))?.unwrap_or_default());
         }
         events.sort_by_key(|event| event.serial);
-        *self.activity.log.lock() =
-            Log { events: events.into(), mark, newest: mark.change, ..Log::default() };
+        let activity = Self {
+            shelf: shelf.clone(),
+            alarm: Alarm::default(),
+            saving: Mutex::default(),
+            log: Mutex::new(Log {
+                events: events.into(),
+                mark,
+                newest: mark.change,
+                ..Log::default()
+            }),
+            grown: Condvar::new(),
+        };
         let first = mark.change.0.max(head.0.saturating_sub(PER_CHUNK * CHUNKS)) + 1;
         // One that was pruned or is damaged must not keep the store from opening.
-        let missed = (first..=head.0).filter_map(|change| self.commit_at(ChangeNo(change)).ok());
-        missed.for_each(|commit| self.activity.committed(&commit));
-        Ok(())
+        let missed = (first..=head.0).filter_map(|change| shelf.record(ChangeNo(change)).ok());
+        missed.for_each(|record| activity.committed(&record));
+        Ok(activity)
     }
 
-    pub(super) fn save_activity(&self) -> Result<()> {
-        let _saving = self.activity.saving.lock();
-        let mut log = self.activity.log.lock();
+    pub(super) fn save(&self) -> Result<()> {
+        let _saving = self.saving.lock();
+        let mut log = self.log.lock();
         let unsaved = std::mem::take(&mut log.unsaved);
         if unsaved.is_empty() {
             return Ok(());
@@ -281,9 +295,6 @@ impl Store {
             });
         }
         drop(log);
-        Ok(self
-            .journal
-            .write(writes)
-            .inspect_err(|_| self.activity.log.lock().unsaved.extend(unsaved))?)
+        self.shelf.write(writes).inspect_err(|_| self.log.lock().unsaved.extend(unsaved))
     }
 }

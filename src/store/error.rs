@@ -60,7 +60,7 @@ impl Error {
             Self::Closed => "stopping",
             Self::Journal(journal::Error::Full) => "disk full",
             Self::Journal(journal::Error::Damaged(_)) => "store damaged",
-            Self::Journal(journal::Error::Away(_)) => "server away",
+            Self::Journal(journal::Error::Away { .. }) => "server away",
             Self::Journal(journal::Error::Unsure(_)) => "fate unknown",
             Self::Journal(_) => "storage failed",
         }

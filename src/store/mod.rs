@@ -1,21 +1,21 @@
 //! The store is the tree, its rules and its history. It knows nothing of FUSE, sockets or files.
-//! It changes in one way, [`Store::transact`], and announces each commit to its subscribers.
+//! It changes in one way, by a transaction, and announces each record to its subscribers.
 
+mod accesses;
 mod activity;
-mod codec;
+mod commit;
 mod contents;
-mod copy;
 mod entry;
 mod error;
 mod fence;
 mod history;
-mod hosts;
-mod listing;
 mod merge;
 mod path;
 mod pins;
 mod record;
-mod snapshot;
+mod saves;
+mod shelf;
+mod subscribers;
 mod temporary;
 #[cfg(test)]
 pub mod tests;
@@ -23,49 +23,42 @@ mod tree;
 mod txn;
 mod union;
 mod upkeep;
-mod writer;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use parking_lot::RwLock;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::journal::Journal;
 pub use crate::journal::{BlobId, ChangeNo};
+use crate::journal::{Journal, Key};
+use accesses::Accesses;
+pub use accesses::Item;
+use activity::Activity;
 pub use activity::{DELETE, Event, PUT_BACK};
+pub use commit::{Done, Writer};
+use contents::Contents;
+pub use contents::Held;
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
 pub use fence::{Fences, fence};
-pub use history::{Diff, Mark, Past, Redaction, Report, Version, fingerprint};
-pub use listing::Item;
+pub use history::{Change, Diff, History, Mark, fingerprint};
 pub use merge::{Merged, merge};
 pub use path::{FOLDER_ICON, MemPath, PathError};
 pub use pins::GIT;
-use record::Erasure;
-pub use record::{Author, Commit, Record, Step, Via, step_at};
+pub use record::{Author, Record, Step, Via, step_at};
+pub use saves::{OpenSaves, Removal, SAVE_SPAN};
+use shelf::Shelf;
+use subscribers::Subscribers;
+pub use subscribers::{Committed, Origin, Subscriber};
 pub use tree::{Tree, View};
 pub use txn::Txn;
 pub use union::{has_words, overrule, union};
-pub use writer::Done;
-use writer::Writer;
+pub use upkeep::{Redaction, Report};
 
 pub type Bytes = Arc<[u8]>;
 
 pub const MAX_FILE: u64 = 64 << 20;
-
-/// How a door keeps its side of the world in step with the store.
-pub trait Subscriber: Send + Sync {
-    fn door(&self) -> Via;
-
-    /// Called for each commit, in order, with the store locked: only take note of it. `own` says
-    /// that it came through this door, on this host.
-    fn committed(&self, commit: &Arc<Commit>, own: bool, tree: &Tree);
-
-    /// Commits what has happened outside but is not in the store yet. No lock is held.
-    fn refresh(&self) {}
-
-    /// Returns once the commits so far can be seen through this door. No lock is held.
-    fn settle(&self) {}
-}
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -80,94 +73,93 @@ impl Default for Options {
     }
 }
 
-/// Locks are taken in the order of these fields.
+/// Joins the parts. Each keeps its own state, behind locks that no other part sees.
 pub struct Store {
+    pub contents: Contents,
+    pub activity: Activity,
+    pub accesses: Accesses,
+    pub subscribers: Subscribers,
     options: Options,
+    /// Locked only to copy or swap the pointer.
+    tree: RwLock<Arc<Tree>>,
+    queue: commit::Queue,
+    health: commit::Health,
+    index: history::Index,
     upkeep: upkeep::Upkeep,
-    /// Held for a whole transaction. Readers of the tree do not wait for the journal.
-    writer: Mutex<Writer>,
-    tree: RwLock<Tree>,
-    index: Mutex<history::Index>,
-    subscribers: RwLock<Vec<Weak<dyn Subscriber>>>,
-    temporaries: Mutex<temporary::Temporaries>,
-    activity: activity::Activity,
-    accesses: listing::Accesses,
-    cache: Mutex<contents::Cache>,
+    shelf: Shelf,
     journal: Arc<dyn Journal>,
 }
 
 impl Store {
     pub fn open(journal: Arc<dyn Journal>, options: Options) -> Result<Arc<Self>> {
-        let store = Arc::new(Self {
-            options,
-            upkeep: upkeep::Upkeep::default(),
-            writer: Mutex::default(),
-            tree: RwLock::new(Tree::new(ChangeNo(0), [])),
-            index: Mutex::default(),
-            subscribers: RwLock::default(),
-            temporaries: Mutex::default(),
-            activity: activity::Activity::default(),
-            accesses: listing::Accesses::default(),
-            cache: Mutex::new(contents::Cache::new()),
-            journal,
-        });
-        *store.tree.write() = store.snapshot()?;
-        store.load_activity()?;
-        let head = store.tree().head();
-        store.scan(head, |commit| {
-            store.publish(commit, None);
+        let shelf = Shelf::new(journal.clone());
+        let mut tree = upkeep::snapshot::load(&shelf)?;
+        let (activity, upkeep) = (Activity::load(&shelf, tree.head())?, upkeep::Upkeep::default());
+        shelf.scan(tree.head(), |record| {
+            tree.apply(&record);
+            activity.committed(&record);
+            upkeep.committed(&record);
             Ok(())
         })?;
-        store.load_accesses()?;
-        store.start_upkeep();
+        let store = Arc::new(Self {
+            contents: Contents::new(journal.clone()),
+            activity,
+            accesses: Accesses::load(&shelf)?,
+            subscribers: Subscribers::default(),
+            options,
+            tree: RwLock::new(Arc::new(tree)),
+            queue: commit::Queue::default(),
+            health: commit::Health::default(),
+            index: history::Index::default(),
+            upkeep,
+            shelf,
+            journal,
+        });
         store.start_following();
+        store.start_upkeep();
         Ok(store)
     }
 
-    /// The committed tree. Commits wait while the guard is held, so take it once and briefly.
-    pub fn tree(&self) -> RwLockReadGuard<'_, Tree> {
-        self.tree.read()
+    /// The newest committed tree. It never changes, and holding it makes nobody wait.
+    pub fn tree(&self) -> Arc<Tree> {
+        self.tree.read().clone()
     }
 
-    pub fn subscribe(&self, subscriber: &Arc<impl Subscriber + 'static>) {
-        self.subscribers.write().push(Arc::downgrade(subscriber) as _);
+    /// The history up to now.
+    pub fn history(&self) -> Result<History<'_>> {
+        History::new(&self.shelf, &self.contents, &self.index)
     }
 
-    fn subscribers(&self) -> Vec<Arc<dyn Subscriber>> {
-        self.subscribers.read().iter().filter_map(Weak::upgrade).collect()
+    /// What `path` held as of `change`, if need be under a former name.
+    pub fn entry_as_of(&self, path: &MemPath, change: ChangeNo) -> Result<Option<Entry>> {
+        let tree = self.tree();
+        Ok(self.history()?.as_of(&tree, path, change)?.remove(path))
     }
 
-    /// `door` is the one of this daemon that made the commit.
-    fn publish(&self, commit: Commit, door: Option<Via>) {
-        let commit = Arc::new(commit);
-        self.upkeep.committed(&commit);
-        if let Some(erasure) = &commit.record.erases {
-            *self.cache.lock() = contents::Cache::new();
-            if *erasure == Erasure::Prune {
-                *self.index.lock() = history::Index::default();
-            }
-        }
-        let mut tree = self.tree.write();
-        tree.apply(&commit);
-        self.temporaries.lock().committed(&commit);
-        self.accesses.committed(&commit);
-        self.activity.committed(&commit);
-        for subscriber in self.subscribers() {
-            subscriber.committed(&commit, door == Some(subscriber.door()), &tree);
-        }
+    /// Calls `visit` for each record after `change`, in order, and returns the last number.
+    pub fn scan(
+        &self,
+        change: ChangeNo,
+        visit: impl FnMut(Record) -> Result<()>,
+    ) -> Result<ChangeNo> {
+        self.shelf.scan(change, visit)
     }
 
-    /// Call before a command, so that it sees what was just saved through another door.
-    pub fn refresh(&self) {
-        self.subscribers().iter().for_each(|subscriber| subscriber.refresh());
+    /// State that a door keeps beside the changes, protected like them.
+    pub fn note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        self.shelf.note(name)
     }
 
-    /// Waits until every door but `own` shows the commits so far.
-    pub fn settle(&self, own: Via) {
-        for subscriber in self.subscribers() {
-            if subscriber.door() != own {
-                subscriber.settle();
-            }
-        }
+    /// In a store that several hosts share, only this one gets the note.
+    pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.shelf.set_note(name, value).map(|()| self.upkeep.sync_soon())
+    }
+
+    pub fn note_names(&self) -> Result<Vec<String>> {
+        self.shelf.note_names()
+    }
+
+    pub fn remove_note(&self, name: &str) -> Result<()> {
+        Ok(self.journal.write(vec![(Key::note(name), None)])?)
     }
 }

@@ -2,6 +2,7 @@
 //! out, and what it puts back is the same memory, whatever its text.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ pub const GIT: &str = "git";
 
 /// The paths whose pinned memory git may have removed. Every host works them out from the records.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct WaitingPins(BTreeSet<MemPath>);
+pub(super) struct WaitingPins(Arc<BTreeSet<MemPath>>);
 
 /// The plain files do not tell who changed them.
 fn may_be_git(author: &Author) -> bool {
@@ -24,14 +25,20 @@ impl WaitingPins {
     pub fn apply(&mut self, record: &Record) {
         for step in &record.steps {
             if step.after.is_some_and(|entry| entry.is_memory()) {
-                self.0.remove(&step.path);
+                self.remove(&step.path);
             } else if step.before.is_some_and(|entry| entry.pinned) && may_be_git(&record.author) {
-                self.0.insert(step.path.clone());
+                Arc::make_mut(&mut self.0).insert(step.path.clone());
             }
         }
         // A renamed memory has taken its pin along.
         for from in record.steps.iter().filter_map(|step| step.from.as_ref()) {
-            self.0.remove(from);
+            self.remove(from);
+        }
+    }
+
+    fn remove(&mut self, path: &MemPath) {
+        if self.0.contains(path) {
+            Arc::make_mut(&mut self.0).remove(path);
         }
     }
 

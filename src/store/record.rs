@@ -1,15 +1,16 @@
 //! What the journal keeps of one transaction. The order of fields and variants is part of the
 //! store's format.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ChangeNo, Entry, MemPath, Time};
+use super::{ChangeNo, Content, Entry, MemPath, Time};
 
 const MAX_ACTOR_CHARS: usize = 100;
 
-/// The door that a change came through.
+/// The door that a change came through, as its record tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Via {
@@ -46,12 +47,6 @@ impl Author {
     pub fn new(actor: &str, via: Via) -> Self {
         Self { actor: actor.chars().take(MAX_ACTOR_CHARS).collect(), via, worktree: None }
     }
-
-    /// The user who runs the daemon, for doors that cannot see which program wrote.
-    pub fn user(via: Via) -> Self {
-        let uid = || format!("uid {}", rustix::process::getuid().as_raw());
-        Self::new(&std::env::var("USER").unwrap_or_else(|_| uid()), via)
-    }
 }
 
 /// One path's part of a change. It holds both sides, so history can be read from either end.
@@ -72,6 +67,10 @@ impl Step {
         self
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = Entry> + use<> {
+        [self.before, self.after].into_iter().flatten()
+    }
+
     /// Whether the path names another inode afterwards.
     pub fn relinks(&self) -> bool {
         self.before.map(|entry| entry.ino) != self.after.map(|entry| entry.ino)
@@ -86,6 +85,9 @@ impl Step {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
+    /// Its place in the journal, which is not among its bytes.
+    #[serde(skip)]
+    pub change: ChangeNo,
     pub time: Time,
     pub author: Author,
     /// The machine that made the change, in a store that several share.
@@ -99,6 +101,27 @@ pub struct Record {
     pub erases: Option<Erasure>,
     /// Sorted by path, one for each.
     pub steps: Vec<Step>,
+    /// How many bytes of its [`Record::arriving`] contents were stored already. It follows the
+    /// worktree, and format 1 lacks it.
+    #[serde(skip)]
+    pub reused: Option<u64>,
+}
+
+impl Record {
+    /// The contents that it brings into the memories.
+    pub fn arriving(&self) -> HashSet<Content> {
+        &self.contents(|step| step.after) - &self.contents(|step| step.before)
+    }
+
+    /// The contents that it takes out of the memories.
+    pub fn leaving(&self) -> HashSet<Content> {
+        &self.contents(|step| step.before) - &self.contents(|step| step.after)
+    }
+
+    fn contents(&self, side: fn(&Step) -> Option<Entry>) -> HashSet<Content> {
+        let memories = self.steps.iter().filter_map(side).filter(|entry| !entry.scratch);
+        memories.filter_map(|entry| entry.content()).collect()
+    }
 }
 
 /// What a record removed from the journal for good.
@@ -106,13 +129,6 @@ pub struct Record {
 pub enum Erasure {
     Redact(MemPath),
     Prune,
-}
-
-/// A record, and its place in the journal.
-#[derive(Clone, Debug)]
-pub struct Commit {
-    pub change: ChangeNo,
-    pub record: Record,
 }
 
 /// The step for `path` among steps sorted by path.

@@ -3,29 +3,35 @@
 //! Such a file is a memory like any other, so that one which stays is safe. The rename folds its
 //! records into the save, which takes the name out of the history and the log.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{ChangeNo, Commit, MemPath, Step, Time, Txn};
+use imbl::{OrdMap, OrdSet};
+
+use super::{ChangeNo, MemPath, Record, Step, Time};
 
 /// How long a save may take, if its temporary name does not tell which file it is for.
 const NAMELESS_SPAN: Duration = Duration::from_secs(60);
 
 /// The files that programs have made under temporary names, and nobody else has touched.
-#[derive(Default)]
-pub(super) struct Temporaries(HashMap<MemPath, Temporary>);
+#[derive(Clone, Default)]
+pub(super) struct Temporaries(OrdMap<MemPath, Temporary>);
 
+#[derive(Clone)]
 struct Temporary {
     created: Time,
-    records: BTreeSet<ChangeNo>,
+    records: OrdSet<ChangeNo>,
 }
 
 impl Temporaries {
-    pub fn committed(&mut self, Commit { change, record }: &Commit) {
+    pub fn apply(&mut self, record: &Record) {
+        let change = record.change;
         // A record is folded only once, and the plain files can put several saves into one.
-        for Temporary { records, .. } in self.0.values_mut().filter(|_| !record.folds.is_empty()) {
-            if record.folds.iter().filter(|earlier| records.remove(earlier)).count() > 0 {
-                records.insert(*change);
+        let all = (!record.folds.is_empty()).then(|| self.0.clone());
+        for (path, mut temporary) in all.into_iter().flatten() {
+            if record.folds.iter().filter_map(|it| temporary.records.remove(it)).count() > 0 {
+                temporary.records.insert(change);
+                self.0.insert(path, temporary);
             }
         }
         for step in &record.steps {
@@ -33,9 +39,9 @@ impl Temporaries {
             if !is_file || !record.author.via.is_by_file() || step.from.is_some() {
                 self.0.remove(&step.path);
             } else if let Some(temporary) = self.0.get_mut(&step.path) {
-                temporary.records.insert(*change);
+                temporary.records.insert(change);
             } else if step.before.is_none() && step.path.looks_temporary() {
-                let temporary = Temporary { created: record.time, records: [*change].into() };
+                let temporary = Temporary { created: record.time, records: OrdSet::unit(change) };
                 self.0.insert(step.path.clone(), temporary);
             }
         }
@@ -49,12 +55,12 @@ fn is_named_after(temporary: &MemPath, target: &MemPath) -> bool {
     names.iter().any(|it| it.strip_prefix(target.name()).is_some_and(|it| it.starts_with('.')))
 }
 
-impl Txn<'_> {
-    /// Folds the records of each temporary file that this transaction gives its real name.
-    pub(super) fn fold_temporaries(&mut self) {
-        let (temporaries, steps) = (self.store.temporaries.lock(), &self.staged.steps);
+impl Temporaries {
+    /// The records of each temporary file that these steps give its real name.
+    pub fn folded_by(&self, steps: &BTreeMap<MemPath, Step>) -> Vec<ChangeNo> {
+        let mut folded = Vec::new();
         for gone in steps.values().filter(|step| step.after.is_none()) {
-            let Some(temporary) = temporaries.0.get(&gone.path) else { continue };
+            let Some(temporary) = self.0.get(&gone.path) else { continue };
             let is_young = temporary.created > Time::ago(NAMELESS_SPAN);
             // On the plain files, a rename over a file shows only as a delete and an edit.
             let takes_over = |step: &Step| {
@@ -70,8 +76,9 @@ impl Txn<'_> {
                 }
             };
             if steps.values().any(takes_over) {
-                self.staged.folds.extend(&temporary.records);
+                folded.extend(&temporary.records);
             }
         }
+        folded
     }
 }

@@ -1,10 +1,15 @@
 //! The present state of every path, in RAM. Contents stay in the journal.
+//!
+//! A copy costs next to nothing, and shares all that stays the same. That makes it a snapshot.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use imbl::{HashMap, OrdMap, OrdSet};
 
 use super::pins::WaitingPins;
 use super::record::step_at;
-use super::{Body, ChangeNo, Commit, Entry, Ino, MemPath, Step, Time};
+use super::temporary::Temporaries;
+use super::{Body, ChangeNo, Entry, Ino, MemPath, Record, Step, Time};
 
 /// Reading a tree: the committed one, or the one that a transaction is making.
 pub trait View {
@@ -52,13 +57,15 @@ pub struct Totals {
     pub bytes: u64,
 }
 
+#[derive(Clone)]
 pub struct Tree {
     head: ChangeNo,
     root: Entry,
-    folders: HashMap<MemPath, BTreeMap<Box<str>, Box<Entry>>>,
+    folders: HashMap<MemPath, OrdMap<Arc<str>, Arc<Entry>>>,
     totals: Totals,
-    pinned: BTreeSet<MemPath>,
+    pinned: OrdSet<MemPath>,
     pub(super) waiting_pins: WaitingPins,
+    pub(super) temporaries: Temporaries,
 }
 
 impl Tree {
@@ -67,10 +74,11 @@ impl Tree {
         let mut tree = Self {
             head,
             root: Entry { ino: Ino::ROOT, mode: 0o700, ..Entry::new(Body::Folder, Time(0)) },
-            folders: HashMap::from([(MemPath::root(), BTreeMap::new())]),
+            folders: HashMap::unit(MemPath::root(), OrdMap::new()),
             totals: Totals::default(),
-            pinned: BTreeSet::new(),
+            pinned: OrdSet::new(),
             waiting_pins: WaitingPins::default(),
+            temporaries: Temporaries::default(),
         };
         for (path, entry) in entries {
             tree.insert(&path, entry);
@@ -105,11 +113,10 @@ impl Tree {
             return Some(&mut self.root);
         }
         let (folder, name) = path.split();
-        Some(self.folders.get_mut(folder)?.get_mut(name)?)
+        self.folders.get_mut(folder)?.get_mut(name).map(Arc::make_mut)
     }
 
-    pub(super) fn apply(&mut self, commit: &Commit) {
-        let Commit { change, record } = commit;
+    pub(super) fn apply(&mut self, record: &Record) {
         for step in record.steps.iter().rev() {
             self.remove(step);
         }
@@ -126,19 +133,22 @@ impl Tree {
             }
         }
         self.waiting_pins.apply(record);
-        self.head = *change;
+        self.temporaries.apply(record);
+        self.head = record.change;
     }
 
     fn remove(&mut self, step: &Step) {
         let (folder, name) = step.path.split();
         let removed = self.folders.get_mut(folder).and_then(|f| f.remove(name));
         let Some(entry) = removed else { return };
-        if entry.is_memory() {
+        if entry.pinned {
             self.pinned.remove(&step.path);
+        }
+        if entry.is_memory() {
             self.totals.files -= 1;
             self.totals.bytes -= entry.size();
         }
-        if !step.after.is_some_and(|after| after.is_folder()) {
+        if entry.is_folder() && !step.after.is_some_and(|after| after.is_folder()) {
             self.folders.remove(&step.path);
         }
     }
@@ -150,7 +160,7 @@ impl Tree {
         }
         let (folder, name) = path.split();
         let Some(folder) = self.folders.get_mut(folder) else { return };
-        folder.insert(name.into(), Box::new(entry));
+        folder.insert(name.into(), Arc::new(entry));
         if entry.is_folder() {
             self.folders.entry(path.clone()).or_default();
         } else if !entry.scratch {

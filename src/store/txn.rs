@@ -1,18 +1,27 @@
 //! A transaction: changes staged over the tree, under the rules that keep it a tree.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use super::record::Erasure;
 use super::{
-    Body, Bytes, ChangeNo, Content, Entry, Error, Ino, MAX_FILE, MemPath, Result, Step, Store,
-    Time, Tree, View,
+    Body, Bytes, ChangeNo, Content, Entry, Error, History, Ino, MAX_FILE, MemPath, Origin, Result,
+    Step, Store, Time, Tree, View,
 };
 use crate::journal::{self, Write};
 
 pub struct Txn<'a> {
-    pub(super) store: &'a Store,
-    tree: &'a Tree,
+    store: &'a Store,
+    tree: Arc<Tree>,
+    reads: RefCell<Reads>,
     pub(super) staged: Staged,
+}
+
+/// What a transaction has looked at, and so what must be the same when it commits.
+pub(super) enum Reads {
+    Paths(HashSet<MemPath>),
+    Everything,
 }
 
 #[derive(Default)]
@@ -25,27 +34,54 @@ pub(super) struct Staged {
     pub erases: Option<Erasure>,
     /// What the erasure does to the journal.
     pub writes: Vec<Write>,
+    pub origin: Origin,
+    /// It makes a record even without steps, to store its contents anew.
+    pub repacks: bool,
 }
 
 impl Staged {
     pub fn is_empty(&self) -> bool {
-        self.erases.is_none() && self.steps.values().all(|step| step.before == step.after)
+        self.erases.is_none()
+            && !self.repacks
+            && self.steps.values().all(|step| step.before == step.after)
     }
 }
 
 impl<'a> Txn<'a> {
-    pub(super) fn new(store: &'a Store, tree: &'a Tree) -> Self {
+    pub(super) fn new(store: &'a Store) -> Self {
         let staged = Staged { time: Time::now(), ..Staged::default() };
-        Self { store, tree, staged }
+        let reads = RefCell::new(Reads::Paths(HashSet::new()));
+        Self { store, tree: store.tree(), reads, staged }
+    }
+
+    /// Starts from `tree` instead, for a door whose own state is of that one. Call this first.
+    pub fn start_from(&mut self, tree: Arc<Tree>) {
+        self.tree = tree;
+    }
+
+    pub(super) fn finish(self) -> (Arc<Tree>, Reads, Staged) {
+        (self.tree, self.reads.into_inner(), self.staged)
     }
 
     pub fn time(&self) -> Time {
         self.staged.time
     }
 
-    /// The tree before this transaction.
-    pub fn base(&self) -> &'a Tree {
-        self.tree
+    /// The tree before this transaction. Any other change then makes it start again.
+    pub fn base(&self) -> Arc<Tree> {
+        self.reads.replace(Reads::Everything);
+        self.tree.clone()
+    }
+
+    /// Like [`Txn::base`], for the history.
+    pub fn history(&self) -> Result<History<'a>> {
+        self.reads.replace(Reads::Everything);
+        self.store.history()
+    }
+
+    /// Says that whoever asked for this change can tell all of its effects.
+    pub fn mark_foreseen(&mut self) {
+        self.staged.origin = Origin::Foreseen;
     }
 
     /// The paths that it has changed so far.
@@ -56,17 +92,34 @@ impl<'a> Txn<'a> {
     pub fn read(&self, content: Content) -> Result<Bytes> {
         match self.staged.contents.get(&content) {
             Some(bytes) => Ok(bytes.clone()),
-            None => self.store.read(content),
+            None => self.store.contents.read(content),
+        }
+    }
+
+    /// Like [`Txn::read`], without filling the cache.
+    pub(super) fn check_readable(&self, content: Content) -> Result<()> {
+        match self.staged.contents.contains_key(&content) {
+            true => Ok(()),
+            false => self.store.contents.verify(content, &mut HashSet::new()),
         }
     }
 
     /// Stages bytes for the entry that the caller will put at `path`.
     pub fn add_content(&mut self, path: &MemPath, bytes: impl Into<Bytes>) -> Result<Content> {
         let bytes = bytes.into();
-        if bytes.len() as u64 > MAX_FILE {
+        self.add_hashed(path, Content::of(&bytes), bytes)
+    }
+
+    /// Like [`Txn::add_content`], where `content` is known to be that of `bytes`.
+    pub fn add_hashed(
+        &mut self,
+        path: &MemPath,
+        content: Content,
+        bytes: Bytes,
+    ) -> Result<Content> {
+        if content.size > MAX_FILE {
             return Err(Error::TooLarge(path.clone()));
         }
-        let content = Content::of(&bytes);
         self.staged.contents.insert(content, bytes);
         Ok(content)
     }
@@ -146,7 +199,7 @@ impl<'a> Txn<'a> {
         }
         if let Some(content) = version.content() {
             // A version that was redacted or is damaged must not become live.
-            self.read(content)?;
+            self.check_readable(content)?;
         }
         let folder = self.get(path).filter(Entry::is_folder);
         let entry = Entry {
@@ -232,14 +285,16 @@ impl<'a> Txn<'a> {
 
 impl View for Txn<'_> {
     fn get(&self, path: &MemPath) -> Option<Entry> {
-        match self.staged.steps.get(path) {
-            Some(step) => step.after,
-            None => self.tree.get(path),
+        if let Some(step) = self.staged.steps.get(path) {
+            return step.after;
+        } else if let Reads::Paths(paths) = &mut *self.reads.borrow_mut() {
+            paths.insert(path.clone());
         }
+        self.tree.get(path)
     }
 
     fn children(&self, folder: &MemPath) -> Vec<(MemPath, Entry)> {
-        let mut children = BTreeMap::from_iter(self.tree.children(folder));
+        let mut children = BTreeMap::from_iter(self.base().children(folder));
         let below = self.staged.steps.range(folder.child("")..);
         for (path, step) in below.take_while(|(path, _)| path.is_within(folder)) {
             if !path.is_root() && path.split().0 == folder.relative() {

@@ -55,7 +55,7 @@ impl Tool {
         let fields = match Fields::parse(line) {
             Ok(fields) => fields,
             Err(refusal) => {
-                self.store.log(Event::new(peer, "?", "", Some(refusal.kind)));
+                self.store.activity.log(Event::new(peer, "?", "", Some(refusal.kind)));
                 return refusal.into();
             }
         };
@@ -70,7 +70,7 @@ impl Tool {
             && !self.is_private(&fields)
         {
             let error = outcome.as_ref().err().map(|refusal| refusal.kind);
-            self.store.log(Event::new(&author, fields.name(), fields.subject(), error));
+            self.store.activity.log(Event::new(&author, fields.name(), fields.subject(), error));
         }
         let mut reply = outcome.map_or_else(Reply::from, |done| done.value);
         reply.id = fields.id();
@@ -87,7 +87,7 @@ impl Tool {
                 target.path = crate::personal::inward(&target.path).unwrap_or(target.path.clone())
             });
         }
-        self.store.refresh();
+        self.store.subscribers.refresh();
         command.find_stored(&*self.store.tree());
         let value = match command {
             Command::View { target, range } => {
@@ -105,7 +105,7 @@ impl Tool {
                     .store
                     .transact(author, fields.name(), |txn| self.edit(txn, &edit, guard))?;
                 // Also when nothing changed: the text may be another client's, and not synced yet.
-                self.store.acknowledge(Via::Tool)?;
+                self.store.acknowledge()?;
                 return Ok(done);
             }
         };

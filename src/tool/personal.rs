@@ -106,7 +106,10 @@ impl Tool {
             )
         } else {
             check_movable(&*self.store.tree(), from, "rename")?;
-            (self.store.list(&from.path), other.list(to.path.clone()).is_ok())
+            (
+                self.store.accesses.list(&self.store.tree(), &from.path),
+                other.list(to.path.clone()).is_ok(),
+            )
         };
         let top = items.first().ok_or_else(|| missing(from, ""))?;
         let content = top.body.content();

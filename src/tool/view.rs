@@ -30,10 +30,9 @@ pub fn view(
         Body::Folder => Ok(answer(listing(&tree, target, personal), None)),
         Body::Link(_) => Err(Error::Symlink(target.path.clone()).into()),
         Body::File(content) => {
-            drop(tree);
-            let read = |content| store.read(content);
+            let read = |content| store.contents.read(content);
             let text = with_text(target, content, read, |text| file(target, text, range?))?;
-            store.touch(&target.path);
+            store.accesses.touch(&target.path);
             Ok(answer(text, Some(content)))
         }
     }

@@ -74,7 +74,7 @@ impl Tool {
                     }
                 }
                 Err(why) => {
-                    self.store.log(Event::new(&peer, "?", "", Some("too large")));
+                    self.store.activity.log(Event::new(&peer, "?", "", Some("too large")));
                     send(stream, Refusal::bad_request(format!("Error: {why}")).into())?;
                     reader.skip_until(b'\n')?;
                 }

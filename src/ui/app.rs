@@ -10,7 +10,7 @@ use super::page::{self, Lines, Subject};
 use super::tree::{Listing, Tree};
 use crate::control::{Lost, Status};
 use crate::search::Query;
-use crate::store::{Event, MemPath, Version};
+use crate::store::{Change, Event, MemPath};
 
 const MAX_VERSIONS: usize = 200;
 const MAX_MATCHES: usize = 50;
@@ -28,7 +28,7 @@ pub struct App {
     pub status: Option<Status>,
     pub tree: Tree,
     /// The path that it is of, and its versions.
-    pub history: (MemPath, Vec<Version>),
+    pub history: (MemPath, Vec<Change>),
     pub version: usize,
     /// Newest first.
     pub events: Vec<Event>,
@@ -72,7 +72,7 @@ impl App {
     }
 
     /// The selected memory's history, once it has come.
-    pub fn versions(&self) -> &[Version] {
+    pub fn versions(&self) -> &[Change] {
         let current = self.tree.selected().is_some_and(|item| item.path == self.history.0);
         if current { &self.history.1 } else { &[] }
     }
@@ -189,9 +189,9 @@ impl App {
         self.page = Some((subject, lines));
     }
 
-    fn show_history(&mut self, path: MemPath, versions: Vec<Version>) {
+    fn show_history(&mut self, path: MemPath, versions: Vec<Change>) {
         let subject = self.subject();
-        let selected = |it: &Version| subject == Some(Subject::Change(path.clone(), it.change));
+        let selected = |it: &Change| subject == Some(Subject::Change(path.clone(), it.change));
         self.version = versions.iter().position(selected).unwrap_or(0);
         self.history = (path, versions);
         if self.subject() != subject {

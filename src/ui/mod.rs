@@ -25,7 +25,7 @@ use signal_hook::iterator::Signals;
 use crate::control::Status;
 use crate::daemon::workspace::CONTROL_SOCKET;
 use crate::search::Match;
-use crate::store::{Event, MemPath, Version};
+use crate::store::{Change, Event, MemPath};
 use app::App;
 use input::Effect;
 use mode::Mode;
@@ -40,7 +40,7 @@ enum Message {
     /// With why the personal memories are missing, if they are.
     Listed(Box<Status>, tree::Listing, Option<String>),
     Read(page::Subject, page::Lines),
-    History(MemPath, Vec<Version>),
+    History(MemPath, Vec<Change>),
     Found(String, Vec<Match>),
     Failed(anyhow::Error),
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::control::Change;
+use crate::control::Command;
 use crate::store::MemPath;
 
 pub enum Mode {
@@ -16,7 +16,7 @@ pub enum Mode {
 
 /// Something that the user has asked of the daemon.
 pub enum Operation {
-    Change(Change),
+    Command(Command),
     Save { path: MemPath, to: PathBuf, overwrite: bool },
     ClearLog,
 }

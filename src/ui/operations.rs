@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use super::app::{App, Pane};
 use super::keys::Action;
 use super::mode::{Mode, Operation};
-use crate::control::{Change, Control, Export};
+use crate::control::{Command, Control, Export};
 use crate::store::{Body, Item, MemPath};
 
 impl App {
@@ -30,12 +30,12 @@ impl App {
     }
 
     pub fn propose(&mut self, action: Action) -> anyhow::Result<()> {
-        let ask = |question, change| Mode::Confirm(question, Operation::Change(change));
+        let ask = |question, command| Mode::Confirm(question, Operation::Command(command));
         self.mode = match action {
             Action::Pin => {
                 let Item { path, pinned, body, .. } = self.selected()?;
                 anyhow::ensure!(body != Body::Folder, "Select a file to pin.");
-                return self.perform(Operation::Change(Change::Pin { path, pinned: !pinned }));
+                return self.perform(Operation::Command(Command::Pin { path, pinned: !pinned }));
             }
             Action::Save => {
                 let path = self.selected()?.path;
@@ -44,10 +44,10 @@ impl App {
             }
             Action::Delete if !self.selected()?.path.is_root() => {
                 let path = self.selected()?.path;
-                ask(format!("Delete {path}?"), Change::Delete(path))
+                ask(format!("Delete {path}?"), Command::Delete(path))
             }
             Action::Delete | Action::ClearAll => {
-                ask("Delete all memories?".into(), Change::Delete(MemPath::root()))
+                ask("Delete all memories?".into(), Command::Delete(MemPath::root()))
             }
             Action::ClearLog => Mode::Confirm(
                 "Clear the activity log? The history stays.".into(),
@@ -61,7 +61,7 @@ impl App {
                 let path = self.selected()?.path;
                 ask(
                     format!("Restore {path} as of change {at}?"),
-                    Change::Restore { path, at: Some(at) },
+                    Command::Restore { path, at: Some(at) },
                 )
             }
             Action::Undo => {
@@ -90,7 +90,7 @@ impl App {
                 } else {
                     MemPath::root()
                 };
-                ask(format!("Undo change {change}: {summary}?"), Change::UndoIn(path, change))
+                ask(format!("Undo change {change}: {summary}?"), Command::UndoIn(path, change))
             }
             _ => Mode::Browse,
         };
@@ -100,8 +100,8 @@ impl App {
     pub fn perform(&mut self, operation: Operation) -> anyhow::Result<()> {
         let mut control = self.control()?;
         self.notice = Some(match operation {
-            Operation::Change(change) => {
-                let outcome = control.change(change)?;
+            Operation::Command(command) => {
+                let outcome = control.run(command)?;
                 if outcome.change.is_some() { outcome.summary } else { outcome.to_string() }
             }
             Operation::ClearLog => {

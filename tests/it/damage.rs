@@ -98,7 +98,7 @@ fn a_full_disk_fails_only_the_change_that_does_not_fit() {
     let ws = Workspace::new(Backend::Disk);
     let requests = [
         create("/memories/a.md", "kept"),
-        create("/memories/a.md", &"x".repeat(4 * MIB)),
+        create("/memories/a.md", &incompressible(5 * MIB)),
         view("/memories/a.md"),
         create("/memories/b.md", "fits"),
     ];

@@ -10,6 +10,7 @@ mod brief;
 mod cli;
 mod concurrency;
 mod connect;
+mod cost;
 mod damage;
 mod deletes;
 mod doctor;

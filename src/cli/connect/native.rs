@@ -7,7 +7,7 @@ use anyhow::Context as _;
 
 use crate::agents::{Site, claude};
 use crate::cli::{Context, import, output};
-use crate::control::{Change, Control, Incoming};
+use crate::control::{Command, Control, Incoming};
 use crate::daemon::Config;
 use crate::daemon::workspace::Workspace;
 use crate::os::places::resolved;
@@ -61,7 +61,7 @@ impl Native {
             renamed.extend((place != path).then(|| (path, place.clone())));
             files.push((place, note));
         }
-        let outcome = self.control.change(Change::Import { files, overwrite: false })?;
+        let outcome = self.control.run(Command::Import { files, overwrite: false })?;
         if outcome.change.is_some() {
             output::line(format_args!("From {}: {outcome}", site.show(&source)))?;
             for (from, to) in renamed {

@@ -1,34 +1,33 @@
-//! Sending a change to the server, exactly once.
+//! Sending changes to the server, all or nothing.
 
 use super::cursor::{Cursor, Position, mark_of};
 use super::link::{Link, Params, params};
-use crate::journal::{Key, Result, Write};
+use crate::journal::{Batch, ChangeNo, Error, Key, Result, Stream, Write};
 
 /// The statement that takes a store from its cursor's position to `next`.
 pub struct Append {
-    id: i64,
     pub next: Position,
     params: Params,
     bytes: usize,
 }
 
 impl Append {
-    pub fn new(Cursor { id, position, .. }: &Cursor, writes: &[Write]) -> Self {
+    pub fn new(Cursor { id, position, .. }: &Cursor, writes: Vec<Write>) -> Self {
         let (mut numbers, mut marks, mut records) = (Vec::new(), Vec::new(), Vec::new());
         let (mut blobs, mut notes) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
         let (mut pruned, mut next, mut bytes) = (Vec::new(), position.clone(), 0);
         for (key, body) in writes {
             bytes += body.as_ref().map_or(size_of::<Write>(), Vec::len);
-            match (key, body.clone()) {
-                (Key::Change(change), Some(body)) => {
-                    (next.head, next.mark) = (change.0.cast_signed(), mark_of(&body));
+            match (key, body) {
+                (Key::Record(change), Some(body)) => {
+                    next = position.after(change, &body);
                     numbers.push(next.head);
                     marks.push(next.mark.clone());
                     records.push(body);
                 }
-                (Key::Change(change), None) => pruned.push(change.0.cast_signed()),
+                (Key::Record(change), None) => pruned.push(change.0.cast_signed()),
                 (Key::Blob(id), Some(body)) => blobs.extend([(id.0.to_vec(), body)]),
-                (Key::Note(name), Some(body)) => notes.extend([(name.clone(), body)]),
+                (Key::Note(name), Some(body)) => notes.extend([(name, body)]),
                 // A change removes only changes.
                 (Key::Blob(_) | Key::Note(_), None) => {}
             }
@@ -36,33 +35,71 @@ impl Append {
         #[rustfmt::skip]
         let params = params![
             *id, position.head, position.mark.clone(), next.head, next.mark.clone(),
-            numbers, marks, records, blobs.0, blobs.1, notes.0, notes.1, pruned,
+            numbers, marks, records, blobs.0, blobs.1, notes.0, notes.1, pruned, position.sweeps,
         ];
-        Self { id: *id, next, params, bytes }
+        Self { next, params, bytes }
     }
 
-    /// Fails if the server would refuse a change, for a privilege, as a standby, or for room.
-    pub fn probe(link: &Link, cursor: &Cursor) -> Result<()> {
-        let nowhere = Position { head: -1, ..Position::default() };
-        Self::new(&Cursor { position: nowhere, ..cursor.clone() }, &[]).send(link)?;
-        link.run(&format!(
-            "BEGIN; INSERT INTO memmount_blobs
-             SELECT {}, sha256(random()::text::bytea), 0, string_agg(sha256(n::text::bytea), '')
-             FROM generate_series(1, 2048) AS n; ROLLBACK",
-            cursor.id
-        ))
+    /// [`Error::Stale`] if the store has moved on.
+    pub fn send(self, link: &Link) -> Result<Position> {
+        let row = link.row((include_str!("sql/append.sql"), self.params), self.bytes)?;
+        row.map(|_| self.next).ok_or(Error::Stale)
     }
+}
 
-    /// Returns false if the store has moved on.
-    pub fn send(&self, link: &Link) -> Result<bool> {
-        Ok(link.row((include_str!("sql/append.sql"), self.params.clone()), self.bytes)?.is_some())
-    }
+/// Fails if the server would refuse a change, for a privilege, as a standby, or for room.
+pub fn probe(link: &Link, cursor: &Cursor) -> Result<()> {
+    let nowhere =
+        Cursor { position: Position { head: -1, ..Position::default() }, ..cursor.clone() };
+    landed(Append::new(&nowhere, Vec::new()).send(link).map(drop))?;
+    link.run(&format!(
+        "BEGIN; INSERT INTO memmount_blobs
+         SELECT {}, sha256(random()::text::bytea), 0, string_agg(sha256(n::text::bytea), '')
+         FROM generate_series(1, 2048) AS n; ROLLBACK",
+        cursor.id
+    ))
+}
 
-    /// After a connection was lost. The statement waits for a first attempt that is still under
-    /// way, and can only apply if that did not.
-    pub fn send_again(&self, link: &Link) -> Result<bool> {
-        let landed = "SELECT FROM memmount_changes WHERE store = $1 AND change = $2 AND mark = $3";
-        let params = params![self.id, self.next.head, self.next.mark.clone()];
-        Ok(self.send(link)? || link.row((landed, params), 0)?.is_some())
+fn landed(sent: Result<()>) -> Result<bool> {
+    match sent {
+        Err(Error::Stale) => Ok(false),
+        sent => sent.map(|()| true),
     }
+}
+
+/// Commits `records` and `writes`, or returns false if the store has moved on. That takes one
+/// round trip, unless they are large or a transaction is open already, which this then ends.
+pub fn send(
+    link: &Link,
+    cursor: &Cursor,
+    (records, writes): (&[(ChangeNo, Vec<u8>)], Stream<'_>),
+    mut in_transaction: bool,
+) -> Result<bool> {
+    // The records go first, so that each later row is marked with the last of them.
+    let records = records.iter().map(|(change, body)| (Key::Record(*change), Some(body.clone())));
+    let (mut records, mut cursor) = (Vec::from_iter(records), cursor.clone());
+    let mut send = |writes: Vec<Write>| {
+        let writes = records.drain(..).chain(writes).collect();
+        Append::new(&cursor, writes).send(link).map(|next| cursor.position = next)
+    };
+    let mut batch = Batch::default();
+    let ahead = writes(&mut |write| {
+        let Some(full) = batch.push(write) else { return Ok(()) };
+        if !std::mem::replace(&mut in_transaction, true) {
+            link.run("BEGIN")?;
+        }
+        send(full)
+    });
+    let landed = landed(ahead.and_then(|()| send(batch.take())))?;
+    if in_transaction {
+        link.run("COMMIT")?;
+    }
+    Ok(landed)
+}
+
+/// Whether the server has this very record.
+pub fn has_landed(link: &Link, cursor: &Cursor, change: ChangeNo, record: &[u8]) -> Result<bool> {
+    let query = "SELECT FROM memmount_changes WHERE store = $1 AND change = $2 AND mark = $3";
+    let params = params![cursor.id, change.0.cast_signed(), mark_of(record)];
+    Ok(link.row((query, params), 0)?.is_some())
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::journal::{Error, Journal, Key, Result, Sqlite, Write};
+use crate::journal::{ChangeNo, Error, Journal, Key, Result, Sqlite, Write};
 
 /// The one note of a cache that is outside the envelope, besides the key slots.
 pub const NOTE: &str = "server@";
@@ -19,6 +19,12 @@ pub struct Position {
     /// Removed rows cannot be read from a cursor, so these count the removals.
     pub sweeps: i64,
     pub scrubs: i64,
+}
+
+impl Position {
+    pub fn after(&self, change: ChangeNo, record: &[u8]) -> Self {
+        Self { head: change.0.cast_signed(), mark: mark_of(record), ..*self }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -49,7 +55,11 @@ impl Cursor {
         mut writes: Vec<Write>,
     ) -> Result<()> {
         let next = Self { position, ..self.clone() };
-        writes.push((Key::note(NOTE), Some(serde_json::json!(next).to_string().into_bytes())));
+        writes.push(next.as_write());
         cache.write(writes).map(|()| *self = next)
+    }
+
+    pub fn as_write(&self) -> Write {
+        (Key::note(NOTE), Some(serde_json::json!(self).to_string().into_bytes()))
     }
 }

@@ -13,6 +13,35 @@ pub fn refused(why: impl Into<String>) -> Error {
     Error::Refused(why.into())
 }
 
+pub fn away(cause: impl Into<String>) -> Error {
+    Error::Away { server: "PostgreSQL", cause: cause.into() }
+}
+
+pub fn diverged() -> Error {
+    Error::ReadOnly(
+        "PostgreSQL lacks changes that this machine has: it was restored to an earlier point, or \
+         the URL names another database. Nothing can be changed here until you choose. To keep \
+         this machine's memories, run `memmount migrate --to postgres --store NEW`. To take the \
+         server's, unmount and move .memmount/store.db away"
+            .into(),
+    )
+}
+
+pub fn not_upgraded(why: &Error) -> Error {
+    Error::ReadOnly(format!(
+        "the tables on PostgreSQL have an older format, and could not be upgraded. Start this \
+         memmount once as the user who owns them. The attempt ended with: {why}"
+    ))
+}
+
+/// For a failure after which the change may be on the server.
+pub fn unsure(error: Error) -> Error {
+    Error::Unsure(match error {
+        Error::Away { server, cause } => format!("{server} went away: {cause}"),
+        other => other.to_string(),
+    })
+}
+
 pub fn cause(error: &postgres::Error) -> String {
     error.source().map_or_else(|| error.to_string(), ToString::to_string)
 }
@@ -27,7 +56,7 @@ impl From<postgres::Error> for Error {
         match tls {
             Some(rustls::Error::InvalidCertificate(CertificateError::Other(why))) => untrusted(why),
             Some(rustls::Error::InvalidCertificate(why)) => untrusted(why),
-            None if io.is_some() || error.source().is_none() => Self::Away(cause),
+            None if io.is_some() || error.source().is_none() => away(cause),
             // Such as a missing password, or a server without TLS.
             _ => refused(format!("cannot connect to PostgreSQL ({cause}); check {URL_VARIABLE}")),
         }
@@ -55,13 +84,13 @@ fn from_server(answer: &DbError) -> Error {
              SELECT, INSERT, UPDATE and DELETE on the memmount_ tables"
                 .into()
         }
-        SqlState::UNDEFINED_TABLE => return Error::Diverged,
+        SqlState::UNDEFINED_TABLE => return diverged(),
         SqlState::DISK_FULL => return Error::Full,
         SqlState::LOCK_NOT_AVAILABLE => "another host is holding the store; try again".into(),
         SqlState::READ_ONLY_SQL_TRANSACTION => format!("name the primary server in {URL_VARIABLE}"),
         // These end the connection, perhaps after a commit.
         _ if answer.parsed_severity() != Some(Severity::Error) => {
-            return Error::Away(answer.message().to_owned());
+            return away(answer.message());
         }
         _ => "see the server's log".into(),
     };

@@ -12,6 +12,7 @@ use postgres::types::ToSql;
 use postgres::{Client, Row, SimpleQueryMessage, Statement};
 
 use super::address::Host;
+use super::fault::away;
 use super::{Address, pooler};
 use crate::journal::{Error, Result};
 
@@ -43,7 +44,7 @@ type Part<T> = std::result::Result<Option<T>, postgres::Error>;
 pub struct Link(Sender<Job>);
 
 fn receive<T>(parts: &Receiver<Part<T>>, patience: Duration) -> Result<Option<T>> {
-    let silent = |_| Error::Away(format!("no answer in {} s", patience.as_secs()));
+    let silent = |_| away(format!("no answer in {} s", patience.as_secs()));
     Ok(parts.recv_timeout(patience).map_err(silent)??)
 }
 
@@ -62,13 +63,13 @@ impl Link {
             });
             *address.proven.lock() = opened.is_ok().then_some(index);
             match opened {
-                Err(Error::Away(cause)) if address.hosts.len() > 1 => {
+                Err(Error::Away { cause, .. }) if address.hosts.len() > 1 => {
                     causes.push(format!("host {}: {cause}", index + 1));
                 }
                 opened => return opened,
             }
         }
-        Err(Error::Away(causes.join("; ")))
+        Err(away(causes.join("; ")))
     }
 
     fn connect(host: &Host) -> Result<Self> {
@@ -158,6 +159,6 @@ impl Link {
             drop(notifications);
             Ok((!session.client.is_closed()).then_some(payloads))
         });
-        receive(&payloads, span + PATIENCE)?.ok_or(Error::Away("connection closed".into()))
+        receive(&payloads, span + PATIENCE)?.ok_or(away("connection closed"))
     }
 }

@@ -24,12 +24,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::{BlobId, ChangeNo, Error, Journal, KEYS, Key, Peers, Result, Sqlite, Verify, Write};
+use super::{
+    BlobId, ChangeNo, Error, Journal, KEYS, Key, Peers, Result, Sqlite, Stream, Verify, Write,
+};
 pub use address::Address;
-use append::Append;
 use cursor::Cursor;
+use fault::unsure;
 use link::{Link, PATIENCE, Params, params};
-use peers::Listener;
+use peers::{Listener, News};
 pub use setup::{Database, probe};
 pub use url::URL_VARIABLE;
 
@@ -43,6 +45,7 @@ pub struct Postgres {
     writer: Mutex<Writer>,
     /// Why changes are refused without trying. Only a pull ends it, so none starts from far behind.
     fault: Mutex<Option<Error>>,
+    news: Mutex<News>,
     cache: Sqlite,
     /// The cache holds something that the server does not, and that is not synced.
     unsynced: AtomicBool,
@@ -78,6 +81,7 @@ impl Postgres {
             listener: Mutex::default(),
             writer: Mutex::new(Writer { link: None, has_turn: false, lost_turns: 0, cursor }),
             fault: Mutex::default(),
+            news: Mutex::default(),
             cache,
             unsynced: AtomicBool::new(false),
             has_answered: AtomicBool::new(false),
@@ -87,7 +91,9 @@ impl Postgres {
         let format =
             journal.once(&mut journal.writer.lock(), |link, _| setup::require_tables(link));
         match format.and_then(|()| journal.pull()) {
-            Err(error @ (Error::Away(_) | Error::Diverged)) => journal.set_fault(Some(error)),
+            Err(error @ (Error::Away { .. } | Error::ReadOnly(_))) => {
+                journal.set_fault(Some(error))
+            }
             pulled => pulled?,
         }
         Ok(journal)
@@ -121,10 +127,10 @@ impl Postgres {
     ) -> Result<T> {
         let start = Instant::now();
         let outcome = match self.once(writer, &mut work) {
-            Err(Error::Away(_)) if start.elapsed() < PATIENCE => self.once(writer, work),
+            Err(Error::Away { .. }) if start.elapsed() < PATIENCE => self.once(writer, work),
             outcome => outcome,
         };
-        if let Err(error @ (Error::Away(_) | Error::Diverged)) = &outcome {
+        if let Err(error @ (Error::Away { .. } | Error::ReadOnly(_))) = &outcome {
             self.set_fault(Some(error.clone()));
         }
         outcome
@@ -142,7 +148,7 @@ impl Postgres {
         let row = self.with_link(writer, |link, _| {
             let in_turn = std::mem::take(&mut in_turn);
             let row = link.row(query.clone(), bytes)?;
-            commit(link, in_turn).map(|()| row)
+            in_turn.then(|| link.run("COMMIT")).transpose().map(|_| row)
         })?;
         row.map(drop).ok_or(Error::Stale)
     }
@@ -154,34 +160,35 @@ impl Postgres {
 }
 
 impl Journal for Postgres {
-    fn append(&self, change: ChangeNo, record: Vec<u8>, mut writes: Vec<Write>) -> Result<()> {
+    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()> {
         self.check()?;
         let writer = &mut *self.writer.lock();
-        if change.0.cast_signed() != writer.cursor.position.head + 1 {
+        let (Some((first, _)), Some((last, record))) = (records.first(), records.last()) else {
+            return Err(Error::Refused("there is no change to append".into()));
+        };
+        if first.0.cast_signed() != writer.cursor.position.head + 1 {
             return Err(Error::Stale);
         }
-        writes.push((Key::Change(change), Some(record)));
-        let append = Append::new(&writer.cursor, &writes);
         let (in_turn, mut in_doubt) = (std::mem::take(&mut writer.has_turn), false);
-        let landed = self.with_link(writer, |link, _| {
+        let landed = self.with_link(writer, |link, cursor| {
+            let sent = append::send(link, cursor, (records, writes), in_turn && !in_doubt);
             if in_doubt {
-                return append.send_again(link);
+                // That has waited for a first attempt that was still under way, and can only have
+                // applied if the first did not.
+                return Ok(sent? || append::has_landed(link, cursor, *last, record)?);
             }
-            let sent = append.send(link).and_then(|landed| commit(link, in_turn).map(|()| landed));
-            in_doubt = matches!(sent, Err(Error::Away(_)));
+            in_doubt = matches!(sent, Err(Error::Away { .. }));
             sent
         });
-        match landed {
-            Ok(true) => {
-                writer.lost_turns = 0;
-                writer.cursor.advance(&self.cache, append.next, writes).map_err(unsure)
-            }
-            Ok(false) => {
-                writer.lost_turns += u32::from(in_turn);
-                Err(Error::Stale)
-            }
-            Err(error) => Err(if in_doubt { unsure(error) } else { error }),
+        if !landed.map_err(|error| if in_doubt { unsure(error) } else { error })? {
+            writer.lost_turns += u32::from(in_turn);
+            return Err(Error::Stale);
         }
+        let position = writer.cursor.position.after(*last, record);
+        let next = Cursor { position, ..writer.cursor.clone() };
+        let cached =
+            self.cache.append(records, &|put| writes(put).and_then(|()| put(next.as_write())));
+        cached.map(|()| (writer.cursor, writer.lost_turns) = (next, 0)).map_err(unsure)
     }
 
     fn write(&self, writes: Vec<Write>) -> Result<()> {
@@ -241,28 +248,18 @@ impl Journal for Postgres {
     }
 
     fn audit(&self, verify: Verify<'_>) -> Result<Vec<Error>> {
+        let cursor = self.writer.lock().cursor.clone();
         let (own, mut cached) = (Key::note(cursor::NOTE), HashSet::new());
         let mut faults = self.cache.audit(&mut |key, body| {
             cached.insert(key.clone());
             if key == own { Ok(()) } else { verify(key, body) }
         })?;
-        let audit = |link: &Link, cursor: &mut Cursor| pull::audit(link, cursor, cached, verify);
-        faults.extend(self.once(&mut self.writer.lock(), audit)?);
+        // On a link of its own, so that changes go on meanwhile.
+        faults.extend(pull::audit(&Link::open(&self.address)?, &cursor, cached, verify)?);
         Ok(faults)
     }
 
     fn peers(&self) -> Option<&dyn Peers> {
         Some(self)
     }
-}
-
-fn commit(link: &Link, in_turn: bool) -> Result<()> {
-    if in_turn { link.run("COMMIT") } else { Ok(()) }
-}
-
-fn unsure(error: Error) -> Error {
-    Error::Unsure(match error {
-        Error::Away(cause) => format!("PostgreSQL went away: {cause}"),
-        other => other.to_string(),
-    })
 }

@@ -5,13 +5,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::fault::diverged;
 use super::link::{Link, params};
-use super::{Append, Cursor, Postgres, pull, setup};
+use super::{Postgres, append, pull, setup};
 use crate::journal::{Error, Peers, Result};
 
 const RETRY: Duration = Duration::from_millis(500);
 /// How long a host may be silent in its turn. The others wait longer, so a stall costs them no write.
 const TURN_SECONDS: u32 = 3;
+/// Changes of other hosts that are no further apart than this are a burst.
+const BURST_GAP: Duration = Duration::from_millis(50);
+const BURST_PAUSE: Duration = Duration::from_millis(15);
 
 #[derive(Default)]
 pub struct Listener {
@@ -20,8 +24,22 @@ pub struct Listener {
     asked: Option<Instant>,
 }
 
+#[derive(Default)]
+pub struct News {
+    /// The listener has heard of something, and no pull has begun since.
+    is_unread: bool,
+    /// When a pull last brought another host's change.
+    last_arrival: Option<Instant>,
+    /// That pull brought several, and came soon after the one before.
+    is_busy: bool,
+}
+
 impl Peers for Postgres {
     fn wait(&self) -> bool {
+        // In a burst, one pull for many changes costs little more than one for each.
+        if self.is_contended() {
+            thread::sleep(BURST_PAUSE);
+        }
         let Listener { link, asked } = &mut *self.listener.lock();
         while !self.closed.load(Relaxed) {
             let faulty = self.fault().is_some();
@@ -31,7 +49,7 @@ impl Peers for Postgres {
             let due = faulty || asked.is_none_or(|it| it.elapsed() >= self.poll);
             let is_awake = self.has_answered.swap(false, Relaxed);
             let news = match link {
-                Some(link) => self.has_news(link, due).map(|news| news || faulty),
+                Some(link) => self.hear_news(link, due).map(|news| news || faulty),
                 None if due || is_awake => self.listen().map(|new| {
                     *link = Some(new);
                     // There may have been news while nothing listened.
@@ -49,6 +67,7 @@ impl Peers for Postgres {
             match news {
                 Ok(true) => {
                     self.has_reconnected.store(faulty, Relaxed);
+                    self.news.lock().is_unread = true;
                     return true;
                 }
                 Ok(false) => {}
@@ -60,15 +79,26 @@ impl Peers for Postgres {
         false
     }
 
+    fn has_news(&self) -> bool {
+        self.news.lock().is_unread
+    }
+
     fn pull(&self) -> Result<()> {
+        self.news.lock().is_unread = false;
         // News from before the server fell silent would have every write wait for it a second time.
-        if let (false, Some(away @ Error::Away(_))) =
+        if let (false, Some(away @ Error::Away { .. })) =
             (self.has_reconnected.swap(false, Relaxed), self.fault())
         {
             return Err(away);
         }
-        let pull = |link: &Link, cursor: &mut Cursor| pull::pull(link, cursor, &self.cache);
-        let pulled = self.with_link(&mut self.writer.lock(), pull);
+        let writer = &mut *self.writer.lock();
+        let head = writer.cursor.position.head;
+        let pulled = self.with_link(writer, |link, cursor| pull::pull(link, cursor, &self.cache));
+        if let arrived @ 1.. = writer.cursor.position.head - head {
+            let news = &mut *self.news.lock();
+            let last = news.last_arrival.replace(Instant::now());
+            news.is_busy = arrived > 1 && last.is_some_and(|last| last.elapsed() < BURST_GAP);
+        }
         self.set_fault(pulled.clone().err());
         pulled
     }
@@ -82,6 +112,11 @@ impl Peers for Postgres {
             self.id
         );
         self.with_link(writer, |link, _| link.run(&lock)).map(|()| writer.has_turn = true)
+    }
+
+    fn is_contended(&self) -> bool {
+        let news = self.news.lock();
+        news.is_busy && news.last_arrival.is_some_and(|last| last.elapsed() < BURST_GAP)
     }
 
     fn end_turn(&self) {
@@ -98,7 +133,7 @@ impl Peers for Postgres {
 
     fn probe(&self) -> Result<()> {
         self.check()?;
-        self.with_link(&mut self.writer.lock(), |link, cursor| Append::probe(link, cursor))
+        self.with_link(&mut self.writer.lock(), |link, cursor| append::probe(link, cursor))
     }
 }
 
@@ -112,11 +147,11 @@ impl Postgres {
 
     fn position(&self, link: &Link) -> Result<(Vec<u8>, i64, i64)> {
         let query = "SELECT mark, sweeps, scrubs FROM memmount_stores WHERE id = $1";
-        let row = link.row((query, params![self.id]), 0)?.ok_or(Error::Diverged)?;
+        let row = link.row((query, params![self.id]), 0)?.ok_or_else(diverged)?;
         Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?))
     }
 
-    fn has_news(&self, link: &Link, poll: bool) -> Result<bool> {
+    fn hear_news(&self, link: &Link, poll: bool) -> Result<bool> {
         let payloads = link.notifications(if poll { Duration::ZERO } else { RETRY })?;
         let polled = poll.then(|| self.position(link)).transpose()?;
         let known = self.writer.lock().cursor.position.clone();

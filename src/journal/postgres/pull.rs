@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::cursor::{self, Cursor, Position};
+use super::fault::diverged;
 use super::link::{Link, params};
 use crate::journal::{Batch, BlobId, ChangeNo, Error, Journal, Key, Result, Sqlite, Verify};
 
@@ -25,21 +26,21 @@ fn read(
         };
         match row.try_get(0)? {
             "position" => position = Some(cursor::decode(&body)?),
-            "change" => visit(Key::Change(ChangeNo(change.cast_unsigned())), body)?,
+            "change" => visit(Key::Record(ChangeNo(change.cast_unsigned())), body)?,
             "note" => visit(Key::note(&String::from_utf8_lossy(key)), body)?,
             "blob" => visit(Key::Blob(blob()?), body)?,
             _ => _ = kept.insert(blob()?),
         }
         Ok(())
     })?;
-    Ok((position.ok_or(Error::Diverged)?, kept))
+    Ok((position.ok_or_else(diverged)?, kept))
 }
 
 pub fn pull(link: &Link, cursor: &mut Cursor, cache: &Sqlite) -> Result<()> {
     let (old, mut contents, mut writes) = (cursor.position.clone(), Batch::default(), Vec::new());
     // Contents may arrive ahead of the changes that name them. The rest lands in one step.
     let (new, kept) = read(link, cursor.id, &old, |key, body| match key {
-        Key::Blob(_) => contents.push(key, body).map_or(Ok(()), |full| cache.write(full)),
+        Key::Blob(_) => contents.push((key, Some(body))).map_or(Ok(()), |full| cache.write(full)),
         _ => {
             writes.push((key, Some(body)));
             Ok(())
@@ -47,7 +48,7 @@ pub fn pull(link: &Link, cursor: &mut Cursor, cache: &Sqlite) -> Result<()> {
     })?;
     writes.extend(contents.take());
     let pruned = old.first.max(1)..new.first.min(old.head + 1);
-    writes.extend(pruned.map(|change| (Key::Change(ChangeNo(change.cast_unsigned())), None)));
+    writes.extend(pruned.map(|change| (Key::Record(ChangeNo(change.cast_unsigned())), None)));
     let arrived = Position { sweeps: old.sweeps, scrubs: old.scrubs, ..new.clone() };
     if arrived != old || !writes.is_empty() {
         cursor.advance(cache, arrived, writes)?;
@@ -77,7 +78,7 @@ pub fn audit(
     })?;
     let first = ChangeNo(now.first.cast_unsigned());
     let lost = |key: &Key| match key {
-        Key::Change(change) => *change >= first,
+        Key::Record(change) => *change >= first,
         Key::Blob(_) => now.sweeps == known.sweeps,
         Key::Note(_) => false,
     };

@@ -1,10 +1,10 @@
-//! How a local journal becomes a cache: by joining a store on the server, or by founding one.
+//! How a local journal becomes a cache: by joining a store on the server, or by creating one.
 
 use std::collections::HashSet;
 
 use super::append::Append;
 use super::cursor::{Cursor, Position};
-use super::fault::refused;
+use super::fault::{diverged, not_upgraded, refused};
 use super::link::{Link, params};
 use super::{Address, pull};
 use crate::journal::{Batch, Error, FORMAT, Journal, Key, LOCAL, Result, Sqlite, Write, random};
@@ -12,47 +12,62 @@ use crate::journal::{Batch, Error, FORMAT, Journal, Key, LOCAL, Result, Sqlite, 
 /// A connection to a database that has our tables.
 pub struct Database(Link);
 
-/// Fails unless the tables, if there are any, have our format. Returns whether there are.
-fn check_format(link: &Link) -> Result<bool> {
+/// Without it, two hosts that start at once would both make or upgrade the tables.
+const BEGIN_ALONE: &str = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('memmount'));";
+
+/// The format of the tables, if there are any. Fails for one that this memmount cannot read.
+fn format(link: &Link) -> Result<Option<u32>> {
     let exists = "SELECT WHERE to_regclass('memmount_format') IS NOT NULL";
     if link.row((exists, params![]), 0)?.is_none() {
-        return Ok(false);
+        return Ok(None);
     }
     let row = link.row(("SELECT version FROM memmount_format ORDER BY 1", params![]), 0)?;
     match row.map(|row| row.try_get(0)).transpose()?.map(i32::cast_unsigned) {
-        Some(FORMAT) => Ok(true),
+        Some(format @ 1..=FORMAT) => Ok(Some(format)),
         Some(format) if format > FORMAT => Err(Error::Newer(format)),
         _ => Err(Error::Damaged("the table memmount_format names no known format".into())),
     }
+}
+
+/// Brings older tables to our format. Returns whether there are tables.
+fn upgrade(link: &Link) -> Result<bool> {
+    let format = format(link)?;
+    if format == Some(1) {
+        let sql = format!("{BEGIN_ALONE} {} COMMIT", include_str!("sql/from-format-1.sql"));
+        link.run(&sql).map_err(|error| match error {
+            Error::Away { .. } => error,
+            other => not_upgraded(&other),
+        })?;
+    }
+    Ok(format.is_some())
 }
 
 /// For a host that has used the tables before.
 pub(super) fn require_tables(link: &Link) -> Result<()> {
     let hidden = "SELECT FROM pg_class WHERE relname = 'memmount_format'
         AND NOT has_schema_privilege(relnamespace, 'USAGE') LIMIT 1";
-    if check_format(link)? {
+    if upgrade(link)? {
         Ok(())
     } else if link.row((hidden, params![]), 0)?.is_some() {
         Err(refused(
             "the user lacks a privilege: grant USAGE on the schema of the memmount_ tables",
         ))
     } else {
-        Err(Error::Diverged)
+        Err(diverged())
     }
 }
 
 /// Connects, and creates nothing.
 pub fn probe(address: &Address) -> Result<()> {
-    check_format(&Link::open(address)?).map(drop)
+    format(&Link::open(address)?).map(drop)
 }
 
 impl Database {
     pub fn connect(address: &Address) -> Result<Self> {
         let link = Link::open(address)?;
-        if !check_format(&link)? {
-            // Without the lock, IF NOT EXISTS fails when two hosts start at once.
+        if !upgrade(&link)? {
             link.run(&format!(
-                "BEGIN; SELECT pg_advisory_xact_lock(hashtext('memmount')); {}
+                "{BEGIN_ALONE} {}
                  INSERT INTO memmount_format VALUES ({FORMAT}) ON CONFLICT DO NOTHING; COMMIT",
                 include_str!("sql/schema.sql")
             ))?;
@@ -71,14 +86,14 @@ impl Database {
 
     /// Fills the empty `cache` from the store `name`.
     pub fn join(&self, name: &str, cache: &Sqlite) -> Result<()> {
-        let id = self.id_of(name)?.ok_or(Error::Diverged)?;
+        let id = self.id_of(name)?.ok_or_else(diverged)?;
         let mut cursor = Cursor { name: name.to_owned(), id, position: Position::default() };
         pull::pull(&self.0, &mut cursor, cache)
     }
 
     /// Makes the store `name` from all that `journal` holds, in one transaction that is read back
     /// before it commits. Returns false if the name is taken.
-    pub fn found(&self, name: &str, journal: &Sqlite) -> Result<bool> {
+    pub fn create_store(&self, name: &str, journal: &Sqlite) -> Result<bool> {
         let (link, id) = (&self.0, i64::from_le_bytes(random()?) & i64::MAX);
         link.run("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '1min'")?;
         let claim =
@@ -88,8 +103,7 @@ impl Database {
         }
         let mut cursor = Cursor { name: name.to_owned(), id, position: Position::default() };
         let mut send = |writes: Vec<Write>| {
-            let append = Append::new(&cursor, &writes);
-            append.send(link).map(|_| cursor.position = append.next)
+            Append::new(&cursor, writes).send(link).map(|next| cursor.position = next)
         };
         let (mut batch, mut keys) = (Batch::default(), HashSet::new());
         journal.each(&mut |key, body| {
@@ -97,7 +111,7 @@ impl Database {
                 return Ok(());
             }
             keys.insert(key.clone());
-            batch.push(key, body).map_or(Ok(()), &mut send)
+            batch.push((key, Some(body))).map_or(Ok(()), &mut send)
         })?;
         send(batch.take())?;
         let mut same = |key: Key, body| match journal.get(&key)? == Some(body) {

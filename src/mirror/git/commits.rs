@@ -233,7 +233,7 @@ impl<'a> Follower<'a> {
         let nodes = versions::recent(file, commit, &self.notes.taken, &other, new.span.len())?;
         let nodes = Vec::from_iter(nodes.into_iter().map(|(_, node)| node));
 
-        store.refresh();
+        store.subscribers.refresh();
         let shown = || nodes.iter().rev().filter(|it| it.is_taken).flat_map(|it| &it.section);
         let mut incoming =
             Incoming::between(&base, &new, |path| shown().find_map(|it| it.text(path)));

@@ -79,7 +79,7 @@ impl Incoming {
             return Ok(());
         }
         let own = self.newer(&*tree).filter(|path| !self.new.contains_key(path));
-        let own = texts(&*tree, own, |content| store.read(content))?;
+        let own = texts(&*tree, own, |content| store.contents.read(content))?;
         for (theirs, ours) in renames(&created, &own) {
             let common = |section: &Section| {
                 [(theirs, ours, &own), (ours, theirs, &created)].into_iter().find_map(
@@ -116,12 +116,13 @@ impl Incoming {
         store: &Store,
         doubt: impl Fn(&MemPath) -> bool,
     ) -> store::Result<()> {
-        let past = store.past()?;
-        self.new.retain(|path, text| {
-            let is_old = doubt(path) && past.had(path, Content::of(text));
-            is_old.then(|| self.base.remove(path));
-            !is_old
-        });
+        let history = store.history()?;
+        for (path, text) in self.new.clone() {
+            if doubt(&path) && history.had(&path, Content::of(&text))? {
+                self.base.remove(&path);
+                self.new.remove(&path);
+            }
+        }
         Ok(())
     }
 
@@ -168,7 +169,7 @@ impl Incoming {
     }
 
     pub fn would_change(&self, store: &Store) -> store::Result<bool> {
-        let live = self.live(&*store.tree(), |content| store.read(content))?;
+        let live = self.live(&*store.tree(), |content| store.contents.read(content))?;
         Ok(combine(&self.base, &live, &self.new, union).texts != live)
     }
 
@@ -178,17 +179,18 @@ impl Incoming {
     }
 
     fn stage_with(&self, txn: &mut Txn<'_>, merge: Merge) -> store::Result<Vec<MemPath>> {
-        let live = self.live(txn.base(), |content| txn.read(content))?;
+        let live = self.live(&*txn.base(), |content| txn.read(content))?;
         stage(txn, &live, combine(&self.base, &live, &self.new, merge))
     }
 
     /// Commits the changes, all or nothing.
     pub fn apply(&self, store: &Store) -> anyhow::Result<Effect> {
-        let done =
-            store.transact(&Author::user(Via::Mirror), "git", |txn| self.stage_with(txn, union));
+        let done = store
+            .writer()
+            .transact(&Author::user(Via::Mirror), "git", |txn| self.stage_with(txn, union));
         let done =
             done.context("a commit's changes do not fit the memories; rename what is in the way")?;
-        store.acknowledge(Via::Mirror)?;
+        store.acknowledge()?;
         let conflicts = Conflicts { both_kept: done.value, ..Conflicts::default() };
         Ok(Effect { changed: done.change.is_some(), conflicts })
     }

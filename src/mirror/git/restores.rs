@@ -59,7 +59,7 @@ impl Follower<'_> {
         let text = |(path, content)| {
             let same = committed.text(&path).filter(|_| contents.get(&path) == Some(&content));
             let text = same.map(|it| it.as_bytes().into());
-            Some((path, text.or_else(|| self.store.read(content).ok())?))
+            Some((path, text.or_else(|| self.store.contents.read(content).ok())?))
         };
         Ok(blocks.into_iter().map(text).collect())
     }

@@ -22,7 +22,7 @@ impl Follower<'_> {
         if let Some((_, blocks)) = before.last.as_ref().filter(|_| before.was_absorbed) {
             let base = before.head.as_ref().map(|it| section_at(file, it)).transpose()?.flatten();
             let block = |(path, content): (&MemPath, &Content)| {
-                let bytes = self.store.read(*content).ok()?;
+                let bytes = self.store.contents.read(*content).ok()?;
                 Some((path.clone(), Block { text: str::from_utf8(&bytes).ok()?.into(), line: 1 }))
             };
             let blocks = blocks.iter().filter_map(block).collect();

@@ -1,8 +1,6 @@
 //! Reading and setting an inode's attributes.
 
-use super::draft::Progress;
-use super::save::Recent;
-use super::{Error, Fs, Kernel, Link, Result};
+use super::{Changer, Effort, Error, Fs, Link, READ_ONLY, Result};
 use crate::store::{Author, Entry, Ino, Time, View};
 
 #[derive(Clone, Copy)]
@@ -34,48 +32,55 @@ impl SetAttr {
 impl Fs {
     /// The attributes of a visible entry, with what its draft has changed.
     pub(super) fn attr_of(&self, entry: Entry) -> Attr {
-        let node = self.nodes.get(&entry.ino);
+        let node = self.inodes.get(entry.ino).ok();
         let linked = node.is_none_or(|node| node.link != Link::Unlinked);
-        match node.and_then(|node| Some((node.entry, node.draft.as_ref()?))) {
-            Some((entry, draft)) => Attr { entry, size: draft.bytes.len() as u64, linked },
+        match node.zip(self.drafts.get(entry.ino)) {
+            Some((node, draft)) => {
+                Attr { entry: node.entry, size: draft.bytes().len() as u64, linked }
+            }
             None => Attr { entry, size: entry.size(), linked },
         }
     }
 
-    pub fn getattr(&mut self, ino: Ino) -> Result<Attr> {
-        self.with_tree(|fs, tree| {
-            let node = fs.node(ino)?;
-            // A folder's times move without a step of its own.
-            let entry = tree.get(&node.path).filter(|entry| entry.ino == ino).unwrap_or(node.entry);
-            Ok(fs.attr_of(entry))
-        })
+    pub fn getattr(&self, ino: Ino) -> Result<Attr> {
+        let node = self.inodes.get(ino)?;
+        // A folder's times move without a step of its own.
+        let entry = self.tree.get(&node.path).filter(|entry| entry.ino == ino);
+        Ok(self.attr_of(entry.unwrap_or(node.entry)))
     }
 
+    pub fn effort_to_setattr(&self, ino: Ino, set: &SetAttr) -> Effort {
+        match (set.size, set.handle.filter(|handle| *handle != READ_ONLY)) {
+            (Some(size), Some(_)) => Effort::NoCommit.with_bytes(size),
+            (Some(_), None) => Effort::Long,
+            (None, _) if self.drafts.is_unsaved(ino) => Effort::NoCommit,
+            (None, _) => Effort::SmallCommit,
+        }
+    }
+}
+
+impl Changer<'_> {
     pub fn setattr(&mut self, ino: Ino, set: SetAttr, author: &Author) -> Result<Attr> {
-        self.follow();
         if let Some(size) = set.size {
-            self.truncate(ino, size, &set, author)?;
-        } else if self.node(ino)?.is_dirty() || self.node(ino)?.link == Link::Unlinked {
+            self.set_size(ino, size, &set, author)?;
+        } else if self.drafts.is_unsaved(ino) || self.inodes.get(ino)?.link == Link::Unlinked {
             // These are committed with the draft.
-            set.apply(&mut self.node(ino)?.entry);
+            set.apply(&mut self.inodes.get_mut(ino)?.entry);
         } else {
             self.commit_attrs(ino, &set, author)?;
         }
         self.getattr(ino)
     }
 
-    fn truncate(&mut self, ino: Ino, size: u64, set: &SetAttr, author: &Author) -> Result<()> {
-        self.check_size(ino, size)?;
-        self.draft(ino)?.resize(size as usize, Progress::Written);
-        let node = self.node(ino)?;
-        node.entry.mtime = Time::now();
-        set.apply(&mut node.entry);
-        if let Some(handle) = set.handle.and_then(|handle| self.handles.get_mut(&handle)) {
+    fn set_size(&mut self, ino: Ino, size: u64, set: &SetAttr, author: &Author) -> Result<()> {
+        self.truncate(ino, size, author)?;
+        set.apply(&mut self.inodes.get_mut(ino)?.entry);
+        if let Some(handle) = set.handle.and_then(|handle| self.handles.open.get_mut(&handle)) {
             handle.wrote = true;
             return Ok(());
         }
         // `truncate(2)` has no `close` to wait for.
-        let saved = self.commit(ino, super::READ_ONLY, author);
+        let saved = self.save(ino, READ_ONLY, author);
         self.drop_unused_draft(ino);
         saved
     }
@@ -83,19 +88,17 @@ impl Fs {
     fn commit_attrs(&mut self, ino: Ino, set: &SetAttr, author: &Author) -> Result<()> {
         let command = if set.mode.is_some() { "chmod" } else { "touch" };
         let done = self.transact(author, command, |fs, txn| {
-            let path = fs.node(ino)?.path.clone();
+            let path = fs.inodes.get(ino)?.path.clone();
             let mut entry = txn.get(&path).ok_or(Error::NotFound)?;
-            let kernel = if entry.ino == ino { Kernel::Knows } else { Kernel::MustForget };
+            (entry.ino == ino).then(|| txn.mark_foreseen());
             set.apply(&mut entry);
             txn.put(&path, entry)?;
-            let created = fs.saves.created(&path);
-            created.inspect(|change| txn.fold(*change));
-            Ok((created.map(|_| path), kernel))
+            Ok(fs.saves.created(&path).inspect(|change| txn.fold(*change)).map(|_| path))
         })?;
         if let (Some(path), Some(change)) = (done.value, done.change) {
-            self.saves.note(&path, Recent::Created(change));
+            self.saves.note_created(&path, change);
         }
-        let node = self.node(ino)?;
+        let node = self.inodes.get_mut(ino)?;
         if node.link != Link::Live {
             set.apply(&mut node.entry);
         }

@@ -7,7 +7,7 @@ use std::ffi::OsStr;
 use super::{Attr, Error, Fs, Link, Node, Result};
 use crate::mount::intent::removes_untracked;
 use crate::process::Process;
-use crate::store::{Body, Content, Entry, Ino, MemPath, Time};
+use crate::store::{Body, Content, Entry, Held, Ino, MemPath, Time};
 
 /// git spares a folder that holds a repository, and takes a `.git` that it may not open for one.
 const REPOSITORY: &str = ".git";
@@ -38,8 +38,11 @@ impl Fs {
         }
         let entry = Entry { ino, ..Entry::new(Body::File(Content::of(EVERYTHING)), Time(0)) };
         let path = MemPath::root().join_os(name)?;
-        let node = Node { held: Some(EVERYTHING.into()), ..Node::new(path, entry, Link::Unlinked) };
-        self.nodes.entry(ino).or_insert(node).lookups += 1;
+        let node = Node {
+            held: Some(Held::Copy(EVERYTHING.into())),
+            ..Node::new(path, entry, Link::Unlinked)
+        };
+        self.inodes.add(node);
         Ok(Attr { linked: true, ..self.attr_of(entry) })
     }
 }

@@ -11,6 +11,8 @@ pub enum Error {
     NotFound,
     NotPermitted,
     Invalid,
+    /// The files that are open for writing take all the RAM that they may.
+    DraftsFull,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -35,6 +37,7 @@ impl From<Error> for Errno {
             Error::NotFound => return Self::ENOENT,
             Error::NotPermitted => return Self::EPERM,
             Error::Invalid => return Self::EINVAL,
+            Error::DraftsFull => return Self::ENOSPC,
         };
         match error {
             E::NotFound(_) => Self::ENOENT,

@@ -1,12 +1,11 @@
-//! Keeps the inodes in step with the store's commits, and works out what the kernel must forget.
+//! Keeps the inodes in step with the store's records, and works out what the kernel must forget.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Fs, Kernel, Link};
-use crate::store::{ChangeNo, Commit, Ino, MemPath, Step, Tree, View, step_at};
+use super::{Fs, Link};
+use crate::store::{Committed, Ino, MemPath, Origin, Record, Step, Tree, Via, View};
 
 /// Something that the kernel has cached and that no longer holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,127 +15,88 @@ pub enum Stale {
     Attributes(Ino),
 }
 
-/// Commits that the inodes do not reflect yet. The store fills it, so it has a lock of its own.
-#[derive(Default)]
-pub struct Inbox(Mutex<Vec<Arrival>>);
+/// Records that the inodes do not reflect yet. The store fills it, so it has a lock of its own.
+pub type Inbox = Mutex<Vec<Committed>>;
 
-struct Arrival {
-    commit: Arc<Commit>,
-    /// For each step, the inode of its folder before and after.
-    folders: Vec<[Option<Ino>; 2]>,
-}
+/// The inode of a step's folder before it, if that is another, and after it.
+pub(super) type Folders = [Option<Ino>; 2];
 
-impl Inbox {
-    pub fn push(&self, commit: &Arc<Commit>, tree: &Tree) {
-        let steps = &commit.record.steps;
-        let folders = steps.iter().map(|step| {
-            let Some(folder) = step.path.parent() else { return [None; 2] };
-            let before = step_at(steps, folder.relative()).and_then(|step| step.before);
-            let after = tree.get(&folder).map(|entry| entry.ino);
-            [before.map(|entry| entry.ino).filter(|ino| Some(*ino) != after), after]
-        });
-        self.0.lock().push(Arrival { commit: commit.clone(), folders: folders.collect() });
-    }
+fn folders_of(step: &Step, old: &Tree, new: &Tree) -> Folders {
+    let folder = step.path.parent();
+    let [before, after] = [old, new].map(|tree| Some(tree.get(folder.as_ref()?)?.ino));
+    [before.filter(|_| before != after), after]
 }
 
 impl Fs {
+    /// Applies the inbox.
     pub fn follow(&mut self) {
-        self.follow_own(None, Kernel::MustForget);
-    }
-
-    /// Applies the inbox, in which `own` is the change that the mount has just made.
-    pub(super) fn follow_own(&mut self, own: Option<ChangeNo>, kernel: Kernel) {
-        let arrivals = std::mem::take(&mut *self.inbox.0.lock());
-        for Arrival { commit, folders } in arrivals {
-            let known = Some(commit.change) == own && kernel == Kernel::Knows;
-            let steps = &commit.record.steps;
-            self.follow_renames(steps);
-            steps.iter().for_each(|step| self.update(step, &commit));
-            self.runs.follow(&commit.record, Some(commit.change) == own);
-            for (step, folders) in steps.iter().zip(&folders) {
-                self.unlink_replaced(step, known);
-                if !known {
-                    self.outdate(step, *folders);
-                }
+        let arrivals = std::mem::take(&mut *self.inbox.lock());
+        for committed in arrivals {
+            let (record, steps) = (&*committed.record, &committed.record.steps);
+            let old = std::mem::replace(&mut self.tree, committed.tree.clone());
+            let is_own = committed.came_through(Via::Mount);
+            let kernel_knows = committed.origin == Origin::Foreseen;
+            let moves = steps.iter().filter_map(|step| Some((step.from.as_ref()?, &step.path)));
+            self.inodes.follow_renames(&HashMap::from_iter(moves));
+            steps.iter().for_each(|step| self.update(step, record));
+            self.runs.follow(record, is_own);
+            steps.iter().for_each(|step| self.unlink_replaced(step, kernel_knows));
+            if !kernel_knows {
+                let folders =
+                    Vec::from_iter(steps.iter().map(|it| folders_of(it, &old, &self.tree)));
+                steps.iter().zip(&folders).for_each(|(step, folders)| self.outdate(step, *folders));
+                (!is_own).then(|| self.queue_watch_events(steps, &folders));
             }
-            if Some(commit.change) != own {
-                self.echo(steps, &folders);
-            }
-        }
-    }
-
-    /// Moves the inodes that are not in the tree along with their file or folder.
-    fn follow_renames(&mut self, steps: &[Step]) {
-        if self.unborn.is_empty() && self.superseded.is_empty() {
-            return;
-        }
-        let moves = steps.iter().filter_map(|step| Some((step.from.as_ref()?, &step.path)));
-        let moves: HashMap<&MemPath, &MemPath> = moves.collect();
-        if moves.is_empty() {
-            return;
-        }
-        for ino in Vec::from_iter(self.unborn.values().chain(&self.superseded).copied()) {
-            let Some(node) = self.nodes.get_mut(&ino) else { continue };
-            let moved = |from: MemPath| node.path.moved(&from, moves.get(&from)?).ok();
-            let Some(path) = node.path.ancestors().find_map(moved) else { continue };
-            if node.link == Link::Unborn {
-                self.unborn.remove(&node.path);
-                self.unborn.insert(path.clone(), ino);
-            }
-            node.path = path;
         }
     }
 
     /// Tells the inode that is at this path now.
-    fn update(&mut self, step: &Step, commit: &Commit) {
+    fn update(&mut self, step: &Step, record: &Record) {
         let Some(entry) = step.after else { return };
-        let Some(node) = self.nodes.get_mut(&entry.ino) else { return };
-        match node.link {
-            Link::Unborn => _ = self.unborn.remove(&node.path),
-            Link::Live => {}
-            Link::Superseded | Link::Unlinked => return,
-        }
-        (node.path, node.link) = (step.path.clone(), Link::Live);
-        // A file that is renamed while it is open goes on with the save that the rename joined.
-        if let Some(last) = node.draft.as_mut().and_then(|draft| draft.last.as_mut())
-            && commit.record.folds.contains(&last.change)
-        {
-            last.change = commit.change;
-        }
-        if node.is_dirty() {
+        let Ok(node) = self.inodes.get_mut(entry.ino) else { return };
+        if node.has_left_the_tree() {
+            return;
+        } else if self.drafts.is_unsaved(entry.ino) {
             node.entry.body = entry.body;
         } else {
             node.entry = entry;
         }
+        self.inodes.place(entry.ino, step.path.clone(), Link::Live);
+        // A file that is renamed while it is open goes on with the save that the rename joined.
+        if let Some(last) = self.drafts.get_mut(entry.ino).ok().and_then(|it| it.last.as_mut())
+            && record.folds.contains(&last.change)
+        {
+            last.change = record.change;
+        }
     }
 
     /// Retires the inodes that used to be at this path.
-    fn unlink_replaced(&mut self, step: &Step, known: bool) {
+    fn unlink_replaced(&mut self, step: &Step, kernel_knows: bool) {
         if !step.relinks() {
             return;
         }
-        let link = if known { Link::Unlinked } else { Link::Superseded };
+        let link = if kernel_knows { Link::Unlinked } else { Link::Superseded };
         if let Some(before) = step.before
-            && let Some(node) = self.nodes.get(&before.ino)
+            && let Ok(node) = self.inodes.get(before.ino)
             && node.link == Link::Live
             && node.path == step.path
         {
             self.retire(before.ino, link);
         }
-        if !known {
-            self.saves.interrupt(&step.path);
+        if !kernel_knows {
+            self.end_save(&step.path);
             // A new file also loses its name when another door removes its folder.
             let gone = step.after.is_none_or(|entry| !entry.is_folder());
             let hit = |path: &MemPath| *path == step.path || (gone && path.is_within(&step.path));
-            let hit = self.unborn.iter().filter(|(path, _)| hit(path));
-            for ino in Vec::from_iter(hit.map(|(_, ino)| *ino)) {
+            let hit = self.inodes.uncommitted().filter(|(path, _)| hit(path));
+            for ino in Vec::from_iter(hit.map(|(_, ino)| ino)) {
                 self.retire(ino, link);
             }
         }
     }
 
-    fn outdate(&mut self, step: &Step, folders: [Option<Ino>; 2]) {
-        let cached = |ino: &Ino| self.nodes.contains_key(ino);
+    fn outdate(&mut self, step: &Step, folders: Folders) {
+        let cached = |ino: &Ino| self.inodes.get(*ino).is_ok();
         if step.relinks() {
             let folders = folders.into_iter().flatten().filter(cached);
             self.stale.extend(folders.map(|folder| Stale::Name(folder, step.path.clone())));
@@ -146,7 +106,7 @@ impl Fs {
 
     /// Has the kernel look `path` up again.
     pub(super) fn outdate_name(&mut self, path: &MemPath) {
-        let folder = path.parent().and_then(|folder| self.store.tree().get(&folder));
+        let folder = path.parent().and_then(|folder| self.tree.get(&folder));
         self.stale.extend(folder.map(|folder| Stale::Name(folder.ino, path.clone())));
     }
 }

@@ -7,7 +7,7 @@ use std::num::NonZero;
 use lru::LruCache;
 
 use super::{Attr, Fs, Result};
-use crate::store::{Ino, MemPath, Tree, View};
+use crate::store::{Ino, MemPath, View};
 
 const DOTS: u64 = 2;
 
@@ -29,11 +29,11 @@ fn position(name: &str) -> u64 {
 }
 
 impl Fs {
-    fn sorted_names(&self, tree: &Tree, folder: &MemPath) -> Names {
-        let unborn = self.unborn.keys().map(MemPath::split);
-        let unborn =
-            unborn.filter(|(parent, _)| *parent == folder.relative()).map(|(_, name)| name);
-        let names = tree.names(folder).map(|(name, _)| name).chain(unborn);
+    fn sorted_names(&self, folder: &MemPath) -> Names {
+        let uncommitted = self.inodes.uncommitted().map(|(path, _)| path.split());
+        let uncommitted =
+            uncommitted.filter(|(parent, _)| *parent == folder.relative()).map(|(_, name)| name);
+        let names = self.tree.names(folder).map(|(name, _)| name).chain(uncommitted);
         let mut names: Names = names.map(|name| (position(name), name.into())).collect();
         names.sort_unstable();
         names.dedup();
@@ -47,30 +47,29 @@ impl Fs {
         offset: u64,
         mut add: impl FnMut(u64, &str, &Attr) -> bool,
     ) -> Result<()> {
-        self.with_tree(|fs, tree| {
-            let folder = fs.folder(ino)?.clone();
-            let dots = [(1, ".", Some(folder.clone())), (DOTS, "..", folder.parent())];
-            for (position, name, path) in dots.into_iter().filter(|(at, ..)| *at > offset) {
-                let entry = path.and_then(|path| tree.get(&path)).unwrap_or(tree.root());
-                if add(position, name, &fs.attr_of(entry)) {
-                    return Ok(());
-                }
+        let tree = self.tree.clone();
+        let folder = self.inodes.folder(ino)?.clone();
+        let dots = [(1, ".", Some(folder.clone())), (DOTS, "..", folder.parent())];
+        for (position, name, path) in dots.into_iter().filter(|(at, ..)| *at > offset) {
+            let entry = path.and_then(|path| tree.get(&path)).unwrap_or(tree.root());
+            if add(position, name, &self.attr_of(entry)) {
+                return Ok(());
             }
-            let cached = fs.listings.0.pop(&ino).filter(|_| offset > 0);
-            let names = cached.unwrap_or_else(|| fs.sorted_names(tree, &folder));
-            let rest = &names[names.partition_point(|(position, _)| *position <= offset)..];
-            for (position, name) in rest {
-                let path = folder.child(name);
-                let Some(entry) = fs.visible(tree, &path) else { continue };
-                if add(*position, name, &fs.attr_of(entry)) {
-                    break;
-                }
-                fs.remember(path, entry);
+        }
+        let cached = self.listings.0.pop(&ino).filter(|_| offset > 0);
+        let names = cached.unwrap_or_else(|| self.sorted_names(&folder));
+        let rest = &names[names.partition_point(|(position, _)| *position <= offset)..];
+        for (position, name) in rest {
+            let path = folder.child(name);
+            let Some(entry) = self.visible(&*tree, &path) else { continue };
+            if add(*position, name, &self.attr_of(entry)) {
+                break;
             }
-            if !rest.is_empty() {
-                fs.listings.0.put(ino, names);
-            }
-            Ok(())
-        })
+            self.remember(path, entry);
+        }
+        if !rest.is_empty() {
+            self.listings.0.put(ino, names);
+        }
+        Ok(())
     }
 }

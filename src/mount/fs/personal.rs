@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Attr, Fs, Link, Node};
 use crate::personal;
-use crate::store::{Body, Content, Entry, Ino, Time, fingerprint};
+use crate::store::{Body, Content, Entry, Held, Ino, Time, fingerprint};
 
 impl Fs {
     pub fn lookup_personal(&mut self, target: &Path) -> Attr {
@@ -14,9 +14,11 @@ impl Fs {
         // Above the store's own. The kernel caches a link's target by its inode.
         let ino = Ino(fingerprint(0, &target) | 1 << 63 | 1);
         let entry = Entry { ino, ..Entry::new(Body::Link(Content::of(target)), Time(0)) };
-        let node =
-            Node { held: Some(target.into()), ..Node::new(personal::top(), entry, Link::Unlinked) };
-        self.nodes.entry(ino).or_insert(node).lookups += 1;
+        let node = Node {
+            held: Some(Held::Copy(target.into())),
+            ..Node::new(personal::top(), entry, Link::Unlinked)
+        };
+        self.inodes.add(node);
         Attr { linked: true, ..self.attr_of(entry) }
     }
 }

@@ -2,17 +2,17 @@
 
 use std::ffi::OsStr;
 
-use super::{Error, Fs, Kernel, Result};
+use super::{Changer, Effort, Error, Fs, Link, Result};
 use crate::store::{self, Author, Entry, Ino, MemPath, Txn, View};
 
 /// What is left to do once the store has its part of a rename.
 enum Rest {
     Nothing,
-    MoveUnborn(Ino),
-    Linger,
+    MoveUncommitted(Ino),
+    HideOldName,
 }
 
-impl Fs {
+impl Changer<'_> {
     pub fn rename(
         &mut self,
         from: (Ino, &OsStr),
@@ -20,40 +20,42 @@ impl Fs {
         replace: bool,
         author: &Author,
     ) -> Result<()> {
-        let paths =
-            |fs: &Self| Ok::<_, Error>((fs.path_in(from.0, from.1)?, fs.path_in(to.0, to.1)?));
+        let paths = |fs: &Fs| {
+            Ok::<_, Error>((fs.inodes.path_in(from.0, from.1)?, fs.inodes.path_in(to.0, to.1)?))
+        };
         let (old, new) = paths(self)?;
-        let moves_folder = self.store.tree().get(&old).is_some_and(|entry| entry.is_folder());
-        if moves_folder {
-            self.expire(|lingering, _| lingering.is_within(&old) || lingering.is_within(&new))?;
+        if self.tree.get(&old).is_some_and(|entry| entry.is_folder()) {
+            self.delete_hidden(|hidden, _| hidden.is_within(&old) || hidden.is_within(&new))?;
         }
         let done = self.transact(author, "rename", |fs, txn| {
             let (old, new) = paths(fs)?;
             let source = fs.visible(txn, &old).ok_or(Error::NotFound)?;
             fs.check_target(txn, source, &new, replace)?;
+            txn.mark_foreseen();
             let rest = fs.stage_rename(txn, source, &old, &new)?;
-            let here = |ino: &&Ino| fs.nodes.get(ino).is_some_and(|node| node.path == new);
-            let displaced = fs.superseded.iter().filter(here).chain(fs.unborn.get(&new));
-            let displaced = Vec::from_iter(displaced.copied());
-            Ok(((old, new, rest, displaced), Kernel::Knows))
+            Ok((fs.inodes.bound_for(&new), old, new, rest))
         })?;
-        let (old, new, rest, displaced) = done.value;
-        displaced.into_iter().for_each(|ino| self.retire(ino, super::Link::Unlinked));
-        self.saves.interrupt(&old);
+        let (displaced, old, new, rest) = done.value;
+        displaced.into_iter().for_each(|ino| self.retire(ino, Link::Unlinked));
+        self.end_save(&old);
         match rest {
-            Rest::MoveUnborn(ino) => {
-                self.unborn.remove(&old);
-                self.with_tree(|fs, tree| fs.place_unborn(tree, ino, new.clone()))?;
-            }
-            Rest::Linger => self.saves.linger(&old, author),
+            Rest::MoveUncommitted(ino) => self.place_uncommitted(ino, new.clone())?,
+            Rest::HideOldName => self.backups.hide(&old, author),
             Rest::Nothing => {}
         }
-        self.saves.interrupt(&new);
+        self.end_save(&new);
         // The kernel moves the inode that it has cached, which another door may have replaced.
         if self.invalidating || !self.stale.is_empty() {
             self.outdate_name(&new);
         }
         Ok(())
+    }
+}
+
+impl Fs {
+    pub fn effort_to_rename(&self, folder: Ino, name: &OsStr) -> Effort {
+        let source = self.inodes.path_in(folder, name).ok().and_then(|path| self.tree.get(&path));
+        if source.is_some_and(|it| it.is_folder()) { Effort::Long } else { Effort::SmallCommit }
     }
 
     fn check_target(
@@ -66,7 +68,7 @@ impl Fs {
         let Some(target) = self.visible(txn, new) else { return Ok(()) };
         match (source.is_folder(), target.is_folder()) {
             _ if !replace => Err(store::Error::Exists(new.clone()).into()),
-            (true, true) => self.check_empty(txn.base(), new),
+            (true, true) => self.check_empty(txn, new),
             (true, false) => Err(store::Error::NotFolder(new.clone()).into()),
             (false, true) => Err(store::Error::IsFolder(new.clone()).into()),
             (false, false) => Ok(()),
@@ -80,11 +82,11 @@ impl Fs {
         old: &MemPath,
         new: &MemPath,
     ) -> Result<Rest> {
-        if self.unborn.contains_key(old) {
+        if self.inodes.uncommitted_at(old).is_some() {
             if txn.get(old).is_some() {
                 txn.remove(old)?;
             }
-            return Ok(Rest::MoveUnborn(source.ino));
+            return Ok(Rest::MoveUncommitted(source.ino));
         }
         let (target, removed) = (txn.get(new), self.saves.removed(new));
         if target.is_some() {
@@ -95,14 +97,14 @@ impl Fs {
             // An editor's backup. The new text is about to take this name.
             txn.put(new, Entry { scratch, pinned: false, ctime: txn.time(), ..source })?;
             txn.put(old, Entry { ino: Ino::fresh(), ..source })?;
-            return Ok(Rest::Linger);
+            return Ok(Rest::HideOldName);
         }
         if !source.is_folder() && (target.is_some() || removed.is_some()) {
             let earlier =
-                self.saves.created(old).into_iter().chain(removed.and_then(|(change, _)| change));
+                self.saves.created(old).into_iter().chain(removed.and_then(|it| it.change));
             earlier.for_each(|change| txn.fold(change));
         }
-        let pinned = target.map_or(removed.is_some_and(|(_, pinned)| pinned), |entry| entry.pinned);
+        let pinned = target.map_or(removed.is_some_and(|it| it.pinned), |entry| entry.pinned);
         txn.rename(old, new, |entry, from, to| {
             if from == old && (target.is_some() || from.looks_like_scratch() != scratch) {
                 entry.scratch = scratch;

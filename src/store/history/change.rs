@@ -1,10 +1,12 @@
 //! A change as a person knows it: the net effect of the records that make up one save.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::{ChangeNo, Commit, MemPath, Record, Result, Step, Store};
+use super::History;
+use super::index::Topic;
+use crate::store::{ChangeNo, MemPath, Record, Result, Step, Via};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,10 +42,10 @@ impl Action {
     }
 }
 
-/// What `records` did together, oldest first, without scratch and temporary files.
-pub fn net_steps(records: impl IntoIterator<Item = Record>) -> Vec<Step> {
+/// What `steps` did together, oldest first, without scratch and temporary files.
+fn net_steps(steps: impl Iterator<Item = Step>) -> Vec<Step> {
     let mut net: BTreeMap<MemPath, Step> = BTreeMap::new();
-    for step in records.into_iter().flat_map(|record| record.steps) {
+    for step in steps {
         let step = step.without_scratch();
         match net.get_mut(&step.path) {
             Some(first) => {
@@ -63,46 +65,124 @@ pub fn net_steps(records: impl IntoIterator<Item = Record>) -> Vec<Step> {
     steps
 }
 
-impl Store {
-    /// The records of the save that ends with `last`, oldest first.
-    pub(in crate::store) fn records_of_save(&self, last: ChangeNo) -> Result<Vec<Commit>> {
-        let floor = self.index.lock().floor;
-        let mut commits = Vec::new();
-        let mut pending = BTreeSet::from([last]);
-        while let Some(change) = pending.pop_last() {
-            let commit = self.commit_at(change)?;
-            let earlier = commit.record.folds.iter();
-            pending.extend(earlier.filter(|earlier| (floor.next()..change).contains(earlier)));
-            commits.push(commit);
+/// One line of a path's history: a change, as far as it concerns that path.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub change: ChangeNo,
+    pub time: jiff::Timestamp,
+    pub actor: String,
+    pub via: Via,
+    pub action: Action,
+    pub command: String,
+    /// What changed: the path under its name at that time, or the first of several below it.
+    pub path: String,
+    /// How many paths changed, not counting those inside a folder that did.
+    pub paths: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
+    pub conflict: bool,
+}
+
+/// Of `steps`, the ones that name what happened: not the far end of a rename, not the inside of a
+/// folder that was moved or deleted, and not a folder that was made for a file.
+pub fn headlines<'a>(steps: &[&'a Step]) -> Vec<&'a Step> {
+    let sources: HashSet<&MemPath> = steps.iter().filter_map(|step| step.from.as_ref()).collect();
+    let parents: HashSet<&str> = steps.iter().map(|step| step.path.split().0).collect();
+    let actions = steps.iter().map(|step| (step.path.relative(), Action::of(step)));
+    let actions: HashMap<&str, Action> = actions.collect();
+    let implied = |step: &Step| match Action::of(step) {
+        Action::Create => parents.contains(step.path.relative()),
+        Action::Delete if sources.contains(&step.path) => true,
+        action @ (Action::Delete | Action::Rename) => {
+            actions.get(step.path.split().0) == Some(&action)
         }
-        commits.reverse();
-        Ok(commits)
+        _ => false,
+    };
+    steps.iter().copied().filter(|step| !implied(step)).collect()
+}
+
+impl Change {
+    /// Such as `edit /memories/a.md`.
+    pub fn summary(&self) -> String {
+        let from = self.from.as_ref().map(|from| format!("{from} to ")).unwrap_or_default();
+        let mut text = format!("{} {from}{}", self.action, self.path);
+        if self.paths > 1 {
+            text += &format!(" and {} more", self.paths - 1);
+        }
+        if let Some(worktree) = &self.worktree {
+            text += &format!(" (from {worktree})");
+        }
+        if self.conflict {
+            text += " (won a conflict)";
+        }
+        text
     }
 
-    /// The save that the record `change` is part of.
-    pub(super) fn save_containing(&self, change: ChangeNo) -> Result<Commit> {
-        self.check_known(change)?;
-        self.check_known(ChangeNo(change.0.wrapping_sub(1))).map_err(|_| self.unknown(change))?;
-        let last = self.index()?.last_of_save(change);
-        self.save_at(last)
+    /// Describes what the change with this net `record` did to `steps`, or nothing if there are none.
+    pub(super) fn new(record: &Record, steps: &[&Step]) -> Option<Self> {
+        let headlines = headlines(steps);
+        let first = headlines.first()?;
+        Some(Self {
+            change: record.change,
+            time: record.time.into(),
+            actor: record.author.actor.clone(),
+            via: record.author.via,
+            action: Action::of(first),
+            command: record.command.clone(),
+            path: first.path.to_string(),
+            paths: headlines.len(),
+            from: first.from.as_ref().map(MemPath::to_string),
+            host: record.host.clone(),
+            worktree: record.author.worktree.clone(),
+            conflict: steps.iter().any(|step| record.conflicts.contains(&step.path)),
+        })
+    }
+}
+
+impl History<'_> {
+    /// The records of the change that ends with `last`, oldest first.
+    pub(super) fn records_of(&self, last: ChangeNo) -> Result<Vec<Record>> {
+        let (mut records, mut pending) = (Vec::new(), BTreeSet::from([last]));
+        while let Some(number) = pending.pop_last() {
+            let (record, kept) = (self.shelf.record(number)?, self.summary.floor.next()..number);
+            pending.extend(record.folds.iter().filter(|earlier| kept.contains(earlier)));
+            records.push(record);
+        }
+        records.reverse();
+        Ok(records)
     }
 
-    /// The save that ends with `last`, as one commit.
-    pub(in crate::store) fn save_at(&self, last: ChangeNo) -> Result<Commit> {
-        let records = self.records_of_save(last)?.into_iter().map(|commit| commit.record);
-        let records: Vec<Record> = records.collect();
-        let newest = &records[records.len() - 1];
-        let mut record = Record {
-            time: newest.time,
-            author: newest.author.clone(),
-            host: newest.host.clone(),
-            command: newest.command.clone(),
-            folds: Vec::new(),
-            erases: None,
-            conflicts: records.iter().flat_map(|record| record.conflicts.clone()).collect(),
-            steps: Vec::new(),
-        };
-        record.steps = net_steps(records);
-        Ok(Commit { change: last, record })
+    /// The last record of the change that `record` is part of, which gives the change its number.
+    pub(super) fn last_record_of(&self, record: ChangeNo) -> Result<ChangeNo> {
+        let (mut known, mut last, mut chain) = (self.last_records.borrow_mut(), record, Vec::new());
+        while !known.contains_key(&last)
+            && let Some(later) = self.find(&Topic::Folded(last))?.pop()
+        {
+            chain.push(std::mem::replace(&mut last, later));
+        }
+        let last = known.get(&last).copied().unwrap_or(last);
+        // An `rm -r` is a chain of thousands of records, and each of them is asked for.
+        known.extend(chain.into_iter().map(|earlier| (earlier, last)));
+        Ok(last)
+    }
+
+    /// The net record of the change that `record` is part of.
+    pub(super) fn change_containing(&self, record: ChangeNo) -> Result<Record> {
+        self.check_known(record)?;
+        self.check_known(ChangeNo(record.0.wrapping_sub(1))).map_err(|_| self.unknown(record))?;
+        self.net_record(self.last_record_of(record)?)
+    }
+
+    /// The change that ends with `last`, as if it were one record.
+    pub(super) fn net_record(&self, last: ChangeNo) -> Result<Record> {
+        let mut records = self.records_of(last)?;
+        let conflicts = records.iter().flat_map(|record| record.conflicts.clone()).collect();
+        let steps = net_steps(records.iter_mut().flat_map(|it| std::mem::take(&mut it.steps)));
+        let newest = records.pop().ok_or_else(|| self.unknown(last))?;
+        Ok(Record { folds: Vec::new(), erases: None, conflicts, steps, ..newest })
     }
 }

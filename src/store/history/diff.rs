@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use similar::{ChangeTag, TextDiff};
 
-use super::Version;
-use crate::store::{ChangeNo, Entry, Error, MemPath, Result, Step, Store, View, step_at};
+use super::{Change, History};
+use crate::store::{ChangeNo, Entry, Error, MemPath, Result, Step, Tree, View, step_at};
 
 /// Past this the diff of a file gets coarser.
 const DIFF_TIME: Duration = Duration::from_secs(1);
@@ -24,39 +24,36 @@ pub enum Mark {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Diff {
     /// The change, when the diff is of one.
-    pub version: Option<Version>,
+    pub version: Option<Change>,
     pub lines: Vec<(Mark, String)>,
 }
 
-impl Store {
+impl History<'_> {
     /// What the newest change to `path` did, among those up to `at`.
     pub fn diff(&self, path: &MemPath, at: Option<ChangeNo>) -> Result<Diff> {
         at.map(|change| self.check_known(change)).transpose()?;
         let mut diff = Diff::default();
-        self.trace(path, |save, steps| {
-            if at.is_some_and(|at| save.change > at) {
+        self.trace(path, |change, steps| {
+            if at.is_some_and(|at| change.change > at) {
                 return Ok(true);
             }
             let sources: HashSet<&MemPath> =
                 steps.iter().filter_map(|it| it.from.as_ref()).collect();
             for step in steps.iter().filter(|it| it.after.is_some() || !sources.contains(&it.path))
             {
-                let source = step
-                    .from
-                    .as_ref()
-                    .and_then(|from| step_at(&save.record.steps, from.relative()));
+                let source =
+                    step.from.as_ref().and_then(|from| step_at(&change.steps, from.relative()));
                 self.push_diff(&mut diff.lines, source.unwrap_or(step), step)?;
             }
-            diff.version = Version::new(save, steps);
+            diff.version = Change::new(change, steps);
             Ok(false)
         })?;
         if diff.version.is_none() { Err(Error::NotFound(path.clone())) } else { Ok(diff) }
     }
 
-    /// How `path` differs now from what it was as of `change`.
-    pub fn diff_since(&self, path: &MemPath, change: ChangeNo) -> Result<Diff> {
-        let tree = self.tree();
-        let past = self.as_of(&tree, path, change)?;
+    /// How `path` differs in `tree` from what it was as of `change`.
+    pub fn diff_since(&self, tree: &Tree, path: &MemPath, change: ChangeNo) -> Result<Diff> {
+        let past = self.as_of(tree, path, change)?;
         let present = tree.walk(path).into_iter().map(|(path, _)| path);
         let paths: BTreeSet<MemPath> = past.keys().cloned().chain(present).collect();
         let step = |path| Step {
@@ -66,7 +63,6 @@ impl Store {
             path,
         };
         let steps = Vec::from_iter(paths.into_iter().map(|path| step(path).without_scratch()));
-        drop(tree);
         if steps.is_empty() {
             return Err(Error::NotFound(path.clone()));
         }
@@ -92,7 +88,9 @@ impl Store {
         if before == after {
             return Ok(());
         }
-        let read = |content: Option<_>| content.map_or(Ok(Vec::new()), |it| self.read_uncached(it));
+        let read = |content: Option<_>| {
+            content.map_or(Ok(Vec::new()), |it| self.contents.read_uncached(it))
+        };
         match (read(before).map(String::from_utf8), read(after).map(String::from_utf8)) {
             (Ok(Ok(before)), Ok(Ok(after))) => push_hunks(lines, &before, &after),
             (Err(Error::Redacted), _) | (_, Err(Error::Redacted)) => {

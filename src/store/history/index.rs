@@ -1,155 +1,130 @@
-//! Which records touched which paths, and what they weigh. It is in RAM, where it can leak
-//! nothing, and is built in the background, so that start-up does not wait for it.
+//! Which records concern which paths, and what they weigh together. It follows from the records,
+//! so it is brought up to date off the way of a commit, and made anew after a pruning.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::collections::HashSet;
 
-use parking_lot::MutexGuard;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-use super::erase::SWEPT;
-use super::past::{self, Fingerprints};
-use crate::store::{ChangeNo, Commit, Entry, MemPath, Result, Store, Time};
+use super::fingerprints::{fingerprint, new_texts};
+use super::postings::{self, Postings};
+use super::weight::{Scale, dropped_scratch};
+use crate::journal::Key;
+use crate::store::shelf::{Shelf, note_write};
+use crate::store::{ChangeNo, Content, MemPath, Record, Result};
 
-/// About what a record, and each step in it, takes on disk besides its path.
-const RECORD_BYTES: u64 = 60;
-const STEP_BYTES: u64 = 160;
+const NOTE: &str = "index@";
 
-#[derive(Default)]
-pub(in crate::store) struct Index {
-    loaded: bool,
-    /// Records up to this one were pruned.
+/// What the index is asked. The order of the variants is part of the store's format.
+#[derive(Serialize)]
+pub enum Topic<'a> {
+    /// The records that changed this path, or anything below it.
+    Touched(&'a MemPath),
+    RenamedAway(&'a MemPath),
+    /// The later record that folds this one.
+    Folded(ChangeNo),
+    /// The records that gave this path this text.
+    Text(&'a MemPath, Content),
+}
+
+/// The order of the fields is part of the store's format.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Summary {
+    key: u128,
+    /// It is of the records after this one.
     pub floor: ChangeNo,
     pub head: ChangeNo,
-    hasher: RandomState,
-    /// The hash of each path that a record changed, and of each folder above it, in order.
-    touches: Vec<(u64, ChangeNo)>,
-    /// The hash of each path that a record renamed away, in order.
-    renames: Vec<(u64, ChangeNo)>,
-    folded_into: HashMap<ChangeNo, ChangeNo>,
-    /// For each record above the floor: its time, and the bytes that go when it is pruned.
-    weights: Vec<(Time, u64)>,
-    /// The record that last took each content out of the tree, by the content's hash.
-    retired: HashMap<u64, ChangeNo>,
-    pub bytes: u64,
-    /// The bytes of scratch files that were removed since the record `swept`.
-    pub garbage: u64,
-    swept: ChangeNo,
-    pub fingerprints: Fingerprints,
+    /// About what pruning all of them would free.
+    pub bytes: i64,
+    /// The bytes of all the scratch files that they replace or remove.
+    pub dropped_scratch: u64,
+}
+
+/// The index as of one change.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub summary: Summary,
+    pub postings: Postings,
+}
+
+#[derive(Default)]
+pub struct Index(Mutex<Option<Snapshot>>);
+
+impl Summary {
+    pub fn hash(&self, topic: &Topic<'_>) -> u64 {
+        fingerprint(self.key, topic)
+    }
+}
+
+pub fn is_index_note(name: &str) -> bool {
+    name == NOTE || name.starts_with(postings::PREFIX)
+}
+
+impl Snapshot {
+    /// What was saved last, if that is of the records after `floor`.
+    fn load(shelf: &Shelf, floor: ChangeNo) -> Self {
+        let saved = shelf.note::<(Summary, u64)>(NOTE).ok().flatten();
+        let (summary, segments) = saved.filter(|(it, _)| it.floor == floor).unwrap_or_else(|| {
+            (
+                Summary {
+                    key: fastrand::u128(..),
+                    floor,
+                    head: floor,
+                    bytes: 0,
+                    dropped_scratch: 0,
+                },
+                0,
+            )
+        });
+        Self { summary, postings: Postings::saved(segments) }
+    }
+
+    fn add(&mut self, record: &Record, scale: &mut Scale) {
+        let Self { summary, postings } = self;
+        let mut post = |topic: Topic<'_>| postings.add(summary.hash(&topic), record.change);
+        let versions = record.steps.iter().filter(|step| step.is_version() || step.from.is_some());
+        let touched: HashSet<MemPath> = versions.flat_map(|step| step.path.ancestors()).collect();
+        touched.iter().map(Topic::Touched).for_each(&mut post);
+        record.steps.iter().flat_map(|step| &step.from).map(Topic::RenamedAway).for_each(&mut post);
+        record.folds.iter().copied().map(Topic::Folded).for_each(&mut post);
+        new_texts(record).for_each(|(path, content)| post(Topic::Text(path, content)));
+        summary.bytes += scale.weigh(record);
+        summary.dropped_scratch += dropped_scratch(record);
+        summary.head = record.change;
+    }
+
+    fn save(&mut self, shelf: &Shelf) -> Result<()> {
+        let (mut writes, segments) = (Vec::new(), self.postings.segments + 1);
+        if segments == 1 {
+            let outdated = shelf.note_names()?.into_iter().filter(|name| is_index_note(name));
+            writes.extend(outdated.map(|name| (Key::Note(name), None)));
+        }
+        writes.extend(self.postings.segment()?);
+        writes.push(note_write(NOTE, &(self.summary, segments))?);
+        shelf.write(writes).map(|()| self.postings = Postings::saved(segments))
+    }
 }
 
 impl Index {
-    fn add(&mut self, commit: &Commit) {
-        let Commit { change, record } = commit;
-        let versions = record.steps.iter().filter(|step| step.is_version() || step.from.is_some());
-        let paths = versions.flat_map(|step| step.path.ancestors());
-        let mut hashes: Vec<u64> = paths.map(|path| self.hasher.hash_one(path)).collect();
-        hashes.sort_unstable();
-        hashes.dedup();
-        self.touches.extend(hashes.into_iter().map(|hash| (hash, *change)));
-        let sources = record.steps.iter().filter_map(|step| step.from.as_ref());
-        self.renames.extend(sources.map(|from| (self.hasher.hash_one(from), *change)));
-        self.folded_into.extend(record.folds.iter().map(|earlier| (*earlier, *change)));
-        record.steps.iter().for_each(|step| self.fingerprints.add(step));
-        self.weigh(commit);
-        self.head = *change;
-    }
-
-    fn weigh(&mut self, Commit { change, record }: &Commit) {
-        let paths = record.steps.iter().map(|step| STEP_BYTES + step.path.relative().len() as u64);
-        let own = RECORD_BYTES + paths.sum::<u64>();
-        self.weights.push((record.time, own));
-        self.bytes += own;
-        let changed = || {
-            record.steps.iter().filter(|it| it.before.map(|e| e.body) != it.after.map(|e| e.body))
-        };
-        for entry in changed().filter_map(|step| step.before) {
-            match entry.scratch {
-                true if *change > self.swept => self.garbage += entry.size(),
-                true => {}
-                false => self.charge(entry, Some(*change)),
-            }
-        }
-        changed().filter_map(|step| step.after).for_each(|entry| self.charge(entry, None));
-    }
-
-    /// Counts an entry's content towards `record`, or as live, and no longer where it was counted.
-    fn charge(&mut self, entry: Entry, record: Option<ChangeNo>) {
-        let Some(content) = entry.content() else { return };
-        let (key, floor) = (self.hasher.hash_one(content), self.floor);
-        let slot = |change: ChangeNo| (change.0 - floor.0 - 1) as usize;
-        if let Some(earlier) = self.retired.remove(&key) {
-            self.weights[slot(earlier)].1 -= content.size;
-            self.bytes -= content.size;
-        }
-        if let Some(change) = record {
-            self.retired.insert(key, change);
-            self.weights[slot(change)].1 += content.size;
-            self.bytes += content.size;
-        }
-    }
-
-    /// The new floor, if the history is over `budget` and has records from before `cutoff`.
-    pub fn floor_for(&self, budget: u64, cutoff: Time) -> Option<ChangeNo> {
-        // To well under the budget, so that the next change does not prune again.
-        let (mut left, goal) = (self.bytes, budget - budget / 10);
-        let doomed = self.weights.iter().take_while(|(time, bytes)| {
-            let needed = self.bytes > budget && left > goal;
-            left -= bytes;
-            needed && *time < cutoff
-        });
-        let count = doomed.count() as u64;
-        // While young records keep it over, wait until a day's worth can go at once.
-        let ripe = self.weights.first()?.0.0.saturating_add(24 * 3600 * 1_000_000_000) < cutoff.0;
-        (count > 0 && (left <= goal || ripe)).then_some(ChangeNo(self.floor.0 + count))
-    }
-
-    /// The records that touched `path` or anything below it, oldest first.
-    pub fn touching(&self, path: &MemPath) -> Vec<ChangeNo> {
-        let wanted = self.hasher.hash_one(path);
-        let touches = self.touches.iter().filter(|(hash, _)| *hash == wanted);
-        touches.map(|(_, change)| *change).collect()
-    }
-
-    /// The first record after `since` that renamed one of `paths`.
-    pub fn next_rename<'a>(
-        &self,
-        since: ChangeNo,
-        paths: impl Iterator<Item = &'a MemPath>,
-    ) -> Option<ChangeNo> {
-        let wanted: HashSet<u64> = paths.map(|path| self.hasher.hash_one(path)).collect();
-        let later = &self.renames[self.renames.partition_point(|(_, change)| *change <= since)..];
-        later.iter().find(|(hash, _)| wanted.contains(hash)).map(|(_, change)| *change)
-    }
-
-    /// The last record of the save that `change` is part of, which gives the save its number.
-    pub fn last_of_save(&mut self, mut change: ChangeNo) -> ChangeNo {
-        let mut last = change;
-        while let Some(later) = self.folded_into.get(&last) {
-            last = *later;
-        }
-        // Shortens the way for the next time: an `rm -r` is a chain of thousands of records.
-        while let Some(later) = self.folded_into.get_mut(&change) {
-            change = std::mem::replace(later, last);
-        }
-        last
-    }
-}
-
-impl Store {
     /// The index, brought up to date.
-    pub(in crate::store) fn index(&self) -> Result<MutexGuard<'_, Index>> {
-        let mut index = self.index.lock();
-        if !index.loaded {
-            let floor = self.floor()?;
-            let swept = self.note(SWEPT)?.unwrap_or_default();
-            let fingerprints = self.note(past::NOTE)?.unwrap_or_default();
-            *index =
-                Index { loaded: true, floor, head: floor, swept, fingerprints, ..Index::default() };
-        }
-        self.scan(index.head, |commit| {
-            index.add(&commit);
+    pub fn current(&self, shelf: &Shelf) -> Result<Snapshot> {
+        let (mut slot, floor) = (self.0.lock(), shelf.floor()?);
+        slot.take_if(|index| index.summary.floor != floor);
+        let index = slot.get_or_insert_with(|| Snapshot::load(shelf, floor));
+        let (mut scale, mut can_save) = (Scale::default(), true);
+        shelf.scan(index.summary.head, |record| {
+            index.add(&record, &mut scale);
+            // On a full disk it stays in RAM, so that the history can still be read.
+            can_save = can_save && (!index.postings.fills_a_segment() || index.save(shelf).is_ok());
             Ok(())
         })?;
-        Ok(index)
+        Ok(index.clone())
+    }
+
+    /// Has it made anew, after one of its notes was found damaged.
+    pub fn discard(&self, shelf: &Shelf) -> Result<()> {
+        let mut slot = self.0.lock();
+        *slot = None;
+        shelf.write(vec![(Key::note(NOTE), None)])
     }
 }

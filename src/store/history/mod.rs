@@ -1,133 +1,100 @@
 //! Reading the past: the versions of a path, and what it held as of a change.
 
 mod change;
-mod check;
 mod diff;
-mod erase;
+mod fingerprints;
 mod index;
-mod past;
+mod postings;
 mod restore;
+#[cfg(test)]
+mod tests;
 mod undo;
+mod weight;
 
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::{
-    ChangeNo, Commit, Entry, Error, MemPath, Result, Step, Store, Tree, Via, View, step_at,
-};
-pub use change::Action;
-pub use check::Report;
+use super::contents::Contents;
+use super::shelf::Shelf;
+use super::{ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, Tree, View, step_at};
+use crate::journal;
+pub use change::Change;
+pub(super) use change::headlines;
 pub use diff::{Diff, Mark};
-pub use erase::Redaction;
-pub(super) use index::Index;
-pub use past::{Past, fingerprint};
+pub(super) use fingerprints::Fingerprints;
+pub use fingerprints::fingerprint;
+pub(super) use index::{Index, is_index_note};
+use index::{Summary, Topic};
+use postings::Finder;
+pub(super) use weight::{Scale, dropped_scratch};
 
-/// One line of a path's history.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Version {
-    pub change: ChangeNo,
-    pub time: jiff::Timestamp,
-    pub actor: String,
-    pub via: Via,
-    pub action: Action,
-    pub command: String,
-    /// What changed: the path under its name at that time, or the first of several below it.
-    pub path: String,
-    /// How many paths changed, not counting those inside a folder that did.
-    pub paths: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub from: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub host: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub worktree: Option<String>,
-    pub conflict: bool,
+/// The history as of one moment. Keep it for one command only: it holds what it has looked up.
+pub struct History<'a> {
+    shelf: &'a Shelf,
+    contents: &'a Contents,
+    index: &'a Index,
+    summary: Summary,
+    finder: Finder<'a>,
+    /// For the records that were looked up, the last record of their change.
+    last_records: RefCell<HashMap<ChangeNo, ChangeNo>>,
+    pruned_texts: OnceCell<Result<Option<Fingerprints>>>,
 }
 
-/// Of `steps`, the ones that name what happened: not the far end of a rename, not the inside of a
-/// folder that was moved or deleted, and not a folder that was made for a file.
-pub(super) fn headlines<'a>(steps: &[&'a Step]) -> Vec<&'a Step> {
-    let sources: HashSet<&MemPath> = steps.iter().filter_map(|step| step.from.as_ref()).collect();
-    let parents: HashSet<&str> = steps.iter().map(|step| step.path.split().0).collect();
-    let actions = steps.iter().map(|step| (step.path.relative(), Action::of(step)));
-    let actions: HashMap<&str, Action> = actions.collect();
-    let implied = |step: &Step| match Action::of(step) {
-        Action::Create => parents.contains(step.path.relative()),
-        Action::Delete if sources.contains(&step.path) => true,
-        action @ (Action::Delete | Action::Rename) => {
-            actions.get(step.path.split().0) == Some(&action)
-        }
-        _ => false,
-    };
-    steps.iter().copied().filter(|step| !implied(step)).collect()
-}
-
-impl Version {
-    /// Such as `edit /memories/a.md`.
-    pub fn summary(&self) -> String {
-        let from = self.from.as_ref().map(|from| format!("{from} to ")).unwrap_or_default();
-        let mut text = format!("{} {from}{}", self.action, self.path);
-        if self.paths > 1 {
-            text += &format!(" and {} more", self.paths - 1);
-        }
-        if let Some(worktree) = &self.worktree {
-            text += &format!(" (from {worktree})");
-        }
-        if self.conflict {
-            text += " (won a conflict)";
-        }
-        text
-    }
-
-    /// Describes what `save` did to `steps`, or nothing if there are none.
-    pub(super) fn new(save: &Commit, steps: &[&Step]) -> Option<Self> {
-        let headlines = headlines(steps);
-        let (first, record) = (headlines.first()?, &save.record);
-        Some(Self {
-            change: save.change,
-            time: record.time.into(),
-            actor: record.author.actor.clone(),
-            via: record.author.via,
-            action: Action::of(first),
-            command: record.command.clone(),
-            path: first.path.to_string(),
-            paths: headlines.len(),
-            from: first.from.as_ref().map(MemPath::to_string),
-            host: record.host.clone(),
-            worktree: record.author.worktree.clone(),
-            conflict: steps.iter().any(|step| record.conflicts.contains(&step.path)),
+impl<'a> History<'a> {
+    pub(super) fn new(shelf: &'a Shelf, contents: &'a Contents, index: &'a Index) -> Result<Self> {
+        let index::Snapshot { summary, postings } = index.current(shelf)?;
+        let (finder, last_records) = (Finder::new(shelf, postings), RefCell::default());
+        Ok(Self {
+            shelf,
+            contents,
+            index,
+            summary,
+            finder,
+            last_records,
+            pruned_texts: OnceCell::new(),
         })
     }
-}
 
-impl Store {
-    /// Visits the saves that changed `path` or anything below it, newest first and across renames,
-    /// with the steps that concern it, until `visit` returns false.
-    pub(super) fn trace(
+    /// The records on `topic`, oldest first.
+    fn find(&self, topic: &Topic<'_>) -> Result<Vec<ChangeNo>> {
+        match self.finder.find(self.summary.hash(topic)) {
+            Err(Error::Journal(journal::Error::Damaged(what))) => {
+                self.index.discard(self.shelf)?;
+                let advice = "it is only an index, and is being made anew; try again";
+                Err(journal::Error::Damaged(format!("{what}; {advice}")).into())
+            }
+            found => found,
+        }
+    }
+
+    /// The numbers of the changes before `end` that touched `path` or anything below it.
+    fn changes_touching(&self, path: &MemPath, end: ChangeNo) -> Result<BTreeSet<ChangeNo>> {
+        let records = self.find(&Topic::Touched(path))?;
+        let changes = records.into_iter().map(|record| self.last_record_of(record));
+        changes.filter(|change| !change.as_ref().is_ok_and(|it| *it >= end)).collect()
+    }
+
+    /// Visits the changes to `path` or anything below it, newest first and across renames, with
+    /// the steps that concern it, until `visit` returns false.
+    fn trace(
         &self,
         path: &MemPath,
-        mut visit: impl FnMut(&Commit, &[&Step]) -> Result<bool>,
+        mut visit: impl FnMut(&Record, &[&Step]) -> Result<bool>,
     ) -> Result<()> {
-        let saves_touching = |path: &MemPath, before: ChangeNo| -> Result<Vec<ChangeNo>> {
-            let mut index = self.index()?;
-            let saves = index.touching(path).into_iter().map(|change| index.last_of_save(change));
-            Ok(saves.filter(|change| *change < before).collect())
-        };
         let mut names = vec![path.clone()];
-        let mut pending = BTreeSet::from_iter(saves_touching(path, ChangeNo(u64::MAX))?);
-        while let Some(change) = pending.pop_last() {
-            let save = self.save_at(change)?;
-            let mut steps: Vec<&Step> = save.record.steps.iter().collect();
+        let mut pending = self.changes_touching(path, ChangeNo(u64::MAX))?;
+        while let Some(number) = pending.pop_last() {
+            let change = self.net_record(number)?;
+            let mut steps: Vec<&Step> = change.steps.iter().collect();
             steps.retain(|step| names.iter().any(|name| step.path.is_within(name)));
-            if !steps.is_empty() && !visit(&save, &steps)? {
+            if !steps.is_empty() && !visit(&change, &steps)? {
                 break;
             }
             // A former name counts only while it was this file's: from its creation to the rename.
             for name in std::mem::take(&mut names) {
-                let step = step_at(&save.record.steps, name.relative());
+                let step = step_at(&change.steps, name.relative());
                 if let Some(from) = step.and_then(|step| step.from.as_ref()) {
-                    pending.extend(saves_touching(from, change)?);
+                    pending.extend(self.changes_touching(from, number)?);
                     names.push(from.clone());
                 }
                 if name == *path || step.is_none_or(|step| step.before.is_some()) {
@@ -141,30 +108,53 @@ impl Store {
     }
 
     /// The newest `limit` changes to `path` or anything below it.
-    pub fn history(&self, path: &MemPath, limit: usize) -> Result<Vec<Version>> {
-        let mut versions = Vec::new();
-        self.trace(path, |save, steps| {
-            versions.extend(Version::new(save, steps));
-            Ok(versions.len() < limit)
+    pub fn changes(&self, path: &MemPath, limit: usize) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        self.trace(path, |change, steps| {
+            changes.extend(Change::new(change, steps));
+            Ok(changes.len() < limit)
         })?;
-        Ok(versions)
+        Ok(changes)
+    }
+
+    /// Every content that `path` has had, also under earlier names and half way through a save.
+    pub(super) fn contents_of(&self, path: &MemPath) -> Result<HashSet<Content>> {
+        let mut contents = HashSet::new();
+        self.trace(path, |change, concerned| {
+            let concerned: HashSet<&MemPath> = concerned.iter().map(|step| &step.path).collect();
+            let temporary = |step: &Step| step_at(&change.steps, step.path.relative()).is_none();
+            let steps = self.records_of(change.change)?.into_iter().flat_map(|it| it.steps);
+            let steps = steps.filter(|step| concerned.contains(&step.path) || temporary(step));
+            contents.extend(steps.flat_map(|step| step.entries()).filter_map(|it| it.content()));
+            Ok(true)
+        })?;
+        // A save that ended where it began is no version, and so is not traced.
+        for number in self.find(&Topic::Touched(path))? {
+            let steps = self.shelf.record(number)?.steps;
+            let steps = steps.iter().filter(|step| step.path.is_within(path));
+            contents.extend(steps.flat_map(Step::entries).filter_map(|entry| entry.content()));
+        }
+        Ok(contents)
     }
 
     /// Fails unless the tree as of `change` can still be known.
-    pub(super) fn check_known(&self, change: ChangeNo) -> Result<()> {
-        let known = self.index().map(|index| (index.floor..=index.head).contains(&change))?;
+    fn check_known(&self, change: ChangeNo) -> Result<()> {
+        let known = (self.summary.floor..=self.summary.head).contains(&change);
         if known { Ok(()) } else { Err(self.unknown(change)) }
     }
 
     fn unknown(&self, asked: ChangeNo) -> Error {
-        match &*self.index.lock() {
-            index if index.head == index.floor => Error::NoHistory,
-            index => Error::NoSuchChange { asked, first: index.floor.next(), last: index.head },
+        match self.summary {
+            Summary { floor, head, .. } if head == floor => Error::NoHistory,
+            Summary { floor, head, .. } => {
+                Error::NoSuchChange { asked, first: floor.next(), last: head }
+            }
         }
     }
 
-    /// The memories at `path` and below as of `change`, found by going back from `tree`.
-    pub(super) fn subtree_at(
+    /// The memories at `path` and below as of `change`, found by going back from `tree`. That
+    /// must be no newer than this history.
+    fn subtree_at(
         &self,
         tree: &Tree,
         path: &MemPath,
@@ -172,9 +162,9 @@ impl Store {
     ) -> Result<BTreeMap<MemPath, Entry>> {
         self.check_known(change)?;
         let mut past: BTreeMap<MemPath, Option<Entry>> = BTreeMap::new();
-        let later = self.index()?.touching(path);
+        let later = self.find(&Topic::Touched(path))?;
         for number in later.into_iter().filter(|number| *number > change) {
-            for step in self.commit_at(number)?.record.steps {
+            for step in self.shelf.record(number)?.steps {
                 if step.path.is_within(path) {
                     past.entry(step.path).or_insert(step.before);
                 }
@@ -197,19 +187,19 @@ impl Store {
     /// The name that what is now `path` had as of `change`.
     fn former_name(&self, path: &MemPath, change: ChangeNo) -> Result<MemPath> {
         let mut name = path.clone();
-        self.trace(path, |save, _| {
-            let step = step_at(&save.record.steps, name.relative());
+        self.trace(path, |later, _| {
+            let step = step_at(&later.steps, name.relative());
             if let Some(from) = step.and_then(|step| step.from.clone())
-                && save.change > change
+                && later.change > change
             {
                 name = from;
             }
-            Ok(save.change > change)
+            Ok(later.change > change)
         })?;
         Ok(name)
     }
 
-    /// Like [`Store::subtree_at`], but if `path` did not exist then, what was later renamed to it.
+    /// Like [`History::subtree_at`], but if `path` did not exist then, what was later renamed to it.
     pub fn as_of(
         &self,
         tree: &Tree,

@@ -2,24 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use crate::store::{ChangeNo, Commit, Entry, Error, MemPath, Result, Store, Txn, View};
+use super::History;
+use crate::store::{ChangeNo, Entry, Error, MemPath, Record, Result, Txn, View};
 
-impl Store {
+impl History<'_> {
     /// The change as of which `path` was not yet touched by its newest save.
     pub fn before_last_change(&self, path: &MemPath) -> Result<ChangeNo> {
-        let last = self.history(path, 1)?.pop().ok_or_else(|| Error::NotFound(path.clone()))?;
+        let last = self.changes(path, 1)?.pop().ok_or_else(|| Error::NotFound(path.clone()))?;
         // A save may begin long before, under a temporary name.
-        let touches =
-            |commit: &Commit| commit.record.steps.iter().any(|it| it.path.is_within(path));
-        let first = self.records_of_save(last.change)?.into_iter().find(touches);
-        Ok(first.map_or(last.change, |commit| commit.change).previous())
+        let touches = |record: &Record| record.steps.iter().any(|it| it.path.is_within(path));
+        let first = self.records_of(last.change)?.into_iter().find(touches);
+        Ok(first.map_or(last.change, |record| record.change).previous())
     }
 }
 
 impl Txn<'_> {
     /// Brings back `path` as of `change`. A file that is still there keeps its pin.
     pub fn restore(&mut self, path: &MemPath, change: ChangeNo) -> Result<()> {
-        let past = self.store.as_of(self.base(), path, change)?;
+        let past = self.history()?.as_of(&self.base(), path, change)?;
         if past.is_empty() {
             return Err(Error::NotFound(path.clone()));
         }

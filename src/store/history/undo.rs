@@ -1,18 +1,18 @@
 //! Reversing one change while keeping what came after it.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{Version, headlines};
+use super::index::Topic;
+use super::{Change, History, headlines};
 use crate::store::{
-    Body, ChangeNo, Commit, Entry, Error, Ino, MemPath, Result, Step, Store, Txn, View, merge,
-    step_at,
+    Body, ChangeNo, Entry, Error, Ino, MemPath, Record, Result, Step, Txn, View, merge, step_at,
 };
 
 type Place = (MemPath, Entry);
 
 /// What a change did to one file or folder.
-enum Deed {
+enum Effect {
     Made(Place),
     Removed(Place),
     /// Edited, moved, or both.
@@ -22,9 +22,9 @@ enum Deed {
     },
 }
 
-fn deeds(steps: &[Step]) -> Vec<Deed> {
+fn effects(steps: &[Step]) -> Vec<Effect> {
     let sources: HashSet<&MemPath> = steps.iter().filter_map(|step| step.from.as_ref()).collect();
-    let mut deeds = Vec::new();
+    let mut effects = Vec::new();
     for step in steps {
         let here = |entry| (step.path.clone(), entry);
         let mut left = step.before.filter(|_| !sources.contains(&step.path)).map(here);
@@ -34,13 +34,13 @@ fn deeds(steps: &[Step]) -> Vec<Deed> {
             let same_kind = |old: &mut Place| old.1.is_folder() == new.1.is_folder();
             match moved.or_else(|| left.take_if(same_kind)) {
                 Some(old) if rides_along(steps, &old, &new) => {}
-                Some(old) => deeds.push(Deed::Changed { old, new }),
-                None => deeds.push(Deed::Made(new)),
+                Some(old) => effects.push(Effect::Changed { old, new }),
+                None => effects.push(Effect::Made(new)),
             }
         }
-        deeds.extend(left.map(Deed::Removed));
+        effects.extend(left.map(Effect::Removed));
     }
-    deeds
+    effects
 }
 
 /// Whether this only moved with its folder, and so moves back with it.
@@ -65,21 +65,25 @@ impl Whereabouts {
     }
 }
 
-impl Store {
+impl History<'_> {
     fn whereabouts(&self, steps: &[Step], since: ChangeNo) -> Result<Whereabouts> {
         let gone =
             |path: &MemPath| step_at(steps, path.relative()).is_some_and(|it| it.after.is_none());
         let paths = steps.iter().flat_map(|step| step.path.ancestors()).filter(|path| !gone(path));
         // From today's name to the name at the time.
         let mut names: HashMap<MemPath, MemPath> = paths.map(|path| (path.clone(), path)).collect();
-        let mut cursor = since;
-        loop {
-            let Some(change) = self.index()?.next_rename(cursor, names.keys()) else { break };
-            let later = self.commit_at(change)?.record.steps;
+        let next_rename = |path: &MemPath, after: ChangeNo| -> Result<Option<ChangeNo>> {
+            Ok(self.find(&Topic::RenamedAway(path))?.into_iter().find(|record| *record > after))
+        };
+        let firsts = names.keys().filter_map(|path| next_rename(path, since).transpose());
+        let mut pending = firsts.collect::<Result<BTreeSet<ChangeNo>>>()?;
+        while let Some(number) = pending.pop_first() {
+            let later = self.shelf.record(number)?.steps;
             let follow = |step: Step| Some((step.path, names.remove(&step.from?)?));
-            let moved = Vec::from_iter(later.into_iter().filter_map(follow));
-            names.extend(moved);
-            cursor = change;
+            for (now, then) in Vec::from_iter(later.into_iter().filter_map(follow)) {
+                pending.extend(next_rename(&now, number)?);
+                names.insert(now, then);
+            }
         }
         let moved = names.into_iter().filter(|(now, then)| now != then);
         Ok(Whereabouts(moved.map(|(now, then)| (then, now)).collect()))
@@ -95,34 +99,34 @@ struct Return {
 
 impl Txn<'_> {
     /// Reverses `change`, or the newest one, and says what that had done.
-    pub fn undo(&mut self, change: Option<ChangeNo>) -> Result<Version> {
-        let newest = || self.store.history(&MemPath::root(), 1)?.pop().ok_or(Error::NoHistory);
+    pub fn undo(&mut self, change: Option<ChangeNo>) -> Result<Change> {
+        let history = self.history()?;
+        let newest = || history.changes(&MemPath::root(), 1)?.pop().ok_or(Error::NoHistory);
         let change = change.map_or_else(|| newest().map(|version| version.change), Ok)?;
-        let save = self.store.save_containing(change)?;
-        let steps = &save.record.steps;
-        let undone =
-            Version::new(&save, &Vec::from_iter(steps)).ok_or(Error::NoMemories(change))?;
-        let today = self.store.whereabouts(steps, save.change)?;
+        let net = history.change_containing(change)?;
+        let steps = &net.steps;
+        let undone = Change::new(&net, &Vec::from_iter(steps)).ok_or(Error::NoMemories(change))?;
+        let today = history.whereabouts(steps, net.change)?;
 
-        let mut deeds = deeds(steps);
+        let mut effects = effects(steps);
         // What is in a folder leaves before the folder does.
-        deeds.sort_by_cached_key(|deed| match deed {
-            Deed::Made(new) | Deed::Changed { new, .. } => Reverse(Some(today.of(&new.0))),
-            Deed::Removed(_) => Reverse(None),
+        effects.sort_by_cached_key(|effect| match effect {
+            Effect::Made(new) | Effect::Changed { new, .. } => Reverse(Some(today.of(&new.0))),
+            Effect::Removed(_) => Reverse(None),
         });
         let mut returns = Vec::new();
-        for deed in deeds {
-            match deed {
-                Deed::Made((path, entry)) => self.unmake(&today.of(&path), entry)?,
-                Deed::Removed((path, entry)) => {
+        for effect in effects {
+            match effect {
+                Effect::Made((path, entry)) => self.unmake(&today.of(&path), entry)?,
+                Effect::Removed((path, entry)) => {
                     returns.push(Return { from: None, to: today.slot(&path)?, entry });
                 }
-                Deed::Changed { old, new } => returns.extend(self.unchange(&today, old, new)?),
+                Effect::Changed { old, new } => returns.extend(self.unchange(&today, old, new)?),
             }
         }
         returns.sort_by(|a, b| a.to.cmp(&b.to));
         returns.into_iter().try_for_each(|it| self.bring_back(it))?;
-        self.bring_back_scratch(&save, &today)?;
+        self.bring_back_scratch(history.records_of(net.change)?, &net, &today)?;
         if self.staged.steps.values().all(|step| !step.is_version()) {
             let path = headlines(&Vec::from_iter(steps)).first().map(|step| step.path.clone());
             return Err(Error::Overtaken(path.unwrap_or_default(), "is already as it was before"));
@@ -131,13 +135,18 @@ impl Txn<'_> {
     }
 
     /// A deleted folder comes back whole, with the working files that history does not show.
-    fn bring_back_scratch(&mut self, save: &Commit, today: &Whereabouts) -> Result<()> {
+    fn bring_back_scratch(
+        &mut self,
+        records: Vec<Record>,
+        net: &Record,
+        today: &Whereabouts,
+    ) -> Result<()> {
         let was_deleted = |folder: MemPath| {
-            let step = step_at(&save.record.steps, folder.relative());
+            let step = step_at(&net.steps, folder.relative());
             step.is_some_and(|step| step.after.is_none())
         };
         let mut scratch = BTreeMap::new();
-        for Commit { record, .. } in self.store.records_of_save(save.change)? {
+        for record in records {
             let moved = HashSet::<_>::from_iter(record.steps.iter().flat_map(|it| &it.from));
             for step in record.steps.iter().filter(|it| !moved.contains(&it.path)) {
                 if let (Some(entry @ Entry { scratch: true, .. }), None) = (step.before, step.after)
@@ -194,7 +203,7 @@ impl Txn<'_> {
         match (old, new, now) {
             _ if old == new || old == now => Ok(now),
             (Body::File(content) | Body::Link(content), ..) if new == now => {
-                self.read(content).map(|_| old)
+                self.check_readable(content).map(|()| old)
             }
             (Body::File(old), Body::File(new), Body::File(now)) => {
                 let merged = merge(&self.read(new)?, &self.read(now)?, &self.read(old)?);

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::tree::{Tree, View};
-use super::{Body, ChangeNo, Commit, Entry, MemPath, Record};
+use super::{Body, ChangeNo, Entry, MemPath, Record};
 
 type Model = BTreeMap<MemPath, Entry>;
 
@@ -17,7 +17,7 @@ pub fn check_record(mut input: &[u8]) {
         assert_eq!(postcard::from_bytes::<Record>(&encoded).unwrap(), record);
 
         model = model.and_then(|model| applied(model, &record));
-        tree.apply(&Commit { change: ChangeNo(tree.head().0 + 1), record });
+        tree.apply(&Record { change: ChangeNo(tree.head().0 + 1), ..record });
         let found = Model::from_iter(tree.walk(&MemPath::root()));
         if let Some(model) = &model {
             compare(&tree, &found, model);

@@ -12,6 +12,8 @@ mod pins;
 mod record;
 #[path = "records.rs"]
 pub mod records;
+#[path = "../../../src/store/temporary.rs"]
+mod temporary;
 #[path = "../../../src/store/tree.rs"]
 mod tree;
 
@@ -39,7 +41,7 @@ impl Error {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ChangeNo(pub u64);
 
 /// The real one's encoding, with a cheaper hash.

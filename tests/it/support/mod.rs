@@ -54,3 +54,8 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     use sha2::Digest;
     hex::encode(sha2::Sha256::digest(bytes))
 }
+
+/// A text that the store can neither share with another nor pack to under half its size.
+pub fn incompressible(size: usize) -> String {
+    std::iter::repeat_with(fastrand::alphanumeric).take(size).collect()
+}

@@ -31,6 +31,33 @@ fn writes_wait_for_a_silent_server_only_once() {
 }
 
 #[test]
+fn reads_go_on_while_writes_wait_for_a_silent_server() {
+    let relay = Relay::new(&fresh_schema());
+    let ws = host_that_never_polls(&relay);
+    ws.sh("mkdir memories/d; for n in a b d/c; do echo $n > memories/$n.md; done");
+    ws.unmount();
+    ws.resume();
+    relay.freeze();
+    let requests = relay.requests();
+    std::thread::scope(|scope| {
+        let save = scope.spawn(|| ws.try_sh("cp memories/b.md memories/a.md"));
+        wait_until("the write is under way", || relay.requests() > requests);
+        let others = [
+            scope.spawn(|| ws.try_sh("rm memories/d/c.md")),
+            scope.spawn(|| ws.try_sh("memmount pin b.md")),
+        ];
+        assert_eq!((ws.read("b.md"), ws.view("a.md")), ("b\n".into(), "a\n".into()));
+        assert_eq!((ws.list("").len(), ws.history("b.md").len()), (3, 1));
+        assert!(!save.is_finished(), "the reads waited for the write");
+        others
+            .into_iter()
+            .chain([save])
+            .for_each(|it| assert_eq!(it.join().unwrap().code, Some(1)));
+    });
+    assert_eq!(ws.read("a.md"), "a\n");
+}
+
+#[test]
 fn with_a_long_poll_an_idle_store_lets_the_server_sleep() {
     let url = fresh_schema();
     let [quiet, clock] = [(); 2].map(|()| Relay::new(&url));

@@ -42,7 +42,7 @@ fn hosts_that_start_at_once_share_one_store(backend: Backend) {
     assert_eq!(said.matches("Recovery key").count(), usize::from(backend.is_sealed()));
     all[0].create("a.md", "a");
     all.iter().for_each(|ws| wait_for(ws, "a.md", "a"));
-    assert_eq!(sql(&url, "SELECT version FROM memmount_format"), ["1"]);
+    assert_eq!(sql(&url, "SELECT version FROM memmount_format"), ["2"]);
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn privileges_and_formats_are_checked() {
     sql(&url, &format!("REVOKE USAGE ON SCHEMA {schema} FROM {schema}"));
     reader.run(&["mount"]).fails(1, "grant USAGE");
 
-    sql(&url, "UPDATE memmount_format SET version = 2");
+    sql(&url, "UPDATE memmount_format SET version = 3");
     assert_refused(Backend::Postgres, &url, "upgrade memmount");
     owner.unmount();
     owner.run(&["mount"]).fails(1, "upgrade memmount");
@@ -128,7 +128,7 @@ fn the_server_sees_only_sealed_records() {
     let url = fresh_schema();
     let [one] = hosts(Backend::SealedPostgres, &url);
     one.tool(by("private-agent", create("/memories/private-name.md", "private-text"))).ok();
-    let bodies = ["changes", "blobs", "notes"]
+    let bodies = ["changes", "blobs", "shared_notes"]
         .map(|it| format!("SELECT encode(body, 'escape') FROM memmount_{it};"));
     let stored = sql(&url, &bodies.concat());
     assert!(stored.len() >= 4 && !stored.concat().contains("private-"), "{stored:?}");
@@ -152,7 +152,7 @@ fn the_server_sees_only_sealed_records() {
 fn a_removed_key_never_comes_back() {
     let url = fresh_schema();
     let [one, two] = hosts(Backend::SealedPostgres, &url);
-    let slots = "SELECT body FROM memmount_notes WHERE name = 'keys'";
+    let slots = "SELECT body FROM memmount_shared_notes WHERE name = 'keys'";
     let before = sql(&url, slots).remove(0);
     // Stretching the passphrase leaves time for the removal to land in between.
     let add = "MEMMOUNT_NEW_PASSPHRASE=word memmount key add passphrase";
@@ -166,7 +166,7 @@ fn a_removed_key_never_comes_back() {
 
     wait_until("it has them", || one.run(&["key"]).ok() == keys);
     one.run(&["check"]).ok();
-    let restore = format!("UPDATE memmount_notes SET body = '{before}' WHERE name = 'keys'");
+    let restore = format!("UPDATE memmount_shared_notes SET body = '{before}' WHERE name = 'keys'");
     sql(&url, &format!("{restore}; UPDATE memmount_stores SET scrubs = 0"));
     wait_until("it notices", || one.status()["warnings"].to_string().contains("restored"));
     assert_eq!(one.run(&["key"]).ok(), keys);

@@ -35,9 +35,9 @@ class Member:
         if self.clone.is_running and self.chance(0.25):
             self.clone.sync()
         else:
-            self.linger()
+            self.pause()
 
-    def linger(self):
+    def pause(self):
         if self.chance(0.3):
             self.clone.note("waits")
             time.sleep(self.random.uniform(0.04, 0.12))
@@ -116,7 +116,7 @@ class Member:
         if not self.clone.branch() or not self.git("diff", "--cached", "--quiet"):
             return
         self.git("merge", "--squash", self.other_branch())
-        self.linger()
+        self.pause()
         if self.chance(0.3):
             self.git("reset", "--merge")
         elif self.clone.has_conflict():
@@ -165,7 +165,7 @@ class Member:
             is_rebasing, has_conflict = self.clone.is_in(*REBASING), self.clone.has_conflict()
             if not (is_rebasing or has_conflict or self.clone.is_in("MERGE_HEAD")):
                 return
-            self.linger()
+            self.pause()
             if is_rebasing or self.clone.is_in("MERGE_HEAD"):
                 if has_conflict and not abort:
                     self.resolve()

@@ -1,7 +1,8 @@
 -- If store $1 is at change $2 with mark $3, moves it to change $4 with mark $5 and returns a row.
+-- It must have had $14 sweeps, since a change leaves out the parts that the server had then.
 WITH turn AS (
     UPDATE memmount_stores SET head = $4, mark = $5
-    WHERE id = $1 AND head = $2 AND mark = $3
+    WHERE id = $1 AND head = $2 AND mark = $3 AND sweeps = $14
     RETURNING id
 ), changes AS (
     INSERT INTO memmount_changes
@@ -10,10 +11,10 @@ WITH turn AS (
     INSERT INTO memmount_blobs AS old
     SELECT turn.id, new.id, $4, new.body FROM turn, unnest($9::bytea[], $10::bytea[]) AS new (id, body)
     ON CONFLICT (store, id) DO UPDATE SET change = excluded.change, body = excluded.body
-    -- Under one id, only a content and its tombstone differ.
+    -- Under one id, only a tombstone and the ways to store a content differ.
     WHERE octet_length(old.body) <> octet_length(excluded.body)
 ), notes AS (
-    INSERT INTO memmount_notes
+    INSERT INTO memmount_shared_notes
     SELECT turn.id, new.name, $4, new.body FROM turn, unnest($11::text[], $12::bytea[]) AS new (name, body)
     ON CONFLICT (store, name) DO UPDATE SET change = excluded.change, body = excluded.body
 ), pruned AS (

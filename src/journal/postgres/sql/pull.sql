@@ -19,7 +19,7 @@ UNION ALL
 SELECT 'change', change, mark, body FROM memmount_changes
 WHERE store = $1 AND change > (SELECT since FROM cache)
 UNION ALL
-SELECT 'note', change, convert_to(name, 'UTF8'), body FROM memmount_notes
+SELECT 'note', change, convert_to(name, 'UTF8'), body FROM memmount_shared_notes
 WHERE store = $1
     AND (change > (SELECT since FROM cache) OR name = 'keys' AND (SELECT scrubs <> $5 FROM cache))
 UNION ALL

@@ -28,7 +28,7 @@ CREATE TABLE IF NOT EXISTS memmount_blobs (
 );
 CREATE INDEX IF NOT EXISTS memmount_blobs_by_change ON memmount_blobs (store, change);
 
-CREATE TABLE IF NOT EXISTS memmount_notes (
+CREATE TABLE IF NOT EXISTS memmount_shared_notes (
     store bigint REFERENCES memmount_stores ON DELETE CASCADE,
     name text,
     change bigint NOT NULL,

@@ -1,0 +1,304 @@
+//! The journal in SQLite. The caller holds the workspace's lock.
+//!
+//! A commit only writes to the WAL. `sync` then flushes that file without holding the connection,
+//! so that other commits go on meanwhile and share the next flush.
+
+mod files;
+mod flush;
+mod readers;
+mod rescue;
+mod tables;
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use rusqlite::ffi::code_to_str;
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use super::{BlobId, ChangeNo, Error, FORMAT, Journal, Key, Result, Stream, Verify, Write};
+use files::Files;
+use flush::SharedFlush;
+use readers::Readers;
+pub use rescue::RESCUED;
+use rescue::rescue;
+
+/// A commit that leaves this many pages in the WAL also copies them into the database.
+const CHECKPOINT_PAGES: i64 = 1000;
+/// How long emptying the WAL waits for a read, such as the audit of a large store.
+const READ_PATIENCE: Duration = Duration::from_secs(600);
+
+pub struct Sqlite {
+    /// Held for a whole audit, so that audits never take all the readers.
+    auditing: Mutex<()>,
+    readers: Readers,
+    /// `None` once closed.
+    writer: Mutex<Option<Writer>>,
+    /// Why no write would be kept.
+    lost: OnceLock<Error>,
+    wal: File,
+    flush: SharedFlush,
+}
+
+struct Writer {
+    db: Connection,
+    /// Dropped after `db`: closing any descriptor gives up SQLite's lock.
+    files: Files,
+    /// An older one is raised by the first commit, so that a full disk leaves a store readable.
+    format: u32,
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::Full,
+            Some(ErrorCode::ConstraintViolation) => Self::Stale,
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
+            | None => Self::Damaged(error.to_string()),
+            // SQLite appends the file's path to some messages, and replies must not hold one.
+            Some(code) => Self::Io(
+                error
+                    .sqlite_error()
+                    .map_or(format!("{code:?}"), |it| code_to_str(it.extended_code.get()).into()),
+            ),
+        }
+    }
+}
+
+fn closed() -> Error {
+    Error::Io("closed".into())
+}
+
+/// This VFS locks out other processes, and so needs no `-shm` file beside the database.
+fn connect(path: &Path) -> Result<Connection> {
+    Ok(Connection::open_with_flags_and_vfs(path, OpenFlags::default(), "unix-excl")?)
+}
+
+fn checkpoint(db: &Connection) -> Result<()> {
+    let is_blocked = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+    if is_blocked { Err(Error::Io("a read does not end".into())) } else { Ok(()) }
+}
+
+impl Writer {
+    fn attempt(&mut self, work: impl Fn(&Connection) -> Result<()>) -> Result<()> {
+        let db = &self.db;
+        db.prepare_cached("BEGIN")?.execute([])?;
+        let done = (if self.format < FORMAT { tables::raise_format(db) } else { Ok(()) })
+            .and_then(|()| work(db))
+            .and_then(|()| Ok(db.prepare_cached("COMMIT")?.execute([])?));
+        let ended = if db.is_autocommit() { Ok(()) } else { db.execute_batch("ROLLBACK") };
+        // The next write finds out if this failed; the outcome of this one stands.
+        _ = self.accept_commit();
+        ended?;
+        done.map(|_| self.format = FORMAT)
+    }
+
+    /// Notes what a commit did to the files, but not what someone else did meanwhile.
+    fn accept_commit(&mut self) -> Result<()> {
+        let Self { db, files, .. } = self;
+        files.wal.accept()?;
+        let pages = || db.query_row("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get::<_, i64>(1));
+        if !files.database.is_intact() && pages()? >= CHECKPOINT_PAGES {
+            files.database.accept()?;
+        }
+        Ok(())
+    }
+
+    /// Runs `work`, which may write to both files even if it fails.
+    fn rewrite(&mut self, work: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
+        let done = work(&self.db);
+        self.files.wal.accept().and(self.files.database.accept())?;
+        done
+    }
+}
+
+impl Sqlite {
+    /// Opens the store at `path`, creating it if there is no such file.
+    pub fn open(given: &Path) -> Result<Self> {
+        let path = &std::path::absolute(given)?;
+        if !path.try_exists()? {
+            // Made aside, so that an empty or half-made file at `path` always means damage.
+            let fresh = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+            tables::create(&Connection::open(fresh.path())?)?;
+            fresh.persist(path).map_err(|failure| failure.error)?;
+        }
+        let db = connect(path)?;
+        let format = tables::format(&db)?;
+        db.execute_batch(&format!(
+            "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES};
+             PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216;
+             PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096;"
+        ))?;
+        db.busy_timeout(READ_PATIENCE)?;
+        // The first read creates the WAL, whose name must be as durable as its content.
+        let (readers, files) = (Readers::open(path)?, Files::open(given)?);
+        tables::format(&db)?;
+        files.wal.file.sync_all()?;
+        files.folder.file.sync_all()?;
+        Ok(Self {
+            auditing: Mutex::default(),
+            readers,
+            wal: files.wal.file.try_clone()?,
+            writer: Mutex::new(Some(Writer { db, files, format })),
+            lost: OnceLock::new(),
+            flush: SharedFlush::default(),
+        })
+    }
+
+    /// Visits every value, the changes in order, until `visit` fails. Writes go on meanwhile.
+    pub(super) fn each(&self, visit: Verify<'_>) -> Result<()> {
+        for table in tables::TABLES {
+            let mut row = i64::MIN;
+            while let page = self.read(|db| tables::page(db, table, &mut row))?
+                && !page.is_empty()
+            {
+                page.into_iter().try_for_each(|(key, body)| visit(key, body))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn blobs_but(&self, keep: &HashSet<BlobId>) -> Result<Vec<BlobId>> {
+        let mut ids = self.read(tables::blob_ids)?;
+        ids.retain(|id| !keep.contains(id));
+        Ok(ids)
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        match self.lost.get() {
+            None => self.readers.with(read),
+            // The writer's cache may hold what the file no longer does.
+            Some(_) => read(&self.writer.lock().as_ref().ok_or_else(closed)?.db),
+        }
+    }
+
+    /// The writer, if what it writes will be there at the next start.
+    fn checked<'a>(
+        &self,
+        writer: MutexGuard<'a, Option<Writer>>,
+    ) -> Result<MappedMutexGuard<'a, Writer>> {
+        let mut writer = MutexGuard::try_map(writer, Option::as_mut).map_err(|_| closed())?;
+        let Writer { db, files, .. } = &mut *writer;
+        if self.lost.get().is_none()
+            && let Some(lost) = files.lost()
+        {
+            _ = self.lost.set(rescue(db, files, &lost));
+        }
+        self.lost.get().cloned().map_or(Ok(writer), Err)
+    }
+
+    fn writer(&self) -> Result<MappedMutexGuard<'_, Writer>> {
+        self.checked(self.writer.lock())
+    }
+
+    fn commit(&self, work: impl Fn(&Connection) -> Result<()>) -> Result<()> {
+        let mut writer = self.writer()?;
+        // A WAL that cannot grow can often be emptied and used again.
+        if let Err(error) = writer.attempt(&work) {
+            if !matches!(error, Error::Full) || writer.rewrite(checkpoint).is_err() {
+                return Err(error);
+            }
+            writer.attempt(&work)?;
+        }
+        self.flush.count_commit();
+        Ok(())
+    }
+}
+
+impl Journal for Sqlite {
+    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()> {
+        self.commit(|db| {
+            records.iter().try_for_each(|(change, body)| tables::add_record(db, *change, body))?;
+            writes(&mut |write| tables::apply(db, &write))
+        })
+    }
+
+    fn write(&self, writes: Vec<Write>) -> Result<()> {
+        self.commit(|db| writes.iter().try_for_each(|write| tables::apply(db, write)))
+    }
+
+    fn check_in_place(&self) -> Result<()> {
+        match self.writer.try_lock() {
+            Some(writer) => self.checked(writer).map(drop),
+            // Whoever has it has just looked.
+            None => self.lost.get().cloned().map_or(Ok(()), Err),
+        }
+    }
+
+    fn sync(&self) -> Result<()> {
+        // After a failed flush the kernel counts those pages as clean, so a second flush would
+        // skip them. A checkpoint writes them again.
+        self.flush.wait(|last_failed| match last_failed {
+            true => self.writer()?.rewrite(checkpoint),
+            false => Ok(self.wal.sync_data()?),
+        })
+    }
+
+    fn close(&self) -> Result<()> {
+        self.sync()?;
+        self.readers.close();
+        // SQLite does this too as it closes, but not if the workspace has moved.
+        _ = self.writer().and_then(|writer| checkpoint(&writer.db));
+        self.writer.lock().take();
+        self.lost.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn get(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        // A commit empties the cache of every connection but its own.
+        if let Some(Some(writer)) = self.writer.try_lock().as_deref() {
+            return tables::get(&writer.db, key);
+        }
+        self.read(|db| tables::get(db, key))
+    }
+
+    fn read_since(&self, change: ChangeNo, limit: usize) -> Result<Vec<(ChangeNo, Vec<u8>)>> {
+        self.read(|db| tables::records_since(db, change, limit))
+    }
+
+    fn notes(&self) -> Result<Vec<String>> {
+        self.read(tables::note_names)
+    }
+
+    fn retain_blobs(&self, _: ChangeNo, keep: &HashSet<BlobId>) -> Result<()> {
+        let unused = self.blobs_but(keep)?;
+        self.commit(|db| {
+            unused.iter().try_for_each(|id| tables::apply(db, &(Key::Blob(*id), None)))?;
+            // It frees one page per row that is read.
+            Ok(db.pragma_query(None, "incremental_vacuum", |_| Ok(()))?)
+        })
+    }
+
+    fn scrub(&self) -> Result<()> {
+        let mut writer = self.writer()?;
+        let folder = writer.files.folder.path.to_string_lossy().into_owned();
+        // `secure_delete` misses copies that a page split left behind; a rebuild does not. It
+        // goes through a nameless file beside the store, since /tmp may be RAM.
+        writer.rewrite(|db| {
+            db.pragma_update(None, "temp_store_directory", folder)?;
+            let rebuilt = db.execute_batch("PRAGMA temp_store = FILE; VACUUM");
+            db.execute_batch("PRAGMA temp_store = MEMORY")?;
+            rebuilt?;
+            checkpoint(db)
+        })
+    }
+
+    fn audit(&self, verify: Verify<'_>) -> Result<Vec<Error>> {
+        let (_auditing, mut faults) = (self.auditing.lock(), Vec::new());
+        self.writer().map(drop)?;
+        self.read(|db| {
+            Ok(db.pragma_query(None, "integrity_check", |row| {
+                let finding: String = row.get(0)?;
+                faults.extend((finding != "ok").then_some(Error::Damaged(finding)));
+                Ok(())
+            })?)
+        })?;
+        self.each(&mut |key, body| {
+            faults.extend(verify(key, body).err());
+            Ok(())
+        })?;
+        Ok(faults)
+    }
+}

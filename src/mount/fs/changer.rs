@@ -1,0 +1,115 @@
+//! The file system in the hands of one request that changes it. Whenever that has to wait, for the
+//! store or for much data, it lets go of the lock, and reads go on.
+
+use std::ops::{Deref, DerefMut};
+
+use parking_lot::MutexGuard;
+
+use super::{Fs, Result};
+use crate::store::{self, Author, Done, MemPath, Store, Txn, Writer};
+
+/// Up to this many bytes are loaded or saved in the time that a read may have to wait.
+const SMALL: u64 = 256 << 10;
+
+/// What a request is going to need.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effort {
+    NoCommit,
+    SmallCommit,
+    Long,
+}
+
+impl Effort {
+    /// This, unless the request also handles too many `bytes`.
+    pub fn with_bytes(self, bytes: u64) -> Self {
+        if bytes <= SMALL { self } else { Self::Long }
+    }
+}
+
+pub struct Changer<'a> {
+    fs: MutexGuard<'a, Fs>,
+    store: &'a Store,
+    /// False on the thread that serves the reads.
+    may_wait: bool,
+    writer: Option<Writer<'a>>,
+    pub committed: bool,
+}
+
+impl<'a> Changer<'a> {
+    /// For a thread that may wait.
+    pub fn new(fs: MutexGuard<'a, Fs>, store: &'a Store) -> Self {
+        Self { fs, store, may_wait: true, writer: None, committed: false }
+    }
+
+    /// For a thread that may not, if `effort` allows that now.
+    pub fn at_once(fs: MutexGuard<'a, Fs>, store: &'a Store, effort: Effort) -> Option<Self> {
+        store.check_last_write().ok()?;
+        let writer = match effort {
+            Effort::NoCommit => None,
+            Effort::SmallCommit if !store.subscribers.settle_slowly() => {
+                Some(store.writer_at_once()?)
+            }
+            Effort::SmallCommit | Effort::Long => return None,
+        };
+        Some(Self { fs, store, may_wait: false, writer, committed: false })
+    }
+
+    pub(super) fn unlocked<T>(&mut self, work: impl FnOnce(&Store) -> T) -> T {
+        let value = MutexGuard::unlocked(&mut self.fs, || work(self.store));
+        self.fs.follow();
+        value
+    }
+
+    /// Commits what `work` stages. That gets the file system and the tree as of the same record.
+    pub(super) fn transact<T>(
+        &mut self,
+        author: &Author,
+        command: &str,
+        mut work: impl FnMut(&mut MutexGuard<'_, Fs>, &mut Txn<'_>) -> Result<T>,
+    ) -> Result<Done<T>> {
+        let lock = MutexGuard::mutex(&self.fs);
+        let stage = |txn: &mut Txn<'_>| {
+            let mut fs = lock.lock();
+            fs.follow();
+            txn.start_from(fs.tree.clone());
+            work(&mut fs, txn)
+        };
+        let done = MutexGuard::unlocked(&mut self.fs, || match &mut self.writer {
+            Some(writer) => writer.transact(author, command, stage),
+            None => self.store.transact(author, command, stage),
+        });
+        self.fs.follow();
+        done.inspect(|done| self.committed |= done.change.is_some())
+    }
+
+    /// Gives `path` a new inode, since the kernel is wrong about the old one for good.
+    pub(super) fn renumber(&mut self, path: &MemPath) {
+        let (store, held) = (self.store, self.writer.take());
+        let writer = held.unwrap_or_else(|| self.unlocked(|_| store.writer()));
+        self.fs.follow();
+        self.fs.tree = writer.renumber(path);
+        self.writer = (!self.may_wait).then_some(writer);
+    }
+
+    pub(super) fn check_writable(&mut self) -> Result<()> {
+        match self.may_wait {
+            _ if self.stopped => Err(store::Error::Closed.into()),
+            true => Ok(self.unlocked(Store::check_writable)?),
+            false => Ok(self.store.check_in_place()?),
+        }
+    }
+}
+
+impl Deref for Changer<'_> {
+    type Target = Fs;
+
+    fn deref(&self) -> &Fs {
+        &self.fs
+    }
+}
+
+impl DerefMut for Changer<'_> {
+    fn deref_mut(&mut self) -> &mut Fs {
+        &mut self.fs
+    }
+}

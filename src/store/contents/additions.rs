@@ -1,0 +1,80 @@
+//! What a journal lacks of some contents. It must not be swept until these are written.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::Contents;
+use super::parts::{MAX_WHOLE, Node, Shape, encode_list};
+use crate::journal::{self, Key, Write};
+use crate::store::{BlobId, Bytes, Content, Result};
+
+/// Refers to the bytes, so that a large change is in RAM only once.
+enum Value {
+    Whole(Bytes),
+    Leaf(Bytes, Range<usize>),
+    List(Vec<u8>),
+}
+
+pub struct Additions<'a> {
+    contents: &'a Contents,
+    values: Vec<(BlobId, Value)>,
+    ids: HashSet<BlobId>,
+}
+
+impl<'a> Additions<'a> {
+    pub fn to(contents: &'a Contents) -> Self {
+        Self { contents, values: Vec::new(), ids: HashSet::new() }
+    }
+
+    /// Returns how many of the bytes the journal has already.
+    pub fn add(&mut self, content: Content, bytes: &Bytes) -> Result<u64> {
+        if content.size == 0 || !self.ids.insert(content.id) {
+            return Ok(0);
+        }
+        let stored = self.contents.stored_size(content.id)?;
+        if content.size <= MAX_WHOLE && stored == 0 {
+            self.values.push((content.id, Value::Whole(bytes.clone())));
+            Ok(0)
+        } else if content.size > MAX_WHOLE && (stored == 0 || stored == content.size) {
+            self.add_list(content.id, self.contents.packing.cut(bytes)?, bytes)
+        } else {
+            Ok(content.size)
+        }
+    }
+
+    fn add_list(&mut self, id: BlobId, nodes: Vec<Node>, bytes: &Bytes) -> Result<u64> {
+        let (list, mut reused) = (encode_list(&nodes)?, 0);
+        for Node { part, shape } in nodes {
+            if self.ids.contains(&part.id) {
+                continue;
+            } else if self.contents.stored_size(part.id)? > 0 {
+                // A list is never without its parts.
+                reused += part.size;
+                continue;
+            }
+            self.ids.insert(part.id);
+            match shape {
+                Shape::Leaf(range) => {
+                    self.values.push((part.id, Value::Leaf(bytes.clone(), range)))
+                }
+                Shape::List(nodes) => reused += self.add_list(part.id, nodes, bytes)?,
+            }
+        }
+        self.values.push((id, Value::List(list)));
+        Ok(reused)
+    }
+
+    /// Each part comes before the lists that name it.
+    pub fn write(&self, put: &mut dyn FnMut(Write) -> journal::Result<()>) -> journal::Result<()> {
+        self.values.iter().try_for_each(|(id, value)| {
+            let body = match value {
+                Value::Whole(bytes) => bytes.to_vec(),
+                Value::Leaf(bytes, range) => {
+                    self.contents.packing.encode_leaf(&bytes[range.clone()])
+                }
+                Value::List(list) => list.clone(),
+            };
+            put((Key::Blob(*id), Some(body)))
+        })
+    }
+}

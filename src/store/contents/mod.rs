@@ -1,0 +1,241 @@
+//! The bytes of files. They load from the journal on demand, whole or a range at a time.
+
+mod additions;
+mod cache;
+mod parts;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::{BlobId, Bytes, Content, Error, Record, Result};
+use crate::journal::{self, Journal, Key};
+pub(super) use additions::Additions;
+use cache::Cache;
+pub(super) use parts::MAX_WHOLE;
+use parts::{Packing, Part};
+
+/// A content up to this size is held by copying it.
+const MAX_COPIED: u64 = 256 << 10;
+
+/// A content that stays readable, whatever becomes of its path.
+#[derive(Clone)]
+pub enum Held {
+    Copy(Bytes),
+    /// Sweeps spare it. A redaction does not.
+    Stored(Arc<Content>),
+}
+
+pub struct Contents {
+    journal: Arc<dyn Journal>,
+    packing: Packing,
+    cache: Mutex<Cache>,
+    held: Mutex<Vec<Weak<Content>>>,
+    /// From then on nothing stored is reused, so that saving a text again mends it.
+    has_met_damage: AtomicBool,
+}
+
+impl Contents {
+    pub(super) fn new(journal: Arc<dyn Journal>) -> Self {
+        let seed = journal.secret_seed();
+        Self {
+            packing: seed.map_or(Packing::Compressed, |seed| Packing::Disguised { seed }),
+            journal,
+            cache: Mutex::new(Cache::new()),
+            held: Mutex::default(),
+            has_met_damage: AtomicBool::new(false),
+        }
+    }
+
+    pub fn read(&self, content: Content) -> Result<Bytes> {
+        let mut cache = self.cache.lock();
+        if let Some(bytes) = cache.get(content.id) {
+            return Ok(bytes);
+        }
+        let clearings = cache.clearings;
+        drop(cache);
+        let bytes = Bytes::from(self.read_uncached(content)?);
+        let mut cache = self.cache.lock();
+        if cache.clearings == clearings {
+            cache.insert(content.id, bytes.clone());
+        }
+        Ok(bytes)
+    }
+
+    /// For a pass over many contents, which would push the useful ones out of the cache.
+    pub fn read_uncached(&self, content: Content) -> Result<Vec<u8>> {
+        match self.top(content)? {
+            Part::Leaf(bytes) => Ok(bytes),
+            list => {
+                let mut bytes = Vec::with_capacity(content.size as usize);
+                self.copy_range(list, 0..content.size, &mut bytes).map(|()| bytes)
+            }
+        }
+    }
+
+    /// Loads only the parts that `range` touches. It may reach past the end.
+    pub fn read_range(&self, content: Content, range: Range<u64>) -> Result<Vec<u8>> {
+        if let Some(bytes) = self.cache.lock().get(content.id) {
+            return Ok(Held::slice(&bytes, range).to_vec());
+        }
+        let mut bytes = Vec::new();
+        self.copy_range(self.top(content)?, range, &mut bytes).map(|()| bytes)
+    }
+
+    pub fn hold(&self, content: Content) -> Result<Held> {
+        if content.size <= MAX_COPIED {
+            return self.read(content).map(Held::Copy);
+        }
+        let (content, mut held) = (Arc::new(content), self.held.lock());
+        held.retain(|content| content.strong_count() > 0);
+        held.push(Arc::downgrade(&content));
+        Ok(Held::Stored(content))
+    }
+
+    pub fn read_held(&self, held: &Held) -> Result<Bytes> {
+        match held {
+            Held::Copy(bytes) => Ok(bytes.clone()),
+            Held::Stored(content) => self.read(**content),
+        }
+    }
+
+    pub(super) fn all_held(&self) -> Vec<Content> {
+        self.held.lock().iter().filter_map(|content| Some(*content.upgrade()?)).collect()
+    }
+
+    /// Adds to `seen` the ids that `content` is stored under. Each is followed only once.
+    pub(super) fn mark(&self, content: Content, seen: &mut HashSet<BlobId>) -> Result<()> {
+        if seen.insert(content.id)
+            && content.size > MAX_WHOLE
+            && let Part::List(parts) = self.top(content)?
+        {
+            self.verify_parts(&parts, seen)?;
+        }
+        Ok(())
+    }
+
+    /// Checks each part that is not in `seen` against its id, and adds it. Goes on past a fault.
+    pub(super) fn verify_parts(&self, parts: &[Content], seen: &mut HashSet<BlobId>) -> Result<()> {
+        let mut verify = |part: &Content| {
+            if !seen.insert(part.id) {
+                return Ok(());
+            }
+            match self.part(*part)? {
+                found if found.id()? != part.id => Err(mismatch()),
+                Part::List(parts) => self.verify_parts(&parts, seen),
+                Part::Leaf(_) => Ok(()),
+            }
+        };
+        Vec::from_iter(parts.iter().map(&mut verify)).into_iter().collect()
+    }
+
+    /// Like [`Contents::mark`], but it also checks a content that is stored whole.
+    pub(super) fn verify(&self, content: Content, seen: &mut HashSet<BlobId>) -> Result<()> {
+        match self.top(content)? {
+            Part::List(parts) => self.verify_parts(&parts, seen),
+            Part::Leaf(bytes) if Content::of(&bytes) == content => Ok(()),
+            Part::Leaf(_) => Err(mismatch()),
+        }
+    }
+
+    /// The bytes of a large content that is still stored whole, as format 1 did.
+    pub(super) fn unsplit(&self, content: Content) -> Result<Option<Vec<u8>>> {
+        let whole = |top| if let Part::Leaf(bytes) = top { Some(bytes) } else { None };
+        self.top(content).map(whole)
+    }
+
+    /// Forgets what the record has erased or made history.
+    pub(super) fn committed(&self, record: &Record) {
+        let mut cache = self.cache.lock();
+        if record.erases.is_some() {
+            return cache.clear();
+        }
+        for step in &record.steps {
+            // Scratch stays, for an undo that comes after its sweep.
+            let old = step.before.filter(|it| !it.scratch).and_then(|it| it.content());
+            if let Some(old) =
+                old.filter(|old| step.after.and_then(|it| it.content()) != Some(*old))
+            {
+                cache.remove(old.id);
+            }
+        }
+    }
+
+    pub(super) fn remember(&self, content: Content, bytes: Bytes) {
+        self.cache.lock().insert(content.id, bytes);
+    }
+
+    fn stored(&self, id: BlobId) -> Result<Vec<u8>> {
+        let key = Key::Blob(id);
+        match self.journal.get(&key).and_then(|it| it.ok_or_else(|| journal::Error::missing(&key)))
+        {
+            // Empty contents are never stored, so an empty value is a tombstone.
+            Ok(bytes) if bytes.is_empty() => Err(Error::Redacted),
+            Err(damage @ journal::Error::Damaged(_)) => {
+                self.has_met_damage.store(true, Relaxed);
+                Err(damage.into())
+            }
+            stored => Ok(stored?),
+        }
+    }
+
+    /// The length of the value under `id`, or 0 if there is none to rely on.
+    fn stored_size(&self, id: BlobId) -> Result<u64> {
+        if self.has_met_damage.load(Relaxed) {
+            return Ok(0);
+        }
+        match self.journal.get(&Key::Blob(id)) {
+            Err(journal::Error::Damaged(_)) => Ok(0),
+            stored => Ok(stored?.map_or(0, |bytes| bytes.len() as u64)),
+        }
+    }
+
+    /// What is stored under the content's own id: all of it, or its top list.
+    fn top(&self, content: Content) -> Result<Part> {
+        let stored = if content.size == 0 { Vec::new() } else { self.stored(content.id)? };
+        match stored.len() as u64 == content.size {
+            true => Ok(Part::Leaf(stored)),
+            false => Part::decode(content, &stored),
+        }
+    }
+
+    fn part(&self, part: Content) -> Result<Part> {
+        Part::decode(part, &self.stored(part.id)?)
+    }
+
+    fn copy_range(&self, from: Part, range: Range<u64>, to: &mut Vec<u8>) -> Result<()> {
+        let parts = match from {
+            Part::Leaf(bytes) => {
+                to.extend_from_slice(Held::slice(&bytes, range));
+                return Ok(());
+            }
+            Part::List(parts) => parts,
+        };
+        let mut start = 0;
+        for part in parts {
+            if range.start < start + part.size && start < range.end {
+                let within = range.start.saturating_sub(start)..range.end - start;
+                self.copy_range(self.part(part)?, within, to)?;
+            }
+            start += part.size;
+        }
+        Ok(())
+    }
+}
+
+fn mismatch() -> Error {
+    journal::Error::Damaged("its bytes do not match their hash".into()).into()
+}
+
+impl Held {
+    /// As much of `range` as `bytes` has.
+    pub fn slice(bytes: &[u8], range: Range<u64>) -> &[u8] {
+        let clamp = |position: u64| position.min(bytes.len() as u64) as usize;
+        &bytes[clamp(range.start)..clamp(range.end)]
+    }
+}

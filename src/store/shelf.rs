@@ -1,0 +1,107 @@
+//! Records and notes as values, over the journal's bytes. They are in postcard's wire format.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{ChangeNo, Record, Result};
+use crate::journal::{self, Journal, Key, Write};
+
+/// The note that says up to which change the records were pruned.
+pub const FLOOR: &str = "floor";
+const RECORDS_PER_READ: usize = 256;
+
+pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(postcard::to_stdvec(value).map_err(|error| journal::Error::Io(error.to_string()))?)
+}
+
+pub fn decode<T: DeserializeOwned>(key: &Key, bytes: &[u8]) -> Result<T> {
+    Ok(postcard::from_bytes(bytes).map_err(|_| unreadable(key))?)
+}
+
+pub fn unreadable(key: &Key) -> journal::Error {
+    journal::Error::Damaged(format!("{key} cannot be decoded"))
+}
+
+pub fn note_write(name: &str, value: &impl Serialize) -> Result<Write> {
+    Ok((Key::note(name), Some(encode(value)?)))
+}
+
+/// The newer fields follow the record. One of format 1 may end before either.
+pub fn encode_record(record: &Record) -> Result<Vec<u8>> {
+    let worktree = record.author.worktree.as_deref().unwrap_or_default();
+    match record.reused {
+        Some(reused) => encode(&(record, worktree, reused)),
+        None => encode(&(record, worktree)),
+    }
+}
+
+fn decode_record(change: ChangeNo, bytes: &[u8]) -> Result<Record> {
+    let decode = || {
+        let (mut record, rest) = postcard::take_from_bytes::<Record>(bytes).ok()?;
+        if !rest.is_empty() {
+            let (worktree, rest) = postcard::take_from_bytes::<String>(rest).ok()?;
+            record.author.worktree = Some(worktree).filter(|worktree| !worktree.is_empty());
+            record.reused = postcard::from_bytes(rest).ok();
+        }
+        Some(Record { change, ..record })
+    };
+    Ok(decode().ok_or_else(|| unreadable(&Key::Record(change)))?)
+}
+
+#[derive(Clone)]
+pub struct Shelf(Arc<dyn Journal>);
+
+impl Shelf {
+    pub fn new(journal: Arc<dyn Journal>) -> Self {
+        Self(journal)
+    }
+
+    pub fn note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let key = Key::note(name);
+        self.0.get(&key)?.map(|bytes| decode(&key, &bytes)).transpose()
+    }
+
+    pub fn note_names(&self) -> Result<Vec<String>> {
+        Ok(self.0.notes()?)
+    }
+
+    pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.write(vec![note_write(name, value)?])
+    }
+
+    /// Sets and removes notes, all or nothing.
+    pub fn write(&self, writes: Vec<Write>) -> Result<()> {
+        Ok(self.0.write(writes)?)
+    }
+
+    /// The records up to this one were pruned.
+    pub fn floor(&self) -> Result<ChangeNo> {
+        Ok(self.note(FLOOR)?.unwrap_or_default())
+    }
+
+    pub fn record(&self, change: ChangeNo) -> Result<Record> {
+        let key = Key::Record(change);
+        decode_record(change, &self.0.get(&key)?.ok_or_else(|| journal::Error::missing(&key))?)
+    }
+
+    /// Calls `visit` for each record after `change`, in order, and returns the last number.
+    pub fn scan(
+        &self,
+        mut change: ChangeNo,
+        mut visit: impl FnMut(Record) -> Result<()>,
+    ) -> Result<ChangeNo> {
+        loop {
+            let records = self.0.read_since(change, RECORDS_PER_READ)?;
+            let more = records.len() == RECORDS_PER_READ;
+            for (number, bytes) in records {
+                change = number;
+                visit(decode_record(change, &bytes)?)?;
+            }
+            if !more {
+                return Ok(change);
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The work on a store as a whole: in the background, syncing what nobody waits for, indexing,
+//! snapshots, pruning and sweeping; and on request, checking, copying and redacting.
+
+mod check;
+mod copy;
+mod prune;
+mod redact;
+mod repack;
+pub mod snapshot;
+mod sweep;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::{Error, Record, Result, Store};
+use crate::os::alarm::Alarm;
+use crate::text;
+pub use check::Report;
+pub use redact::Redaction;
+
+/// Leaves half of the promised second for the sync itself.
+const SYNC_DELAY: Duration = Duration::from_millis(500);
+const TIDY_DELAY: Duration = Duration::from_secs(1);
+const MIN_STEPS_PER_SNAPSHOT: u64 = 2000;
+
+type Job = (fn(&Store) -> &Alarm, fn(&Store) -> Result<()>);
+
+/// A thread each, so that a long tidy never delays a sync.
+const JOBS: [Job; 4] = [
+    (|store| &store.upkeep.sync, Store::sync),
+    (|store| &store.upkeep.tidy, Store::tidy),
+    (|store| &store.activity.alarm, |store| store.activity.save()),
+    (|store| &store.accesses.alarm, |store| store.accesses.save()),
+];
+
+#[derive(Default)]
+pub(super) struct Upkeep {
+    sync: Alarm,
+    tidy: Alarm,
+    steps_since_snapshot: AtomicU64,
+    history_bytes: AtomicU64,
+    pruner: prune::Pruner,
+    sweeper: sweep::Sweeper,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Upkeep {
+    pub fn committed(&self, record: &Record) {
+        self.steps_since_snapshot.fetch_add(record.steps.len() as u64, Relaxed);
+        self.tidy.set(TIDY_DELAY);
+    }
+
+    pub fn sync_soon(&self) {
+        self.sync.set(SYNC_DELAY);
+    }
+}
+
+impl Store {
+    pub(super) fn start_upkeep(self: &Arc<Self>) {
+        for (alarm, job) in JOBS {
+            let store = self.clone();
+            self.upkeep.threads.lock().push(thread::spawn(move || {
+                while alarm(&store).wait() {
+                    report(job(&store));
+                }
+            }));
+        }
+        self.upkeep.tidy.set(Duration::ZERO);
+    }
+
+    pub(super) fn stop_upkeep(&self) {
+        JOBS.iter().for_each(|(alarm, _)| alarm(self).stop());
+        for thread in std::mem::take(&mut *self.upkeep.threads.lock()) {
+            _ = thread.join();
+        }
+        report(self.activity.save());
+        report(self.accesses.save());
+    }
+
+    fn tidy(&self) -> Result<()> {
+        let upkeep = &self.upkeep;
+        // In proportion to the tree, so that snapshots cost a constant per step.
+        let due = MIN_STEPS_PER_SNAPSHOT.max(self.tree().totals().files / 2);
+        let steps = upkeep.steps_since_snapshot.load(Relaxed);
+        if steps >= due {
+            snapshot::save(self)?;
+            upkeep.steps_since_snapshot.fetch_sub(steps, Relaxed);
+        }
+        if self.check_reachable().is_ok() {
+            if upkeep.pruner.prune(self)? {
+                upkeep.sweeper.sweep(self, sweep::SCRATCH_GRACE)?;
+            }
+            upkeep.sweeper.sweep_if_due(self)?.inspect(|delay| upkeep.tidy.set(*delay));
+        }
+        let bytes = self.index.current(&self.shelf)?.summary.bytes;
+        upkeep.history_bytes.store(bytes.max(0).cast_unsigned(), Relaxed);
+        Ok(())
+    }
+
+    /// Says so if the history is over its budget, with nothing old enough to prune.
+    pub fn history_warning(&self) -> Option<String> {
+        let (bytes, budget) =
+            (self.upkeep.history_bytes.load(Relaxed), self.options.history_budget);
+        (bytes > budget).then(|| {
+            format!(
+                "the history takes {}, over its budget of {}, because the last 7 days are never \
+                 pruned; `memmount log` shows who writes, and `history_budget` is the setting",
+                text::size(bytes),
+                text::size(budget)
+            )
+        })
+    }
+}
+
+fn report(result: Result<()>) {
+    if let Some(error) = result.err().filter(|error| !matches!(error, Error::Closed)) {
+        log::error!("background work on the store failed: {}", error.kind());
+    }
+}

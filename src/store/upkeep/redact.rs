@@ -1,0 +1,48 @@
+//! Erasing the past versions of a path for good. That is a record, so that every host forgets them.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::journal::Key;
+use crate::store::record::Erasure;
+use crate::store::{Author, Entry, Error, MemPath, Result, Store, Txn, View};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Redaction {
+    pub erased: usize,
+    /// The live files whose present text is one of the versions, or that are an editor's copy.
+    pub still_held: Vec<MemPath>,
+}
+
+fn stage(txn: &mut Txn<'_>, path: &MemPath) -> Result<Redaction> {
+    let mut doomed = txn.history()?.contents_of(path)?;
+    if doomed.is_empty() && txn.get(path).is_none() {
+        return Err(Error::NotFound(path.clone()));
+    }
+    doomed.retain(|content| content.size > 0);
+    let live = txn.base().walk(&MemPath::root());
+    let holds = |(other, entry): &&(MemPath, Entry)| {
+        let beside = other.split().0 == path.split().0 && other.name().contains(path.name());
+        let copy = beside && entry.scratch && !path.is_root();
+        entry.content().is_some_and(|it| doomed.contains(&it) || copy || other.is_within(path))
+    };
+    let still_held = live.iter().filter(holds).map(|(path, _)| path.clone()).collect();
+    live.iter().filter_map(|(_, entry)| entry.content()).for_each(|it| _ = doomed.remove(&it));
+    txn.staged.erases = Some(Erasure::Redact(path.clone()));
+    txn.staged.writes = doomed.iter().map(|it| (Key::Blob(it.id), Some(Vec::new()))).collect();
+    Ok(Redaction { erased: doomed.len(), still_held })
+}
+
+impl Store {
+    /// Erases the past versions of `path`, wherever the history refers to them.
+    pub fn redact(&self, author: &Author, path: &MemPath) -> Result<Redaction> {
+        let done = self.transact(author, "redact", |txn| stage(txn, path))?;
+        // Takes their parts, and the swap files and backups that are gone but have left bytes.
+        self.upkeep.sweeper.sweep(self, Duration::ZERO)?;
+        // As the writer, so that nobody who must not wait starts a commit meanwhile.
+        let _writer = self.writer();
+        self.journal.scrub()?;
+        Ok(done.value)
+    }
+}

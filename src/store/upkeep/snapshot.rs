@@ -1,0 +1,42 @@
+//! The snapshot that a start begins from, so that start-up time does not grow with history.
+
+use serde::{Deserialize, Serialize};
+
+use crate::journal::Write;
+use crate::store::pins::WaitingPins;
+use crate::store::shelf::{Shelf, note_write};
+use crate::store::{ChangeNo, Entry, MemPath, Result, Store, Tree, View};
+
+const NOTE: &str = "snapshot";
+/// A note of its own, which an older memmount leaves behind.
+const PINS: &str = "waiting-pins";
+
+#[derive(Default, Serialize, Deserialize)]
+struct Snapshot {
+    head: ChangeNo,
+    entries: Vec<(MemPath, Entry)>,
+}
+
+pub fn writes(tree: &Tree) -> Result<Vec<Write>> {
+    let snapshot = Snapshot { head: tree.head(), entries: tree.walk(&MemPath::root()) };
+    Ok(vec![note_write(NOTE, &snapshot)?, note_write(PINS, &(tree.head(), &tree.waiting_pins))?])
+}
+
+pub fn load(shelf: &Shelf) -> Result<Tree> {
+    let Snapshot { head, entries } = shelf.note(NOTE)?.unwrap_or_default();
+    let mut tree = Tree::new(head, entries);
+    let pins = shelf.note::<(ChangeNo, WaitingPins)>(PINS)?.filter(|(at, _)| *at == head);
+    tree.waiting_pins = pins.unwrap_or_default().1;
+    Ok(tree)
+}
+
+pub fn save(store: &Store) -> Result<()> {
+    let tree = store.tree();
+    let writes = writes(&tree)?;
+    // Another host's pruning may have brought a later one, which this must not replace.
+    let _writer = store.writer();
+    if tree.head() >= store.shelf.floor()? {
+        store.shelf.write(writes)?;
+    }
+    Ok(())
+}
