@@ -19,9 +19,9 @@ from .rig.workspace import BACKENDS, Workspace, workspace
 
 CAP = 1024 * MIB
 OPEN_FILES = 40
-# Sizes in MiB. Even the deleted files together are more than the cap.
+# Sizes in MiB. The deleted files together are more than the cap, and so is the redacted store.
 LARGE, DELETED = 60, 32
-REDACTED_STORE, IMPORT = 720, 480
+REDACTED_STORE, IMPORT = 1200, 480
 ROWS, SQLITE_STORE = 600, 50 * MIB
 PAST_A_LIMIT = errno.ENOSPC, errno.ENOMEM, errno.EDQUOT, errno.ENFILE, errno.EMFILE
 
