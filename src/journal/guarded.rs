@@ -124,6 +124,10 @@ impl<E: Envelope> Journal for Guarded<E> {
         self.inner.write(writes.into_iter().map(|write| self.wrap(write)).collect::<Result<_>>()?)
     }
 
+    fn appends_at_once(&self) -> bool {
+        self.inner.appends_at_once()
+    }
+
     fn check_in_place(&self) -> Result<()> {
         self.inner.check_in_place()
     }

@@ -135,6 +135,11 @@ pub trait Journal: Send + Sync {
     /// after [`Journal::sync`] the machine.
     fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()>;
 
+    /// Whether a small append would now wait for neither a network nor a disk.
+    fn appends_at_once(&self) -> bool {
+        self.peers().is_none()
+    }
+
     /// Applies `writes`, all or nothing.
     fn write(&self, writes: Vec<Write>) -> Result<()>;
 

@@ -19,6 +19,10 @@ impl Inode {
         Self(found.dev(), found.ino())
     }
 
+    pub fn of_statx(found: &rustix::fs::Statx) -> Self {
+        Self(rustix::fs::makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino)
+    }
+
     pub fn at(path: &Path) -> Option<Self> {
         fs::metadata(path).ok().as_ref().map(Self::of)
     }

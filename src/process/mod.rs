@@ -6,7 +6,8 @@ mod lineage;
 mod worktree;
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, DirEntry};
+use std::fs::{self, DirEntry, File};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -64,7 +65,9 @@ impl Process {
 }
 
 fn read(id: u32, file: &str) -> Option<String> {
-    let bytes = fs::read(format!("/proc/{id}/{file}")).ok()?;
+    // These files tell no size, so a buffer that starts small would take many calls.
+    let mut bytes = Vec::with_capacity(2 << 10);
+    File::open(format!("/proc/{id}/{file}")).ok()?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 

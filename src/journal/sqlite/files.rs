@@ -1,10 +1,13 @@
 //! A SQLite store's two files, held open to tell whether the next start would still find them.
 //! SQLite itself goes on writing to a file that has been deleted.
 
-use std::fs::{self, File, Metadata};
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 
 use crate::os::places::Inode;
 
@@ -35,7 +38,7 @@ impl Files {
     pub fn lost(&mut self) -> Option<PathBuf> {
         [&mut self.database, &mut self.wal].into_iter().find_map(|held| {
             let found = held.at_path();
-            (!found.is_some_and(|found| held.is_as_left(&found))).then(|| held.path.clone())
+            (!found.is_some_and(|found| held.is_as_left(found))).then(|| held.path.clone())
         })
     }
 }
@@ -44,55 +47,72 @@ pub struct Held {
     pub path: PathBuf,
     pub file: File,
     inode: Inode,
-    /// The size and the time of the last write.
-    stamp: (u64, i64, i64),
+    stamp: Stamp,
     /// The first bytes, up to `limit`.
     start: Vec<u8>,
     limit: u64,
 }
 
-fn stamp(found: &Metadata) -> (u64, i64, i64) {
-    (found.len(), found.mtime(), found.mtime_nsec())
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Stamp {
+    size: u64,
+    /// When it was last written. It only saves reading a long start.
+    time: Option<(i64, u32)>,
+}
+
+/// Asks for the time only if `timed`: once someone has, the next write costs the kernel more.
+fn look(folder: impl AsFd, path: &Path, timed: bool) -> io::Result<(Inode, Stamp)> {
+    let time = if timed { StatxFlags::MTIME } else { StatxFlags::empty() };
+    let found =
+        statx(folder, path, AtFlags::EMPTY_PATH, StatxFlags::INO | StatxFlags::SIZE | time)?;
+    let time = timed.then_some((found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec));
+    Ok((Inode::of_statx(&found), Stamp { size: found.stx_size, time }))
 }
 
 impl Held {
     fn open(path: &Path, limit: u64) -> io::Result<Self> {
         let file = File::open(path)?;
         let (path, inode) = (path.to_owned(), Inode::of(&file.metadata()?));
-        let mut held = Self { path, file, inode, stamp: (0, 0, 0), start: Vec::new(), limit };
+        let mut held =
+            Self { path, file, inode, stamp: Stamp::default(), start: Vec::new(), limit };
         held.accept().map(|()| held)
+    }
+
+    fn own_stamp(&self) -> io::Result<Stamp> {
+        Ok(look(&self.file, "".as_ref(), self.limit > WAL_START)?.1)
     }
 
     /// Takes the file's present state for our own work.
     pub fn accept(&mut self) -> io::Result<()> {
-        let found = self.file.metadata()?;
-        (self.stamp, self.start) = (stamp(&found), self.read_start(&found)?);
+        let found = self.own_stamp()?;
+        (self.stamp, self.start) = (found, self.read_start(found)?);
         Ok(())
     }
 
-    fn read_start(&self, found: &Metadata) -> io::Result<Vec<u8>> {
-        let mut start = vec![0; found.len().min(self.limit) as usize];
+    fn read_start(&self, found: Stamp) -> io::Result<Vec<u8>> {
+        let mut start = vec![0; found.size.min(self.limit) as usize];
         self.file.read_exact_at(&mut start, 0).map(|()| start)
     }
 
-    /// Its metadata, if its path still leads to it.
-    pub fn at_path(&self) -> Option<Metadata> {
-        fs::metadata(&self.path).ok().filter(|found| Inode::of(found) == self.inode)
+    /// Its stamp, if its path still leads to it.
+    pub fn at_path(&self) -> Option<Stamp> {
+        let (inode, stamp) = look(CWD, &self.path, self.limit > WAL_START).ok()?;
+        (inode == self.inode).then_some(stamp)
     }
 
     /// A new time alone is no change: `touch` sets one, and so may a file server.
-    fn is_as_left(&mut self, found: &Metadata) -> bool {
-        let same = stamp(found) == self.stamp
-            || (found.len() == self.stamp.0
+    fn is_as_left(&mut self, found: Stamp) -> bool {
+        let same = (found == self.stamp && found.time.is_some())
+            || (found.size == self.stamp.size
                 && self.read_start(found).is_ok_and(|start| start == self.start));
         if same {
-            self.stamp = stamp(found);
+            self.stamp = found;
         }
         same
     }
 
     /// Whether nobody else has written to it, wherever it is now.
     pub fn is_intact(&mut self) -> bool {
-        self.file.metadata().is_ok_and(|found| self.is_as_left(&found))
+        self.own_stamp().is_ok_and(|found| self.is_as_left(found))
     }
 }

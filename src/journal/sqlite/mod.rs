@@ -13,6 +13,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
@@ -26,8 +27,11 @@ use readers::Readers;
 pub use rescue::RESCUED;
 use rescue::rescue;
 
-/// A commit that leaves this many pages in the WAL also copies them into the database.
-const CHECKPOINT_PAGES: i64 = 1000;
+/// A commit that finds this many pages in the WAL first copies them into the database. So it is
+/// known beforehand which commit waits for the disk.
+const CHECKPOINT_PAGES: i64 = 2000;
+/// A large commit that leaves this many does so at its end.
+const MAX_PAGES: i64 = CHECKPOINT_PAGES + 500;
 /// How long emptying the WAL waits for a read, such as the audit of a large store.
 const READ_PATIENCE: Duration = Duration::from_secs(600);
 
@@ -39,6 +43,8 @@ pub struct Sqlite {
     writer: Mutex<Option<Writer>>,
     /// Why no write would be kept.
     lost: OnceLock<Error>,
+    /// The next commit begins with a checkpoint.
+    is_wal_full: AtomicBool,
     wal: File,
     flush: SharedFlush,
 }
@@ -49,6 +55,7 @@ struct Writer {
     files: Files,
     /// An older one is raised by the first commit, so that a full disk leaves a store readable.
     format: u32,
+    wal_pages: i64,
 }
 
 impl From<rusqlite::Error> for Error {
@@ -98,10 +105,11 @@ impl Writer {
 
     /// Notes what a commit did to the files, but not what someone else did meanwhile.
     fn accept_commit(&mut self) -> Result<()> {
-        let Self { db, files, .. } = self;
+        let Self { db, files, wal_pages, .. } = self;
         files.wal.accept()?;
-        let pages = || db.query_row("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get::<_, i64>(1));
-        if !files.database.is_intact() && pages()? >= CHECKPOINT_PAGES {
+        let mut count = db.prepare_cached("PRAGMA wal_checkpoint(NOOP)")?;
+        *wal_pages = count.query_row([], |row| row.get(1))?;
+        if *wal_pages >= MAX_PAGES {
             files.database.accept()?;
         }
         Ok(())
@@ -128,7 +136,7 @@ impl Sqlite {
         let db = connect(path)?;
         let format = tables::format(&db)?;
         db.execute_batch(&format!(
-            "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES};
+            "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = {MAX_PAGES};
              PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216;
              PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096;"
         ))?;
@@ -142,8 +150,9 @@ impl Sqlite {
             auditing: Mutex::default(),
             readers,
             wal: files.wal.file.try_clone()?,
-            writer: Mutex::new(Some(Writer { db, files, format })),
+            writer: Mutex::new(Some(Writer { db, files, format, wal_pages: 0 })),
             lost: OnceLock::new(),
+            is_wal_full: AtomicBool::new(false),
             flush: SharedFlush::default(),
         })
     }
@@ -196,6 +205,12 @@ impl Sqlite {
 
     fn commit(&self, work: impl Fn(&Connection) -> Result<()>) -> Result<()> {
         let mut writer = self.writer()?;
+        if writer.wal_pages >= CHECKPOINT_PAGES {
+            // It waits for no reader, and if it fails, the next commit tries again.
+            _ = writer.rewrite(|db| {
+                Ok(db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?)
+            });
+        }
         // A WAL that cannot grow can often be emptied and used again.
         if let Err(error) = writer.attempt(&work) {
             if !matches!(error, Error::Full) || writer.rewrite(checkpoint).is_err() {
@@ -203,6 +218,7 @@ impl Sqlite {
             }
             writer.attempt(&work)?;
         }
+        self.is_wal_full.store(writer.wal_pages >= CHECKPOINT_PAGES, Relaxed);
         self.flush.count_commit();
         Ok(())
     }
@@ -218,6 +234,10 @@ impl Journal for Sqlite {
 
     fn write(&self, writes: Vec<Write>) -> Result<()> {
         self.commit(|db| writes.iter().try_for_each(|write| tables::apply(db, write)))
+    }
+
+    fn appends_at_once(&self) -> bool {
+        !self.is_wal_full.load(Relaxed)
     }
 
     fn check_in_place(&self) -> Result<()> {

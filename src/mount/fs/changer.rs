@@ -95,8 +95,14 @@ impl<'a> Changer<'a> {
         match self.may_wait {
             _ if self.stopped => Err(store::Error::Closed.into()),
             true => Ok(self.unlocked(Store::check_writable)?),
-            false => Ok(self.store.check_in_place()?),
+            false => Ok(()),
         }
+    }
+
+    /// A shell ignores a `close` that fails, so this looks further than each write need.
+    pub(super) fn check_openable(&mut self) -> Result<()> {
+        self.check_writable()?;
+        Ok(self.store.check_in_place()?)
     }
 }
 

@@ -45,7 +45,7 @@ impl Changer<'_> {
         exclusive: bool,
         writing: Writing,
     ) -> Result<(Attr, u64)> {
-        self.check_writable()?;
+        self.check_openable()?;
         let path = self.inodes.path_in(folder, name)?;
         let ino = match self.visible(&*self.tree, &path) {
             // Another door got there first, and the kernel has not heard yet.
@@ -67,7 +67,7 @@ impl Changer<'_> {
 
     /// Returns the handle.
     pub fn open_for_writing(&mut self, ino: Ino, writing: Writing) -> Result<u64> {
-        self.check_writable()?;
+        self.check_openable()?;
         self.add_writer(ino, writing)
     }
 

@@ -71,9 +71,9 @@ impl Store {
         Writer::leading(self)
     }
 
-    /// The writer, if a commit would wait for nobody and for no network.
+    /// The writer, if a commit would wait for nobody, and for neither network nor disk.
     pub fn writer_at_once(&self) -> Option<Writer<'_>> {
-        (!self.is_shared() && self.queue.try_lead()).then(|| Writer::leading(self))
+        (self.journal.appends_at_once() && self.queue.try_lead()).then(|| Writer::leading(self))
     }
 
     /// Makes the changes so far survive a power loss.

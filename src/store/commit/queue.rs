@@ -3,19 +3,34 @@
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{self, SyncSender};
+use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 use super::proposal::{Proposal, Verdict};
 use crate::store::Error;
 
+/// The longest that a leader waits for the others.
+const MAX_GATHERING: Duration = Duration::from_millis(2);
+
 #[derive(Default)]
-pub struct Queue(Mutex<State>);
+pub struct Queue {
+    state: Mutex<State>,
+    gathered: Condvar,
+}
 
 #[derive(Default)]
 struct State {
     has_leader: bool,
     waiting: VecDeque<(Option<Proposal>, Bell)>,
+    /// How many proposals the next leader can expect behind it, and how long they are worth.
+    expected: (usize, Duration),
+}
+
+impl State {
+    fn proposals(&self) -> usize {
+        self.waiting.iter().filter(|(proposal, _)| proposal.is_some()).count()
+    }
 }
 
 /// Why a wait has ended.
@@ -37,24 +52,29 @@ impl Bell {
 impl Queue {
     /// Sleeps until this thread leads, or a leader has dealt with its proposal.
     pub fn join(&self, proposal: Option<Proposal>) -> Wake {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         if !std::mem::replace(&mut state.has_leader, true) {
             return Wake::Lead(proposal.map(Box::new));
         }
         let (bell, woken) = mpsc::sync_channel(1);
         state.waiting.push_back((proposal, Bell(bell)));
+        if state.proposals() >= state.expected.0 {
+            self.gathered.notify_one();
+        }
         drop(state);
         // A leader that has panicked rings no bell.
         woken.recv().unwrap_or(Wake::Served(Verdict::Failed(Error::Closed)))
     }
 
     pub fn try_lead(&self) -> bool {
-        !std::mem::replace(&mut self.0.lock().has_leader, true)
+        !std::mem::replace(&mut self.state.lock().has_leader, true)
     }
 
     /// For the leader. Those who want to write alone keep their places.
     pub fn take_proposals(&self) -> Vec<(Proposal, Bell)> {
-        let (mut state, mut taken) = (self.0.lock(), Vec::new());
+        let (mut state, mut taken) = (self.state.lock(), Vec::new());
+        let (count, patience) = state.expected;
+        self.gathered.wait_while_for(&mut state, |state| state.proposals() < count, patience);
         for waiter in std::mem::take(&mut state.waiting) {
             match waiter {
                 (Some(proposal), bell) => taken.push((proposal, bell)),
@@ -64,8 +84,15 @@ impl Queue {
         taken
     }
 
+    /// Those who were just served tend to come back at once. Unless the next leader waits for them,
+    /// the writers split into two groups that take turns, and each gets half the rate.
+    pub fn expect_again(&self, served: usize, took: Duration) {
+        let mut state = self.state.lock();
+        state.expected = ((served + state.proposals()).saturating_sub(1), took.min(MAX_GATHERING));
+    }
+
     pub fn pass_lead(&self) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         match state.waiting.pop_front() {
             Some((proposal, Bell(bell))) => _ = bell.send(Wake::Lead(proposal.map(Box::new))),
             None => state.has_leader = false,
@@ -74,6 +101,6 @@ impl Queue {
 
     #[cfg(test)]
     pub fn proposals(&self) -> usize {
-        self.0.lock().waiting.iter().filter(|(proposal, _)| proposal.is_some()).count()
+        self.state.lock().proposals()
     }
 }

@@ -1,6 +1,7 @@
 //! The one thread that may append to the journal and move the tree on.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::Done;
 use super::health::Phase;
@@ -39,13 +40,13 @@ impl<'a> Writer<'a> {
         mut work: impl FnMut(&mut Txn<'_>) -> std::result::Result<T, E>,
     ) -> std::result::Result<Done<T>, E> {
         self.store.health.refuse_from(Phase::Closed)?;
-        self.store.check_in_place()?;
         let mut is_newest = self.has_turn || !self.store.is_shared();
         loop {
             let mut txn = Txn::new(self.store);
             let outcome = work(&mut txn);
             let proposal = Proposal::new(txn, author, command);
             if outcome.is_err() || proposal.staged.is_empty() {
+                self.store.check_in_place()?;
                 if !std::mem::replace(&mut is_newest, true) && self.pull()? {
                     continue;
                 }
@@ -66,10 +67,15 @@ impl<'a> Writer<'a> {
         let (others, bells): (Vec<_>, Vec<_>) =
             self.store.queue.take_proposals().into_iter().unzip();
         let proposals = Vec::from_iter(own.map(|own| *own).into_iter().chain(others));
+        let start = Instant::now();
         let mut verdicts = match self.store.health.refuse_from(Phase::Closing) {
             Ok(()) => self.commit(&proposals),
             Err(closed) => vec![Verdict::Failed(closed); proposals.len()],
         };
+        // Writers of one file gain nothing by waiting for each other.
+        let all_fit = verdicts.iter().all(|verdict| matches!(verdict, Verdict::Committed(_)));
+        let worth = if all_fit { start.elapsed() } else { Duration::ZERO };
+        self.store.queue.expect_again(verdicts.len(), worth);
         let theirs = verdicts.split_off(verdicts.len() - bells.len());
         bells.into_iter().zip(theirs).for_each(|(bell, verdict)| bell.serve(verdict));
         verdicts.pop().unwrap_or(Verdict::Outdated)
