@@ -108,7 +108,7 @@ fn import_returned(disk: Disk, importer: &mut Importer) {
     let mut suspects = surveyor.survey(&all);
     // What it lacks was not deleted.
     for path in suspects.extract_if(.., |path| surveyor.disk.stat(path).is_none()) {
-        importer.recorder.record(&path, None);
+        importer.ledger_writer.enter(&path, None);
     }
     if let Err(error) = importer.import_paths(&suspects) {
         importer.defer(suspects, error);

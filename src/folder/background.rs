@@ -44,13 +44,16 @@ impl Folder {
         self.write(|worker| {
             let read = worker.read_edits();
             Worker::write_out(worker);
-            read || !worker.importer.recorder.unsynced.is_empty()
+            read || !worker.importer.ledger_writer.unsynced.is_empty()
         })
     }
 
     /// Without the mount, each round notes what it wrote.
     fn note_at_rest(&self) {
-        if self.covered && self.worker.lock().importer.recorder.unnoted && !self.bell.is_stopped() {
+        if self.covered
+            && self.worker.lock().importer.ledger_writer.unnoted
+            && !self.bell.is_stopped()
+        {
             let head = self.store.tree().head();
             thread::park_timeout(NOTE_DELAY);
             if head == self.store.tree().head() {

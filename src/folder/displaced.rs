@@ -33,11 +33,11 @@ impl Displaced {
             return Ok(());
         }
         let Ok(found) = disk::read_file(&self.file) else { return Ok(()) };
-        let edit = Edit { path: self.path.clone(), base: Some(self.plain), found };
+        let edit = Edit { path: self.path.clone(), base: Some(self.plain), on_disk: found };
         // An empty file is a save that has truncated it and is about to write.
-        if !edit.found.bytes.is_empty() {
+        if !edit.on_disk.bytes.is_empty() {
             committer.commit_edit(&edit)?;
-            self.plain = edit.found.plain;
+            self.plain = edit.on_disk.plain;
         }
         Ok(())
     }

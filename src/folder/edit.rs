@@ -13,7 +13,7 @@ pub struct Edit {
     pub path: MemPath,
     /// What the person started from.
     pub base: Option<Plain>,
-    pub found: DiskEntry,
+    pub on_disk: DiskEntry,
 }
 
 /// What has left the disk.
@@ -49,7 +49,7 @@ pub struct Stage<'a, 'store> {
 
 impl Stage<'_, '_> {
     pub fn edit(&mut self, edit: &Edit, gone: &Gone) -> Result<()> {
-        let Edit { path, base, found: DiskEntry { plain: seen, .. } } = edit;
+        let Edit { path, base, on_disk: DiskEntry { plain: seen, .. } } = edit;
         let ours = self.txn.get(path);
         let only_attributes = body(*base) == Some(seen.body);
         if only_attributes && ours.is_none_or(|ours| !is_same_kind(ours.body, seen.body)) {
@@ -89,7 +89,7 @@ impl Stage<'_, '_> {
 
     /// The body that holds both sides' changes, and its time.
     fn merged(&mut self, edit: &Edit, ours: Option<Entry>) -> Result<(Body, Time)> {
-        let Edit { path, base, found: DiskEntry { plain: seen, bytes } } = edit;
+        let Edit { path, base, on_disk: DiskEntry { plain: seen, bytes } } = edit;
         if !seen.is_folder() {
             // Even if it is merged away: it is the base of the person's next edit.
             self.txn.add_content(path, bytes.clone())?;

@@ -83,7 +83,7 @@ impl Exporter {
     ) -> anyhow::Result<Option<MemPath>> {
         let Sides { known, wanted } = self.ledger.sides(path);
         if agrees(wanted, known) {
-            self.ledger.record(path, known);
+            self.ledger.enter(path, known);
             return Ok(None);
         }
         let above = path.parent().unwrap_or_default();
@@ -109,7 +109,7 @@ impl Exporter {
             "it is kept until its text has been written under its new name"
         );
         match replace(importer, &parent, path, seen, wanted, &bytes) {
-            Ok(()) => importer.recorder.record(path, wanted),
+            Ok(()) => importer.ledger_writer.enter(path, wanted),
             Err(error) if is_race(&error) => return Ok(Some(path.clone())),
             Err(error) => return Err(error.into()),
         }
@@ -139,7 +139,7 @@ fn replace(
     if is_folder(old) {
         // This fails unless it is empty, so nothing unread goes with it.
         unlinkat(parent, name, AtFlags::REMOVEDIR)?;
-        importer.recorder.record(path, None);
+        importer.ledger_writer.enter(path, None);
         old = None;
     }
     let Some(old) = old else { return new.map_or(Ok(()), |_| temporary.give(name)) };

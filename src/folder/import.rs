@@ -10,8 +10,8 @@ use super::disk::Disk;
 use super::displaced::{Displaced, DisplacedFiles};
 use super::edit::{Edit, Gone};
 use super::ledger::Ledger;
+use super::ledger_writer::LedgerWriter;
 use super::plain::agrees;
-use super::recorder::Recorder;
 use super::run::RemovalRun;
 use super::survey::Surveyor;
 use super::watch::{Changes, Watch};
@@ -25,7 +25,7 @@ pub struct Importer {
     ledger: Arc<Ledger>,
     pub surveyor: Surveyor,
     pub committer: Committer,
-    pub recorder: Recorder,
+    pub ledger_writer: LedgerWriter,
     displaced: DisplacedFiles,
     /// Edits that the store did not take, and why.
     deferred: BTreeSet<MemPath>,
@@ -37,7 +37,7 @@ impl Importer {
         Self {
             surveyor: Surveyor::new(disk, watch, ledger.clone()),
             committer: Committer::new(store),
-            recorder: Recorder::new(ledger.clone()),
+            ledger_writer: LedgerWriter::new(ledger.clone()),
             ledger,
             displaced: DisplacedFiles::default(),
             deferred: BTreeSet::new(),
@@ -106,7 +106,7 @@ impl Importer {
         self.refusal = put_back.as_ref().err().map(ToString::to_string);
         // As the folder was when it left, which is the base for whatever comes back.
         for (path, entry) in put_back.unwrap_or_default() {
-            self.recorder.record(&path, Some(entry.into()));
+            self.ledger_writer.enter(&path, Some(entry.into()));
         }
     }
 
@@ -146,7 +146,7 @@ impl Importer {
             match self.disk().read(path) {
                 Ok(Some(found)) if !agrees(base, Some(found.plain)) => {
                     bytes += found.bytes.len() + BYTES_PER_EDIT;
-                    edits.push(Edit { path: path.clone(), base, found });
+                    edits.push(Edit { path: path.clone(), base, on_disk: found });
                 }
                 Ok(None) => base.into_iter().for_each(|base| gone.insert(path, base)),
                 Ok(Some(_)) => {}
@@ -155,9 +155,9 @@ impl Importer {
             if bytes >= BATCH_BYTES {
                 self.committer
                     .commit(|stage| edits.iter().try_for_each(|edit| stage.edit(edit, &gone)))?;
-                edits
-                    .drain(..)
-                    .for_each(|edit| self.recorder.record(&edit.path, Some(edit.found.plain)));
+                edits.drain(..).for_each(|edit| {
+                    self.ledger_writer.enter(&edit.path, Some(edit.on_disk.plain))
+                });
                 bytes = 0;
             }
         }
@@ -167,8 +167,10 @@ impl Importer {
                 stage.remove(&gone)
             })?;
         }
-        edits.iter().for_each(|edit| self.recorder.record(&edit.path, Some(edit.found.plain)));
-        gone.paths.keys().for_each(|path| self.recorder.record(path, None));
+        edits
+            .iter()
+            .for_each(|edit| self.ledger_writer.enter(&edit.path, Some(edit.on_disk.plain)));
+        gone.paths.keys().for_each(|path| self.ledger_writer.enter(path, None));
         Ok(())
     }
 }

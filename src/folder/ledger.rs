@@ -54,7 +54,7 @@ impl Ledger {
     }
 
     /// Notes what the disk holds at `path`, which the store must have a copy of.
-    pub fn record(&self, path: &MemPath, on_disk: Option<Plain>) {
+    pub fn enter(&self, path: &MemPath, on_disk: Option<Plain>) {
         let mut state = self.state.lock();
         if agrees(state.tree.get(path).map(Plain::from), on_disk) {
             state.behind.remove(path);

@@ -6,7 +6,7 @@
 //!
 //! The worker has three parts. `Presence` (in `away`) follows the folder as it goes and comes.
 //! `Exporter` writes. `Importer` reads: its `Surveyor` finds the paths, its `Committer` makes the
-//! changes, and its `Recorder` keeps the ledger. `Recovery` runs once, at the start.
+//! changes, and its `LedgerWriter` keeps the ledger. `Recovery` runs once, at the start.
 
 mod away;
 mod background;
@@ -19,9 +19,9 @@ mod export;
 mod import;
 mod lag;
 mod ledger;
+mod ledger_writer;
 mod plain;
 mod problem;
-mod recorder;
 mod recovery;
 mod remove;
 mod replace;
@@ -156,7 +156,7 @@ impl Folder {
         // The journal may be busy with a large change, and no read may wait for that.
         drop(worker);
         if note.is_some_and(|note| note.save(&self.store).is_err()) {
-            self.worker.lock().importer.recorder.unnoted = true;
+            self.worker.lock().importer.ledger_writer.unnoted = true;
         }
     }
 
@@ -167,12 +167,16 @@ impl Folder {
             if importer.surveyor.watch.has_open() || self.ledger.has_due() {
                 self.bell.ring();
             }
-            (checkpoint, importer.disk().clone(), std::mem::take(&mut importer.recorder.unsynced))
+            (
+                checkpoint,
+                importer.disk().clone(),
+                std::mem::take(&mut importer.ledger_writer.unsynced),
+            )
         });
         // Without the worker, so that no command waits for the sync.
         if let Err(error) = disk.sync(&unsynced) {
             log::warn!("the plain files were not synced: {error}");
-            self.worker.lock().importer.recorder.unsynced.extend(unsynced);
+            self.worker.lock().importer.ledger_writer.unsynced.extend(unsynced);
             return Err(error.into());
         }
         Ok(checkpoint.save(&self.store)?)

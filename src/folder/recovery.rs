@@ -46,7 +46,7 @@ impl Recovery<'_> {
         if disk.stat(&MemPath::root()).is_none() {
             presence.set_away();
             for (path, states) in &lag.states {
-                self.ledger.record(path, states.first().copied().flatten());
+                self.ledger.enter(path, states.first().copied().flatten());
             }
             return Ok(());
         }
@@ -122,7 +122,7 @@ impl Recovery<'_> {
             }
         });
         if is_lag {
-            self.importer.recorder.record(path, seen);
+            self.importer.ledger_writer.enter(path, seen);
         } else if let Some(found) = found.filter(|it| matches!(it.plain.body, Body::File(_))) {
             self.note_base(path, &found, lag);
         }
@@ -179,7 +179,7 @@ impl Recovery<'_> {
         let states = states.iter().copied().chain([self.ledger.sides(path).wanted]);
         let rated = states.filter_map(|state| Some((distance(state)?, state)));
         if let Some((_, base)) = rated.min_by_key(|(distance, _)| *distance) {
-            self.importer.recorder.record(path, base);
+            self.importer.ledger_writer.enter(path, base);
         }
     }
 
@@ -194,9 +194,9 @@ impl Recovery<'_> {
             && let Ok(Some(found)) = self.importer.disk().read(path)
             && is_file(Some(found.plain))
         {
-            let edit = Edit { path: new.clone(), base: sides.known, found };
+            let edit = Edit { path: new.clone(), base: sides.known, on_disk: found };
             self.importer.committer.commit_edit(&edit)?;
-            self.importer.recorder.record(path, Some(edit.found.plain));
+            self.importer.ledger_writer.enter(path, Some(edit.on_disk.plain));
             return Ok(true);
         }
         Ok(false)

@@ -124,9 +124,9 @@ impl Worker {
 
     /// How far the plain files were written, if that has changed since the last call.
     pub fn take_note(&mut self) -> Option<Written> {
-        let Importer { recorder, surveyor, .. } = &mut self.importer;
-        let note = recorder.unnoted.then(|| Written::of(&self.ledger, surveyor))??;
-        recorder.unnoted = false;
+        let Importer { ledger_writer, surveyor, .. } = &mut self.importer;
+        let note = ledger_writer.unnoted.then(|| Written::of(&self.ledger, surveyor))??;
+        ledger_writer.unnoted = false;
         Some(note)
     }
 

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::{BlobId, ChangeNo, Error, Journal, KEYS, Key, Peers, Result, Stream, Verify, Write};
+use super::{
+    BlobId, ChangeNo, Error, Journal, KEYS, Key, Peers, Result, Verify, Write, WriteSource,
+};
 
 /// Holds the newest change's number. Without it, removing the last records would leave no gap.
 const HEAD: &str = "head";
@@ -110,7 +112,7 @@ impl<E: Envelope> Journal for Guarded<E> {
         self.write(vec![head_write(ChangeNo(0))])
     }
 
-    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()> {
+    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: WriteSource<'_>) -> Result<()> {
         let wrap = |(change, record): &(ChangeNo, Vec<u8>)| {
             Ok((*change, self.envelope.wrap(&place(&Key::Record(*change)), record.clone())?))
         };

@@ -110,7 +110,7 @@ impl fmt::Display for Key {
         match self {
             Self::Record(change) => write!(f, "change {change}"),
             Self::Blob(id) => write!(f, "content {}", hex::encode(&id.0[..6])),
-            Self::Note(name) => write!(f, "the {name} record"),
+            Self::Note(name) => write!(f, "the {name} note"),
         }
     }
 }
@@ -119,7 +119,7 @@ impl fmt::Display for Key {
 pub type Write = (Key, Option<Vec<u8>>);
 
 /// Makes writes one by one, so that a large change is never in RAM twice. It may be run again.
-pub type Stream<'a> = &'a dyn Fn(&mut dyn FnMut(Write) -> Result<()>) -> Result<()>;
+pub type WriteSource<'a> = &'a dyn Fn(&mut dyn FnMut(Write) -> Result<()>) -> Result<()>;
 
 /// Gets each key as stored, with its value.
 pub type Verify<'a> = &'a mut dyn FnMut(Key, Vec<u8>) -> Result<()>;
@@ -133,7 +133,7 @@ pub trait Journal: Send + Sync {
     /// Adds `records`, and applies `writes`, all or nothing. [`Error::Stale`] if another host has
     /// appended or removed contents since the last pull. On return it survives the process, and
     /// after [`Journal::sync`] the machine.
-    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()>;
+    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: WriteSource<'_>) -> Result<()>;
 
     /// Whether a small append would now wait for neither a network nor a disk.
     fn appends_at_once(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use parking_lot::RwLock;
 
-use super::{BlobId, ChangeNo, Error, Journal, Key, Result, Stream, Verify, Write};
+use super::{BlobId, ChangeNo, Error, Journal, Key, Result, Verify, Write, WriteSource};
 
 #[derive(Default)]
 pub struct Ram(RwLock<BTreeMap<Key, Box<[u8]>>>);
@@ -19,7 +19,7 @@ fn apply(values: &mut BTreeMap<Key, Box<[u8]>>, writes: Vec<Write>) {
 }
 
 impl Journal for Ram {
-    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()> {
+    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: WriteSource<'_>) -> Result<()> {
         let records =
             records.iter().map(|(change, body)| (Key::Record(*change), Some(body.clone())));
         let mut all = Vec::from_iter(records);

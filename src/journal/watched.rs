@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 
-use super::{BlobId, ChangeNo, Error, Journal, Key, Ram, Result, Stream, Verify, Write};
+use super::{BlobId, ChangeNo, Error, Journal, Key, Ram, Result, Verify, Write, WriteSource};
 
 pub struct Watched {
     inner: Ram,
@@ -30,7 +30,7 @@ impl Watched {
 }
 
 impl Journal for Watched {
-    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()> {
+    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: WriteSource<'_>) -> Result<()> {
         self.appends.fetch_add(1, SeqCst);
         drop(self.gate.lock());
         let fits =

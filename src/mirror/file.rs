@@ -16,7 +16,7 @@ use crate::os::sys::has_writer;
 pub const MAX_SIZE: u64 = 64 << 20;
 const MAX_LINKS: usize = 40;
 
-pub enum Found {
+pub enum FileState {
     Missing,
     /// A program has it open for writing, so it may be half saved.
     Busy,
@@ -29,10 +29,10 @@ pub fn follow(path: &Path) -> Vec<PathBuf> {
     std::iter::successors(Some(Path::new(".").join(path)), next).take(MAX_LINKS).collect()
 }
 
-pub fn read(path: &Path) -> anyhow::Result<Found> {
+pub fn read(path: &Path) -> anyhow::Result<FileState> {
     // Without blocking, in case it is a FIFO.
     let mut file = match File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Found::Missing),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(FileState::Missing),
         file => file.context("cannot read it")?,
     };
     let found = file.metadata()?;
@@ -48,10 +48,10 @@ pub fn read(path: &Path) -> anyhow::Result<Found> {
         now.len() != bytes.len() as u64 || now.modified().ok() != found.modified().ok()
     };
     if has_writer(&file) || changed(file.metadata()?) {
-        return Ok(Found::Busy);
+        return Ok(FileState::Busy);
     }
     match String::from_utf8(bytes) {
-        Ok(text) => Ok(Found::Text(text, found)),
+        Ok(text) => Ok(FileState::Text(text, found)),
         Err(error) => {
             let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
             let line = good.split(|byte| *byte == b'\n').count();
@@ -61,15 +61,15 @@ pub fn read(path: &Path) -> anyhow::Result<Found> {
 }
 
 pub fn holds(path: &Path, text: &str) -> bool {
-    matches!(read(path), Ok(Found::Text(found, _)) if found == text)
+    matches!(read(path), Ok(FileState::Text(found, _)) if found == text)
 }
 
 /// Replaces `old` by `new`. Returns false, with the file as someone left it, if it was not `old`.
-pub fn replace(path: &Path, old: &Found, new: &str) -> anyhow::Result<bool> {
+pub fn replace(path: &Path, old: &FileState, new: &str) -> anyhow::Result<bool> {
     let folder = path.with_file_name("");
     fs::create_dir_all(&folder)?;
     let mut file = match old {
-        Found::Text(text, found) => match places::stand_in(path, found) {
+        FileState::Text(text, found) => match places::stand_in(path, found) {
             Some(file) => file,
             // Such a file can only be written in place, with no look at what was displaced.
             None if holds(path, text) => {
@@ -82,7 +82,7 @@ pub fn replace(path: &Path, old: &Found, new: &str) -> anyhow::Result<bool> {
     file.write_all(new.as_bytes())?;
     file.as_file().sync_all()?;
     let aside = file.into_temp_path();
-    let Found::Text(old, _) = old else {
+    let FileState::Text(old, _) = old else {
         return match aside.persist_noclobber(path) {
             Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
             result => Ok(result.map(|()| true).map_err(io::Error::from)?),

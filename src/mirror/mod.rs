@@ -234,7 +234,7 @@ impl Subscriber for Mirror {
 
 /// Fails with what would pause the sync of the file at `path`.
 pub fn check_file(path: &Path) -> anyhow::Result<()> {
-    if let file::Found::Text(text, _) = file::read(path)? {
+    if let file::FileState::Text(text, _) = file::read(path)? {
         parse::parse(&text)?;
     }
     Ok(())
@@ -243,7 +243,7 @@ pub fn check_file(path: &Path) -> anyhow::Result<()> {
 /// The memories that are whole within the first `bytes` of the mirror file at `path`.
 pub fn shown_within(path: &Path, bytes: usize) -> BTreeMap<MemPath, Content> {
     let found = (bytes > 0).then(|| file::read(path));
-    let Some(Ok(file::Found::Text(text, _))) = found else { return BTreeMap::new() };
+    let Some(Ok(file::FileState::Text(text, _))) = found else { return BTreeMap::new() };
     let Ok(Some(mut section)) = parse::parse(&text) else { return BTreeMap::new() };
     let start = &text.as_bytes()[..bytes.min(text.len())];
     let lines = start.iter().filter(|byte| **byte == b'\n').count();
@@ -253,7 +253,7 @@ pub fn shown_within(path: &Path, bytes: usize) -> BTreeMap<MemPath, Content> {
 
 /// The memories in the mirror file at `path`, for `import`.
 pub fn read_memories(path: &Path) -> anyhow::Result<Vec<(MemPath, String)>> {
-    let file::Found::Text(text, _) = file::read(path)? else {
+    let file::FileState::Text(text, _) = file::read(path)? else {
         bail!("it is being written; try again")
     };
     let section = parse::parse(&text)?;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 
 use super::claim::claim;
-use super::file::{self, Found, MAX_SIZE};
+use super::file::{self, FileState, MAX_SIZE};
 use super::git::{self, Effects, Follower, Overtaken, Repository};
 use super::inbound::{Inbound, Setting};
 use super::parse::{Section, parse};
@@ -51,7 +51,7 @@ pub struct Rounds {
 /// The file as one round found it.
 struct Reading<'a> {
     path: &'a Path,
-    found: &'a Found,
+    found: &'a FileState,
     text: &'a str,
     section: Option<Section>,
     repository: Option<Repository>,
@@ -59,7 +59,7 @@ struct Reading<'a> {
 
 impl Reading<'_> {
     fn is_current(&self) -> bool {
-        let is_missing = matches!(self.found, Found::Missing);
+        let is_missing = matches!(self.found, FileState::Missing);
         !self.repository.as_ref().is_some_and(Repository::is_outdated)
             && (is_missing || file::holds(self.path, self.text))
     }
@@ -140,11 +140,11 @@ impl Rounds {
 
         let found = &file::read(path)?;
         let text = match found {
-            Found::Busy => {
+            FileState::Busy => {
                 return Ok(Outcome::Again("a program keeps it open for writing; close that"));
             }
-            Found::Missing => "",
-            Found::Text(text, _) => text,
+            FileState::Missing => "",
+            FileState::Text(text, _) => text,
         };
         if !text.is_empty() {
             self.blank_since = None;

@@ -1,4 +1,4 @@
-//! The kernel's requests. Each is one call into [`Fs`] and one reply.
+//! The kernel's requests. Each is one call, into [`Fs`] or a [`Changer`], and one reply.
 
 use std::ffi::OsStr;
 use std::io;
@@ -16,12 +16,12 @@ use fuser::{
 use rustix::process::{getegid, geteuid};
 
 use super::PersonalFolder;
+use super::dispatcher::Dispatcher;
 use super::fs::{
     Attr, Caller, Changer, Effort, Error, Fs, New, READ_ONLY, Result, SetAttr, Writing,
     is_decoy_name,
 };
 use super::lanes::Lane;
-use super::shared::Shared;
 use crate::personal;
 use crate::process::Process;
 use crate::store::{Author, Body, Entry, Ino, Time};
@@ -41,7 +41,7 @@ struct User {
 }
 
 pub struct Fuse {
-    shared: Arc<Shared>,
+    dispatcher: Arc<Dispatcher>,
     owner: User,
     /// The process whose calls only repeat a change for watchers.
     guardian: u32,
@@ -112,13 +112,14 @@ impl User {
 }
 
 impl Fuse {
-    pub fn new(shared: Arc<Shared>, guardian: u32, personal: PersonalFolder) -> Self {
+    pub fn new(dispatcher: Arc<Dispatcher>, guardian: u32, personal: PersonalFolder) -> Self {
         let owner = User { uid: geteuid().as_raw(), gid: getegid().as_raw() };
-        Self { shared, guardian, personal, owner }
+        Self { dispatcher, guardian, personal, owner }
     }
 
     fn reply_uncached(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
-        self.shared.read(operation, |result| self.owner.reply_entry(reply, Duration::ZERO, result));
+        self.dispatcher
+            .read(operation, |result| self.owner.reply_entry(reply, Duration::ZERO, result));
     }
 
     fn make(
@@ -133,7 +134,7 @@ impl Fuse {
         if pid == self.guardian {
             return self.reply_uncached(reply, |fs| fs.create_for_guardian(folder, &name));
         }
-        self.shared.change(
+        self.dispatcher.write(
             Lane::Alone,
             |_| Effort::SmallCommit,
             move |fs| fs.make((folder, &name), &new, permissions(mode), &Author::on_mount(pid)),
@@ -151,34 +152,34 @@ impl Fuse {
         let (pid, folder, name) = (request.pid(), Ino(at.0.0), at.1.to_owned());
         let reply = |result| reply_empty(reply, result);
         if pid == self.guardian {
-            return self.shared.read(|fs| fs.remove_for_guardian(folder, &name), reply);
+            return self.dispatcher.read(|fs| fs.remove_for_guardian(folder, &name), reply);
         }
         let caller = Caller { author: Author::on_mount(pid), process: Process::of(pid) };
         let remove = move |fs: &mut Changer<'_>| remove(fs, (folder, &name), &caller);
-        self.shared.change(Lane::Alone, |_| Effort::SmallCommit, remove, reply);
+        self.dispatcher.write(Lane::Alone, |_| Effort::SmallCommit, remove, reply);
     }
 
     /// After a merge or a failure, the caller must not find its own bytes under the path.
     fn save(
         &self,
         ino: Ino,
-        effort: impl FnOnce(&mut Fs) -> Effort,
+        effort: impl FnOnce(&Fs) -> Effort,
         save: impl FnOnce(&mut Changer<'_>) -> Result<()> + Send + 'static,
-        then: fn(&Shared) -> Result<()>,
+        then: fn(&Dispatcher) -> Result<()>,
         reply: ReplyEmpty,
     ) {
-        let shared = self.shared.clone();
+        let dispatcher = self.dispatcher.clone();
         let save = |fs: &mut Changer<'_>| (save(fs), fs.stale.is_empty());
-        self.shared.change(Lane::Inode(ino), effort, save, move |(saved, is_settled)| {
-            let result = saved.and_then(|()| then(&shared));
+        self.dispatcher.write(Lane::Inode(ino), effort, save, move |(saved, is_settled)| {
+            let result = saved.and_then(|()| then(&dispatcher));
             let reply = || reply_empty(reply, result);
-            if is_settled { reply() } else { shared.reply_when_settled(reply) }
+            if is_settled { reply() } else { dispatcher.reply_when_settled(reply) }
         });
     }
 }
 
-fn sync(shared: &Shared) -> Result<()> {
-    Ok(shared.store.sync()?)
+fn sync(dispatcher: &Dispatcher) -> Result<()> {
+    Ok(dispatcher.store.sync()?)
 }
 
 #[rustfmt::skip]
@@ -211,15 +212,15 @@ impl Filesystem for Fuse {
             Attr { entry, size: 0, linked: false }
         };
         let lookup = |fs: &mut Fs| Ok(fs.lookup(Ino(folder.0), name)?.unwrap_or_else(absent));
-        self.shared.read(lookup, |result| self.owner.reply_entry(reply, TTL, result));
+        self.dispatcher.read(lookup, |result| self.owner.reply_entry(reply, TTL, result));
     }
 
     fn forget(&self, _: &Request, ino: INodeNo, lookups: u64) {
-        self.shared.fs().forget(Ino(ino.0), lookups);
+        self.dispatcher.fs.lock().forget(Ino(ino.0), lookups);
     }
 
     fn getattr(&self, _: &Request, ino: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        self.shared.read(|fs| fs.getattr(Ino(ino.0)), |result| self.owner.reply_attr(reply, result));
+        self.dispatcher.read(|fs| fs.getattr(Ino(ino.0)), |result| self.owner.reply_attr(reply, result));
     }
 
     fn setattr(
@@ -242,7 +243,7 @@ impl Filesystem for Fuse {
         let (mode, handle) = (mode.map(permissions), handle.map(|handle| handle.0));
         let set = SetAttr { mode, size, atime: atime.map(time), mtime: mtime.map(time), handle };
         let ino = Ino(ino.0);
-        self.shared.change(
+        self.dispatcher.write(
             Lane::Inode(ino),
             |fs| fs.effort_to_setattr(ino, &set),
             move |fs| fs.setattr(ino, set, &Author::on_mount(pid)),
@@ -251,7 +252,7 @@ impl Filesystem for Fuse {
     }
 
     fn readlink(&self, _: &Request, ino: INodeNo, reply: ReplyData) {
-        self.shared.read(|fs| fs.readlink(Ino(ino.0)), |result| match result {
+        self.dispatcher.read(|fs| fs.readlink(Ino(ino.0)), |result| match result {
             Ok(target) => reply.data(&target),
             Err(error) => reply.error(error.into()),
         });
@@ -301,7 +302,7 @@ impl Filesystem for Fuse {
         }
         let (from, to) = ((Ino(folder.0), name.to_owned()), (Ino(new_folder.0), new_name.to_owned()));
         let author = Author::on_mount(request.pid());
-        self.shared.change(
+        self.dispatcher.write(
             Lane::Alone,
             |fs| fs.effort_to_rename(Ino(folder.0), name),
             move |fs| fs.rename((from.0, &from.1), (to.0, &to.1), flags.is_empty(), &author),
@@ -316,7 +317,7 @@ impl Filesystem for Fuse {
         // Even a read-only descriptor makes a new file, which its release commits.
         let (writing, exclusive) = (writing(request.pid(), flags), flags & libc::O_EXCL != 0);
         let (folder, name, owner) = (Ino(folder.0), name.to_owned(), self.owner);
-        self.shared.change(
+        self.dispatcher.write(
             Lane::Inode(folder),
             |_| Effort::NoCommit,
             move |fs| fs.create((folder, &name), permissions(mode), exclusive, writing),
@@ -337,11 +338,11 @@ impl Filesystem for Fuse {
             Err(error) => reply.error(error.into()),
         };
         if flags.0 & (libc::O_ACCMODE | libc::O_TRUNC) == libc::O_RDONLY {
-            return self.shared.read(|fs| fs.open(ino).map(|()| READ_ONLY), reply);
+            return self.dispatcher.read(|fs| fs.open(ino).map(|()| READ_ONLY), reply);
         }
         let writing = writing(request.pid(), flags.0);
         let open = move |fs: &mut Changer<'_>| fs.open_for_writing(ino, writing);
-        self.shared.change(Lane::Inode(ino), |_| Effort::NoCommit, open, reply);
+        self.dispatcher.write(Lane::Inode(ino), |_| Effort::NoCommit, open, reply);
     }
 
     fn read(
@@ -352,7 +353,7 @@ impl Filesystem for Fuse {
             Ok(bytes) => reply.data(bytes),
             Err(error) => reply.error(error.into()),
         };
-        self.shared.read(|fs| fs.read(Ino(ino.0), offset, size, send), drop);
+        self.dispatcher.read(|fs| fs.read(Ino(ino.0), offset, size, send), drop);
     }
 
     fn write(
@@ -362,7 +363,7 @@ impl Filesystem for Fuse {
         let appends = flags.0 & libc::O_APPEND != 0 && !kind.contains(WriteFlags::FUSE_WRITE_CACHE);
         let (ino, offset, size) = (Ino(ino.0), (!appends).then_some(offset), data.len() as u32);
         let data = data.to_vec();
-        self.shared.change(
+        self.dispatcher.write(
             Lane::Inode(ino),
             |fs| fs.effort_to_write(ino),
             move |fs| fs.write(ino, handle.0, offset, &data),
@@ -379,7 +380,7 @@ impl Filesystem for Fuse {
             return reply.ok();
         }
         let (ino, handle) = (Ino(ino.0), handle.0);
-        let effort = |fs: &mut Fs| fs.effort_to_flush(ino, handle);
+        let effort = |fs: &Fs| fs.effort_to_flush(ino, handle);
         self.save(ino, effort, move |fs| fs.flush(ino, handle), |_| Ok(()), reply);
     }
 
@@ -394,10 +395,11 @@ impl Filesystem for Fuse {
     ) {
         let (ino, reply) = (Ino(ino.0), |result| reply_empty(reply, result));
         if handle.0 == READ_ONLY {
-            return self.shared.read(|fs| fs.close(ino), reply);
+            return self.dispatcher.read(|fs| fs.close(ino), reply);
         }
+        self.dispatcher.fs.closings.release_has_arrived(ino);
         let release = move |fs: &mut Changer<'_>| fs.release(ino, handle.0);
-        self.shared.change(Lane::Inode(ino), |fs| fs.announce_release(ino), release, reply);
+        self.dispatcher.write(Lane::Inode(ino), |fs| fs.effort_to_save(ino), release, reply);
     }
 
     fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
@@ -408,7 +410,7 @@ impl Filesystem for Fuse {
     fn readdirplus(
         &self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, mut reply: ReplyDirectoryPlus,
     ) {
-        let listed = self.shared.fs().list(Ino(ino.0), offset, |position, name, attr| {
+        let listed = self.dispatcher.fs.lock().list(Ino(ino.0), offset, |position, name, attr| {
             let attr = self.owner.attr(attr);
             reply.add(attr.ino, position, name, &TTL, &attr, GENERATION)
         });
@@ -419,8 +421,8 @@ impl Filesystem for Fuse {
     }
 
     fn fsyncdir(&self, _: &Request, _: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
-        let shared = self.shared.clone();
-        self.shared.pool.run(move || reply_empty(reply, sync(&shared)));
+        let dispatcher = self.dispatcher.clone();
+        self.dispatcher.pool.run(move || reply_empty(reply, sync(&dispatcher)));
     }
 
     fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {

@@ -18,7 +18,7 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 use signal_hook::iterator::Signals;
 
 use super::fs::{EventKind, WatchEvent};
-use super::intent::Place;
+use super::intent::MountPoint;
 use super::system;
 use crate::store::Body;
 
@@ -66,7 +66,7 @@ impl Line {
 
 /// The guardian's own `main`. The daemon knows it by the id of this thread.
 pub fn guard(dir: &Path) -> io::Result<()> {
-    let place = Place::new(dir).map_err(io::Error::other)?;
+    let place = MountPoint::new(dir).map_err(io::Error::other)?;
     let mut signals = Signals::new([libc::SIGUSR1])?;
     set_parent_process_death_signal(Some(Signal::USR1))?;
     let line = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);

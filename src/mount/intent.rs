@@ -15,12 +15,12 @@ use crate::process::Process;
 use crate::store::MemPath;
 
 /// Where the mount is, also after its checkout has been renamed.
-pub struct Place {
+pub struct MountPoint {
     parent: OwnedFd,
     name: OsString,
 }
 
-impl Place {
+impl MountPoint {
     /// Call before `dir` is mounted.
     pub fn new(dir: &Path) -> anyhow::Result<Self> {
         let dir = resolved(dir)?;
@@ -75,7 +75,7 @@ impl Aim {
 }
 
 impl Intent {
-    pub fn of(process: Process, place: &Place) -> Self {
+    pub fn of(process: Process, place: &MountPoint) -> Self {
         let (mount, cwd) = (place.path(), process.working_directory().unwrap_or_default());
         let (program, args) = process.command_line();
         let name = program.to_str().unwrap_or_default();
@@ -99,7 +99,7 @@ impl Intent {
 }
 
 /// Whether this is a git that is about to remove what the project does not track.
-pub fn removes_untracked(process: Process, place: &Place) -> bool {
+pub fn removes_untracked(process: Process, place: &MountPoint) -> bool {
     let (program, args) = process.command_line();
     let removes = git_command(&program, &args).is_some_and(|(command, rest)| {
         command == "clean" || (command == "stash" && stashes_everything(rest))

@@ -4,13 +4,15 @@
 //! changes gets a new inode, as after an atomic rename, so no reader sees a mix of two texts.
 
 mod arguments;
+mod background;
+mod dispatcher;
 mod fs;
 mod fuse;
 mod guardian;
 mod intent;
+mod invalidator;
 mod lanes;
 mod refusal;
-mod shared;
 mod system;
 
 use std::fs::File;
@@ -22,12 +24,13 @@ use std::thread;
 
 use anyhow::{Context, bail};
 use fuser::{Config, Filesystem, MountOption, Session};
+use parking_lot::Mutex;
 
-use crate::store::{Store, Subscriber};
+use crate::store::Store;
+use dispatcher::Dispatcher;
 use guardian::Guardian;
 pub use guardian::guard;
-use intent::Place;
-use shared::Shared;
+use intent::MountPoint;
 pub use system::{
     check_device, check_helper, clear_dead, clearing_command, connection, is_dead, needs_helper,
 };
@@ -59,8 +62,10 @@ pub fn try_out(dir: &Path) -> anyhow::Result<()> {
 
 pub struct Mount {
     /// Found again after the workspace has moved, or a symlink to it has changed.
-    place: Place,
-    shared: Arc<Shared>,
+    place: MountPoint,
+    dispatcher: Arc<Dispatcher>,
+    /// Held while the guardian is inside the mount, which makes that busy.
+    guardian_inside: Arc<Mutex<()>>,
     _guardian: Guardian,
 }
 
@@ -75,29 +80,33 @@ impl Mount {
     ) -> anyhow::Result<Self> {
         let (guardian, line) =
             Guardian::spawn(dir, lock).context("cannot start the mount's guardian")?;
-        let (shared, place) = (Shared::new(store, Place::new(dir)?), Place::new(dir)?);
-        let session = open(fuse::Fuse::new(shared.clone(), guardian.pid(), personal), dir)?;
-        _ = shared.kernel.set((session.notifier(), session.as_fd().try_clone_to_owned()?));
+        let (dispatcher, place) =
+            (Dispatcher::new(store, MountPoint::new(dir)?), MountPoint::new(dir)?);
+        let session = open(fuse::Fuse::new(dispatcher.clone(), guardian.pid(), personal), dir)?;
+        _ = dispatcher.invalidator.kernel.set(session.notifier());
+        _ = dispatcher.device.set(session.as_fd().try_clone_to_owned()?);
         thread::spawn(move || {
             if let Err(error) = session.run() {
                 log::error!("the mount ended: {error}");
             }
             ended();
         });
-        let chores = shared.clone();
-        thread::spawn(move || chores.run_chores());
-        let (events, connection) = (shared.clone(), system::connection(dir));
+        let chores = dispatcher.clone();
+        thread::spawn(move || background::run_chores(&chores));
+        let (events, connection) = (dispatcher.clone(), system::connection(dir));
+        let guardian_inside = Arc::<Mutex<()>>::default();
+        let inside = guardian_inside.clone();
         thread::spawn(move || {
-            connection.map(|connection| events.run_watch_events(line, connection))
+            connection.map(|it| background::run_watch_events(&events, (line, &inside), it))
         });
-        Ok(Self { place, shared, _guardian: guardian })
+        Ok(Self { place, dispatcher, guardian_inside, _guardian: guardian })
     }
 
     /// Unmounts, unless a program still uses the mount.
     pub fn unmount(&self) -> anyhow::Result<()> {
-        self.shared.refresh();
+        self.dispatcher.fs.closings.wait();
         let path = self.place.path();
-        let (dir, _guardian_is_out) = (path.display(), self.shared.guardian_inside.lock());
+        let (dir, _guardian_is_out) = (path.display(), self.guardian_inside.lock());
         match system::unmount(&path) {
             Err(error) if error.kind() == io::ErrorKind::ResourceBusy => bail!(
                 "{dir} is busy: a program has a file open in it, or is working in it\n\
@@ -110,13 +119,13 @@ impl Mount {
 
 impl Drop for Mount {
     fn drop(&mut self) {
-        self.shared.refresh();
-        self.shared.change_alone(|fs| fs.stop());
+        self.dispatcher.fs.closings.wait();
+        self.dispatcher.write_alone(|fs| fs.stop());
         if let Err(error) = system::detach(&self.place.path()) {
             log::error!("cannot unmount: {error}");
         }
-        self.shared.alarm.stop();
-        self.shared.watch_alarm.stop();
-        _ = self.shared.change_alone(|fs| fs.delete_hidden(|_, _| true));
+        self.dispatcher.invalidator.chores_alarm.stop();
+        self.dispatcher.invalidator.watch_alarm.stop();
+        _ = self.dispatcher.write_alone(|fs| fs.delete_hidden(|_, _| true));
     }
 }

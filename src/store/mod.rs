@@ -73,7 +73,7 @@ impl Default for Options {
     }
 }
 
-/// Joins the parts. Each keeps its own state, behind locks that no other part sees.
+/// Joins the parts. Each keeps its own state, behind its own locks.
 pub struct Store {
     pub contents: Contents,
     pub activity: Activity,

@@ -44,6 +44,11 @@ pub struct Author {
 }
 
 impl Author {
+    /// For the store's own upkeep, which comes through no door. The format has no `Via` for that.
+    pub fn memmount() -> Self {
+        Self::new("memmount", Via::Cli)
+    }
+
     pub fn new(actor: &str, via: Via) -> Self {
         Self { actor: actor.chars().take(MAX_ACTOR_CHARS).collect(), via, worktree: None }
     }
@@ -101,8 +106,8 @@ pub struct Record {
     pub erases: Option<Erasure>,
     /// Sorted by path, one for each.
     pub steps: Vec<Step>,
-    /// How many bytes of its [`Record::arriving`] contents were stored already. It follows the
-    /// worktree, and format 1 lacks it.
+    /// How many bytes of its [`Record::arriving`] contents were stored already. It is encoded
+    /// after the other fields, and format 1 lacks it.
     #[serde(skip)]
     pub reused: Option<u64>,
 }

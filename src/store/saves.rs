@@ -1,17 +1,17 @@
-//! Programs save a file in several steps: they remove it and make it again, or make one and rename
-//! it. A door that sees such steps notes them here, and folds those of one save into one change.
+//! Programs save a file in several calls: they remove it and make it again, or make one and rename
+//! it. A door that sees such calls notes them here, and folds those of one save into one change.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::{ChangeNo, MemPath};
 
-/// Steps that are further apart than this are not one save.
+/// Calls that are further apart than this are not one save.
 pub const SAVE_SPAN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub struct Removal {
-    /// None if that change removed more, and so cannot be a step of a save.
+    /// None if that change removed more, and so cannot be a part of a save.
     pub change: Option<ChangeNo>,
     pub pinned: bool,
 }
@@ -22,7 +22,7 @@ enum Last {
     Removed(Removal),
 }
 
-/// The last step at each path, for as long as a save can go on from it.
+/// The last call at each path, for as long as a save can go on from it.
 #[derive(Default)]
 pub struct OpenSaves(HashMap<MemPath, (Instant, Last)>);
 
@@ -35,17 +35,17 @@ impl OpenSaves {
         self.note(path, Last::Removed(removal));
     }
 
-    fn note(&mut self, path: &MemPath, step: Last) {
+    fn note(&mut self, path: &MemPath, call: Last) {
         // Sweeping only when full keeps the cost per entry constant.
         if self.0.len() == self.0.capacity() {
             self.0.retain(|_, (at, _)| at.elapsed() < SAVE_SPAN);
             self.0.reserve(self.0.len());
         }
-        self.0.insert(path.clone(), (Instant::now(), step));
+        self.0.insert(path.clone(), (Instant::now(), call));
     }
 
     fn last(&self, path: &MemPath) -> Option<Last> {
-        self.0.get(path).filter(|(at, _)| at.elapsed() < SAVE_SPAN).map(|(_, step)| *step)
+        self.0.get(path).filter(|(at, _)| at.elapsed() < SAVE_SPAN).map(|(_, call)| *call)
     }
 
     pub fn created(&self, path: &MemPath) -> Option<ChangeNo> {
@@ -65,8 +65,8 @@ impl OpenSaves {
 
     /// The removals that were in one of the `folded` changes are now in `change`.
     pub fn refold(&mut self, folded: &[ChangeNo], change: ChangeNo) {
-        self.0.retain(|_, (at, step)| {
-            if let Last::Removed(Removal { change: Some(earlier), .. }) = step
+        self.0.retain(|_, (at, call)| {
+            if let Last::Removed(Removal { change: Some(earlier), .. }) = call
                 && folded.contains(earlier)
             {
                 *earlier = change;

@@ -20,7 +20,7 @@ pub enum Origin {
     #[default]
     ThisHost,
     /// From this host, and whoever asked for it can tell all of its effects.
-    Foreseen,
+    CallerKnows,
     OtherHost,
 }
 
@@ -85,7 +85,7 @@ impl Subscribers {
         others.for_each(|subscriber| subscriber.settle());
     }
 
-    pub fn settle_slowly(&self) -> bool {
+    pub fn any_settles_slowly(&self) -> bool {
         self.all().iter().any(|subscriber| subscriber.settles_slowly())
     }
 }

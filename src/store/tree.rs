@@ -1,6 +1,6 @@
 //! The present state of every path, in RAM. Contents stay in the journal.
 //!
-//! A copy costs next to nothing, and shares all that stays the same. That makes it a snapshot.
+//! A copy costs next to nothing, and shares all that stays the same.
 
 use std::sync::Arc;
 

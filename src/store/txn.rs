@@ -67,21 +67,26 @@ impl<'a> Txn<'a> {
         self.staged.time
     }
 
-    /// The tree before this transaction. Any other change then makes it start again.
-    pub fn base(&self) -> Arc<Tree> {
+    /// From now on, any other commit makes it start again.
+    pub(super) fn depend_on_everything(&self) {
         self.reads.replace(Reads::Everything);
+    }
+
+    /// The tree before this transaction, all of which it then depends on.
+    pub fn base(&self) -> Arc<Tree> {
+        self.depend_on_everything();
         self.tree.clone()
     }
 
     /// Like [`Txn::base`], for the history.
     pub fn history(&self) -> Result<History<'a>> {
-        self.reads.replace(Reads::Everything);
+        self.depend_on_everything();
         self.store.history()
     }
 
     /// Says that whoever asked for this change can tell all of its effects.
-    pub fn mark_foreseen(&mut self) {
-        self.staged.origin = Origin::Foreseen;
+    pub fn mark_known_to_caller(&mut self) {
+        self.staged.origin = Origin::CallerKnows;
     }
 
     /// The paths that it has changed so far.

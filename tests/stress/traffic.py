@@ -13,8 +13,6 @@ from .rig.workspace import BACKENDS, MIRROR, workspace
 # The content cache and SQLite's fill up at first, and the allocator keeps some slack.
 CACHES = (64 + 8) * MIB
 SLACK = 24 * MIB
-# The history keeps an index in RAM.
-BYTES_PER_CHANGE = 256
 
 
 def act(actor, steps, stop):
@@ -47,7 +45,7 @@ def measure(ws):
 def expect_no_leak(before, after, allowance):
     grown, changes = after[0] - before[0], after[1] - before[1]
     failure = f"the heap grew by {grown / MIB:.0f} MiB in {changes:,} changes"
-    expect(grown < allowance + BYTES_PER_CHANGE * changes, failure)
+    expect(grown < allowance, failure)
 
 
 def audit(ws):

@@ -2,7 +2,7 @@
 
 use super::cursor::{Cursor, Position, mark_of};
 use super::link::{Link, Params, params};
-use crate::journal::{Batch, ChangeNo, Error, Key, Result, Stream, Write};
+use crate::journal::{Batch, ChangeNo, Error, Key, Result, Write, WriteSource};
 
 /// The statement that takes a store from its cursor's position to `next`.
 pub struct Append {
@@ -72,7 +72,7 @@ fn landed(sent: Result<()>) -> Result<bool> {
 pub fn send(
     link: &Link,
     cursor: &Cursor,
-    (records, writes): (&[(ChangeNo, Vec<u8>)], Stream<'_>),
+    (records, writes): (&[(ChangeNo, Vec<u8>)], WriteSource<'_>),
     mut in_transaction: bool,
 ) -> Result<bool> {
     // The records go first, so that each later row is marked with the last of them.

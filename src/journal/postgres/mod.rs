@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::{
-    BlobId, ChangeNo, Error, Journal, KEYS, Key, Peers, Result, Sqlite, Stream, Verify, Write,
+    BlobId, ChangeNo, Error, Journal, KEYS, Key, Peers, Result, Sqlite, Verify, Write, WriteSource,
 };
 pub use address::Address;
 use cursor::Cursor;
@@ -160,7 +160,7 @@ impl Postgres {
 }
 
 impl Journal for Postgres {
-    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()> {
+    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: WriteSource<'_>) -> Result<()> {
         self.check()?;
         let writer = &mut *self.writer.lock();
         let (Some((first, _)), Some((last, record))) = (records.first(), records.last()) else {

@@ -20,7 +20,7 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::ffi::code_to_str;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::{BlobId, ChangeNo, Error, FORMAT, Journal, Key, Result, Stream, Verify, Write};
+use super::{BlobId, ChangeNo, Error, FORMAT, Journal, Key, Result, Verify, Write, WriteSource};
 use files::Files;
 use flush::SharedFlush;
 use readers::Readers;
@@ -225,7 +225,7 @@ impl Sqlite {
 }
 
 impl Journal for Sqlite {
-    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: Stream<'_>) -> Result<()> {
+    fn append(&self, records: &[(ChangeNo, Vec<u8>)], writes: WriteSource<'_>) -> Result<()> {
         self.commit(|db| {
             records.iter().try_for_each(|(change, body)| tables::add_record(db, *change, body))?;
             writes(&mut |write| tables::apply(db, &write))

@@ -90,7 +90,7 @@ impl Changer<'_> {
         let done = self.transact(author, command, |fs, txn| {
             let path = fs.inodes.get(ino)?.path.clone();
             let mut entry = txn.get(&path).ok_or(Error::NotFound)?;
-            (entry.ino == ino).then(|| txn.mark_foreseen());
+            (entry.ino == ino).then(|| txn.mark_known_to_caller());
             set.apply(&mut entry);
             txn.put(&path, entry)?;
             Ok(fs.saves.created(&path).inspect(|change| txn.fold(*change)).map(|_| path))

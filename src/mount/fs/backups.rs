@@ -39,7 +39,7 @@ impl Changer<'_> {
         for (path, author) in Vec::from_iter(over.map(|(path, (_, by))| (path.clone(), by.clone())))
         {
             let removed = self.transact(&author, DELETE, |fs, txn| {
-                txn.mark_foreseen();
+                txn.mark_known_to_caller();
                 if fs.backups.hides(&path) && txn.get(&path).is_some() {
                     txn.remove(&path)?;
                 }

@@ -46,7 +46,7 @@ impl<'a> Changer<'a> {
         store.check_last_write().ok()?;
         let writer = match effort {
             Effort::NoCommit => None,
-            Effort::SmallCommit if !store.subscribers.settle_slowly() => {
+            Effort::SmallCommit if !store.subscribers.any_settles_slowly() => {
                 Some(store.writer_at_once()?)
             }
             Effort::SmallCommit | Effort::Long => return None,
@@ -99,7 +99,7 @@ impl<'a> Changer<'a> {
         }
     }
 
-    /// A shell ignores a `close` that fails, so this looks further than each write need.
+    /// A shell ignores a `close` that fails, so `open` also makes sure of the store's files.
     pub(super) fn check_openable(&mut self) -> Result<()> {
         self.check_writable()?;
         Ok(self.store.check_in_place()?)

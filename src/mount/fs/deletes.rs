@@ -60,7 +60,7 @@ impl Changer<'_> {
         let done = self.transact(author, DELETE, |fs, txn| {
             let path = fs.inodes.path_in(at.0, at.1)?;
             let outcome = fs.stage_delete(txn, &path, call)?;
-            txn.mark_foreseen();
+            txn.mark_known_to_caller();
             Ok((path, outcome))
         })?;
         let (path, Outcome::Deleted(stored, parts)) = done.value else {

@@ -8,7 +8,7 @@ use crate::store::{ChangeNo, Held, Ino, MAX_FILE, merge};
 
 /// What all drafts may take together.
 pub const MAX_BYTES: usize = 256 << 20;
-/// Past that, this much more is for small files only, so that a note can always be saved.
+/// Past that, this much more is for small files only, so that a memory of ordinary size can always be saved.
 const RESERVE: usize = 64 << 20;
 const SMALL_FILE: usize = 1 << 20;
 
@@ -23,7 +23,7 @@ pub enum Progress {
 
 /// A commit of this draft, which the next one from the same handle continues.
 #[derive(Clone, Copy)]
-pub struct LastCommit {
+pub struct LastRecord {
     pub change: ChangeNo,
     pub ino: Ino,
     pub handle: u64,
@@ -40,7 +40,7 @@ pub struct Draft {
     appended: usize,
     /// The change that removed the file which this one replaces.
     pub replaces: Option<ChangeNo>,
-    pub last: Option<LastCommit>,
+    pub last: Option<LastRecord>,
 }
 
 impl Draft {
@@ -57,7 +57,7 @@ impl Draft {
     }
 
     /// `own` is this draft's bytes, even if a merge was committed: the writer never saw that.
-    pub fn saved(&mut self, own: Held, last: Option<LastCommit>) {
+    pub fn saved(&mut self, own: Held, last: Option<LastRecord>) {
         (self.base, self.appended, self.progress) = (own, 0, Progress::Saved);
         (self.replaces, self.last) = (None, last.or(self.last));
     }

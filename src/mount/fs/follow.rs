@@ -1,11 +1,11 @@
 //! Keeps the inodes in step with the store's records, and works out what the kernel must forget.
 
-use std::collections::HashMap;
+use std::thread;
 
 use parking_lot::Mutex;
 
 use super::{Fs, Link};
-use crate::store::{Committed, Ino, MemPath, Origin, Record, Step, Tree, Via, View};
+use crate::store::{Committed, Ino, MemPath, Origin, Record, Step, Via, View, step_at};
 
 /// Something that the kernel has cached and that no longer holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,36 +16,54 @@ pub enum Stale {
 }
 
 /// Records that the inodes do not reflect yet. The store fills it, so it has a lock of its own.
-pub type Inbox = Mutex<Vec<Committed>>;
+pub type Inbox = Mutex<Vec<Arrival>>;
+
+/// Freeing a record of more steps, and the tree before it, would hold up the reads.
+const MANY_STEPS: usize = 1000;
 
 /// The inode of a step's folder before it, if that is another, and after it.
 pub(super) type Folders = [Option<Ino>; 2];
 
-fn folders_of(step: &Step, old: &Tree, new: &Tree) -> Folders {
-    let folder = step.path.parent();
-    let [before, after] = [old, new].map(|tree| Some(tree.get(folder.as_ref()?)?.ino));
-    [before.filter(|_| before != after), after]
+/// A record, with what can be worked out before the file system is locked.
+pub struct Arrival {
+    committed: Committed,
+    /// For each step, unless the kernel knows of them.
+    folders: Vec<Folders>,
+}
+
+impl Arrival {
+    pub fn of(committed: &Committed) -> Self {
+        let steps = &committed.record.steps;
+        let folders =
+            steps.iter().filter(|_| committed.origin != Origin::CallerKnows).map(|step| {
+                let Some(folder) = step.path.parent() else { return [None; 2] };
+                let before = step_at(steps, folder.relative()).and_then(|step| step.before);
+                let after = committed.tree.get(&folder).map(|entry| entry.ino);
+                [before.map(|entry| entry.ino).filter(|ino| Some(*ino) != after), after]
+            });
+        Self { committed: committed.clone(), folders: folders.collect() }
+    }
 }
 
 impl Fs {
     /// Applies the inbox.
-    pub fn follow(&mut self) {
+    pub(super) fn follow(&mut self) {
         let arrivals = std::mem::take(&mut *self.inbox.lock());
-        for committed in arrivals {
+        for Arrival { committed, folders } in arrivals {
             let (record, steps) = (&*committed.record, &committed.record.steps);
             let old = std::mem::replace(&mut self.tree, committed.tree.clone());
             let is_own = committed.came_through(Via::Mount);
-            let kernel_knows = committed.origin == Origin::Foreseen;
-            let moves = steps.iter().filter_map(|step| Some((step.from.as_ref()?, &step.path)));
-            self.inodes.follow_renames(&HashMap::from_iter(moves));
+            let kernel_knows = committed.origin == Origin::CallerKnows;
+            self.inodes.follow_renames(steps);
             steps.iter().for_each(|step| self.update(step, record));
             self.runs.follow(record, is_own);
             steps.iter().for_each(|step| self.unlink_replaced(step, kernel_knows));
-            if !kernel_knows {
-                let folders =
-                    Vec::from_iter(steps.iter().map(|it| folders_of(it, &old, &self.tree)));
-                steps.iter().zip(&folders).for_each(|(step, folders)| self.outdate(step, *folders));
-                (!is_own).then(|| self.queue_watch_events(steps, &folders));
+            steps.iter().zip(&folders).for_each(|(step, folders)| self.outdate(step, *folders));
+            if !is_own {
+                self.queue_watch_events(steps, &folders);
+            }
+            if steps.len() > MANY_STEPS {
+                thread::spawn(move || drop((old, committed)));
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 
 use super::{Error, Result};
-use crate::store::{Entry, Held, Ino, MemPath};
+use crate::store::{Entry, Held, Ino, MemPath, Step};
 
 /// How an inode relates to the store's entry at its path.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -139,7 +139,12 @@ impl Inodes {
     }
 
     /// Moves the inodes that are not in the tree along with their file or folder.
-    pub fn follow_renames(&mut self, moves: &HashMap<&MemPath, &MemPath>) {
+    pub fn follow_renames(&mut self, steps: &[Step]) {
+        if self.uncommitted.is_empty() && self.superseded.is_empty() {
+            return;
+        }
+        let moves = steps.iter().filter_map(|step| Some((step.from.as_ref()?, &step.path)));
+        let moves: HashMap<&MemPath, &MemPath> = moves.collect();
         if moves.is_empty() {
             return;
         }

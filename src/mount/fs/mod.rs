@@ -6,6 +6,7 @@
 mod attrs;
 mod backups;
 mod changer;
+mod closings;
 mod decoy;
 mod deletes;
 mod drafts;
@@ -20,6 +21,7 @@ mod reading;
 mod rename;
 mod run;
 mod saving;
+mod shared;
 #[cfg(test)]
 mod tests;
 mod watchers;
@@ -28,29 +30,32 @@ mod writing;
 use std::ffi::OsStr;
 use std::sync::Arc;
 
-use super::intent::Place;
+use super::intent::MountPoint;
 use crate::store::{Entry, Ino, MemPath, OpenSaves, Store, Tree, View};
 pub use attrs::{Attr, SetAttr};
 pub use changer::{Changer, Effort};
 pub use decoy::is_decoy_name;
 pub use deletes::Caller;
 pub use error::{Error, Result};
-pub use follow::{Inbox, Stale};
+pub use follow::Stale;
 pub use handles::READ_ONLY;
 use inodes::{Inodes, Link, Node};
 pub use names::New;
+pub use shared::SharedFs;
 pub use watchers::{EventKind, WatchEvent};
 pub use writing::Writing;
 
+/// Joins the parts. An operation may need several, and is in the file that is named after its kind.
 pub struct Fs {
     store: Arc<Store>,
-    inbox: Arc<Inbox>,
+    inbox: Arc<follow::Inbox>,
     /// The tree that the inodes are of. The store's own is newer by what is in the inbox.
     tree: Arc<Tree>,
-    place: Place,
+    place: MountPoint,
     inodes: Inodes,
     drafts: drafts::Drafts,
-    pub handles: handles::Handles,
+    handles: handles::Handles,
+    closings: Arc<closings::Closings>,
     saves: OpenSaves,
     pub backups: backups::Backups,
     runs: run::Runs,
@@ -64,13 +69,13 @@ pub struct Fs {
 }
 
 impl Fs {
-    /// `inbox` must get every record after the store's present tree.
-    pub fn new(store: Arc<Store>, inbox: Arc<Inbox>, place: Place) -> Self {
+    fn new(store: Arc<Store>, place: MountPoint) -> Self {
         let tree = store.tree();
         Self {
             inodes: Inodes::new(tree.root()),
             store,
-            inbox,
+            inbox: Arc::default(),
+            closings: Arc::default(),
             tree,
             place,
             drafts: drafts::Drafts::default(),

@@ -36,7 +36,7 @@ impl Changer<'_> {
             };
             let scratch = path.looks_like_scratch();
             let entry = Entry { ino, mode, scratch, ..Entry::new(body, txn.time()) };
-            txn.mark_foreseen();
+            txn.mark_known_to_caller();
             txn.put(&path, entry)?;
             // Known from here on, so that a commit right after this one finds the node.
             if fs.inodes.get(ino).is_err() {

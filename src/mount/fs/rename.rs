@@ -31,7 +31,7 @@ impl Changer<'_> {
             let (old, new) = paths(fs)?;
             let source = fs.visible(txn, &old).ok_or(Error::NotFound)?;
             fs.check_target(txn, source, &new, replace)?;
-            txn.mark_foreseen();
+            txn.mark_known_to_caller();
             let rest = fs.stage_rename(txn, source, &old, &new)?;
             Ok((fs.inodes.bound_for(&new), old, new, rest))
         })?;

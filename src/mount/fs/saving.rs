@@ -2,7 +2,7 @@
 
 use parking_lot::MutexGuard;
 
-use super::drafts::{Draft, LastCommit, Progress};
+use super::drafts::{Draft, LastRecord, Progress};
 use super::{Changer, Effort, Error, Fs, Link, READ_ONLY, Result};
 use crate::journal;
 use crate::store::{
@@ -33,7 +33,7 @@ impl Save {
         if self.is_superseded {
             (entry.ino, entry.mtime, entry.ctime) = (Ino::fresh(), txn.time(), txn.time());
         } else {
-            txn.mark_foreseen();
+            txn.mark_known_to_caller();
             draft.replaces.inspect(|removal| txn.fold(*removal));
         }
         let rival = current.and_then(|entry| entry.file()).filter(|_| self.is_superseded);
@@ -47,7 +47,7 @@ impl Save {
             }
             None => txn.add_hashed(path, own.0, own.1.clone())?,
         });
-        let untouched = |last: &LastCommit| current.is_some_and(|entry| entry.ino == last.ino);
+        let untouched = |last: &LastRecord| current.is_some_and(|entry| entry.ino == last.ino);
         let last = draft.last.filter(|last| last.handle == self.handle && self.handle != READ_ONLY);
         let continues = last.filter(untouched).inspect(|last| txn.fold(last.change)).is_some();
         txn.put(path, entry)?;
@@ -56,7 +56,7 @@ impl Save {
 }
 
 impl Fs {
-    fn effort_to_save(&self, ino: Ino) -> Effort {
+    pub fn effort_to_save(&self, ino: Ino) -> Effort {
         let Some(draft) = self.drafts.get(ino).filter(|it| it.progress != Progress::Saved) else {
             return Effort::NoCommit;
         };
@@ -68,12 +68,6 @@ impl Fs {
 
     pub fn effort_to_flush(&self, ino: Ino, handle: u64) -> Effort {
         if self.handles.wrote(handle) { self.effort_to_save(ino) } else { Effort::NoCommit }
-    }
-
-    /// Call when a writer's RELEASE arrives, which may be long before it is served.
-    pub fn announce_release(&mut self, ino: Ino) -> Effort {
-        self.handles.expect_save(ino);
-        self.effort_to_save(ino)
     }
 
     pub(super) fn drop_unused_draft(&mut self, ino: Ino) {
@@ -88,7 +82,7 @@ impl Changer<'_> {
     /// A descriptor is being closed, though a duplicate of it may stay open.
     pub fn flush(&mut self, ino: Ino, handle: u64) -> Result<()> {
         if self.drafts.progress(ino) == Progress::Emptied {
-            self.handles.expect_release(ino);
+            self.closings.begin(ino);
         } else if self.handles.wrote(handle) {
             self.fsync(ino, handle)?;
         }
@@ -101,7 +95,7 @@ impl Changer<'_> {
             open.author.clone()
         });
         let saved = self.save(ino, handle, &author.unwrap_or_else(|| Author::user(Via::Mount)));
-        self.handles.expect_nothing(ino);
+        self.closings.end(ino);
         saved
     }
 
@@ -112,7 +106,7 @@ impl Changer<'_> {
         let is_due = node.writers == 0 || self.handles.wrote(handle);
         let saved = if is_due { self.fsync(ino, handle) } else { Ok(()) };
         self.handles.open.remove(&handle);
-        self.handles.expect_nothing(ino);
+        self.closings.end(ino);
         self.drop_unused_draft(ino);
         self.close(ino).and(saved)
     }
@@ -157,7 +151,7 @@ impl Changer<'_> {
         let Staged { entry, continues } = done.value;
         let stored =
             entry.file().filter(|it| *it == content).and_then(|it| store.contents.hold(it).ok());
-        let last = done.change.map(|change| LastCommit { change, ino: entry.ino, handle });
+        let last = done.change.map(|change| LastRecord { change, ino: entry.ino, handle });
         self.drafts.get_mut(ino)?.saved(stored.unwrap_or(Held::Copy(bytes)), last);
         let path = self.inodes.get(ino)?.path.clone();
         // Others may have changed its mode or its pin since.

@@ -5,12 +5,12 @@ use std::thread;
 
 use super::drafts::{Drafts, MAX_BYTES, Progress};
 use super::*;
-use crate::mount::shared::Shared;
+use crate::mount::dispatcher::Dispatcher;
 use crate::store::tests::{Watched, noise, open, path, text, wait_until, write};
 use crate::store::{Author, Held, MAX_FILE, Via};
 
 struct Kernel {
-    shared: Arc<Shared>,
+    dispatcher: Arc<Dispatcher>,
     store: Arc<Store>,
     journal: Arc<Watched>,
 }
@@ -26,17 +26,17 @@ impl Kernel {
     fn new() -> Self {
         let journal = Watched::new();
         let store = open(&journal.as_journal());
-        let place = Place::new(&std::env::temp_dir().join("memories")).unwrap();
-        Self { shared: Shared::new(&store, place), store, journal }
+        let place = MountPoint::new(&std::env::temp_dir().join("memories")).unwrap();
+        Self { dispatcher: Dispatcher::new(&store, place), store, journal }
     }
 
     fn lookup(&self, name: &str) -> Option<Ino> {
-        Some(self.shared.fs().lookup(Ino::ROOT, name.as_ref()).unwrap()?.entry.ino)
+        Some(self.dispatcher.fs.lock().lookup(Ino::ROOT, name.as_ref()).unwrap()?.entry.ino)
     }
 
     fn create(&self, name: &str) -> File {
         let at = (Ino::ROOT, name.as_ref());
-        let created = self.shared.change_alone(|fs| fs.create(at, 0o644, true, writing(false)));
+        let created = self.dispatcher.write_alone(|fs| fs.create(at, 0o644, true, writing(false)));
         created.map(|(attr, handle)| File(attr.entry.ino, handle)).unwrap()
     }
 
@@ -44,26 +44,26 @@ impl Kernel {
         let ino = self.lookup(name).unwrap();
         File(
             ino,
-            self.shared.change_alone(|fs| fs.open_for_writing(ino, writing(truncate))).unwrap(),
+            self.dispatcher.write_alone(|fs| fs.open_for_writing(ino, writing(truncate))).unwrap(),
         )
     }
 
     fn write(&self, File(ino, handle): File, offset: Option<u64>, text: &str) {
-        self.shared.change_alone(|fs| fs.write(ino, handle, offset, text.as_bytes())).unwrap();
+        self.dispatcher.write_alone(|fs| fs.write(ino, handle, offset, text.as_bytes())).unwrap();
     }
 
     fn flush(&self, File(ino, handle): File) -> Result<()> {
-        self.shared.change_alone(|fs| fs.flush(ino, handle))
+        self.dispatcher.write_alone(|fs| fs.flush(ino, handle))
     }
 
     fn close(&self, file @ File(ino, handle): File) {
         self.flush(file).unwrap();
-        self.shared.change_alone(|fs| fs.release(ino, handle)).unwrap();
+        self.dispatcher.write_alone(|fs| fs.release(ino, handle)).unwrap();
     }
 
     fn read(&self, ino: Ino) -> Vec<u8> {
         let mut read = Vec::new();
-        self.shared.fs().read(ino, 0, u32::MAX, |bytes| read = bytes.unwrap().to_vec());
+        self.dispatcher.fs.lock().read(ino, 0, u32::MAX, |bytes| read = bytes.unwrap().to_vec());
         read
     }
 
@@ -126,7 +126,7 @@ fn a_save_with_a_backup_is_one_version_and_no_delete() {
     let kernel = Kernel::new();
     write(&kernel.store, "a.md", "old");
     let [from, to] = ["a.md", "a.md~"].map(|name| (Ino::ROOT, name.as_ref()));
-    kernel.shared.change_alone(|fs| fs.rename(from, to, true, &writing(false).author)).unwrap();
+    kernel.dispatcher.write_alone(|fs| fs.rename(from, to, true, &writing(false).author)).unwrap();
     assert_eq!((kernel.lookup("a.md"), &*text(&kernel.store, "a.md").unwrap()), (None, "old"));
     let file = kernel.create("a.md");
     kernel.write(file, Some(0), "new");
@@ -143,7 +143,7 @@ fn a_refused_save_does_not_show_under_the_name() {
     kernel.journal.largest_value.store(0, SeqCst);
     assert!(kernel.flush(file).is_err());
     assert_eq!(kernel.read(kernel.lookup("a.md").unwrap()), b"old");
-    assert!(kernel.shared.fs().stale.contains(&Stale::Name(Ino::ROOT, path("a.md"))));
+    assert!(kernel.dispatcher.fs.lock().stale.contains(&Stale::Name(Ino::ROOT, path("a.md"))));
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn an_open_file_keeps_its_bytes_when_another_door_replaces_it() {
     let large = hex::encode(noise(200_000));
     write(&kernel.store, "a.md", &large);
     let ino = kernel.lookup("a.md").unwrap();
-    kernel.shared.fs().open(ino).unwrap();
+    kernel.dispatcher.fs.lock().open(ino).unwrap();
     write(&kernel.store, "a.md", "new");
     assert_eq!(kernel.read(ino), large.as_bytes());
 }

@@ -132,7 +132,7 @@ impl Changer<'_> {
             self.log_full_drafts(ino, &open.author);
         }
         written?;
-        self.handles.expect_nothing(ino);
+        self.closings.end(ino);
         self.handles.open.entry(handle).and_modify(|handle| handle.wrote = true);
         self.touch(ino)
     }

@@ -10,8 +10,7 @@ use crate::journal::Peers;
 use crate::store::record::Erasure;
 use crate::store::upkeep::snapshot;
 use crate::store::{
-    Author, Committed, Entry, Ino, MemPath, Origin, Record, Result, Step, Store, Time, Tree, Via,
-    View,
+    Author, Committed, Entry, Ino, MemPath, Origin, Record, Result, Step, Store, Time, Tree, View,
 };
 
 impl Store {
@@ -96,7 +95,7 @@ impl Writer<'_> {
 
     fn applied(&self, mut record: Record) -> Committed {
         let mut tree = self.store.tree();
-        adopt(&tree, &mut record.steps);
+        translate_inodes(&tree, &mut record.steps);
         Arc::make_mut(&mut tree).apply(&record);
         Committed { record: Arc::new(record), tree, origin: Origin::OtherHost }
     }
@@ -114,7 +113,7 @@ fn difference(old: &Tree, new: &Tree) -> Record {
     Record {
         change: new.head(),
         time: Time::now(),
-        author: Author::new("memmount", Via::Cli),
+        author: Author::memmount(),
         host: None,
         command: "catch up".into(),
         folds: Vec::new(),
@@ -129,7 +128,7 @@ fn difference(old: &Tree, new: &Tree) -> Record {
 
 /// Puts another host's steps in terms of this host's inodes. A file that was written in place over
 /// there gets a new inode here, where the kernel has cached its old bytes.
-fn adopt(tree: &Tree, steps: &mut [Step]) {
+fn translate_inodes(tree: &Tree, steps: &mut [Step]) {
     let mut own: HashMap<Ino, Entry> = HashMap::new();
     for step in &mut *steps {
         let theirs = std::mem::replace(&mut step.before, tree.get(&step.path));

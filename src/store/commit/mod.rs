@@ -1,6 +1,6 @@
 //! The commit pipeline: a transaction's way into the journal, and when changes are refused.
 //!
-//! A transaction is staged on a snapshot, with no lock held. It then joins the [`Queue`], whose
+//! A transaction is staged on the newest tree, with no lock held. It then joins the [`Queue`], whose
 //! leader puts all that wait into one append. One whose reads no longer hold is staged again as the
 //! only [`Writer`], so it is never outrun twice.
 

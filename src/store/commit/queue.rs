@@ -22,8 +22,8 @@ pub struct Queue {
 #[derive(Default)]
 struct State {
     has_leader: bool,
-    waiting: VecDeque<(Option<Proposal>, Bell)>,
-    /// How many proposals the next leader can expect behind it, and how long they are worth.
+    waiting: VecDeque<(Option<Proposal>, Waiter)>,
+    /// How many proposals the next leader can expect behind it, and how long to wait for them.
     expected: (usize, Duration),
 }
 
@@ -41,9 +41,9 @@ pub enum Wake {
 }
 
 /// Wakes one waiting thread.
-pub struct Bell(SyncSender<Wake>);
+pub struct Waiter(SyncSender<Wake>);
 
-impl Bell {
+impl Waiter {
     pub fn serve(self, verdict: Verdict) {
         _ = self.0.send(Wake::Served(verdict));
     }
@@ -56,13 +56,13 @@ impl Queue {
         if !std::mem::replace(&mut state.has_leader, true) {
             return Wake::Lead(proposal.map(Box::new));
         }
-        let (bell, woken) = mpsc::sync_channel(1);
-        state.waiting.push_back((proposal, Bell(bell)));
+        let (waiter, woken) = mpsc::sync_channel(1);
+        state.waiting.push_back((proposal, Waiter(waiter)));
         if state.proposals() >= state.expected.0 {
             self.gathered.notify_one();
         }
         drop(state);
-        // A leader that has panicked rings no bell.
+        // A leader that has panicked wakes nobody.
         woken.recv().unwrap_or(Wake::Served(Verdict::Failed(Error::Closed)))
     }
 
@@ -71,13 +71,13 @@ impl Queue {
     }
 
     /// For the leader. Those who want to write alone keep their places.
-    pub fn take_proposals(&self) -> Vec<(Proposal, Bell)> {
+    pub fn take_proposals(&self) -> Vec<(Proposal, Waiter)> {
         let (mut state, mut taken) = (self.state.lock(), Vec::new());
         let (count, patience) = state.expected;
         self.gathered.wait_while_for(&mut state, |state| state.proposals() < count, patience);
         for waiter in std::mem::take(&mut state.waiting) {
             match waiter {
-                (Some(proposal), bell) => taken.push((proposal, bell)),
+                (Some(proposal), waiter) => taken.push((proposal, waiter)),
                 alone => state.waiting.push_back(alone),
             }
         }
@@ -94,7 +94,7 @@ impl Queue {
     pub fn pass_lead(&self) {
         let mut state = self.state.lock();
         match state.waiting.pop_front() {
-            Some((proposal, Bell(bell))) => _ = bell.send(Wake::Lead(proposal.map(Box::new))),
+            Some((proposal, Waiter(waiter))) => _ = waiter.send(Wake::Lead(proposal.map(Box::new))),
             None => state.has_leader = false,
         }
     }

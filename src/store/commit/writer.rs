@@ -64,7 +64,7 @@ impl<'a> Writer<'a> {
 
     /// Commits `own` and all that wait in the queue, and returns what became of `own`.
     pub(super) fn commit_all(&mut self, own: Option<Box<Proposal>>) -> Verdict {
-        let (others, bells): (Vec<_>, Vec<_>) =
+        let (others, waiters): (Vec<_>, Vec<_>) =
             self.store.queue.take_proposals().into_iter().unzip();
         let proposals = Vec::from_iter(own.map(|own| *own).into_iter().chain(others));
         let start = Instant::now();
@@ -76,8 +76,8 @@ impl<'a> Writer<'a> {
         let all_fit = verdicts.iter().all(|verdict| matches!(verdict, Verdict::Committed(_)));
         let worth = if all_fit { start.elapsed() } else { Duration::ZERO };
         self.store.queue.expect_again(verdicts.len(), worth);
-        let theirs = verdicts.split_off(verdicts.len() - bells.len());
-        bells.into_iter().zip(theirs).for_each(|(bell, verdict)| bell.serve(verdict));
+        let theirs = verdicts.split_off(verdicts.len() - waiters.len());
+        waiters.into_iter().zip(theirs).for_each(|(waiter, verdict)| waiter.serve(verdict));
         verdicts.pop().unwrap_or(Verdict::Outdated)
     }
 

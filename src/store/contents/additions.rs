@@ -1,4 +1,5 @@
-//! What a journal lacks of some contents. It must not be swept until these are written.
+//! What a journal lacks of some contents. Only the writer may work that out, since a sweep
+//! before they are written could remove a part that they count on.
 
 use std::collections::HashSet;
 use std::ops::Range;

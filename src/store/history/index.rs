@@ -42,13 +42,13 @@ pub struct Summary {
 
 /// The index as of one change.
 #[derive(Clone)]
-pub struct Snapshot {
+pub struct IndexState {
     pub summary: Summary,
     pub postings: Postings,
 }
 
 #[derive(Default)]
-pub struct Index(Mutex<Option<Snapshot>>);
+pub struct Index(Mutex<Option<IndexState>>);
 
 impl Summary {
     pub fn hash(&self, topic: &Topic<'_>) -> u64 {
@@ -60,7 +60,7 @@ pub fn is_index_note(name: &str) -> bool {
     name == NOTE || name.starts_with(postings::PREFIX)
 }
 
-impl Snapshot {
+impl IndexState {
     /// What was saved last, if that is of the records after `floor`.
     fn load(shelf: &Shelf, floor: ChangeNo) -> Self {
         let saved = shelf.note::<(Summary, u64)>(NOTE).ok().flatten();
@@ -107,10 +107,10 @@ impl Snapshot {
 
 impl Index {
     /// The index, brought up to date.
-    pub fn current(&self, shelf: &Shelf) -> Result<Snapshot> {
+    pub fn current(&self, shelf: &Shelf) -> Result<IndexState> {
         let (mut slot, floor) = (self.0.lock(), shelf.floor()?);
         slot.take_if(|index| index.summary.floor != floor);
-        let index = slot.get_or_insert_with(|| Snapshot::load(shelf, floor));
+        let index = slot.get_or_insert_with(|| IndexState::load(shelf, floor));
         let (mut scale, mut can_save) = (Scale::default(), true);
         shelf.scan(index.summary.head, |record| {
             index.add(&record, &mut scale);

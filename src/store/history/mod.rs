@@ -42,7 +42,7 @@ pub struct History<'a> {
 
 impl<'a> History<'a> {
     pub(super) fn new(shelf: &'a Shelf, contents: &'a Contents, index: &'a Index) -> Result<Self> {
-        let index::Snapshot { summary, postings } = index.current(shelf)?;
+        let index::IndexState { summary, postings } = index.current(shelf)?;
         let (finder, last_records) = (Finder::new(shelf, postings), RefCell::default());
         Ok(Self {
             shelf,

@@ -9,7 +9,7 @@ use crate::journal::Key;
 use crate::store::history::{Fingerprints, Scale};
 use crate::store::record::Erasure;
 use crate::store::shelf::{FLOOR, note_write};
-use crate::store::{Author, ChangeNo, Result, Store, Time, Txn, Via};
+use crate::store::{Author, ChangeNo, Result, Store, Time, Txn};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// So that an agent cannot flush its tracks by writing a lot.
@@ -26,7 +26,7 @@ impl Pruner {
     /// Drops the oldest records while the history is over its budget, and says whether any went.
     pub fn prune(&self, store: &Store) -> Result<bool> {
         let Some(floor) = self.new_floor(store)? else { return Ok(false) };
-        let author = Author::new("memmount", Via::Cli);
+        let author = Author::memmount();
         store.transact(&author, "prune", |txn| stage(store, txn, floor)).map(|_| true)
     }
 

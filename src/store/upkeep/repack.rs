@@ -1,6 +1,6 @@
 //! The migration from format 1, which stored each version whole.
 //!
-//! Both forms can be read, and each step is an ordinary transaction. So a kill or a full disk
+//! Both forms can be read, and each batch is an ordinary transaction. So a kill or a full disk
 //! leaves a whole store, and the next start goes on.
 
 use std::collections::HashSet;
@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use crate::journal;
 use crate::store::contents::MAX_WHOLE;
-use crate::store::{Author, Content, Entry, Error, MemPath, Result, Step, Store, Txn, Via, View};
+use crate::store::{Author, Content, Entry, Error, MemPath, Result, Step, Store, Txn, View};
 
 /// Says that no large content is stored whole.
 const NOTE: &str = "repacked@";
-const BYTES_PER_STEP: u64 = 32 << 20;
+const BYTES_PER_BATCH: u64 = 32 << 20;
 
 fn is_large_memory(entry: &Entry) -> bool {
     !entry.scratch && entry.size() > MAX_WHOLE
@@ -20,7 +20,7 @@ fn is_large_memory(entry: &Entry) -> bool {
 
 fn stage(store: &Store, txn: &mut Txn<'_>, contents: &[Content]) -> Result<()> {
     // So that it starts again after another host's redaction, and brings nothing back.
-    txn.base();
+    txn.depend_on_everything();
     for content in contents {
         match store.contents.unsplit(*content) {
             Ok(Some(bytes)) => _ = txn.staged.contents.insert(*content, bytes.into()),
@@ -39,15 +39,15 @@ impl Store {
         if self.note::<bool>(NOTE)?.is_some() {
             return Ok(());
         }
-        let (author, mut repacked) = (Author::new("memmount", Via::Cli), false);
+        let (author, mut repacked) = (Author::memmount(), false);
         let mut large = self.large_contents()?.into_iter().peekable();
         let count = large.len();
         while large.peek().is_some() {
-            let (mut step, mut bytes) = (Vec::new(), 0);
-            while let Some(content) = large.next_if(|_| bytes < BYTES_PER_STEP) {
-                bytes += step.push_mut(content).size;
+            let (mut batch, mut bytes) = (Vec::new(), 0);
+            while let Some(content) = large.next_if(|_| bytes < BYTES_PER_BATCH) {
+                bytes += batch.push_mut(content).size;
             }
-            let done = self.writer().transact(&author, "repack", |txn| stage(self, txn, &step))?;
+            let done = self.writer().transact(&author, "repack", |txn| stage(self, txn, &batch))?;
             repacked |= done.change.is_some();
             repacked.then(|| progress(count - large.len(), count));
         }

@@ -67,5 +67,5 @@ fn a_cut_end_is_noticed() {
 #[test]
 fn check_authenticates_records_that_nothing_reads() {
     let ws = tampered("INSERT INTO notes SELECT 'planted', body FROM notes WHERE name = 'head'");
-    assert_mentions(&ws.run(&["check"]).stdout, "the planted record is not what was written");
+    assert_mentions(&ws.run(&["check"]).stdout, "the planted note is not what was written");
 }

@@ -8,7 +8,7 @@ use super::ledger::Ledger;
 use super::plain::Plain;
 use crate::store::MemPath;
 
-pub struct Recorder {
+pub struct LedgerWriter {
     ledger: Arc<Ledger>,
     /// What the next checkpoint must sync. It stops growing once that means everything.
     pub unsynced: BTreeSet<MemPath>,
@@ -16,14 +16,14 @@ pub struct Recorder {
     pub unnoted: bool,
 }
 
-impl Recorder {
+impl LedgerWriter {
     pub fn new(ledger: Arc<Ledger>) -> Self {
         Self { ledger, unsynced: BTreeSet::new(), unnoted: false }
     }
 
     /// Notes what the disk now holds at `path`.
-    pub fn record(&mut self, path: &MemPath, on_disk: Option<Plain>) {
-        self.ledger.record(path, on_disk);
+    pub fn enter(&mut self, path: &MemPath, on_disk: Option<Plain>) {
+        self.ledger.enter(path, on_disk);
         self.unnoted = true;
         if self.unsynced.len() <= MAX_SINGLE_SYNCS {
             self.unsynced.insert(path.clone());

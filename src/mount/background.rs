@@ -1,0 +1,52 @@
+//! The mount's two background threads.
+
+use std::io;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::dispatcher::Dispatcher;
+use super::fs::Stale;
+use super::guardian::Line;
+use crate::store::{Subscriber, View};
+
+const WATCH_ATTEMPTS: usize = 3;
+
+/// Invalidates what nobody else has, and deletes the memories that only a backup is left of.
+pub fn run_chores(dispatcher: &Dispatcher) {
+    while dispatcher.invalidator.chores_alarm.wait() {
+        dispatcher.invalidator.settle_for_others();
+        let fs = dispatcher.fs.lock();
+        if fs.backups.next_deadline().is_some_and(|due| due <= Instant::now()) {
+            drop(fs);
+            // A failure is logged by the store, and the file shows again.
+            _ = dispatcher.write_alone(|fs| fs.delete_hidden(|_, due| due <= Instant::now()));
+        } else {
+            dispatcher.schedule_chores(&fs);
+        }
+    }
+}
+
+/// Has the guardian raise events for watchers. `inside` is held while that makes the mount busy.
+pub fn run_watch_events(
+    Dispatcher { store, fs, invalidator, .. }: &Dispatcher,
+    (mut guardian, inside): (Line, &Mutex<()>),
+    connection: u32,
+) -> io::Result<()> {
+    while invalidator.watch_alarm.wait() {
+        invalidator.settle();
+        let next = || fs.lock().watch_events.pending.pop_front();
+        while let Some(event) = next() {
+            let _inside = inside.lock();
+            for _ in 0..WATCH_ATTEMPTS {
+                fs.lock().watch_events.begin(event.clone());
+                if guardian.repeat(connection, &event)? || store.tree().get(&event.path).is_some() {
+                    break;
+                }
+                // Someone has had the kernel cache that the name is gone.
+                invalidator.invalidate(vec![Stale::Name(event.folder, event.path.clone())]);
+            }
+        }
+    }
+    Ok(())
+}
