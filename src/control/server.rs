@@ -16,7 +16,7 @@ use super::transfer::{Allowance, Attachment, write_content};
 use crate::brief::Terms;
 use crate::keys::Keys;
 use crate::search::{Match, Query};
-use crate::store::{Author, Store, View};
+use crate::store::{Author, Awaited, Store, View};
 
 /// A sender that is silent for this long must not keep other large changes waiting.
 const SENDER_PATIENCE: Duration = Duration::from_secs(60);
@@ -103,7 +103,15 @@ impl Server {
     fn answer(&self, stream: &UnixStream, mut request: Request) -> io::Result<()> {
         let store = &*self.store;
         let author = || Author::of_command(stream);
-        store.subscribers.refresh();
+        store.subscribers.refresh(match &request {
+            Request::Change(_) | Request::Redact(_) | Request::Sync | Request::TakeBranch => {
+                Awaited::All
+            }
+            Request::Show { path, .. }
+            | Request::History { path, .. }
+            | Request::Diff { path, .. } => Awaited::File(path),
+            _ => Awaited::Nothing,
+        });
         request.paths().into_iter().for_each(|path| *path = store.tree().as_stored(path));
         match request {
             Request::Status => send(stream, self.host.status()),

@@ -159,7 +159,7 @@ fn mirror_status((mirror, path): (&Arc<Mirror>, &Path)) -> anyhow::Result<Mirror
 impl Host for Doors {
     fn status(&self) -> anyhow::Result<Status> {
         let (config, totals) = (&self.config, self.store.tree().totals());
-        let unwritable = self.store.check_writable().err().map(|error| error.to_string());
+        let unwritable = self.store.glance_at_writable().err().map(|error| error.to_string());
         let plain_files = self.folder.as_ref().and_then(|folder| folder.problem());
         let unmounted = self.no_mount_cause.as_ref();
         let unmounted = unmounted.map(|why| format!("not mounted: {}", why.replace('\n', ". ")));

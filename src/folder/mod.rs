@@ -41,7 +41,7 @@ use anyhow::Context;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::os::watch::Bell;
-use crate::store::{Committed, Store, Subscriber};
+use crate::store::{Awaited, Committed, Store, Subscriber};
 use checkpoint::Checkpoint;
 use ledger::Ledger;
 pub use remove::{forget, remove_copies};
@@ -190,7 +190,7 @@ impl Subscriber for Folder {
         }
     }
 
-    fn refresh(&self) {
+    fn refresh(&self, _: Awaited<'_>) {
         // A command does not wait for a lazy round, which reads any edits as it goes.
         let worker = if self.covered { self.worker.try_lock() } else { Some(self.worker.lock()) };
         let Some(mut worker) = worker else { return };

@@ -83,11 +83,11 @@ fn edits_go_both_ways_and_none_echoes() {
     rig.agent_writes("d/a", "one");
     rig.store.subscribers.settle();
     assert_eq!(rig.on_disk("d/a").unwrap(), "one");
-    rig.store.subscribers.refresh();
+    rig.store.subscribers.refresh(crate::store::Awaited::All);
     assert_eq!(rig.store.tree().head().0, 1);
 
     rig.sh("printf two > d/a; ln d/a d/hard; ln -s a d/soft");
-    rig.store.subscribers.refresh();
+    rig.store.subscribers.refresh(crate::store::Awaited::All);
     assert_eq!(["d/a", "d/hard", "d/soft"].map(|n| rig.stored(n).unwrap()), ["two", "two", "a"]);
     rig.sh("rm -r d");
     wait_until(|| rig.store.tree().get(&path("d")).is_none());
@@ -111,7 +111,7 @@ fn a_command_sees_an_edit_without_waiting_for_a_write_out() {
             let writer = scope.spawn(|| rig.store.subscribers.settle());
             wait_until(|| rig.on_disk("d/0").as_ref() == Some(&text));
             fs::write(rig.dir.join("edited"), &text).unwrap();
-            rig.store.subscribers.refresh();
+            rig.store.subscribers.refresh(crate::store::Awaited::All);
             let overtook = rig.on_disk("d/999").as_ref() != Some(&text);
             assert_eq!(rig.stored("edited").as_ref(), Some(&text));
             writer.join().unwrap();
@@ -181,9 +181,9 @@ fn a_pin_survives_a_rename_and_a_save_in_steps() {
     });
     let folder = rig.open();
     rig.at_once(&folder, || rig.sh("mv d e"));
-    rig.store.subscribers.refresh();
+    rig.store.subscribers.refresh(crate::store::Awaited::All);
     fs::rename(rig.dir.join("e/a"), rig.dir.join("e/a~")).unwrap();
-    rig.store.subscribers.refresh();
+    rig.store.subscribers.refresh(crate::store::Awaited::All);
     fs::write(rig.dir.join("e/a"), "two").unwrap();
     folder.stop().unwrap();
     assert!(rig.store.tree().get(&path("e/a")).unwrap().pinned);
@@ -317,7 +317,7 @@ fn a_person_and_an_agent_racing_on_one_file_lose_no_line() {
                 let mut file = File::options().append(true).open(rig.dir.join("a")).unwrap();
                 file.write_all(format!("person {n}\n").as_bytes()).unwrap();
                 drop(file);
-                rig.store.subscribers.refresh();
+                rig.store.subscribers.refresh(crate::store::Awaited::All);
             }
         });
         for n in 0..LINES {

@@ -13,8 +13,8 @@ use super::renders::{Blocks, Renders};
 use super::report::{Conflicts, Effect};
 use crate::personal;
 use crate::store::{
-    Author, Bytes, Content, Entry, Error, History, MemPath, Store, Txn, Via, View, fingerprint,
-    merge,
+    Author, Awaited, Bytes, Content, Entry, Error, History, MemPath, Store, Txn, Via, View,
+    fingerprint, merge,
 };
 
 const NOTE: &str = "mirror@";
@@ -183,7 +183,7 @@ impl Inbound {
         let stamp = section.stamp.as_deref().unwrap_or_default();
         let (origin, base) = self.base(store, stamp, setting.by_git)?;
         let (file, author) = (section.contents(), Author::user(Via::Mirror));
-        store.subscribers.refresh();
+        store.subscribers.refresh(Awaited::All);
         if origin != Origin::Foreign {
             refuse_personal(store, section, &base)?;
         }

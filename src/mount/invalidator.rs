@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use super::fs::{SharedFs, Stale};
 use crate::os::alarm::Alarm;
-use crate::store::{Committed, Subscriber, Via};
+use crate::store::{Awaited, Committed, Subscriber, Via};
 
 /// Most commits are settled by their own thread sooner than this.
 const BACKSTOP: Duration = Duration::from_millis(5);
@@ -93,8 +93,8 @@ impl Subscriber for Invalidator {
         }
     }
 
-    fn refresh(&self) {
-        self.fs.closings.wait();
+    fn refresh(&self, awaited: Awaited<'_>) {
+        self.fs.closings.wait(awaited);
     }
 
     fn settle(&self) {

@@ -26,7 +26,7 @@ use anyhow::{Context, bail};
 use fuser::{Config, Filesystem, MountOption, Session};
 use parking_lot::Mutex;
 
-use crate::store::Store;
+use crate::store::{Awaited, Store};
 use dispatcher::Dispatcher;
 use guardian::Guardian;
 pub use guardian::guard;
@@ -104,7 +104,7 @@ impl Mount {
 
     /// Unmounts, unless a program still uses the mount.
     pub fn unmount(&self) -> anyhow::Result<()> {
-        self.dispatcher.fs.closings.wait();
+        self.dispatcher.fs.closings.wait(Awaited::All);
         let path = self.place.path();
         let (dir, _guardian_is_out) = (path.display(), self.guardian_inside.lock());
         match system::unmount(&path) {
@@ -119,7 +119,7 @@ impl Mount {
 
 impl Drop for Mount {
     fn drop(&mut self) {
-        self.dispatcher.fs.closings.wait();
+        self.dispatcher.fs.closings.wait(Awaited::All);
         self.dispatcher.write_alone(|fs| fs.stop());
         if let Err(error) = system::detach(&self.place.path()) {
             log::error!("cannot unmount: {error}");

@@ -50,7 +50,7 @@ pub use record::{Author, Record, Step, Via, step_at};
 pub use saves::{OpenSaves, Removal, SAVE_SPAN};
 use shelf::Shelf;
 use subscribers::Subscribers;
-pub use subscribers::{Committed, Origin, Subscriber};
+pub use subscribers::{Awaited, Committed, Origin, Subscriber};
 pub use tree::{Tree, View};
 pub use txn::Txn;
 pub use union::{has_words, overrule, union};

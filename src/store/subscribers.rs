@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
 
-use super::{Record, Tree, Via};
+use super::{MemPath, Record, Tree, Via};
 
 /// A record that is in the journal, and the tree right after it.
 #[derive(Clone)]
@@ -31,13 +31,23 @@ impl Committed {
     }
 }
 
+/// What a command must see of the saves that are under way, however long that takes.
+#[derive(Clone, Copy)]
+pub enum Awaited<'a> {
+    /// It writes, and so waits for them anyway.
+    All,
+    File(&'a MemPath),
+    /// Only those that end in a moment.
+    Nothing,
+}
+
 pub trait Subscriber: Send + Sync {
     /// Called for each record, in order, while no other can be committed: only take note of it.
     /// `Store::tree` is already past it, so state that must match a tree keeps this one.
     fn committed(&self, committed: &Committed);
 
     /// Commits what has happened outside but is not in the store yet. No lock is held.
-    fn refresh(&self) {}
+    fn refresh(&self, _awaited: Awaited<'_>) {}
 
     /// Returns once the records so far can be seen through this door. No lock is held.
     fn settle(&self) {}
@@ -71,8 +81,8 @@ impl Subscribers {
     }
 
     /// Call before a command, so that it sees what was just saved through another door.
-    pub fn refresh(&self) {
-        self.all().iter().for_each(|subscriber| subscriber.refresh());
+    pub fn refresh(&self, awaited: Awaited<'_>) {
+        self.all().iter().for_each(|subscriber| subscriber.refresh(awaited));
     }
 
     /// Waits until every door shows the records so far.

@@ -64,6 +64,8 @@ pub struct Tree {
     folders: HashMap<MemPath, OrdMap<Arc<str>, Arc<Entry>>>,
     totals: Totals,
     pinned: OrdSet<MemPath>,
+    /// How many records have erased something, since this process loaded it.
+    pub(super) erasures: u64,
     pub(super) waiting_pins: WaitingPins,
     pub(super) temporaries: Temporaries,
 }
@@ -77,6 +79,7 @@ impl Tree {
             folders: HashMap::unit(MemPath::root(), OrdMap::new()),
             totals: Totals::default(),
             pinned: OrdSet::new(),
+            erasures: 0,
             waiting_pins: WaitingPins::default(),
             temporaries: Temporaries::default(),
         };
@@ -134,6 +137,7 @@ impl Tree {
         }
         self.waiting_pins.apply(record);
         self.temporaries.apply(record);
+        self.erasures += u64::from(record.erases.is_some());
         self.head = record.change;
     }
 

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::brief::Terms;
 use crate::joint::Joint;
-use crate::store::{Author, Content, Done, Event, Store, Via};
+use crate::store::{Author, Awaited, Content, Done, Event, Store, Via};
 pub use protect::Protection;
 use refusal::Refusal;
 use request::{Command, Fields};
@@ -87,7 +87,11 @@ impl Tool {
                 target.path = crate::personal::inward(&target.path).unwrap_or(target.path.clone())
             });
         }
-        self.store.subscribers.refresh();
+        self.store.subscribers.refresh(match &command {
+            Command::Edit(_) => Awaited::All,
+            Command::View { target, .. } => Awaited::File(&target.path),
+            _ => Awaited::Nothing,
+        });
         command.find_stored(&*self.store.tree());
         let value = match command {
             Command::View { target, range } => {

@@ -9,6 +9,7 @@ use super::{Before, Follower, Repository, replay, state_of};
 use crate::git::{Action, Id, Move};
 use crate::mirror::parse::Section;
 use crate::mirror::report::Effect;
+use crate::store::Awaited;
 
 /// How many lines of the reflog mark a place in it. Lines of one second can be equal.
 const MARK: usize = 3;
@@ -233,7 +234,7 @@ impl<'a> Follower<'a> {
         let nodes = versions::recent(file, commit, &self.notes.taken, &other, new.span.len())?;
         let nodes = Vec::from_iter(nodes.into_iter().map(|(_, node)| node));
 
-        store.subscribers.refresh();
+        store.subscribers.refresh(Awaited::All);
         let shown = || nodes.iter().rev().filter(|it| it.is_taken).flat_map(|it| &it.section);
         let mut incoming =
             Incoming::between(&base, &new, |path| shown().find_map(|it| it.text(path)));

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::store::Ino;
+use crate::store::{Awaited, Ino, MemPath};
 
 /// How long the RELEASE may take to arrive, and the file then to be saved.
 const RELEASE_WAIT: Duration = Duration::from_millis(50);
 const SAVE_WAIT: Duration = Duration::from_secs(5);
 
 struct Closing {
+    path: MemPath,
     since: Instant,
     deadline: Instant,
 }
@@ -24,9 +25,9 @@ pub struct Closings {
 }
 
 impl Closings {
-    pub(super) fn begin(&self, ino: Ino) {
+    pub(super) fn begin(&self, ino: Ino, path: MemPath) {
         let since = Instant::now();
-        self.files.lock().insert(ino, Closing { since, deadline: since + RELEASE_WAIT });
+        self.files.lock().insert(ino, Closing { path, since, deadline: since + RELEASE_WAIT });
     }
 
     pub fn release_has_arrived(&self, ino: Ino) {
@@ -38,12 +39,20 @@ impl Closings {
     }
 
     /// Waits for those that have begun by now.
-    pub fn wait(&self) {
+    pub fn wait(&self, awaited: Awaited<'_>) {
+        let deadline = |closing: &Closing| match awaited {
+            Awaited::All => closing.deadline,
+            Awaited::File(path) if *path == closing.path => closing.deadline,
+            Awaited::File(_) | Awaited::Nothing => closing.since + RELEASE_WAIT,
+        };
         let (mut files, start) = (self.files.lock(), Instant::now());
         loop {
             files.retain(|_, closing| closing.deadline > Instant::now());
             let earlier = files.values().filter(|closing| closing.since <= start);
-            let Some(deadline) = earlier.map(|closing| closing.deadline).max() else { return };
+            let Some(deadline) = earlier.map(deadline).max().filter(|it| *it > Instant::now())
+            else {
+                return;
+            };
             self.ended.wait_until(&mut files, deadline);
         }
     }

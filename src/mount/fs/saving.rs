@@ -82,7 +82,7 @@ impl Changer<'_> {
     /// A descriptor is being closed, though a duplicate of it may stay open.
     pub fn flush(&mut self, ino: Ino, handle: u64) -> Result<()> {
         if self.drafts.progress(ino) == Progress::Emptied {
-            self.closings.begin(ino);
+            self.closings.begin(ino, self.inodes.get(ino)?.path.clone());
         } else if self.handles.wrote(handle) {
             self.fsync(ino, handle)?;
         }

@@ -109,6 +109,15 @@ impl Store {
         self.check_last_write().or_else(|_| self.writer().probe())
     }
 
+    /// Like [`Store::check_writable`], but while others write it goes by the last failure.
+    pub fn glance_at_writable(&self) -> Result<()> {
+        self.check_reachable()?;
+        self.check_in_place()?;
+        let probe =
+            |fault| if self.queue.try_lead() { Writer::leading(self).probe() } else { Err(fault) };
+        self.check_last_write().or_else(probe)
+    }
+
     /// Refuses further commands, so that the doors can write out a final state through a
     /// [`Writer`]. Returns whether the store was open until now.
     pub fn begin_closing(&self) -> bool {

@@ -40,8 +40,10 @@ impl Proposal {
             other => other,
         };
         let is_same = |path| timeless(self.base.get(path)) == timeless(tree.get(path));
+        // An erasure may take a content that it counts on, even in the same append.
         Arc::ptr_eq(&self.base, tree)
-            || matches!(&self.reads, Reads::Paths(paths) if paths.iter().all(is_same))
+            || self.base.erasures == tree.erasures
+                && matches!(&self.reads, Reads::Paths(paths) if paths.iter().all(is_same))
                 && self.staged.steps.values().all(|step| step.before == tree.get(&step.path))
     }
 

@@ -103,4 +103,9 @@ impl Queue {
     pub fn proposals(&self) -> usize {
         self.state.lock().proposals()
     }
+
+    #[cfg(test)]
+    pub fn waiting(&self) -> usize {
+        self.state.lock().waiting.len()
+    }
 }

@@ -2,7 +2,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
 use super::*;
-use crate::store::tests::{Watched, change, open, path, text, wait_until, write};
+use crate::store::tests::{Watched, change, noise, open, path, text, wait_until, write};
 use crate::store::{Via, View};
 
 fn append_line(txn: &mut Txn<'_>) -> Result<()> {
@@ -101,4 +101,43 @@ fn while_it_closes_only_a_writer_may_commit() {
     store.writer().transact(&author, "test", work).unwrap();
     store.close().unwrap();
     assert!(matches!(store.writer().transact(&author, "test", work), Err(Error::Closed)));
+}
+
+#[test]
+fn a_text_that_is_saved_behind_its_redaction_is_kept() {
+    let store = open(&Watched::new().as_journal());
+    write(&store, "a", "secret");
+    write(&store, "a", "clean");
+    queued(&store, 2, |number| match number {
+        0 => drop(store.redact(&Author::memmount(), &path("a")).unwrap()),
+        _ => _ = write(&store, "b", "secret"),
+    });
+    assert_eq!(store.check().unwrap().faults, [""; 0]);
+}
+
+#[test]
+fn no_order_of_writes_restores_and_redactions_costs_a_live_text() {
+    let store = open(&Watched::new().as_journal());
+    let texts = [10, 9000, 20_000, 30_000].map(|size| hex::encode(noise(size)));
+    let act = |random: &mut fastrand::Rng| {
+        let (name, author) = (random.usize(..3).to_string(), Author::memmount());
+        let earlier = ChangeNo(random.u64(..=store.tree().head().0));
+        match random.u8(..4) {
+            0 => _ = store.redact(&author, &path(&name)),
+            1 => _ = store.transact(&author, "test", |txn| txn.restore(&path(&name), earlier)),
+            _ => {
+                let text = texts[random.usize(..texts.len())].as_bytes();
+                store.transact(&author, "test", |txn| txn.write(&path(&name), text)).unwrap();
+            }
+        }
+    };
+    for round in 0..40 {
+        thread::scope(|scope| {
+            for seed in 4 * round..4 * (round + 1) {
+                let mut random = fastrand::Rng::with_seed(seed);
+                scope.spawn(move || (0..3).for_each(|_| act(&mut random)));
+            }
+        });
+        assert_eq!(store.check().unwrap().faults, [""; 0], "in round {round}");
+    }
 }

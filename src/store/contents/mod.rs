@@ -108,15 +108,17 @@ impl Contents {
         self.held.lock().iter().filter_map(|content| Some(*content.upgrade()?)).collect()
     }
 
-    /// Adds to `seen` the ids that `content` is stored under. Each is followed only once.
-    pub(super) fn mark(&self, content: Content, seen: &mut HashSet<BlobId>) -> Result<()> {
-        if seen.insert(content.id)
-            && content.size > MAX_WHOLE
-            && let Part::List(parts) = self.top(content)?
-        {
-            self.verify_parts(&parts, seen)?;
+    /// Adds to `seen` the ids that `content` is stored under. Each is followed only once. Says
+    /// whether those are final: a large content that is whole or redacted may yet be given parts.
+    pub(super) fn mark(&self, content: Content, seen: &mut HashSet<BlobId>) -> Result<bool> {
+        if !seen.insert(content.id) || content.size <= MAX_WHOLE {
+            return Ok(true);
         }
-        Ok(())
+        match self.top(content) {
+            Ok(Part::List(parts)) => self.verify_parts(&parts, seen).map(|()| true),
+            Ok(Part::Leaf(_)) | Err(Error::Redacted) => Ok(false),
+            Err(error) => Err(error),
+        }
     }
 
     /// Checks each part that is not in `seen` against its id, and adds it. Goes on past a fault.

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::History;
-use super::index::Topic;
 use crate::store::{ChangeNo, MemPath, Record, Result, Step, Via};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,20 +153,6 @@ impl History<'_> {
         }
         records.reverse();
         Ok(records)
-    }
-
-    /// The last record of the change that `record` is part of, which gives the change its number.
-    pub(super) fn last_record_of(&self, record: ChangeNo) -> Result<ChangeNo> {
-        let (mut known, mut last, mut chain) = (self.last_records.borrow_mut(), record, Vec::new());
-        while !known.contains_key(&last)
-            && let Some(later) = self.find(&Topic::Folded(last))?.pop()
-        {
-            chain.push(std::mem::replace(&mut last, later));
-        }
-        let last = known.get(&last).copied().unwrap_or(last);
-        // An `rm -r` is a chain of thousands of records, and each of them is asked for.
-        known.extend(chain.into_iter().map(|earlier| (earlier, last)));
-        Ok(last)
     }
 
     /// The net record of the change that `record` is part of.

@@ -11,6 +11,11 @@ use crate::store::{ChangeNo, Entry, Error, MemPath, Result, Step, Tree, View, st
 
 /// Past this the diff of a file gets coarser.
 const DIFF_TIME: Duration = Duration::from_secs(1);
+/// These bound the RAM of one diff. Files that would take it past them are only named.
+const MAX_LINES: usize = 2_000_000;
+const MAX_BYTES: usize = 128 << 20;
+const TOO_LARGE: &str =
+    "The diff is too large for this file; ask for it alone, or use `memmount show --at`";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mark {
@@ -26,6 +31,9 @@ pub struct Diff {
     /// The change, when the diff is of one.
     pub version: Option<Change>,
     pub lines: Vec<(Mark, String)>,
+    /// How many bytes of text have gone into it.
+    #[serde(skip)]
+    compared: usize,
 }
 
 impl History<'_> {
@@ -43,7 +51,7 @@ impl History<'_> {
             {
                 let source =
                     step.from.as_ref().and_then(|from| step_at(&change.steps, from.relative()));
-                self.push_diff(&mut diff.lines, source.unwrap_or(step), step)?;
+                self.push_diff(&mut diff, source.unwrap_or(step), step)?;
             }
             diff.version = Change::new(change, steps);
             Ok(false)
@@ -68,13 +76,14 @@ impl History<'_> {
         }
         let mut diff = Diff::default();
         for step in steps.iter().filter(|step| step.is_version()) {
-            self.push_diff(&mut diff.lines, step, step)?;
+            self.push_diff(&mut diff, step, step)?;
         }
         Ok(diff)
     }
 
     /// Adds the difference between the entry before `old` and the one after `new`.
-    fn push_diff(&self, lines: &mut Vec<(Mark, String)>, old: &Step, new: &Step) -> Result<()> {
+    fn push_diff(&self, diff: &mut Diff, old: &Step, new: &Step) -> Result<()> {
+        let Diff { lines, compared, .. } = diff;
         let sides = [old.before, new.after];
         if sides.iter().flatten().all(Entry::is_folder) {
             return Ok(());
@@ -92,7 +101,16 @@ impl History<'_> {
             content.map_or(Ok(Vec::new()), |it| self.contents.read_uncached(it))
         };
         match (read(before).map(String::from_utf8), read(after).map(String::from_utf8)) {
-            (Ok(Ok(before)), Ok(Ok(after))) => push_hunks(lines, &before, &after),
+            (Ok(Ok(before)), Ok(Ok(after))) => {
+                let count = lines.len() + before.lines().count() + after.lines().count();
+                let bytes = *compared + before.len() + after.len();
+                if count > MAX_LINES || bytes > MAX_BYTES {
+                    lines.push((Mark::Note, TOO_LARGE.into()));
+                } else {
+                    *compared = bytes;
+                    push_hunks(lines, &before, &after);
+                }
+            }
             (Err(Error::Redacted), _) | (_, Err(Error::Redacted)) => {
                 lines.push((Mark::Note, "A redacted version differs".into()));
             }

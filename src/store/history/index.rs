@@ -21,8 +21,6 @@ pub enum Topic<'a> {
     /// The records that changed this path, or anything below it.
     Touched(&'a MemPath),
     RenamedAway(&'a MemPath),
-    /// The later record that folds this one.
-    Folded(ChangeNo),
     /// The records that gave this path this text.
     Text(&'a MemPath, Content),
 }
@@ -48,7 +46,11 @@ pub struct IndexState {
 }
 
 #[derive(Default)]
-pub struct Index(Mutex<Option<IndexState>>);
+pub struct Index {
+    /// Held for a whole save, before `state`.
+    saving: Mutex<()>,
+    state: Mutex<Option<IndexState>>,
+}
 
 impl Summary {
     pub fn hash(&self, topic: &Topic<'_>) -> u64 {
@@ -86,14 +88,14 @@ impl IndexState {
         let touched: HashSet<MemPath> = versions.flat_map(|step| step.path.ancestors()).collect();
         touched.iter().map(Topic::Touched).for_each(&mut post);
         record.steps.iter().flat_map(|step| &step.from).map(Topic::RenamedAway).for_each(&mut post);
-        record.folds.iter().copied().map(Topic::Folded).for_each(&mut post);
         new_texts(record).for_each(|(path, content)| post(Topic::Text(path, content)));
+        record.folds.iter().for_each(|earlier| postings.add_fold(*earlier, record.change));
         summary.bytes += scale.weigh(record);
         summary.dropped_scratch += dropped_scratch(record);
         summary.head = record.change;
     }
 
-    fn save(&mut self, shelf: &Shelf) -> Result<()> {
+    fn save(&self, shelf: &Shelf) -> Result<()> {
         let (mut writes, segments) = (Vec::new(), self.postings.segments + 1);
         if segments == 1 {
             let outdated = shelf.note_names()?.into_iter().filter(|name| is_index_note(name));
@@ -101,29 +103,44 @@ impl IndexState {
         }
         writes.extend(self.postings.segment()?);
         writes.push(note_write(NOTE, &(self.summary, segments))?);
-        shelf.write(writes).map(|()| self.postings = Postings::saved(segments))
+        shelf.write(writes)
     }
 }
 
 impl Index {
     /// The index, brought up to date.
     pub fn current(&self, shelf: &Shelf) -> Result<IndexState> {
-        let (mut slot, floor) = (self.0.lock(), shelf.floor()?);
+        let (mut slot, floor) = (self.state.lock(), shelf.floor()?);
         slot.take_if(|index| index.summary.floor != floor);
         let index = slot.get_or_insert_with(|| IndexState::load(shelf, floor));
-        let (mut scale, mut can_save) = (Scale::default(), true);
+        let mut scale = Scale::default();
         shelf.scan(index.summary.head, |record| {
             index.add(&record, &mut scale);
-            // On a full disk it stays in RAM, so that the history can still be read.
-            can_save = can_save && (!index.postings.fills_a_segment() || index.save(shelf).is_ok());
             Ok(())
         })?;
         Ok(index.clone())
     }
 
+    /// Moves what is in RAM into notes, if that is enough. No query
+    /// waits for the write, and on a full disk the history can still be read.
+    pub fn save(&self, shelf: &Shelf) -> Result<()> {
+        let (_saving, saved) = (self.saving.lock(), self.current(shelf)?);
+        if !saved.postings.fills_a_segment() {
+            return Ok(());
+        }
+        saved.save(shelf)?;
+        let is_same = |it: &&mut IndexState| {
+            (it.summary.key, it.postings.segments) == (saved.summary.key, saved.postings.segments)
+        };
+        if let Some(index) = self.state.lock().as_mut().filter(is_same) {
+            index.postings.forget_saved(saved.summary.head);
+        }
+        Ok(())
+    }
+
     /// Has it made anew, after one of its notes was found damaged.
     pub fn discard(&self, shelf: &Shelf) -> Result<()> {
-        let mut slot = self.0.lock();
+        let mut slot = self.state.lock();
         *slot = None;
         shelf.write(vec![(Key::note(NOTE), None)])
     }

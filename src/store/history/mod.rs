@@ -11,7 +11,7 @@ mod tests;
 mod undo;
 mod weight;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::contents::Contents;
@@ -35,15 +35,14 @@ pub struct History<'a> {
     index: &'a Index,
     summary: Summary,
     finder: Finder<'a>,
-    /// For the records that were looked up, the last record of their change.
-    last_records: RefCell<HashMap<ChangeNo, ChangeNo>>,
+    last_records: OnceCell<Result<HashMap<ChangeNo, ChangeNo>>>,
     pruned_texts: OnceCell<Result<Option<Fingerprints>>>,
 }
 
 impl<'a> History<'a> {
     pub(super) fn new(shelf: &'a Shelf, contents: &'a Contents, index: &'a Index) -> Result<Self> {
         let index::IndexState { summary, postings } = index.current(shelf)?;
-        let (finder, last_records) = (Finder::new(shelf, postings), RefCell::default());
+        let (finder, last_records) = (Finder::new(shelf, postings), OnceCell::new());
         Ok(Self {
             shelf,
             contents,
@@ -57,7 +56,18 @@ impl<'a> History<'a> {
 
     /// The records on `topic`, oldest first.
     fn find(&self, topic: &Topic<'_>) -> Result<Vec<ChangeNo>> {
-        match self.finder.find(self.summary.hash(topic)) {
+        self.or_discard_index(self.finder.find(self.summary.hash(topic)))
+    }
+
+    /// The last record of the change that `record` is part of, which gives the change its number.
+    fn last_record_of(&self, record: ChangeNo) -> Result<ChangeNo> {
+        let all =
+            self.last_records.get_or_init(|| self.or_discard_index(self.finder.last_records()));
+        Ok(all.as_ref().map_err(Clone::clone)?.get(&record).copied().unwrap_or(record))
+    }
+
+    fn or_discard_index<T>(&self, found: Result<T>) -> Result<T> {
+        match found {
             Err(Error::Journal(journal::Error::Damaged(what))) => {
                 self.index.discard(self.shelf)?;
                 let advice = "it is only an index, and is being made anew; try again";
@@ -81,7 +91,7 @@ impl<'a> History<'a> {
         path: &MemPath,
         mut visit: impl FnMut(&Record, &[&Step]) -> Result<bool>,
     ) -> Result<()> {
-        let mut names = vec![path.clone()];
+        let (mut names, mut looked_up) = (vec![path.clone()], HashSet::from([path.clone()]));
         let mut pending = self.changes_touching(path, ChangeNo(u64::MAX))?;
         while let Some(number) = pending.pop_last() {
             let change = self.net_record(number)?;
@@ -94,7 +104,10 @@ impl<'a> History<'a> {
             for name in std::mem::take(&mut names) {
                 let step = step_at(&change.steps, name.relative());
                 if let Some(from) = step.and_then(|step| step.from.as_ref()) {
-                    pending.extend(self.changes_touching(from, number)?);
+                    // The first time brings all of its earlier changes.
+                    if looked_up.insert(from.clone()) {
+                        pending.extend(self.changes_touching(from, number)?);
+                    }
                     names.push(from.clone());
                 }
                 if name == *path || step.is_none_or(|step| step.before.is_some()) {

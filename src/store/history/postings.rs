@@ -2,13 +2,16 @@
 //! a sealed store it is sealed like any note.
 //!
 //! New pairs gather in RAM, and are then saved as one segment, split by hash into shards. A look-up
-//! reads one shard of each segment.
+//! reads one shard of each segment. Which record folds which is one more note of each segment, since
+//! a query needs all of that.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::fmt::Display;
 
 use imbl::OrdSet;
+use serde::de::DeserializeOwned;
 
 use crate::journal::{self, Key, Write};
 use crate::store::shelf::{Shelf, note_write};
@@ -16,36 +19,52 @@ use crate::store::{ChangeNo, Result};
 
 pub const PREFIX: &str = "index-";
 const SEGMENT_PAIRS: usize = if cfg!(test) { 64 } else { 16 << 10 };
+const FOLDS: &str = "folds";
 const SHARD_BITS: u32 = 5;
 
 /// Sorted by hash, each with its changes in order.
 type Shard = Vec<(u64, Vec<ChangeNo>)>;
 
+/// A record, and the later one that folds it.
+type Fold = (ChangeNo, ChangeNo);
+
 #[derive(Clone, Default)]
 pub struct Postings {
     pub segments: u64,
     unsaved: OrdSet<(u64, ChangeNo)>,
+    unsaved_folds: OrdSet<Fold>,
 }
 
 fn shard_of(hash: u64) -> usize {
     (hash >> (u64::BITS - SHARD_BITS)) as usize
 }
 
-fn name(segment: u64, shard: usize) -> String {
+fn name(segment: u64, shard: impl Display) -> String {
     format!("{PREFIX}{segment}-{shard}@")
 }
 
 impl Postings {
     pub fn saved(segments: u64) -> Self {
-        Self { segments, unsaved: OrdSet::new() }
+        Self { segments, ..Self::default() }
     }
 
     pub fn add(&mut self, hash: u64, change: ChangeNo) {
         self.unsaved.insert((hash, change));
     }
 
+    pub fn add_fold(&mut self, earlier: ChangeNo, later: ChangeNo) {
+        self.unsaved_folds.insert((earlier, later));
+    }
+
+    /// The next segment has been written, with the records up to `head`.
+    pub fn forget_saved(&mut self, head: ChangeNo) {
+        self.segments += 1;
+        self.unsaved = self.unsaved.iter().filter(|it| it.1 > head).copied().collect();
+        self.unsaved_folds = self.unsaved_folds.iter().filter(|it| it.1 > head).copied().collect();
+    }
+
     pub fn fills_a_segment(&self) -> bool {
-        self.unsaved.len() >= SEGMENT_PAIRS
+        self.unsaved.len() + self.unsaved_folds.len() >= SEGMENT_PAIRS
     }
 
     /// The notes of the next segment.
@@ -59,7 +78,8 @@ impl Postings {
             }
         }
         let write = |(number, shard)| note_write(&name(self.segments, number), shard);
-        shards.iter().enumerate().map(write).collect()
+        let folds = note_write(&name(self.segments, FOLDS), &Vec::from_iter(&self.unsaved_folds));
+        shards.iter().enumerate().map(write).chain([folds]).collect()
     }
 }
 
@@ -75,17 +95,32 @@ impl<'a> Finder<'a> {
         Self { shelf, postings, shards: RefCell::default() }
     }
 
+    fn load<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        Ok(self.shelf.note(name)?.ok_or_else(|| journal::Error::missing(&Key::note(name)))?)
+    }
+
+    /// For each record that a later one folds, the last record of its change.
+    pub fn last_records(&self) -> Result<HashMap<ChangeNo, ChangeNo>> {
+        let mut folds = Vec::from_iter(self.postings.unsaved_folds.iter().copied());
+        for segment in 0..self.postings.segments {
+            folds.extend(self.load::<Vec<Fold>>(&name(segment, FOLDS))?);
+        }
+        folds.sort();
+        let mut last = HashMap::with_capacity(folds.len());
+        for (earlier, later) in folds.into_iter().rev() {
+            let end = last.get(&later).copied().unwrap_or(later);
+            last.entry(earlier).or_insert(end);
+        }
+        Ok(last)
+    }
+
     /// The changes under `hash`, in the order in which they were added.
     pub fn find(&self, hash: u64) -> Result<Vec<ChangeNo>> {
         let (mut found, mut shards) = (Vec::new(), self.shards.borrow_mut());
         for segment in 0..self.postings.segments {
             let shard = match shards.entry((segment, shard_of(hash))) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(slot) => {
-                    let name = name(segment, shard_of(hash));
-                    let missing = || journal::Error::missing(&Key::note(&name));
-                    slot.insert(self.shelf.note(&name)?.ok_or_else(missing)?)
-                }
+                Entry::Vacant(slot) => slot.insert(self.load(&name(segment, shard_of(hash)))?),
             };
             if let Ok(index) = shard.binary_search_by_key(&hash, |(hash, _)| *hash) {
                 found.extend(&shard[index].1);

@@ -10,7 +10,10 @@ fn changes(store: &Store, name: &str) -> Result<Vec<ChangeNo>> {
 
 /// Enough for several segments of the index. Returns the changes to `d/0`.
 fn fill(store: &Store) -> Vec<ChangeNo> {
-    let all = (0..90).map(|round| write(store, &format!("d/{}", round % 3), &round.to_string()));
+    let all = (0..90).map(|round| {
+        store.index.save(&store.shelf).unwrap();
+        write(store, &format!("d/{}", round % 3), &round.to_string())
+    });
     Vec::from_iter(all).into_iter().step_by(3).collect()
 }
 
@@ -47,6 +50,7 @@ fn folded_records_are_one_change_and_are_undone_together() {
     let first = write(&store, "a", "before");
     let mut last = write(&store, "a", "step 0");
     for step in 1..40 {
+        store.index.save(&store.shelf).unwrap();
         last = change(&store, |txn| {
             txn.fold(last);
             txn.write(&path("a"), format!("step {step}").as_bytes()).map(drop)

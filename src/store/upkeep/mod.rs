@@ -98,7 +98,7 @@ impl Store {
         }
         let bytes = self.index.current(&self.shelf)?.summary.bytes;
         upkeep.history_bytes.store(bytes.max(0).cast_unsigned(), Relaxed);
-        Ok(())
+        self.index.save(&self.shelf)
     }
 
     /// Says so if the history is over its budget, with nothing old enough to prune.

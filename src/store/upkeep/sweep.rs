@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::journal;
 use crate::store::history::dropped_scratch;
 use crate::store::{
-    BlobId, ChangeNo, Content, Error, MemPath, Record, Result, Step, Store, Time, View,
+    BlobId, ChangeNo, Content, Error, MemPath, Record, Result, Step, Store, Time, Tree, View,
 };
 
 const NOTE: &str = "swept@";
@@ -35,15 +35,36 @@ pub struct Sweeper {
 struct Marks<'a> {
     store: &'a Store,
     ids: HashSet<BlobId>,
+    /// The contents that a writer may give other parts than those that were marked.
+    unsettled: Vec<Content>,
+    /// Saving a text again mends it, and may bring back parts below any list.
+    has_met_damage: bool,
 }
 
-impl Marks<'_> {
+impl<'a> Marks<'a> {
+    /// Those of the history after `floor`, and of `tree`. Scratch counts if it is `recent`.
+    fn of(store: &'a Store, tree: &Tree, recent: Time) -> Result<(Self, Swept)> {
+        let mut marks =
+            Self { store, ids: HashSet::new(), unsettled: Vec::new(), has_met_damage: false };
+        let mut swept = Swept { floor: store.shelf.floor()?, scratch: 0 };
+        store.shelf.scan(swept.floor, |record| {
+            swept.scratch += if record.time > recent { 0 } else { dropped_scratch(&record) };
+            marks.add_record(&record, record.time > recent)
+        })?;
+        marks.add(tree.walk(&MemPath::root()).iter().filter_map(|(_, entry)| entry.content()))?;
+        Ok((marks, swept))
+    }
+
     fn add(&mut self, contents: impl IntoIterator<Item = Content>) -> Result<()> {
-        contents.into_iter().try_for_each(|it| match self.store.contents.mark(it, &mut self.ids) {
-            // Whatever is below such a list can never be read again.
-            Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_))) => Ok(()),
-            marked => marked,
-        })
+        for content in contents {
+            match self.store.contents.mark(content, &mut self.ids) {
+                Ok(true) => {}
+                Ok(false) => self.unsettled.push(content),
+                Err(Error::Journal(journal::Error::Damaged(_))) => self.has_met_damage = true,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     fn add_record(&mut self, record: &Record, with_scratch: bool) -> Result<()> {
@@ -51,10 +72,13 @@ impl Marks<'_> {
         self.add(entries.filter(|it| with_scratch || !it.scratch).filter_map(|it| it.content()))
     }
 
-    fn add_live(&mut self) -> Result<()> {
-        let live = self.store.tree().walk(&MemPath::root());
-        self.add(live.iter().filter_map(|(_, entry)| entry.content()))?;
-        self.add(self.store.contents.all_held())
+    /// Adds what has been written since `change`. Nobody else may write meanwhile.
+    fn catch_up(&mut self, change: ChangeNo) -> Result<()> {
+        let store = self.store;
+        let unsettled = std::mem::take(&mut self.unsettled);
+        unsettled.iter().for_each(|content| _ = self.ids.remove(&content.id));
+        self.add(unsettled.into_iter().chain(store.contents.all_held()))?;
+        store.shelf.scan(change, |record| self.add_record(&record, true)).map(drop)
     }
 }
 
@@ -84,27 +108,65 @@ impl Sweeper {
 }
 
 fn sweep(store: &Store, recent: Time) -> Result<Swept> {
-    let mut marks = Marks { store, ids: HashSet::new() };
-    let mut swept = Swept { floor: store.shelf.floor()?, scratch: 0 };
     // Most of the reading is done before writers have to wait.
-    let mut marked = store.shelf.scan(swept.floor, |record| {
-        swept.scratch += if record.time > recent { 0 } else { dropped_scratch(&record) };
-        marks.add_record(&record, record.time > recent)
-    })?;
-    marks.add_live()?;
+    let tree = store.tree();
+    let (mut marks, swept) = Marks::of(store, &tree, recent)?;
     let mut writer = store.writer();
     loop {
         writer.take_turn()?;
-        marked = store.shelf.scan(marked, |record| {
-            // One that was redacted when it was marked may have been written again.
-            let contents = record.steps.iter().filter_map(|step| step.after?.content());
-            contents.for_each(|content| _ = marks.ids.remove(&content.id));
-            marks.add_record(&record, true)
-        })?;
-        marks.add(store.contents.all_held())?;
+        if marks.has_met_damage {
+            (marks, _) = Marks::of(store, &tree, recent)?;
+        }
+        marks.catch_up(tree.head())?;
         match store.journal.retain_blobs(store.tree().head(), &marks.ids) {
             Err(journal::Error::Stale) => {}
             retained => return Ok(retained.map(|()| swept)?),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+    use crate::journal::Key;
+    use crate::store::Author;
+    use crate::store::tests::{change, journal, noise, open, path, wait_until};
+
+    /// Has `spoil` replace a large content, and saves that again after a sweep has marked it.
+    fn saved_again_during_a_sweep(spoil: fn(&[u8]) -> Option<Vec<u8>>) {
+        let (journal, bytes) = (journal(), noise(100_000));
+        let (store, content) = (open(&journal), Content::of(&bytes));
+        change(&store, |txn| txn.write(&path("a"), &*bytes).map(drop));
+        journal.retain_blobs(ChangeNo(1), &HashSet::new()).unwrap();
+        journal.write(vec![(Key::Blob(content.id), spoil(&bytes))]).unwrap();
+        thread::scope(|scope| {
+            let mut writer = store.writer();
+            scope.spawn(|| sweep(&store, Time::now()).unwrap());
+            wait_until(|| store.queue.waiting() == 1);
+            // As a repack does it, with no step that names the content.
+            let saved = writer.transact(&Author::memmount(), "repack", |txn| {
+                txn.staged.repacks = true;
+                txn.add_content(&path("a"), &*bytes)
+            });
+            saved.unwrap();
+        });
+        assert_eq!(store.contents.read_uncached(content).unwrap(), bytes);
+    }
+
+    #[test]
+    fn a_whole_content_that_is_repacked_meanwhile_keeps_its_parts() {
+        saved_again_during_a_sweep(|bytes| Some(bytes.to_vec()));
+    }
+
+    #[test]
+    fn so_does_one_that_was_redacted() {
+        saved_again_during_a_sweep(|_| Some(Vec::new()));
+    }
+
+    #[test]
+    fn so_does_one_that_was_damaged() {
+        saved_again_during_a_sweep(|_| None);
     }
 }
