@@ -12,6 +12,7 @@ mod journal;
 mod keys;
 mod mcp;
 mod mirror;
+mod model;
 mod mount;
 mod os;
 mod personal;

@@ -3,7 +3,7 @@
 import signal
 import sys
 
-from . import commands, files, footprint, growth, scale, stalls, team, tool, writers
+from . import commands, files, footprint, growth, scale, search, stalls, team, tool, writers
 from .rig import Rig
 
 PARTS = {
@@ -11,7 +11,10 @@ PARTS = {
     "tool": tool.run,
     "writers": writers.run,
     "mirror": tool.mirror,
-    "search": commands.search,
+    "search": search.by_words,
+    "quality": search.quality,
+    "meaning": search.by_meaning,
+    "mcp": commands.mcp,
     "brief": commands.brief,
     "history": commands.history,
     "stalls": stalls.run,

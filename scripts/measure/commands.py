@@ -1,4 +1,4 @@
-"""Search, MCP, the brief and the history commands."""
+"""MCP, the brief and the history commands."""
 
 import json
 import subprocess
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from .figures import ROUNDS, alternate, ratio, spread, table, timed
-from .rig import BINARY, FILES, Daemon, Rig, call, name, words
+from .rig import BINARY, FILES, Daemon, Rig, call, name
 
 CHANGES = 100_000
 
@@ -33,14 +33,10 @@ def mcp_start(daemon: Daemon) -> float:
     return timed(talk)
 
 
-def search(rig: Rig) -> None:
+def mcp(rig: Rig) -> None:
     daemon = rig.daemon("disk")
-    find = partial(call, daemon.client(), command="search")
-    queries = [" ".join(words(-seed, 3)) for seed in range(1, 202)]
-    first, *later = (timed(partial(find, query=query)) for query in queries)
     starts = [mcp_start(daemon) for _ in range(ROUNDS)]
-    row = [f"{first * 1000:.0f}", spread(later), spread(starts)]
-    table(["ms: first search", "Later searches", "MCP start to first tool reply"], [row])
+    table(["ms from the start of `mcp` to its first tool reply"], [[spread(starts)]])
 
 
 def brief(rig: Rig) -> None:

@@ -106,7 +106,8 @@ class Rig(ExitStack):
         self.key = self.root / "key"
         self.key.write_text(os.urandom(32).hex())
         os.environ["HOME"] = str(self.root)
-        os.environ.pop("XDG_DATA_HOME", None)
+        for variable in "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME":
+            os.environ.pop(variable, None)
         return self
 
     def corpus(self, files: int = FILES) -> Path:

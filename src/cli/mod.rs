@@ -22,6 +22,7 @@ mod ls;
 mod man;
 mod mcp;
 mod migrate;
+mod model;
 mod mount;
 mod output;
 mod pin;
@@ -78,6 +79,7 @@ enum Command {
     Export(export::Export),
     Import(import::Import),
     Search(search::Search),
+    Model(model::Model),
     Brief(brief::Brief),
     Hook(hook::Hook),
     Ui(ui::Ui),
@@ -105,10 +107,11 @@ impl Cli {
         let context = match self.command {
             // Before anything can fail.
             Command::Hook(command) => return command.run(self.choice),
+            Command::Model(command) => return command.run(),
             _ => Context::new(&self.choice)?,
         };
         match self.command {
-            Command::Hook(_) => Ok(()),
+            Command::Hook(_) | Command::Model(_) => Ok(()),
             Command::Brief(command) => command.run(&context),
             Command::Mount(command) => command.run(&context),
             Command::Serve(command) => command.run(&context),

@@ -3,7 +3,7 @@
 use super::{Context, output};
 use crate::search::{DEFAULT_LIMIT, Match, Query};
 
-/// Find the memories that best match some words
+/// Find the memories that best match some words, or a question
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  memmount search how do we deploy")]
 pub struct Search {
@@ -25,12 +25,13 @@ impl Search {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (words, folder) = (self.words.join(" "), context.path(&self.path)?);
         let query = Query { words, folder, limit: self.limit, unfinished: false };
-        let (matches, problem) = context.control()?.search(query)?;
-        problem.into_iter().for_each(output::say);
+        let (matches, remark) = context.control()?.search(query)?;
+        if matches.is_empty() && !self.json {
+            output::say("No memory has any of those words.");
+        }
+        remark.into_iter().for_each(output::say);
         if self.json {
             return output::json(&Vec::from_iter(matches.iter().map(Match::hit)));
-        } else if matches.is_empty() {
-            output::say("No memory has any of those words.");
         }
         for Match { path, mut lines, .. } in matches {
             lines.sort();

@@ -47,6 +47,13 @@ impl Status {
 
 fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
     let size = |(files, bytes)| format!("{}, {}", text::count(files, "file"), text::size(bytes));
+    let search = status.search.map(|search| match (status.search_reason, search.pending) {
+        (Some(reason), _) => format!("by words: {reason}"),
+        (None, 0) => "by words and meaning".to_owned(),
+        (None, pending) => {
+            format!("by words and meaning; {} to embed", text::count(pending, "memory"))
+        }
+    });
     let facts = [
         ("running", status.pid.map(|pid| format!("pid {pid}"))),
         ("workspace", Some(workspace)),
@@ -54,6 +61,7 @@ fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
         ("mount", status.mountpoint.map(|path| path.display().to_string())),
         ("socket", status.socket.map(|path| path.display().to_string())),
         ("memories", status.files.zip(status.bytes).map(size)),
+        ("search", search),
         ("personal", status.personal.map(|path| path.display().to_string())),
     ];
     let mut rows = Vec::from(facts);

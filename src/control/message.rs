@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::transfer::Data;
 use crate::brief::Terms;
 use crate::keys::NewKey;
-use crate::search::Query;
+use crate::search::{self, Query};
 use crate::store::{Body, ChangeNo, Content, MemPath, Time};
 
 /// `Status` and `Stop` must keep their form, so that a new binary can stop an old daemon.
@@ -159,6 +159,9 @@ pub struct Status {
     pub mirror: Option<MirrorStatus>,
     /// The personal workspace, if its memories are shown here.
     pub personal: Option<PathBuf>,
+    pub search: Option<search::Status>,
+    /// Why search goes by words alone, if it does.
+    pub search_reason: Option<String>,
     pub warnings: Vec<String>,
 }
 

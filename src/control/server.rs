@@ -26,7 +26,7 @@ pub trait Host: Send + Sync {
     fn status(&self) -> anyhow::Result<Status>;
     fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>>;
     fn brief(&self, terms: &Terms) -> String;
-    /// Also returns why the personal memories were left out, if they were.
+    /// Also returns a remark for the user.
     fn search(&self, query: &Query) -> anyhow::Result<(Vec<Match>, Option<String>)>;
     fn is_personal(&self) -> bool;
     fn keys(&self) -> anyhow::Result<&Keys>;

@@ -12,7 +12,7 @@ use toml_edit::DocumentMut;
 
 use super::workspace::{CONFIG, STATE, TOOL_SOCKET, Workspace};
 use crate::tool::OnCreate;
-use crate::{mirror, store};
+use crate::{mirror, search, store};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -71,6 +71,7 @@ pub struct Config {
     pub poll_seconds: NonZeroU32,
     /// Whether the personal memories are shown.
     pub personal: bool,
+    pub search: search::Mode,
 }
 
 impl Default for Config {
@@ -92,6 +93,7 @@ impl Default for Config {
             host: None,
             poll_seconds: const { NonZeroU32::new(2).unwrap() },
             personal: true,
+            search: search::Mode::default(),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::journal::Sqlite;
 use crate::journal::postgres::{self, Address};
 use crate::keys::{self, Secret};
 use crate::tool::Protection;
-use crate::{mirror, mount};
+use crate::{mirror, model, mount, search};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -65,6 +65,7 @@ fn diagnose_set_up(config: Config, status: Option<&Status>, has_fuse: bool) -> V
         finding("mount", true, check_mount(&config, dead, wants_trial, status)),
         check_keyring(&config, status.is_some()),
         finding("mirror", true, check_mirror(&config, status)),
+        check_model(&config),
     ];
     if let Some(path) = config.key_file.as_ref().filter(|_| config.backend.takes_keys()) {
         let read = Secret::from_file(path).map_err(|error| {
@@ -83,7 +84,11 @@ fn diagnose_set_up(config: Config, status: Option<&Status>, has_fuse: bool) -> V
         ));
     }
     let warnings = status.into_iter().flat_map(|status| &status.warnings);
-    findings.extend(warnings.map(|warning| finding("daemon", true, Err(anyhow!("{warning}")))));
+    let warnings =
+        Vec::from_iter(warnings.filter(|new| findings.iter().all(|it| it.text != **new)));
+    findings.extend(
+        warnings.into_iter().map(|warning| finding("daemon", true, Err(anyhow!("{warning}")))),
+    );
     findings
 }
 
@@ -138,6 +143,22 @@ fn check_keyring(config: &Config, running: bool) -> Finding {
             let outcome = keys::check_keyring().map_err(|error| anyhow!("{error}\n{remedy}"));
             finding("keyring", false, outcome.map(|()| "it keeps a key"))
         }
+    }
+}
+
+fn check_model(config: &Config) -> Finding {
+    match model::Installed::find() {
+        _ if config.search == search::Mode::Words => {
+            finding("model", false, Ok("the setting `search` says to go by words alone"))
+        }
+        Some(model) => {
+            finding("model", true, model.verify().map(|()| "search goes by meaning too"))
+        }
+        None => finding(
+            "model",
+            false,
+            Err(anyhow!("there is none, so search goes by words\n{}", model::ADVICE)),
+        ),
     }
 }
 

@@ -18,7 +18,7 @@ use crate::joint::Joint;
 use crate::keys::{Keys, Offer};
 use crate::mirror::Mirror;
 use crate::os::places::{absolute, resolved};
-use crate::search::{Match, Query};
+use crate::search::{Match, Query, Search};
 use crate::store::Store;
 use crate::{git, personal, text};
 
@@ -71,7 +71,12 @@ impl Doors {
         let mirror =
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
-        let joint = Arc::new(Joint::new(&store, config.personal, personal::is_at(".".as_ref())));
+        let joint = Arc::new(Joint::new(
+            &store,
+            Search::open(&store, config.search),
+            config.personal,
+            personal::is_at(".".as_ref()),
+        ));
         let doors = Self {
             config,
             fuse,
@@ -123,6 +128,7 @@ impl Open {
         let written = self.folder.as_ref().map_or(Ok(()), |folder| folder.stop());
         let complete = self.folder.as_ref().map_or(Ok(()), |folder| folder.check_complete());
         self.conflicts.stop();
+        self.joint.search.stop();
         let closed = self.store.close().map_err(anyhow::Error::from);
         match (closed, complete) {
             (Err(store), Err(files)) => Err(anyhow::Error::from(files).context(store)),
@@ -163,6 +169,7 @@ impl Host for Doors {
         let plain_files = self.folder.as_ref().and_then(|folder| folder.problem());
         let unmounted = self.no_mount_cause.as_ref();
         let unmounted = unmounted.map(|why| format!("not mounted: {}", why.replace('\n', ". ")));
+        let (search, search_reason) = self.joint.search.status();
         Ok(Status {
             running: true,
             pid: Some(std::process::id()),
@@ -178,6 +185,8 @@ impl Host for Doors {
                 .map(mirror_status)
                 .transpose()?,
             personal: self.joint.shown().map(|workspace| workspace.root),
+            search: Some(search),
+            search_reason,
             warnings: [
                 unwritable,
                 unmounted,
@@ -185,6 +194,7 @@ impl Host for Doors {
                 self.store.history_warning(),
                 self.conflicts.warning(),
                 self.joint.warning(),
+                self.joint.search.warning(),
             ]
             .into_iter()
             .flatten()

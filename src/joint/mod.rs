@@ -34,7 +34,7 @@ pub enum Sight {
 
 pub struct Joint {
     store: Arc<Store>,
-    search: Arc<Search>,
+    pub search: Arc<Search>,
     is_wanted: bool,
     is_personal: bool,
     /// Why the personal store could not be reached the last time.
@@ -77,9 +77,13 @@ pub fn brief_without_store(terms: &Terms) -> Option<String> {
 }
 
 impl Joint {
-    pub fn new(store: &Arc<Store>, is_wanted: bool, is_personal: bool) -> Self {
-        let (store, search) = (store.clone(), Search::new(store));
-        Self { store, search, is_wanted, is_personal, problem: Mutex::default() }
+    pub fn new(
+        store: &Arc<Store>,
+        search: Arc<Search>,
+        is_wanted: bool,
+        is_personal: bool,
+    ) -> Self {
+        Self { store: store.clone(), search, is_wanted, is_personal, problem: Mutex::default() }
     }
 
     /// Asked each time, since the personal store may be made while this daemon runs.
@@ -138,14 +142,26 @@ impl Joint {
         Some(self.glance()?.and_then(|mut other| other.list(personal::top())))
     }
 
-    /// Also returns why the personal memories were left out, if they were.
+    /// Also returns a remark: why the personal memories were left out, or what would find more.
     pub fn search(&self, query: &Query) -> anyhow::Result<(Vec<Match>, Option<String>)> {
+        let (matches, problem) = self.search_both(query)?;
+        let wants_advice = matches.is_empty() && !query.unfinished;
+        Ok((matches, problem.or_else(|| wants_advice.then(|| self.search.advice())?)))
+    }
+
+    fn search_both(&self, query: &Query) -> anyhow::Result<(Vec<Match>, Option<String>)> {
         let own = self.search.find(query)?;
         let Some(other) = query.folder.is_root().then(|| self.glance()).flatten() else {
             return Ok((own, None));
         };
         let there = Query { folder: personal::top(), ..query.clone() };
         Ok(match other.and_then(|mut other| other.search(there)) {
+            Ok((theirs, _)) if own.iter().chain(&theirs).all(|it| it.is_hybrid) => {
+                let mut all = Vec::from_iter(own.into_iter().chain(theirs));
+                all.sort_by(|a, b| b.score.total_cmp(&a.score));
+                all.truncate(query.limit());
+                (all, None)
+            }
             Ok((theirs, _)) => (interleave(own, theirs, query), None),
             Err(error) => (own, Some(unavailable(&error))),
         })
@@ -171,7 +187,7 @@ impl Joint {
     }
 }
 
-/// Scores of two indexes do not compare, so the lists take turns, and the one whose next file has
+/// Scores by words alone do not compare, so the lists take turns, and the one whose next file has
 /// more of the query's words goes first.
 fn interleave(own: Vec<Match>, theirs: Vec<Match>, query: &Query) -> Vec<Match> {
     let words = Vec::from_iter(query.words.split_whitespace().map(str::to_lowercase));

@@ -1,4 +1,4 @@
-//! The MCP server on stdio. It is a client of the tool socket, and knows no command's meaning.
+//! The MCP server on stdio. It is a client of the tool socket, and holds no rule of the store.
 
 mod stdio;
 mod tools;
@@ -50,13 +50,29 @@ impl Server {
         }
     }
 
-    fn answer(&self, request: &Request, only_reads: bool, agent: Option<&str>) -> CallToolResult {
+    /// A line about the memory that the one at `path` nearly repeats.
+    fn repeat_of(&self, path: &str) -> Option<String> {
+        let reply =
+            self.daemon.connect()?.call(&Request::new("similar").with("path", path)).ok()?;
+        reply.hits.filter(|hits| !hits.is_empty()).map(|_| reply.content)
+    }
+
+    /// `created` is the path, if the request is a `create`.
+    fn answer(
+        &self,
+        request: &Request,
+        only_reads: bool,
+        created: Option<&str>,
+        agent: Option<&str>,
+    ) -> CallToolResult {
         let (text, failed) = match self.call(request, only_reads) {
             Ok(reply) => (reply.content, reply.is_error),
             Err(error) => (format!("Error: {error:#}"), true),
         };
         let pins = if self.told_pins.load(SeqCst) { None } else { self.pins(agent) };
-        let content = [text].into_iter().chain(pins).map(ContentBlock::text).collect();
+        let repeat = created.filter(|_| !failed).and_then(|path| self.repeat_of(path));
+        let content =
+            [text].into_iter().chain(repeat).chain(pins).map(ContentBlock::text).collect();
         if failed { CallToolResult::error(content) } else { CallToolResult::success(content) }
     }
 }
@@ -85,7 +101,10 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let input = call.arguments.unwrap_or_default();
-        let viewing = input.get("command").is_some_and(|command| command == "view");
+        let text = |field| input.get(field).and_then(|value| value.as_str());
+        let viewing = text("command") == Some("view");
+        let creates = call.name == tools::MEMORY && text("command") == Some("create");
+        let created = text("path").filter(|_| creates).map(str::to_owned);
         let (request, only_reads) = match &*call.name {
             tools::MEMORY => (Request::from(input), viewing),
             tools::SEARCH => (Request::from(input).with("command", "search"), true),
@@ -98,7 +117,7 @@ impl ServerHandler for Server {
         let agent = context.client_info().map(|client| client.name);
         let (request, server) = (request.with("agent", agent.clone()), self.clone());
         let answer = tokio::task::spawn_blocking(move || {
-            server.answer(&request, only_reads, agent.as_deref())
+            server.answer(&request, only_reads, created.as_deref(), agent.as_deref())
         });
         Ok(answer.await.map_err(|error| ErrorData::internal_error(error.to_string(), None))?.into())
     }

@@ -62,7 +62,7 @@ pub fn all() -> Vec<Tool> {
         .annotate(closed()),
         Tool::new(
             SEARCH,
-            "Find the memories that best match some words, with their matching lines.",
+            "Find the memories that best match some words or a question, each with its best passage.",
             object(search),
         )
         .annotate(closed().read_only(true)),

@@ -43,6 +43,10 @@ impl Alarm {
         false
     }
 
+    pub fn is_stopped(&self) -> bool {
+        self.state.lock().stopped
+    }
+
     pub fn stop(&self) {
         self.state.lock().stopped = true;
         self.changed.notify_all();

@@ -1,121 +1,140 @@
-//! The full-text index: SQLite's FTS5, in RAM, where it can leak nothing.
+//! The index of words, in RAM, where it can leak nothing.
+//!
+//! A search takes the segments as they are, and reads the memories that those lack for its own
+//! terms. So it waits neither for an index nor for another search. It then has a thread add them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::thread;
 
-use rusqlite::{Connection, Result, params};
+use imbl::HashMap;
+use parking_lot::Mutex;
 
-use super::words::spaced;
-use crate::store::MemPath;
+use super::passages::searchable;
+use super::segment::Segment;
+use super::words::Term;
+use crate::store::{ChangeNo, Committed, Content, MemPath, Result, Store, Tree, View};
 
-/// `notes` keeps no copy of the texts. `sheet` holds one at a time, to find its matching lines.
-const SCHEMA: &str = "
-    PRAGMA temp_store = MEMORY;
-    CREATE VIRTUAL TABLE notes USING fts5(path, text, content = '', contentless_delete = 1,
-        tokenize = 'porter unicode61 remove_diacritics 2');
-    CREATE VIRTUAL TABLE sheet USING fts5(text, columnsize = 0,
-        tokenize = 'porter unicode61 remove_diacritics 2');";
-const MARKS: [char; 2] = ['\u{1}', '\u{2}'];
-
-pub struct Index {
-    db: Connection,
-    rows: HashMap<MemPath, i64>,
-    paths: HashMap<i64, MemPath>,
-    last_row: i64,
+/// A segment, and which of its files are still as it has them.
+#[derive(Clone)]
+pub struct Layer {
+    pub segment: Arc<Segment>,
+    pub is_live: Arc<Vec<bool>>,
 }
 
-/// Paths with their scores.
-type Ranking = Vec<(MemPath, f64)>;
+impl Layer {
+    fn new(segment: Segment) -> Self {
+        Self { is_live: Arc::new(vec![true; segment.files.len()]), segment: Arc::new(segment) }
+    }
 
-fn any_of(terms: &[String]) -> String {
-    terms.join(" OR ")
+    fn live_files(&self) -> Vec<(MemPath, Content)> {
+        let live = self.segment.files.iter().zip(&*self.is_live).filter(|(_, is_live)| **is_live);
+        live.map(|(file, _)| (file.path.clone(), file.content)).collect()
+    }
+}
+
+#[derive(Clone)]
+struct State {
+    tree: Arc<Tree>,
+    /// The largest first. None until the first are built.
+    layers: Option<Vec<Layer>>,
+    /// The paths that have changed since, each with its last record.
+    stale: HashMap<MemPath, ChangeNo>,
+    is_building: bool,
+}
+
+impl State {
+    /// The layers without what is stale, and the files that they then lack.
+    fn split(&self) -> (Vec<Layer>, Vec<(MemPath, Content)>) {
+        let Some(mut layers) = self.layers.clone() else {
+            let all = self.tree.walk(&MemPath::root()).into_iter();
+            return (
+                Vec::new(),
+                all.filter_map(|(path, it)| Some((path, searchable(Some(it))?))).collect(),
+            );
+        };
+        for Layer { segment, is_live } in &mut layers {
+            let outdated = self.stale.keys().filter_map(|path| segment.position(path));
+            outdated.for_each(|position| Arc::make_mut(is_live)[position] = false);
+        }
+        let file = |path: &MemPath| Some((path.clone(), searchable(self.tree.get(path))?));
+        (layers, self.stale.keys().filter_map(file).collect())
+    }
+
+    /// A new layer takes in those that are not much larger, so there are few, and each file is read
+    /// again only a few times.
+    fn build(&self, store: &Store) -> Result<Vec<Layer>> {
+        let weight =
+            |files: &[(MemPath, Content)]| files.iter().map(|it| it.1.size + 100).sum::<u64>();
+        let (mut layers, mut files) = self.split();
+        let is_mostly_dead = |it: &mut Layer| 2 * it.live_files().len() < it.is_live.len();
+        for layer in Vec::from_iter(layers.extract_if(.., is_mostly_dead)) {
+            files.extend(layer.live_files());
+        }
+        while let Some(last) =
+            layers.pop_if(|last| weight(&last.live_files()) <= 2 * weight(&files))
+        {
+            files.extend(last.live_files());
+        }
+        if !files.is_empty() {
+            layers.push(Layer::new(Segment::build(store, files, None)?));
+        }
+        Ok(layers)
+    }
+}
+
+pub struct Index {
+    store: Arc<Store>,
+    /// None until the first search. It is locked only to copy or swap pointers.
+    state: Mutex<Option<State>>,
 }
 
 impl Index {
-    pub fn new() -> Result<Self> {
-        let db = Connection::open_in_memory()?;
-        db.execute_batch(SCHEMA)?;
-        Ok(Self { db, rows: HashMap::new(), paths: HashMap::new(), last_row: 0 })
+    pub fn new(store: Arc<Store>) -> Arc<Self> {
+        Arc::new(Self { store, state: Mutex::default() })
     }
 
-    /// Gives each path its text, or with `None` removes it.
-    pub fn update(
-        &mut self,
-        changes: impl Iterator<Item = (MemPath, Option<String>)>,
-    ) -> Result<()> {
-        let batch = self.db.transaction()?;
-        for (path, text) in changes {
-            if let Some(row) = self.rows.remove(&path) {
-                self.paths.remove(&row);
-                batch.prepare_cached("DELETE FROM notes WHERE rowid = ?1")?.execute([row])?;
-            }
-            let Some(text) = text else { continue };
-            self.last_row += 1;
-            batch
-                .prepare_cached("INSERT INTO notes (rowid, path, text) VALUES (?1, ?2, ?3)")?
-                .execute(params![self.last_row, spaced(path.relative()), spaced(&text)])?;
-            self.rows.insert(path.clone(), self.last_row);
-            self.paths.insert(self.last_row, path);
-        }
-        batch.commit()
-    }
-
-    /// The `limit` best files in `folder`, best first. A word in the path counts twice.
-    pub fn rank(&self, terms: &[String], folder: &MemPath, limit: usize) -> Result<Ranking> {
-        // BM25 gives no weight to a word that half of the files have, yet scoring them all is most
-        // of the work. Such words are only needed to fill the list.
-        let sql = "SELECT 1 FROM notes WHERE notes MATCH ?1 LIMIT 1 OFFSET ?2";
-        let (mut common, mut telling) = (self.db.prepare_cached(sql)?, Vec::new());
-        for term in terms {
-            if !common.exists(params![term, self.rows.len() as i64 / 2])? {
-                telling.push(term.clone());
-            }
-        }
-        if (1..terms.len()).contains(&telling.len()) {
-            let best = self.rank_by(&telling, folder, limit)?;
-            if best.len() == limit {
-                return Ok(best);
-            }
-        }
-        self.rank_by(terms, folder, limit)
-    }
-
-    fn rank_by(&self, terms: &[String], folder: &MemPath, limit: usize) -> Result<Ranking> {
-        let sql = "SELECT rowid, -bm25(notes, 2, 1) FROM notes WHERE notes MATCH ?1";
-        let mut query = self.db.prepare_cached(sql)?;
-        let mut found = Vec::new();
-        for row in
-            query.query_map([any_of(terms)], |row| Ok((row.get(0)?, row.get::<_, f64>(1)?)))?
+    pub fn committed(&self, Committed { record, tree, .. }: &Committed) {
+        if let Some(state) = self.state.lock().as_mut().filter(|it| it.tree.head() < record.change)
         {
-            let (row, score) = row?;
-            found.extend(
-                self.paths.get(&row).filter(|it| it.is_within(folder)).map(|path| (path, score)),
-            );
+            let steps =
+                record.steps.iter().filter(|it| searchable(it.before) != searchable(it.after));
+            state.stale.extend(steps.map(|step| (step.path.clone(), record.change)));
+            state.tree = tree.clone();
         }
-        let order = |a: &(&MemPath, f64), b: &(&MemPath, f64)| {
-            b.1.total_cmp(&a.1).then_with(|| a.0.cmp(b.0))
-        };
-        if found.len() > limit {
-            found.select_nth_unstable_by(limit, order);
-            found.truncate(limit);
-        }
-        found.sort_by(order);
-        Ok(found.into_iter().map(|(path, score)| (path.clone(), score)).collect())
     }
 
-    /// The indexes of the lines that match, those with the most different words first.
-    pub fn matching_lines(&self, terms: &[String], text: &str) -> Result<Vec<usize>> {
-        // Rolled back when dropped, so the sheet stays empty.
-        let batch = self.db.unchecked_transaction()?;
-        let text = spaced(text).replace([MARKS[0], MARKS[1], '\0'], " ");
-        batch.prepare_cached("INSERT INTO sheet VALUES (?1)")?.execute([text])?;
-        let sql = "SELECT highlight(sheet, 0, char(1), char(2)) FROM sheet WHERE sheet MATCH ?1";
-        let mut query = batch.prepare_cached(sql)?;
-        let marked: Option<String> =
-            query.query_map([any_of(terms)], |row| row.get(0))?.next().transpose()?;
-        let variety = |line: &str| BTreeSet::from_iter(line.split(MARKS).skip(1).step_by(2)).len();
-        let lines = marked.iter().flat_map(|marked| marked.split('\n')).map(variety).enumerate();
-        let mut lines = Vec::from_iter(lines.filter(|(_, variety)| *variety > 0));
-        lines.sort_by_key(|(_, variety)| std::cmp::Reverse(*variety));
-        Ok(lines.into_iter().map(|(index, _)| index).collect())
+    /// The newest tree, and layers that answer for `terms` with each of its files once.
+    pub fn layers_for(self: &Arc<Self>, terms: &[Term]) -> Result<(Arc<Tree>, Vec<Layer>)> {
+        let first = || State {
+            tree: self.store.tree(),
+            layers: None,
+            stale: HashMap::new(),
+            is_building: false,
+        };
+        let state = self.state.lock().get_or_insert_with(first).clone();
+        let (mut layers, lacking) = state.split();
+        layers.push(Layer::new(Segment::build(&self.store, lacking, Some(terms))?));
+        self.catch_up();
+        Ok((state.tree, layers))
+    }
+
+    fn catch_up(self: &Arc<Self>) {
+        let mut slot = self.state.lock();
+        let is_due =
+            |it: &&mut State| !it.is_building && (it.layers.is_none() || !it.stale.is_empty());
+        let Some(state) = slot.as_mut().filter(is_due) else { return };
+        state.is_building = true;
+        let (index, start) = (self.clone(), state.clone());
+        thread::spawn(move || {
+            // After a failure, searches go on reading those files, and report it.
+            let built = start.build(&index.store);
+            let mut slot = index.state.lock();
+            let Some(state) = slot.as_mut() else { return };
+            state.is_building = false;
+            if let Ok(layers) = built {
+                state.layers = Some(layers);
+                state.stale.retain(|_, change| *change > start.tree.head());
+            }
+        });
     }
 }

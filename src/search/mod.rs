@@ -1,25 +1,49 @@
-//! Ranked full-text search. The first search builds the index, and each later one brings it up to
-//! date, so neither start-up nor a write waits for it.
+//! Ranked search, by words and, with a model, by meaning. Neither a start nor a write waits for it.
 
+mod bm25;
+mod fold;
 mod index;
+mod meaning;
+mod passages;
+mod rank;
+mod repeats;
+mod segment;
 mod words;
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::journal;
-use crate::store::{Committed, Entry, MemPath, Result, Store, Subscriber, View};
+use crate::model;
+use crate::store::{Committed, MemPath, Result, Store, Subscriber, Tree, View};
 use index::Index;
+use meaning::{Lack, Meaning};
+use passages::{passages, searchable, text_of};
+use rank::{Ranked, rank};
+use words::{Term, each_word, stem};
 
 pub const DEFAULT_LIMIT: usize = 10;
 const MAX_LIMIT: usize = 100;
-const LINES_PER_FILE: usize = 3;
-const MAX_LINE_CHARS: usize = 300;
-/// Of a larger file, only the path is searched.
-const MAX_TEXT: u64 = 16 << 20;
+const ADVISED_NOTE: &str = "model-advised@";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Words,
+    /// By words and meaning together.
+    #[default]
+    Hybrid,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub mode: Mode,
+    /// How many memories wait for their vectors.
+    pub pending: u64,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Query {
@@ -40,8 +64,11 @@ impl Query {
 pub struct Match {
     pub path: MemPath,
     pub score: f64,
-    /// Numbered from 1, the best first. The first line stands in when only the path matches.
+    /// The lines of its best passage, numbered from 1, the best first.
     pub lines: Vec<(usize, String)>,
+    /// The score includes meaning, and so compares with one of another store.
+    #[serde(default)]
+    pub is_hybrid: bool,
 }
 
 impl Match {
@@ -55,98 +82,124 @@ impl Match {
 
 pub struct Search {
     store: Arc<Store>,
-    /// Taken before any of the store's locks.
-    index: Mutex<Option<Index>>,
-    /// The paths that changed since the last search, once there has been one.
-    stale: Mutex<Option<HashSet<MemPath>>>,
+    index: Arc<Index>,
+    /// None if the setting says words only.
+    meaning: Option<Arc<Meaning>>,
+    has_advised: AtomicBool,
 }
 
 impl Search {
-    pub fn new(store: &Arc<Store>) -> Arc<Self> {
+    pub fn open(store: &Arc<Store>, wanted: Mode) -> Arc<Self> {
+        let meaning = (wanted == Mode::Hybrid).then(|| Meaning::start(store));
         let search = Arc::new(Self {
             store: store.clone(),
-            index: Mutex::default(),
-            stale: Mutex::default(),
+            index: Index::new(store.clone()),
+            meaning,
+            has_advised: false.into(),
         });
         store.subscribers.add(&search);
+        match &search.meaning {
+            Some(meaning) => meaning.wake(),
+            // A redaction tries again, and reports a failure.
+            None => _ = Meaning::remove_vectors(store),
+        }
         search
     }
 
-    /// The text of a memory: empty if it has none that can be read, and `None` if there is no file.
-    fn text(&self, path: &MemPath, failure: &mut Option<crate::store::Error>) -> Option<String> {
-        let entry = self.store.tree().get(path).filter(|entry| !entry.scratch);
-        let content = entry.as_ref().and_then(Entry::file)?;
-        let bytes =
-            match (content.size <= MAX_TEXT).then(|| self.store.contents.read_uncached(content)) {
-                Some(Ok(bytes)) => bytes,
-                Some(Err(crate::store::Error::Journal(journal::Error::Damaged(_)))) | None => {
-                    Vec::new()
-                }
-                Some(Err(error)) => {
-                    *failure = Some(error);
-                    Vec::new()
-                }
-            };
-        Some(String::from_utf8(bytes).unwrap_or_default())
+    pub fn stop(&self) {
+        self.meaning.iter().for_each(|meaning| meaning.stop());
+    }
+
+    /// Also returns why it goes by words alone, if it does.
+    pub fn status(&self) -> (Status, Option<String>) {
+        let words = |why: &str| (Status { mode: Mode::Words, pending: 0 }, Some(why.to_owned()));
+        let Some(meaning) = &self.meaning else { return words("the setting `search` says so") };
+        match meaning.keeper.lack() {
+            Some(Lack::NotInstalled) => {
+                words("no model is installed; `memmount model install` adds one")
+            }
+            Some(Lack::Broken(why)) => words(&why),
+            None => (Status { mode: Mode::Hybrid, pending: meaning.pending() }, None),
+        }
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let Lack::Broken(why) = self.meaning.as_ref()?.keeper.lack()? else { return None };
+        Some(why)
+    }
+
+    /// For a search that found nothing. Each store gives it once.
+    pub fn advice(&self) -> Option<String> {
+        let Lack::NotInstalled = self.meaning.as_ref()?.keeper.lack()? else { return None };
+        if self.has_advised.swap(true, Relaxed)
+            || self.store.note::<bool>(ADVISED_NOTE).ok()?.is_some()
+        {
+            return None;
+        }
+        // The journal may be busy, and a search does not wait for that.
+        let store = self.store.clone();
+        std::thread::spawn(move || store.set_note(ADVISED_NOTE, &true));
+        Some(model::ADVICE.to_owned())
     }
 
     pub fn find(&self, query: &Query) -> Result<Vec<Match>> {
-        let terms = words::terms(&query.words, query.unfinished);
+        let terms = Term::all_of(&query.words, query.unfinished);
         if terms.is_empty() {
             return Ok(Vec::new());
         }
-        let (mut slot, mut failure) = (self.index.lock(), None);
-        let mut stale =
-            Vec::from_iter(self.stale.lock().replace(HashSet::new()).unwrap_or_default());
-        // After a failure the slot stays empty, and the next search starts afresh.
-        let mut index = match slot.take() {
-            Some(index) => index,
-            None => {
-                stale = self
-                    .store
-                    .tree()
-                    .walk(&MemPath::root())
-                    .into_iter()
-                    .map(|(path, _)| path)
-                    .collect();
-                Index::new().map_err(journal::Error::from)?
-            }
-        };
-        let mut run = || {
-            index.update(stale.drain(..).map(|path| {
-                let text = self.text(&path, &mut failure);
-                (path, text)
-            }))?;
-            let ranked = index.rank(&terms, &query.folder, query.limit())?;
-            let with_lines = |(path, score)| {
-                let text = self.text(&path, &mut failure).unwrap_or_default();
-                Ok(Match {
-                    lines: quote(&text, &index.matching_lines(&terms, &text)?),
-                    path,
-                    score,
-                })
-            };
-            ranked.into_iter().map(with_lines).collect::<journal::Result<_>>()
-        };
-        let matches = run()?;
-        failure.map_or(Ok(()), Err)?;
-        *slot = Some(index);
-        Ok(matches)
+        let near = self.meaning.as_ref().and_then(|meaning| meaning.of_query(&query.words));
+        let (tree, layers) = self.index.layers_for(&terms)?;
+        let mut best =
+            rank(bm25::word_matches(&layers, &terms), near.as_ref(), &query.folder, query.limit());
+        // The vectors are of a moment earlier.
+        best.retain(|it| searchable(tree.get(&it.path)).is_some());
+        let quote = |it| Ok(Match { is_hybrid: near.is_some(), ..self.quote(&tree, &terms, it)? });
+        best.into_iter().map(quote).collect()
+    }
+
+    fn quote(
+        &self,
+        tree: &Tree,
+        terms: &[Term],
+        Ranked { path, score, passage }: Ranked,
+    ) -> Result<Match> {
+        let text = searchable(tree.get(&path))
+            .map(|it| text_of(&self.store, it))
+            .transpose()?
+            .unwrap_or_default();
+        let mut lines = passages(&text).nth(passage).unwrap_or(vec![(1, "")]);
+        // Where no line has a term, the longest says the most.
+        lines.sort_by_cached_key(|(_, line)| match count_terms(line, terms) {
+            0 => Reverse((0, line.len())),
+            count => Reverse((count, 0)),
+        });
+        let lines = lines.into_iter().map(|(number, line)| (number, line.to_owned())).collect();
+        Ok(Match { path, score: score.into(), lines, is_hybrid: false })
     }
 }
 
-fn quote(text: &str, indexes: &[usize]) -> Vec<(usize, String)> {
-    let line =
-        |index: usize| text.split('\n').nth(index).unwrap_or_default().chars().take(MAX_LINE_CHARS);
-    let indexes = if indexes.is_empty() { &[0] } else { indexes };
-    indexes.iter().take(LINES_PER_FILE).map(|index| (index + 1, line(*index).collect())).collect()
+/// How many different ones `line` has.
+fn count_terms(line: &str, terms: &[Term]) -> usize {
+    let (mut found, mut folded) = (HashSet::new(), String::new());
+    each_word(line, |word| {
+        if terms.iter().any(|term| term.may_match(word)) {
+            fold::fold(word, &mut folded);
+            let stem = stem(&folded);
+            found.extend(terms.iter().position(|term| term.matches(&stem)));
+        }
+    });
+    found.len()
 }
 
 impl Subscriber for Search {
     fn committed(&self, committed: &Committed) {
-        if let Some(stale) = &mut *self.stale.lock() {
-            let steps = committed.record.steps.iter().filter(|step| step.is_version());
-            stale.extend(steps.map(|step| step.path.clone()));
-        }
+        self.index.committed(committed);
+        self.meaning.iter().for_each(|meaning| meaning.committed(&committed.record));
+    }
+
+    fn drop_erased(&self) -> Result<()> {
+        self.meaning
+            .as_ref()
+            .map_or_else(|| Meaning::remove_vectors(&self.store), |it| it.drop_outdated())
     }
 }

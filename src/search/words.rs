@@ -1,47 +1,153 @@
-//! From plain words to FTS5's query syntax, and from a text to what FTS5 can split.
+//! Splitting a text into words, and a query into the terms that it looks for.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
+use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::char::is_combining_mark;
 
-use regex::Regex;
+use super::fold::fold;
 
 const MAX_TERMS: usize = 32;
-/// Scripts that put no space between words.
-const UNSPACED: &str = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]";
+/// How much of a query is read.
+pub const MAX_QUERY: usize = 4096;
+const MAX_STEMMED: usize = 40;
 /// What a question is made of. In a small store, BM25 cannot tell that these say nothing.
-const FILLERS: &str = "a about an and are as at be by can did do does for from has have how i in is it \
-    me my not of on or our s should that the their they this to us was we were what when where which \
-    who why will with you your";
+const FILLERS: &str = "a about am an and any are as at be been but by can could did do does for from \
+    had has have how i if in into is it its many me much my not of on or our s should so t than that \
+    the their them there they this to us was we were what when where which who why will with would \
+    you your";
 
-/// `text` with each character of an unspaced script as a word. Lines stay where they are.
-pub fn spaced(text: &str) -> Cow<'_, str> {
-    static CHARACTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(UNSPACED).expect("fixed"));
-    if text.is_ascii() { text.into() } else { CHARACTER.replace_all(text, " $0 ") }
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Script {
+    Spaced,
+    /// It puts no space between words. So each run of up to this many characters counts as one.
+    Unspaced(usize),
 }
 
-/// A term for each word. Each is quoted, so nothing in `query` is syntax. With `unfinished`,
-/// the last word may be the start of one.
-pub fn terms(query: &str, unfinished: bool) -> Vec<String> {
-    static WORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(&format!(r"({UNSPACED}+)|[\w--{UNSPACED}]+")).expect("fixed"));
-    let mut words = Vec::new();
-    for found in WORD.captures_iter(query).take(4 * MAX_TERMS) {
-        let characters = Vec::from_iter(found[0].chars().take(4 * MAX_TERMS));
-        match found.get(1) {
-            // Most words there have two characters.
-            Some(_) if characters.len() > 1 => {
-                words.extend(characters.windows(2).map(|pair| format!("{} {}", pair[0], pair[1])));
-            }
-            _ => words.push(String::from_iter(characters).to_lowercase()),
+/// What is no part of a word has none.
+fn script_of(c: char) -> Option<Script> {
+    match c {
+        _ if !c.is_alphanumeric() => None,
+        ..='\u{dff}' => Some(Script::Spaced),
+        // Thai, Lao, Burmese and Khmer spell with letters, so two of them say little.
+        '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' => {
+            Some(Script::Unspaced(3))
+        }
+        // Chinese, Japanese and Korean.
+        '\u{1100}'..='\u{11ff}'
+        | '\u{2e80}'..='\u{9fff}'
+        | '\u{ac00}'..='\u{d7ff}'
+        | '\u{f900}'..='\u{faff}'
+        | '\u{ff66}'..='\u{ffdc}'
+        | '\u{20000}'..='\u{3ffff}' => Some(Script::Unspaced(2)),
+        _ => Some(Script::Spaced),
+    }
+}
+
+/// Whether `c` belongs to the character before it. That holds for the rest of a Korean syllable too.
+fn is_attached(c: char) -> bool {
+    c >= '\u{300}'
+        && (is_combining_mark(c) || matches!(c, '\u{1160}'..='\u{11ff}' | '\u{ff9e}' | '\u{ff9f}'))
+}
+
+/// Whether a text that is cut between these two keeps all of its words.
+pub fn is_boundary(before: char, after: char) -> bool {
+    let is_joined = before == '_' || after == '_' || is_attached(before) || is_attached(after);
+    !is_joined && (script_of(before).is_none() || script_of(before) != script_of(after))
+}
+
+/// Calls `visit` with the start, the end and the script of each run of letters and digits.
+fn each_run(text: &str, mut visit: impl FnMut(usize, usize, Script)) {
+    let mut open = None;
+    for (at, c) in text.char_indices().filter(|(_, c)| !is_attached(*c)).chain([(text.len(), ' ')])
+    {
+        let script = if c.is_ascii() {
+            c.is_ascii_alphanumeric().then_some(Script::Spaced)
+        } else {
+            script_of(c)
+        };
+        if open.map(|(_, script)| script) != script {
+            open.inspect(|(start, script)| visit(*start, at, *script));
+            open = script.map(|script| (at, script));
         }
     }
-    let start = words.last().filter(|_| unfinished).map(|last| format!("\"{last}\"*"));
+}
+
+/// With `for_query`, an unspaced run gives only its longest words. Two that `_` joins are one more.
+fn split<'a>(text: &'a str, for_query: bool, mut visit: impl FnMut(&'a str)) {
+    let mut last: Option<(usize, usize)> = None;
+    each_run(text, |start, end, script| {
+        let run = &text[start..end];
+        let Script::Unspaced(longest) = script else {
+            visit(run);
+            let earlier = last.replace((start, end));
+            let joined =
+                earlier.filter(|(_, end)| end + 1 == start && text.as_bytes()[*end] == b'_');
+            return joined.into_iter().for_each(|(start, _)| visit(&text[start..end]));
+        };
+        let starts = run.char_indices().filter(|(_, c)| !is_attached(*c)).map(|(at, _)| at);
+        let bounds = Vec::from_iter(starts.chain([run.len()]));
+        let longest = longest.min(bounds.len() - 1);
+        for length in if for_query { longest } else { 1 }..=longest {
+            bounds.windows(length + 1).for_each(|window| visit(&run[window[0]..window[length]]));
+        }
+    });
+}
+
+/// Calls `visit` with each word as it is spelled.
+pub fn each_word<'a>(text: &'a str, visit: impl FnMut(&'a str)) {
+    split(text, false, visit);
+}
+
+/// What a folded word is indexed under.
+pub fn stem(folded: &str) -> String {
+    match folded.len() <= MAX_STEMMED && folded.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        true => Stemmer::create(Algorithm::English).stem(folded).into_owned(),
+        false => folded.to_owned(),
+    }
+}
+
+/// The folded words of `text` that say something, or else all of them.
+pub fn telling_words(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    split(text, true, |word| fold(word, words.push_mut(String::new())));
     let says_something = |word: &String| !FILLERS.split(' ').any(|filler| filler == word);
     if words.iter().any(says_something) {
         words.retain(says_something);
     }
-    words.truncate(MAX_TERMS);
-    words.sort();
-    words.dedup();
-    words.iter().map(|word| format!("\"{word}\"")).chain(start).collect()
+    words
+}
+
+#[derive(PartialEq, Eq)]
+pub struct Term {
+    pub stem: String,
+    /// It stands for every stem that starts so.
+    pub is_prefix: bool,
+}
+
+impl Term {
+    /// Nothing in `query` is syntax. With `unfinished`, the last word may be the start of one.
+    pub fn all_of(query: &str, unfinished: bool) -> Vec<Self> {
+        let (query, mut terms) = (&query[..query.floor_char_boundary(MAX_QUERY)], Vec::new());
+        for word in telling_words(query).iter().filter(|word| !word.is_empty()) {
+            let term = Self { stem: stem(word), is_prefix: false };
+            if terms.len() < MAX_TERMS && !terms.contains(&term) {
+                terms.push(term);
+            }
+        }
+        let mut last = String::new();
+        split(query, true, |word| fold(word, &mut last));
+        terms.extend(
+            (unfinished && !last.is_empty()).then_some(Self { stem: last, is_prefix: true }),
+        );
+        terms
+    }
+
+    pub fn matches(&self, stem: &str) -> bool {
+        if self.is_prefix { stem.starts_with(&self.stem) } else { stem == self.stem }
+    }
+
+    /// False for most words that do not match, and fast: folding and stemming keep an ASCII start.
+    pub fn may_match(&self, word: &str) -> bool {
+        let first = word.as_bytes()[0];
+        !first.is_ascii() || self.stem.as_bytes()[0] == first.to_ascii_lowercase()
+    }
 }

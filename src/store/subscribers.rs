@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
 
-use super::{MemPath, Record, Tree, Via};
+use super::{MemPath, Record, Result, Tree, Via};
 
 /// A record that is in the journal, and the tree right after it.
 #[derive(Clone)]
@@ -52,6 +52,11 @@ pub trait Subscriber: Send + Sync {
     /// Returns once the records so far can be seen through this door. No lock is held.
     fn settle(&self) {}
 
+    /// Removes from its notes what they tell of past texts, before a redaction scrubs the journal.
+    fn drop_erased(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether [`Subscriber::settle`] waits for a disk.
     fn settles_slowly(&self) -> bool {
         false
@@ -88,6 +93,10 @@ impl Subscribers {
     /// Waits until every door shows the records so far.
     pub fn settle(&self) {
         self.all().iter().for_each(|subscriber| subscriber.settle());
+    }
+
+    pub(super) fn drop_erased(&self) -> Result<()> {
+        self.all().iter().try_for_each(|subscriber| subscriber.drop_erased())
     }
 
     pub fn settle_all_but(&self, own: &dyn Subscriber) {

@@ -65,8 +65,10 @@ impl Tool {
         };
         let author = fields.agent().map_or_else(|| peer.clone(), named);
         let outcome = self.run(&fields, &author);
-        // The store logs what was committed, and a brief is no access.
-        if !outcome.as_ref().is_ok_and(|done| done.change.is_some() || fields.name() == "brief")
+        // The store logs what was committed, and what a client asks for the model is no access.
+        if !outcome
+            .as_ref()
+            .is_ok_and(|done| done.change.is_some() || matches!(fields.name(), "brief" | "similar"))
             && !self.is_private(&fields)
         {
             let error = outcome.as_ref().err().map(|refusal| refusal.kind);
@@ -102,6 +104,7 @@ impl Tool {
             Command::Brief { budget } => {
                 answer(self.joint.brief(&Terms { budget, loaded: None }), None)
             }
+            Command::Similar { target } => self.similar(&target)?,
             Command::Pins => view::pins(&self.store, self.joint.personal_items()),
             Command::Edit(edit) => {
                 let guard = fields.guard()?;

@@ -43,6 +43,7 @@ impl Tool {
             Command::Edit(Edit { target, kind: EditKind::Rename { to } }) => (target, Some(to)),
             Command::Edit(Edit { target, .. })
             | Command::View { target, .. }
+            | Command::Similar { target }
             | Command::Search { within: target, .. } => (target, None),
             Command::Pins | Command::Brief { .. } => return None,
         };
@@ -72,7 +73,12 @@ impl Tool {
             }
             _ => {
                 let request = Request::from(fields.all()).with("agent", &*author.actor);
-                let value = forward(&workspace, &request).map_err(away)?;
+                let mut value = forward(&workspace, &request).map_err(away)?;
+                // Only `similar` gets here with hits, and names what the request did not.
+                for hit in value.hits.iter_mut().flatten() {
+                    hit.path = personal::outward_text(&hit.path);
+                    value.content = personal::outward_text(&value.content);
+                }
                 Ok(Done { value, change: None })
             }
         }))

@@ -11,7 +11,8 @@ use crate::brief::{DEFAULT_BUDGET, MIN_BUDGET};
 use crate::search::DEFAULT_LIMIT;
 use crate::store::{MemPath, View};
 
-const COMMANDS: &str = "view, create, str_replace, insert, delete, rename, search, pins, brief";
+const COMMANDS: &str =
+    "view, create, str_replace, insert, delete, rename, search, similar, pins, brief";
 
 /// A path, and the caller's spelling of it, which replies echo.
 pub struct Target<'a> {
@@ -32,6 +33,7 @@ pub enum Command<'a> {
     View { target: Target<'a>, range: ViewRange },
     Edit(Edit<'a>),
     Search { words: &'a str, within: Target<'a>, limit: usize },
+    Similar { target: Target<'a> },
     Pins,
     Brief { budget: usize },
 }
@@ -54,6 +56,7 @@ impl<'a> Command<'a> {
             Self::Edit(Edit { target, kind: EditKind::Rename { to } }) => (Some(target), Some(to)),
             Self::Edit(Edit { target, .. })
             | Self::View { target, .. }
+            | Self::Similar { target }
             | Self::Search { within: target, .. } => (Some(target), None),
             Self::Pins | Self::Brief { .. } => (None, None),
         };
@@ -213,6 +216,7 @@ impl Fields {
                 });
             }
             "search" => return self.search(),
+            "similar" => return Ok(Command::Similar { target: self.target("path")? }),
             "pins" => return Ok(Command::Pins),
             "brief" => return self.brief(),
             "create" => ("path", EditKind::Create { text: self.text("file_text")? }),

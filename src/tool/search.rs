@@ -1,4 +1,4 @@
-//! The `search` command.
+//! The commands `search` and `similar`.
 
 use std::fmt::Write;
 
@@ -22,9 +22,24 @@ impl Tool {
             return Err(Refusal::no_such_path(within));
         }
         let found = self.joint.search(&query(words, within, limit));
-        let (matches, problem) = found
+        let (matches, remark) = found
             .map_err(|error| error.downcast::<store::Error>().map_or_else(failed, Refusal::from))?;
-        Ok(reply(within, &matches, problem))
+        Ok(reply(within, &matches, remark))
+    }
+
+    pub(super) fn similar(&self, target: &Target<'_>) -> Result<Reply, Refusal> {
+        self.store.tree().get(&target.path).ok_or_else(|| Refusal::no_such_path(target))?;
+        let found = self.joint.search.repeated_by(&target.path)?;
+        let text = match &found {
+            Some(other) => format!(
+                "This nearly repeats {}. If they say the same, keep one, and delete the other.",
+                other.path
+            ),
+            None => "It repeats no other memory.".to_owned(),
+        };
+        let mut reply = answer(text, None);
+        reply.hits = Some(found.iter().map(Match::hit).collect());
+        Ok(reply)
     }
 
     pub(super) fn search_personal(
@@ -48,7 +63,7 @@ fn failed(error: anyhow::Error) -> Refusal {
     Refusal::new("storage failed", format!("Error: {error:#}"))
 }
 
-fn reply(within: &Target<'_>, matches: &[Match], problem: Option<String>) -> Reply {
+fn reply(within: &Target<'_>, matches: &[Match], remark: Option<String>) -> Reply {
     let mut text = match matches.len() {
         0 => format!("No memory in {within} has any of those words. Try others, or view {within}."),
         files => format!("Found {}, best first, with line numbers:", count(files, "file")),
@@ -59,7 +74,7 @@ fn reply(within: &Target<'_>, matches: &[Match], problem: Option<String>) -> Rep
         _ = write!(text, "\n\n{}", found.path);
         lines.iter().for_each(|(number, line)| _ = write!(text, "\n{number:6}\t{line}"));
     }
-    problem.inspect(|problem| _ = write!(text, "\n\n{problem}"));
+    remark.inspect(|remark| _ = write!(text, "\n\n{remark}"));
     let mut reply = answer(text, None);
     reply.hits = Some(matches.iter().map(Match::hit).collect());
     reply

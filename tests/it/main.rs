@@ -29,6 +29,7 @@ mod lifecycle;
 mod machines;
 mod manual;
 mod mcp;
+mod meaning;
 mod mirror;
 mod model;
 mod names;

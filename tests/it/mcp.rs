@@ -138,3 +138,26 @@ fn without_fuse_it_serves() {
     assert_eq!(ws.run(&["show", "a.md"]).ok(), "text");
     assert!(ws.is_mounted(), "the next start tries FUSE again");
 }
+
+#[test]
+fn a_create_that_repeats_a_memory_gets_a_line_that_names_it() {
+    let ws = Workspace::mounted(Backend::Memory);
+    ws.sh("memmount --personal serve --backend memory");
+    let mut session = Session::open(&ws);
+    let mut remark = |name: &str, text: &str| {
+        let path = format!("/memories/{name}");
+        let reply = session.call("memory", create(&path, text));
+        assert_eq!(reply.content, format!("File created successfully at: {path}"));
+        reply.json["content"][1]["text"].as_str().unwrap_or_default().to_owned()
+    };
+    for folder in ["", "@user/"] {
+        let mut remark = |name: &str, text: &str| remark(&format!("{folder}{name}"), text);
+        assert_eq!(remark("tabs.md", "The user indents Python code with tabs, not spaces."), "");
+        assert_eq!(remark("tabs.md", "The user indents Python code with tabs, never spaces."), "");
+        assert_eq!(remark("tea.md", "The user drinks green tea while writing Python code."), "");
+        let said = remark("style.md", "User indents Python code with tabs and never with spaces");
+        assert_mentions(&said, &format!("repeats /memories/{folder}tabs.md"));
+    }
+    assert!(ws.log(&[]).iter().all(|event| event["command"] != "similar"));
+    ws.sh("memmount --personal stop");
+}

@@ -6,7 +6,7 @@ on_every_backend!(finds_what_a_person_would_expect, no_query_is_syntax, follows_
 
 /// The names of the hits, best first.
 #[track_caller]
-fn find(ws: &Workspace, query: &str) -> Vec<String> {
+pub fn find(ws: &Workspace, query: &str) -> Vec<String> {
     let reply = ws.tool(json!({"command": "search", "query": query}));
     let hits = reply.json["hits"].as_array().unwrap_or_else(|| panic!("{reply:?}"));
     hits.iter().map(|hit| hit["path"].as_str().unwrap().replace("/memories/", "")).collect()
@@ -112,4 +112,71 @@ fn a_word_that_most_files_have_only_fills_the_list() {
     assert_eq!(all, ["d", "c", "a", "b", "e", "f", "g"]);
     let best = ws.run(&["search", "note", "zebra", "--limit", "2"]).ok();
     assert_eq!(best, "/memories/d:1: zebra\n/memories/c:1: note zebra\n");
+}
+
+#[test]
+fn case_accents_and_width_do_not_count_but_other_marks_do() {
+    let ws = Workspace::mounted(Backend::Memory);
+    let same =
+        [("οδος", "Οδός"), ("елка", "ёлка"), ("api", "ＡＰＩ"), ("da", "Đà"), ("ガス", "ｶﾞｽ")];
+    for (one, other) in same {
+        ws.create("1", &format!("zz {one} zz"));
+        ws.create("2", &format!("zz {other} zz"));
+        assert_eq!([find(&ws, one), find(&ws, other)], [["1", "2"]; 2], "{one}");
+    }
+    for (one, other) in [("काम", "कम"), ("ข้าว", "ข่าว"), ("мой", "мои"), ("がき", "かき")]
+    {
+        ws.create("1", one);
+        ws.create("2", other);
+        assert_eq!([find(&ws, one), find(&ws, other)], [["1"], ["2"]], "{one}");
+    }
+}
+
+#[test]
+fn the_best_passage_ranks_and_is_quoted() {
+    let ws = Workspace::mounted(Backend::Memory);
+    let filler = format!("{}\n", "filler ".repeat(57)).repeat(3);
+    ws.create("apart.md", &format!("kafka\n{filler}retention\n"));
+    ws.create("together.md", &format!("{filler}kafka\r\nretention of kafka\r\n"));
+    ws.create("long.md", &format!("{}needle {}", "hay ".repeat(50_000), "hay ".repeat(500)));
+    (0..4).for_each(|name| ws.create(&name.to_string(), "other"));
+    let quoted = ws.run(&["search", "kafka", "retention", "-n", "1"]).ok();
+    assert_eq!(
+        quoted,
+        "/memories/together.md:4: kafka\n/memories/together.md:5: retention of kafka\n"
+    );
+    let quoted = ws.run(&["search", "needle"]).ok();
+    assert!(quoted.contains("needle") && quoted.len() < 500, "{quoted}");
+}
+
+#[test]
+fn a_hidden_folder_is_searched_only_by_name() {
+    let ws = Workspace::mounted(Backend::Memory);
+    for name in [".trash/a.md", ".trash/.deeper/b.md", "d/.obsidian/c.md", "d/.hidden.md"] {
+        ws.create(name, "apple");
+    }
+    assert_eq!(find(&ws, "apple"), ["d/.hidden.md"]);
+    for (folder, name) in [(".trash", ".trash/a.md"), ("d/.obsidian", "d/.obsidian/c.md")] {
+        let found = ws.run(&["search", "apple", "--path", folder]).ok();
+        assert_eq!(found, format!("/memories/{name}:1: apple\n"));
+    }
+}
+
+#[test]
+fn each_search_sees_all_changes_before_it_whatever_the_index_has() {
+    let ws = Workspace::mounted(Backend::Memory);
+    let (mut random, mut fruits) = (fastrand::Rng::with_seed(1), std::collections::BTreeMap::new());
+    for _ in 0..300 {
+        let (name, fruit) = (random.u8(10..40).to_string(), ["apple", "pear"][random.usize(..2)]);
+        if random.u8(..4) == 0 && fruits.remove(&name).is_some() {
+            ws.tool(delete(&format!("/memories/{name}"))).ok();
+        } else {
+            ws.create(&name, fruit);
+            fruits.insert(name, fruit);
+        }
+        let reply = ws.tool(json!({"command": "search", "query": "apples", "limit": 100}));
+        let found = reply.json["hits"].as_array().unwrap().iter().map(|hit| hit["path"].clone());
+        let wanted = fruits.iter().filter(|(_, fruit)| **fruit == "apple");
+        assert!(found.eq(wanted.map(|(name, _)| json!(format!("/memories/{name}")))));
+    }
 }

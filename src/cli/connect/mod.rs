@@ -3,12 +3,14 @@
 mod native;
 pub mod target;
 
+use std::cell::Cell;
+
 use anyhow::ensure;
 
 use super::{Context, output};
 use crate::agents::{self, Client, Part, Plan, Purpose, Scope, Site};
 use crate::daemon::Config;
-use crate::personal;
+use crate::{model, personal};
 use native::Native;
 
 /// Have your agents start with the memory, and write to it without asking
@@ -56,15 +58,25 @@ impl Connect {
         if self.user && !self.print {
             make_personal(&site)?;
         }
-        target::for_each(&clients, |client| self.connect(context, &site, client))
+        let has_changed = Cell::new(false);
+        let connect = |client| {
+            self.connect(context, &site, client)
+                .map(|changed| has_changed.set(has_changed.get() | changed))
+        };
+        target::for_each(&clients, connect)?;
+        if has_changed.get() && model::Installed::find().is_none() {
+            output::say(model::ADVICE);
+        }
+        Ok(())
     }
 
-    fn connect(&self, context: &Context, site: &Site, client: Client) -> anyhow::Result<()> {
+    /// Says whether it has changed anything.
+    fn connect(&self, context: &Context, site: &Site, client: Client) -> anyhow::Result<bool> {
         let (agent, title) = (client.agent(), client.agent().about().title);
         let mut parts = agent.parts(site);
         parts.retain(|part| !self.mcp_only || part.purpose == Purpose::Server);
         if self.print {
-            return self.show(site, client, &parts);
+            return self.show(site, client, &parts).map(|()| false);
         }
         let mut plan = Plan::adding(site, &parts)?;
         if self.native {
@@ -86,7 +98,7 @@ impl Connect {
             output::line(format_args!("  {left}"))?;
         }
         warn(site, client, &parts, &plan);
-        Ok(())
+        Ok(!plan.changes.is_empty())
     }
 
     fn show(&self, site: &Site, client: Client, parts: &[Part]) -> anyhow::Result<()> {

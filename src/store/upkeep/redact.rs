@@ -40,6 +40,7 @@ impl Store {
         let done = self.transact(author, "redact", |txn| stage(txn, path))?;
         // Takes their parts, and the swap files and backups that are gone but have left bytes.
         self.upkeep.sweeper.sweep(self, Duration::ZERO)?;
+        self.subscribers.drop_erased()?;
         // As the writer, so that nobody who must not wait starts a commit meanwhile.
         let _writer = self.writer();
         self.journal.scrub()?;

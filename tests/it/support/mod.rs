@@ -3,6 +3,7 @@
 #[macro_use]
 mod backend;
 mod client;
+mod model;
 mod postgres;
 mod process;
 mod shortcuts;
@@ -16,6 +17,7 @@ use std::{io, thread};
 pub use self::postgres::{Server, fresh_schema, sql};
 pub use backend::Backend;
 pub use client::{Reply, by, create, delete, insert, rename, str_replace, view};
+pub use model::fetched_model;
 pub use process::Output;
 pub use rustix::io::Errno;
 pub use rustix::process::Signal;
