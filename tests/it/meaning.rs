@@ -16,7 +16,7 @@ const WEIGHTS: &str = "$HOME/.cache/memmount/all-MiniLM-L6-v2/onnx/model_quantiz
 const QUESTION: &str = "which dog do they own?";
 
 fn notes(ws: &Workspace) {
-    ws.create("a.md", "The beagle is walked at noon.\n");
+    ws.create("a.md", "Their beagle puppy is walked at noon.\n");
     ws.create("b.md", "Schema migrations use Alembic, since ticket ADR-017.\n");
     ws.create("c.md", "Invoices are paid at the end of each month.\n");
 }
@@ -124,7 +124,7 @@ fn an_edit_keeps_the_vectors_of_the_other_passages() {
 fn a_sealed_store_seals_its_vectors() {
     let [plain, sealed] = [Backend::Disk, Backend::Encrypted].map(|backend| {
         let ws = Workspace::mounted(backend);
-        ws.create("a.md", "The beagle is walked at noon.\n");
+        ws.create("a.md", "Their beagle puppy is walked at noon.\n");
         install(&ws);
         embed_all(&ws);
         saved_vectors(&ws).concat()
@@ -169,8 +169,8 @@ fn the_personal_store_goes_by_meaning_too_wherever_the_cache_is() {
     let ws = Workspace::mounted(Backend::Memory);
     ws.sh(&format!("XDG_CACHE_HOME=$HOME/other memmount model install {}", fetched_model()));
     ws.sh("memmount --personal serve --backend memory");
-    ws.create("@user/a.md", "The beagle is walked at noon.\n");
-    ws.create("b.md", "A cat and a rabbit live in the office as pets.\n");
+    ws.create("@user/a.md", "Their beagle puppy is walked at noon.\n");
+    ws.create("b.md", "A goldfish lives in the office as a pet.\n");
     wait_until("both are found", || find(&ws, QUESTION) == ["@user/a.md", "b.md"]);
     ws.sh("memmount --personal stop");
 }
