@@ -8,7 +8,6 @@ import time
 import tomllib
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from .figures import ratio, spread, table, timed
 from .reference import HARD_TEXTS, Reference, least_agreement
@@ -57,7 +56,12 @@ def quality_row(label: str, daemon: Daemon) -> list[str]:
 def quality(rig: Rig) -> None:
     daemon, hard = rig.daemon("disk", files=0), rig.daemon("disk", files=0)
     for note in SET["notes"]:
-        call(daemon.client(), command="create", path=f"/memories/{note['path']}", file_text=note["text"])
+        call(
+            daemon.client(),
+            command="create",
+            path=f"/memories/{note['path']}",
+            file_text=note["text"],
+        )
     for number, text in enumerate(HARD_TEXTS):
         call(hard.client(), command="create", path=f"/memories/{number}.md", file_text=text)
     rows = [quality_row("words", daemon)]
@@ -106,7 +110,8 @@ def by_meaning(rig: Rig) -> None:
     small, calm = daemon.megabytes(), write_times(daemon)
     install(rig)
     reference = Reference(MODEL)
-    theirs = 1 / median(timed(lambda: list(map(reference.embed, inputs[n::50]))) / 200 for n in range(3))
+    sample = inputs[::20]
+    theirs = len(sample) / timed(lambda: list(map(reference.embed, sample)))
     first = timed(partial(daemon.run, "search", "how do we ship"))
     wait_until(lambda: pending(daemon) < FILES - 100)
     busy = write_times(daemon)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from measure.reference import HARD_TEXTS, least_agreement
+
 from support.workspace import BINARY, wait_until
 
 CACHE = Path(__file__).parents[2] / "target/tools/cache"
