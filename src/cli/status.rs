@@ -51,7 +51,10 @@ fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
         (Some(reason), _) => format!("by words: {reason}"),
         (None, 0) => "by words and meaning".to_owned(),
         (None, pending) => {
-            format!("by words and meaning; {} to embed", text::count(pending, "memory"))
+            format!(
+                "by words and meaning; {} to embed, from the first search on",
+                text::count(pending, "memory")
+            )
         }
     });
     let facts = [

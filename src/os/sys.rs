@@ -41,3 +41,12 @@ pub fn use_one_arena() {
         libc::mallopt(libc::M_ARENA_MAX, 1);
     }
 }
+
+/// The allocator keeps what a pass over the whole store has freed, unless it is told otherwise.
+pub fn return_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: this touches only memory that nothing uses.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

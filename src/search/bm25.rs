@@ -23,7 +23,10 @@ pub struct WordMatch<'a> {
 
 /// The mean lengths of a file and of a passage.
 #[derive(Clone, Copy)]
-struct Usual(f32, f32);
+struct Usual {
+    file: f32,
+    passage: f32,
+}
 
 fn weight(count: u32, length: u32, usual: f32) -> f32 {
     let damping = SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length as f32 / usual);
@@ -43,13 +46,14 @@ fn by_file<'a>(
 struct Scores<'a> {
     segment: &'a Segment,
     files: Vec<f32>,
-    /// A path's counts for each passage of its file, and a passage's only beyond that.
+    /// A passage's whole score is its own entry plus that of its file's path.
     places: Vec<f32>,
 }
 
 impl<'a> Scores<'a> {
-    fn add(&mut self, file: usize, postings: &[Posting], rarity: f32, Usual(whole, part): Usual) {
-        let Segment { files, places, .. } = self.segment;
+    fn add(&mut self, file: usize, postings: &[Posting], rarity: f32, usual: Usual) {
+        let (Segment { files, places, .. }, Usual { file: whole, passage: part }) =
+            (self.segment, usual);
         let path = files[file].first_place;
         let in_path =
             postings.iter().filter(|it| it.place() == path).map(|it| PATH_WEIGHT * it.count());
@@ -92,7 +96,7 @@ fn measure(layers: &[Layer]) -> (f32, Usual) {
         }
     }
     let passage = (words - path_words) / passages + path_words / f64::max(count, 1.0);
-    (count as f32, Usual((words / f64::max(count, 1.0)) as f32, passage as f32))
+    (count as f32, Usual { file: (words / f64::max(count, 1.0)) as f32, passage: passage as f32 })
 }
 
 /// Each file that has any of `terms`. The time is linear in their postings.

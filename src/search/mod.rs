@@ -5,25 +5,25 @@ mod fold;
 mod index;
 mod meaning;
 mod passages;
+mod quote;
 mod rank;
 mod repeats;
 mod segment;
 mod words;
 
-use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
 use crate::model;
-use crate::store::{Committed, MemPath, Result, Store, Subscriber, Tree, View};
+use crate::store::{Committed, MemPath, Result, Store, Subscriber, View};
 use index::Index;
 use meaning::{Lack, Meaning};
-use passages::{passages, searchable, text_of};
-use rank::{Ranked, rank};
-use words::{Term, each_word, stem};
+use passages::searchable;
+use quote::quote;
+use rank::rank;
+use words::Term;
 
 pub const DEFAULT_LIMIT: usize = 10;
 const MAX_LIMIT: usize = 100;
@@ -152,43 +152,11 @@ impl Search {
         let mut best =
             rank(bm25::word_matches(&layers, &terms), near.as_ref(), &query.folder, query.limit());
         // The vectors are of a moment earlier.
-        best.retain(|it| searchable(tree.get(&it.path)).is_some());
-        let quote = |it| Ok(Match { is_hybrid: near.is_some(), ..self.quote(&tree, &terms, it)? });
-        best.into_iter().map(quote).collect()
+        best.retain(|it| searchable(tree.get(it.path)).is_some());
+        let quoted =
+            |it| Ok(Match { is_hybrid: near.is_some(), ..quote(&self.store, &tree, &terms, &it)? });
+        best.into_iter().map(quoted).collect()
     }
-
-    fn quote(
-        &self,
-        tree: &Tree,
-        terms: &[Term],
-        Ranked { path, score, passage }: Ranked,
-    ) -> Result<Match> {
-        let text = searchable(tree.get(&path))
-            .map(|it| text_of(&self.store, it))
-            .transpose()?
-            .unwrap_or_default();
-        let mut lines = passages(&text).nth(passage).unwrap_or(vec![(1, "")]);
-        // Where no line has a term, the longest says the most.
-        lines.sort_by_cached_key(|(_, line)| match count_terms(line, terms) {
-            0 => Reverse((0, line.len())),
-            count => Reverse((count, 0)),
-        });
-        let lines = lines.into_iter().map(|(number, line)| (number, line.to_owned())).collect();
-        Ok(Match { path, score: score.into(), lines, is_hybrid: false })
-    }
-}
-
-/// How many different ones `line` has.
-fn count_terms(line: &str, terms: &[Term]) -> usize {
-    let (mut found, mut folded) = (HashSet::new(), String::new());
-    each_word(line, |word| {
-        if terms.iter().any(|term| term.may_match(word)) {
-            fold::fold(word, &mut folded);
-            let stem = stem(&folded);
-            found.extend(terms.iter().position(|term| term.matches(&stem)));
-        }
-    });
-    found.len()
 }
 
 impl Subscriber for Search {

@@ -11,11 +11,19 @@ const WORDS_WEIGHT: f32 = 0.5;
 const RUNNER_UP_TO_FLOOR: f32 = 0.7;
 const RUNNER_UP_TO_BEST: f32 = 0.5;
 
-pub struct Ranked {
-    pub path: MemPath,
+pub struct Ranked<'a> {
+    pub path: &'a MemPath,
     pub score: f32,
     /// The one to quote.
     pub passage: usize,
+    /// The best with a word of the query, if that is another.
+    pub with_words: Option<usize>,
+}
+
+impl<'a> Ranked<'a> {
+    pub fn new(path: &'a MemPath, score: f32, passage: usize) -> Self {
+        Self { path, score, passage, with_words: None }
+    }
 }
 
 /// Whether `path` is in `folder`, and in no hidden folder that this does not name.
@@ -25,48 +33,48 @@ pub fn is_in_scope(path: &MemPath, folder: &MemPath) -> bool {
 }
 
 /// The `limit` best, best first. A file that has one of the words counts however far its meaning is.
-pub fn rank(
-    mut words: Vec<WordMatch<'_>>,
-    near: Option<&Nearness>,
+pub fn rank<'a>(
+    mut words: Vec<WordMatch<'a>>,
+    near: Option<&'a Nearness>,
     folder: &MemPath,
     limit: usize,
-) -> Vec<Ranked> {
+) -> Vec<Ranked<'a>> {
     words.retain(|it| is_in_scope(it.path, folder));
     let mut all = match near {
-        None => words.iter().map(|it| (it.path, it.score, it.passage.unwrap_or(0))).collect(),
+        None => {
+            words.iter().map(|it| Ranked::new(it.path, it.score, it.passage.unwrap_or(0))).collect()
+        }
         Some(near) => with_meaning(words, near, folder),
     };
-    let order = |a: &(&MemPath, f32, _), b: &(&MemPath, f32, _)| {
-        b.1.total_cmp(&a.1).then_with(|| a.0.cmp(b.0))
+    let order = |a: &Ranked<'_>, b: &Ranked<'_>| {
+        b.score.total_cmp(&a.score).then_with(|| a.path.cmp(b.path))
     };
     if all.len() > limit {
         all.select_nth_unstable_by(limit, order);
         all.truncate(limit);
     }
     all.sort_by(order);
-    all.into_iter()
-        .map(|(path, score, passage)| Ranked { path: path.clone(), score, passage })
-        .collect()
+    all
 }
 
 fn with_meaning<'a>(
     words: Vec<WordMatch<'a>>,
     near: &'a Nearness,
     folder: &MemPath,
-) -> Vec<(&'a MemPath, f32, usize)> {
+) -> Vec<Ranked<'a>> {
     let mut words: HashMap<&MemPath, WordMatch<'_>> =
         words.into_iter().map(|it| (it.path, it)).collect();
-    let cosines = Vec::from_iter(near.best_passages().filter(|it| is_in_scope(it.0, folder)));
-    let nearest = cosines.iter().fold(0.0, |most, it| it.1.max(most));
+    let cosines = Vec::from_iter(near.best_passages().filter(|it| is_in_scope(it.path, folder)));
+    let nearest = cosines.iter().fold(0.0, |most, it| it.score.max(most));
     // Once the query is about something here, the runners-up are worth a look too.
     let least = match nearest >= near.floor {
         true => (RUNNER_UP_TO_FLOOR * near.floor).max(RUNNER_UP_TO_BEST * nearest),
         false => near.floor,
     };
     let mut all = Vec::new();
-    for (path, cosine, passage) in cosines {
+    for by_meaning @ Ranked { path, score: cosine, .. } in cosines {
         let Some(found) = words.remove(path) else {
-            all.extend((cosine >= least).then_some((path, cosine, passage)));
+            all.extend((cosine >= least).then_some(by_meaning));
             continue;
         };
         let bonus = WORDS_WEIGHT * found.score;
@@ -75,16 +83,15 @@ fn with_meaning<'a>(
             cosine < near.floor
                 || near.cosine(path, *with_words).is_none_or(|it| it + bonus >= cosine)
         };
-        all.push((path, cosine + bonus, found.passage.filter(is_better).unwrap_or(passage)));
+        let passage = found.passage.filter(is_better).unwrap_or(by_meaning.passage);
+        let with_words = found.passage.filter(|it| *it != passage);
+        all.push(Ranked { path, score: cosine + bonus, passage, with_words });
     }
-    // These have no vectors yet, which must not put a new memory last.
-    let guess = |it: WordMatch<'a>| {
-        (
-            it.path,
-            nearest.max(near.floor) * it.score.min(1.0) + WORDS_WEIGHT * it.score,
-            it.passage.unwrap_or(0),
-        )
-    };
-    all.extend(words.into_values().map(guess));
+    for WordMatch { path, score, passage } in words.into_values() {
+        // A new memory must not come last because its vectors are still to be made.
+        let guess =
+            if near.has_vectors(path) { 0.0 } else { nearest.max(near.floor) * score.min(1.0) };
+        all.push(Ranked::new(path, guess + WORDS_WEIGHT * score, passage.unwrap_or(0)));
+    }
     all
 }

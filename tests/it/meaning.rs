@@ -221,3 +221,29 @@ fn only_the_pinned_files_are_installed_from_a_mirror_or_through_a_proxy() {
     assert_mentions(&install(format!("HF_ENDPOINT={flipped} http_proxy={good}")).ok(), "Installed");
     assert!(!ws.root.join(".memmount").exists());
 }
+
+#[test]
+fn a_question_finds_a_terse_note_and_the_quote_keeps_the_word_that_matched() {
+    let ws = Workspace::mounted(Backend::Memory);
+    notes(&ws);
+    ws.create("deploy.md", "Deploys go through Argo.\n");
+    let backups = "After an outage, restore the database from the nightly backup. ".repeat(6);
+    ws.create("long.md", &format!("zebra {}\n{backups}\n", "stripes ".repeat(45)));
+    ws.create("deploy-diagram.png", "");
+    install(&ws);
+    embed_all(&ws);
+    assert_eq!(find(&ws, "how do we ship?")[0], "deploy.md");
+    let quoted = ws.run(&["search", "-n1", "zebra disaster recovery db dump"]).ok();
+    assert!(quoted.contains("zebra") && quoted.contains("restore"), "{quoted}");
+}
+
+#[test]
+fn notes_in_another_script_are_no_repeats_for_being_in_it() {
+    let ws = Workspace::mounted(Backend::Memory);
+    install(&ws);
+    ws.create("preferences/user-notes/a.md", "喜欢喝咖啡");
+    embed_all(&ws);
+    ws.create("preferences/user-notes/b.md", "讨厌开早会");
+    let asked = json!({"command": "similar", "path": "/memories/preferences/user-notes/b.md"});
+    assert_eq!(ws.tool(asked).json["hits"], json!([]));
+}

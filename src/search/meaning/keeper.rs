@@ -45,7 +45,11 @@ impl Keeper {
     }
 
     pub fn loaded(&self) -> Option<Arc<Encoder>> {
-        match &*self.0.lock() {
+        // So that a daemon which never searches does not even read the files.
+        if !matches!(&*self.0.lock(), Some((_, Condition::Loaded(_)))) {
+            return None;
+        }
+        match &*self.current() {
             Some((_, Condition::Loaded(encoder))) => Some(encoder.clone()),
             _ => None,
         }

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::rank::is_in_scope;
+use super::rank::{Ranked, is_in_scope};
 use super::words::{MAX_QUERY, telling_words};
 use crate::model::{Encoder, Priority, Vector};
 use crate::os::alarm::Alarm;
@@ -24,17 +24,23 @@ use vectors::{Ready, Vectors, model_input};
 /// Lets the steps of a save arrive together.
 const DELAY: Duration = Duration::from_millis(200);
 /// After this long, what has changed meanwhile goes first.
-const ROUND: Duration = Duration::from_secs(2);
+const ROUND: Duration = Duration::from_secs(1);
 const LARGE_FILE: u64 = 16 << 10;
 /// The search that loads the model waits this long for vectors, if so few memories lack them. So a
 /// small store answers its first question well.
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const FEW: u64 = 200;
 
-/// The cosine that some passage must reach, or the query is about nothing here. The nearest of many unrelated
-/// passages is nearer than that of a few, so it rises with their number.
+/// The cosine that some passage must reach, or the query is about nothing here. The nearest of many
+/// unrelated passages is nearer than that of a few. Nine of ten unrelated questions stay below this.
 fn floor(passages: usize) -> f32 {
-    0.18 + 0.015 * (passages.max(20) as f32).ln()
+    0.1 + 0.03 * (passages.clamp(3, 2000) as f32).ln()
+}
+
+/// To a model that is made for English, all texts of another script are alike.
+fn is_mostly_latin(text: &str) -> bool {
+    let letters = || text.chars().filter(|c| c.is_alphabetic());
+    2 * letters().filter(char::is_ascii).count() > letters().count()
 }
 
 /// What the floor rises by for a query of which the model knows no word, since all such look alike.
@@ -48,13 +54,17 @@ pub struct Nearness {
 }
 
 impl Nearness {
-    /// Each memory that has vectors, with the cosine and the index of its nearest passage.
-    pub fn best_passages(&self) -> impl Iterator<Item = (&MemPath, f32, usize)> {
+    /// Each memory that has vectors, with its nearest passage, and the cosine of that as its score.
+    pub fn best_passages(&self) -> impl Iterator<Item = Ranked<'_>> {
         self.ready.iter().filter_map(|(path, embedded)| {
             let cosines = embedded.passages.iter().map(|(_, vector)| self.to.cosine(vector));
             let (passage, cosine) = cosines.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
-            Some((path, cosine, passage))
+            Some(Ranked::new(path, cosine, passage))
         })
+    }
+
+    pub fn has_vectors(&self, path: &MemPath) -> bool {
+        self.ready.contains_key(path)
     }
 
     pub fn cosine(&self, path: &MemPath, passage: usize) -> Option<f32> {
@@ -115,7 +125,7 @@ impl Meaning {
     }
 
     pub fn drop_outdated(&self) -> Result<()> {
-        self.vectors.load(false)?;
+        self.vectors.load()?;
         self.vectors.drop_outdated()
     }
 
@@ -128,12 +138,16 @@ impl Meaning {
             (!is_in_scope(path, &MemPath::root()), entry)
         });
         let start = Instant::now();
+        let is_over = || start.elapsed() > ROUND || self.alarm.is_stopped();
+        let encode = |input: &str| {
+            (!is_over()).then(|| encoder.encode(input, Priority::Background)).transpose()
+        };
         for path in pending {
-            if start.elapsed() > ROUND || self.alarm.is_stopped() {
+            self.vectors.embed(&path, encode)?;
+            if is_over() {
                 self.wake();
                 break;
             }
-            self.vectors.embed(&path, |input| encoder.encode(input, Priority::Background))?;
             let _progress = self.progress.0.lock();
             self.progress.1.notify_all();
         }
@@ -143,7 +157,7 @@ impl Meaning {
     /// The model, if there is one, with the vectors that were saved for it.
     fn encoder(&self) -> Option<Arc<Encoder>> {
         let (encoder, is_new) = self.keeper.load()?;
-        self.vectors.load(true).ok()?;
+        self.vectors.load_or_begin().ok()?;
         if is_new {
             self.vectors.drop_outdated().ok()?;
             self.wake();
@@ -158,21 +172,18 @@ impl Meaning {
     pub fn of_query(&self, query: &str) -> Option<Nearness> {
         let (encoder, query) = (self.encoder()?, &query[..query.floor_char_boundary(MAX_QUERY)]);
         let is_known = telling_words(query).iter().any(|word| encoder.knows(word));
-        let near = self.nearness(&encoder, query)?;
+        let near = is_mostly_latin(query).then(|| self.nearness(&encoder, query))??;
         Some(Nearness { floor: near.floor + if is_known { 0.0 } else { UNKNOWN_WORDS }, ..near })
     }
 
     /// It does not load the model, since that is no search.
     pub fn of_passage(&self, path: &MemPath, lines: &[(usize, &str)]) -> Option<Nearness> {
-        self.nearness(&*self.keeper.loaded()?, &model_input(path, lines))
+        let encoder = self.keeper.loaded()?;
+        let is_readable = lines.iter().any(|(_, line)| is_mostly_latin(line));
+        is_readable.then(|| self.nearness(&encoder, &model_input(path, lines)))?
     }
 
     fn nearness(&self, encoder: &Encoder, text: &str) -> Option<Nearness> {
-        // To a model that is made for English, all texts of another script are alike.
-        let letters = || text.chars().filter(|c| c.is_alphabetic());
-        if 2 * letters().filter(char::is_ascii).count() <= letters().count() {
-            return None;
-        }
         let (to, ready) = (encoder.encode(text, Priority::Query).ok()?, self.vectors.ready());
         Some(Nearness { to, floor: floor(ready.values().map(|it| it.passages.len()).sum()), ready })
     }

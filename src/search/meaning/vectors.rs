@@ -4,7 +4,7 @@
 //! there is a model.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -37,15 +37,15 @@ struct State {
     pending: HashSet<MemPath>,
     /// Their notes may hold what the memories no longer do.
     changed: HashSet<MemPath>,
-    is_loaded: bool,
 }
 
 pub struct Vectors {
     store: Arc<Store>,
-    /// For the fingerprints, since a note's name is no secret. Held while notes are written, and
-    /// None until the store has vectors.
-    key: Mutex<Option<u128>>,
-    /// None until then too.
+    /// For the fingerprints, since a note's name is no secret. It is set once the notes are loaded.
+    key: OnceLock<u128>,
+    /// Held while notes are written. A search takes it only to load them.
+    writing: Mutex<()>,
+    /// None while the store has no vectors.
     state: Mutex<Option<State>>,
 }
 
@@ -64,7 +64,7 @@ pub fn model_input(path: &MemPath, lines: &[(usize, &str)]) -> String {
 
 impl Vectors {
     pub fn new(store: Arc<Store>) -> Self {
-        Self { store, key: Mutex::default(), state: Mutex::default() }
+        Self { store, key: OnceLock::new(), writing: Mutex::default(), state: Mutex::default() }
     }
 
     /// Says whether that leaves work.
@@ -85,7 +85,7 @@ impl Vectors {
     /// How many memories wait for their vectors.
     pub fn count_pending(&self) -> u64 {
         let state = self.state.lock();
-        let loaded = state.as_ref().filter(|state| state.is_loaded);
+        let loaded = state.as_ref().filter(|_| self.key.get().is_some());
         loaded.map_or_else(|| self.store.tree().totals().files, |state| state.pending.len() as u64)
     }
 
@@ -107,20 +107,24 @@ impl Vectors {
         Ok(self.store.note_names()?.into_iter().filter(|name| name.starts_with(PREFIX)))
     }
 
-    /// Reads the notes, if the store has any or is to `begin` with them.
-    pub fn load(&self, begin: bool) -> Result<()> {
-        let mut slot = self.key.lock();
-        if slot.is_some() {
+    /// Like [`Vectors::load`], and from now on the store has vectors.
+    pub fn load_or_begin(&self) -> Result<()> {
+        if self.key.get().is_none() {
+            let _writing = self.writing.lock();
+            if self.note::<u128>(KEY_NOTE)?.is_none() {
+                self.store.set_note(KEY_NOTE, &fastrand::u128(..))?;
+            }
+        }
+        self.load()
+    }
+
+    /// Finds the notes, if the store has any. [`Vectors::drop_outdated`] then reads them.
+    pub fn load(&self) -> Result<()> {
+        let writing = self.key.get().is_none().then(|| self.writing.lock());
+        if writing.is_none() || self.key.get().is_some() {
             return Ok(());
         }
-        let key = match self.note(KEY_NOTE)? {
-            Some(key) => key,
-            None if !begin => return Ok(()),
-            None => {
-                let key = fastrand::u128(..);
-                self.store.set_note(KEY_NOTE, &key).map(|()| key)?
-            }
-        };
+        let Some(key) = self.note(KEY_NOTE)? else { return Ok(()) };
         // First, so that no change after the walk is missed.
         *self.state.lock() = Some(State::default());
         let all = self.store.tree().walk(&MemPath::root()).into_iter();
@@ -133,9 +137,8 @@ impl Vectors {
         if let Some(state) = &mut *self.state.lock() {
             state.pending.extend(paths.iter().cloned());
             state.changed.extend(paths);
-            state.is_loaded = true;
         }
-        *slot = Some(key);
+        self.key.get_or_init(|| key);
         Ok(())
     }
 
@@ -150,8 +153,8 @@ impl Vectors {
 
     /// Leaves in the notes only the vectors of text that the memories still have.
     pub fn drop_outdated(&self) -> Result<()> {
-        let slot = self.key.lock();
-        let Some(key) = *slot else { return Ok(()) };
+        let Some(&key) = self.key.get() else { return Ok(()) };
+        let _writing = self.writing.lock();
         let changed = self.state.lock().as_mut().map(|state| std::mem::take(&mut state.changed));
         let mut changed = changed.unwrap_or_default().into_iter();
         while let Some(path) = changed.next() {
@@ -206,26 +209,29 @@ impl Vectors {
         Ok(inputs.map(|input| (fingerprint(key, &input), input)).collect())
     }
 
-    /// Gives `path` its vectors. `encode` gets only the passages that have none yet.
+    /// Gives `path` its vectors. `encode` gets only the passages that have none yet, and gives none
+    /// once it is time to pause. What is done by then is kept.
     pub fn embed(
         &self,
         path: &MemPath,
-        encode: impl Fn(&str) -> anyhow::Result<Vector>,
+        encode: impl Fn(&str) -> anyhow::Result<Option<Vector>>,
     ) -> anyhow::Result<()> {
         let present = || searchable(self.store.tree().get(path));
-        let Some((key, content)) = { *self.key.lock() }.zip(present()) else { return Ok(()) };
+        let Some((key, content)) = self.key.get().copied().zip(present()) else { return Ok(()) };
         let (name, mut passages) = (note_name(key, path), Vec::new());
         let mut known = HashMap::<u64, Vector>::from_iter(
             self.note::<Embedded>(&name)?.into_iter().flat_map(|it| it.passages),
         );
-        for (print, input) in self.inputs(key, path, content)? {
-            let vector = known.get(&print).cloned().map_or_else(|| encode(&input), Ok)?;
-            passages.push((print, known.entry(print).or_insert(vector).clone()));
+        let inputs = self.inputs(key, path, content)?;
+        for (print, input) in &inputs {
+            let vector =
+                known.get(print).map_or_else(|| encode(input), |it| Ok(Some(it.clone())))?;
+            passages.extend(vector.map(|it| (*print, known.entry(*print).or_insert(it).clone())));
         }
-        let _writing = self.key.lock();
+        let (_writing, is_whole) = (self.writing.lock(), passages.len() == inputs.len());
         let mut note = Embedded { content: Some(content), passages };
         let now = present();
-        if let Some(newer) = now.filter(|newer| *newer != content) {
+        if let Some(newer) = now.filter(|newer| *newer != content || !is_whole) {
             // What still holds is kept, or a file that changes often would never be done.
             self.trim(key, path, newer, &mut note)?;
             self.store.set_note(&name, &note)?;

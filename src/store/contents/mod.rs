@@ -89,7 +89,10 @@ impl Contents {
 
     pub fn hold(&self, content: Content) -> Result<Held> {
         if content.size <= MAX_COPIED {
-            return self.read(content).map(Held::Copy);
+            // Often it has just been replaced, and would only fill the cache.
+            let cached = self.cache.lock().get(content.id);
+            let loaded = || self.read_uncached(content).map(Bytes::from);
+            return cached.map_or_else(loaded, Ok).map(Held::Copy);
         }
         let (content, mut held) = (Arc::new(content), self.held.lock());
         held.retain(|content| content.strong_count() > 0);

@@ -121,12 +121,12 @@ impl Index {
         Ok(index.clone())
     }
 
-    /// Moves what is in RAM into notes, if that is enough. No query
+    /// Moves what is in RAM into notes, if that is enough, and says so. No query
     /// waits for the write, and on a full disk the history can still be read.
-    pub fn save(&self, shelf: &Shelf) -> Result<()> {
+    pub fn save(&self, shelf: &Shelf) -> Result<bool> {
         let (_saving, saved) = (self.saving.lock(), self.current(shelf)?);
         if !saved.postings.fills_a_segment() {
-            return Ok(());
+            return Ok(false);
         }
         saved.save(shelf)?;
         let is_same = |it: &&mut IndexState| {
@@ -135,7 +135,7 @@ impl Index {
         if let Some(index) = self.state.lock().as_mut().filter(is_same) {
             index.postings.forget_saved(saved.summary.head);
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Has it made anew, after one of its notes was found damaged.

@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 
 use super::{Error, Record, Result, Store};
 use crate::os::alarm::Alarm;
+use crate::os::sys::return_free_memory;
 use crate::text;
 pub use check::Report;
 pub use redact::Redaction;
@@ -98,7 +99,10 @@ impl Store {
         }
         let bytes = self.index.current(&self.shelf)?.summary.bytes;
         upkeep.history_bytes.store(bytes.max(0).cast_unsigned(), Relaxed);
-        self.index.save(&self.shelf)
+        if self.index.save(&self.shelf)? {
+            return_free_memory();
+        }
+        Ok(())
     }
 
     /// Says so if the history is over its budget, with nothing old enough to prune.

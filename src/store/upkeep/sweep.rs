@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::journal;
+use crate::os::sys::return_free_memory;
 use crate::store::history::dropped_scratch;
 use crate::store::{
     BlobId, ChangeNo, Content, Error, MemPath, Record, Result, Step, Store, Time, Tree, View,
@@ -103,6 +104,7 @@ impl Sweeper {
         let mut last = self.last.lock();
         let swept = sweep(store, Time::ago(grace));
         *last = Some(Instant::now());
+        return_free_memory();
         store.set_note(NOTE, &swept?)
     }
 }
