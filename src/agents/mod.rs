@@ -102,12 +102,15 @@ pub trait Agent {
     }
 }
 
+/// Whether some agent has our server in the settings of the site's scope.
+pub fn is_any_connected(site: &Site) -> bool {
+    Client::all().any(|client| check::has_server(client.agent(), site))
+}
+
 /// Whether some agent has our server in the user's settings, and none in those of `folder`.
 pub fn are_only_connected_for_user(folder: &Path) -> bool {
     let Ok(site) = Site::new(folder, Scope::Project) else { return false };
-    let has = |scope| {
-        Client::all().any(|client| check::has_server(client.agent(), &site.in_scope(scope)))
-    };
+    let has = |scope| is_any_connected(&site.in_scope(scope));
     // In the home folder, some of the user's files are also the project's.
     has(Scope::User) && (folder == site.home || !has(Scope::Project))
 }

@@ -64,8 +64,8 @@ fn diagnose_set_up(config: Config, status: Option<&Status>, has_fuse: bool) -> V
         finding("config", true, valid),
         finding("mount", true, check_mount(&config, dead, wants_trial, status)),
         check_keyring(&config, status.is_some()),
-        finding("mirror", true, check_mirror(&config, status)),
         check_model(&config),
+        finding("mirror", true, check_mirror(&config, status)),
     ];
     if let Some(path) = config.key_file.as_ref().filter(|_| config.backend.takes_keys()) {
         let read = Secret::from_file(path).map_err(|error| {

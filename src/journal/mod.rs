@@ -205,6 +205,9 @@ pub trait Peers {
     /// Whether others have been appending just now, so that an append without a turn would fail.
     fn is_contended(&self) -> bool;
 
+    /// Whether this host has appended a moment ago, as a program does that writes in a loop.
+    fn has_just_appended(&self) -> bool;
+
     /// Ends a turn that no append has ended.
     fn end_turn(&self);
 

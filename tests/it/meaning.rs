@@ -170,8 +170,10 @@ fn the_personal_store_goes_by_meaning_too_wherever_the_cache_is() {
     ws.sh(&format!("XDG_CACHE_HOME=$HOME/other memmount model install {}", fetched_model()));
     ws.sh("memmount --personal serve --backend memory");
     ws.create("@user/a.md", "Their beagle puppy is walked at noon.\n");
-    ws.create("b.md", "A goldfish lives in the office as a pet.\n");
-    wait_until("both are found", || find(&ws, QUESTION) == ["@user/a.md", "b.md"]);
+    ws.create("b.md", "A cat and a rabbit live in the office as pets.\n");
+    wait_until("both are found", || find(&ws, QUESTION).len() == 2);
+    assert_eq!(find(&ws, "a young hound")[0], "@user/a.md");
+    assert_eq!(find(&ws, "bunny")[0], "b.md");
     ws.sh("memmount --personal stop");
 }
 

@@ -1,6 +1,7 @@
 """Every door at once on the same few files: no deadlock, no torn read and no leak."""
 
 import json
+import os
 import time
 from contextlib import ExitStack
 from random import Random
@@ -42,6 +43,12 @@ def measure(ws):
     return heap, max(json.loads(line).get("change") or 0 for line in log.splitlines())
 
 
+def fill_the_cache(ws):
+    """Or a slow machine would still be filling it halfway, which looks like a leak."""
+    for _ in range(CACHES * 4 // MIB):
+        (ws.mount / "filler~").write_bytes(os.urandom(MIB // 4))
+
+
 def expect_no_leak(before, after, allowance):
     grown, changes = after[0] - before[0], after[1] - before[1]
     failure = f"the heap grew by {grown / MIB:.0f} MiB in {changes:,} changes"
@@ -68,6 +75,7 @@ def soak(run, backend):
         ws.start()
         traffic.prepare(ws)
         heaps, workers = [measure(ws)], []
+        fill_the_cache(ws)
         for name, actor in traffic.ACTORS.items():
             actor = actor(ws, Random(run.random.random()), name)
             workers.append(stack.enter_context(Worker(name, act, actor, steps[name], stop)))
@@ -84,7 +92,7 @@ def soak(run, backend):
     say(f"{backend}: {seconds} s, {heaps[2][1]:,} changes; steps of {counts}")
     sizes = ", ".join(f"{heap / MIB:.0f}" for heap, _ in heaps)
     say(f"{backend}: heap at the start, halfway and at the end: {sizes} MiB")
-    # In a quick run the caches are still filling.
+    # A quick run has too few changes to tell.
     if not run.quick:
         per_change = (heaps[2][0] - heaps[1][0]) / (heaps[2][1] - heaps[1][1])
         say(f"{backend}: {per_change:.0f} bytes per change in the second half")

@@ -3,8 +3,6 @@
 mod native;
 pub mod target;
 
-use std::cell::Cell;
-
 use anyhow::ensure;
 
 use super::{Context, output};
@@ -58,25 +56,20 @@ impl Connect {
         if self.user && !self.print {
             make_personal(&site)?;
         }
-        let has_changed = Cell::new(false);
-        let connect = |client| {
-            self.connect(context, &site, client)
-                .map(|changed| has_changed.set(has_changed.get() | changed))
-        };
-        target::for_each(&clients, connect)?;
-        if has_changed.get() && model::Installed::find().is_none() {
-            output::say(model::ADVICE);
+        let is_first = !agents::is_any_connected(&site);
+        target::for_each(&clients, |client| self.connect(context, &site, client))?;
+        if is_first && !self.print && model::Installed::find().is_none() {
+            output::line(model::ADVICE)?;
         }
         Ok(())
     }
 
-    /// Says whether it has changed anything.
-    fn connect(&self, context: &Context, site: &Site, client: Client) -> anyhow::Result<bool> {
+    fn connect(&self, context: &Context, site: &Site, client: Client) -> anyhow::Result<()> {
         let (agent, title) = (client.agent(), client.agent().about().title);
         let mut parts = agent.parts(site);
         parts.retain(|part| !self.mcp_only || part.purpose == Purpose::Server);
         if self.print {
-            return self.show(site, client, &parts).map(|()| false);
+            return self.show(site, client, &parts);
         }
         let mut plan = Plan::adding(site, &parts)?;
         if self.native {
@@ -98,7 +91,7 @@ impl Connect {
             output::line(format_args!("  {left}"))?;
         }
         warn(site, client, &parts, &plan);
-        Ok(!plan.changes.is_empty())
+        Ok(())
     }
 
     fn show(&self, site: &Site, client: Client, parts: &[Part]) -> anyhow::Result<()> {

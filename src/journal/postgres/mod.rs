@@ -188,6 +188,7 @@ impl Journal for Postgres {
         let next = Cursor { position, ..writer.cursor.clone() };
         let cached =
             self.cache.append(records, &|put| writes(put).and_then(|()| put(next.as_write())));
+        self.news.lock().last_append = Some(Instant::now());
         cached.map(|()| (writer.cursor, writer.lost_turns) = (next, 0)).map_err(unsure)
     }
 

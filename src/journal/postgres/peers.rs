@@ -15,6 +15,7 @@ const RETRY: Duration = Duration::from_millis(500);
 const TURN_SECONDS: u32 = 3;
 /// Changes of other hosts that are no further apart than this are a burst.
 const BURST_GAP: Duration = Duration::from_millis(50);
+const JUST_NOW: Duration = Duration::from_millis(5);
 const BURST_PAUSE: Duration = Duration::from_millis(15);
 
 #[derive(Default)]
@@ -32,6 +33,7 @@ pub struct News {
     last_arrival: Option<Instant>,
     /// That pull brought several, and came soon after the one before.
     is_busy: bool,
+    pub last_append: Option<Instant>,
 }
 
 impl Peers for Postgres {
@@ -117,6 +119,10 @@ impl Peers for Postgres {
     fn is_contended(&self) -> bool {
         let news = self.news.lock();
         news.is_busy && news.last_arrival.is_some_and(|last| last.elapsed() < BURST_GAP)
+    }
+
+    fn has_just_appended(&self) -> bool {
+        self.news.lock().last_append.is_some_and(|last| last.elapsed() < JUST_NOW)
     }
 
     fn end_turn(&self) {

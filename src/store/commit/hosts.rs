@@ -1,8 +1,10 @@
 //! A store that several hosts share: taking in the changes of the others.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
 use super::Writer;
 use super::health::Phase;
@@ -12,6 +14,11 @@ use crate::store::upkeep::snapshot;
 use crate::store::{
     Author, Committed, Entry, Ino, MemPath, Origin, Record, Result, Step, Store, Time, Tree, View,
 };
+
+/// If this many records of other hosts come within this time, one of them is in a burst.
+const BURST: (u64, Duration) = (3, Duration::from_millis(4));
+/// In milliseconds. It varies, so that the hosts do not all come back at once.
+const GIVE_WAY: Range<u64> = 60..120;
 
 impl Store {
     /// Nobody joins the thread: it may be waiting for the network when the store closes.
@@ -59,6 +66,17 @@ impl Writer<'_> {
         let head = self.store.tree().head();
         self.store.check_reachable()?;
         self.apply_theirs().map(|()| self.store.tree().head() != head)
+    }
+
+    /// For a host whose burst of writes was interrupted. If another is in a burst too, that goes on
+    /// for a while: a write costs one round trip in a row of them, and four when hosts alternate.
+    pub(super) fn give_way(&mut self) {
+        let (head, (records, span)) = (self.store.tree().head(), BURST);
+        thread::sleep(span);
+        // The turn that follows meets the same failure, and reports it.
+        if self.pull().is_ok() && self.store.tree().head().0 >= head.0 + records {
+            thread::sleep(Duration::from_millis(fastrand::u64(GIVE_WAY)));
+        }
     }
 
     /// Holds the other hosts off, and catches up with them.

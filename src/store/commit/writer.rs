@@ -83,13 +83,17 @@ impl<'a> Writer<'a> {
 
     /// Returns a verdict for each.
     fn commit(&mut self, proposals: &[Proposal]) -> Vec<Verdict> {
-        let is_contended = self.store.journal.peers().is_some_and(Peers::is_contended);
-        let mut needs_turn = is_contended && !self.has_turn;
+        let peers = self.store.journal.peers().filter(|_| !self.has_turn);
+        let mut in_burst = peers.is_some_and(Peers::has_just_appended);
+        let mut needs_turn = !in_burst && peers.is_some_and(Peers::is_contended);
         let error = loop {
             let turn = if needs_turn { self.take_turn() } else { Ok(()) };
             match turn.and_then(|()| self.append(proposals)) {
                 Ok(verdicts) => return verdicts,
-                Err(Error::Journal(journal::Error::Stale)) => needs_turn = true,
+                Err(Error::Journal(journal::Error::Stale)) => {
+                    std::mem::take(&mut in_burst).then(|| self.give_way());
+                    needs_turn = true;
+                }
                 Err(error) => break error,
             }
         };

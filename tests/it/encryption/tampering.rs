@@ -61,7 +61,7 @@ fn a_cut_end_is_noticed() {
         .run(&["mount"])
         .fails(1, "change 2 is missing");
     let emptied = tampered("DELETE FROM changes; DELETE FROM notes WHERE name != 'keys'");
-    emptied.run(&["mount"]).fails(1, "head record is missing");
+    emptied.run(&["mount"]).fails(1, "head note is missing");
 }
 
 #[test]
