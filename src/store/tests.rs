@@ -118,3 +118,47 @@ fn a_removed_last_record_is_damage() {
     let error = Store::open(shared, Default::default()).err().unwrap();
     assert_eq!(error.to_string(), "the store is damaged: change 1 is missing");
 }
+
+#[test]
+fn a_transaction_that_changes_nothing_makes_no_record() {
+    let store = open(&journal());
+    write(&store, "a", "same");
+    let done =
+        store.transact(&Author::memmount(), "test", |txn| txn.write(&path("a"), &b"same"[..]));
+    assert_eq!((done.unwrap().change, store.tree().head()), (None, ChangeNo(1)));
+}
+
+#[test]
+fn what_comes_back_has_its_mode_and_pin_but_a_new_inode() {
+    let store = open(&journal());
+    write(&store, "a", "text");
+    change(&store, |txn| {
+        txn.pin(&path("a"), true)?;
+        txn.put(&path("a"), Entry { mode: 0o600, ..txn.get(&path("a")).unwrap() })
+    });
+    let old = store.tree().get(&path("a")).unwrap();
+    change(&store, |txn| {
+        txn.put_version(&path("b"), old).and(txn.put_back(&path("c"), old).map(drop))
+    });
+    for name in ["b", "c"] {
+        let new = store.tree().get(&path(name)).unwrap();
+        assert_eq!((new.body, new.mode, new.pinned), (old.body, 0o600, true));
+        assert!(new.ino != old.ino && new.ctime > old.ctime);
+    }
+}
+
+#[test]
+fn the_log_has_the_time_host_number_and_extent_of_a_change() {
+    let options = Options { host: Some("desk".into()), ..Options::default() };
+    let store = Store::open(journal(), options).unwrap();
+    let write_both = |txn: &mut Txn<'_>| {
+        ["a", "b"].iter().try_for_each(|it| txn.write(&path(it), &b"x"[..]).map(drop))
+    };
+    let number = change(&store, write_both);
+    let [event] = &store.activity.events_after(0).0[..] else { panic!("not one event") };
+    assert_eq!(
+        (event.change, event.host.as_deref(), event.others),
+        (Some(number), Some("desk"), 1)
+    );
+    assert_eq!(event.time, store.shelf.record(number).unwrap().time);
+}

@@ -75,13 +75,18 @@ def soak(run, backend):
         ws.start()
         traffic.prepare(ws)
         heaps, workers = [measure(ws)], []
-        fill_the_cache(ws)
+        if not run.quick:
+            fill_the_cache(ws)
         for name, actor in traffic.ACTORS.items():
             actor = actor(ws, Random(run.random.random()), name)
             workers.append(stack.enter_context(Worker(name, act, actor, steps[name], stop)))
         for _ in range(2):
-            watch(workers, steps, seconds / 2)
-            heaps.append(measure(ws))
+            # The least of several, since a sweep lists all contents while it runs.
+            samples = []
+            for share in 0.85, 0.05, 0.05, 0.05:
+                watch(workers, steps, share * seconds / 2)
+                samples.append(measure(ws))
+            heaps.append(min(samples))
         stop[0] = 1
         for worker in workers:
             worker.finish()

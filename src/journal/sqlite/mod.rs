@@ -29,7 +29,7 @@ use rescue::rescue;
 
 /// A commit that finds this many pages in the WAL first copies them into the database. So it is
 /// known beforehand which commit waits for the disk.
-const CHECKPOINT_PAGES: i64 = 2000;
+const CHECKPOINT_PAGES: i64 = 1000;
 /// A large commit that leaves this many does so at its end.
 const MAX_PAGES: i64 = CHECKPOINT_PAGES + 500;
 /// How long emptying the WAL waits for a read, such as the audit of a large store.
