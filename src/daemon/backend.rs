@@ -123,9 +123,9 @@ fn first_aside(config: &Config, offer: &Offer) -> anyhow::Result<Vec<String>> {
 /// that. Returns false if the name is taken.
 pub fn publish_aside(database: &Database, name: &str) -> anyhow::Result<bool> {
     let journal = Sqlite::open(NEW_DATABASE.as_ref())?;
-    let founded = database.create_store(name, &journal)?;
+    let created = database.create_store(name, &journal)?;
     journal.close()?;
-    Ok(founded)
+    Ok(created)
 }
 
 fn new_aside() -> anyhow::Result<Sqlite> {
@@ -181,9 +181,10 @@ pub fn install_new() -> io::Result<()> {
 
 /// Brings a store of an older format up to date. What cannot be written now waits for a later start.
 pub fn upgrade(store: &Store, tell: Tell<'_>) -> anyhow::Result<()> {
-    let mut quarters = 0;
+    let mut told = 0;
     let repacked = store.repack(|done, all| {
-        if std::mem::replace(&mut quarters, 1 + 4 * done / all) < 1 + 4 * done / all {
+        let quarter = 1 + 4 * done / all;
+        if std::mem::replace(&mut told, quarter) < quarter {
             tell(format!("Upgrading the store: {done} of {all} large versions are repacked."));
         }
     });

@@ -2,12 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
-use super::{FILES, Installed, ModelFile, NAME, REPOSITORY, download, folder, signpost};
+use super::{FILES, Installed, ModelFile, NAME, REPOSITORY, SIGNPOST, download, folder};
 use crate::os::places::temporary;
 
 pub enum Source {
@@ -83,10 +82,7 @@ pub fn install(source: &Source, progress: impl Fn(u64, u64)) -> anyhow::Result<(
         copy.persist(&path).with_context(unwritable)?;
     }
     // Without it, only daemons that have our environment find the model.
-    if let Some(link) = signpost() {
-        _ = fs::remove_file(&link);
-        _ = fs::create_dir_all(link.with_file_name("")).and_then(|()| symlink(&folder, link));
-    }
+    _ = SIGNPOST.point_to(&folder);
     Ok((folder, !needed.is_empty()))
 }
 
@@ -94,6 +90,6 @@ pub fn install(source: &Source, progress: impl Fn(u64, u64)) -> anyhow::Result<(
 pub fn remove() -> anyhow::Result<Option<PathBuf>> {
     let Some(Installed { folder, .. }) = Installed::find() else { return Ok(None) };
     fs::remove_dir_all(&folder).with_context(|| format!("cannot remove {}", folder.display()))?;
-    signpost().filter(|link| !link.exists()).inspect(|link| _ = fs::remove_file(link));
+    SIGNPOST.remove_if_dangling();
     Ok(Some(folder))
 }

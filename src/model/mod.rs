@@ -5,7 +5,7 @@ mod encoder;
 mod install;
 mod tokens;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use sha2::{Digest, Sha256};
 
-use crate::os::places::user_state;
+use crate::os::signpost::Signpost;
 pub use encoder::{Encoder, Priority, Vector};
 pub use install::{Source, install, remove};
 
@@ -76,20 +76,12 @@ impl ModelFile {
     }
 }
 
-/// Leads to the model for a daemon that an agent started without `XDG_CACHE_HOME`.
-fn signpost() -> Option<PathBuf> {
-    Some(user_state()?.join("model"))
-}
+const SIGNPOST: Signpost =
+    Signpost { name: "model", variable: "XDG_CACHE_HOME", default: ".cache" };
 
 /// Where the model is, or would be.
 pub fn folder() -> anyhow::Result<PathBuf> {
-    let within = |cache: PathBuf| cache.join("memmount").join(NAME);
-    let chosen =
-        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    let folder = chosen
-        .map(within)
-        .or_else(|| fs::read_link(signpost()?).ok().filter(|folder| folder.is_dir()))
-        .or_else(|| Some(within(std::env::home_dir()?.join(".cache"))));
+    let folder = SIGNPOST.find(&Path::new("memmount").join(NAME));
     folder.context("there is no home folder for the model; set HOME")
 }
 

@@ -4,6 +4,7 @@ pub mod alarm;
 pub mod places;
 pub mod pool;
 pub mod program;
+pub mod signpost;
 pub mod socket;
 pub mod spin;
 pub mod sys;

@@ -2,15 +2,14 @@
 
 mod start;
 
-use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
 
 use crate::daemon::workspace::{CONFIG, Workspace};
-use crate::os::places::{resolved, user_state};
+use crate::os::places::resolved;
+use crate::os::signpost::Signpost;
 use crate::store::{MemPath, PathError};
 pub use start::{connect, is_running, start};
 
@@ -28,19 +27,12 @@ pub const ADVICE: &str = "/memories/@user/ follows the user into every project, 
     Put there what is true of the person, such as how they like to work, and facts about this project \
     anywhere else.";
 
-/// Leads to the store for a program that was started without `XDG_DATA_HOME`, as agents start
-/// their servers.
-fn signpost() -> Option<PathBuf> {
-    Some(user_state()?.join("personal"))
-}
+const SIGNPOST: Signpost =
+    Signpost { name: "personal", variable: "XDG_DATA_HOME", default: ".local/share" };
 
 /// The personal workspace, whether it exists or not.
 pub fn workspace() -> anyhow::Result<Workspace> {
-    let chosen = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    let root = chosen
-        .map(|data| data.join("memmount"))
-        .or_else(|| fs::read_link(signpost()?).ok().filter(|root| root.is_dir()))
-        .or_else(|| Some(std::env::home_dir()?.join(".local/share/memmount")));
+    let root = SIGNPOST.find("memmount".as_ref());
     Ok(Workspace { root: resolved(&root.context("there is no home folder; set HOME")?)? })
 }
 
@@ -54,14 +46,7 @@ pub fn is_at(root: &Path) -> bool {
 }
 
 pub fn set_signpost(root: &Path) {
-    let Some(link) = signpost().filter(|link| fs::read_link(link).ok().as_deref() != Some(root))
-    else {
-        return;
-    };
-    _ = fs::remove_file(&link);
-    if let Err(error) =
-        fs::create_dir_all(link.with_file_name("")).and_then(|()| symlink(root, link))
-    {
+    if let Err(error) = SIGNPOST.point_to(root) {
         log::warn!("an agent without XDG_DATA_HOME will not find the personal store: {error}");
     }
 }

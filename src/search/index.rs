@@ -9,7 +9,7 @@ use std::thread;
 use imbl::HashMap;
 use parking_lot::Mutex;
 
-use super::passages::searchable;
+use super::passages::{all_searchable, changed_by, searchable};
 use super::segment::Segment;
 use super::words::Term;
 use crate::store::{ChangeNo, Committed, Content, MemPath, Result, Store, Tree, View};
@@ -46,11 +46,7 @@ impl State {
     /// The layers without what is stale, and the files that they then lack.
     fn split(&self) -> (Vec<Layer>, Vec<(MemPath, Content)>) {
         let Some(mut layers) = self.layers.clone() else {
-            let all = self.tree.walk(&MemPath::root()).into_iter();
-            return (
-                Vec::new(),
-                all.filter_map(|(path, it)| Some((path, searchable(Some(it))?))).collect(),
-            );
+            return (Vec::new(), all_searchable(&self.tree));
         };
         for Layer { segment, is_live } in &mut layers {
             let outdated = self.stale.keys().filter_map(|path| segment.position(path));
@@ -96,9 +92,7 @@ impl Index {
     pub fn committed(&self, Committed { record, tree, .. }: &Committed) {
         if let Some(state) = self.state.lock().as_mut().filter(|it| it.tree.head() < record.change)
         {
-            let steps =
-                record.steps.iter().filter(|it| searchable(it.before) != searchable(it.after));
-            state.stale.extend(steps.map(|step| (step.path.clone(), record.change)));
+            state.stale.extend(changed_by(record).map(|path| (path.clone(), record.change)));
             state.tree = tree.clone();
         }
     }

@@ -2,7 +2,7 @@
 
 use super::words::is_boundary;
 use crate::journal;
-use crate::store::{Content, Entry, Error, Result, Store};
+use crate::store::{Content, Entry, Error, MemPath, Record, Result, Store, Tree, View};
 
 const MAX_CHARS: usize = 400;
 /// Of a larger file, only the path is searched.
@@ -16,6 +16,17 @@ pub type Passage<'a> = Vec<(usize, &'a str)>;
 /// The content of a memory that is a regular file.
 pub fn searchable(entry: Option<Entry>) -> Option<Content> {
     entry.filter(|entry| !entry.scratch)?.file()
+}
+
+pub fn all_searchable(tree: &Tree) -> Vec<(MemPath, Content)> {
+    let all = tree.walk(&MemPath::root()).into_iter();
+    all.filter_map(|(path, entry)| Some((path, searchable(Some(entry))?))).collect()
+}
+
+/// The paths at which `record` changes what there is to search.
+pub fn changed_by(record: &Record) -> impl Iterator<Item = &MemPath> {
+    let steps = record.steps.iter().filter(|it| searchable(it.before) != searchable(it.after));
+    steps.map(|step| &step.path)
 }
 
 /// Empty for what is too large, is not UTF-8, or is gone.

@@ -12,7 +12,7 @@ use crate::store::{self, Author, Done, MemPath, Store, Txn, Writer};
 const SMALL: u64 = 256 << 10;
 
 /// What a request is going to need.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
     NoCommit,
     SmallCommit,

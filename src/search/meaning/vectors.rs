@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal;
 use crate::model::Vector;
-use crate::search::passages::{passages, searchable, text_of};
+use crate::search::passages::{all_searchable, changed_by, passages, searchable, text_of};
 use crate::store::{Content, Error, MemPath, Record, Result, Store, View, fingerprint};
 
 const KEY_NOTE: &str = "vectors@";
@@ -70,10 +70,10 @@ impl Vectors {
     /// Says whether that leaves work.
     pub fn committed(&self, record: &Record) -> bool {
         let Some(state) = &mut *self.state.lock() else { return false };
-        for step in record.steps.iter().filter(|it| searchable(it.before) != searchable(it.after)) {
-            state.ready.remove(&step.path);
-            state.pending.insert(step.path.clone());
-            state.changed.insert(step.path.clone());
+        for path in changed_by(record) {
+            state.ready.remove(path);
+            state.pending.insert(path.clone());
+            state.changed.insert(path.clone());
         }
         !state.changed.is_empty()
     }
@@ -127,9 +127,7 @@ impl Vectors {
         let Some(key) = self.note(KEY_NOTE)? else { return Ok(()) };
         // First, so that no change after the walk is missed.
         *self.state.lock() = Some(State::default());
-        let all = self.store.tree().walk(&MemPath::root()).into_iter();
-        let paths =
-            Vec::from_iter(all.filter(|it| searchable(Some(it.1)).is_some()).map(|it| it.0));
+        let paths = Vec::from_iter(all_searchable(&self.store.tree()).into_iter().map(|it| it.0));
         let wanted: HashSet<String> = paths.iter().map(|path| note_name(key, path)).collect();
         self.names()?
             .filter(|it| !wanted.contains(it))
