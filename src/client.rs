@@ -54,6 +54,24 @@ pub struct Reply {
     /// The best files, best first, in the reply to `search`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hits: Option<Vec<Hit>>,
+    /// What deserves a look, in the reply to `tidy`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Vec<Finding>>,
+    /// More for the model to know of a write, if the request had `advise` set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+}
+
+/// A memory that deserves a look.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Such as `/memories/a.md`.
+    pub path: String,
+    /// Such as `missing_file` or `duplicate`.
+    pub kind: String,
+    /// What was found, in words.
+    pub detail: String,
 }
 
 /// A file that a search found.

@@ -13,4 +13,4 @@ mod client;
 #[path = "os/socket.rs"]
 mod socket;
 
-pub use client::{Client, Hit, Reply, Request};
+pub use client::{Client, Finding, Hit, Reply, Request};

@@ -20,6 +20,7 @@ mod process;
 mod search;
 mod store;
 mod text;
+mod tidy;
 mod tool;
 mod ui;
 

@@ -76,6 +76,10 @@ def history(rig: Rig) -> None:
         row("`log`, all 10,000 lines", "log"),
         row("`history` of a file", "history", name(1)),
         row("`history /memories`", "history", "/memories"),
+        row("`review --json`", "review", "--json"),
+        row("`review`, all 10,000 diffs", "review"),
+        row("`blame`", "blame", name(1)),
+        row("`tidy`", "tidy"),
         row("`undo`", "undo"),
         row("`undo` of an early change", "undo", "{}"),
     ]

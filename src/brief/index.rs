@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::summary::{Text, summary};
-use super::{Memory, Read};
+use super::{Memory, Source};
 use crate::store::Time;
 use crate::text::{count, one_line};
 
@@ -13,10 +13,13 @@ pub const MIN_ROOM: usize = 170;
 const HEADING: &str = "\n## Index\n";
 const MAX_FOLDER_DEPTH: usize = 3;
 
-fn line(read: Read<'_>, memory: &Memory) -> String {
+fn line(source: &Source<'_>, memory: &Memory) -> String {
     let pin = if memory.pinned { " (pinned by the user: view it first)" } else { "" };
-    let about = match Text::of(read, memory) {
-        Text::Shown(text) => summary(&text).map(|it| format!(": {it}")).unwrap_or_default(),
+    let about = match Text::of(source, memory) {
+        Text::Shown(text) => {
+            source.warning(memory, &text)
+                + &summary(&text).map(|it| format!(": {it}")).unwrap_or_default()
+        }
         Text::Withheld(why) => format!(" ({why})"),
     };
     format!("{}\n", one_line(&format!("- {}{pin}{about}", memory.path)))
@@ -45,11 +48,12 @@ fn folders(memories: &[Memory], depth: usize) -> Vec<String> {
     folders.into_iter().map(line).collect()
 }
 
-pub fn index(read: Read<'_>, memories: &[Memory], room: usize) -> String {
+pub fn index(source: &Source<'_>, memories: &[Memory], room: usize) -> String {
     if memories.is_empty() {
         return String::new();
     }
-    let all = fitting(memories.iter().map(|it| line(read, it)), room.saturating_sub(HEADING.len()));
+    let all =
+        fitting(memories.iter().map(|it| line(source, it)), room.saturating_sub(HEADING.len()));
     if all.len() == memories.len() {
         return HEADING.to_owned() + &all.concat();
     }
@@ -76,7 +80,7 @@ pub fn index(read: Read<'_>, memories: &[Memory], room: usize) -> String {
 
     let mut recent = Vec::from_iter(memories);
     recent.sort_by_key(|memory| Reverse((memory.is_wanted_whole(), memory.changed)));
-    let recent = fitting(recent.into_iter().map(|it| line(read, it)), room);
+    let recent = fitting(recent.into_iter().map(|it| line(source, it)), room);
     [recent_heading, &recent.concat(), folder_heading, &folders.concat(), &footer(recent.len())]
         .concat()
 }

@@ -9,7 +9,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,7 @@ const ROOMY: usize = 1500;
 /// Less of a text than this is not worth showing.
 const MIN_START: usize = 300;
 /// Claude Code's own name for the file that every conversation starts with.
-const OVERVIEW: &str = "MEMORY.md";
+pub const OVERVIEW: &str = "MEMORY.md";
 
 pub const INTRODUCTION: &str = "\
 # Your memory
@@ -69,8 +69,25 @@ impl Memory {
     }
 }
 
-/// Gets the bytes of a memory, unless they cannot be read.
-type Read<'a> = &'a dyn Fn(&MemPath, Content) -> Option<Vec<u8>>;
+/// How the brief learns about the memories that it shows.
+pub struct Source<'a> {
+    /// Gets the bytes of one, unless they cannot be read.
+    pub read: &'a dyn Fn(&MemPath, Content) -> Option<Vec<u8>>,
+    /// Says what is outdated in its text, if anything is.
+    pub outdated: &'a dyn Fn(&MemPath, &str) -> Option<String>,
+    /// Those of which only the path may be shown.
+    pub unreviewed: HashSet<MemPath>,
+}
+
+impl Source<'_> {
+    /// What follows the path of a memory with this text.
+    fn warning(&self, memory: &Memory, text: &str) -> String {
+        let outdated = (self.outdated)(&memory.path, text);
+        outdated
+            .map(|what| format!(" (missing_file: it {}; correct it)", text::one_line(&what)))
+            .unwrap_or_default()
+    }
+}
 
 /// Hidden ones, such as an editor's trash, count only if they are pinned.
 fn memories(items: Vec<Item>) -> Vec<Memory> {
@@ -88,17 +105,21 @@ fn quoted(text: &str) -> impl Iterator<Item = String> {
     text.lines().map(|line| format!("{}\n", format!("| {}", text::one_line(line)).trim_end()))
 }
 
-fn heading(memory: &Memory) -> String {
+fn heading(source: &Source<'_>, memory: &Memory, text: &str) -> String {
     let pin = if memory.pinned { " (pinned by the user)" } else { "" };
-    format!("\n## {}{pin}\n", text::one_line(&memory.path.to_string()))
+    format!(
+        "\n## {}{pin}{}\n",
+        text::one_line(&memory.path.to_string()),
+        source.warning(memory, text)
+    )
 }
 
 /// As many lines of the text as fit in `room`, and how to get the others.
-fn start_of(memory: &Memory, text: &str, room: usize) -> Option<String> {
+fn start_of(source: &Source<'_>, memory: &Memory, text: &str, room: usize) -> Option<String> {
     let total = text.lines().count();
     let notice =
         |shown| format!("(Cut after line {shown} of {total}. View the file for the rest.)\n");
-    let (mut part, mut shown) = (heading(memory), 0);
+    let (mut part, mut shown) = (heading(source, memory, text), 0);
     for line in quoted(text) {
         if part.len() + line.len() + notice(total).len() > room {
             break;
@@ -110,7 +131,7 @@ fn start_of(memory: &Memory, text: &str, room: usize) -> Option<String> {
 
 /// At most `terms.budget` bytes, if that is at least [`MIN_BUDGET`]. `note` is one more line
 /// for the introduction.
-pub fn brief(items: Vec<Item>, read: Read<'_>, note: &str, terms: &Terms) -> String {
+pub fn brief(items: Vec<Item>, source: &Source<'_>, note: &str, terms: &Terms) -> String {
     let mut brief =
         String::from(if terms.budget < ROOMY { SHORT_INTRODUCTION } else { INTRODUCTION });
     if !note.is_empty() && brief.len() + note.len() + index::MIN_ROOM < terms.budget {
@@ -120,7 +141,10 @@ pub fn brief(items: Vec<Item>, read: Read<'_>, note: &str, terms: &Terms) -> Str
     let is_empty = rest.is_empty();
     if let Some(Loaded { file, memories: shown }) = &terms.loaded {
         let before = rest.len();
-        rest.retain(|memory| shown.get(&memory.path) != Some(&memory.content));
+        let is_outdated = |memory: &Memory| matches!(Text::of(source, memory), Text::Shown(text) if !source.warning(memory, &text).is_empty());
+        rest.retain(|memory| {
+            shown.get(&memory.path) != Some(&memory.content) || is_outdated(memory)
+        });
         if rest.len() < before {
             let count = text::count(before - rest.len(), "memory");
             let file = text::one_line(file);
@@ -140,8 +164,8 @@ pub fn brief(items: Vec<Item>, read: Read<'_>, note: &str, terms: &Terms) -> Str
         if memory.content.size > room as u64 && too_long.is_some() {
             continue;
         }
-        let Text::Shown(text) = Text::of(read, memory) else { continue };
-        let whole = heading(memory) + &String::from_iter(quoted(&text));
+        let Text::Shown(text) = Text::of(source, memory) else { continue };
+        let whole = heading(source, memory, &text) + &String::from_iter(quoted(&text));
         if whole.len() <= room {
             brief += &whole;
             shown.push(memory.path.clone());
@@ -151,7 +175,7 @@ pub fn brief(items: Vec<Item>, read: Read<'_>, note: &str, terms: &Terms) -> Str
     }
     let room = terms.budget.saturating_sub(brief.len() + index::MIN_ROOM) / 2;
     if let Some((memory, start)) =
-        too_long.and_then(|(it, text)| Some((it, start_of(it, &text, room)?)))
+        too_long.and_then(|(it, text)| Some((it, start_of(source, it, &text, room)?)))
     {
         brief += &start;
         shown.push(memory.path.clone());
@@ -159,5 +183,5 @@ pub fn brief(items: Vec<Item>, read: Read<'_>, note: &str, terms: &Terms) -> Str
     shown.sort();
     rest.retain(|memory| shown.binary_search(&memory.path).is_err());
     let room = terms.budget.saturating_sub(brief.len());
-    brief + &index::index(read, &rest, room)
+    brief + &index::index(source, &rest, room)
 }

@@ -1,6 +1,6 @@
 //! What may be said of one memory.
 
-use super::{Memory, Read};
+use super::{Memory, Source};
 use crate::text;
 use crate::text::credential;
 
@@ -15,11 +15,13 @@ pub enum Text {
 }
 
 impl Text {
-    pub fn of(read: Read<'_>, Memory { path, content, .. }: &Memory) -> Self {
-        if content.size > MAX_BYTES {
+    pub fn of(source: &Source<'_>, Memory { path, content, .. }: &Memory) -> Self {
+        if source.unreviewed.contains(path) {
+            return Self::Withheld("omitted=\"unreviewed\"".into());
+        } else if content.size > MAX_BYTES {
             return Self::Withheld(text::size(content.size));
         }
-        match read(path, *content).map(String::from_utf8) {
+        match (source.read)(path, *content).map(String::from_utf8) {
             Some(Ok(text)) if credential::is_in(&text) => {
                 Self::Withheld("holds a credential".into())
             }

@@ -41,7 +41,7 @@ fn no_store_takes_it_past_its_budget_or_is_left_out_silently() {
         for budget in [MIN_BUDGET, 700, ROOMY, DEFAULT_BUDGET, 1 << 20] {
             let brief = brief(
                 store.accesses.list(&store.tree(), &MemPath::root()),
-                &read,
+                &Source { read: &read, outdated: &|_, _| None, unreviewed: HashSet::new() },
                 personal::ADVICE,
                 &Terms { budget, loaded: None },
             );

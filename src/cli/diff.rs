@@ -1,14 +1,8 @@
 //! `memmount diff`
 
-use std::fmt::Write;
-
-use anstyle::{AnsiColor, Style};
-
 use super::{Context, output};
-use crate::store::{ChangeNo, Mark};
-use crate::text::{self, safe_line, safe_text};
-
-const PRINTED_AT_ONCE: usize = 64 << 10;
+use crate::store::ChangeNo;
+use crate::text;
 
 /// Show what the newest change did to a memory or a folder
 #[derive(clap::Args)]
@@ -31,29 +25,15 @@ impl Diff {
             Some(change) => control.diff_since(path, ChangeNo(change))?,
             None => control.diff(path, self.at.map(ChangeNo))?,
         };
-        let mut out = String::new();
-        if let Some(version) = diff.version {
+        if let Some(version) = &diff.version {
             let who = text::who(&version.actor, version.host.as_deref());
             let (time, summary) = (text::time(version.time), version.summary());
             let title = format!(
                 "Change {}, {time}, by {who} via {}: {summary}",
                 version.change, version.via
             );
-            writeln!(out, "{}", safe_line(&title))?;
+            output::line(title)?;
         }
-        for (mark, line) in &diff.lines {
-            let style = match mark {
-                Mark::Header => Style::new().bold(),
-                Mark::Note => AnsiColor::Cyan.on_default(),
-                Mark::Context => Style::new(),
-                Mark::Removed => AnsiColor::Red.on_default(),
-                Mark::Added => AnsiColor::Green.on_default(),
-            };
-            writeln!(out, "{style}{}{style:#}", safe_text(line))?;
-            if out.len() > PRINTED_AT_ONCE {
-                output::styled(&std::mem::take(&mut out))?;
-            }
-        }
-        output::styled(&out)
+        output::diff(&diff)
     }
 }

@@ -2,9 +2,10 @@
 
 use std::io::IsTerminal;
 
-use jiff::{Timestamp, civil, tz::TimeZone};
+use jiff::Timestamp;
 use serde::Serialize;
 
+use super::moment::moment;
 use super::{Context, NotRunning, output};
 use crate::control::{Filter, Lost};
 use crate::store::{ChangeNo, Event, Time, Via};
@@ -23,7 +24,7 @@ pub struct Log {
     /// Only this agent or program
     #[arg(long, value_name = "NAME")]
     actor: Option<String>,
-    /// Only from this time on: 30m, 2h, 7d, 2026-03-01 or "2026-03-01 14:00"
+    /// Only from this time on: 30m, 2h, 7d, yesterday, 2026-03-01 or "2026-03-01 14:00"
     #[arg(long, value_name = "TIME", value_parser = moment)]
     since: Option<Time>,
     /// Only up to this time
@@ -41,16 +42,6 @@ pub struct Log {
     /// Empty the log. The history stays
     #[arg(long, conflicts_with_all = ["path", "actor", "since", "until", "limit", "follow", "json"])]
     clear: bool,
-}
-
-fn moment(text: &str) -> Result<Time, &'static str> {
-    let zone = TimeZone::system();
-    let now = Timestamp::now().to_zoned_datetime(zone.clone());
-    let ago = || now.checked_sub(text.parse::<jiff::Span>()?.abs());
-    let local = || text.parse::<civil::DateTime>()?.to_zoned_datetime(zone);
-    let time = text.parse().or_else(|_| ago().or_else(|_| local()).map(|time| time.timestamp()));
-    let time: Timestamp = time.map_err(|_| "use a span like 2h, or a date like 2026-03-01")?;
-    Ok(Time::from_parts(time.as_second(), time.subsec_nanosecond().into()))
 }
 
 #[derive(Serialize)]

@@ -1,5 +1,6 @@
 //! The command line: a file for each command. Results go to stdout, and messages to stderr.
 
+mod blame;
 mod brief;
 mod call;
 mod check;
@@ -23,16 +24,19 @@ mod man;
 mod mcp;
 mod migrate;
 mod model;
+mod moment;
 mod mount;
 mod output;
 mod pin;
 mod redact;
 mod restore;
+mod review;
 mod search;
 mod secrets;
 mod show;
 mod status;
 mod sync;
+mod tidy;
 mod ui;
 mod undo;
 mod unmount;
@@ -72,6 +76,9 @@ enum Command {
     Diff(diff::Diff),
     Restore(restore::Restore),
     Undo(undo::Undo),
+    Review(review::Review),
+    Blame(blame::Blame),
+    Tidy(tidy::Tidy),
     Redact(redact::Redact),
     Pin(pin::Pin),
     Unpin(pin::Unpin),
@@ -126,6 +133,9 @@ impl Cli {
             Command::Diff(command) => command.run(&context),
             Command::Restore(command) => command.run(&context),
             Command::Undo(command) => command.run(&context),
+            Command::Review(command) => command.run(&context),
+            Command::Blame(command) => command.run(&context),
+            Command::Tidy(command) => command.run(&context),
             Command::Redact(command) => command.run(&context),
             Command::Pin(command) => command.run(&context),
             Command::Unpin(command) => command.run(&context),

@@ -3,10 +3,12 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
+use anstyle::{AnsiColor, Style};
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
+use crate::store::{Diff, Mark};
 use crate::text::{safe_line, safe_text};
 
 pub const FAILED: u8 = 1;
@@ -81,6 +83,25 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> any
     styled(&text)
 }
 
+pub fn diff(diff: &Diff) -> anyhow::Result<()> {
+    const PRINTED_AT_ONCE: usize = 64 << 10;
+    let mut out = String::new();
+    for (mark, line) in &diff.lines {
+        let style = match mark {
+            Mark::Header => Style::new().bold(),
+            Mark::Note => AnsiColor::Cyan.on_default(),
+            Mark::Context => Style::new(),
+            Mark::Removed => AnsiColor::Red.on_default(),
+            Mark::Added => AnsiColor::Green.on_default(),
+        };
+        out += &format!("{style}{}{style:#}\n", safe_text(line));
+        if out.len() > PRINTED_AT_ONCE {
+            styled(&std::mem::take(&mut out))?;
+        }
+    }
+    styled(&out)
+}
+
 /// One untrusted line of result.
 pub fn line(text: impl Display) -> anyhow::Result<()> {
     styled(&format!("{}\n", safe_line(&text.to_string())))
@@ -92,11 +113,16 @@ pub fn confirm(yes: bool, question: &str) -> anyhow::Result<()> {
         return Ok(());
     }
     ensure!(io::stdin().is_terminal(), "there is no terminal to ask on; pass --yes to go ahead");
-    _ = write!(io::stderr(), "{} [y/N] ", safe_line(question));
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was changed");
+    let answer = ask(&format!("{question} [y/N]"))?;
+    ensure!(matches!(answer.as_deref(), Some("y" | "yes")), "nothing was changed");
     Ok(())
+}
+
+/// The answer in lower case, or None at the end of the input.
+pub fn ask(question: &str) -> io::Result<Option<String>> {
+    _ = write!(io::stderr(), "{} ", safe_line(question));
+    let mut answer = String::new();
+    Ok((io::stdin().read_line(&mut answer)? > 0).then(|| answer.trim().to_lowercase()))
 }
 
 /// A bar on stderr, if that is a terminal. It goes when dropped.

@@ -64,6 +64,12 @@ fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
         ("mount", status.mountpoint.map(|path| path.display().to_string())),
         ("socket", status.socket.map(|path| path.display().to_string())),
         ("memories", status.files.zip(status.bytes).map(size)),
+        (
+            "review",
+            status.review.filter(|it| it.pending > 0).map(|it| {
+                format!("{} to look at; run `memmount review`", text::count(it.pending, "memory"))
+            }),
+        ),
         ("search", search),
         ("personal", status.personal.map(|path| path.display().to_string())),
     ];

@@ -1,20 +1,42 @@
 //! `memmount undo`
 
+use super::moment::moment;
 use super::{Context, output};
 use crate::control::Command;
-use crate::store::ChangeNo;
+use crate::store::{ChangeNo, Time};
 
-/// Reverse one change, and keep the edits made since
+/// Reverse one change, or all of one agent's, and keep the edits made since
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  memmount undo\n  memmount undo 12")]
+#[command(
+    after_help = "Example:\n  memmount undo\n  memmount undo 12\n  memmount undo --actor codex --since 2h --dry-run"
+)]
 pub struct Undo {
     /// A change number from `memmount log` or `history` [default: the newest, an undo too]
-    #[arg(value_name = "N")]
+    #[arg(value_name = "N", conflicts_with = "actor")]
     change: Option<u64>,
+    /// Reverse all changes by this agent or program, as one change
+    #[arg(long, value_name = "NAME", requires = "since")]
+    actor: Option<String>,
+    /// From this time on: 2h, yesterday, 2026-03-01 or "2026-03-01 14:00"
+    #[arg(long, value_name = "TIME", value_parser = moment, requires = "actor")]
+    since: Option<Time>,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl Undo {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        output::line(context.control()?.run(Command::Undo(self.change.map(ChangeNo)))?)
+        let command = match self.actor.zip(self.since) {
+            Some((actor, since)) => Command::UndoActor { actor, since },
+            None => Command::Undo(self.change.map(ChangeNo)),
+        };
+        if !self.dry_run {
+            return output::line(context.control()?.run(command)?);
+        }
+        let (summary, diff) = context.control()?.rehearse(command)?;
+        output::diff(&diff)?;
+        output::say(format_args!("Nothing was changed. Without --dry-run: {summary}."));
+        Ok(())
     }
 }

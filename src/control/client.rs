@@ -11,16 +11,21 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{PidfdFlags, pidfd_open};
 use serde::de::DeserializeOwned;
 
+use super::commands::Erased;
 use super::message::{Command, Filter, Outcome, Request, Status};
 use super::personal::Answer;
 use super::transfer::{Attachment, Data, write_content};
 use crate::brief::Terms;
 use crate::daemon::workspace::Workspace;
-use crate::keys::{NewKey, SlotInfo};
+use crate::keys::{NewKey, Secret, SlotInfo};
 use crate::os::socket::with_address;
 use crate::personal::{self, GLANCE, NAME, PATIENCE};
 use crate::search::{Match, Query};
-use crate::store::{Change, ChangeNo, Content, Diff, Event, Item, MemPath, Redaction, Report};
+use crate::store::{
+    BlamedLine, Change, ChangeNo, Content, Diff, Event, Item, MemPath, Pending, Redaction, Report,
+    Review,
+};
+use crate::tidy::Finding;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the daemon stopped before it answered; `memmount status` says whether it is back")]
@@ -227,6 +232,59 @@ impl Control {
 
     pub fn redact(&mut self, path: MemPath) -> anyhow::Result<Redaction> {
         self.ask_about(Request::Redact(path))
+    }
+
+    pub fn redact_text(&mut self, secret: Secret) -> anyhow::Result<Erased> {
+        self.ask(&Request::RedactText(secret))
+    }
+
+    pub fn blame(&mut self, path: MemPath) -> anyhow::Result<Vec<BlamedLine>> {
+        self.ask_about(Request::Blame(path))
+    }
+
+    pub fn pending(&mut self, path: MemPath) -> anyhow::Result<Vec<Pending>> {
+        self.ask_about(Request::Pending(path))
+    }
+
+    /// All that waits for review, in the personal store too, or why that is left out.
+    pub fn pending_with_personal(&mut self) -> anyhow::Result<(Vec<Pending>, Option<String>)> {
+        let mut pending = self.pending(MemPath::root())?;
+        let Some(root) = self.status()?.personal else { return Ok((pending, None)) };
+        let theirs =
+            Self::glance(&Workspace { root }).and_then(|mut it| it.pending(personal::top()));
+        let problem = theirs.map(|it| pending.extend(it)).err();
+        Ok((pending, problem.as_ref().map(personal::unavailable)))
+    }
+
+    pub fn review_diff(&mut self, pending: &Pending) -> anyhow::Result<Diff> {
+        self.ask_about(Request::ReviewDiff(pending.path.clone(), pending.sides))
+    }
+
+    /// Tells each store what the user has now seen of it.
+    pub fn note_shown(&mut self, shown: &[Pending], is_all: bool) -> anyhow::Result<()> {
+        let versions = shown.iter().map(|it| (it.path.clone(), it.sides));
+        let (theirs, own): (Vec<_>, _) =
+            versions.partition(|(path, _)| personal::inward(path).is_some());
+        self.ask_about::<()>(Request::Shown { versions: own, is_all })?;
+        if theirs.is_empty() {
+            return Ok(());
+        }
+        // A real folder of that name is the project's, and adds to its list.
+        let is_all = is_all && self.personal()?.is_some();
+        self.ask_about(Request::Shown { versions: theirs, is_all })
+    }
+
+    /// The memories as a brief may show them, and those that it may only name.
+    pub fn trusted(&mut self, review: Review) -> anyhow::Result<(Vec<Item>, Vec<MemPath>)> {
+        self.ask_about(Request::Trusted(review))
+    }
+
+    pub fn tidy(&mut self) -> anyhow::Result<Vec<Finding>> {
+        self.ask_about(Request::Tidy)
+    }
+
+    pub fn rehearse(&mut self, command: Command) -> anyhow::Result<(String, Diff)> {
+        self.ask(&Request::Rehearse(command))
     }
 
     /// Also returns why the personal memories were left out, if they were.

@@ -1,10 +1,20 @@
 //! The requests that change memories. Each is one transaction, so one `undo` reverses it.
 
-use anyhow::{Context, anyhow};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use anyhow::{Context, anyhow, bail};
+use serde::{Deserialize, Serialize};
 
 use super::message::{Command, Incoming, Outcome};
 use super::reads::explain;
-use crate::store::{Author, Body, Entry, Error, Event, MemPath, Redaction, Store, Txn, Via, View};
+use super::review::{self, Shown};
+use super::server::Host;
+use crate::process::usual_name;
+use crate::store::{
+    Author, Body, Diff, Entry, Error, Event, MemPath, Record, Redaction, SecretText, Store,
+    TextRedaction, Time, Txn, Via, View,
+};
 use crate::text;
 
 impl Command {
@@ -13,11 +23,22 @@ impl Command {
             Self::Pin { pinned: true, .. } => "pin",
             Self::Pin { pinned: false, .. } => "unpin",
             Self::Restore { .. } => "restore",
-            Self::Undo(_) | Self::UndoIn(..) => "undo",
+            Self::Undo(_) | Self::UndoIn(..) | Self::UndoActor { .. } => "undo",
+            Self::Accept(_) | Self::AcceptShown(..) => "accept",
+            Self::Reject(_) => "reject",
+            Self::Save { .. } => "save",
             Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
             Self::Delete(path) if path.is_root() => "clear",
             Self::Delete(_) => "delete",
             Self::Import { .. } => "import",
+        }
+    }
+
+    /// The kind of failure that is the command's own, and not the store's.
+    fn refusal(&self) -> &'static str {
+        match self {
+            Self::Import { .. } | Self::MoveIn { .. } => "already exists",
+            _ => "refused",
         }
     }
 
@@ -38,9 +59,9 @@ pub fn apply(store: &Store, author: &Author, command: &Command) -> anyhow::Resul
         }
         _ => author.clone(),
     };
-    let done = store.transact(author, command.name(), |txn| stage(txn, command));
+    let done = store.transact(author, command.name(), |txn| stage(store, txn, author, command));
     let done = done.map_err(|error| {
-        let kind = error.downcast_ref().map_or("already exists", Error::kind);
+        let kind = error.downcast_ref().map_or(command.refusal(), Error::kind);
         store.activity.log(Event::new(
             author,
             command.name(),
@@ -50,11 +71,30 @@ pub fn apply(store: &Store, author: &Author, command: &Command) -> anyhow::Resul
         let at = if let Command::Restore { at, .. } = command { *at } else { None };
         error.downcast().map_or_else(|other| other, |error| explain(store, error, at))
     })?;
+    match command {
+        Command::Accept(paths) | Command::Reject(paths) => Shown::forget(store, paths)?,
+        Command::AcceptShown(path, _) => Shown::forget(store, std::slice::from_ref(path))?,
+        _ => {}
+    }
     store.acknowledge()?;
     Ok(Outcome { summary: done.value, change: done.change, personal: false })
 }
 
-fn stage(txn: &mut Txn<'_>, command: &Command) -> anyhow::Result<String> {
+/// What `command` would say, and change.
+pub fn rehearse(
+    store: &Store,
+    author: &Author,
+    command: &Command,
+) -> anyhow::Result<(String, Diff)> {
+    store.rehearse(|txn| Ok((stage(store, txn, author, command)?, txn.diff()?)))
+}
+
+fn stage(
+    store: &Store,
+    txn: &mut Txn<'_>,
+    author: &Author,
+    command: &Command,
+) -> anyhow::Result<String> {
     Ok(match command {
         Command::Pin { path, pinned } => {
             let (verb, count) =
@@ -73,7 +113,24 @@ fn stage(txn: &mut Txn<'_>, command: &Command) -> anyhow::Result<String> {
             let undone = txn.undo(*change)?;
             format!("Undid change {}, by {}: {}", undone.change, undone.actor, undone.summary())
         }
-        Command::UndoIn(_, change) => stage(txn, &Command::Undo(Some(*change)))?,
+        Command::UndoIn(_, change) => stage(store, txn, author, &Command::Undo(Some(*change)))?,
+        Command::UndoActor { actor, since } => undo_actor(store, txn, actor, *since)?,
+        Command::Accept(paths) => {
+            review::check_is_person(author)?;
+            review::accept(txn, paths, &Shown::load(store)?)?
+        }
+        Command::AcceptShown(path, sides) => {
+            review::check_is_person(author)?;
+            review::accept_shown(txn, path, *sides)?
+        }
+        Command::Save { path, base, data } => {
+            let is_merged = txn.save_edited(path, *base, data.share()?)?;
+            format!(
+                "Saved {path}{}",
+                if is_merged { ", joined with a change made meanwhile" } else { "" }
+            )
+        }
+        Command::Reject(paths) => review::reject(txn, paths)?,
         Command::MoveIn { files, pins, .. } => {
             let summary = import(txn, files, false)?;
             pins.iter().try_for_each(|path| txn.pin(path, true).map(drop))?;
@@ -90,10 +147,39 @@ fn stage(txn: &mut Txn<'_>, command: &Command) -> anyhow::Result<String> {
         Command::Delete(path) => {
             txn.get(path).ok_or_else(|| Error::NotFound(path.clone()))?;
             txn.clear(path)?;
+            if !author.is_agent {
+                review::accept_deletes(txn, path);
+            }
             if path.is_root() { "Deleted all memories".into() } else { format!("Deleted {path}") }
         }
         Command::Import { files, overwrite } => import(txn, files, *overwrite)?,
     })
+}
+
+/// `actor` may end in `@` and the name of a machine.
+fn undo_actor(
+    store: &Store,
+    txn: &mut Txn<'_>,
+    actor: &str,
+    since: Time,
+) -> anyhow::Result<String> {
+    let is_actors = |record: &Record| {
+        let name = usual_name(&record.author.actor);
+        record.time >= since
+            && (name == usual_name(actor) || text::who(name, record.host.as_deref()) == actor)
+    };
+    let (count, since_then) = (txn.undo_all(&is_actors)?, text::time(since));
+    if count == 0 {
+        let events = store.activity.events_after(0).0.into_iter();
+        let changes = events.filter(|event| event.change.is_some() && event.time >= since);
+        let others = match text::some(BTreeSet::from_iter(changes.map(|event| event.author.actor)))
+        {
+            others if others.is_empty() => "Nobody has; choose an earlier --since.".to_owned(),
+            others => format!("These have: {others}."),
+        };
+        bail!("{actor} has changed no memory since {since_then}\n{others}");
+    }
+    Ok(format!("Undid {} by {actor} since {since_then}", text::count(count, "change")))
 }
 
 fn import(
@@ -142,4 +228,30 @@ pub fn redact(store: &Store, author: &Author, path: &MemPath) -> anyhow::Result<
     let redaction = redacted.map_err(|error| explain(store, error, None))?;
     store.acknowledge()?;
     Ok(redaction)
+}
+
+/// What became of a secret.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Erased {
+    pub redaction: TextRedaction,
+    /// The files here that should have been cleaned and were not, each with the cause.
+    pub failed: Vec<String>,
+    /// Where there may be copies that memmount cannot reach.
+    pub out_of_reach: Vec<String>,
+}
+
+pub fn redact_text(
+    store: &Store,
+    host: &dyn Host,
+    author: &Author,
+    secret: &[u8],
+) -> anyhow::Result<Erased> {
+    let secret = SecretText::new(str::from_utf8(secret).context("the secret must be UTF-8 text")?)?;
+    let failed = RefCell::default();
+    let redaction = store.redact_text(author, &secret, || {
+        store.subscribers.settle();
+        failed.replace(host.flush_without(&secret));
+    })?;
+    store.acknowledge()?;
+    Ok(Erased { redaction, failed: failed.into_inner(), out_of_reach: host.copies_elsewhere() })
 }

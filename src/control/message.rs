@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::transfer::Data;
 use crate::brief::Terms;
-use crate::keys::NewKey;
+use crate::keys::{NewKey, Secret};
 use crate::search::{self, Query};
-use crate::store::{Body, ChangeNo, Content, MemPath, Time};
+use crate::store::{BlobId, Body, ChangeNo, Content, MemPath, Review, Sides, Time};
 
 /// `Status` and `Stop` must keep their form, so that a new binary can stop an old daemon.
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,6 +47,21 @@ pub enum Request {
     ClearLog,
     Change(Command),
     Redact(MemPath),
+    RedactText(Secret),
+    Blame(MemPath),
+    /// What waits for review at this path or below it.
+    Pending(MemPath),
+    ReviewDiff(MemPath, Sides),
+    /// A person has been shown these. With `is_all`, that was the whole list.
+    Shown {
+        versions: Vec<(MemPath, Sides)>,
+        is_all: bool,
+    },
+    /// What a brief may show, under this setting or a stricter one of the store's own.
+    Trusted(Review),
+    Tidy,
+    /// What it would change, as a diff.
+    Rehearse(Command),
     Check,
     Search(Query),
     Brief(Terms),
@@ -61,9 +76,10 @@ impl Request {
     /// The contents that follow it, once the daemon has answered that it is ready. Another version
     /// would take their lines for requests.
     pub(super) fn contents(&mut self) -> Vec<&mut Data> {
-        let Self::Change(Command::Import { files, .. } | Command::MoveIn { files, .. }) = self
-        else {
-            return Vec::new();
+        let files = match self {
+            Self::Change(Command::Import { files, .. } | Command::MoveIn { files, .. }) => files,
+            Self::Change(Command::Save { data, .. }) => return vec![data],
+            _ => return Vec::new(),
         };
         let contents = files.iter_mut().filter_map(|(_, incoming)| match incoming {
             Incoming::Folder => None,
@@ -88,6 +104,21 @@ pub enum Command {
     Undo(Option<ChangeNo>),
     /// In the store that has this path.
     UndoIn(MemPath, ChangeNo),
+    /// A text that was edited from the version `base`, and is joined with what has changed since.
+    Save {
+        path: MemPath,
+        base: Option<BlobId>,
+        data: Data,
+    },
+    UndoActor {
+        actor: String,
+        since: Time,
+    },
+    /// What waits at these paths or below them, as it was last shown, or else as it is.
+    Accept(Vec<MemPath>),
+    /// Exactly this version.
+    AcceptShown(MemPath, Sides),
+    Reject(Vec<MemPath>),
     Delete(MemPath),
     Import {
         files: Vec<(MemPath, Incoming)>,
@@ -162,7 +193,15 @@ pub struct Status {
     pub search: Option<search::Status>,
     /// Why search goes by words alone, if it does.
     pub search_reason: Option<String>,
+    pub review: Option<ReviewCount>,
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ReviewCount {
+    pub required: bool,
+    /// How many memories wait.
+    pub pending: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,11 +7,13 @@ mod export;
 mod message;
 mod personal;
 mod reads;
+mod review;
 mod server;
 mod transfer;
 
 pub use client::{Control, Lost};
+pub use commands::Erased;
 pub use export::Export;
-pub use message::{Command, Filter, Incoming, MirrorState, MirrorStatus, Status};
+pub use message::{Command, Filter, Incoming, MirrorState, MirrorStatus, ReviewCount, Status};
 pub use server::{Host, Server, StopReply};
 pub use transfer::{Allowance, Data, check_total};

@@ -7,7 +7,8 @@ use super::message::{Command, Outcome, Request};
 use super::transfer::{Attachment, read_content};
 use crate::personal::{inward, outward, outward_text};
 use crate::search::Match;
-use crate::store::{Change, Diff, Event, Item, Mark, MemPath, Redaction};
+use crate::store::{BlamedLine, Change, Diff, Event, Item, Mark, MemPath, Pending, Redaction};
+use crate::tidy::Finding;
 
 impl Command {
     fn paths(&mut self) -> Vec<&mut MemPath> {
@@ -15,13 +16,16 @@ impl Command {
             Self::Pin { path, .. }
             | Self::Restore { path, .. }
             | Self::Delete(path)
+            | Self::Save { path, .. }
+            | Self::AcceptShown(path, _)
             | Self::UndoIn(path, _) => vec![path],
+            Self::Accept(paths) | Self::Reject(paths) => paths.iter_mut().collect(),
             Self::Import { files, .. } => files.iter_mut().map(|(path, _)| path).collect(),
             Self::MoveIn { files, pins, .. } => {
                 files.iter_mut().map(|(path, _)| path).chain(pins).collect()
             }
             Self::MoveOut { copied, .. } => copied.iter_mut().map(|(path, _)| path).collect(),
-            Self::Undo(_) => Vec::new(),
+            Self::Undo(_) | Self::UndoActor { .. } => Vec::new(),
         }
     }
 }
@@ -35,7 +39,11 @@ impl Request {
             | Self::List(path)
             | Self::Diff { path, .. }
             | Self::DiffSince { path, .. }
+            | Self::Blame(path)
+            | Self::Pending(path)
+            | Self::ReviewDiff(path, _)
             | Self::Redact(path) => vec![path],
+            Self::Shown { versions, .. } => versions.iter_mut().map(|(path, _)| path).collect(),
             Self::Log { filter, .. } => Vec::from_iter(&mut filter.path),
             Self::Search(query) => vec![&mut query.folder],
             Self::Change(command) => command.paths(),
@@ -98,6 +106,17 @@ impl<T: Answer> Answer for Option<T> {
     }
 }
 
+impl Answer for () {}
+
+impl Answer for BlamedLine {}
+
+impl Answer for (Vec<Item>, Vec<MemPath>) {
+    fn turn_outward(&mut self) {
+        self.0.turn_outward();
+        self.1.turn_outward();
+    }
+}
+
 impl<T: Answer> Answer for (T, Option<String>) {
     fn turn_outward(&mut self) {
         self.0.turn_outward();
@@ -116,7 +135,9 @@ macro_rules! answers {
 
 answers! {
     Event { path, from }
+    Finding { path, detail }
     Item { path }
+    Pending { path }
     Match { path }
     Outcome { summary }
     Redaction { still_held }

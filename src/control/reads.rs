@@ -1,10 +1,10 @@
 //! The requests that only read, and errors that say what does exist.
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 
 use super::message::Filter;
 use crate::process::usual_name;
-use crate::store::{Change, ChangeNo, Error, Event, Item, MemPath, Store, View};
+use crate::store::{BlamedLine, Change, ChangeNo, Error, Event, Item, MemPath, Store, View};
 use crate::text;
 
 pub fn history(store: &Store, path: &MemPath, limit: usize) -> anyhow::Result<Vec<Change>> {
@@ -23,6 +23,16 @@ pub fn show(store: &Store, path: &MemPath, at: Option<ChangeNo>) -> anyhow::Resu
     let content = entry.ok_or_else(|| missing(store, path, at))?.content();
     let content = content.with_context(|| format!("{path} is a folder; `memmount ls` lists it"))?;
     store.contents.read_uncached(content).with_context(|| format!("cannot read {path}"))
+}
+
+pub fn blame(store: &Store, path: &MemPath) -> anyhow::Result<Vec<BlamedLine>> {
+    let tree = store.tree();
+    let entry = tree.get(path).ok_or_else(|| missing(store, path, None))?;
+    let content =
+        entry.content().with_context(|| format!("{path} is a folder; name a file in it"))?;
+    let is_text = str::from_utf8(&store.contents.read(content)?).is_ok_and(|it| !it.contains('\0'));
+    ensure!(is_text, "{path} is not text; `memmount history {path}` lists its changes");
+    Ok(store.history()?.blame(path, content, tree.head())?)
 }
 
 pub fn list(store: &Store, path: &MemPath) -> anyhow::Result<Vec<Item>> {
@@ -59,6 +69,9 @@ pub fn explain(store: &Store, error: Error, at: Option<ChangeNo>) -> anyhow::Err
         Error::Overtaken(ref path, _) => anyhow!(
             "cannot undo that: {error}\n`memmount history {path}` lists its changes, and \
              `memmount restore` brings back any version."
+        ),
+        Error::Collisions(_) => anyhow!(
+            "{error}\nEdit those lines, or choose a later --since. `memmount blame` says who wrote each."
         ),
         error => error.into(),
     }

@@ -12,11 +12,11 @@ use serde::Serialize;
 use super::commands;
 use super::message::{Filter, Outcome, Request, Status};
 use super::reads::{self, explain};
+use super::review::Shown;
 use super::transfer::{Allowance, Attachment, write_content};
-use crate::brief::Terms;
+use crate::joint::Joint;
 use crate::keys::Keys;
-use crate::search::{Match, Query};
-use crate::store::{Author, Awaited, Store, View};
+use crate::store::{Author, Awaited, SecretText, Store, View};
 
 /// A sender that is silent for this long must not keep other large changes waiting.
 const SENDER_PATIENCE: Duration = Duration::from_secs(60);
@@ -25,10 +25,12 @@ const SENDER_PATIENCE: Duration = Duration::from_secs(60);
 pub trait Host: Send + Sync {
     fn status(&self) -> anyhow::Result<Status>;
     fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>>;
-    fn brief(&self, terms: &Terms) -> String;
-    /// Also returns a remark for the user.
-    fn search(&self, query: &Query) -> anyhow::Result<(Vec<Match>, Option<String>)>;
-    fn is_personal(&self) -> bool;
+    fn joint(&self) -> &Joint;
+    /// Brings the files outside the store up to date, and takes `secret` out of them. Returns
+    /// those where that failed, each with the cause.
+    fn flush_without(&self, secret: &SecretText) -> Vec<String>;
+    /// The places beyond memmount's reach that may have a copy of a memory.
+    fn copies_elsewhere(&self) -> Vec<String>;
     fn keys(&self) -> anyhow::Result<&Keys>;
     fn stop(&self, reply: StopReply);
 }
@@ -104,11 +106,14 @@ impl Server {
         let store = &*self.store;
         let author = || Author::of_command(stream);
         store.subscribers.refresh(match &request {
-            Request::Change(_) | Request::Redact(_) | Request::Sync | Request::TakeBranch => {
-                Awaited::All
-            }
+            Request::Change(_)
+            | Request::Redact(_)
+            | Request::RedactText(_)
+            | Request::Sync
+            | Request::TakeBranch => Awaited::All,
             Request::Show { path, .. }
             | Request::History { path, .. }
+            | Request::Blame(path)
             | Request::Diff { path, .. } => Awaited::File(path),
             _ => Awaited::Nothing,
         });
@@ -137,7 +142,7 @@ impl Server {
             Request::Log { filter, follow } => self.log(stream, filter, follow),
             Request::ClearLog => send(stream, store.activity.clear().and_then(|()| store.sync())),
             Request::Change(command) => {
-                let personal = self.host.is_personal();
+                let personal = self.host.joint().is_personal();
                 send(
                     stream,
                     commands::apply(store, &author(), &command)
@@ -145,12 +150,28 @@ impl Server {
                 )
             }
             Request::Redact(path) => send(stream, commands::redact(store, &author(), &path)),
+            Request::RedactText(secret) => {
+                send(stream, commands::redact_text(store, &*self.host, &author(), secret.bytes()))
+            }
+            Request::Blame(path) => send(stream, reads::blame(store, &path)),
+            Request::Pending(path) => send(stream, anyhow::Ok(store.tree().pending(&path))),
+            Request::ReviewDiff(path, sides) => send(stream, store.review_diff(&path, sides)),
+            // What an agent looks at, its user has not seen.
+            Request::Shown { .. } if author().is_agent => send(stream, anyhow::Ok(())),
+            Request::Shown { versions, is_all } => {
+                send(stream, Shown::add(store, versions, is_all))
+            }
+            Request::Trusted(review) => send(stream, anyhow::Ok(self.host.joint().trusted(review))),
+            Request::Tidy => send(stream, self.host.joint().findings()),
+            Request::Rehearse(command) => {
+                send(stream, commands::rehearse(store, &author(), &command))
+            }
             Request::Search(query) => {
                 let found = reads::check_exists(store, &query.folder)
-                    .and_then(|()| self.host.search(&query));
+                    .and_then(|()| self.host.joint().search(&query));
                 send(stream, found)
             }
-            Request::Brief(terms) => send(stream, anyhow::Ok(self.host.brief(&terms))),
+            Request::Brief(terms) => send(stream, anyhow::Ok(self.host.joint().brief(&terms))),
             Request::Sync => send(stream, self.host.sync(false)),
             Request::TakeBranch => send(stream, self.host.sync(true)),
             Request::Keys => send(stream, self.host.keys().and_then(Keys::list)),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 
 use super::workspace::{CONFIG, STATE, TOOL_SOCKET, Workspace};
-use crate::tool::OnCreate;
+use crate::tool::{OnCreate, Secrets};
 use crate::{mirror, search, store};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -72,6 +72,8 @@ pub struct Config {
     /// Whether the personal memories are shown.
     pub personal: bool,
     pub search: search::Mode,
+    pub review: store::Review,
+    pub secrets: Secrets,
 }
 
 impl Default for Config {
@@ -94,6 +96,8 @@ impl Default for Config {
             poll_seconds: const { NonZeroU32::new(2).unwrap() },
             personal: true,
             search: search::Mode::default(),
+            review: store::Review::default(),
+            secrets: Secrets::default(),
         }
     }
 }
@@ -166,6 +170,7 @@ impl Config {
             path: self.mirror.clone()?,
             budget: self.mirror_budget,
             allow_credentials: self.mirror_credentials,
+            review: self.review,
             forbidden: forbidden.map(Path::to_owned).collect(),
             mirror_of: |root| {
                 Some(root.join(Self::load(&Workspace { root: root.to_owned() }).ok()?.mirror?))

@@ -1,5 +1,6 @@
 //! The store, and the doors that keep files in step with it.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
@@ -8,18 +9,17 @@ use std::sync::mpsc::Sender;
 use anyhow::Context;
 
 use super::backend::{self, Storage};
-use super::conflicts::Conflicts;
 use super::workspace::DATABASE;
-use super::{Backend, Config, Event, Tell, adoption, migrate, mountpoint};
-use crate::brief::Terms;
-use crate::control::{Host, MirrorState, MirrorStatus, Status, StopReply};
+use super::{Backend, Config, Event, Tell, adoption, conflicts, migrate, mountpoint};
+use crate::control::{Host, MirrorState, MirrorStatus, ReviewCount, Status, StopReply};
 use crate::folder::{Folder, Missing};
 use crate::joint::Joint;
 use crate::keys::{Keys, Offer};
 use crate::mirror::Mirror;
 use crate::os::places::{absolute, resolved};
-use crate::search::{Match, Query, Search};
-use crate::store::Store;
+use crate::store::{MemPath, Review, SecretText, Store};
+use crate::tidy::{Flaws, Project, Tidy};
+use crate::tool::Secrets;
 use crate::{git, personal, text};
 
 pub struct Doors {
@@ -32,7 +32,6 @@ pub struct Doors {
     pub joint: Arc<Joint>,
     folder: Option<Arc<Folder>>,
     mirror: Option<Arc<Mirror>>,
-    conflicts: Arc<Conflicts>,
     events: Sender<Event>,
 }
 
@@ -63,7 +62,9 @@ impl Doors {
             .and_then(|()| exposed.then(|| mountpoint::prepare(&config.mountpoint)).transpose());
         prepared.inspect_err(|_| _ = store.close())?;
         backend::rescued_notice().into_iter().for_each(&mut *tell);
-        let conflicts = Conflicts::open(&store, &config);
+        let own_folders = config.plain_files().into_iter().chain([&*config.mountpoint]);
+        let project = Project::new(own_folders.map(Path::to_owned).collect());
+        let tidy = Tidy::open(&store, Some(project).filter(|_| !personal::is_at(".".as_ref())));
         let folder = config.plain_files().map(|dir| Folder::open(&store, dir, covered, missing));
         let folder = folder.transpose();
         let folder = folder.inspect_err(|_| _ = store.close())?;
@@ -71,12 +72,7 @@ impl Doors {
         let mirror =
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
-        let joint = Arc::new(Joint::new(
-            &store,
-            Search::open(&store, config.search),
-            config.personal,
-            personal::is_at(".".as_ref()),
-        ));
+        let joint = Arc::new(Joint::new(&store, tidy, &config));
         let doors = Self {
             config,
             fuse,
@@ -86,13 +82,22 @@ impl Doors {
             joint,
             folder,
             mirror,
-            conflicts,
             events,
         };
         let unwritable = doors.store.check_writable().err();
         let unwritable = unwritable.map(|error| format!("Only reads work for now: {error}"));
         unwritable.into_iter().chain(doors.mirror_notices()).for_each(tell);
         Ok(Open(Arc::new(doors)))
+    }
+
+    fn credential_warning(&self, flawed: &BTreeMap<MemPath, Flaws>) -> Option<String> {
+        let paths =
+            text::some(flawed.iter().filter(|(_, it)| !it.credentials.is_empty()).map(|it| it.0));
+        (self.config.secrets != Secrets::Allow && !paths.is_empty()).then(|| {
+            format!(
+                "there is a credential in {paths}; `memmount redact --text -` erases that secret"
+            )
+        })
     }
 
     fn mirror_notices(&self) -> Vec<String> {
@@ -127,7 +132,7 @@ impl Open {
         self.mirror.iter().for_each(|mirror| mirror.stop());
         let written = self.folder.as_ref().map_or(Ok(()), |folder| folder.stop());
         let complete = self.folder.as_ref().map_or(Ok(()), |folder| folder.check_complete());
-        self.conflicts.stop();
+        self.joint.tidy.stop();
         self.joint.search.stop();
         let closed = self.store.close().map_err(anyhow::Error::from);
         match (closed, complete) {
@@ -164,7 +169,8 @@ fn mirror_status((mirror, path): (&Arc<Mirror>, &Path)) -> anyhow::Result<Mirror
 
 impl Host for Doors {
     fn status(&self) -> anyhow::Result<Status> {
-        let (config, totals) = (&self.config, self.store.tree().totals());
+        let (config, tree, flawed) = (&self.config, self.store.tree(), self.joint.tidy.flawed());
+        let totals = tree.totals();
         let unwritable = self.store.glance_at_writable().err().map(|error| error.to_string());
         let plain_files = self.folder.as_ref().and_then(|folder| folder.problem());
         let unmounted = self.no_mount_cause.as_ref();
@@ -187,12 +193,17 @@ impl Host for Doors {
             personal: self.joint.shown().map(|workspace| workspace.root),
             search: Some(search),
             search_reason,
+            review: Some(ReviewCount {
+                required: config.review == Review::Required,
+                pending: tree.unreviewed().count(),
+            }),
             warnings: [
                 unwritable,
                 unmounted,
                 plain_files,
                 self.store.history_warning(),
-                self.conflicts.warning(),
+                conflicts::warning(config, &tree, &flawed),
+                self.credential_warning(&flawed),
                 self.joint.warning(),
                 self.joint.search.warning(),
             ]
@@ -208,16 +219,33 @@ impl Host for Doors {
         self.mirror.as_ref().context(advice)?.sync(take_branch)
     }
 
-    fn brief(&self, terms: &Terms) -> String {
-        self.joint.brief(terms)
+    fn joint(&self) -> &Joint {
+        &self.joint
     }
 
-    fn search(&self, query: &Query) -> anyhow::Result<(Vec<Match>, Option<String>)> {
-        self.joint.search(query)
+    fn flush_without(&self, secret: &SecretText) -> Vec<String> {
+        let mirror = self.mirror.as_ref().and_then(|mirror| mirror.redact(secret).err());
+        let folder = self.folder.as_ref().and_then(|folder| {
+            folder
+                .checkpoint()
+                .map_or_else(|error| Some(format!("{error:#}")), |()| folder.problem())
+        });
+        let mirror = mirror.map(|why| format!("the mirror, since {why:#}"));
+        mirror
+            .into_iter()
+            .chain(folder.map(|why| format!("the plain files, since {why}")))
+            .collect()
     }
 
-    fn is_personal(&self) -> bool {
-        self.joint.is_personal()
+    fn copies_elsewhere(&self) -> Vec<String> {
+        let in_git = "git's commits, stashes and clones, if they have the mirror or the memories";
+        let others =
+            "the mirrors of the other machines, and the backups and old pages of the server";
+        let rescued =
+            backend::rescued_notice().map(|_| "the rescued stores in .memmount/".to_owned());
+        let always = "exports, backups, and the transcripts of agents that have read it";
+        let places = [Some(in_git), self.store.is_shared().then_some(others), Some(always)];
+        places.into_iter().flatten().map(str::to_owned).chain(rescued).collect()
     }
 
     fn keys(&self) -> anyhow::Result<&Keys> {

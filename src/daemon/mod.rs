@@ -11,7 +11,6 @@ pub mod git_guard;
 mod launch;
 mod listener;
 mod lock;
-mod markers;
 mod migrate;
 mod mountpoint;
 mod own_files;
@@ -158,6 +157,7 @@ impl Daemon {
             joint: doors.joint.clone(),
             on_create: config.create,
             protection,
+            secrets: config.secrets,
         };
         sockets[0].serve(move |stream| tool.serve(stream));
         let server = control::Server { store: store.clone(), host: Arc::<Doors>::clone(&doors) };

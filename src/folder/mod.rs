@@ -160,7 +160,8 @@ impl Folder {
         }
     }
 
-    fn checkpoint(&self) -> anyhow::Result<()> {
+    /// Writes everything out, also under the mount, and syncs it.
+    pub fn checkpoint(&self) -> anyhow::Result<()> {
         let (checkpoint, disk, unsynced) = self.write(|worker| {
             let checkpoint = Worker::catch_up(worker);
             let importer = &mut worker.importer;

@@ -1,6 +1,7 @@
 //! Asking git about the project around the workspace.
 
 mod autostash;
+mod departures;
 mod driver;
 mod file;
 mod reflog;
@@ -11,6 +12,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+pub use departures::Departures;
 pub use file::{Head, Id, Staged, TrackedFile};
 pub use reflog::{Action, Move};
 pub use worktree::{Worktree, ignores, linked_worktrees, worktree_list};
@@ -65,6 +67,12 @@ pub fn prefix() -> Option<Vec<u8>> {
 /// Whether the repository around `dir` tracks `path`, or anything below it.
 pub fn tracks(dir: &Path, path: &OsStr) -> bool {
     ask(dir, &["ls-files", "--"], Some(path)).is_some_and(|files| !files.is_empty())
+}
+
+/// The files that git tracks in the working directory and below it.
+pub fn tracked_files() -> Vec<String> {
+    let listed = ask(".".as_ref(), &["ls-files", "-z"], None).unwrap_or_default();
+    String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect()
 }
 
 /// Stores the text in `file` as a commit of the git directory `dir`, and returns its id.

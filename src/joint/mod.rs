@@ -7,17 +7,22 @@ mod moves;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::anyhow;
 use parking_lot::Mutex;
 
-use crate::brief::{self, Terms};
+use crate::brief::{self, Source, Terms};
 use crate::control::Control;
 use crate::daemon::Config;
 use crate::daemon::workspace::Workspace;
 use crate::personal::{self, GLANCE, NAME, unavailable};
 use crate::search::{Match, Query, Search};
-use crate::store::{Item, MemPath, Store, View};
+use crate::store::{self, Item, MemPath, Review, Store, View};
+use crate::tidy::{Finding, Tidy};
+
+/// How long a brief waits for each answer of git. A hook has two seconds in all.
+const GIT_PATIENCE: Duration = Duration::from_millis(200);
 
 /// What a workspace sees of the personal store.
 pub enum Sight {
@@ -35,6 +40,8 @@ pub enum Sight {
 pub struct Joint {
     store: Arc<Store>,
     pub search: Arc<Search>,
+    pub tidy: Tidy,
+    review: Review,
     is_wanted: bool,
     is_personal: bool,
     /// Why the personal store could not be reached the last time.
@@ -42,16 +49,18 @@ pub struct Joint {
 }
 
 /// The brief of the memories in `own`, if there is such a store, and of the personal ones.
-pub fn brief_with(
-    own: Option<&Store>,
+fn brief_with(
+    own: Option<&Joint>,
     other: Option<anyhow::Result<Control>>,
     terms: &Terms,
 ) -> String {
-    let mut items =
-        own.map(|store| store.accesses.list(&store.tree(), &MemPath::root())).unwrap_or_default();
+    let review = own.map(|own| own.review).unwrap_or_default();
+    let (mut items, mut unreviewed) = own.map(|own| own.trusted(review)).unwrap_or_default();
     let listed = other.map(|other| {
         let mut other = other?;
-        items.splice(..0, other.list(personal::top())?);
+        let theirs = other.trusted(review)?;
+        items.splice(..0, theirs.0);
+        unreviewed.extend(theirs.1);
         anyhow::Ok(other)
     });
     let (other, note) = match listed {
@@ -64,10 +73,18 @@ pub fn brief_with(
         let mut other = other.borrow_mut();
         match other.as_mut().filter(|_| personal::inward(path).is_some()) {
             Some(other) => other.read(path, content, usize::MAX).ok(),
-            None => own?.contents.read_uncached(content).ok(),
+            None => own?.store.contents.read_uncached(content).ok(),
         }
     };
-    brief::brief(items, &read, &note, terms)
+    let survey =
+        own.and_then(|it| Some(it.tidy.project.as_ref()?.survey(it.store.tree(), GIT_PATIENCE)));
+    let outdated = |path: &MemPath, text: &str| {
+        let survey = survey.as_ref().filter(|_| personal::inward(path).is_none())?;
+        survey.missing_files(path, text).first().map(ToString::to_string)
+    };
+    let source =
+        Source { read: &read, outdated: &outdated, unreviewed: unreviewed.into_iter().collect() };
+    brief::brief(items, &source, &note, terms)
 }
 
 /// The brief of a project that has no store yet, if there is a personal one.
@@ -77,13 +94,33 @@ pub fn brief_without_store(terms: &Terms) -> Option<String> {
 }
 
 impl Joint {
-    pub fn new(
-        store: &Arc<Store>,
-        search: Arc<Search>,
-        is_wanted: bool,
-        is_personal: bool,
-    ) -> Self {
-        Self { store: store.clone(), search, is_wanted, is_personal, problem: Mutex::default() }
+    /// The working directory is the workspace.
+    pub fn new(store: &Arc<Store>, tidy: Tidy, config: &Config) -> Self {
+        Self {
+            store: store.clone(),
+            search: Search::open(store, config.search),
+            tidy,
+            review: config.review,
+            is_wanted: config.personal,
+            is_personal: personal::is_at(".".as_ref()),
+            problem: Mutex::default(),
+        }
+    }
+
+    /// This store's memories as a brief may show them, and those that it may only name. The
+    /// stricter of `asked` and this store's own setting holds.
+    pub fn trusted(&self, asked: Review) -> (Vec<Item>, Vec<MemPath>) {
+        let trusted = self.store.tree().trusted(asked.max(self.review));
+        (trusted.items(), trusted.unreviewed)
+    }
+
+    /// What deserves a look in both stores.
+    pub fn findings(&self) -> store::Result<Vec<Finding>> {
+        let mut findings = self.tidy.findings(&self.search)?;
+        findings
+            .extend(self.glance().and_then(|other| other.ok()?.tidy().ok()).into_iter().flatten());
+        findings.sort_by_key(|finding| finding.kind);
+        Ok(findings)
     }
 
     /// Asked each time, since the personal store may be made while this daemon runs.
@@ -134,7 +171,7 @@ impl Joint {
     }
 
     pub fn brief(&self, terms: &Terms) -> String {
-        brief_with(Some(&self.store), self.glance(), terms)
+        brief_with(Some(self), self.glance(), terms)
     }
 
     /// The personal memories, under this project's names for them, if they are shown.

@@ -28,6 +28,10 @@ impl Secret {
         Self(Zeroizing::new(bytes.into()))
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,5 +1,6 @@
 //! The MCP server on stdio. It is a client of the tool socket, and holds no rule of the store.
 
+mod prompts;
 mod stdio;
 mod tools;
 
@@ -9,8 +10,9 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use anyhow::Context;
 use memmount::{Client, Reply, Request};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, Implementation, ListPromptsResult, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -65,14 +67,19 @@ impl Server {
         created: Option<&str>,
         agent: Option<&str>,
     ) -> CallToolResult {
-        let (text, failed) = match self.call(request, only_reads) {
-            Ok(reply) => (reply.content, reply.is_error),
-            Err(error) => (format!("Error: {error:#}"), true),
+        let (text, advice, failed) = match self.call(request, only_reads) {
+            Ok(reply) => (reply.content, reply.advice, reply.is_error),
+            Err(error) => (format!("Error: {error:#}"), None, true),
         };
         let pins = if self.told_pins.load(SeqCst) { None } else { self.pins(agent) };
         let repeat = created.filter(|_| !failed).and_then(|path| self.repeat_of(path));
-        let content =
-            [text].into_iter().chain(repeat).chain(pins).map(ContentBlock::text).collect();
+        let content = [text]
+            .into_iter()
+            .chain(advice)
+            .chain(repeat)
+            .chain(pins)
+            .map(ContentBlock::text)
+            .collect();
         if failed { CallToolResult::error(content) } else { CallToolResult::success(content) }
     }
 }
@@ -82,7 +89,7 @@ impl ServerHandler for Server {
         let personal = self.daemon.shows_personal().then(|| crate::personal::ADVICE.to_owned());
         let paragraphs =
             [tools::INSTRUCTIONS.to_owned()].into_iter().chain(personal).chain(self.pins(None));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_prompts().build())
             .with_server_info(Implementation::new("memmount", env!("CARGO_PKG_VERSION")))
             .with_instructions(Vec::from_iter(paragraphs).join("\n\n"))
     }
@@ -93,6 +100,32 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(tools::all()))
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(prompts::all()))
+    }
+
+    async fn get_prompt(
+        &self,
+        asked: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        if asked.name != prompts::TIDY {
+            return Err(ErrorData::invalid_params(
+                format!("The only prompt is {}", prompts::TIDY),
+                None,
+            ));
+        }
+        let server = self.clone();
+        let listed = tokio::task::spawn_blocking(move || server.call(&Request::new("tidy"), true));
+        let reply = listed.await.unwrap_or_else(|error| Err(error.into()));
+        let reply = reply.map_err(|error| ErrorData::internal_error(format!("{error:#}"), None))?;
+        Ok(prompts::tidy(&reply).into())
     }
 
     async fn call_tool(
@@ -106,7 +139,7 @@ impl ServerHandler for Server {
         let creates = call.name == tools::MEMORY && text("command") == Some("create");
         let created = text("path").filter(|_| creates).map(str::to_owned);
         let (request, only_reads) = match &*call.name {
-            tools::MEMORY => (Request::from(input), viewing),
+            tools::MEMORY => (Request::from(input).with("advise", true), viewing),
             tools::SEARCH => (Request::from(input).with("command", "search"), true),
             _ => {
                 let known = format!("The tools are {} and {}", tools::MEMORY, tools::SEARCH);

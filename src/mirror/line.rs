@@ -36,6 +36,7 @@ impl Form {
 pub enum Omission {
     Budget,
     Credential,
+    Unreviewed,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -91,6 +92,9 @@ impl<'a> Line<'a> {
                 Some((path, "")) => Self::Block(path),
                 Some((path, "omitted=\"credential\"/")) => {
                     Self::Omitted(path, Omission::Credential)
+                }
+                Some((path, "omitted=\"unreviewed\"/")) => {
+                    Self::Omitted(path, Omission::Unreviewed)
                 }
                 Some((path, rest)) if rest.starts_with("omitted=") => {
                     Self::Omitted(path, Omission::Budget)

@@ -37,7 +37,9 @@ use parking_lot::Mutex;
 
 use crate::os::alarm::Alarm;
 use crate::os::places::resolved;
-use crate::store::{Author, Committed, Content, Event, MemPath, Step, Store, Subscriber, Via};
+use crate::store::{
+    Author, Committed, Content, Event, MemPath, Review, SecretText, Step, Store, Subscriber, Via,
+};
 pub use git::driver::prepare_merge;
 pub use report::Report;
 use round::{Outcome, Rounds};
@@ -57,6 +59,7 @@ pub struct Options {
     pub path: PathBuf,
     pub budget: Option<u64>,
     pub allow_credentials: bool,
+    pub review: Review,
     /// The mount and the store. A mirror in there would mirror itself.
     pub forbidden: Vec<PathBuf>,
     /// The mirror file of the workspace in some other folder, if it has one.
@@ -96,6 +99,7 @@ impl Bell {
 
 pub struct Mirror {
     path: PathBuf,
+    review: Review,
     store: Arc<Store>,
     /// Taken before any of the store's locks.
     rounds: Mutex<Rounds>,
@@ -114,6 +118,7 @@ impl Mirror {
         let watcher_bell = bell.clone();
         let mirror = Arc::new(Self {
             path,
+            review: options.review,
             store: store.clone(),
             rounds: Mutex::new(Rounds::new(store, options, move || watcher_bell.ring())?),
             changed: AtomicBool::new(false),
@@ -139,6 +144,25 @@ impl Mirror {
         self.rounds.lock().take_branch |= take_branch;
         self.changed.store(true, SeqCst);
         self.settle().map(|()| self.report().held)
+    }
+
+    /// Takes `secret` out of the file, also where a round leaves that alone: outside the section,
+    /// and while it is paused or held.
+    pub fn redact(&self, secret: &SecretText) -> anyhow::Result<()> {
+        _ = self.sync(false);
+        let (rounds, path) =
+            (self.rounds.lock(), file::follow(&self.path).pop().unwrap_or_default());
+        match file::read(&path)? {
+            ref found @ file::FileState::Text(ref text, _) if secret.is_in(text.as_bytes()) => {
+                let cleaned = String::from_utf8(secret.removed_from(text.as_bytes()))?;
+                ensure!(file::replace(&path, found, &cleaned)?, "it keeps changing");
+            }
+            file::FileState::Busy => bail!("a program keeps it open for writing"),
+            _ => return Ok(()),
+        }
+        drop(rounds);
+        _ = self.settle();
+        Ok(())
     }
 
     fn settle(&self) -> anyhow::Result<()> {
@@ -223,8 +247,9 @@ impl Mirror {
 
 impl Subscriber for Mirror {
     fn committed(&self, committed: &Committed) {
-        if !committed.came_through(Via::Mirror)
-            && committed.record.steps.iter().any(Step::is_version)
+        let (record, is_own) = (&committed.record, committed.came_through(Via::Mirror));
+        if (!is_own && record.steps.iter().any(Step::is_version))
+            || (self.review == Review::Required && !record.reviews.is_empty())
         {
             self.changed.store(true, SeqCst);
             self.bell.ring();

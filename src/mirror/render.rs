@@ -20,6 +20,9 @@ pub fn item(path: &MemPath, text: Result<&str, Omission>) -> String {
     match text {
         Ok(text) => format!("<memory path=\"{path}\">\n{}\n</memory>\n\n", encode(text)),
         Err(Omission::Budget) => format!("<memory path=\"{path}\" omitted=\"budget\"/>\n\n"),
+        Err(Omission::Unreviewed) => {
+            format!("<memory path=\"{path}\" omitted=\"unreviewed\"/>\n\n")
+        }
         Err(Omission::Credential) => {
             format!("<memory path=\"{path}\" omitted=\"credential\"/>\n\n")
         }

@@ -17,7 +17,7 @@ use super::view::Viewer;
 use super::watch::{Watch, on_the_way};
 use super::{Options, Report};
 use crate::git::TrackedFile;
-use crate::store::{self, BlobId, Store, fingerprint};
+use crate::store::{self, BlobId, Review, Store, fingerprint};
 use crate::text;
 
 /// A file that vanishes or empties for less than this was being saved.
@@ -79,7 +79,7 @@ impl Rounds {
             inbound: Inbound::load(store)?,
             git: git::Notes::load(store)?,
             has_driver: false,
-            viewer: Viewer::new(options.allow_credentials),
+            viewer: Viewer::new(options.allow_credentials, options.review),
             store: store.clone(),
             options,
             file_watch: Watch::new(ring.clone()),
@@ -99,8 +99,11 @@ impl Rounds {
 
     /// Changes whenever the section might.
     fn state(&self) -> u64 {
-        let Options { budget, allow_credentials, .. } = self.options;
-        fingerprint(0, &(self.store.tree().head(), budget, allow_credentials))
+        let Options { budget, allow_credentials, review, .. } = self.options;
+        fingerprint(
+            (review == Review::Required).into(),
+            &(self.store.tree().head(), budget, allow_credentials),
+        )
     }
 
     pub fn run(&mut self) -> anyhow::Result<Outcome> {

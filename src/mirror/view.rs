@@ -1,6 +1,6 @@
 //! What the section should show of the store now.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Context;
 
@@ -9,7 +9,7 @@ use super::line::Omission;
 use super::parse::is_mirrored;
 use super::render::{Body, CLOSER_ROOM, item};
 use super::renders::Blocks;
-use crate::store::{self, Content, Entry, MemPath, Store, Time, View};
+use crate::store::{self, Content, Entry, MemPath, Review, Store, Time};
 use crate::text::credential;
 
 pub struct Rendering {
@@ -30,6 +30,7 @@ enum Kind {
 #[derive(Default)]
 pub struct Viewer {
     allow_credentials: bool,
+    review: Review,
     kinds: HashMap<Content, Kind>,
 }
 
@@ -38,8 +39,8 @@ fn measure(text: &str) -> (u64, u64) {
 }
 
 impl Viewer {
-    pub fn new(allow_credentials: bool) -> Self {
-        Self { allow_credentials, kinds: HashMap::new() }
+    pub fn new(allow_credentials: bool, review: Review) -> Self {
+        Self { allow_credentials, review, kinds: HashMap::new() }
     }
 
     fn kind(&self, bytes: &[u8]) -> Kind {
@@ -66,9 +67,9 @@ impl Viewer {
         let read = |path: &MemPath, content| {
             store.contents.read(content).with_context(|| format!("cannot read {path}"))
         };
-        let mut entries = store.tree().walk(&MemPath::root());
-        entries.retain(|(path, entry)| !entry.scratch && is_mirrored(path));
-        let mut entries = BTreeMap::from_iter(entries);
+        let trusted = store.tree().trusted(self.review);
+        let (mut entries, unreviewed) = (trusted.entries, BTreeSet::from_iter(trusted.unreviewed));
+        entries.retain(|path, _| is_mirrored(path));
         let stand_in = Entry::new(store::Body::File(Content::of(b"")), Time(0));
         withheld.iter().for_each(|path| _ = entries.entry(path.clone()).or_insert(stand_in));
 
@@ -83,6 +84,7 @@ impl Viewer {
             let (block, why) = match kind {
                 _ if withheld.contains(&path) => (None, Omission::Credential),
                 Kind::Binary => continue,
+                _ if unreviewed.contains(&path) => (None, Omission::Unreviewed),
                 Kind::Credential => (None, Omission::Credential),
                 Kind::Text(bytes, lines) => (
                     Some(size((bytes, lines)) + size(measure(&item(&path, Ok(""))))),

@@ -338,7 +338,7 @@ impl Filesystem for Fuse {
             Err(error) => reply.error(error.into()),
         };
         if flags.0 & (libc::O_ACCMODE | libc::O_TRUNC) == libc::O_RDONLY {
-            return self.dispatcher.read(|fs| fs.open(ino).map(|()| READ_ONLY), reply);
+            return self.dispatcher.read(|fs| fs.open_for_reading(ino, request.pid()).map(|()| READ_ONLY), reply);
         }
         let writing = writing(request.pid(), flags.0);
         let open = move |fs: &mut Changer<'_>| fs.open_for_writing(ino, writing);

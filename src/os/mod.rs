@@ -1,6 +1,8 @@
 //! Small helpers over the operating system. They know nothing of memories.
 
 pub mod alarm;
+pub mod child;
+pub mod editor;
 pub mod places;
 pub mod pool;
 pub mod program;

@@ -5,6 +5,8 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 /// From `<fcntl.h>`; the `libc` crate lacks it.
 const F_SETSIG: libc::c_int = 10;
@@ -30,6 +32,19 @@ pub fn has_writer(file: &File) -> bool {
 fn is_remote(file: &File) -> bool {
     const NFS_AND_SMB: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
     rustix::fs::fstatfs(file).is_ok_and(|disk| NFS_AND_SMB.contains(&(disk.f_type as u32)))
+}
+
+/// Gives the program a session of its own, so that it has no terminal to ask on, and has it end
+/// with the thread that starts it.
+pub fn detach(command: &mut Command) {
+    let prepare = || {
+        rustix::process::setsid()?;
+        #[cfg(target_os = "linux")]
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+        Ok(())
+    };
+    // SAFETY: between fork and exec this makes only system calls, and allocates nothing.
+    unsafe { command.pre_exec(prepare) };
 }
 
 /// With an arena for each thread, what one thread frees of the content cache is lost to the others,

@@ -83,7 +83,8 @@ impl Author {
     pub fn on_mount(thread: u32) -> Self {
         let writer = Identity::of(thread);
         let name = writer.as_ref().map(|it| if it.program == GIT { GIT } else { it.name() });
-        Self::signed(name, Some(thread), Via::Mount)
+        let is_agent = writer.as_ref().is_some_and(|it| it.agent.is_some() && it.program != GIT);
+        Self { is_agent, ..Self::signed(name, Some(thread), Via::Mount) }
     }
 
     pub fn of_tool_client(socket: impl AsFd) -> Self {
@@ -94,7 +95,8 @@ impl Author {
     /// Who ran a command: the program is always `memmount`, so it is an agent or else the user.
     pub fn of_command(socket: impl AsFd) -> Self {
         let peer = peer(socket);
-        Self::signed(peer.and_then(Identity::of).and_then(|it| it.agent), peer, Via::Cli)
+        let agent = peer.and_then(Identity::of).and_then(|it| it.agent);
+        Self { is_agent: agent.is_some(), ..Self::signed(agent, peer, Via::Cli) }
     }
 
     fn signed(name: Option<&str>, thread: Option<u32>, via: Via) -> Self {

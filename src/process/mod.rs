@@ -64,6 +64,11 @@ impl Process {
     }
 }
 
+/// The name of the program that `thread` runs. It takes one small read.
+pub fn program_of(thread: u32) -> Option<String> {
+    Some(read(thread, "comm")?.trim_end().to_owned())
+}
+
 fn read(id: u32, file: &str) -> Option<String> {
     // These files tell no size, so a buffer that starts small would take many calls.
     let mut bytes = Vec::with_capacity(2 << 10);

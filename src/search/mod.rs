@@ -1,6 +1,7 @@
 //! Ranked search, by words and, with a model, by meaning. Neither a start nor a write waits for it.
 
 mod bm25;
+mod duplicates;
 mod fold;
 mod index;
 mod meaning;
@@ -17,10 +18,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use serde::{Deserialize, Serialize};
 
 use crate::model;
-use crate::store::{Committed, MemPath, Result, Store, Subscriber, View};
+use crate::store::{Committed, MemPath, Result, Store, Subscriber, Time, View};
 use index::Index;
 use meaning::{Lack, Meaning};
 use passages::searchable;
+pub use passages::{all_searchable, text_of};
 use quote::quote;
 use rank::rank;
 use words::Term;
@@ -153,6 +155,9 @@ impl Search {
             rank(bm25::word_matches(&layers, &terms), near.as_ref(), &query.folder, query.limit());
         // The vectors are of a moment earlier.
         best.retain(|it| searchable(tree.get(it.path)).is_some());
+        for found in best.iter().filter(|_| !query.unfinished) {
+            self.store.accesses.set_used(found.path, Time::now());
+        }
         let quoted =
             |it| Ok(Match { is_hybrid: near.is_some(), ..quote(&self.store, &tree, &terms, &it)? });
         best.into_iter().map(quoted).collect()

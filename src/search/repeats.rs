@@ -13,13 +13,13 @@ use crate::store::{Content, MemPath, Result, View};
 /// How many of the files with the most of its words are compared with it.
 const CANDIDATES: usize = 4;
 /// The share of their words that two must have in common.
-const SAME_WORDS: f32 = 0.7;
-const MIN_WORDS: usize = 3;
+pub const SAME_WORDS: f32 = 0.7;
+pub const MIN_WORDS: usize = 3;
 /// The cosine that makes the nearest memory worth comparing.
-const LIKELY: f32 = 0.55;
+pub const LIKELY: f32 = 0.55;
 /// The cosine of two texts that say one thing in other words.
-const SAME_MEANING: f32 = 0.8;
-const MAX_SIZE: u64 = 64 << 10;
+pub const SAME_MEANING: f32 = 0.8;
+pub const MAX_SIZE: u64 = 64 << 10;
 
 /// Gives the content of a memory that could be the one that is repeated.
 type Rival<'a> = &'a dyn Fn(&MemPath) -> Option<Content>;

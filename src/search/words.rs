@@ -105,11 +105,15 @@ pub fn stem(folded: &str) -> String {
     }
 }
 
+pub fn is_filler(folded: &str) -> bool {
+    FILLERS.split(' ').any(|filler| filler == folded)
+}
+
 /// The folded words of `text` that say something, or else all of them.
 pub fn telling_words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     split(text, true, |word| fold(word, words.push_mut(String::new())));
-    let says_something = |word: &String| !FILLERS.split(' ').any(|filler| filler == word);
+    let says_something = |word: &String| !is_filler(word);
     if words.iter().any(says_something) {
         words.retain(says_something);
     }

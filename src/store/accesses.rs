@@ -1,4 +1,4 @@
-//! When each memory was last read, and the listings that show it.
+//! When each memory was last read and last used, and the listings that show it.
 
 use std::time::Duration;
 
@@ -6,11 +6,12 @@ use imbl::HashMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::shelf::Shelf;
-use super::{Body, MemPath, Record, Result, Time, Tree, View};
+use super::shelf::{Shelf, note_write};
+use super::{Body, Entry, MemPath, Record, Result, Time, Tree, View};
 use crate::os::alarm::Alarm;
 
 const NOTE: &str = "accessed@";
+const USES_NOTE: &str = "used@";
 /// A crash forgets at most this much of the reads.
 const SAVE_DELAY: Duration = Duration::from_secs(30);
 
@@ -24,6 +25,13 @@ pub struct Item {
     pub pinned: bool,
 }
 
+impl Item {
+    pub fn new(path: MemPath, entry: &Entry) -> Self {
+        let &Entry { body, mode, mtime: modified, atime: accessed, pinned, .. } = entry;
+        Self { path, body, mode, modified, accessed, pinned }
+    }
+}
+
 pub struct Accesses {
     shelf: Shelf,
     /// Rings when it is time to save.
@@ -31,52 +39,68 @@ pub struct Accesses {
     reads: Mutex<Reads>,
 }
 
+/// Copied at no cost, so that a listing or a save holds up no read.
+#[derive(Clone)]
 struct Reads {
-    /// Copied at no cost, so that a listing or a save holds up no read.
-    times: HashMap<MemPath, Time>,
+    any: HashMap<MemPath, Time>,
+    /// Only those by someone who wanted that very memory.
+    uses: HashMap<MemPath, Time>,
     unsaved: bool,
 }
 
 impl Accesses {
     pub(super) fn committed(&self, record: &Record) {
-        let (reads, steps) = (&mut *self.reads.lock(), &record.steps);
-        for step in steps {
-            if let Some(time) = step.from.as_ref().and_then(|from| reads.times.get(from).copied()) {
-                reads.times.insert(step.path.clone(), time);
-                reads.unsaved = true;
+        let (Reads { any, uses, unsaved }, steps) = (&mut *self.reads.lock(), &record.steps);
+        for times in [any, uses] {
+            for step in steps {
+                if let Some(time) = step.from.as_ref().and_then(|from| times.get(from).copied()) {
+                    times.insert(step.path.clone(), time);
+                    *unsaved = true;
+                }
+            }
+            for step in steps.iter().filter(|step| step.after.is_none()) {
+                times.remove(&step.path);
             }
         }
-        for step in steps.iter().filter(|step| step.after.is_none()) {
-            reads.times.remove(&step.path);
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut Reads) -> T) -> T {
+        let mut reads = self.reads.lock();
+        if !std::mem::replace(&mut reads.unsaved, true) {
+            self.alarm.set(SAVE_DELAY);
         }
+        change(&mut reads)
     }
 
     /// Notes that the memory at `path` is being read. This writes nothing now.
     pub fn touch(&self, path: &MemPath) {
-        let mut reads = self.reads.lock();
-        reads.times.insert(path.clone(), Time::now());
-        if !std::mem::replace(&mut reads.unsaved, true) {
-            self.alarm.set(SAVE_DELAY);
-        }
+        self.change(|reads| reads.any.insert(path.clone(), Time::now()));
+    }
+
+    /// Notes when someone last wanted the memory at `path`, and returns what was noted before.
+    pub fn set_used(&self, path: &MemPath, time: Time) -> Time {
+        self.change(|reads| reads.uses.insert(path.clone(), time)).unwrap_or_default()
+    }
+
+    pub fn used(&self, path: &MemPath) -> Time {
+        self.reads.lock().uses.get(path).copied().unwrap_or_default()
     }
 
     /// The memories and folders at `path` and below it, depth first.
     pub fn list(&self, tree: &Tree, path: &MemPath) -> Vec<Item> {
-        let times = self.reads.lock().times.clone();
+        let times = self.reads.lock().any.clone();
         let memories = tree.walk(path).into_iter().filter(|(_, entry)| !entry.scratch);
         Vec::from_iter(memories.map(|(path, entry)| Item {
-            body: entry.body,
-            mode: entry.mode,
-            modified: entry.mtime,
             accessed: times.get(&path).map_or(entry.atime, |read| entry.atime.max(*read)),
-            pinned: entry.pinned,
-            path,
+            ..Item::new(path, &entry)
         }))
     }
 
     pub(super) fn load(shelf: &Shelf) -> Result<Self> {
-        let times: Vec<(MemPath, Time)> = shelf.note(NOTE)?.unwrap_or_default();
-        let reads = Mutex::new(Reads { times: times.into(), unsaved: false });
+        let any: Vec<(MemPath, Time)> = shelf.note(NOTE)?.unwrap_or_default();
+        // An older store does not tell the two apart.
+        let uses = shelf.note(USES_NOTE)?.unwrap_or_else(|| any.clone());
+        let reads = Mutex::new(Reads { any: any.into(), uses: uses.into(), unsaved: false });
         Ok(Self { shelf: shelf.clone(), alarm: Alarm::default(), reads })
     }
 
@@ -85,8 +109,9 @@ impl Accesses {
         if !std::mem::take(&mut reads.unsaved) {
             return Ok(());
         }
-        let times = reads.times.clone();
+        let Reads { any, uses, .. } = reads.clone();
         drop(reads);
-        self.shelf.set_note(NOTE, &Vec::from_iter(times))
+        let write = |name, times| note_write(name, &Vec::from_iter(times));
+        self.shelf.write(vec![write(NOTE, any)?, write(USES_NOTE, uses)?])
     }
 }

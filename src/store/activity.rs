@@ -76,14 +76,17 @@ impl Event {
         let named = headlines(&Vec::from_iter(&steps));
         let (path, from) = match (&record.erases, named.first()) {
             (Some(Erasure::Redact(path)), _) => (path, None),
-            (_, first) => first.map(|step| (&step.path, step.from.as_ref()))?,
+            (_, Some(step)) => (&step.path, step.from.as_ref()),
+            (_, None) if record.steps.is_empty() => (&record.reviews.first()?.path, None),
+            (_, None) => return None,
         };
+        let count = if record.steps.is_empty() { record.reviews.len() } else { named.len() };
         let command = if saves { "save" } else { &record.command };
         Some(Self {
             time: record.time,
             host: record.host.clone(),
             from: from.filter(|_| !saves).map(MemPath::to_string),
-            others: named.len().saturating_sub(1),
+            others: count.saturating_sub(1),
             change: Some(record.change),
             conflict: !record.conflicts.is_empty(),
             ..Self::new(
@@ -104,7 +107,7 @@ impl Event {
         }
         match (&self.error, self.conflict) {
             (Some(kind), _) => format!("{text} ({kind})"),
-            (None, true) => format!("{text} (won a conflict)"),
+            (None, true) => text + self.author.via.conflict_remark(),
             (None, false) => text,
         }
     }
@@ -244,6 +247,18 @@ impl Activity {
         let mut log = self.log.lock();
         let chunks = Vec::from_iter(log.events.drain(..).map(|event| event.serial / PER_CHUNK));
         log.unsaved.extend(chunks);
+        drop(log);
+        self.save()
+    }
+
+    /// Lets `mask` change each text in the log.
+    pub(super) fn mask(&self, mask: impl Fn(&mut String)) -> Result<()> {
+        let mut log = self.log.lock();
+        let Log { events, unsaved, .. } = &mut *log;
+        for Event { serial, author, command, path, from, .. } in events {
+            from.iter_mut().chain([&mut author.actor, command, path]).for_each(&mask);
+            unsaved.insert(*serial / PER_CHUNK);
+        }
         drop(log);
         self.save()
     }

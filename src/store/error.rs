@@ -32,6 +32,11 @@ pub enum Error {
     /// Why an undo is refused.
     #[error("{0} {1}")]
     Overtaken(MemPath, &'static str),
+    /// Why an undo of several changes is refused: a line for each place.
+    #[error("nothing was changed, because others have changed the same lines since:\n{}", .0.join("\n"))]
+    Collisions(Vec<String>),
+    #[error("that text cannot be redacted: {0}")]
+    BadSecret(String),
     #[error("the daemon is stopping; start it again and repeat this")]
     Closed,
     #[error(transparent)]
@@ -48,7 +53,8 @@ impl Error {
         match self {
             Self::NotFound(_) => "not found",
             Self::NoSuchChange { .. } | Self::NoHistory | Self::NoMemories(_) => "no such change",
-            Self::Overtaken(..) => "changed since",
+            Self::Overtaken(..) | Self::Collisions(_) => "changed since",
+            Self::BadSecret(_) => "bad text",
             Self::Exists(_) => "already exists",
             Self::NotFolder(_) => "not a directory",
             Self::IsFolder(_) => "is a directory",

@@ -56,6 +56,17 @@ pub(super) fn edits<'a>(base: &[&'a [u8]], side: &'a [&'a [u8]]) -> Vec<Edit<'a>
     edits
 }
 
+/// For each line of `side`, where it is in `base`, unless it is new.
+pub(super) fn kept_lines(base: &[&[u8]], side: &[&[u8]]) -> Vec<Option<usize>> {
+    let (mut places, mut done) = (Vec::with_capacity(side.len()), 0);
+    for edit in edits(base, side) {
+        places.extend((done..edit.old.start).map(Some).chain(edit.new.iter().map(|_| None)));
+        done = edit.old.end;
+    }
+    places.extend((done..base.len()).map(Some));
+    places
+}
+
 /// The result where there are no lines to weave: one side changed nothing, or a text is binary.
 pub(super) fn whole(base: &[u8], winner: &[u8], other: &[u8]) -> Option<Merged> {
     let (bytes, conflict) = match () {

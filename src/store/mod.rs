@@ -13,6 +13,7 @@ mod merge;
 mod path;
 mod pins;
 mod record;
+mod review;
 mod saves;
 mod shelf;
 mod subscribers;
@@ -23,6 +24,7 @@ mod tree;
 mod txn;
 mod union;
 mod upkeep;
+mod waiting;
 
 use std::sync::Arc;
 
@@ -42,11 +44,12 @@ pub use contents::Held;
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
 pub use fence::{Fences, fence};
-pub use history::{Change, Diff, History, Mark, fingerprint};
+pub use history::{BlamedLine, Change, Diff, History, Mark, fingerprint};
 pub use merge::{Merged, merge};
 pub use path::{FOLDER_ICON, MemPath, PathError};
 pub use pins::GIT;
 pub use record::{Author, Record, Step, Via, step_at};
+pub use review::{Pending, Review, ReviewStatus, Sides};
 pub use saves::{OpenSaves, Removal, SAVE_SPAN};
 use shelf::Shelf;
 use subscribers::Subscribers;
@@ -54,7 +57,8 @@ pub use subscribers::{Awaited, Committed, Origin, Subscriber};
 pub use tree::{Tree, View};
 pub use txn::Txn;
 pub use union::{has_words, overrule, union};
-pub use upkeep::{Redaction, Report};
+pub use upkeep::{Redaction, Report, SecretText, TextRedaction};
+pub use waiting::Unreviewed;
 
 pub type Bytes = Arc<[u8]>;
 

@@ -6,6 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::waiting::ReviewStep;
 use super::{ChangeNo, Content, Entry, MemPath, Time};
 
 const MAX_ACTOR_CHARS: usize = 100;
@@ -19,9 +20,15 @@ pub enum Via {
     Mirror,
     Folder,
     Cli,
+    Remote,
 }
 
 impl Via {
+    /// What a conflict came to, for the end of a line.
+    pub(super) fn conflict_remark(self) -> &'static str {
+        if self == Self::Remote { " (both texts kept)" } else { " (won a conflict)" }
+    }
+
     /// Whether programs change files through this door by system calls, each a part of an action.
     pub(super) fn is_by_file(self) -> bool {
         matches!(self, Self::Mount | Self::Folder)
@@ -41,6 +48,9 @@ pub struct Author {
     /// The linked worktree that it worked in. A record has this after its other fields.
     #[serde(skip)]
     pub worktree: Option<String>,
+    /// Whether its changes wait for review. A record keeps only what follows from that.
+    #[serde(skip)]
+    pub is_agent: bool,
 }
 
 impl Author {
@@ -50,7 +60,8 @@ impl Author {
     }
 
     pub fn new(actor: &str, via: Via) -> Self {
-        Self { actor: actor.chars().take(MAX_ACTOR_CHARS).collect(), via, worktree: None }
+        let actor = actor.chars().take(MAX_ACTOR_CHARS).collect();
+        Self { actor, via, worktree: None, is_agent: via == Via::Tool }
     }
 }
 
@@ -110,6 +121,9 @@ pub struct Record {
     /// after the other fields, and format 1 lacks it.
     #[serde(skip)]
     pub reused: Option<u64>,
+    /// Sorted by path, and encoded after `reused`.
+    #[serde(skip)]
+    pub reviews: Vec<ReviewStep>,
 }
 
 impl Record {
@@ -123,6 +137,18 @@ impl Record {
         &self.contents(|step| step.before) - &self.contents(|step| step.after)
     }
 
+    /// The accepted texts that it names. Some were never a version of any memory.
+    pub fn accepted_contents(&self) -> impl Iterator<Item = Content> {
+        let states = self.reviews.iter().flat_map(|step| step.before.iter().chain(&step.after));
+        states.filter_map(|state| state.accepted_content())
+    }
+
+    /// The contents that the history needs of it.
+    pub fn kept_contents(&self) -> impl Iterator<Item = Content> {
+        let memories = self.steps.iter().flat_map(Step::entries).filter(|entry| !entry.scratch);
+        memories.filter_map(|entry| entry.content()).chain(self.accepted_contents())
+    }
+
     fn contents(&self, side: fn(&Step) -> Option<Entry>) -> HashSet<Content> {
         let memories = self.steps.iter().filter_map(side).filter(|entry| !entry.scratch);
         memories.filter_map(|entry| entry.content()).collect()
@@ -134,6 +160,8 @@ impl Record {
 pub enum Erasure {
     Redact(MemPath),
     Prune,
+    /// Earlier records were written anew, without some text.
+    Text,
 }
 
 /// The step for `path` among steps sorted by path.

@@ -10,6 +10,8 @@ use crate::journal::{self, Journal, Key, Write};
 
 /// The note that says up to which change the records were pruned.
 pub const FLOOR: &str = "floor";
+/// The note that says up to which change records may have been written anew.
+pub const REWRITTEN: &str = "rewritten";
 const RECORDS_PER_READ: usize = 256;
 
 pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -28,11 +30,12 @@ pub fn note_write(name: &str, value: &impl Serialize) -> Result<Write> {
     Ok((Key::note(name), Some(encode(value)?)))
 }
 
-/// The newer fields follow the record. One of format 1 may end before either.
+/// The newer fields follow the record. One of format 1 may end before any of them.
 pub fn encode_record(record: &Record) -> Result<Vec<u8>> {
     let worktree = record.author.worktree.as_deref().unwrap_or_default();
     match record.reused {
-        Some(reused) => encode(&(record, worktree, reused)),
+        Some(reused) if record.reviews.is_empty() => encode(&(record, worktree, reused)),
+        Some(reused) => encode(&(record, worktree, reused, &record.reviews)),
         None => encode(&(record, worktree)),
     }
 }
@@ -43,7 +46,12 @@ fn decode_record(change: ChangeNo, bytes: &[u8]) -> Result<Record> {
         if !rest.is_empty() {
             let (worktree, rest) = postcard::take_from_bytes::<String>(rest).ok()?;
             record.author.worktree = Some(worktree).filter(|worktree| !worktree.is_empty());
-            record.reused = postcard::from_bytes(rest).ok();
+            if let Ok((reused, rest)) = postcard::take_from_bytes(rest) {
+                record.reused = Some(reused);
+                if !rest.is_empty() {
+                    record.reviews = postcard::from_bytes(rest).ok()?;
+                }
+            }
         }
         Some(Record { change, ..record })
     };
@@ -79,6 +87,11 @@ impl Shelf {
     /// The records up to this one were pruned.
     pub fn floor(&self) -> Result<ChangeNo> {
         Ok(self.note(FLOOR)?.unwrap_or_default())
+    }
+
+    /// A tree from before this change cannot be brought up to date by the records.
+    pub fn oldest_start(&self) -> Result<ChangeNo> {
+        Ok(self.floor()?.max(self.note(REWRITTEN)?.unwrap_or_default()))
     }
 
     pub fn record(&self, change: ChangeNo) -> Result<Record> {

@@ -9,7 +9,8 @@ use imbl::{HashMap, OrdMap, OrdSet};
 use super::pins::WaitingPins;
 use super::record::step_at;
 use super::temporary::Temporaries;
-use super::{Body, ChangeNo, Entry, Ino, MemPath, Record, Step, Time};
+use super::waiting::Waiting;
+use super::{Body, ChangeNo, Content, Entry, Ino, MemPath, Record, Step, Time};
 
 /// Reading a tree: the committed one, or the one that a transaction is making.
 pub trait View {
@@ -17,6 +18,11 @@ pub trait View {
 
     /// What a folder holds, in code point order.
     fn children(&self, folder: &MemPath) -> Vec<(MemPath, Entry)>;
+
+    /// The file or symlink at `path`, unless it is scratch.
+    fn memory(&self, path: &MemPath) -> Option<Entry> {
+        self.get(path).filter(Entry::is_memory)
+    }
 
     /// `path`, with each name that is missing as typed replaced by one that reads the same.
     fn as_stored(&self, path: &MemPath) -> MemPath {
@@ -66,6 +72,7 @@ pub struct Tree {
     pinned: OrdSet<MemPath>,
     /// How many records have erased something, since this process loaded it.
     pub(super) erasures: u64,
+    pub(super) unreviewed: Waiting,
     pub(super) waiting_pins: WaitingPins,
     pub(super) temporaries: Temporaries,
 }
@@ -80,6 +87,7 @@ impl Tree {
             totals: Totals::default(),
             pinned: OrdSet::new(),
             erasures: 0,
+            unreviewed: Waiting::default(),
             waiting_pins: WaitingPins::default(),
             temporaries: Temporaries::default(),
         };
@@ -103,6 +111,16 @@ impl Tree {
 
     pub fn pinned(&self) -> impl Iterator<Item = &MemPath> {
         self.pinned.iter()
+    }
+
+    pub fn unreviewed(&self) -> &Waiting {
+        &self.unreviewed
+    }
+
+    /// Every content that it refers to.
+    pub fn contents(&self) -> Vec<Content> {
+        let live = self.walk(&MemPath::root()).into_iter().filter_map(|(_, entry)| entry.content());
+        live.chain(self.unreviewed.iter().filter_map(|(_, it)| it.accepted_content())).collect()
     }
 
     /// The names in a folder, with their entries, without building their paths.
@@ -135,6 +153,7 @@ impl Tree {
                 (folder.mtime, folder.ctime) = (record.time, record.time);
             }
         }
+        self.unreviewed.apply(record);
         self.waiting_pins.apply(record);
         self.temporaries.apply(record);
         self.erasures += u64::from(record.erases.is_some());

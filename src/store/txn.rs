@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::record::Erasure;
 use super::{
     Body, Bytes, ChangeNo, Content, Entry, Error, History, Ino, MAX_FILE, MemPath, Origin, Result,
-    Step, Store, Time, Tree, View,
+    Step, Store, Time, Tree, Unreviewed, View,
 };
 use crate::journal::{self, Write};
 
@@ -31,8 +31,12 @@ pub(super) struct Staged {
     pub contents: HashMap<Content, Bytes>,
     pub folds: BTreeSet<ChangeNo>,
     pub conflicts: Vec<MemPath>,
+    /// Where it says itself what waits for review. Elsewhere that follows from its author.
+    pub reviews: BTreeMap<MemPath, Option<Unreviewed>>,
+    /// The machine that it came from, if that is another.
+    pub host: Option<String>,
     pub erases: Option<Erasure>,
-    /// What the erasure does to the journal.
+    /// What else it does to the journal.
     pub writes: Vec<Write>,
     pub origin: Origin,
     /// It makes a record even without steps, to store its contents anew.
@@ -40,9 +44,16 @@ pub(super) struct Staged {
 }
 
 impl Staged {
+    pub fn read(&self, store: &Store, content: Content) -> Result<Bytes> {
+        self.contents
+            .get(&content)
+            .map_or_else(|| store.contents.read(content), |it| Ok(it.clone()))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.erases.is_none()
             && !self.repacks
+            && self.reviews.is_empty()
             && self.steps.values().all(|step| step.before == step.after)
     }
 }
@@ -95,10 +106,7 @@ impl<'a> Txn<'a> {
     }
 
     pub fn read(&self, content: Content) -> Result<Bytes> {
-        match self.staged.contents.get(&content) {
-            Some(bytes) => Ok(bytes.clone()),
-            None => self.store.contents.read(content),
-        }
+        self.staged.read(self.store, content)
     }
 
     /// Like [`Txn::read`], without filling the cache.
@@ -137,6 +145,15 @@ impl<'a> Txn<'a> {
     /// Notes that this change overrides someone else's at `path`.
     pub fn conflict(&mut self, path: &MemPath) {
         self.staged.conflicts.push(path.clone());
+    }
+
+    /// Says what waits for review at `path` afterwards, whoever the author is.
+    pub fn set_unreviewed(&mut self, path: &MemPath, state: Option<Unreviewed>) {
+        let is_news = self.base().unreviewed.state(path) != state.as_ref();
+        match is_news || self.staged.steps.contains_key(path) {
+            true => _ = self.staged.reviews.insert(path.clone(), state),
+            false => _ = self.staged.reviews.remove(path),
+        }
     }
 
     fn stage(&mut self, path: &MemPath, after: Option<Entry>) -> &mut Step {
@@ -257,6 +274,17 @@ impl<'a> Txn<'a> {
             self.stage(path, None);
         }
         Ok(())
+    }
+
+    /// Removes the folders above `path` that hold nothing.
+    pub fn remove_empty_folders(&mut self, path: &MemPath) {
+        for folder in path.ancestors().skip(1).filter(|folder| !folder.is_root()) {
+            if self.get(&folder).is_some_and(|it| it.is_folder())
+                && self.children(&folder).is_empty()
+            {
+                self.stage(&folder, None);
+            }
+        }
     }
 
     /// Moves `from` and all below it to `to`, which must not exist. `adjust` sees each entry with

@@ -2,7 +2,7 @@
 
 use memmount::Reply;
 
-use super::request::{Edit, EditKind, Target};
+use super::request::{Edit, EditKind, Fields, Target};
 use super::text::{self, check_size, push_numbered, with_text};
 use super::{OnCreate, Refusal, Tool, answer};
 use crate::store::{Body, Content, Error, Txn, View};
@@ -10,13 +10,14 @@ use crate::store::{Body, Content, Error, Txn, View};
 type Outcome = Result<Reply, Refusal>;
 
 impl Tool {
-    pub(super) fn edit(&self, txn: &mut Txn<'_>, edit: &Edit<'_>, guard: Option<&str>) -> Outcome {
+    pub(super) fn edit(&self, txn: &mut Txn<'_>, edit: &Edit<'_>, fields: &Fields) -> Outcome {
         let target = &edit.target;
-        if let Some(expected) = guard {
-            check_hash(txn.get(&target.path).and_then(|entry| entry.file()), target, expected)?;
+        let old = txn.get(&target.path).and_then(|entry| entry.file());
+        if let Some(expected) = fields.guard()? {
+            check_hash(old, target, expected)?;
         }
         self.protection.check(&target.path)?;
-        let reply = match &edit.kind {
+        let mut reply = match &edit.kind {
             EditKind::Create { text } => create(txn, target, text, self.on_create),
             EditKind::Replace { old, new } => replace(txn, target, old, new),
             EditKind::Insert { line, text } => insert(txn, target, *line, text),
@@ -25,6 +26,7 @@ impl Tool {
         }?;
         // What is in a folder that goes, and where things are moved to.
         txn.touched().try_for_each(|path| self.protection.check(path))?;
+        reply.advice = self.secrets.check(txn, target, old, fields.wants_advice())?;
         Ok(reply)
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::Refusal;
 use super::strays::Stray;
 
-const KNOWN: [&str; 16] = [
+const KNOWN: [&str; 17] = [
     "command",
     "path",
     "view_range",
@@ -27,6 +27,7 @@ const KNOWN: [&str; 16] = [
     "id",
     "agent",
     "if_sha256",
+    "advise",
 ];
 /// The longest value that is not a string.
 pub const MAX_OTHER: usize = 64 << 10;

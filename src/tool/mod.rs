@@ -8,8 +8,10 @@ mod protect;
 mod refusal;
 mod request;
 mod search;
+mod secrets;
 mod strays;
 mod text;
+mod tidy;
 mod view;
 mod wire;
 
@@ -24,6 +26,7 @@ use crate::store::{Author, Awaited, Content, Done, Event, Store, Via};
 pub use protect::Protection;
 use refusal::Refusal;
 use request::{Command, Fields};
+pub use secrets::Secrets;
 
 /// What `create` does to a file that exists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +42,7 @@ pub struct Tool {
     pub joint: Arc<Joint>,
     pub on_create: OnCreate,
     pub protection: Protection,
+    pub secrets: Secrets,
 }
 
 /// A success: its text, and the content of the file that it is about.
@@ -105,12 +109,12 @@ impl Tool {
                 answer(self.joint.brief(&Terms { budget, loaded: None }), None)
             }
             Command::Similar { target } => self.similar(&target)?,
+            Command::Tidy => tidy::reply(&self.joint.findings()?),
             Command::Pins => view::pins(&self.store, self.joint.personal_items()),
             Command::Edit(edit) => {
-                let guard = fields.guard()?;
                 let done = self
                     .store
-                    .transact(author, fields.name(), |txn| self.edit(txn, &edit, guard))?;
+                    .transact(author, fields.name(), |txn| self.edit(txn, &edit, fields))?;
                 // Also when nothing changed: the text may be another client's, and not synced yet.
                 self.store.acknowledge()?;
                 return Ok(done);

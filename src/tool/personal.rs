@@ -45,7 +45,7 @@ impl Tool {
             | Command::View { target, .. }
             | Command::Similar { target }
             | Command::Search { within: target, .. } => (target, None),
-            Command::Pins | Command::Brief { .. } => return None,
+            Command::Pins | Command::Tidy | Command::Brief { .. } => return None,
         };
         let workspace = match (is_personal(target) || to.is_some_and(is_personal))
             .then(|| self.joint.sight())?

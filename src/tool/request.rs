@@ -12,7 +12,7 @@ use crate::search::DEFAULT_LIMIT;
 use crate::store::{MemPath, View};
 
 const COMMANDS: &str =
-    "view, create, str_replace, insert, delete, rename, search, similar, pins, brief";
+    "view, create, str_replace, insert, delete, rename, search, similar, pins, brief, tidy";
 
 /// A path, and the caller's spelling of it, which replies echo.
 pub struct Target<'a> {
@@ -35,6 +35,7 @@ pub enum Command<'a> {
     Search { words: &'a str, within: Target<'a>, limit: usize },
     Similar { target: Target<'a> },
     Pins,
+    Tidy,
     Brief { budget: usize },
 }
 
@@ -58,7 +59,7 @@ impl<'a> Command<'a> {
             | Self::View { target, .. }
             | Self::Similar { target }
             | Self::Search { within: target, .. } => (Some(target), None),
-            Self::Pins | Self::Brief { .. } => (None, None),
+            Self::Pins | Self::Tidy | Self::Brief { .. } => (None, None),
         };
         first.into_iter().chain(second)
     }
@@ -105,6 +106,10 @@ impl Fields {
 
     pub fn guard(&self) -> Result<Option<&str>, Refusal> {
         Ok(self.optional_text("if_sha256")?.filter(|hash| !hash.is_empty()))
+    }
+
+    pub fn wants_advice(&self) -> bool {
+        self.get("advise").and_then(Value::as_bool) == Some(true)
     }
 
     pub fn all(&self) -> Map<String, Value> {
@@ -218,6 +223,7 @@ impl Fields {
             "search" => return self.search(),
             "similar" => return Ok(Command::Similar { target: self.target("path")? }),
             "pins" => return Ok(Command::Pins),
+            "tidy" => return Ok(Command::Tidy),
             "brief" => return self.brief(),
             "create" => ("path", EditKind::Create { text: self.text("file_text")? }),
             "str_replace" => {

@@ -33,6 +33,7 @@ pub fn view(
             let read = |content| store.contents.read(content);
             let text = with_text(target, content, read, |text| file(target, text, range?))?;
             store.accesses.touch(&target.path);
+            store.accesses.set_used(&target.path, crate::store::Time::now());
             Ok(answer(text, Some(content)))
         }
     }

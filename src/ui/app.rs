@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 
 use super::Message;
+use super::inbox::Inbox;
 use super::link::{Fetcher, KEPT_EVENTS};
 use super::mode::Mode;
 use super::page::{self, Lines, Subject};
@@ -40,8 +41,11 @@ pub struct App {
     pub query: String,
     /// The outcome of the last key.
     pub notice: Option<String>,
+    /// While it is open, it takes the whole screen.
+    pub inbox: Option<Inbox>,
     lister: Fetcher,
-    page_reader: Fetcher,
+    pub inbox_lister: Fetcher,
+    pub page_reader: Fetcher,
     /// Apart from the pages, since a history can take far longer than a text.
     history_reader: Fetcher,
     searcher: Fetcher,
@@ -63,8 +67,10 @@ impl App {
             mode: Mode::Browse,
             query: String::new(),
             notice: None,
+            inbox: None,
             // A large tree under steady writes must leave the daemon time for its agents.
             lister: Fetcher::spawn(socket, messages, 3),
+            inbox_lister: Fetcher::spawn(socket, messages, 3),
             page_reader: Fetcher::spawn(socket, messages, 0),
             history_reader: Fetcher::spawn(socket, messages, 0),
             searcher: Fetcher::spawn(socket, messages, 0),
@@ -86,6 +92,7 @@ impl App {
     }
 
     pub fn refresh(&self) {
+        self.inbox.iter().for_each(|_| self.list_inbox());
         self.lister.ask(|control| {
             let (items, problem) = control.list_with_personal(MemPath::root())?;
             Ok(Message::Listed(control.status()?.into(), Listing::new(items), problem))
@@ -103,7 +110,9 @@ impl App {
     }
 
     fn load_page(&self) {
-        let Some((subject, item)) = self.subject().zip(self.tree.selected().cloned()) else {
+        let Some((subject, item)) =
+            self.subject().filter(|_| self.inbox.is_none()).zip(self.tree.selected().cloned())
+        else {
             return;
         };
         self.page_reader.ask(move |control| {
@@ -146,6 +155,8 @@ impl App {
                 self.event = self.event.min(self.events.len().saturating_sub(1));
                 self.refresh();
             }
+            Message::Pending(pending) => self.set_inbox(pending),
+            Message::Proposed(pending, lines) => self.show_in_inbox(pending, lines),
             Message::Disconnected => self.status = None,
             Message::Listed(status, listing, problem) => {
                 self.notice = self.notice.take().or(problem);

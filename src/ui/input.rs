@@ -18,7 +18,7 @@ pub enum Effect {
     Quit,
 }
 
-fn step(cursor: &mut usize, by: isize, rows: usize) {
+pub fn step(cursor: &mut usize, by: isize, rows: usize) {
     *cursor = cursor.saturating_add_signed(by).min(rows.saturating_sub(1));
 }
 
@@ -47,6 +47,7 @@ impl App {
             (_, KeyCode::Char('c')) if key.modifiers == KeyModifiers::CONTROL => {
                 return Ok(Some(Effect::Quit));
             }
+            (Mode::Browse, _) if self.inbox.is_some() => return self.inbox_key(key),
             (Mode::Browse, _) | (Mode::Search, KeyCode::Esc) => {
                 return keys::action(key).map_or(Ok(None), |action| self.act(action));
             }
@@ -96,6 +97,10 @@ impl App {
                 (Pane::Activity, false) | (Pane::History, true) => Pane::Memories,
             }),
             Action::Search => (self.mode, self.focus) = (Mode::Search, Pane::Memories),
+            Action::Inbox => {
+                self.inbox = Some(Default::default());
+                self.list_inbox();
+            }
             Action::Help => self.mode = Mode::Help,
             Action::Back if self.focus != Pane::Memories => self.go_to(Pane::Memories),
             Action::Back => {

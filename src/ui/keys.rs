@@ -21,6 +21,7 @@ pub enum Action {
     Restore,
     Undo,
     Search,
+    Inbox,
     Refresh,
     ClearLog,
     ClearAll,
@@ -31,7 +32,7 @@ pub enum Action {
 
 const PAGE: isize = 10;
 
-pub const HELP: [(&str, &str); 17] = [
+pub const HELP: [(&str, &str); 18] = [
     ("↑ ↓  k j", "move; also g G, PgUp PgDn and the mouse wheel"),
     ("← →  h l", "close or open a folder"),
     ("K J", "scroll the text"),
@@ -43,6 +44,7 @@ pub const HELP: [(&str, &str); 17] = [
     ("s", "save as Markdown"),
     ("r", "restore the version selected in the history"),
     ("u", "undo the selected change, or the newest"),
+    ("i", "the inbox: accept or reject agents' changes"),
     ("R", "refresh"),
     ("L", "clear the activity log"),
     ("X", "clear all memories"),
@@ -53,6 +55,7 @@ pub const HELP: [(&str, &str); 17] = [
 
 pub const MEMORY_HINTS: &str =
     "e edit  p pin  d delete  s save  u undo  / search  Tab history  ? help  q quit";
+pub const INBOX_HINTS: &str = "a accept  r reject  e edit  j/k move  J/K scroll  Esc back  q quit";
 pub const HISTORY_HINTS: &str =
     "r restore  u undo  J/K scroll  Tab activity  Esc back  ? help  q quit";
 pub const ACTIVITY_HINTS: &str =
@@ -85,6 +88,7 @@ pub fn action(key: KeyEvent) -> Option<Action> {
         (_, Char('s')) => Action::Save,
         (_, Char('r')) => Action::Restore,
         (_, Char('u')) => Action::Undo,
+        (_, Char('i')) => Action::Inbox,
         (_, Char('/')) => Action::Search,
         (_, Char('L')) => Action::ClearLog,
         (_, Char('X')) => Action::ClearAll,

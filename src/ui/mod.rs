@@ -3,6 +3,7 @@
 
 mod app;
 mod draw;
+mod inbox;
 mod input;
 mod keys;
 mod link;
@@ -25,7 +26,7 @@ use signal_hook::iterator::Signals;
 use crate::control::Status;
 use crate::daemon::workspace::CONTROL_SOCKET;
 use crate::search::Match;
-use crate::store::{Change, Event, MemPath};
+use crate::store::{Change, Event, MemPath, Pending};
 use app::App;
 use input::Effect;
 use mode::Mode;
@@ -42,6 +43,8 @@ enum Message {
     Read(page::Subject, page::Lines),
     History(MemPath, Vec<Change>),
     Found(String, Vec<Match>),
+    Pending(Vec<Pending>),
+    Proposed(Pending, page::Lines),
     Failed(anyhow::Error),
 }
 
@@ -97,11 +100,12 @@ pub fn run(socket: &Path, status: Status) -> anyhow::Result<()> {
                 Some(Effect::Edit(path)) => {
                     drop(screen);
                     editing.store(true, SeqCst);
-                    let edited = screen::edit(&path);
+                    let edited = crate::os::editor::edit(&path);
                     screen = Screen::take()?;
                     editing.store(false, SeqCst);
                     app.mode = edited
                         .map_or_else(|error| Mode::Error(format!("{error:#}")), |()| Mode::Browse);
+                    app.refresh();
                 }
                 None => {}
             }

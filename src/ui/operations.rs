@@ -23,10 +23,14 @@ impl App {
 
     /// The selected file's place in the mount, so that the editor needs no copy of it.
     pub fn file_to_edit(&self) -> anyhow::Result<PathBuf> {
-        let (item, mountpoint) = (self.selected()?, self.control()?.status()?.mountpoint);
+        let item = self.selected()?;
         anyhow::ensure!(matches!(item.body, Body::File(_)), "Select a file to edit.");
+        self.in_mount(&item.path)
+    }
+
+    pub fn in_mount(&self, path: &MemPath) -> anyhow::Result<PathBuf> {
         let advice = "Editing needs the mount. Run `memmount stop`, then `memmount mount`.";
-        Ok(mountpoint.context(advice)?.join(item.path.relative()))
+        Ok(self.control()?.status()?.mountpoint.context(advice)?.join(path.relative()))
     }
 
     pub fn propose(&mut self, action: Action) -> anyhow::Result<()> {

@@ -1,7 +1,7 @@
 //! What the large pane shows: a text or a diff, made safe and cut to a size that draws at once.
 
 use crate::control::Control;
-use crate::store::{Body, ChangeNo, Item, Mark, MemPath};
+use crate::store::{Body, ChangeNo, Diff, Item, Mark, MemPath};
 use crate::text::{self, safe_line};
 
 const MAX_BYTES: usize = 256 << 10;
@@ -57,5 +57,9 @@ pub fn text(control: &mut Control, item: &Item) -> anyhow::Result<Lines> {
 }
 
 pub fn diff(control: &mut Control, path: MemPath, change: ChangeNo) -> anyhow::Result<Lines> {
-    Ok(fit(control.diff(path, Some(change))?.lines.into_iter(), false))
+    control.diff(path, Some(change)).map(of_diff)
+}
+
+pub fn of_diff(diff: Diff) -> Lines {
+    fit(diff.lines.into_iter(), false)
 }

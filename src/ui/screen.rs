@@ -1,10 +1,7 @@
 //! Taking the terminal over, and always giving it back.
 
 use std::io::{self, stdout};
-use std::path::Path;
-use std::process::Command;
 
-use anyhow::{Context, ensure};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::Command as Escape;
 use ratatui::crossterm::cursor::Show;
@@ -35,15 +32,4 @@ impl Drop for Screen {
         _ = execute!(stdout(), DisableMouseCapture, Show);
         _ = ratatui::try_restore();
     }
-}
-
-/// Runs the user's editor, which may be a command with arguments. The path is never shell text.
-pub fn edit(path: &Path) -> anyhow::Result<()> {
-    let status = Command::new("sh")
-        .args(["-c", r#"eval "${EDITOR:-${VISUAL:-vi}}" '"$1"'"#, "sh"])
-        .arg(path)
-        .status();
-    let status = status.context("The editor did not start")?;
-    ensure!(status.success(), "The editor failed ({status}). Set $EDITOR to one that works.");
-    Ok(())
 }

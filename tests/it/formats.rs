@@ -19,6 +19,7 @@ fn assert_opens_whole(version: u32, backend: Backend) -> Workspace {
         ["edit via mirror", "pin via cli", "rename via mount"]
     );
     assert_eq!(ws.tool(json!({"command": "pins"})).ok(), "/memories/notes/é.md");
+    assert_eq!(ws.waiting(), [""; 0]);
     assert_eq!(ws.run(&["show", "link"]).ok(), "notes");
     assert_eq!(ws.log(&["--actor", "claude"])[0]["path"], "/memories/d/é.md");
     ws.unmount();

@@ -6,6 +6,7 @@
 mod support;
 
 mod activity;
+mod blame;
 mod brief;
 mod cli;
 mod concurrency;
@@ -42,16 +43,20 @@ mod pins;
 mod plain_files;
 mod project_git;
 mod protect;
+mod review;
 mod sandbox;
 mod saves;
 mod search;
+mod secrets;
 mod teams;
 mod temporaries;
+mod tidy;
 mod tool_edit;
 mod tool_view;
 mod transfer;
 mod ui;
 mod undo;
+mod undo_actor;
 mod visibility;
 mod watchers;
 mod wire;

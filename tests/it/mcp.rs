@@ -161,3 +161,18 @@ fn a_create_that_repeats_a_memory_gets_a_line_that_names_it() {
     assert!(ws.log(&[]).iter().all(|event| event["command"] != "similar"));
     ws.sh("memmount --personal stop");
 }
+
+#[test]
+fn the_model_is_warned_of_a_credential_and_can_be_asked_to_tidy() {
+    let ws = Workspace::mounted(Backend::Disk);
+    let mut session = Session::open(&ws);
+    let reply = session.call("memory", create("/memories/a.md", &crate::secrets::token()));
+    assert_mentions(&reply.json["content"][1].to_string(), "holds a credential");
+    assert_eq!(reply.ok(), "File created successfully at: /memories/a.md");
+    assert_eq!(session.ask("prompts/list", json!({}))["prompts"][0]["name"], "tidy");
+    let prompt = session.ask("prompts/get", json!({"name": "tidy"}));
+    assert_mentions(
+        &prompt["messages"][0]["content"]["text"].to_string(),
+        "/memories/a.md (secret)",
+    );
+}

@@ -15,10 +15,14 @@ impl Append {
     pub fn new(Cursor { id, position, .. }: &Cursor, writes: Vec<Write>) -> Self {
         let (mut numbers, mut marks, mut records) = (Vec::new(), Vec::new(), Vec::new());
         let (mut blobs, mut notes) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
+        let mut rewritten = (Vec::new(), Vec::new());
         let (mut pruned, mut next, mut bytes) = (Vec::new(), position.clone(), 0);
         for (key, body) in writes {
             bytes += body.as_ref().map_or(size_of::<Write>(), Vec::len);
             match (key, body) {
+                (Key::Record(change), Some(body)) if change.0.cast_signed() <= next.head => {
+                    rewritten.extend([(change.0.cast_signed(), body)]);
+                }
                 (Key::Record(change), Some(body)) => {
                     next = position.after(change, &body);
                     numbers.push(next.head);
@@ -36,6 +40,7 @@ impl Append {
         let params = params![
             *id, position.head, position.mark.clone(), next.head, next.mark.clone(),
             numbers, marks, records, blobs.0, blobs.1, notes.0, notes.1, pruned, position.sweeps,
+            rewritten.0, rewritten.1,
         ];
         Self { next, params, bytes }
     }

@@ -58,7 +58,9 @@ impl From<Error> for Errno {
             | E::NoSuchChange { .. }
             | E::NoHistory
             | E::NoMemories(_)
-            | E::Overtaken(..) => {
+            | E::Overtaken(..)
+            | E::Collisions(_)
+            | E::BadSecret(_) => {
                 log::error!("an operation on the mount failed: {}", error.kind());
                 Self::EIO
             }

@@ -17,6 +17,7 @@ mod inodes;
 mod listing;
 mod names;
 mod personal;
+mod readers;
 mod reading;
 mod rename;
 mod run;
@@ -59,6 +60,7 @@ pub struct Fs {
     saves: OpenSaves,
     pub backups: backups::Backups,
     runs: run::Runs,
+    readers: readers::Readers,
     listings: listing::Listings,
     pub watch_events: watchers::WatchEvents,
     pub stale: Vec<Stale>,
@@ -83,6 +85,7 @@ impl Fs {
             saves: OpenSaves::default(),
             backups: backups::Backups::default(),
             runs: run::Runs::default(),
+            readers: readers::Readers::default(),
             listings: listing::Listings::default(),
             watch_events: watchers::WatchEvents::default(),
             stale: Vec::new(),

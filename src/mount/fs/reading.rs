@@ -19,6 +19,15 @@ impl Fs {
         Ok(())
     }
 
+    pub fn open_for_reading(&mut self, ino: Ino, thread: u32) -> Result<()> {
+        self.open(ino)?;
+        let node = self.inodes.get(ino)?;
+        if node.link == Link::Live && !node.entry.scratch {
+            self.readers.opened(&self.store, thread, &node.path);
+        }
+        Ok(())
+    }
+
     /// The opposite of [`Fs::open`].
     pub fn close(&mut self, ino: Ino) -> Result<()> {
         let node = self.inodes.get_mut(ino)?;

@@ -38,7 +38,7 @@ fn floor(passages: usize) -> f32 {
 }
 
 /// To a model that is made for English, all texts of another script are alike.
-fn is_mostly_latin(text: &str) -> bool {
+pub fn is_mostly_latin(text: &str) -> bool {
     let letters = || text.chars().filter(|c| c.is_alphabetic());
     2 * letters().filter(char::is_ascii).count() > letters().count()
 }
@@ -167,6 +167,16 @@ impl Meaning {
             self.alarm.set(DELAY);
         }
         Some(encoder)
+    }
+
+    /// The vectors that there are by now, if there is a model. It loads that, as a search does.
+    pub fn all_vectors(&self) -> Option<Ready> {
+        self.encoder().map(|_| self.vectors.ready())
+    }
+
+    /// The vector that `lines` would have in the memory at `path`.
+    pub fn vector_of(&self, path: &MemPath, lines: &[(usize, &str)]) -> Option<Vector> {
+        self.keeper.loaded()?.encode(&model_input(path, lines), Priority::Query).ok()
     }
 
     pub fn of_query(&self, query: &str) -> Option<Nearness> {

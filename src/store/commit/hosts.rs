@@ -98,10 +98,11 @@ impl Writer<'_> {
         let store = self.store;
         // What arrived before a pull failed is whole, and is applied too.
         let pulled = store.journal.peers().map_or(Ok(()), Peers::pull);
-        if store.tree().head() < store.shelf.floor()? {
+        if store.tree().head() < store.shelf.oldest_start()? {
             let snapshot = snapshot::load(&store.shelf)?;
             let mut committed = self.applied(difference(&store.tree(), &snapshot));
-            Arc::make_mut(&mut committed.tree).waiting_pins = snapshot.waiting_pins;
+            let tree = Arc::make_mut(&mut committed.tree);
+            (tree.waiting_pins, tree.unreviewed) = (snapshot.waiting_pins, snapshot.unreviewed);
             self.publish(&committed);
         }
         store.shelf.scan(store.tree().head(), |record| {
@@ -119,7 +120,8 @@ impl Writer<'_> {
     }
 }
 
-/// The changes from `old` to `new` as one, for a host that was away while they were pruned.
+/// The changes from `old` to `new` as one, for a host that was away while they were pruned or
+/// written anew.
 fn difference(old: &Tree, new: &Tree) -> Record {
     let mut sides: BTreeMap<MemPath, [Option<Entry>; 2]> = BTreeMap::new();
     for (side, tree) in [old, new].into_iter().enumerate() {
@@ -141,6 +143,7 @@ fn difference(old: &Tree, new: &Tree) -> Record {
             .map(|(path, [before, after])| Step { path, before, after, from: None })
             .collect(),
         reused: None,
+        reviews: Vec::new(),
     }
 }
 

@@ -65,6 +65,11 @@ impl Store {
         writer.transact(author, command, work)
     }
 
+    /// Runs `work` as a transaction would, and commits nothing.
+    pub fn rehearse<T>(&self, work: impl FnOnce(&mut Txn<'_>) -> T) -> T {
+        work(&mut Txn::new(self))
+    }
+
     /// Waits until nobody else writes.
     pub fn writer(&self) -> Writer<'_> {
         self.queue.join(None);

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::store::contents::Additions;
+use crate::store::review;
 use crate::store::txn::{Reads, Staged};
 use crate::store::{
-    Author, ChangeNo, Content, Entry, Error, Record, Result, Step, Time, Tree, Txn, View,
+    Author, ChangeNo, Content, Entry, Error, Record, Result, Step, Store, Time, Tree, Txn, View,
 };
 
 pub struct Proposal {
@@ -50,8 +51,8 @@ impl Proposal {
     /// The record that follows `tree`. The contents that it needs go into `additions`.
     pub fn record(
         &self,
+        store: &Store,
         tree: &Tree,
-        host: Option<String>,
         additions: &mut Additions<'_>,
     ) -> Result<Record> {
         let (mut steps, mut folds) = (self.staged.steps.clone(), self.staged.folds.clone());
@@ -63,14 +64,21 @@ impl Proposal {
             change: tree.head().next(),
             time: Time::now(),
             author: self.author.clone(),
-            host,
+            host: self.staged.host.clone().or_else(|| store.options.host.clone()),
             command: self.command.clone(),
             folds: Vec::from_iter(folds),
             conflicts: self.staged.conflicts.clone(),
             erases: self.staged.erases.clone(),
             steps: steps.into_values().filter(|step| step.before != step.after).collect(),
             reused: None,
+            reviews: Vec::new(),
         };
+        let read = |content| self.staged.read(store, content);
+        let outcome = review::follow(&record, &tree.unreviewed, &self.staged.reviews, &read)?;
+        for text in outcome.texts {
+            additions.add(Content::of(&text), &text)?;
+        }
+        record.reviews = outcome.steps;
         record.reused = Some(self.add_contents(&record, additions)?);
         Ok(record)
     }

@@ -119,7 +119,7 @@ impl<'a> Writer<'a> {
                 verdicts.push(Verdict::Outdated);
                 continue;
             }
-            let record = proposal.record(&tree, store.options.host.clone(), &mut additions)?;
+            let record = proposal.record(store, &tree, &mut additions)?;
             Arc::make_mut(&mut tree).apply(&record);
             verdicts.push(Verdict::Committed(record.change));
             records.push((record.change, encode_record(&record)?));

@@ -17,6 +17,8 @@ pub enum Action {
     Chmod,
     Pin,
     Unpin,
+    /// No memory changed, only whether it waits for review.
+    Review,
 }
 
 impl std::fmt::Display for Action {
@@ -116,7 +118,7 @@ impl Change {
             text += &format!(" (from {worktree})");
         }
         if self.conflict {
-            text += " (won a conflict)";
+            text += self.via.conflict_remark();
         }
         text
     }
@@ -139,6 +141,15 @@ impl Change {
             worktree: record.author.worktree.clone(),
             conflict: steps.iter().any(|step| record.conflicts.contains(&step.path)),
         })
+    }
+}
+
+impl Change {
+    /// Describes a record that has only reviewed memories.
+    pub(super) fn of_review(record: &Record) -> Option<Self> {
+        let path = record.reviews.first().filter(|_| record.steps.is_empty())?.path.clone();
+        let change = Self::new(record, &[&Step { path, before: None, after: None, from: None }])?;
+        Some(Self { action: Action::Review, paths: record.reviews.len(), ..change })
     }
 }
 

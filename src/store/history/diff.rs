@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use similar::{ChangeTag, TextDiff};
 
 use super::{Change, History};
-use crate::store::{ChangeNo, Entry, Error, MemPath, Result, Step, Tree, View, step_at};
+use crate::store::{
+    ChangeNo, Content, Entry, Error, MemPath, Result, Step, Tree, Txn, View, step_at,
+};
 
 /// Past this the diff of a file gets coarser.
 const DIFF_TIME: Duration = Duration::from_secs(1);
@@ -51,7 +53,7 @@ impl History<'_> {
             {
                 let source =
                     step.from.as_ref().and_then(|from| step_at(&change.steps, from.relative()));
-                self.push_diff(&mut diff, source.unwrap_or(step), step)?;
+                diff.push(source.unwrap_or(step), step, |it| self.contents.read_uncached(it))?;
             }
             diff.version = Change::new(change, steps);
             Ok(false)
@@ -76,14 +78,32 @@ impl History<'_> {
         }
         let mut diff = Diff::default();
         for step in steps.iter().filter(|step| step.is_version()) {
-            self.push_diff(&mut diff, step, step)?;
+            diff.push(step, step, |it| self.contents.read_uncached(it))?;
         }
         Ok(diff)
     }
+}
 
+impl Txn<'_> {
+    /// What it has staged so far.
+    pub fn diff(&self) -> Result<Diff> {
+        let mut diff = Diff::default();
+        for step in self.staged.steps.values().filter(|step| step.is_version()) {
+            diff.push(step, step, |content| Ok(self.read(content)?.to_vec()))?;
+        }
+        Ok(diff)
+    }
+}
+
+impl Diff {
     /// Adds the difference between the entry before `old` and the one after `new`.
-    fn push_diff(&self, diff: &mut Diff, old: &Step, new: &Step) -> Result<()> {
-        let Diff { lines, compared, .. } = diff;
+    pub(in crate::store) fn push(
+        &mut self,
+        old: &Step,
+        new: &Step,
+        read: impl Fn(Content) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        let Self { lines, compared, .. } = self;
         let sides = [old.before, new.after];
         if sides.iter().flatten().all(Entry::is_folder) {
             return Ok(());
@@ -97,9 +117,7 @@ impl History<'_> {
         if before == after {
             return Ok(());
         }
-        let read = |content: Option<_>| {
-            content.map_or(Ok(Vec::new()), |it| self.contents.read_uncached(it))
-        };
+        let read = |content: Option<_>| content.map_or(Ok(Vec::new()), &read);
         match (read(before).map(String::from_utf8), read(after).map(String::from_utf8)) {
             (Ok(Ok(before)), Ok(Ok(after))) => {
                 let count = lines.len() + before.lines().count() + after.lines().count();

@@ -10,6 +10,7 @@ use super::fingerprints::{fingerprint, new_texts};
 use super::postings::{self, Postings};
 use super::weight::{Scale, dropped_scratch};
 use crate::journal::Key;
+use crate::store::record::Erasure;
 use crate::store::shelf::{Shelf, note_write};
 use crate::store::{ChangeNo, Content, MemPath, Record, Result};
 
@@ -66,26 +67,35 @@ impl IndexState {
     /// What was saved last, if that is of the records after `floor`.
     fn load(shelf: &Shelf, floor: ChangeNo) -> Self {
         let saved = shelf.note::<(Summary, u64)>(NOTE).ok().flatten();
-        let (summary, segments) = saved.filter(|(it, _)| it.floor == floor).unwrap_or_else(|| {
-            (
-                Summary {
-                    key: fastrand::u128(..),
-                    floor,
-                    head: floor,
-                    bytes: 0,
-                    dropped_scratch: 0,
-                },
-                0,
-            )
-        });
-        Self { summary, postings: Postings::saved(segments) }
+        match saved.filter(|(summary, _)| summary.floor == floor) {
+            Some((summary, segments)) => Self { summary, postings: Postings::saved(segments) },
+            None => Self::empty(floor),
+        }
+    }
+
+    fn empty(floor: ChangeNo) -> Self {
+        let key = fastrand::u128(..);
+        let summary = Summary { key, floor, head: floor, bytes: 0, dropped_scratch: 0 };
+        Self { summary, postings: Postings::saved(0) }
+    }
+
+    /// Says whether it met a record that wrote earlier ones anew.
+    fn catch_up(&mut self, shelf: &Shelf) -> Result<bool> {
+        let (mut scale, mut is_outdated) = (Scale::default(), false);
+        shelf.scan(self.summary.head, |record| {
+            is_outdated |= record.erases == Some(Erasure::Text);
+            self.add(&record, &mut scale);
+            Ok(())
+        })?;
+        Ok(is_outdated)
     }
 
     fn add(&mut self, record: &Record, scale: &mut Scale) {
         let Self { summary, postings } = self;
         let mut post = |topic: Topic<'_>| postings.add(summary.hash(&topic), record.change);
         let versions = record.steps.iter().filter(|step| step.is_version() || step.from.is_some());
-        let touched: HashSet<MemPath> = versions.flat_map(|step| step.path.ancestors()).collect();
+        let paths = versions.map(|step| &step.path).chain(record.reviews.iter().map(|it| &it.path));
+        let touched: HashSet<MemPath> = paths.flat_map(MemPath::ancestors).collect();
         touched.iter().map(Topic::Touched).for_each(&mut post);
         record.steps.iter().flat_map(|step| &step.from).map(Topic::RenamedAway).for_each(&mut post);
         new_texts(record).for_each(|(path, content)| post(Topic::Text(path, content)));
@@ -113,11 +123,11 @@ impl Index {
         let (mut slot, floor) = (self.state.lock(), shelf.floor()?);
         slot.take_if(|index| index.summary.floor != floor);
         let index = slot.get_or_insert_with(|| IndexState::load(shelf, floor));
-        let mut scale = Scale::default();
-        shelf.scan(index.summary.head, |record| {
-            index.add(&record, &mut scale);
-            Ok(())
-        })?;
+        let is_new = index.summary.head == floor;
+        if index.catch_up(shelf)? && !is_new {
+            *index = IndexState::empty(floor);
+            index.catch_up(shelf)?;
+        }
         Ok(index.clone())
     }
 

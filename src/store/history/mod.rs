@@ -1,5 +1,6 @@
 //! Reading the past: the versions of a path, and what it held as of a change.
 
+mod blame;
 mod change;
 mod diff;
 mod fingerprints;
@@ -9,6 +10,8 @@ mod restore;
 #[cfg(test)]
 mod tests;
 mod undo;
+mod undo_actor;
+mod weave;
 mod weight;
 
 use std::cell::OnceCell;
@@ -18,6 +21,7 @@ use super::contents::Contents;
 use super::shelf::Shelf;
 use super::{ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, Tree, View, step_at};
 use crate::journal;
+pub use blame::BlamedLine;
 pub use change::Change;
 pub(super) use change::headlines;
 pub use diff::{Diff, Mark};
@@ -143,8 +147,10 @@ impl<'a> History<'a> {
         })?;
         // A save that ended where it began is no version, and so is not traced.
         for number in self.find(&Topic::Touched(path))? {
-            let steps = self.shelf.record(number)?.steps;
-            let steps = steps.iter().filter(|step| step.path.is_within(path));
+            let mut record = self.shelf.record(number)?;
+            record.reviews.retain(|step| step.path.is_within(path));
+            contents.extend(record.accepted_contents());
+            let steps = record.steps.iter().filter(|step| step.path.is_within(path));
             contents.extend(steps.flat_map(Step::entries).filter_map(|entry| entry.content()));
         }
         Ok(contents)

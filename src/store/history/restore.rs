@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::History;
-use crate::store::{ChangeNo, Entry, Error, MemPath, Record, Result, Txn, View};
+use crate::store::{
+    BlobId, Bytes, ChangeNo, Entry, Error, MemPath, Record, Result, Txn, View, union,
+};
 
 impl History<'_> {
     /// The change as of which `path` was not yet touched by its newest save.
@@ -24,6 +26,25 @@ impl Txn<'_> {
             return Err(Error::NotFound(path.clone()));
         }
         self.make_equal(path, &past)
+    }
+
+    /// Writes a text that was edited from the version `base`, or from none. If the memory has changed
+    /// since, both edits are kept. Says whether it had.
+    pub fn save_edited(
+        &mut self,
+        path: &MemPath,
+        base: Option<BlobId>,
+        text: Bytes,
+    ) -> Result<bool> {
+        let Some(live) = self.get(path).and_then(|it| it.file()).filter(|it| Some(it.id) != base)
+        else {
+            return self.write(path, text).map(|_| false);
+        };
+        let base = self.history()?.contents_of(path)?.into_iter().find(|it| Some(it.id) == base);
+        // Without it, no line counts as removed.
+        let base = base.and_then(|content| self.read(content).ok()).unwrap_or_default();
+        let both = union(&base, &self.read(live)?, &text);
+        self.write(path, both.bytes).map(|_| true)
     }
 
     /// Deletes the memories at `path` and below it. Scratch stays, since it has no history.

@@ -9,10 +9,10 @@ use crate::store::{
     Body, ChangeNo, Entry, Error, Ino, MemPath, Record, Result, Step, Txn, View, merge, step_at,
 };
 
-type Place = (MemPath, Entry);
+pub(super) type Place = (MemPath, Entry);
 
 /// What a change did to one file or folder.
-enum Effect {
+pub(super) enum Effect {
     Made(Place),
     Removed(Place),
     /// Edited, moved, or both.
@@ -22,7 +22,7 @@ enum Effect {
     },
 }
 
-fn effects(steps: &[Step]) -> Vec<Effect> {
+pub(super) fn effects(steps: &[Step]) -> Vec<Effect> {
     let sources: HashSet<&MemPath> = steps.iter().filter_map(|step| step.from.as_ref()).collect();
     let mut effects = Vec::new();
     for step in steps {
@@ -33,7 +33,6 @@ fn effects(steps: &[Step]) -> Vec<Effect> {
         if let Some(new) = step.after.map(here) {
             let same_kind = |old: &mut Place| old.1.is_folder() == new.1.is_folder();
             match moved.or_else(|| left.take_if(same_kind)) {
-                Some(old) if rides_along(steps, &old, &new) => {}
                 Some(old) => effects.push(Effect::Changed { old, new }),
                 None => effects.push(Effect::Made(new)),
             }
@@ -44,7 +43,7 @@ fn effects(steps: &[Step]) -> Vec<Effect> {
 }
 
 /// Whether this only moved with its folder, and so moves back with it.
-fn rides_along(steps: &[Step], old: &Place, new: &Place) -> bool {
+pub(super) fn rides_along(steps: &[Step], old: &Place, new: &Place) -> bool {
     let folder = step_at(steps, new.0.split().0).and_then(|step| step.from.as_ref());
     let same = old.0.name() == new.0.name() && old.1.version() == new.1.version();
     same && folder.is_some_and(|from| from.relative() == old.0.split().0)
@@ -66,6 +65,18 @@ impl Whereabouts {
 }
 
 impl History<'_> {
+    /// The last change to a memory, or to what waits for review.
+    fn newest(&self) -> Result<ChangeNo> {
+        for number in self.changes_touching(&MemPath::root(), ChangeNo(u64::MAX))?.into_iter().rev()
+        {
+            let is_review = || Ok::<_, Error>(self.shelf.record(number)?.steps.is_empty());
+            if !self.net_record(number)?.steps.is_empty() || is_review()? {
+                return Ok(number);
+            }
+        }
+        Err(Error::NoHistory)
+    }
+
     fn whereabouts(&self, steps: &[Step], since: ChangeNo) -> Result<Whereabouts> {
         let gone =
             |path: &MemPath| step_at(steps, path.relative()).is_some_and(|it| it.after.is_none());
@@ -101,14 +112,22 @@ impl Txn<'_> {
     /// Reverses `change`, or the newest one, and says what that had done.
     pub fn undo(&mut self, change: Option<ChangeNo>) -> Result<Change> {
         let history = self.history()?;
-        let newest = || history.changes(&MemPath::root(), 1)?.pop().ok_or(Error::NoHistory);
-        let change = change.map_or_else(|| newest().map(|version| version.change), Ok)?;
+        let change = change.map_or_else(|| history.newest(), Ok)?;
         let net = history.change_containing(change)?;
+        if let Some(undone) = Change::of_review(&net) {
+            self.unreview(&net);
+            let path = net.reviews[0].path.clone();
+            let refusal = Error::Overtaken(path, "is already as it was before");
+            return if self.staged.is_empty() { Err(refusal) } else { Ok(undone) };
+        }
         let steps = &net.steps;
         let undone = Change::new(&net, &Vec::from_iter(steps)).ok_or(Error::NoMemories(change))?;
         let today = history.whereabouts(steps, net.change)?;
 
         let mut effects = effects(steps);
+        effects.retain(
+            |it| !matches!(it, Effect::Changed { old, new } if rides_along(steps, old, new)),
+        );
         // What is in a folder leaves before the folder does.
         effects.sort_by_cached_key(|effect| match effect {
             Effect::Made(new) | Effect::Changed { new, .. } => Reverse(Some(today.of(&new.0))),
@@ -131,7 +150,28 @@ impl Txn<'_> {
             let path = headlines(&Vec::from_iter(steps)).first().map(|step| step.path.clone());
             return Err(Error::Overtaken(path.unwrap_or_default(), "is already as it was before"));
         }
+        self.unreview(&net);
         Ok(undone)
+    }
+
+    /// Has what the change accepted, rejected or removed wait for review again.
+    fn unreview(&mut self, net: &Record) {
+        let tree = self.base();
+        for step in &net.reviews {
+            let body = |entry: Option<Entry>| entry.filter(Entry::is_memory).map(|it| it.body);
+            let now = body(self.get(&step.path));
+            let is_as_before = step_at(&net.steps, step.path.relative())
+                .map_or(net.steps.is_empty(), |it| body(it.before) == now);
+            let waits = step.before.clone().filter(|it| it.withdrawn.is_none());
+            if let Some(waits) = waits.filter(|it| is_as_before && it.accepted_body() != now)
+                && waits.accepted_content().is_none_or(|it| self.check_readable(it).is_ok())
+            {
+                self.set_unreviewed(&step.path, Some(waits));
+            } else if net.steps.is_empty() && tree.unreviewed.get(&step.path) == step.after.as_ref()
+            {
+                self.set_unreviewed(&step.path, None);
+            }
+        }
     }
 
     /// A deleted folder comes back whole, with the working files that history does not show.

@@ -7,7 +7,7 @@ use crate::journal::{self, Batch, Journal, Key, Write};
 use crate::store::contents::{Additions, Contents};
 use crate::store::history::is_index_note;
 use crate::store::shelf::encode_record;
-use crate::store::{ChangeNo, Content, Error, MemPath, Result, Step, Store, View};
+use crate::store::{ChangeNo, Content, Error, Result, Store};
 
 struct Copier<'a> {
     source: &'a Contents,
@@ -60,15 +60,13 @@ impl Store {
         let mut last = None;
         for change in (floor.0 + 1..=tree.head().0).map(ChangeNo) {
             let record = self.shelf.record(change)?;
-            let memories = record.steps.iter().flat_map(Step::entries).filter(|it| !it.scratch);
-            memories.filter_map(|entry| entry.content()).try_for_each(|it| copier.copy(it))?;
+            record.kept_contents().try_for_each(|it| copier.copy(it))?;
             if let Some((earlier, bytes)) = last.replace((change, encode_record(&record)?)) {
                 copier.push((Key::Record(earlier), Some(bytes)))?;
             }
             progress(change.0 - floor.0, tree.head().0 - floor.0);
         }
-        let live = tree.walk(&MemPath::root());
-        live.iter().filter_map(|(_, entry)| entry.content()).try_for_each(|it| copier.copy(it))?;
+        tree.contents().into_iter().try_for_each(|it| copier.copy(it))?;
         for name in self.journal.notes()?.into_iter().filter(|name| !is_index_note(name)) {
             let key = Key::Note(name);
             let body = self.journal.get(&key)?;

@@ -5,7 +5,9 @@ mod check;
 mod copy;
 mod prune;
 mod redact;
+mod redact_text;
 mod repack;
+mod secret_text;
 pub mod snapshot;
 mod sweep;
 
@@ -22,6 +24,8 @@ use crate::os::sys::return_free_memory;
 use crate::text;
 pub use check::Report;
 pub use redact::Redaction;
+pub use redact_text::TextRedaction;
+pub use secret_text::SecretText;
 
 /// Leaves half of the promised second for the sync itself.
 const SYNC_DELAY: Duration = Duration::from_millis(500);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal::Key;
 use crate::store::record::Erasure;
-use crate::store::{Author, Entry, Error, MemPath, Result, Store, Txn, View};
+use crate::store::{Author, Entry, Error, MemPath, Result, Store, Txn, Unreviewed, View};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Redaction {
@@ -17,11 +17,14 @@ pub struct Redaction {
 
 fn stage(txn: &mut Txn<'_>, path: &MemPath) -> Result<Redaction> {
     let mut doomed = txn.history()?.contents_of(path)?;
+    let tree = txn.base();
+    let waiting = tree.unreviewed.states().filter(|(other, _)| other.is_within(path));
+    doomed.extend(waiting.filter_map(|(_, state)| state.accepted_content()));
     if doomed.is_empty() && txn.get(path).is_none() {
         return Err(Error::NotFound(path.clone()));
     }
     doomed.retain(|content| content.size > 0);
-    let live = txn.base().walk(&MemPath::root());
+    let live = tree.walk(&MemPath::root());
     let holds = |(other, entry): &&(MemPath, Entry)| {
         let beside = other.split().0 == path.split().0 && other.name().contains(path.name());
         let copy = beside && entry.scratch && !path.is_root();
@@ -29,6 +32,16 @@ fn stage(txn: &mut Txn<'_>, path: &MemPath) -> Result<Redaction> {
     };
     let still_held = live.iter().filter(holds).map(|(path, _)| path.clone()).collect();
     live.iter().filter_map(|(_, entry)| entry.content()).for_each(|it| _ = doomed.remove(&it));
+    // Without its accepted text, a memory that waits for review counts as new.
+    for (other, state) in tree.unreviewed.states() {
+        if state.accepted_content().is_some_and(|it| doomed.contains(&it)) {
+            let waits = state.withdrawn.is_none() && tree.memory(other).is_some();
+            txn.set_unreviewed(
+                other,
+                waits.then(|| Unreviewed { accepted: None, ..state.clone() }),
+            );
+        }
+    }
     txn.staged.erases = Some(Erasure::Redact(path.clone()));
     txn.staged.writes = doomed.iter().map(|it| (Key::Blob(it.id), Some(Vec::new()))).collect();
     Ok(Redaction { erased: doomed.len(), still_held })
@@ -38,12 +51,16 @@ impl Store {
     /// Erases the past versions of `path`, wherever the history refers to them.
     pub fn redact(&self, author: &Author, path: &MemPath) -> Result<Redaction> {
         let done = self.transact(author, "redact", |txn| stage(txn, path))?;
+        self.scrub().map(|()| done.value)
+    }
+
+    /// Makes what has been erased leave the disk.
+    pub(super) fn scrub(&self) -> Result<()> {
         // Takes their parts, and the swap files and backups that are gone but have left bytes.
         self.upkeep.sweeper.sweep(self, Duration::ZERO)?;
         self.subscribers.drop_erased()?;
         // As the writer, so that nobody who must not wait starts a commit meanwhile.
         let _writer = self.writer();
-        self.journal.scrub()?;
-        Ok(done.value)
+        Ok(self.journal.scrub()?)
     }
 }

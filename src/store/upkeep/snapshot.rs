@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 use crate::journal::Write;
 use crate::store::pins::WaitingPins;
 use crate::store::shelf::{Shelf, note_write};
-use crate::store::{ChangeNo, Entry, MemPath, Result, Store, Tree, View};
+use crate::store::{ChangeNo, Entry, MemPath, Result, Store, Tree, Unreviewed, View};
 
 const NOTE: &str = "snapshot";
 /// A note of its own, which an older memmount leaves behind.
 const PINS: &str = "waiting-pins";
+const UNREVIEWED: &str = "unreviewed";
 
 #[derive(Default, Serialize, Deserialize)]
 struct Snapshot {
@@ -19,7 +20,11 @@ struct Snapshot {
 
 pub fn writes(tree: &Tree) -> Result<Vec<Write>> {
     let snapshot = Snapshot { head: tree.head(), entries: tree.walk(&MemPath::root()) };
-    Ok(vec![note_write(NOTE, &snapshot)?, note_write(PINS, &(tree.head(), &tree.waiting_pins))?])
+    Ok(vec![
+        note_write(NOTE, &snapshot)?,
+        note_write(PINS, &(tree.head(), &tree.waiting_pins))?,
+        note_write(UNREVIEWED, &Vec::from_iter(tree.unreviewed.states()))?,
+    ])
 }
 
 pub fn load(shelf: &Shelf) -> Result<Tree> {
@@ -27,6 +32,8 @@ pub fn load(shelf: &Shelf) -> Result<Tree> {
     let mut tree = Tree::new(head, entries);
     let pins = shelf.note::<(ChangeNo, WaitingPins)>(PINS)?.filter(|(at, _)| *at == head);
     tree.waiting_pins = pins.unwrap_or_default().1;
+    let states: Vec<(MemPath, Unreviewed)> = shelf.note(UNREVIEWED)?.unwrap_or_default();
+    states.into_iter().for_each(|(path, state)| tree.unreviewed.set(&path, Some(state)));
     Ok(tree)
 }
 
@@ -35,7 +42,7 @@ pub fn save(store: &Store) -> Result<()> {
     let writes = writes(&tree)?;
     // Another host's pruning may have brought a later one, which this must not replace.
     let _writer = store.writer();
-    if tree.head() >= store.shelf.floor()? {
+    if tree.head() >= store.shelf.oldest_start()? {
         store.shelf.write(writes)?;
     }
     Ok(())

@@ -9,9 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::journal;
 use crate::os::sys::return_free_memory;
 use crate::store::history::dropped_scratch;
-use crate::store::{
-    BlobId, ChangeNo, Content, Error, MemPath, Record, Result, Step, Store, Time, Tree, View,
-};
+use crate::store::{BlobId, ChangeNo, Content, Error, Record, Result, Step, Store, Time, Tree};
 
 const NOTE: &str = "swept@";
 /// A program may be about to open a scratch file that was just replaced.
@@ -52,7 +50,7 @@ impl<'a> Marks<'a> {
             swept.scratch += if record.time > recent { 0 } else { dropped_scratch(&record) };
             marks.add_record(&record, record.time > recent)
         })?;
-        marks.add(tree.walk(&MemPath::root()).iter().filter_map(|(_, entry)| entry.content()))?;
+        marks.add(tree.contents())?;
         Ok((marks, swept))
     }
 
@@ -70,7 +68,8 @@ impl<'a> Marks<'a> {
 
     fn add_record(&mut self, record: &Record, with_scratch: bool) -> Result<()> {
         let entries = record.steps.iter().flat_map(Step::entries);
-        self.add(entries.filter(|it| with_scratch || !it.scratch).filter_map(|it| it.content()))
+        let scratch = entries.filter(|it| with_scratch && it.scratch).filter_map(|it| it.content());
+        self.add(record.kept_contents().chain(scratch))
     }
 
     /// Adds what has been written since `change`. Nobody else may write meanwhile.
@@ -116,7 +115,8 @@ fn sweep(store: &Store, recent: Time) -> Result<Swept> {
     let mut writer = store.writer();
     loop {
         writer.take_turn()?;
-        if marks.has_met_damage {
+        // Records that were written anew name other contents.
+        if marks.has_met_damage || store.shelf.oldest_start()? >= tree.head() {
             (marks, _) = Marks::of(store, &tree, recent)?;
         }
         marks.catch_up(tree.head())?;

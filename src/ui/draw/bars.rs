@@ -9,7 +9,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph, Wrap};
 use crate::control::Status;
 use crate::text::safe_line;
 use crate::ui::app::{App, Pane};
-use crate::ui::keys::{ACTIVITY_HINTS, HELP, HISTORY_HINTS, MEMORY_HINTS};
+use crate::ui::keys::{ACTIVITY_HINTS, HELP, HISTORY_HINTS, INBOX_HINTS, MEMORY_HINTS};
 use crate::ui::mode::Mode;
 
 const POPUP_WIDTH: u16 = 64;
@@ -42,8 +42,13 @@ pub fn status(frame: &mut Frame<'_>, area: Rect, app: &App) {
                 .mountpoint
                 .as_ref()
                 .map_or("not mounted".into(), |it| it.display().to_string());
+            let waiting = status
+                .review
+                .filter(|it| it.pending > 0)
+                .map(|it| format!("{} to review (i)", it.pending));
             let parts = troubles
                 .iter()
+                .chain(&waiting)
                 .chain(&status.backend)
                 .map(String::as_str)
                 .chain(mirror)
@@ -61,6 +66,7 @@ pub fn keys(frame: &mut Frame<'_>, area: Rect, app: &App) {
         Mode::SaveAs(_, to) => format!("Save as: {to}"),
         _ => {
             let hints = match app.focus {
+                _ if app.inbox.is_some() => INBOX_HINTS,
                 Pane::Memories => MEMORY_HINTS,
                 Pane::History => HISTORY_HINTS,
                 Pane::Activity => ACTIVITY_HINTS,

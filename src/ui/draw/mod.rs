@@ -27,6 +27,7 @@ pub struct View {
     pub areas: Areas,
     /// The first row that shows, in the tree, the history and the activity.
     tops: [usize; 3],
+    inbox_top: usize,
     colour: bool,
 }
 
@@ -44,16 +45,25 @@ impl Areas {
 impl View {
     pub fn new() -> Self {
         let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { areas: Areas::default(), tops: [0; 3], colour }
+        Self { areas: Areas::default(), tops: [0; 3], inbox_top: 0, colour }
     }
 
     pub fn draw(&mut self, frame: &mut Frame<'_>, app: &App) {
         self.areas = Areas::of(frame.area());
         let (areas, [tree, history, activity]) = (&self.areas, &mut self.tops);
-        panes::tree(frame, areas.tree, app, tree);
-        panes::page(frame, areas.page, app);
-        panes::history(frame, areas.history, app, history);
-        panes::activity(frame, areas.activity, app, activity);
+        if let Some(inbox) = &app.inbox {
+            panes::inbox(
+                frame,
+                areas.tree.union(areas.page).union(areas.activity),
+                inbox,
+                &mut self.inbox_top,
+            );
+        } else {
+            panes::tree(frame, areas.tree, app, tree);
+            panes::page(frame, areas.page, app);
+            panes::history(frame, areas.history, app, history);
+            panes::activity(frame, areas.activity, app, activity);
+        }
         bars::status(frame, areas.status, app);
         bars::keys(frame, areas.keys, app);
         bars::popup(frame, app);

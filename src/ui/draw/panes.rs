@@ -1,10 +1,10 @@
-//! The four panes.
+//! The panes.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{self, Fill, Length};
-use ratatui::layout::Rect;
+use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Cell, Paragraph, Row, Table, Wrap};
@@ -12,6 +12,7 @@ use ratatui::widgets::{Block, BorderType, Cell, Paragraph, Row, Table, Wrap};
 use crate::store::{Body, Mark};
 use crate::text::{self, safe_line};
 use crate::ui::app::{App, Pane};
+use crate::ui::inbox::Inbox;
 use crate::ui::page::Subject;
 
 const WELCOME: &str = "No memories yet. Connect an agent:
@@ -120,6 +121,35 @@ pub fn tree(frame: &mut Frame<'_>, area: Rect, app: &App, top: &mut usize) {
     });
 }
 
+fn coloured((mark, text): &(Mark, String)) -> Line<'_> {
+    match (mark, Line::from(text.as_str())) {
+        (Mark::Header, line) => line.bold(),
+        (Mark::Note, line) => line.cyan(),
+        (Mark::Context, line) => line,
+        (Mark::Removed, line) => line.red(),
+        (Mark::Added, line) => line.green(),
+    }
+}
+
+pub fn inbox(frame: &mut Frame<'_>, area: Rect, inbox: &Inbox, top: &mut usize) {
+    let [left, right] = Layout::horizontal([Fill(2), Fill(3)]).areas(area);
+    let (cursor, rows, widths) = (inbox.cursor, inbox.pending.len(), &[Length(7), Fill(1)]);
+    List { title: "Inbox", focused: true, cursor, rows, widths }.draw(frame, left, top, |index| {
+        let pending = &inbox.pending[index];
+        Row::new([cell(pending.status().to_string()), cell(pending.path.relative())])
+    });
+    let title = inbox
+        .shown
+        .as_ref()
+        .map_or("Diff".into(), |(it, _)| format!("By {}", it.actors.join(", ")));
+    let lines = inbox.shown.iter().flat_map(|(_, lines)| lines).skip(inbox.scroll);
+    let text = match rows {
+        0 => Paragraph::new("Nothing waits for review."),
+        _ => Paragraph::new(Vec::from_iter(lines.take(area.height.into()).map(coloured))),
+    };
+    frame.render_widget(text.wrap(Wrap { trim: false }).block(border(&title, false)), right);
+}
+
 pub fn page(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let page = app.page.as_ref().filter(|_| app.tree.selected().is_some());
     let title = page.map_or("Text".into(), |(subject, _)| match subject {
@@ -127,13 +157,7 @@ pub fn page(frame: &mut Frame<'_>, area: Rect, app: &App) {
         Subject::Change(_, change) => format!("Change {change}"),
     });
     let lines = page.iter().flat_map(|(_, lines)| lines).skip(app.scroll).take(area.height.into());
-    let lines = lines.map(|(mark, text)| match (mark, Line::from(text.as_str())) {
-        (Mark::Header, line) => line.bold(),
-        (Mark::Note, line) => line.cyan(),
-        (Mark::Context, line) => line,
-        (Mark::Removed, line) => line.red(),
-        (Mark::Added, line) => line.green(),
-    });
+    let lines = lines.map(coloured);
     let text = match app.tree.is_empty() && app.focus != Pane::History {
         true => Paragraph::new(WELCOME),
         false => Paragraph::new(Vec::from_iter(lines)),

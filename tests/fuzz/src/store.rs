@@ -16,6 +16,8 @@ pub mod records;
 mod temporary;
 #[path = "../../../src/store/tree.rs"]
 mod tree;
+#[path = "../../../src/store/waiting.rs"]
+mod waiting;
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hasher};

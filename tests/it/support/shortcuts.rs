@@ -118,6 +118,26 @@ impl Workspace {
         lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// What a command prints with `--json`, which must be an array.
+    #[track_caller]
+    pub fn rows(&self, args: &[&str]) -> Vec<Value> {
+        serde_json::from_str(&self.run(&[args, &["--json"]].concat()).ok()).unwrap()
+    }
+
+    /// What waits for review, as `"new a.md"` and the like.
+    #[track_caller]
+    pub fn waiting(&self) -> Vec<String> {
+        let line = |it: &Value| format!("{} {}", it["status"], it["path"]).replace('"', "");
+        self.rows(&["review"]).iter().map(|it| line(it).replace("/memories/", "")).collect()
+    }
+
+    /// Mounts again with one more setting.
+    pub fn restart_with(&self, line: &str) {
+        self.unmount();
+        self.configure(line);
+        self.resume();
+    }
+
     /// Adds a line to the top of `config.toml`, for the next start.
     pub fn configure(&self, line: &str) {
         let path = self.root.join(".memmount/config.toml");

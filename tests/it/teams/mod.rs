@@ -37,6 +37,7 @@ plain_and_sealed!(
     three_hosts_insert_into_one_file,
     a_host_shows_what_another_does,
     redaction_reaches_every_cache,
+    review_and_a_redacted_text_reach_hosts_that_are_there_or_away,
     a_host_that_was_away_catches_up_past_a_pruning,
 );
 
@@ -228,4 +229,26 @@ fn a_host_that_was_away_catches_up_past_a_pruning(backend: Backend) {
     }
     cut_off.write("e/moved.md", "back");
     wait_for(&one, "e/moved.md", "back");
+}
+
+fn review_and_a_redacted_text_reach_hosts_that_are_there_or_away(backend: Backend) {
+    let [one, two, away] = hosts(backend, &fresh_schema());
+    one.create("a.md", "key hunter2-4f9a1c\n");
+    one.create("b.md", "fine\n");
+    wait_until("all have it", || [&two, &away].iter().all(|ws| ws.waiting().len() == 2));
+    away.unmount();
+    two.run(&["review", "accept", "b.md"]).ok();
+    one.create("a.md", "key hunter2-4f9a1c\nmore\n");
+    one.sh("echo hunter2-4f9a1c | memmount redact --text - --yes");
+    away.resume();
+    for ws in [&one, &two, &away] {
+        wait_until("it is gone", || {
+            crate::secrets::traces(ws, "hunter2-4f9a1c").is_empty()
+                && ws.read("a.md").contains("redacted")
+        });
+        wait_until("the history is new", || ws.history("a.md").len() == 2);
+        assert_eq!(ws.texts("a.md"), ["key [redacted]\nmore\n", "key [redacted]\n"]);
+        assert_eq!(ws.waiting(), ["new a.md"]);
+        assert_mentions(&ws.run(&["check"]).ok(), "whole");
+    }
 }

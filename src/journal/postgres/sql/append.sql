@@ -1,7 +1,7 @@
 -- If store $1 is at change $2 with mark $3, moves it to change $4 with mark $5 and returns a row.
 -- It must have had $14 sweeps, since a change leaves out the parts that the server had then.
 WITH turn AS (
-    UPDATE memmount_stores SET head = $4, mark = $5
+    UPDATE memmount_stores SET head = $4, mark = $5, scrubs = scrubs + sign(cardinality($15::bigint[]))
     WHERE id = $1 AND head = $2 AND mark = $3 AND sweeps = $14
     RETURNING id
 ), changes AS (
@@ -17,6 +17,11 @@ WITH turn AS (
     INSERT INTO memmount_shared_notes
     SELECT turn.id, new.name, $4, new.body FROM turn, unnest($11::text[], $12::bytea[]) AS new (name, body)
     ON CONFLICT (store, name) DO UPDATE SET change = excluded.change, body = excluded.body
+), rewritten AS (
+    -- The mark stays, since copies know their place by it. The scrub above has them read these again.
+    UPDATE memmount_changes AS old SET body = new.body
+    FROM turn, unnest($15, $16::bytea[]) AS new (change, body)
+    WHERE old.store = turn.id AND old.change = new.change
 ), pruned AS (
     DELETE FROM memmount_changes
     WHERE store = (SELECT id FROM turn) AND change = ANY ($13::bigint[])

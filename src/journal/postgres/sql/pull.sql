@@ -17,7 +17,7 @@ SELECT 'blob', change, id, body FROM memmount_blobs
 WHERE store = $1 AND change > (SELECT since FROM cache)
 UNION ALL
 SELECT 'change', change, mark, body FROM memmount_changes
-WHERE store = $1 AND change > (SELECT since FROM cache)
+WHERE store = $1 AND change > (SELECT CASE WHEN scrubs <> $5 THEN -1 ELSE since END FROM cache)
 UNION ALL
 SELECT 'note', change, convert_to(name, 'UTF8'), body FROM memmount_shared_notes
 WHERE store = $1

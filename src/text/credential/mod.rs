@@ -1,8 +1,15 @@
-//! Spotting evident credentials, since the mirror gets committed and the brief goes to a model. This is no secret scanner.
+//! The one detector of credentials, for the tool, the mirror, the brief, `tidy` and the remote.
+//!
+//! It runs the rules of gitleaks, and adds what notes hold and those miss: a key that was cut
+//! short, and a password in a URL.
+
+mod rules;
 
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+use rules::Rules;
 
 const PATTERN: &str = r"(?x-u)
     -----BEGIN[\ A-Z0-9]*\ PRIVATE\ KEY
@@ -24,13 +31,37 @@ const URL_PASSWORD: &str = r#"(?xi)
 /// and a port with a query.
 const PLACEHOLDER: &str = r"^(?:\$[A-Z_]+|\$[{(].*|[<{\[].*[>}\]]|\d+[?\#].*|%s|%\w+%|[*xX.…]+|(?:[A-Z]+_)*PASS(?:WORD)?)$";
 
-pub fn is_in(text: &str) -> bool {
+/// Where each credential in `text` starts, in no order.
+fn find(text: &str) -> impl Iterator<Item = usize> {
+    static RULES: LazyLock<Rules> = LazyLock::new(Rules::load);
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [PATTERN, URL_PASSWORD, PLACEHOLDER].map(|pattern| Regex::new(pattern).expect("fixed"))
     });
     let [key, url_password, placeholder] = &*PATTERNS;
-    let mut passwords = url_password.captures_iter(text).filter_map(|it| it.get(1).or(it.get(2)));
-    key.is_match(text) || passwords.any(|password| !placeholder.is_match(password.as_str()))
+    let passwords = url_password.captures_iter(text).filter_map(|it| it.get(1).or(it.get(2)));
+    let passwords = passwords.filter(|password| !placeholder.is_match(password.as_str()));
+    key.find_iter(text)
+        .chain(passwords)
+        .map(|found| found.start())
+        .chain(RULES.find(text.as_bytes()))
+}
+
+pub fn is_in(text: &str) -> bool {
+    find(text).next().is_some()
+}
+
+/// The numbers of the lines that hold one, from 1.
+pub fn lines(text: &str) -> Vec<usize> {
+    let (mut starts, mut lines) = (Vec::from_iter(find(text)), Vec::new());
+    starts.sort_unstable();
+    let (mut line, mut counted) = (1, 0);
+    for start in starts {
+        line += text.as_bytes()[counted..start].iter().filter(|byte| **byte == b'\n').count();
+        lines.push(line);
+        counted = start;
+    }
+    lines.dedup();
+    lines
 }
 
 #[cfg(test)]
@@ -49,6 +80,13 @@ mod tests {
         ] {
             assert!(is_in(url), "{url}");
         }
+    }
+
+    #[test]
+    fn the_rule_set_adds_many_kinds_and_lines_are_named() {
+        let token = ["dop_v1_", &"0123456789abcdef".repeat(4)].concat();
+        assert_eq!(super::lines(&format!("one\r\nDigitalOcean: {token}\r\n\n{token}")), [2, 4]);
+        assert!(!is_in("The cache key = user_profile_v2_2026, and api_token: see the vault"));
     }
 
     #[test]

@@ -1,0 +1,75 @@
+//! The files that the project has lost, and the new names of those that were renamed.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use super::{ask, command};
+use crate::os::child::{Limit, run};
+
+const DELETES_AND_RENAMES: [&str; 6] =
+    ["-z", "-M", "--name-status", "--diff-filter=DR", "--relative", "--no-ext-diff"];
+
+/// Paths are relative to the working directory.
+#[derive(Default)]
+pub struct Departures {
+    new_names: HashMap<String, Option<String>>,
+    head: Option<Vec<u8>>,
+    /// After how long git was stopped, if it was.
+    cut_after: Option<Duration>,
+}
+
+fn head() -> Option<Vec<u8>> {
+    ask(".".as_ref(), &["rev-parse", "HEAD"], None)
+}
+
+impl Departures {
+    pub fn committed(patience: Duration) -> Self {
+        let (head, mut log) = (head(), command(".".as_ref()));
+        log.args(["log", "--format=", "--no-show-signature"]).args(DELETES_AND_RENAMES);
+        Self { head, ..Self::listed_by(log, patience) }
+    }
+
+    /// git is kept out of the folders in `except`.
+    pub fn uncommitted(patience: Duration, except: &[PathBuf]) -> Self {
+        let mut diff = command(".".as_ref());
+        diff.args(["--no-literal-pathspecs", "diff-index"])
+            .args(DELETES_AND_RENAMES)
+            .args(["HEAD", "--", "."]);
+        let inside = except.iter().filter(|folder| folder.is_relative());
+        diff.args(inside.map(|folder| format!(":(exclude,literal){}", folder.display())));
+        Self::listed_by(diff, patience)
+    }
+
+    fn listed_by(git: Command, patience: Duration) -> Self {
+        let Ok(ended) = run(git, &[], Limit::Total(patience), &|| false) else {
+            return Self::default();
+        };
+        let (listed, mut new_names) = (String::from_utf8_lossy(&ended.output), HashMap::new());
+        let mut fields = listed.split_inclusive('\0').filter_map(|field| field.strip_suffix('\0'));
+        while let Some((status, old)) = fields.next().zip(fields.next()) {
+            let new = status.trim_start().starts_with('R').then(|| fields.next()).flatten();
+            // The newest comes first.
+            new_names.entry(old.to_owned()).or_insert(new.map(str::to_owned));
+        }
+        Self { new_names, head: None, cut_after: ended.status.is_none().then_some(patience) }
+    }
+
+    /// Whether asking again, for that long, would tell nothing new.
+    pub fn is_as_good_as(&self, patience: Duration) -> bool {
+        self.cut_after.is_none_or(|cut| cut >= patience) && self.head == head()
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.new_names.contains_key(path)
+    }
+
+    /// Where its renames lead.
+    pub fn last_name<'a>(&'a self, path: &'a str) -> &'a str {
+        let is_gone = |name: &&str| !Path::new(name).exists();
+        let next = |name: &&str| self.new_names.get(Some(*name).filter(is_gone)?)?.as_deref();
+        // Bounded, since names may form a circle.
+        std::iter::successors(Some(path), next).take(100).last().unwrap_or(path)
+    }
+}

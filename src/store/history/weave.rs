@@ -1,0 +1,129 @@
+//! A text as it would be without one actor's edits. Pure.
+//!
+//! It follows each line through the versions, and keeps in place those that the actor removed.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::store::has_words;
+use crate::store::merge::{edits, join, lines};
+
+struct Line {
+    text: Vec<u8>,
+    /// The actor wrote it, and nobody else has.
+    is_actors: bool,
+    /// The actor removed it. It is in no version from then on, but it will come back.
+    is_hidden: bool,
+}
+
+pub struct Weave {
+    lines: Vec<Line>,
+    first: Vec<u8>,
+    last: Vec<u8>,
+    /// The actor's lines that someone else has rewritten, by what that made of them.
+    rewritten: HashSet<Vec<u8>>,
+}
+
+impl Weave {
+    pub fn new(text: &[u8]) -> Self {
+        let line = |text: &[u8]| Line { text: text.into(), is_actors: false, is_hidden: false };
+        let lines = lines(text).into_iter().map(line).collect();
+        Self { lines, first: text.into(), last: text.into(), rewritten: HashSet::new() }
+    }
+
+    /// Takes the next version, which is the actor's work or someone else's.
+    pub fn add(&mut self, text: &[u8], by_actor: bool) {
+        let last = std::mem::replace(&mut self.last, text.into());
+        let (old, new) = (lines(&last), lines(text));
+        let edits = edits(&old, &new);
+        let shown = Vec::from_iter((0..self.lines.len()).filter(|it| !self.lines[*it].is_hidden));
+        let removed: HashSet<usize> =
+            edits.iter().flat_map(|edit| &shown[edit.old.clone()]).copied().collect();
+        // A line that is moved, or written again, is the same line.
+        let mut absent: HashMap<&[u8], Vec<usize>> = HashMap::new();
+        for (index, line) in self.lines.iter().enumerate().rev() {
+            if (line.is_hidden || removed.contains(&index)) && has_words(&line.text) {
+                absent.entry(&line.text).or_default().push(index);
+            }
+        }
+        let (mut added, mut moved) = (HashMap::<usize, Vec<Line>>::new(), HashSet::new());
+        let mut fresh = Vec::new();
+        for edit in &edits {
+            let place = shown.get(edit.old.end).copied().unwrap_or(self.lines.len());
+            for text in edit.new {
+                let same = absent.get_mut(text).and_then(Vec::pop);
+                moved.extend(same);
+                fresh.extend(same.is_none().then_some((*text, &shown[edit.old.clone()])));
+                let is_actors = same.map_or(by_actor, |index| self.lines[index].is_actors);
+                let line = Line { text: text.to_vec(), is_actors, is_hidden: false };
+                added.entry(place).or_default().push(line);
+            }
+        }
+        for (text, replaced) in fresh.into_iter().filter(|(text, _)| !by_actor && has_words(text)) {
+            let mut replaced =
+                replaced.iter().filter(|it| !moved.contains(it)).map(|it| &self.lines[*it]);
+            let is_contested = |line: &Line| line.is_actors || self.rewritten.contains(&line.text);
+            if replaced.any(|line| is_contested(line) && has_words(&line.text)) {
+                self.rewritten.insert(text.into());
+            }
+        }
+        let count = self.lines.len();
+        for (index, mut line) in std::mem::take(&mut self.lines).into_iter().enumerate() {
+            self.lines.extend(added.remove(&index).unwrap_or_default());
+            line.is_hidden |= removed.contains(&index);
+            let is_gone = removed.contains(&index) && (line.is_actors || !by_actor);
+            self.lines.extend((!is_gone && !moved.contains(&index)).then_some(line));
+        }
+        self.lines.extend(added.remove(&count).unwrap_or_default());
+    }
+
+    /// Where others have rewritten the actor's lines, fails with those places in the last version.
+    pub fn without_actor(&self) -> Result<Vec<u8>, Vec<(usize, String)>> {
+        let collides = |(_, line): &(usize, &[u8])| self.rewritten.contains(*line);
+        let places = (1..).zip(lines(&self.last)).filter(collides);
+        let places =
+            Vec::from_iter(places.map(|(at, it)| (at, String::from_utf8_lossy(it).into())));
+        let kept = self.lines.iter().filter(|line| !line.is_actors).map(|line| &*line.text);
+        let text = join(kept.collect(), [&self.first, &self.last, &self.first]);
+        if places.is_empty() { Ok(text) } else { Err(places) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each letter is a line. The actor's versions start with `!`.
+    fn without_actor(versions: &str) -> Result<String, Vec<usize>> {
+        let text =
+            |it: &str| String::from_iter(it.chars().filter(|c| *c != '!').flat_map(|c| [c, '\n']));
+        let mut versions = versions.split(' ');
+        let mut weave = Weave::new(text(versions.next().unwrap()).as_bytes());
+        versions.for_each(|it| weave.add(text(it).as_bytes(), it.starts_with('!')));
+        let outcome =
+            weave.without_actor().map(|it| String::from_utf8(it).unwrap().replace('\n', ""));
+        outcome.map_err(|places| places.into_iter().map(|(line, _)| line).collect())
+    }
+
+    #[test]
+    fn only_the_others_lines_are_left() {
+        for (versions, expected) in [
+            ("abc !aXc aXcd", "abcd"),
+            ("abc !ac aec", "abec"),
+            ("a !aX a", "a"),
+            ("a !aXY aYXb", "ab"),
+            ("ab !a ab", "ab"),
+            ("ab !a !ab a", "a"),
+            ("ab !aX ab", "ab"),
+            ("a !aX aXb !aX", "ab"),
+            ("a !aX ay a", "a"),
+        ] {
+            assert_eq!(without_actor(versions), Ok(expected.into()), "{versions}");
+        }
+    }
+
+    #[test]
+    fn a_rewritten_line_collides() {
+        assert_eq!(without_actor("ab !aX ay"), Err(vec![2]));
+        assert_eq!(without_actor("ab !aX ay az caz"), Err(vec![3]));
+    }
+}

@@ -1,0 +1,153 @@
+//! What a record does to the memories that wait for review. It runs as the record is made, so no
+//! door can forget it.
+
+use std::collections::BTreeMap;
+
+use super::carry::carry;
+use crate::journal;
+use crate::store::waiting::{ReviewStep, Waiting};
+use crate::store::{
+    Body, Bytes, Content, Entry, Error, MemPath, Record, Result, Step, Unreviewed, step_at, union,
+};
+
+/// More names would only make every record longer.
+const MAX_ACTORS: usize = 20;
+
+#[derive(Default)]
+pub struct Outcome {
+    pub steps: Vec<ReviewStep>,
+    /// The accepted texts that are new, and must be stored with the record.
+    pub texts: Vec<Bytes>,
+}
+
+struct Follower<'a> {
+    record: &'a Record,
+    waiting: &'a Waiting,
+    read: &'a dyn Fn(Content) -> Result<Bytes>,
+    texts: Vec<Bytes>,
+}
+
+fn memory(entry: Option<Entry>) -> Option<Entry> {
+    entry.filter(Entry::is_memory)
+}
+
+fn body(entry: Option<Entry>) -> Option<Body> {
+    memory(entry).map(|entry| entry.body)
+}
+
+/// `given` has the paths whose state the transaction has set itself.
+pub fn follow(
+    record: &Record,
+    waiting: &Waiting,
+    given: &BTreeMap<MemPath, Option<Unreviewed>>,
+    read: &dyn Fn(Content) -> Result<Bytes>,
+) -> Result<Outcome> {
+    let (mut follower, mut states) =
+        (Follower { record, waiting, read, texts: Vec::new() }, given.clone());
+    for step in record.steps.iter().filter(|step| !given.contains_key(&step.path)) {
+        if body(step.before) != body(step.after) {
+            let state = match record.author.is_agent {
+                true => follower.after_agent(step),
+                false => follower.after_person(step)?,
+            };
+            states.insert(step.path.clone(), state);
+        }
+    }
+    let step = |(path, after): (MemPath, _)| ReviewStep {
+        before: waiting.state(&path).cloned(),
+        after,
+        path,
+    };
+    let steps = states.into_iter().map(step).filter(|step| step.before != step.after).collect();
+    Ok(Outcome { steps, texts: follower.texts })
+}
+
+impl Follower<'_> {
+    fn after_agent(&self, step: &Step) -> Option<Unreviewed> {
+        let (accepted, since) = (memory(step.before), self.record.time);
+        let first = Unreviewed { accepted, actors: Vec::new(), since, withdrawn: None };
+        let mut state = self.waiting.get(&step.path).cloned().unwrap_or(first);
+        let actor = &self.record.author.actor;
+        if !state.actors.contains(actor) && state.actors.len() < MAX_ACTORS {
+            state.actors.push(actor.clone());
+        }
+        (state.accepted_body() != body(step.after)).then_some(state)
+    }
+
+    /// The agents' changes that `step` starts from, with the version that holds them.
+    fn unreviewed_in(&self, step: &Step) -> Option<(&Unreviewed, Option<Body>)> {
+        let moved = step.from.as_ref().and_then(|from| {
+            Some((
+                self.waiting.get(from)?,
+                body(step_at(&self.record.steps, from.relative())?.before),
+            ))
+        });
+        moved.or_else(|| {
+            let (before, state) = (body(step.before), self.waiting.state(&step.path)?);
+            // An editor removes or empties a file before it writes it.
+            let is_back =
+                before.is_none_or(|it| it.size() == 0) || state.withdrawn == body(step.after);
+            match state.withdrawn {
+                None => Some((state, before)),
+                withdrawn => is_back.then_some((state, withdrawn)),
+            }
+        })
+    }
+
+    fn after_person(&mut self, step: &Step) -> Result<Option<Unreviewed>> {
+        let Some((state, old)) = self.unreviewed_in(step).map(|(it, old)| (it.clone(), old)) else {
+            return Ok(self.waiting.state(&step.path).cloned());
+        };
+        let (new, mut accepted) = (body(step.after), state.accepted_body());
+        // A rename back, to where an agent's own rename has left the accepted text.
+        if let Some(left) =
+            self.waiting.get(&step.path).filter(|_| step.from.is_some() && step.before.is_none())
+        {
+            accepted = self.joined(left.accepted_body(), accepted)?;
+        }
+        let accepted = match (old, new) {
+            _ if new == old || new == accepted => accepted,
+            (Some(Body::File(old)), Some(Body::File(new))) if new.size > 0 => {
+                self.carried(accepted, old, new)?
+            }
+            _ => new,
+        };
+        Ok(match accepted == new {
+            true => old.map(|old| Unreviewed { withdrawn: Some(old), ..state }),
+            false => Some(state.with_accepted(accepted, self.record.time)),
+        })
+    }
+
+    fn text(&self, body: Option<Body>) -> Result<Bytes> {
+        let made = |content| self.texts.last().filter(|text| Content::of(text) == content).cloned();
+        let read = |content| made(content).map_or_else(|| (self.read)(content), Ok);
+        match body.and_then(Body::content).map(read).transpose() {
+            Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_))) => {
+                Ok(Bytes::default())
+            }
+            text => text.map(Option::unwrap_or_default),
+        }
+    }
+
+    fn joined(&mut self, first: Option<Body>, second: Option<Body>) -> Result<Option<Body>> {
+        if first.is_none() || second.is_none() || first == second {
+            return Ok(first.or(second));
+        }
+        let both = union(b"", &self.text(first)?, &self.text(second)?).bytes;
+        Ok(Some(Body::File(Content::of(self.texts.push_mut(both.into())))))
+    }
+
+    /// `accepted`, with a person's edit from `old` to `new`.
+    fn carried(
+        &mut self,
+        accepted: Option<Body>,
+        old: Content,
+        new: Content,
+    ) -> Result<Option<Body>> {
+        let (before, after) = (self.text(Some(Body::File(old)))?, (self.read)(new)?);
+        let text = carry(&self.text(accepted)?, &before, &after);
+        let content = Content::of(&text);
+        self.texts.extend((content != new && !text.is_empty()).then(|| text.into()));
+        Ok((content.size > 0 || accepted.is_some()).then_some(Body::File(content)))
+    }
+}

@@ -1,0 +1,171 @@
+//! Review: a person accepts or rejects what agents have changed. No write waits for that.
+//!
+//! The tree has the memories as they are. `Waiting` has, for each one that agents have changed, the
+//! **accepted** version: what it would be with only the people's edits.
+
+mod carry;
+mod follow;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Body, Diff, Entry, Item, MemPath, Result, Step, Store, Tree, Txn, Unreviewed, View, merge,
+};
+pub(super) use follow::follow;
+
+/// Whether the brief and the mirror carry what waits for review.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Review {
+    #[default]
+    Optional,
+    Required,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ReviewStatus {
+    New,
+    Changed,
+    Deleted,
+}
+
+impl std::fmt::Display for ReviewStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The two versions of a memory that a person is shown. The order of the fields is part of the format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sides {
+    pub accepted: Option<Body>,
+    pub current: Option<Body>,
+}
+
+/// A memory that waits for review.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pending {
+    pub path: MemPath,
+    pub actors: Vec<String>,
+    pub since: jiff::Timestamp,
+    pub sides: Sides,
+}
+
+impl Pending {
+    /// Such as `/memories/a.md: changed, by codex since 2026-03-01 14:00:00`.
+    pub fn summary(&self) -> String {
+        let (actors, since) = (self.actors.join(", "), crate::text::time(self.since));
+        format!("{}: {}, by {actors} since {since}", self.path, self.status())
+    }
+
+    pub fn status(&self) -> ReviewStatus {
+        match self.sides {
+            Sides { accepted: None, .. } => ReviewStatus::New,
+            Sides { current: None, .. } => ReviewStatus::Deleted,
+            _ => ReviewStatus::Changed,
+        }
+    }
+}
+
+/// The memories that a model may be given unasked.
+pub struct Trusted {
+    pub entries: BTreeMap<MemPath, Entry>,
+    /// Those among them of which nothing is accepted yet. Only their paths may be shown.
+    pub unreviewed: Vec<MemPath>,
+}
+
+impl Tree {
+    pub fn sides(&self, path: &MemPath) -> Option<Sides> {
+        let accepted = self.unreviewed.get(path)?.accepted_body();
+        Some(Sides { accepted, current: self.memory(path).map(|entry| entry.body) })
+    }
+
+    /// What waits at `folder` or below it.
+    pub fn pending(&self, folder: &MemPath) -> Vec<Pending> {
+        let pending = |(path, it): (&MemPath, &Unreviewed)| {
+            let (actors, since) = (it.actors.clone(), it.since.into());
+            Some(Pending { path: path.clone(), actors, since, sides: self.sides(path)? })
+        };
+        self.unreviewed.within(folder).filter_map(pending).collect()
+    }
+
+    pub fn trusted(&self, review: Review) -> Trusted {
+        let memories = self.walk(&MemPath::root()).into_iter().filter(|(_, it)| it.is_memory());
+        let mut trusted = Trusted { entries: memories.collect(), unreviewed: Vec::new() };
+        for (path, waiting) in self.unreviewed.iter().filter(|_| review == Review::Required) {
+            match waiting.accepted {
+                Some(accepted) => {
+                    trusted.entries.entry(path.clone()).or_insert(accepted).body = accepted.body
+                }
+                None => trusted.unreviewed.push(path.clone()),
+            }
+        }
+        trusted
+    }
+}
+
+impl Trusted {
+    pub fn items(&self) -> Vec<Item> {
+        self.entries.iter().map(|(path, entry)| Item::new(path.clone(), entry)).collect()
+    }
+}
+
+impl Store {
+    pub fn review_diff(&self, path: &MemPath, sides: Sides) -> Result<Diff> {
+        let entry = |body: Option<Body>| body.map(|body| Entry::new(body, Default::default()));
+        let (before, after) = (entry(sides.accepted), entry(sides.current));
+        let (step, mut diff) =
+            (Step { path: path.clone(), before, after, from: None }, Diff::default());
+        diff.push(&step, &step, |content| self.contents.read_uncached(content)).map(|()| diff)
+    }
+}
+
+impl Txn<'_> {
+    /// Accepts the version that was `shown`. Says whether a later one still waits.
+    pub fn accept(&mut self, path: &MemPath, shown: Sides) -> Result<bool> {
+        let tree = self.base();
+        let Some((waiting, now)) = tree.unreviewed.get(path).zip(tree.sides(path)) else {
+            return Ok(false);
+        };
+        let accepted = match (shown.accepted, now.accepted, shown.current) {
+            _ if shown.current == now.current || shown.accepted == now.accepted => shown.current,
+            // A person has edited it since, which is accepted too.
+            (base, Some(Body::File(edited)), Some(Body::File(seen))) => {
+                let base = base.and_then(Body::content).map(|it| self.read(it)).transpose()?;
+                let both = merge(&base.unwrap_or_default(), &self.read(edited)?, &self.read(seen)?);
+                Some(Body::File(self.add_content(path, both.bytes)?))
+            }
+            _ => now.accepted,
+        };
+        accepted.and_then(Body::content).map(|it| self.check_readable(it)).transpose()?;
+        let rest = (accepted != now.current).then(|| waiting.with_accepted(accepted, self.time()));
+        self.set_unreviewed(path, rest);
+        Ok(accepted != now.current)
+    }
+
+    /// Makes each of `paths` what was last accepted there.
+    pub fn reject(&mut self, paths: &[MemPath]) -> Result<()> {
+        let tree = self.base();
+        let waiting = || paths.iter().filter_map(|path| Some((path, tree.unreviewed.get(path)?)));
+        // First, since a new file or its folder may have the name of a deleted one.
+        for (path, _) in waiting().filter(|(_, it)| it.accepted.is_none()) {
+            self.remove(path)?;
+            self.remove_empty_folders(path);
+        }
+        for (path, state) in waiting() {
+            let current = tree.memory(path);
+            if let Some(accepted) = state.accepted {
+                let pinned = current.unwrap_or(accepted).pinned;
+                self.put_version(path, Entry { pinned, ..accepted })?;
+            }
+            let withdrawn = |it: Entry| Unreviewed { withdrawn: Some(it.body), ..state.clone() };
+            self.set_unreviewed(path, current.map(withdrawn));
+        }
+        Ok(())
+    }
+}

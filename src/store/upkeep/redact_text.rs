@@ -1,0 +1,279 @@
+//! Erasing one text from every memory and version, and keeping the rest of each.
+//!
+//! An ordinary change first takes it out of the tree, so that every door follows. Then the records
+//! that still lead to it are written anew, with cleaned contents and names.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::{SecretText, snapshot};
+use crate::journal::{self, Key};
+use crate::store::history::{Fingerprints, is_index_note};
+use crate::store::record::Erasure;
+use crate::store::shelf::{REWRITTEN, encode_record, note_write};
+use crate::store::{
+    Author, Body, ChangeNo, Content, Entry, Error, Ino, MemPath, Record, Result, Step, Store, Txn,
+    Unreviewed, View,
+};
+
+const COMMAND: &str = "redact";
+/// Bounds the cleaned contents that are in RAM at once.
+const BYTES_PER_BATCH: u64 = 32 << 20;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct TextRedaction {
+    /// The memories that held it until now.
+    pub memories: Vec<MemPath>,
+    /// How many different texts held it, theirs included.
+    pub versions: usize,
+    /// Whether it was part of a name.
+    pub in_names: bool,
+}
+
+struct Redactor<'a> {
+    store: &'a Store,
+    secret: &'a SecretText,
+    /// Whether each content that was read holds the secret.
+    holds: HashMap<Content, bool>,
+    /// What those that do have become, in the transaction at hand.
+    cleaned: HashMap<Content, Content>,
+    in_names: bool,
+}
+
+impl Redactor<'_> {
+    fn is_in(&mut self, content: Content) -> Result<bool> {
+        if let Some(known) = self.holds.get(&content) {
+            return Ok(*known);
+        }
+        let holds = match self.store.contents.read_uncached(content) {
+            Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_))) => false,
+            bytes => self.secret.is_in(&bytes?),
+        };
+        self.holds.insert(content, holds);
+        Ok(holds)
+    }
+
+    fn is_in_record(&mut self, record: &Record) -> Result<bool> {
+        let mut found = self.with_masked_names(record.clone()) != *record;
+        self.in_names |= found;
+        for content in record.kept_contents() {
+            found |= self.is_in(content)?;
+        }
+        Ok(found)
+    }
+
+    fn clean_body(&mut self, txn: &mut Txn<'_>, path: &MemPath, body: &mut Body) -> Result<()> {
+        let (Body::File(content) | Body::Link(content)) = body else { return Ok(()) };
+        if let Some(cleaned) = self.cleaned.get(content) {
+            *content = *cleaned;
+        } else if self.is_in(*content)? {
+            let bytes = self.secret.removed_from(&self.store.contents.read_uncached(*content)?);
+            let cleaned = txn.add_content(path, bytes)?;
+            self.cleaned.insert(std::mem::replace(content, cleaned), cleaned);
+            self.holds.insert(cleaned, false);
+        }
+        Ok(())
+    }
+
+    fn clean_state(
+        &mut self,
+        txn: &mut Txn<'_>,
+        path: &MemPath,
+        it: &mut Unreviewed,
+    ) -> Result<()> {
+        it.actors.iter_mut().for_each(|actor| self.secret.mask(actor));
+        let mut bodies =
+            it.accepted.iter_mut().map(|entry| &mut entry.body).chain(&mut it.withdrawn);
+        bodies.try_for_each(|body| self.clean_body(txn, path, body))
+    }
+
+    /// Stages the tree without the secret, and returns the memories that had it.
+    fn clean_tree(&mut self, txn: &mut Txn<'_>) -> Result<Vec<MemPath>> {
+        self.cleaned.clear();
+        let (tree, mut memories) = (txn.base(), Vec::new());
+        for (old, mut entry) in tree.walk(&MemPath::root()) {
+            let (path, body) = (self.secret.masked_path(&old), entry.body);
+            // git would find its own files damaged.
+            if !old.is_in_git() {
+                self.clean_body(txn, &path, &mut entry.body)?;
+            }
+            if entry.body != body {
+                (entry.ino, entry.mtime) = (Ino::fresh(), txn.time());
+            }
+            if path != old {
+                if txn.get(&path).is_some_and(|other| !(other.is_folder() && entry.is_folder())) {
+                    return Err(Error::BadSecret(format!("{path} is in the way; rename that")));
+                }
+                txn.get(&old).map(|_| txn.remove(&old)).transpose()?;
+                txn.put_moved(&old, &path, entry)?;
+            } else if entry.body != body {
+                txn.put(&path, entry)?;
+            }
+            if (path != old || entry.body != body) && entry.is_memory() {
+                [&old, &path].into_iter().for_each(|path| txn.set_unreviewed(path, None));
+                memories.push(path);
+            }
+        }
+        for (old, state) in tree.unreviewed.states() {
+            let (path, mut state) = (self.secret.masked_path(old), state.clone());
+            self.clean_state(txn, &path, &mut state)?;
+            let differs = state.accepted_body() != txn.memory(&path).map(|entry| entry.body);
+            txn.set_unreviewed(old, None);
+            txn.set_unreviewed(&path, (differs || state.withdrawn.is_some()).then_some(state));
+        }
+        Ok(memories)
+    }
+
+    fn with_masked_names(&self, mut record: Record) -> Record {
+        let mask = |path: &mut MemPath| *path = self.secret.masked_path(path);
+        // A rename that took the secret out of a name now has one path on both ends.
+        let mut steps: BTreeMap<MemPath, Step> = BTreeMap::new();
+        for mut step in std::mem::take(&mut record.steps) {
+            let was_moved = step.from.as_ref() != Some(&step.path);
+            step.from.iter_mut().chain([&mut step.path]).for_each(mask);
+            step.from.take_if(|from| was_moved && *from == step.path);
+            let twin = steps.entry(step.path.clone()).or_insert_with(|| step.clone());
+            (twin.before, twin.after) = (twin.before.or(step.before), twin.after.or(step.after));
+        }
+        record.steps = steps.into_values().collect();
+        record.conflicts.iter_mut().for_each(mask);
+        if let Some(Erasure::Redact(path)) = &mut record.erases {
+            mask(path);
+        }
+        for step in &mut record.reviews {
+            mask(&mut step.path);
+            let states = step.before.iter_mut().chain(&mut step.after);
+            states.flat_map(|it| &mut it.actors).for_each(|actor| self.secret.mask(actor));
+        }
+        let Record { author: Author { actor, worktree, .. }, host, .. } = &mut record;
+        worktree.iter_mut().chain(host).chain([actor]).for_each(|name| self.secret.mask(name));
+        record
+    }
+
+    fn clean_record(&mut self, txn: &mut Txn<'_>, record: Record) -> Result<Record> {
+        let mut record = self.with_masked_names(record);
+        for Step { path, before, after, .. } in &mut record.steps {
+            let is_kept = |entry: &&mut Entry| !entry.scratch;
+            for entry in before.iter_mut().chain(after).filter(is_kept) {
+                self.clean_body(txn, path, &mut entry.body)?;
+            }
+        }
+        for step in &mut record.reviews {
+            for state in step.before.iter_mut().chain(&mut step.after) {
+                self.clean_state(txn, &step.path, state)?;
+            }
+        }
+        Ok(record)
+    }
+
+    /// The records after `change` that lead to the secret, and the last that was looked at.
+    fn find_records(&mut self, change: ChangeNo) -> Result<(Vec<ChangeNo>, ChangeNo)> {
+        let (store, mut found) = (self.store, Vec::new());
+        let last = store.shelf.scan(change.max(store.shelf.floor()?), |record| {
+            found.extend(self.is_in_record(&record)?.then_some(record.change));
+            Ok(())
+        })?;
+        Ok((found, last))
+    }
+
+    /// Stages the first of `changes` anew, and says how many. The tree must be clean.
+    fn rewrite(&mut self, txn: &mut Txn<'_>, changes: &[ChangeNo]) -> Result<usize> {
+        self.cleaned.clear();
+        let (shelf, tree) = (&self.store.shelf, txn.base());
+        // So that an old copy of the mirror is still known for one, and does not bring it back.
+        let mut texts: Fingerprints = shelf.note(Fingerprints::NOTE)?.unwrap_or_default();
+        let (floor, mut writes, mut done, mut bytes) = (shelf.floor()?, Vec::new(), 0, 0);
+        for change in changes {
+            if bytes > BYTES_PER_BATCH {
+                break;
+            }
+            done += 1;
+            if *change > floor {
+                let record = shelf.record(*change)?;
+                texts.add(&record);
+                bytes += record.arriving().iter().map(|content| content.size).sum::<u64>();
+                let cleaned = self.clean_record(txn, record)?;
+                writes.push((Key::Record(*change), Some(encode_record(&cleaned)?)));
+            }
+        }
+        for (key, body) in snapshot::writes(&tree)? {
+            writes.push((key, body.map(|body| self.masked_note(body))));
+        }
+        writes.extend([
+            note_write(Fingerprints::NOTE, &texts)?,
+            note_write(REWRITTEN, &tree.head())?,
+        ]);
+        if done == changes.len() {
+            // A program may hold one open, and a sweep would spare that.
+            let mut doomed = self.holds.clone();
+            tree.contents().iter().for_each(|live| _ = doomed.remove(live));
+            let doomed = doomed.into_iter().filter(|(_, holds)| *holds);
+            writes.extend(doomed.map(|(content, _)| (Key::Blob(content.id), Some(Vec::new()))));
+        }
+        (txn.staged.erases, txn.staged.writes) = (Some(Erasure::Text), writes);
+        Ok(done)
+    }
+
+    fn masked_note(&self, body: Vec<u8>) -> Vec<u8> {
+        if self.secret.is_in(&body) { self.secret.masked_in(&body) } else { body }
+    }
+
+    /// The doors keep paths in notes, whose forms only they know.
+    fn mask_notes(&self) -> Result<()> {
+        let journal = &self.store.journal;
+        let _writer = self.store.writer();
+        for key in journal.notes()?.into_iter().filter(|it| !is_index_note(it)).map(Key::Note) {
+            if let Some(body) = journal.get(&key)?.filter(|body| self.secret.is_in(body)) {
+                journal.write(vec![(key, Some(self.secret.masked_in(&body)))])?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Store {
+    /// `settle` is called once the tree is clean, and must bring every door up to date.
+    pub fn redact_text(
+        &self,
+        author: &Author,
+        secret: &SecretText,
+        settle: impl Fn(),
+    ) -> Result<TextRedaction> {
+        let (holds, cleaned) = Default::default();
+        let mut redactor = Redactor { store: self, secret, holds, cleaned, in_names: false };
+        let mut report = TextRedaction::default();
+        // Most of the reading is done before writers have to wait.
+        let (mut changes, mut seen) = redactor.find_records(ChangeNo(0))?;
+        loop {
+            let cleaned = self.transact(author, COMMAND, |txn| redactor.clean_tree(txn))?;
+            report.memories.extend(cleaned.value);
+            settle();
+            let mut writer = self.writer();
+            let rewritten = writer.transact(author, COMMAND, |txn| {
+                // Someone may have written it again meanwhile.
+                if !self.rehearse(|it| redactor.clean_tree(it).map(|_| it.staged.is_empty()))? {
+                    return Ok::<_, Error>(None);
+                }
+                let (more, last) = redactor.find_records(seen)?;
+                changes.extend(more);
+                seen = last;
+                redactor.rewrite(txn, &changes).map(Some)
+            })?;
+            if let Some(done) = rewritten.value {
+                changes.drain(..done);
+                if changes.is_empty() {
+                    break;
+                }
+            }
+        }
+        self.activity.mask(|text| secret.mask(text))?;
+        report.in_names = redactor.in_names;
+        if report.in_names {
+            self.accesses.save()?;
+            redactor.mask_notes()?;
+        }
+        report.versions = redactor.holds.values().filter(|holds| **holds).count();
+        self.scrub().map(|()| report)
+    }
+}

@@ -1,0 +1,79 @@
+//! A text that must leave the store, and what takes its place. Pure.
+
+use regex::bytes::{Captures, NoExpand, Regex, RegexBuilder};
+
+use crate::store::{Error, MemPath, Result};
+
+const PLACEHOLDER: &str = "[redacted]";
+/// A shorter one would be part of other words, and its loss cannot be undone.
+const MIN_CHARS: usize = 6;
+const MAX_BYTES: usize = 16 << 10;
+
+pub struct SecretText(Regex);
+
+impl SecretText {
+    /// As it came from a file or a pipe: the space around it, and how its lines end, do not count.
+    pub fn new(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let refuse = |why: String| Err(Error::BadSecret(why));
+        if text.chars().count() < MIN_CHARS {
+            return refuse(format!(
+                "it has fewer than {MIN_CHARS} characters; add what is around it"
+            ));
+        } else if text.len() > MAX_BYTES {
+            return refuse(format!("it is over {} KiB; redact it in parts", MAX_BYTES >> 10));
+        } else if PLACEHOLDER.repeat(text.len()).contains(text) || text.bytes().all(is_mask) {
+            return refuse("it is what a redaction leaves; give the secret itself".into());
+        }
+        let pattern = Vec::from_iter(text.lines().map(regex::escape)).join(r"\r?\n");
+        let built = RegexBuilder::new(&pattern).size_limit(usize::MAX).build();
+        built.map(Self).map_err(|_| Error::BadSecret("it is too long; redact it in parts".into()))
+    }
+
+    pub fn is_in(&self, bytes: &[u8]) -> bool {
+        self.0.is_match(bytes)
+    }
+
+    /// A file's bytes without it. What is not text keeps its length, so that its offsets hold.
+    pub fn removed_from(&self, bytes: &[u8]) -> Vec<u8> {
+        if bytes.contains(&0) {
+            return self.masked_in(bytes);
+        }
+        self.replaced(bytes, |bytes| {
+            self.0.replace_all(bytes, NoExpand(PLACEHOLDER.as_bytes())).into()
+        })
+    }
+
+    /// With a `_` for each of its bytes but `/`, so that a path or a stored value stays valid.
+    pub fn masked_in(&self, bytes: &[u8]) -> Vec<u8> {
+        let mask = |found: &Captures<'_>| {
+            Vec::from_iter(found[0].iter().map(|byte| if *byte == b'/' { b'/' } else { b'_' }))
+        };
+        self.replaced(bytes, |bytes| self.0.replace_all(bytes, mask).into())
+    }
+
+    /// A replacement and its neighbours may spell it anew.
+    fn replaced(&self, bytes: &[u8], replace: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+        let mut bytes = replace(bytes);
+        while self.is_in(&bytes) {
+            bytes = replace(&bytes);
+        }
+        bytes
+    }
+
+    pub fn mask(&self, text: &mut String) {
+        if self.is_in(text.as_bytes()) {
+            *text = String::from_utf8_lossy(&self.masked_in(text.as_bytes())).into_owned();
+        }
+    }
+
+    pub fn masked_path(&self, path: &MemPath) -> MemPath {
+        let mut text = path.relative().to_owned();
+        self.mask(&mut text);
+        MemPath::from_relative(&text).unwrap_or_else(|_| path.clone())
+    }
+}
+
+fn is_mask(byte: u8) -> bool {
+    matches!(byte, b'_' | b'/')
+}

@@ -1,0 +1,157 @@
+//! Which memories hold a credential, or conflict markers.
+//!
+//! A text is read once, soon after it has changed, and a note keeps the findings across starts. So
+//! `status` reads next to nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::markers::Markers;
+use crate::os::alarm::Alarm;
+use crate::store::{ChangeNo, Committed, MemPath, Record, Store, Subscriber, Tree, View};
+use crate::text::credential;
+
+const NOTE: &str = "suspects@";
+const DELAY: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Flaws {
+    pub markers: Option<Markers>,
+    /// The numbers of the lines that hold a credential.
+    pub credentials: Vec<usize>,
+}
+
+impl Flaws {
+    fn of(bytes: &[u8]) -> Option<Self> {
+        let credentials = str::from_utf8(bytes).map(credential::lines).unwrap_or_default();
+        let flaws = Self { markers: Markers::find(bytes), credentials };
+        (flaws.markers.is_some() || !flaws.credentials.is_empty()).then_some(flaws)
+    }
+}
+
+/// As of `change`, no other paths have a flaw. The order of the fields is part of the format.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    change: ChangeNo,
+    suspects: BTreeSet<MemPath>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The last record that it has taken note of.
+    head: ChangeNo,
+    /// The newest is last, and is read first.
+    unread: Vec<MemPath>,
+    flawed: BTreeMap<MemPath, Flaws>,
+    /// Those two together.
+    suspects: BTreeSet<MemPath>,
+}
+
+pub struct Suspects {
+    store: Arc<Store>,
+    state: Mutex<State>,
+    alarm: Alarm,
+}
+
+impl State {
+    fn committed(&mut self, record: &Record) {
+        self.head = self.head.max(record.change);
+        for step in record.steps.iter().filter(|step| step.is_version()) {
+            self.suspect(step.path.clone());
+        }
+    }
+
+    fn suspect(&mut self, path: MemPath) {
+        let was_read = self.flawed.remove(&path).is_some();
+        if self.suspects.insert(path.clone()) || was_read {
+            self.unread.push(path);
+        }
+    }
+}
+
+impl Suspects {
+    /// Call before any door opens.
+    pub fn open(store: &Arc<Store>) -> Arc<Self> {
+        let suspects = Arc::new(Self {
+            store: store.clone(),
+            state: Mutex::default(),
+            alarm: Alarm::default(),
+        });
+        store.subscribers.add(&suspects);
+        if suspects.recall().is_none() {
+            let (mut state, tree) = (suspects.state.lock(), store.tree());
+            tree.walk(&MemPath::root()).into_iter().for_each(|(path, _)| state.suspect(path));
+            state.head = tree.head();
+        }
+        let background = suspects.clone();
+        thread::spawn(move || {
+            while background.alarm.wait() {
+                while background.read_one() {}
+                background.save();
+            }
+        });
+        suspects.alarm.set(DELAY);
+        suspects
+    }
+
+    fn recall(&self) -> Option<()> {
+        let Note { change, suspects } = self.store.note(NOTE).ok()??;
+        self.state.lock().head = change;
+        suspects.into_iter().for_each(|path| self.state.lock().suspect(path));
+        let note = |record| {
+            self.state.lock().committed(&record);
+            Ok(())
+        };
+        self.store.scan(change, note).ok().map(drop)
+    }
+
+    fn save(&self) {
+        let state = self.state.lock();
+        let note = Note { change: state.head, suspects: state.suspects.clone() };
+        drop(state);
+        // Without it, the next start only has more to read.
+        _ = self.store.set_note(NOTE, &note);
+    }
+
+    pub fn stop(&self) {
+        self.alarm.stop();
+        self.save();
+    }
+
+    /// Returns whether there was a text to read.
+    fn read_one(&self) -> bool {
+        let file = |tree: &Tree, path| tree.get(path).filter(|it| !it.scratch)?.file();
+        let Some(path) = self.state.lock().unread.last().cloned() else { return false };
+        let content = file(&self.store.tree(), &path);
+        let found = content.and_then(|it| Flaws::of(&self.store.contents.read_uncached(it).ok()?));
+        // In this order, so that a change which the tree lacks is still to be noted.
+        let (mut state, tree) = (self.state.lock(), self.store.tree());
+        // Otherwise it has changed, or the other reader was faster.
+        if file(&tree, &path) == content && state.unread.pop_if(|last| *last == path).is_some() {
+            match found {
+                Some(found) => _ = state.flawed.insert(path.clone(), found),
+                None => _ = state.suspects.remove(&path),
+            }
+        }
+        true
+    }
+
+    /// What is known after reading for at most `patience`.
+    pub fn found(&self, patience: Duration) -> BTreeMap<MemPath, Flaws> {
+        let start = Instant::now();
+        while start.elapsed() < patience && self.read_one() {}
+        self.state.lock().flawed.clone()
+    }
+}
+
+impl Subscriber for Suspects {
+    fn committed(&self, committed: &Committed) {
+        self.state.lock().committed(&committed.record);
+        self.alarm.set(DELAY);
+    }
+}
