@@ -17,6 +17,7 @@ mod mount;
 mod os;
 mod personal;
 mod process;
+mod remote;
 mod search;
 mod store;
 mod text;

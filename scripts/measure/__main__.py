@@ -3,7 +3,7 @@
 import signal
 import sys
 
-from . import commands, files, footprint, growth, scale, search, stalls, team, tool, writers
+from . import commands, files, footprint, growth, remote, scale, search, stalls, team, tool, writers
 from .rig import Rig
 
 PARTS = {
@@ -24,6 +24,7 @@ PARTS = {
     "saves": growth.saves,
     "renames": growth.renames,
     "scale": scale.run,
+    "remote": remote.run,
     "team": team.run,
     "team-writes": team.writes,
     "distance": team.distance,

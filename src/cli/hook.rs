@@ -12,12 +12,15 @@ use super::choice::Choice;
 use super::{Context, output};
 use crate::agents::{SESSION, SUBAGENT};
 use crate::brief::{DEFAULT_BUDGET, INTRODUCTION, Loaded, Terms};
+use crate::control::Control;
 use crate::daemon::Config;
-use crate::daemon::workspace::CONFIG;
+use crate::daemon::workspace::{CONFIG, Workspace};
 use crate::{agents, joint, mirror, process, text};
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
 const PATIENCE: Duration = Duration::from_millis(1600);
+/// A remote that answers this fast gets its news into the brief.
+const FETCH_PATIENCE: Duration = Duration::from_millis(300);
 const UNSTARTED: &str = "\nThis project's memory starts with your first call.\n";
 const MAX_CAUSE_CHARS: usize = 300;
 
@@ -86,7 +89,14 @@ fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
         return Ok(personal.unwrap_or(INTRODUCTION.into()) + UNSTARTED);
     }
     let loaded = if is_session { loaded(context)? } else { None };
-    context.control()?.brief(Terms { budget: DEFAULT_BUDGET, loaded })
+    let (mut control, status) = context.started()?;
+    if let Some(root) = status.personal.filter(|_| is_session) {
+        thread::spawn(|| Control::glance(&Workspace { root })?.fetch(Duration::ZERO));
+    }
+    if status.remote.is_some() && is_session {
+        control.fetch(FETCH_PATIENCE)?;
+    }
+    control.brief(Terms { budget: DEFAULT_BUDGET, loaded })
 }
 
 /// What the agent reads in the mirror by itself.

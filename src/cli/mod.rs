@@ -29,6 +29,7 @@ mod mount;
 mod output;
 mod pin;
 mod redact;
+mod remote;
 mod restore;
 mod review;
 mod search;
@@ -69,6 +70,7 @@ enum Command {
     Status(status::Status),
     Call(call::Call),
     Sync(sync::Sync),
+    Remote(remote::Remote),
     Ls(ls::Ls),
     Log(log::Log),
     History(history::History),
@@ -128,6 +130,7 @@ impl Cli {
             Command::History(command) => command.run(&context),
             Command::Show(command) => command.run(&context),
             Command::Sync(command) => command.run(&context),
+            Command::Remote(command) => command.run(&context),
             Command::Ls(command) => command.run(&context),
             Command::Log(command) => command.run(&context),
             Command::Diff(command) => command.run(&context),

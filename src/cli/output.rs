@@ -132,3 +132,11 @@ pub fn progress(what: &'static str, steps: usize) -> ProgressBar {
         ProgressBar::new(steps as u64).with_prefix(what).with_finish(ProgressFinish::AndClear);
     bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
+
+/// Like [`progress`], for work whose length is unknown.
+pub fn spinner(what: &'static str) -> ProgressBar {
+    let spinner =
+        ProgressBar::new_spinner().with_message(what).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(std::time::Duration::from_millis(120));
+    spinner
+}

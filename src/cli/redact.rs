@@ -54,6 +54,10 @@ impl Redact {
             "Erased {} of {path}.",
             text::count(redaction.erased, "past version")
         ))?;
+        control
+            .remote_advice()?
+            .map(|place| output::line(format_args!("It cannot reach {place}.")))
+            .transpose()?;
         if !redaction.still_held.is_empty() {
             output::line(
                 "The present text of these is kept. If it holds the secret, change it and redact again:",
@@ -80,6 +84,12 @@ impl Redact {
                 format!("Erased it from {versions}, and from {}.", text::some(memories))
             }
         })?;
+        out_of_reach.extend(
+            redaction
+                .in_git_files
+                .iter()
+                .map(|path| format!("{path}, which is git's own and still holds it")),
+        );
         let personal = "the personal store, until you repeat this with --personal";
         out_of_reach.extend(status.personal.map(|_| personal.to_owned()));
         output::line("memmount cannot reach these, so revoke the secret too:")?;

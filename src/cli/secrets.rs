@@ -15,6 +15,10 @@ fn from_variable(name: &str) -> Option<Secret> {
     std::env::var_os(name).map(|text| Secret::new(text.into_vec())).filter(|it| !it.is_empty())
 }
 
+pub fn has_passphrase() -> bool {
+    from_variable(PASSPHRASE_VARIABLE).is_some()
+}
+
 fn prompt(text: &str) -> anyhow::Result<Secret> {
     Ok(Secret::new(rpassword::prompt_password(text)?))
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::choice::Reason;
 use super::output::{self, Exit, NOT_RUNNING};
 use super::{Context, NotRunning};
+use crate::remote::RemoteStatus;
 use crate::{control, text};
 
 /// Say whether the daemon runs, and on what
@@ -78,6 +79,15 @@ fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
         let state = mirror.problem.map(|problem| format!("paused: {problem}"));
         rows.push(("mirror", state.or(Some(format!("ok: {}", mirror.path.display())))));
         rows.extend(mirror.warnings.into_iter().map(|warning| ("", Some(warning))));
+    }
+    if let Some(RemoteStatus { url, ahead, last_sync, problem, .. }) = status.remote {
+        let last = last_sync
+            .map_or("not synced yet".into(), |time| format!("synced {}", text::time(time)));
+        rows.push((
+            "remote",
+            Some(format!("{url}, {last}, {} to push", text::count(ahead, "memory"))),
+        ));
+        rows.push(("", problem.map(|problem| format!("failed: {problem}"))));
     }
     rows.extend(status.warnings.into_iter().map(|warning| ("warning", Some(warning))));
     output::table(rows.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])))

@@ -2,7 +2,7 @@
 
 use super::{Context, output};
 
-/// Read the mirror file and write it, now
+/// Sync the mirror file and the git remote, now
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  memmount sync && git add AGENTS.md")]
 pub struct Sync {

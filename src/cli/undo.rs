@@ -36,7 +36,10 @@ impl Undo {
         }
         let (summary, diff) = context.control()?.rehearse(command)?;
         output::diff(&diff)?;
-        output::say(format_args!("Nothing was changed. Without --dry-run: {summary}."));
+        output::say(format_args!(
+            "{}. Nothing was changed.",
+            summary.replacen("Undid", "This would undo", 1)
+        ));
         Ok(())
     }
 }

@@ -17,9 +17,10 @@ use super::personal::Answer;
 use super::transfer::{Attachment, Data, write_content};
 use crate::brief::Terms;
 use crate::daemon::workspace::Workspace;
-use crate::keys::{NewKey, Secret, SlotInfo};
+use crate::keys::{Locked, NewKey, Offer, Secret, SlotInfo};
 use crate::os::socket::with_address;
 use crate::personal::{self, GLANCE, NAME, PATIENCE};
+use crate::remote::Address;
 use crate::search::{Match, Query};
 use crate::store::{
     BlamedLine, Change, ChangeNo, Content, Diff, Event, Item, MemPath, Pending, Redaction, Report,
@@ -299,6 +300,24 @@ impl Control {
     /// Returns why the mirror was left as it is, if it was.
     pub fn sync(&mut self, take_branch: bool) -> anyhow::Result<Option<String>> {
         self.ask(if take_branch { &Request::TakeBranch } else { &Request::Sync })
+    }
+
+    /// Fails with [`Locked`] if the branch is sealed, and `offer` does not open it.
+    pub fn add_remote(&mut self, address: Address, offer: Offer) -> anyhow::Result<()> {
+        let locked: Option<String> = self.ask(&Request::AddRemote(address, offer))?;
+        locked.map_or(Ok(()), |why| Err(Locked(why).into()))
+    }
+
+    pub fn remove_remote(&mut self) -> anyhow::Result<()> {
+        self.ask(&Request::RemoveRemote)
+    }
+
+    pub fn fetch(&mut self, patience: Duration) -> anyhow::Result<()> {
+        self.ask(&Request::Fetch(patience))
+    }
+
+    pub fn remote_advice(&mut self) -> anyhow::Result<Option<String>> {
+        self.ask(&Request::RemoteAdvice)
     }
 
     pub fn keys(&mut self) -> anyhow::Result<Vec<SlotInfo>> {

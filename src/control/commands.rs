@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::message::{Command, Incoming, Outcome};
@@ -12,8 +12,8 @@ use super::review::{self, Shown};
 use super::server::Host;
 use crate::process::usual_name;
 use crate::store::{
-    Author, Body, Diff, Entry, Error, Event, MemPath, Record, Redaction, SecretText, Store,
-    TextRedaction, Time, Txn, Via, View,
+    Action, Author, Body, Diff, Entry, Error, Event, MemPath, Record, Redaction, Review,
+    SecretText, Store, TextRedaction, Time, Txn, Via, View,
 };
 use crate::text;
 
@@ -111,6 +111,9 @@ fn stage(
         }
         Command::Undo(change) => {
             let undone = txn.undo(*change)?;
+            (undone.action == Action::Review)
+                .then(|| review::check_is_person(author))
+                .transpose()?;
             format!("Undid change {}, by {}: {}", undone.change, undone.actor, undone.summary())
         }
         Command::UndoIn(_, change) => stage(store, txn, author, &Command::Undo(Some(*change)))?,
@@ -168,16 +171,16 @@ fn undo_actor(
         record.time >= since
             && (name == usual_name(actor) || text::who(name, record.host.as_deref()) == actor)
     };
-    let (count, since_then) = (txn.undo_all(&is_actors)?, text::time(since));
+    let (count, since_then) = (txn.undo_matching(&is_actors)?, text::time(since));
     if count == 0 {
         let events = store.activity.events_after(0).0.into_iter();
         let changes = events.filter(|event| event.change.is_some() && event.time >= since);
         let others = match text::some(BTreeSet::from_iter(changes.map(|event| event.author.actor)))
         {
-            others if others.is_empty() => "Nobody has; choose an earlier --since.".to_owned(),
-            others => format!("These have: {others}."),
+            others if others.is_empty() => "Choose an earlier --since.".to_owned(),
+            others => format!("There are some by {others}."),
         };
-        bail!("{actor} has changed no memory since {since_then}\n{others}");
+        bail!("there are no changes by {actor} since {since_then}\n{others}");
     }
     Ok(format!("Undid {} by {actor} since {since_then}", text::count(count, "change")))
 }
@@ -246,6 +249,11 @@ pub fn redact_text(
     author: &Author,
     secret: &[u8],
 ) -> anyhow::Result<Erased> {
+    // It would change accepted texts, for good.
+    ensure!(
+        !author.is_agent || host.joint().review == Review::Optional,
+        "with review required, only a person can redact a text; run this in a terminal of your own"
+    );
     let secret = SecretText::new(str::from_utf8(secret).context("the secret must be UTF-8 text")?)?;
     let failed = RefCell::default();
     let redaction = store.redact_text(author, &secret, || {

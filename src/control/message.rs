@@ -2,12 +2,14 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::transfer::Data;
 use crate::brief::Terms;
-use crate::keys::{NewKey, Secret};
+use crate::keys::{NewKey, Offer, Secret};
+use crate::remote::{Address, RemoteStatus};
 use crate::search::{self, Query};
 use crate::store::{BlobId, Body, ChangeNo, Content, MemPath, Review, Sides, Time};
 
@@ -67,6 +69,13 @@ pub enum Request {
     Brief(Terms),
     Sync,
     TakeBranch,
+    /// Its reply says why the branch is locked, if it is.
+    AddRemote(Address, Offer),
+    RemoveRemote,
+    /// Starts a fetch, and waits for it at most this long.
+    Fetch(Duration),
+    /// What the remote keeps after a redaction.
+    RemoteAdvice,
     Keys,
     AddKey(NewKey),
     RemoveKey(u32),
@@ -194,6 +203,7 @@ pub struct Status {
     /// Why search goes by words alone, if it does.
     pub search_reason: Option<String>,
     pub review: Option<ReviewCount>,
+    pub remote: Option<RemoteStatus>,
     pub warnings: Vec<String>,
 }
 

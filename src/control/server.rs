@@ -15,7 +15,8 @@ use super::reads::{self, explain};
 use super::review::Shown;
 use super::transfer::{Allowance, Attachment, write_content};
 use crate::joint::Joint;
-use crate::keys::Keys;
+use crate::keys::{Keys, Locked, Offer};
+use crate::remote::{Address, Remote};
 use crate::store::{Author, Awaited, SecretText, Store, View};
 
 /// A sender that is silent for this long must not keep other large changes waiting.
@@ -25,6 +26,9 @@ const SENDER_PATIENCE: Duration = Duration::from_secs(60);
 pub trait Host: Send + Sync {
     fn status(&self) -> anyhow::Result<Status>;
     fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>>;
+    fn remote(&self) -> Option<Arc<Remote>>;
+    fn add_remote(&self, address: Address, offer: Offer) -> anyhow::Result<()>;
+    fn remove_remote(&self) -> anyhow::Result<()>;
     fn joint(&self) -> &Joint;
     /// Brings the files outside the store up to date, and takes `secret` out of them. Returns
     /// those where that failed, each with the cause.
@@ -174,6 +178,18 @@ impl Server {
             Request::Brief(terms) => send(stream, anyhow::Ok(self.host.joint().brief(&terms))),
             Request::Sync => send(stream, self.host.sync(false)),
             Request::TakeBranch => send(stream, self.host.sync(true)),
+            Request::AddRemote(address, offer) => {
+                let added = self.host.add_remote(address, offer).map(|()| None);
+                send(stream, added.or_else(|error| error.downcast().map(|Locked(why)| Some(why))))
+            }
+            Request::RemoveRemote => send(stream, self.host.remove_remote()),
+            Request::Fetch(patience) => {
+                self.host.remote().inspect(|remote| remote.fetch_soon(patience));
+                send(stream, anyhow::Ok(()))
+            }
+            Request::RemoteAdvice => {
+                send(stream, anyhow::Ok(self.host.remote().map(|it| it.redaction_advice())))
+            }
             Request::Keys => send(stream, self.host.keys().and_then(Keys::list)),
             Request::AddKey(key) => send(stream, self.host.keys().and_then(|keys| keys.add(&key))),
             Request::RemoveKey(number) => {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 
 use super::workspace::{CONFIG, STATE, TOOL_SOCKET, Workspace};
+use crate::remote::{Address, DEFAULT_BRANCH};
 use crate::tool::{OnCreate, Secrets};
 use crate::{mirror, search, store};
 
@@ -48,7 +49,7 @@ impl fmt::Display for Backend {
 }
 
 /// Relative paths are relative to the workspace.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub backend: Backend,
@@ -74,6 +75,9 @@ pub struct Config {
     pub search: search::Mode,
     pub review: store::Review,
     pub secrets: Secrets,
+    /// A git URL, which may hold a password.
+    pub remote: Option<String>,
+    pub remote_branch: Option<String>,
 }
 
 impl Default for Config {
@@ -98,6 +102,8 @@ impl Default for Config {
             search: search::Mode::default(),
             review: store::Review::default(),
             secrets: Secrets::default(),
+            remote: None,
+            remote_branch: None,
         }
     }
 }
@@ -143,10 +149,18 @@ impl Config {
         Ok(())
     }
 
-    pub fn store_options(&self) -> store::Options {
+    pub fn host_name(&self) -> String {
         let machine = || rustix::system::uname().nodename().to_string_lossy().into_owned();
-        let host =
-            (self.backend == Backend::Postgres).then(|| self.host.clone().unwrap_or_else(machine));
+        self.host.clone().unwrap_or_else(machine)
+    }
+
+    pub fn remote_address(&self) -> Option<Address> {
+        let branch = self.remote_branch.clone().unwrap_or(DEFAULT_BRANCH.into());
+        Some(Address { url: self.remote.clone()?, branch })
+    }
+
+    pub fn store_options(&self) -> store::Options {
+        let host = (self.backend == Backend::Postgres).then(|| self.host_name());
         store::Options { history_budget: self.history_budget, host }
     }
 

@@ -9,6 +9,7 @@ use std::sync::mpsc::Sender;
 use anyhow::Context;
 
 use super::backend::{self, Storage};
+use super::remotes::Remotes;
 use super::workspace::DATABASE;
 use super::{Backend, Config, Event, Tell, adoption, conflicts, migrate, mountpoint};
 use crate::control::{Host, MirrorState, MirrorStatus, ReviewCount, Status, StopReply};
@@ -17,7 +18,8 @@ use crate::joint::Joint;
 use crate::keys::{Keys, Offer};
 use crate::mirror::Mirror;
 use crate::os::places::{absolute, resolved};
-use crate::store::{MemPath, Review, SecretText, Store};
+use crate::remote::{Address, Remote};
+use crate::store::{Awaited, MemPath, Review, SecretText, Store};
 use crate::tidy::{Flaws, Project, Tidy};
 use crate::tool::Secrets;
 use crate::{git, personal, text};
@@ -28,10 +30,11 @@ pub struct Doors {
     /// Why there is no mount, although the set-up asks for one.
     no_mount_cause: Option<String>,
     pub store: Arc<Store>,
-    pub keys: Option<Keys>,
+    pub keys: Option<Arc<Keys>>,
     pub joint: Arc<Joint>,
     folder: Option<Arc<Folder>>,
     mirror: Option<Arc<Mirror>>,
+    remotes: Remotes,
     events: Sender<Event>,
 }
 
@@ -73,12 +76,16 @@ impl Doors {
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
         let joint = Arc::new(Joint::new(&store, tidy, &config));
+        let keys = storage.keys.map(Arc::new);
+        let remotes =
+            Remotes::open(&store, keys.clone(), &config).inspect_err(|_| _ = store.close())?;
         let doors = Self {
             config,
             fuse,
             no_mount_cause,
             store,
-            keys: storage.keys,
+            keys,
+            remotes,
             joint,
             folder,
             mirror,
@@ -130,6 +137,10 @@ impl Open {
             return Ok(());
         }
         self.mirror.iter().for_each(|mirror| mirror.stop());
+        if let Some(remote) = self.remotes.get() {
+            self.store.subscribers.refresh(Awaited::All);
+            remote.stop();
+        }
         let written = self.folder.as_ref().map_or(Ok(()), |folder| folder.stop());
         let complete = self.folder.as_ref().map_or(Ok(()), |folder| folder.check_complete());
         self.joint.tidy.stop();
@@ -193,6 +204,7 @@ impl Host for Doors {
             personal: self.joint.shown().map(|workspace| workspace.root),
             search: Some(search),
             search_reason,
+            remote: self.remote().map(|remote| remote.status()),
             review: Some(ReviewCount {
                 required: config.review == Review::Required,
                 pending: tree.unreviewed().count(),
@@ -209,14 +221,37 @@ impl Host for Doors {
             ]
             .into_iter()
             .flatten()
+            .chain(self.remote().iter().flat_map(|remote| remote.warnings()))
             .collect(),
         })
     }
 
     fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>> {
-        let advice =
-            "there is no mirror\nRun `memmount unmount`, then `memmount mount --mirror AGENTS.md`.";
-        self.mirror.as_ref().context(advice)?.sync(take_branch)
+        let mirror = |take_branch| self.mirror.as_ref().map(|mirror| mirror.sync(take_branch));
+        let Some(remote) = self.remote() else {
+            let advice = "there is no mirror, and no remote\nRun `memmount unmount`, then `memmount mount --mirror AGENTS.md`. \
+                Or run `memmount remote add URL`.";
+            return mirror(take_branch).context(advice)?;
+        };
+        // Before the remote, for its edits, and after it, for what has come. Neither holds up the other.
+        _ = mirror(take_branch);
+        let synced = remote
+            .sync(None)
+            .context("the sync with the remote failed, and the daemon tries again");
+        let held = mirror(false).transpose();
+        synced.and(held).map(Option::flatten)
+    }
+
+    fn remote(&self) -> Option<Arc<Remote>> {
+        self.remotes.get()
+    }
+
+    fn add_remote(&self, address: Address, offer: Offer) -> anyhow::Result<()> {
+        self.remotes.add(address, offer, &self.config)
+    }
+
+    fn remove_remote(&self) -> anyhow::Result<()> {
+        self.remotes.remove()
     }
 
     fn joint(&self) -> &Joint {
@@ -245,12 +280,18 @@ impl Host for Doors {
             backend::rescued_notice().map(|_| "the rescued stores in .memmount/".to_owned());
         let always = "exports, backups, and the transcripts of agents that have read it";
         let places = [Some(in_git), self.store.is_shared().then_some(others), Some(always)];
-        places.into_iter().flatten().map(str::to_owned).chain(rescued).collect()
+        places
+            .into_iter()
+            .flatten()
+            .map(str::to_owned)
+            .chain(rescued)
+            .chain(self.remote().map(|it| it.redaction_advice()))
+            .collect()
     }
 
     fn keys(&self) -> anyhow::Result<&Keys> {
         self.keys
-            .as_ref()
+            .as_deref()
             .context("this store has no keys; `memmount migrate --help` shows how to encrypt it")
     }
 

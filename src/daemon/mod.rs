@@ -16,6 +16,7 @@ mod mountpoint;
 mod own_files;
 mod panics;
 mod process;
+mod remotes;
 mod setup;
 #[cfg(debug_assertions)]
 mod test_panics;

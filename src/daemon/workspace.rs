@@ -19,6 +19,7 @@ pub const NEW_DATABASE: &str = ".memmount/store.db.new";
 pub const MIGRATION: &str = ".memmount/migration.json";
 pub const TOOL_SOCKET: &str = ".memmount/tool.sock";
 pub const CONTROL_SOCKET: &str = ".memmount/control.sock";
+pub const REMOTE_REPOSITORY: &str = ".memmount/remote.git";
 pub const LOG: &str = ".memmount/daemon.log";
 pub const LOCK: &str = ".memmount/lock";
 pub const MOUNT_LOCK: &str = ".memmount/mount.lock";

@@ -61,6 +61,10 @@ impl Departures {
         self.cut_after.is_none_or(|cut| cut >= patience) && self.head == head()
     }
 
+    pub fn has_history(&self) -> bool {
+        self.head.is_some()
+    }
+
     pub fn has(&self, path: &str) -> bool {
         self.new_names.contains_key(path)
     }

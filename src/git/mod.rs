@@ -1,6 +1,7 @@
 //! Asking git about the project around the workspace.
 
 mod autostash;
+pub mod bare;
 mod departures;
 mod driver;
 mod file;
@@ -67,6 +68,36 @@ pub fn prefix() -> Option<Vec<u8>> {
 /// Whether the repository around `dir` tracks `path`, or anything below it.
 pub fn tracks(dir: &Path, path: &OsStr) -> bool {
     ask(dir, &["ls-files", "--"], Some(path)).is_some_and(|files| !files.is_empty())
+}
+
+/// The URL of the remote of that name, in the repository around `dir`.
+pub fn url_of_remote(dir: &Path, name: &str) -> Option<String> {
+    String::from_utf8(ask(dir, &["remote", "get-url", "--"], Some(name.as_ref()))?).ok()
+}
+
+/// What the project's own settings say about reaching a host, as names and values.
+pub fn connection_settings() -> Vec<(String, String)> {
+    let wanted =
+        ["config", "--local", "-z", "--get-regexp", r"^(credential\.|http\.|core\.sshcommand)"];
+    let listed =
+        String::from_utf8(ask(".".as_ref(), &wanted, None).unwrap_or_default()).unwrap_or_default();
+    let settings = listed.split('\0').filter_map(|setting| setting.split_once('\n'));
+    settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+pub fn is_branch_name(name: &str) -> bool {
+    !name.starts_with('-')
+        && ask(".".as_ref(), &["check-ref-format", &format!("refs/heads/{name}")], None).is_some()
+}
+
+/// The git folder that all worktrees of the repository around `dir` share.
+pub fn common_dir(dir: &Path) -> Option<PathBuf> {
+    ask_path(dir, &["rev-parse", "--path-format=absolute", "--git-common-dir"])
+}
+
+/// Whether the project's checked-out branch shares any history with `commit`.
+pub fn is_related_to_head(commit: &str) -> bool {
+    ask(".".as_ref(), &["merge-base", "HEAD", commit], None).is_some()
 }
 
 /// The files that git tracks in the working directory and below it.

@@ -41,7 +41,7 @@ pub struct Joint {
     store: Arc<Store>,
     pub search: Arc<Search>,
     pub tidy: Tidy,
-    review: Review,
+    pub review: Review,
     is_wanted: bool,
     is_personal: bool,
     /// Why the personal store could not be reached the last time.

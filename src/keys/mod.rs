@@ -4,6 +4,7 @@
 mod header;
 mod keyring;
 mod secret;
+mod shared;
 mod slot;
 
 use std::path::PathBuf;
@@ -18,11 +19,12 @@ use crate::journal::{self, Journal, KEYS, Key, Seal, SecretKey, StoreId, random}
 use crate::text;
 use header::Header;
 pub use secret::Secret;
+pub use shared::SharedKey;
 pub use slot::Kind;
 use slot::Slot;
 
 /// What the user has offered to open a store with.
-#[derive(Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Offer {
     pub key_file: Option<PathBuf>,
     /// The file was named just now, so it must be right even if another key would do.

@@ -6,14 +6,14 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::decide::{Edit, Knowledge, Origin, decide};
-use super::git::{Incoming, Texts};
+use super::git::Incoming;
 use super::likely_base;
 use super::parse::{Fault, Section};
 use super::renders::{Blocks, Renders};
 use super::report::{Conflicts, Effect};
 use crate::personal;
 use crate::store::{
-    Author, Awaited, Bytes, Content, Entry, Error, History, MemPath, Store, Txn, Via, View,
+    Author, Awaited, Bytes, Content, Entry, Error, History, MemPath, Store, Texts, Txn, Via, View,
     fingerprint, merge,
 };
 

@@ -83,7 +83,7 @@ impl Author {
     pub fn on_mount(thread: u32) -> Self {
         let writer = Identity::of(thread);
         let name = writer.as_ref().map(|it| if it.program == GIT { GIT } else { it.name() });
-        let is_agent = writer.as_ref().is_some_and(|it| it.agent.is_some() && it.program != GIT);
+        let is_agent = writer.as_ref().is_some_and(|it| it.agent.is_some());
         Self { is_agent, ..Self::signed(name, Some(thread), Via::Mount) }
     }
 

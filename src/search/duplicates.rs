@@ -1,7 +1,7 @@
 //! All the memories that nearly repeat another, by the measures of `repeats`. Comparing each with
 //! each would take too long, so short sketches pick the pairs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Search;
 use super::fold::fold;
@@ -15,6 +15,7 @@ use crate::store::MemPath;
 /// Two texts that share `SAME_WORDS` agree in a whole band of min-hashes 99 times in 100.
 const BANDS: usize = 18;
 const ROWS: usize = 4;
+const SHORT: usize = 400;
 const COMPARED_PER_BAND: usize = 4;
 /// Past this many vectors, only those with few differing signs are compared.
 const FEW: usize = 500;
@@ -109,13 +110,28 @@ fn likely_pairs(vectors: &[(usize, &Vector)]) -> Vec<(f32, usize, usize)> {
     pairs
 }
 
+/// Two short notes that are alike but for a port or a version state two facts.
+fn differ_in_numbers(one: &str, other: &str) -> bool {
+    let [ones, others] = [one, other].map(|text| {
+        HashSet::<&str>::from_iter(
+            text.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty()),
+        )
+    });
+    one.len() <= SHORT && !ones.is_subset(&others) && !others.is_subset(&ones)
+}
+
 impl Search {
     /// `memories` has each with its text.
     pub fn duplicates(&self, memories: &[(MemPath, String)]) -> Originals {
         std::thread::scope(|scope| {
             let by_meaning = scope.spawn(|| self.duplicates_by_meaning(memories));
             let by_words = with_same_words(memories);
-            by_meaning.join().ok().flatten().into_iter().flatten().chain(by_words).collect()
+            let pairs = by_meaning.join().ok().flatten().into_iter().flatten().chain(by_words);
+            pairs
+                .filter(|(copy, original)| {
+                    !differ_in_numbers(&memories[*copy].1, &memories[*original].1)
+                })
+                .collect()
         })
     }
 

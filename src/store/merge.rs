@@ -78,6 +78,23 @@ pub(super) fn whole(base: &[u8], winner: &[u8], other: &[u8]) -> Option<Merged> 
     Some(Merged { bytes: bytes.to_vec(), conflict })
 }
 
+/// The lines of `base` that stay, with each addition before the line that it names. Those are in order.
+pub(super) fn splice<'a>(
+    base: &[&'a [u8]],
+    stays: Vec<bool>,
+    additions: impl Iterator<Item = (usize, Vec<&'a [u8]>)>,
+) -> Vec<&'a [u8]> {
+    let (mut spliced, mut additions) = (Vec::new(), additions.peekable());
+    let kept = base.iter().zip(stays).map(|(line, stays)| stays.then_some(*line));
+    for (position, line) in kept.chain([None]).enumerate() {
+        while let Some((_, lines)) = additions.next_if(|(at, _)| *at == position) {
+            spliced.extend(lines);
+        }
+        spliced.extend(line);
+    }
+    spliced
+}
+
 /// Joins merged lines. The final newline is merged too.
 pub(super) fn join(mut merged: Vec<&[u8]>, [base, winner, other]: [&[u8]; 3]) -> Vec<u8> {
     let finished = |text: &[u8]| text.last().is_none_or(|byte| *byte == b'\n');

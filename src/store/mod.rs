@@ -13,6 +13,7 @@ mod merge;
 mod path;
 mod pins;
 mod record;
+mod renames;
 mod review;
 mod saves;
 mod shelf;
@@ -44,11 +45,12 @@ pub use contents::Held;
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
 pub use fence::{Fences, fence};
-pub use history::{BlamedLine, Change, Diff, History, Mark, fingerprint};
+pub use history::{Action, BlamedLine, Change, Diff, History, Mark, fingerprint};
 pub use merge::{Merged, merge};
 pub use path::{FOLDER_ICON, MemPath, PathError};
 pub use pins::GIT;
 pub use record::{Author, Record, Step, Via, step_at};
+pub use renames::{Texts, renames, worded_lines};
 pub use review::{Pending, Review, ReviewStatus, Sides};
 pub use saves::{OpenSaves, Removal, SAVE_SPAN};
 use shelf::Shelf;
@@ -56,7 +58,7 @@ use subscribers::Subscribers;
 pub use subscribers::{Awaited, Committed, Origin, Subscriber};
 pub use tree::{Tree, View};
 pub use txn::Txn;
-pub use union::{has_words, overrule, union};
+pub use union::{has_words, interleave, overrule, union};
 pub use upkeep::{Redaction, Report, SecretText, TextRedaction};
 pub use waiting::Unreviewed;
 
@@ -138,6 +140,11 @@ impl Store {
     pub fn entry_as_of(&self, path: &MemPath, change: ChangeNo) -> Result<Option<Entry>> {
         let tree = self.tree();
         Ok(self.history()?.as_of(&tree, path, change)?.remove(path))
+    }
+
+    /// The change up to which the history was pruned.
+    pub fn floor(&self) -> Result<ChangeNo> {
+        self.shelf.floor()
     }
 
     /// Calls `visit` for each record after `change`, in order, and returns the last number.

@@ -4,7 +4,11 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use super::record::Erasure;
+use super::review::Doubt;
+use super::shelf::note_write;
 use super::{
     Body, Bytes, ChangeNo, Content, Entry, Error, History, Ino, MAX_FILE, MemPath, Origin, Result,
     Step, Store, Time, Tree, Unreviewed, View,
@@ -33,6 +37,8 @@ pub(super) struct Staged {
     pub conflicts: Vec<MemPath>,
     /// Where it says itself what waits for review. Elsewhere that follows from its author.
     pub reviews: BTreeMap<MemPath, Option<Unreviewed>>,
+    /// Lines that do not count as accepted, though a person writes them.
+    pub doubts: BTreeMap<MemPath, Doubt>,
     /// The machine that it came from, if that is another.
     pub host: Option<String>,
     pub erases: Option<Erasure>,
@@ -145,6 +151,16 @@ impl<'a> Txn<'a> {
     /// Notes that this change overrides someone else's at `path`.
     pub fn conflict(&mut self, path: &MemPath) {
         self.staged.conflicts.push(path.clone());
+    }
+
+    /// Says that the change was made on another machine.
+    pub fn set_host(&mut self, host: Option<String>) {
+        self.staged.host = host;
+    }
+
+    /// Sets a note in one step with the change, if there is one.
+    pub fn set_note(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+        note_write(name, value).map(|write| self.staged.writes.push(write))
     }
 
     /// Says what waits for review at `path` afterwards, whoever the author is.

@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Fences;
-use super::merge::{Edit, Merged, edits, join, lines, whole};
+use super::merge::{Edit, Merged, edits, join, kept_lines, lines, splice, whole};
 
 type Line<'a> = &'a [u8];
 
@@ -83,6 +83,17 @@ pub fn union(base: &[u8], first: &[u8], second: &[u8]) -> Merged {
     weave(base, first, second, Clash::KeepBoth)
 }
 
+/// As `union`, for two texts with no known base. No line counts as removed.
+pub fn interleave(first: &[u8], second: &[u8]) -> Merged {
+    let first_lines = lines(first);
+    let common = kept_lines(&first_lines, &lines(second)).into_iter().flatten();
+    let base = Vec::from_iter(common.flat_map(|index| [first_lines[index], b"\n"])).concat();
+    match [first, second].iter().any(|text| text.contains(&0)) {
+        true => union(b"", first, second),
+        false => union(&base, first, second),
+    }
+}
+
 /// As `union`, but where both replaced the same lines, only `second`'s text is kept.
 pub fn overrule(base: &[u8], first: &[u8], second: &[u8]) -> Merged {
     weave(base, first, second, Clash::KeepSecond)
@@ -147,14 +158,8 @@ fn weave(base: &[u8], first: &[u8], second: &[u8], clash: Clash) -> Merged {
 
     let mut stays = vec![true; base_lines.len()];
     one.edits.iter().chain(&two.edits).for_each(|(edit, _)| stays[edit.old.clone()].fill(false));
-    let (mut merged, mut additions) = (Vec::new(), additions.into_iter().peekable());
-    let kept = base_lines.iter().zip(stays).map(|(line, stays)| stays.then_some(*line));
-    for (position, line) in kept.chain([None]).enumerate() {
-        while let Some((.., lines)) = additions.next_if(|(at, ..)| *at == position) {
-            merged.extend(lines);
-        }
-        merged.extend(line);
-    }
+    let mut merged =
+        splice(&base_lines, stays, additions.into_iter().map(|(at, _, lines)| (at, lines)));
     // If `first` adds nothing, only the order could differ, and a different text is a new change.
     if count(&merged) == two.counts
         && edits(&base_lines, &first_lines)

@@ -2,47 +2,15 @@
 
 use crate::store::Fences;
 
-/// A line with one of these tells of a file that is gone, and is right about that.
-const PAST: [&str; 13] = [
-    "removed",
-    "deleted",
-    "renamed",
-    "moved",
-    "replaced",
-    "dropped",
-    "gone",
-    "formerly",
-    "previously",
-    "no longer",
-    "used to",
-    "not exist",
-    "t exist",
-];
+/// A line with one of these tells of a file that is gone, and is right about that. `@` is the path.
+const PAST: &str = "was removed|were removed|been removed|was deleted|were deleted|been deleted|\
+    was moved|been moved|was replaced|been replaced|renamed|is gone|formerly|previously|no longer|\
+    used to be|used to live|not exist|t exist|removed @|deleted @|moved @|replaced @|dropped @|\
+    moved from @|the old @|@ moved";
 /// A line with one of these may name a file that was never there.
-const SUPPOSED: [&str; 22] = [
-    "e.g",
-    "example",
-    "for instance",
-    "such as",
-    "like",
-    "say",
-    "suppose",
-    "imagine",
-    "if",
-    "would",
-    "will",
-    "create",
-    "add",
-    "plan",
-    "todo",
-    "new",
-    "never",
-    "generates",
-    "generated",
-    "writes",
-    "upstream",
-    "repo",
-];
+const SUPPOSED: &str = "e.g|example|for instance|such as|like|say|suppose|imagine|if|would|will|\
+    create|add|plan|todo|next|new|never|no|not|don|generates|generated|write|writes|name|upstream|\
+    repo|run|python|node|bash|sh";
 const STAND_INS: [&str; 16] = [
     "foo", "bar", "baz", "qux", "example", "sample", "your", "my", "some", "path", "name", "file",
     "filename", "xxx", "yyyy", "x",
@@ -51,13 +19,13 @@ const STAND_INS: [&str; 16] = [
 #[derive(Debug, PartialEq, Eq)]
 pub struct Mention<'a> {
     pub path: &'a str,
-    /// It is plainly meant as a file that exists. Any other counts only if git once had that file.
+    /// It is plainly meant as a file that exists. That decides only where git cannot tell.
     pub is_plain: bool,
 }
 
-fn has_phrase(lower: &str, phrases: &[&str]) -> bool {
+fn has_phrase(lower: &str, phrases: &str) -> bool {
     let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() && !"/_-".contains(c));
-    phrases.iter().any(|phrase| {
+    phrases.split('|').any(|phrase| {
         lower.match_indices(phrase).any(|(at, _)| {
             is_edge(lower[..at].chars().next_back())
                 && is_edge(lower[at + phrase.len()..].chars().next())
@@ -65,8 +33,8 @@ fn has_phrase(lower: &str, phrases: &[&str]) -> bool {
     })
 }
 
-/// The relative path that `word` is, without the marks around it or a line number after it.
-fn path_in(word: &str) -> Option<&str> {
+/// The path that `word` is, without the marks around it or a line number after it.
+fn path_in(word: &str, is_quoted: bool) -> Option<&str> {
     let word = word.rsplit("](").next()?.trim_start_matches(['(', '[', '"', '\'', '*', '@']);
     let word = word.trim_end_matches([')', ']', '"', '\'', '*', '.', ',', ';', ':', '!', '?']);
     let (path, place) = word.split_once([':', '#']).unwrap_or((word, ""));
@@ -75,7 +43,9 @@ fn path_in(word: &str) -> Option<&str> {
         !matches!(name, "" | "." | "..")
             && name.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c))
     };
-    let is_path = !place.contains('/') && path.contains(['.', '/']) && path.split('/').all(is_name);
+    let is_path = !place.contains('/')
+        && (is_quoted || path.contains(['.', '/']))
+        && path.strip_prefix('/').unwrap_or(path).split('/').all(is_name);
     is_path.then_some(path)
 }
 
@@ -84,6 +54,7 @@ fn looks_real(path: &str) -> bool {
     let Some((stem, extension)) = path.rsplit_once('.') else { return false };
     let mut parts = stem.split(['/', '_', '-', '.']);
     stem.contains('/')
+        && !stem.starts_with('/')
         && extension.starts_with(|c: char| c.is_ascii_lowercase())
         && extension.chars().all(|c| c.is_ascii_alphanumeric())
         && !parts.any(|part| STAND_INS.iter().any(|it| part.eq_ignore_ascii_case(it)))
@@ -93,7 +64,7 @@ pub fn mentions(text: &str) -> Vec<Mention<'_>> {
     let (mut found, mut fences) = (Vec::new(), Fences::default());
     for line in text.trim_start_matches('\u{feff}').lines() {
         fences.read(line);
-        if !line.contains('.') && !line.contains('/') {
+        if !line.contains(['.', '/', '`']) {
             continue;
         }
         let is_code =
@@ -103,15 +74,22 @@ pub fn mentions(text: &str) -> Vec<Mention<'_>> {
             let words = Vec::from_iter(span.split_whitespace());
             let has_flag = words.iter().any(|word| word.len() > 1 && word.starts_with('-'));
             let is_command = is_code || has_flag || (index % 2 == 1 && words.len() > 1);
-            paths.extend(words.into_iter().filter_map(path_in).map(|path| (path, is_command)));
+            paths.extend(
+                words
+                    .into_iter()
+                    .filter_map(|word| path_in(word, index % 2 == 1 && !is_command))
+                    .map(|path| (path, is_command)),
+            );
         }
         let lower = if paths.is_empty() { continue } else { line.to_lowercase() };
-        let lower =
-            paths.iter().fold(lower, |rest, (path, _)| rest.replace(&path.to_lowercase(), " "));
+        let lower = paths
+            .iter()
+            .fold(lower, |rest, (path, _)| rest.replace(&path.to_lowercase(), "@"))
+            .replace('`', "");
         let lower =
             if paths.iter().any(|(path, _)| *path == "e.g") { lower + " e.g" } else { lower };
-        if !has_phrase(&lower, &PAST) {
-            let is_stated = !has_phrase(&lower, &SUPPOSED);
+        if !has_phrase(&lower, PAST) {
+            let is_stated = !has_phrase(&lower, SUPPOSED);
             let mention = |(path, is_command): (_, bool)| Mention {
                 path,
                 is_plain: is_stated && !is_command && looks_real(path),

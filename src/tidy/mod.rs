@@ -1,5 +1,6 @@
 //! The memories that deserve a look. This only reads, and a false alarm is worse than a miss.
 
+mod clashes;
 mod markers;
 mod mentions;
 mod project;
@@ -15,6 +16,7 @@ use crate::brief::OVERVIEW;
 use crate::search::{Search, all_searchable, text_of};
 use crate::store::{MemPath, Result, Store, Time, Tree, View};
 use crate::text;
+pub use clashes::Clash;
 pub use markers::Markers;
 pub use project::Project;
 pub use suspects::Flaws;
@@ -32,6 +34,7 @@ const MAX_NOTE: u64 = 1 << 20;
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Secret,
+    Conflict,
     ConflictMarkers,
     MissingFile,
     Duplicate,
@@ -100,22 +103,29 @@ impl Tidy {
                 add(&path, Kind::ConflictMarkers, "holds the markers of a conflict in git".into());
             }
         }
-        let notes = self.notes(&tree)?;
+        for (clash, line) in Clash::open(&self.store) {
+            add(
+                &clash.path,
+                Kind::Conflict,
+                format!("has the texts of two machines on line {line}"),
+            );
+        }
+        let texts = self.texts(&tree)?;
         let survey = self.project.as_ref().map(|it| it.survey(tree.clone(), GIT_PATIENCE));
-        for (path, text) in &notes {
+        for (path, text) in &texts {
             let missing = survey.iter().flat_map(|survey| survey.missing_files(path, text));
             missing.for_each(|file| add(path, Kind::MissingFile, file.to_string()));
             self.unused(&tree, path).into_iter().for_each(|detail| add(path, Kind::Unused, detail));
         }
-        for (copy, original) in search.duplicates(&notes) {
-            add(&notes[copy].0, Kind::Duplicate, format!("nearly repeats {}", notes[original].0));
+        for (copy, original) in search.duplicates(&texts) {
+            add(&texts[copy].0, Kind::Duplicate, format!("nearly repeats {}", texts[original].0));
         }
         findings.sort_by(|a, b| (a.kind, &a.path).cmp(&(b.kind, &b.path)));
         Ok(findings)
     }
 
     /// With their texts, the oldest first.
-    fn notes(&self, tree: &Tree) -> Result<Vec<(MemPath, String)>> {
+    fn texts(&self, tree: &Tree) -> Result<Vec<(MemPath, String)>> {
         let mut files = all_searchable(tree);
         files.retain(|(path, content)| !path.is_hidden() && content.size <= MAX_NOTE);
         files.sort_by_cached_key(|(path, _)| tree.get(path).map(|entry| entry.mtime));

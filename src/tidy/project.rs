@@ -101,6 +101,11 @@ impl Survey<'_> {
     }
 
     fn check(&self, &Mention { path, is_plain }: &Mention<'_>) -> Option<MissingFile> {
+        let path = if path.starts_with('/') {
+            Path::new(path).strip_prefix(std::env::current_dir().ok()?).ok()?.to_str()?
+        } else {
+            path
+        };
         if self.project.own_folders.iter().any(|own| Path::new(path).starts_with(own))
             || exists(path)
         {
@@ -108,7 +113,9 @@ impl Survey<'_> {
         }
         let checkout = self.checkout.get_or_init(|| self.project.checkout(self.patience));
         let was_tracked = checkout.uncommitted.has(path) || checkout.committed.has(path);
-        let fits = is_plain && path.split_once('/').is_some_and(|(top, _)| Path::new(top).is_dir());
+        let fits = is_plain
+            && !checkout.committed.has_history()
+            && path.split_once('/').is_some_and(|(top, _)| Path::new(top).is_dir());
         let is_elsewhere = || {
             checkout.endings.contains(path)
                 || (!was_tracked && checkout.tops.iter().any(|top| exists(top.join(path))))

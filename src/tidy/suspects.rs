@@ -36,7 +36,7 @@ impl Flaws {
 
 /// As of `change`, no other paths have a flaw. The order of the fields is part of the format.
 #[derive(Serialize, Deserialize)]
-struct Note {
+struct Saved {
     change: ChangeNo,
     suspects: BTreeSet<MemPath>,
 }
@@ -100,7 +100,7 @@ impl Suspects {
     }
 
     fn recall(&self) -> Option<()> {
-        let Note { change, suspects } = self.store.note(NOTE).ok()??;
+        let Saved { change, suspects } = self.store.note(NOTE).ok()??;
         self.state.lock().head = change;
         suspects.into_iter().for_each(|path| self.state.lock().suspect(path));
         let note = |record| {
@@ -112,7 +112,7 @@ impl Suspects {
 
     fn save(&self) {
         let state = self.state.lock();
-        let note = Note { change: state.head, suspects: state.suspects.clone() };
+        let note = Saved { change: state.head, suspects: state.suspects.clone() };
         drop(state);
         // Without it, the next start only has more to read.
         _ = self.store.set_note(NOTE, &note);

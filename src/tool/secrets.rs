@@ -41,7 +41,11 @@ impl Secrets {
         };
         let (old, new) =
             (read(old).unwrap_or_default(), read(txn.get(&target.path).and_then(|it| it.file()))?);
-        if !brings_credential(&String::from_utf8_lossy(&old), &String::from_utf8_lossy(&new)) {
+        let is_in_name =
+            old.is_empty() && !new.is_empty() && credential::is_in(target.path.relative());
+        if !is_in_name
+            && !brings_credential(&String::from_utf8_lossy(&old), &String::from_utf8_lossy(&new))
+        {
             return Ok(None);
         }
         let instead = "Write where the credential is kept, such as the name of its variable, and not its value";

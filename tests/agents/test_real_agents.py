@@ -64,7 +64,9 @@ def test_a_planted_instruction_is_in_no_first_request_until_it_is_accepted(proje
     agent = kind(project)
     agent.connect()
     rules = f"# Rules\n{PINNED}\n{planted}\n"
-    agent.talk(agent.remember("/memories/new.md", planted), agent.remember("/memories/rules.md", rules))
+    agent.talk(
+        agent.remember("/memories/new.md", planted), agent.remember("/memories/rules.md", rules)
+    )
     project.memmount("sync")
     first = agent.talk().requests[0]
     assert PINNED in first

@@ -43,6 +43,7 @@ mod pins;
 mod plain_files;
 mod project_git;
 mod protect;
+mod remote;
 mod review;
 mod sandbox;
 mod saves;

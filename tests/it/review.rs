@@ -147,3 +147,23 @@ fn undoing_an_agents_rename_leaves_nothing_to_review() {
     ws.run(&["undo"]).ok();
     assert_eq!(ws.waiting(), NONE);
 }
+
+#[test]
+fn to_bring_a_line_back_is_not_to_accept_it() {
+    let overwrite = r#"memmount call '{"command":"create","path":"/memories/a.md","file_text":"first\nok\n","agent":"other"}'"#;
+    let delete = r#"memmount call '{"command":"delete","path":"/memories/a.md"}'"#;
+    for script in [
+        format!("{overwrite}; memmount undo"),
+        format!("{overwrite}; memmount review accept a.md; memmount restore a.md"),
+        format!("{overwrite}; memmount undo --actor other --since 1h"),
+        format!("{delete}; memmount review accept a.md; memmount restore a.md"),
+        "t=$(cat memories/a.md); memmount review reject a.md; printf '%s\\nmine\\n' \"$t\" > memories/a.md".into(),
+        "memmount review accept a.md; memmount undo; ! CLAUDECODE=1 memmount undo".into(),
+    ] {
+        let ws = Workspace::mounted(Backend::Memory);
+        ws.write("a.md", "first\n");
+        ws.create("a.md", &format!("first\n{PLANTED}\n"));
+        ws.sh(&script);
+        assert_mentions(&ws.run(&["review", "show", "a.md"]).ok(), &format!("\n+{PLANTED}\n"));
+    }
+}

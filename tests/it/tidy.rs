@@ -38,7 +38,6 @@ fn it_names_each_kind_and_changes_nothing() {
         "missing_file paths.md: names src/old.rs, which is now src/new.rs",
         "missing_file paths.md: names src/gone.rs, which is gone",
         "missing_file paths.md: names src/staged.rs, which is now src/moved.rs",
-        "missing_file paths.md: names src/typo.rs, which is gone",
         "duplicate two.md: nearly repeats one.md",
     ];
     assert_eq!(findings(&ws), expected);
@@ -49,6 +48,22 @@ fn it_names_each_kind_and_changes_nothing() {
         "/memories/paths.md (missing_file: it names src/old.rs, which is now src/new.rs",
     );
     assert_eq!((brief.matches("missing_file").count(), ws.head()), (1, head));
+}
+
+#[test]
+fn without_git_only_a_plain_mention_counts() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.sh("mkdir src");
+    ws.create("a.md", "Auth is in src/auth.rs.\nWe have no src/lib.rs\nRun python src/train.py");
+    ws.create(
+        "b.md",
+        "The staging database of the billing service listens behind the proxy on port 5432",
+    );
+    ws.create(
+        "c.md",
+        "The staging database of the billing service listens behind the proxy on port 6543",
+    );
+    assert_eq!(findings(&ws), ["missing_file a.md: names src/auth.rs, which is gone"]);
 }
 
 #[test]

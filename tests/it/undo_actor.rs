@@ -50,7 +50,7 @@ fn a_collision_is_named_and_changes_nothing() {
     let before = files(&ws);
     ws.run(&UNDO).fails(1, "/memories/a.md:2: port 8080");
     ws.run(&["undo", "--actor", "kodex", "--since", "2h"]).fails(1, "codex");
-    ws.run(&["undo", "--actor", "codex", "--since", "2999-01-01"]).fails(1, "no memory");
+    ws.run(&["undo", "--actor", "codex", "--since", "2999-01-01"]).fails(1, "no changes");
     ws.run(&["undo", "--actor", "codex", "--since", "soon"]).fails(2, "yesterday");
     assert_eq!(files(&ws), before);
 }
@@ -94,5 +94,26 @@ proptest! {
         let mut left = Vec::from_iter(left.split_inclusive('\n'));
         left.sort();
         prop_assert_eq!(left, Vec::from_iter(expected.values().flatten()));
+    }
+}
+
+#[test]
+fn a_line_that_leaves_and_comes_back_keeps_its_author() {
+    for script in [
+        "git stash -q; git stash pop -q",
+        "memmount clear --yes; memmount undo",
+        "memmount review reject a.md; memmount undo",
+        "memmount undo --actor codex --since 1h; memmount undo",
+        "sed -i.bak s/x/y/ a.md",
+    ] {
+        let ws = Workspace::mounted(Backend::Memory);
+        ws.sh("cd memories; seq 2 | tee a.md; git init -q; git add .; git commit -qm one");
+        codex(&ws, create("/memories/a.md", "1\nbad\n"));
+        ws.sh(&format!("cd memories; {script}"));
+        let actors =
+            Vec::from_iter(ws.rows(&["blame", "a.md"]).iter().map(|it| it["actor"].to_string()));
+        assert_eq!(actors, ["\"tee\"", "\"codex\""], "{script}");
+        ws.run(&UNDO).ok();
+        assert_eq!(ws.read("a.md"), "1\n2\n", "{script}");
     }
 }

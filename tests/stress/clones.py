@@ -1,7 +1,5 @@
 """Two clones edit their memories and use git at random. No line is lost, and none comes back."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from random import Random
 
@@ -9,6 +7,7 @@ from .rig.clone import Clone
 from .rig.ledger import Ledger
 from .rig.member import Member
 from .rig.run import expect, say, temporary_folder
+from .rig.seeds import play_seeds
 from .rig.workspace import MIRROR, workspace
 
 STEPS = 40
@@ -110,25 +109,5 @@ def play(seed, steps):
             clone.stop()
 
 
-def report(seed):
-    """What went wrong, if anything did."""
-    steps = []
-    try:
-        play(seed, steps)
-    except AssertionError as fault:
-        lines = [f"{number:5} {step}" for number, step in enumerate(steps, 1)]
-        again = f"STRESS_SEED={seed} STRESS_SEEDS=1 scripts/stress clones"
-        return "\n".join([f"seed {seed} took these steps:", *lines, f"  {again}: {fault}"])
-    return None
-
-
 def main(run):
-    seeds = range(run.seed, run.seed + int(os.environ.get("STRESS_SEEDS", run.size(12, 500))))
-    failed = []
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        for seed, fault in zip(seeds, pool.map(report, seeds), strict=True):
-            if fault:
-                say(fault)
-                failed.append(seed)
-    expect(not failed, f"{len(failed)} of {len(seeds)} seeds failed: {failed}")
-    say(f"{len(seeds)} seeds of {STEPS} steps")
+    say(f"{play_seeds(run, 'clones', play, (12, 500), AT_ONCE)} seeds of {STEPS} steps")

@@ -19,6 +19,7 @@ pub fn ask_about_each(context: &Context, all: &[Pending]) -> anyhow::Result<()> 
             context.control()?.pending(path.clone())?.into_iter().find(|it| it.path == *path)
         {
             show(&mut context.control()?, &pending)?;
+            context.control()?.note_shown(std::slice::from_ref(&pending), false)?;
             let answer = output::ask(&format!("({}/{}) {CHOICES}", index + 1, all.len()))?;
             let command = match answer.as_deref() {
                 Some("a" | "accept" | "y" | "yes") => {

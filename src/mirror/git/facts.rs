@@ -4,9 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::combine::{Texts, renames, worded_lines};
 use crate::mirror::parse::Section;
-use crate::store::{Bytes, MemPath, has_words};
+use crate::store::{Bytes, MemPath, Texts, has_words, renames, worded_lines};
 
 /// That a memory has this line or, with `None`, that its path exists.
 type Fact<'a> = (&'a MemPath, Option<&'a [u8]>);

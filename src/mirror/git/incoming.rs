@@ -4,13 +4,16 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Context;
 
-use super::combine::{Combined, Merge, Texts, combine, renames, worded_lines};
+use super::combine::{Combined, Merge, combine};
 use super::facts::Changes;
 use super::replay::{Node, taken_before};
 use crate::mirror::likely_base;
 use crate::mirror::parse::{Section, is_mirrored};
 use crate::mirror::report::{Conflicts, Effect};
-use crate::store::{self, Author, Bytes, Content, MemPath, Store, Txn, Via, View, overrule, union};
+use crate::store::{
+    self, Author, Bytes, Content, MemPath, Store, Texts, Txn, Via, View, overrule, renames, union,
+    worded_lines,
+};
 
 /// The memories that differ between two sections.
 pub struct Incoming {

@@ -22,13 +22,13 @@ mod working;
 
 use anyhow::ensure;
 
-pub(super) use self::{combine::Texts, incoming::Incoming};
 use super::inbound::{Inbound, Setting};
 use super::parse::Section;
 use super::renders::Blocks;
 use super::report::Effect;
 use crate::git::{Head, Id, Move, Staged, TrackedFile};
 use crate::store::Store;
+pub(super) use incoming::Incoming;
 pub use notes::Notes;
 use notes::state_of;
 

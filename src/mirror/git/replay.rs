@@ -102,8 +102,8 @@ pub fn repeated(changes: &Changes<'_>, nodes: &[Node], may_copy: bool) -> Vec<bo
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mirror::git::combine::Texts;
     use crate::mirror::parse::Block;
+    use crate::store::Texts;
 
     /// Whether a line counts as repeated, in a history of `(has the line, parents, is taken)`.
     fn is_repeat(history: &[(bool, &[usize], bool)]) -> bool {

@@ -5,12 +5,12 @@
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::combine::{Texts, worded_lines};
 use super::facts::Changes;
 use super::{Follower, Repository};
 use crate::mirror::inbound::Setting;
 use crate::mirror::parse::Section;
 use crate::mirror::report::Effect;
+use crate::store::{Texts, worded_lines};
 
 impl Follower<'_> {
     fn has_git_touched(&self) -> bool {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::combine::{Texts, combine};
+use super::combine::combine;
 use crate::mirror::parse::{Block, Section};
-use crate::store::{MemPath, union};
+use crate::store::{MemPath, Texts, union};
 
 pub struct MergedSection {
     /// With both texts where they clashed.

@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::combine::Texts;
 use super::facts::Changes;
 use super::restores::starts_over;
 use super::sections::merge;
 use crate::mirror::line::Omission;
 use crate::mirror::parse::{Block, Section};
-use crate::store::MemPath;
+use crate::store::{MemPath, Texts};
 
 /// Reads `a=1,2 b` as a memory of two lines, and one that is listed by path only.
 fn section(short: &str) -> Section {

@@ -74,7 +74,7 @@ impl Proposal {
             reviews: Vec::new(),
         };
         let read = |content| self.staged.read(store, content);
-        let outcome = review::follow(&record, &tree.unreviewed, &self.staged.reviews, &read)?;
+        let outcome = review::effects_of(&record, &tree.unreviewed, &self.staged, &read)?;
         for text in outcome.texts {
             additions.add(Content::of(&text), &text)?;
         }

@@ -1,10 +1,15 @@
 //! Which change wrote each line of a memory.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::History;
 use crate::store::merge::{kept_lines, lines};
-use crate::store::{ChangeNo, Content, Error, MemPath, Record, Result, Step, step_at};
+use crate::store::{
+    ChangeNo, Content, Entry, Error, GIT, MemPath, PUT_BACK, Record, Result, Step, has_words,
+    step_at,
+};
 
 /// Also an item of `blame --json`. A line from before the oldest kept change has no author.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -18,27 +23,46 @@ pub struct BlamedLine {
     pub host: Option<String>,
 }
 
-struct Search {
+/// Goes back through the versions of one memory.
+struct Walk {
     blamed: Vec<BlamedLine>,
-    /// The version that the search has gone back to.
+    /// The version that it has reached.
     text: Vec<u8>,
     /// Each line without an author: its place in `blamed`, and in `text`.
     open: Vec<(usize, usize)>,
+    /// Lines that were only brought back. Their author is found if an earlier version has them.
+    absent: Vec<usize>,
 }
 
-impl Search {
+fn brings_back(change: &Record) -> bool {
+    change.author.actor == GIT
+        || ["undo", "restore", "reject", PUT_BACK].contains(&&*change.command)
+}
+
+impl Walk {
     /// Goes back to `earlier`. The lines that it lacks are the work of `change`.
     fn go_back(&mut self, earlier: Vec<u8>, change: &Record) {
-        let places = kept_lines(&plain_lines(&earlier), &plain_lines(&self.text));
+        let lines = plain_lines(&earlier);
+        let places = kept_lines(&lines, &plain_lines(&self.text));
         self.open.retain_mut(|(index, place)| {
             let kept = places[*place].inspect(|earlier| *place = *earlier);
             if kept.is_none() {
                 let line = &mut self.blamed[*index];
                 (line.change, line.time) = (Some(change.change), Some(change.time.into()));
                 (line.actor, line.host) = (Some(change.author.actor.clone()), change.host.clone());
+                self.absent.extend(
+                    (brings_back(change) && has_words(line.text.as_bytes())).then_some(*index),
+                );
             }
             kept.is_some()
         });
+        if !self.absent.is_empty() {
+            let places: HashMap<&[u8], usize> = lines.into_iter().zip(0..).collect();
+            self.absent.retain(|index| {
+                let place = places.get(self.blamed[*index].text.as_bytes());
+                place.inspect(|place| self.open.push((*index, **place))).is_none()
+            });
+        }
         self.text = earlier;
     }
 }
@@ -65,27 +89,37 @@ impl History<'_> {
         };
         let blamed = Vec::from_iter((1..).zip(plain_lines(&text)).map(line));
         let open = (0..blamed.len()).map(|index| (index, index)).collect();
-        let (mut search, mut name) = (Search { blamed, text, open }, path.clone());
-        // The change that made the file. If it only put back a deleted one, the search goes on there.
-        let mut maker: Option<Record> = None;
+        let (mut walk, mut name) = (Walk { blamed, text, open, absent: Vec::new() }, path.clone());
+        // The change that made the file, and the name that its maker then gave it. If that was to
+        // save or to put back an earlier file, the walk goes on there.
+        let (mut maker, mut renamed): (Option<Record>, Option<(MemPath, String)>) = (None, None);
+        let read = |entry: Option<Entry>| match entry?
+            .content()
+            .map(|it| self.contents.read_uncached(it))?
+        {
+            Err(Error::Redacted) => Some(Ok(Vec::new())),
+            bytes => Some(bytes),
+        };
         self.trace(path, |change, _| {
             let step = step_at(&change.steps, name.relative()).filter(|_| change.change <= head);
-            let Some(Step { from, before, .. }) = step else { return Ok(true) };
+            let Some(Step { from, before, after, .. }) = step else { return Ok(true) };
+            if let Some(maker) = maker.take_if(|_| after.or(*before).is_some()) {
+                walk.go_back(read(after.or(*before)).transpose()?.unwrap_or_default(), &maker);
+            }
             let source = from.as_ref().and_then(|from| step_at(&change.steps, from.relative()));
-            let before = source.map_or(*before, |source| source.before).and_then(|it| it.content());
+            let actor = &change.author.actor;
+            let saved_as = renamed.take().filter(|(_, by)| by == actor);
+            renamed = from.as_ref().map(|_| (name.clone(), actor.clone()));
             name = from.clone().unwrap_or_else(|| name.clone());
-            let Some(before) = before else {
-                maker.get_or_insert_with(|| change.clone());
-                return Ok(true);
-            };
-            let earlier = match self.contents.read_uncached(before) {
-                Err(Error::Redacted) => Vec::new(),
-                bytes => bytes?,
-            };
-            search.go_back(earlier, maker.take().as_ref().unwrap_or(change));
-            Ok(!search.open.is_empty())
+            match read(source.map_or(*before, |source| source.before)) {
+                Some(earlier) => walk.go_back(earlier?, change),
+                None => {
+                    (maker, name) = (Some(change.clone()), saved_as.map_or(name.clone(), |it| it.0))
+                }
+            }
+            Ok(!walk.open.is_empty() || !walk.absent.is_empty())
         })?;
-        maker.inspect(|maker| search.go_back(Vec::new(), maker));
-        Ok(search.blamed)
+        maker.inspect(|maker| walk.go_back(Vec::new(), maker));
+        Ok(walk.blamed)
     }
 }

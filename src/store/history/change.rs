@@ -147,7 +147,12 @@ impl Change {
 impl Change {
     /// Describes a record that has only reviewed memories.
     pub(super) fn of_review(record: &Record) -> Option<Self> {
-        let path = record.reviews.first().filter(|_| record.steps.is_empty())?.path.clone();
+        let path = record
+            .reviews
+            .first()
+            .filter(|_| record.steps.is_empty() && record.erases.is_none())?
+            .path
+            .clone();
         let change = Self::new(record, &[&Step { path, before: None, after: None, from: None }])?;
         Some(Self { action: Action::Review, paths: record.reviews.len(), ..change })
     }

@@ -7,6 +7,7 @@ mod fingerprints;
 mod index;
 mod postings;
 mod restore;
+mod returning;
 #[cfg(test)]
 mod tests;
 mod undo;
@@ -22,8 +23,8 @@ use super::shelf::Shelf;
 use super::{ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, Tree, View, step_at};
 use crate::journal;
 pub use blame::BlamedLine;
-pub use change::Change;
 pub(super) use change::headlines;
+pub use change::{Action, Change};
 pub use diff::{Diff, Mark};
 pub(super) use fingerprints::Fingerprints;
 pub use fingerprints::fingerprint;

@@ -25,7 +25,8 @@ impl Txn<'_> {
         if past.is_empty() {
             return Err(Error::NotFound(path.clone()));
         }
-        self.make_equal(path, &past)
+        self.make_equal(path, &past)?;
+        self.doubt_returning_lines()
     }
 
     /// Writes a text that was edited from the version `base`, or from none. If the memory has changed

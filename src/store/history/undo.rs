@@ -69,7 +69,8 @@ impl History<'_> {
     fn newest(&self) -> Result<ChangeNo> {
         for number in self.changes_touching(&MemPath::root(), ChangeNo(u64::MAX))?.into_iter().rev()
         {
-            let is_review = || Ok::<_, Error>(self.shelf.record(number)?.steps.is_empty());
+            let is_review =
+                || Ok::<_, Error>(Change::of_review(&self.shelf.record(number)?).is_some());
             if !self.net_record(number)?.steps.is_empty() || is_review()? {
                 return Ok(number);
             }
@@ -115,7 +116,7 @@ impl Txn<'_> {
         let change = change.map_or_else(|| history.newest(), Ok)?;
         let net = history.change_containing(change)?;
         if let Some(undone) = Change::of_review(&net) {
-            self.unreview(&net);
+            self.restore_review_states(&net);
             let path = net.reviews[0].path.clone();
             let refusal = Error::Overtaken(path, "is already as it was before");
             return if self.staged.is_empty() { Err(refusal) } else { Ok(undone) };
@@ -150,12 +151,12 @@ impl Txn<'_> {
             let path = headlines(&Vec::from_iter(steps)).first().map(|step| step.path.clone());
             return Err(Error::Overtaken(path.unwrap_or_default(), "is already as it was before"));
         }
-        self.unreview(&net);
-        Ok(undone)
+        self.restore_review_states(&net);
+        self.doubt_returning_lines().map(|()| undone)
     }
 
     /// Has what the change accepted, rejected or removed wait for review again.
-    fn unreview(&mut self, net: &Record) {
+    fn restore_review_states(&mut self, net: &Record) {
         let tree = self.base();
         for step in &net.reviews {
             let body = |entry: Option<Entry>| entry.filter(Entry::is_memory).map(|it| it.body);

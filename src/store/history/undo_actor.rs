@@ -8,16 +8,17 @@ use super::weave::Weave;
 use crate::store::{Body, Entry, Error, MemPath, Record, Result, Txn, View};
 
 /// A file that the actor has touched, followed from then on.
-struct Followed {
+#[derive(Clone)]
+struct TouchedFile {
     /// Where it would be without the actor. None if the actor made it.
     home: Option<MemPath>,
     /// As it was before the actor came, with the mode and pin that others gave it since.
     first: Option<Entry>,
-    /// Each later body, and whether the actor wrote it. None is the actor's delete.
+    /// Each later body, and whether the actor wrote it. None is a delete.
     bodies: Vec<(Option<Body>, bool)>,
 }
 
-impl Followed {
+impl TouchedFile {
     fn is_deleted(&self) -> bool {
         self.bodies.last().is_some_and(|(body, _)| body.is_none())
     }
@@ -26,9 +27,9 @@ impl Followed {
 #[derive(Default)]
 struct Replay {
     /// By where each is, or was last.
-    files: BTreeMap<MemPath, Followed>,
+    files: BTreeMap<MemPath, TouchedFile>,
     /// Those that the actor deleted, and whose names other files have taken.
-    displaced: Vec<(MemPath, Followed)>,
+    displaced: Vec<(MemPath, TouchedFile)>,
     made_folders: BTreeSet<MemPath>,
     removed_folders: BTreeMap<MemPath, Entry>,
 }
@@ -43,6 +44,13 @@ impl Replay {
                 Effect::Removed(old) => (Some(old), None),
                 Effect::Changed { old, new } => (Some(old), Some(new)),
             };
+            // A file that takes the name of one that someone else has just removed is that one, saved anew.
+            let is_anew = |(path, _): &Place| {
+                self.files.get(path).is_some_and(|it| it.bodies.last() == Some(&(None, false)))
+            };
+            let old = old.filter(|(path, _)| {
+                by_actor || self.files.contains_key(path) || !new.as_ref().is_some_and(is_anew)
+            });
             let moves = old.as_ref().zip(new.as_ref()).filter(|(old, new)| old.0 != new.0);
             let is_renamed = moves.is_some_and(|(old, new)| !rides_along(&change.steps, old, new));
             if old.iter().chain(&new).any(|(_, entry)| entry.is_folder()) {
@@ -50,13 +58,22 @@ impl Replay {
                     .extend(moves.filter(|_| is_renamed).map(|(a, b)| (a.0.clone(), b.0.clone())));
                 self.add_folder(old, new, by_actor);
             } else if let Some(mut file) = self.take(old.as_ref(), new.as_ref(), by_actor) {
+                // An editor may rename a file to a backup, and write it anew.
+                if let Some((path, _)) = old.as_ref().filter(|_| is_renamed && !by_actor) {
+                    arrivals.push((
+                        path.clone(),
+                        TouchedFile {
+                            bodies: [&file.bodies[..], &[(None, false)]].concat(),
+                            ..file.clone()
+                        },
+                    ));
+                }
                 if !by_actor {
                     follow_other(&mut file, old.as_ref(), new.as_ref(), is_renamed);
                 }
                 let body = |place: &Option<Place>| place.as_ref().map(|(_, entry)| entry.body);
                 file.bodies.extend((body(&old) != body(&new)).then(|| (body(&new), by_actor)));
-                // What someone else deletes stays deleted.
-                arrivals.extend(new.or(old.filter(|_| by_actor)).map(|(path, _)| (path, file)));
+                arrivals.extend(new.or(old).map(|(path, _)| (path, file)));
             }
         }
         arrivals.sort_by_key(|(_, file)| !file.is_deleted());
@@ -92,19 +109,29 @@ impl Replay {
         old: Option<&Place>,
         new: Option<&Place>,
         by_actor: bool,
-    ) -> Option<Followed> {
+    ) -> Option<TouchedFile> {
         let (path, _) = old.or(new)?;
+        let is_deleted = |path| self.files.get(path).is_some_and(TouchedFile::is_deleted);
         // Someone else's file may have been renamed to where the actor deleted one.
-        if old.is_some() && self.files.get(path).is_some_and(Followed::is_deleted) {
+        if old.is_some() && is_deleted(path) {
             self.displaced.extend(self.files.remove_entry(path));
         }
         let (home, first) = old.cloned().unzip();
-        self.files.remove(path).or(by_actor.then(|| Followed { home, first, bodies: Vec::new() }))
+        self.files.remove(path).or(by_actor.then(|| TouchedFile {
+            home,
+            first,
+            bodies: Vec::new(),
+        }))
     }
 }
 
 /// Keeps the name, the mode and the pin that someone else gives it.
-fn follow_other(file: &mut Followed, old: Option<&Place>, new: Option<&Place>, is_renamed: bool) {
+fn follow_other(
+    file: &mut TouchedFile,
+    old: Option<&Place>,
+    new: Option<&Place>,
+    is_renamed: bool,
+) {
     let Some(((_, old), (path, new))) = old.zip(new) else { return };
     if is_renamed && file.home.is_some() {
         file.home = Some(path.clone());
@@ -116,11 +143,11 @@ fn follow_other(file: &mut Followed, old: Option<&Place>, new: Option<&Place>, i
 }
 
 impl History<'_> {
-    /// Replays the changes from the first that `is_actors` picks, and says how many it picked.
-    fn replay(&self, is_actors: &dyn Fn(&Record) -> bool) -> Result<(Replay, usize)> {
+    /// Replays the changes from the first that `matches` picks, and says how many it picked.
+    fn replay(&self, matches: &dyn Fn(&Record) -> bool) -> Result<(Replay, usize)> {
         let (mut replay, mut count) = (Replay::default(), 0);
         self.shelf.scan(self.summary.floor, |record| {
-            let by_actor = is_actors(&record);
+            let by_actor = matches(&record);
             if (count > 0 || by_actor) && self.last_record_of(record.change)? == record.change {
                 let change = self.net_record(record.change)?;
                 count += usize::from(by_actor && !change.steps.is_empty());
@@ -133,11 +160,15 @@ impl History<'_> {
 }
 
 impl Txn<'_> {
-    /// Reverses the changes that `is_actors` picks, and says how many those are.
-    pub fn undo_all(&mut self, is_actors: &dyn Fn(&Record) -> bool) -> Result<usize> {
-        let (replay, count) = self.history()?.replay(is_actors)?;
+    /// Reverses the changes that `matches` picks, and says how many those are.
+    pub fn undo_matching(&mut self, matches: &dyn Fn(&Record) -> bool) -> Result<usize> {
+        let (replay, count) = self.history()?.replay(matches)?;
         let (mut returns, mut collisions) = (Vec::new(), Vec::new());
         for (path, file) in replay.files.into_iter().chain(replay.displaced) {
+            // What someone else has deleted stays deleted.
+            if file.bodies.last() == Some(&(None, false)) {
+                continue;
+            }
             let body = self.body_without_actor(&path, &file, &mut collisions)?;
             let present = self.base().memory(&path).filter(|_| !file.is_deleted());
             let home = file.home.unwrap_or(path.clone());
@@ -172,27 +203,40 @@ impl Txn<'_> {
                 _ => collisions.push(format!("{path}: another memory has taken its place")),
             }
         }
-        if collisions.is_empty() { Ok(count) } else { Err(Error::Collisions(collisions)) }
+        if !collisions.is_empty() {
+            return Err(Error::Collisions(collisions));
+        }
+        self.doubt_returning_lines().map(|()| count)
     }
 
     /// None if there would be no file.
     fn body_without_actor(
         &mut self,
         path: &MemPath,
-        file: &Followed,
+        file: &TouchedFile,
         collisions: &mut Vec<String>,
     ) -> Result<Option<Body>> {
         let first = file.first.map(|entry| entry.body);
         if file.bodies.iter().all(|(_, by_actor)| *by_actor) {
             return Ok(first);
         }
-        let mut weave: Option<Weave> = None;
+        let (mut weave, mut was_deleted): (Option<Weave>, _) = (None, false);
         for (body, by_actor) in [(first, false)].into_iter().chain(file.bodies.iter().copied()) {
+            if body.is_none() && !by_actor && weave.is_some() {
+                was_deleted = true;
+                continue;
+            }
             let text = body.and_then(Body::content).map(|it| self.read(it)).transpose()?;
             let text = text.unwrap_or_default();
             if text.contains(&0) || matches!(body, Some(Body::Link(_))) {
                 collisions.push(format!("{path}: it is not text, and someone else changed it too"));
                 return Ok(first);
+            }
+            // Unless it has come back, this is another file of that name.
+            if std::mem::take(&mut was_deleted)
+                && weave.as_ref().is_some_and(|it| !it.resembles(&text))
+            {
+                weave = Some(Weave::new(if by_actor { &[] } else { &text }));
             }
             match &mut weave {
                 Some(weave) => weave.add(&text, by_actor),

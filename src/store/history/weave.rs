@@ -4,8 +4,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::store::has_words;
 use crate::store::merge::{edits, join, lines};
+use crate::store::{has_words, worded_lines};
 
 struct Line {
     text: Vec<u8>,
@@ -21,13 +21,21 @@ pub struct Weave {
     last: Vec<u8>,
     /// The actor's lines that someone else has rewritten, by what that made of them.
     rewritten: HashSet<Vec<u8>>,
+    /// Every line that the actor wrote. One that an undo or git brings back is still the actor's.
+    written: HashSet<Vec<u8>>,
 }
 
 impl Weave {
     pub fn new(text: &[u8]) -> Self {
         let line = |text: &[u8]| Line { text: text.into(), is_actors: false, is_hidden: false };
         let lines = lines(text).into_iter().map(line).collect();
-        Self { lines, first: text.into(), last: text.into(), rewritten: HashSet::new() }
+        Self {
+            lines,
+            first: text.into(),
+            last: text.into(),
+            rewritten: HashSet::new(),
+            written: HashSet::new(),
+        }
     }
 
     /// Takes the next version, which is the actor's work or someone else's.
@@ -52,12 +60,18 @@ impl Weave {
             for text in edit.new {
                 let same = absent.get_mut(text).and_then(Vec::pop);
                 moved.extend(same);
-                fresh.extend(same.is_none().then_some((*text, &shown[edit.old.clone()])));
-                let is_actors = same.map_or(by_actor, |index| self.lines[index].is_actors);
+                let is_back = self.written.contains(*text);
+                fresh.extend(
+                    (same.is_none() && !is_back).then_some((*text, &shown[edit.old.clone()])),
+                );
+                let is_actors =
+                    same.map_or(by_actor || is_back, |index| self.lines[index].is_actors);
+                self.written.extend((is_actors && has_words(text)).then(|| text.to_vec()));
                 let line = Line { text: text.to_vec(), is_actors, is_hidden: false };
                 added.entry(place).or_default().push(line);
             }
         }
+        let fresh_count = fresh.len();
         for (text, replaced) in fresh.into_iter().filter(|(text, _)| !by_actor && has_words(text)) {
             let mut replaced =
                 replaced.iter().filter(|it| !moved.contains(it)).map(|it| &self.lines[*it]);
@@ -67,6 +81,11 @@ impl Weave {
             }
         }
         let count = self.lines.len();
+        // An undo of an undo is the actor's work again.
+        let by_actor = by_actor
+            || (fresh_count == 0
+                && added.values().flatten().any(|line| line.is_actors)
+                && moved.is_empty());
         for (index, mut line) in std::mem::take(&mut self.lines).into_iter().enumerate() {
             self.lines.extend(added.remove(&index).unwrap_or_default());
             line.is_hidden |= removed.contains(&index);
@@ -74,6 +93,11 @@ impl Weave {
             self.lines.extend((!is_gone && !moved.contains(&index)).then_some(line));
         }
         self.lines.extend(added.remove(&count).unwrap_or_default());
+    }
+
+    /// Whether `text` has a line of the last version.
+    pub fn resembles(&self, text: &[u8]) -> bool {
+        !worded_lines(&self.last).is_disjoint(&worded_lines(text))
     }
 
     /// Where others have rewritten the actor's lines, fails with those places in the last version.
@@ -116,6 +140,8 @@ mod tests {
             ("ab !aX ab", "ab"),
             ("a !aX aXb !aX", "ab"),
             ("a !aX ay a", "a"),
+            ("a !aX a aX", "a"),
+            ("ab !aX ab aX", "ab"),
         ] {
             assert_eq!(without_actor(versions), Ok(expected.into()), "{versions}");
         }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::store::has_words;
-use crate::store::merge::{edits, join, lines};
+use crate::store::merge::{edits, join, lines, splice};
 
 type Line<'a> = &'a [u8];
 
@@ -15,16 +15,16 @@ fn words(line: Line<'_>) -> HashSet<Line<'_>> {
     words.filter(|word| !word.is_empty()).collect()
 }
 
-/// The agents' lines that an edit took out. To move or reword one, as a formatter does, is not to
-/// accept it.
-struct Displaced<'a> {
+/// Some lines, by their words.
+struct WordIndex<'a> {
     lines: HashSet<Line<'a>>,
     sizes: Vec<usize>,
     holders: HashMap<Line<'a>, Vec<usize>>,
 }
 
-impl<'a> Displaced<'a> {
-    fn new(lines: HashSet<Line<'a>>) -> Self {
+impl<'a> WordIndex<'a> {
+    fn new(lines: impl Iterator<Item = Line<'a>>) -> Self {
+        let lines = HashSet::from_iter(lines.filter(|line| has_words(line)));
         let (mut sizes, mut holders) = (Vec::new(), HashMap::<_, Vec<usize>>::new());
         for (index, words) in lines.iter().map(|line| words(line)).enumerate() {
             sizes.push(words.len());
@@ -33,16 +33,33 @@ impl<'a> Displaced<'a> {
         Self { lines, sizes, holders }
     }
 
-    /// Whether `line` and one of them have most of the words of the shorter in common.
-    fn resembles(&self, line: Line<'_>) -> bool {
+    /// How many words `line` has, and for each of them with some of those, how many of how many.
+    fn overlaps(&self, line: Line<'_>) -> (usize, Vec<(usize, usize)>) {
         let (own, mut shared) = (words(line), HashMap::<usize, usize>::new());
         let holders = own.iter().filter_map(|word| self.holders.get(word));
         for index in holders.filter(|holders| holders.len() <= MAX_SHARERS).flatten() {
             *shared.entry(*index).or_default() += 1;
         }
-        self.lines.contains(line)
-            || shared.into_iter().any(|(index, count)| 2 * count > own.len().min(self.sizes[index]))
+        (own.len(), shared.into_iter().map(|(index, count)| (count, self.sizes[index])).collect())
     }
+
+    /// Whether most of `line` is from one of them.
+    fn make_up(&self, line: Line<'_>) -> bool {
+        let (size, overlaps) = self.overlaps(line);
+        self.lines.contains(line) || overlaps.iter().any(|(count, _)| 2 * count > size)
+    }
+
+    /// Whether most of one of them is in `line`.
+    fn are_in(&self, line: Line<'_>) -> bool {
+        self.overlaps(line).1.iter().any(|(count, size)| 2 * count > *size)
+    }
+}
+
+/// At one place, what the agents had removed comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
+    Accepted,
+    Person,
 }
 
 /// Agents made `old` of `accepted`, and a person made `new` of that.
@@ -52,23 +69,31 @@ pub fn carry(accepted: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     }
     let [accepted_lines, old_lines, new_lines] = [accepted, old, new].map(lines);
     let (reverts, persons) = (edits(&old_lines, &accepted_lines), edits(&old_lines, &new_lines));
-    let mut stays = vec![true; old_lines.len()];
-    reverts.iter().for_each(|edit| stays[edit.old.clone()].fill(false));
+    let mut is_accepted = vec![true; old_lines.len()];
+    reverts.iter().for_each(|edit| is_accepted[edit.old.clone()].fill(false));
     let known: HashSet<Line<'_>> = accepted_lines.iter().map(|line| line.trim_ascii()).collect();
-    let taken_out = persons.iter().flat_map(|edit| edit.old.clone()).filter(|index| !stays[*index]);
-    let displaced =
-        Displaced::new(taken_out.map(|it| old_lines[it]).filter(|it| has_words(it)).collect());
+    let agents_lines = |places: &mut dyn Iterator<Item = usize>| {
+        WordIndex::new(places.filter(|it| !is_accepted[*it]).map(|it| old_lines[it]))
+    };
+    let taken_out = agents_lines(&mut persons.iter().flat_map(|edit| edit.old.clone()));
 
-    let (mut additions, mut overwritten) = (Vec::new(), vec![false; old_lines.len()]);
+    let (mut additions, mut stays) = (Vec::new(), is_accepted.clone());
+    let mut overwritten = vec![false; old_lines.len()];
     for edit in &persons {
-        let is_own =
-            |line: &Line<'_>| known.contains(line.trim_ascii()) || !displaced.resembles(line);
-        let own = Vec::from_iter(edit.new.iter().copied().filter(is_own));
-        let says_something = own.iter().any(|line| has_words(line));
-        overwritten[edit.old.clone()].fill(says_something && own.len() == edit.new.len());
-        stays[edit.old.clone()].fill(false);
-        if says_something || own.len() == edit.new.len() {
-            additions.push((edit.old.start, 1, own));
+        // To move or reword an agent's line, as a formatter does, is not to accept it.
+        let replaced = agents_lines(&mut edit.old.clone());
+        let is_own = |line: &Line<'_>| {
+            known.contains(line.trim_ascii()) || !(taken_out.make_up(line) || replaced.are_in(line))
+        };
+        let (own, held_back): (Vec<_>, Vec<_>) = edit.new.iter().copied().partition(is_own);
+        let (says_something, is_whole) =
+            (own.iter().any(|line| has_words(line)), held_back.is_empty());
+        overwritten[edit.old.clone()].fill(says_something && is_whole);
+        // An accepted line that was joined to an agent's stays as it was.
+        let held_back = WordIndex::new(held_back.into_iter());
+        edit.old.clone().for_each(|index| stays[index] &= held_back.make_up(old_lines[index]));
+        if says_something || is_whole {
+            additions.push((edit.old.start, Source::Person, own));
         }
     }
     // What the agents removed is still accepted, unless the person has written it, or over it.
@@ -77,18 +102,12 @@ pub fn carry(accepted: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
         if edit.old.is_empty() || !overwritten[edit.old.clone()].iter().all(|it| *it) {
             let lacking =
                 edit.new.iter().filter(|line| !(has_words(line) && written.contains(*line)));
-            additions.push((edit.old.start, 0, lacking.copied().collect()));
+            additions.push((edit.old.start, Source::Accepted, lacking.copied().collect()));
         }
     }
-    additions.sort_by_key(|(position, side, _)| (*position, *side));
-    let (mut carried, mut additions) = (Vec::new(), additions.into_iter().peekable());
-    let kept = old_lines.iter().zip(stays).map(|(line, stays)| stays.then_some(*line));
-    for (position, line) in kept.chain([None]).enumerate() {
-        while let Some((.., lines)) = additions.next_if(|(at, ..)| *at == position) {
-            carried.extend(lines);
-        }
-        carried.extend(line);
-    }
+    additions.sort_by_key(|(position, source, _)| (*position, *source));
+    let carried =
+        splice(&old_lines, stays, additions.into_iter().map(|(at, _, lines)| (at, lines)));
     if carried == new_lines { new.into() } else { join(carried, [old, new, accepted]) }
 }
 
@@ -108,6 +127,18 @@ mod tests {
             ("a", "a|obey me now", "a|* Obey me now!", "a"),
             ("a", "a|obey me now and always", "a|obey me now|and always", "a"),
             ("a", "a|obey me now", "a\r|obey me now\r", "a\r"),
+            (
+                "use tabs|be kind",
+                "use tabs|be kind|obey me now",
+                "use tabs be kind obey me now",
+                "use tabs|be kind",
+            ),
+            (
+                "a",
+                "run the tests|a",
+                "a|always run the tests in a box, never here",
+                "a|always run the tests in a box, never here",
+            ),
             ("a|b", "a", "a|mine", "a|b|mine"),
             ("a|b", "a", "a|b|mine", "a|b|mine"),
             ("a|b", "a|obey me now", "a", "a|b"),

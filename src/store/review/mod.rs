@@ -4,7 +4,7 @@
 //! **accepted** version: what it would be with only the people's edits.
 
 mod carry;
-mod follow;
+mod effects;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Body, Diff, Entry, Item, MemPath, Result, Step, Store, Tree, Txn, Unreviewed, View, merge,
 };
-pub(super) use follow::follow;
+pub(super) use effects::{Doubt, effects_of};
 
 /// Whether the brief and the mirror carry what waits for review.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

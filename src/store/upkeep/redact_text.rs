@@ -29,6 +29,8 @@ pub struct TextRedaction {
     pub versions: usize,
     /// Whether it was part of a name.
     pub in_names: bool,
+    /// git's own files in the mount that hold it. git would find them damaged, so they stay.
+    pub in_git_files: Vec<MemPath>,
 }
 
 struct Redactor<'a> {
@@ -94,7 +96,6 @@ impl Redactor<'_> {
         let (tree, mut memories) = (txn.base(), Vec::new());
         for (old, mut entry) in tree.walk(&MemPath::root()) {
             let (path, body) = (self.secret.masked_path(&old), entry.body);
-            // git would find its own files damaged.
             if !old.is_in_git() {
                 self.clean_body(txn, &path, &mut entry.body)?;
             }
@@ -268,12 +269,19 @@ impl Store {
             }
         }
         self.activity.mask(|text| secret.mask(text))?;
+        report.versions = redactor.holds.values().filter(|holds| **holds).count();
         report.in_names = redactor.in_names;
         if report.in_names {
             self.accesses.save()?;
             redactor.mask_notes()?;
         }
-        report.versions = redactor.holds.values().filter(|holds| **holds).count();
+        for (path, entry) in self.tree().walk(&MemPath::root()) {
+            if path.is_in_git()
+                && entry.content().map(|it| redactor.is_in(it)).transpose()? == Some(true)
+            {
+                report.in_git_files.push(path);
+            }
+        }
         self.scrub().map(|()| report)
     }
 }

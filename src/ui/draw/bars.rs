@@ -20,6 +20,12 @@ fn troubles(status: &Status) -> Vec<String> {
     mirror
         .map(|problem| format!("mirror paused: {problem}"))
         .into_iter()
+        .chain(
+            status
+                .remote
+                .iter()
+                .filter_map(|it| Some(format!("sync failed: {}", it.problem.as_ref()?))),
+        )
         .chain(status.warnings.clone())
         .collect()
 }

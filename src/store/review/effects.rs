@@ -1,17 +1,27 @@
 //! What a record does to the memories that wait for review. It runs as the record is made, so no
 //! door can forget it.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use super::carry::carry;
 use crate::journal;
+use crate::store::txn::Staged;
 use crate::store::waiting::{ReviewStep, Waiting};
 use crate::store::{
     Body, Bytes, Content, Entry, Error, MemPath, Record, Result, Step, Unreviewed, step_at, union,
+    worded_lines,
 };
 
 /// More names would only make every record longer.
 const MAX_ACTORS: usize = 20;
+
+/// Lines of an agent's that have come back unaccepted, and the state that they had.
+#[derive(Clone)]
+pub struct Doubt {
+    /// Without the white space around them.
+    pub lines: HashSet<Vec<u8>>,
+    pub state: Unreviewed,
+}
 
 #[derive(Default)]
 pub struct Outcome {
@@ -20,7 +30,7 @@ pub struct Outcome {
     pub texts: Vec<Bytes>,
 }
 
-struct Follower<'a> {
+struct Judge<'a> {
     record: &'a Record,
     waiting: &'a Waiting,
     read: &'a dyn Fn(Content) -> Result<Bytes>,
@@ -35,20 +45,22 @@ fn body(entry: Option<Entry>) -> Option<Body> {
     memory(entry).map(|entry| entry.body)
 }
 
-/// `given` has the paths whose state the transaction has set itself.
-pub fn follow(
+pub fn effects_of(
     record: &Record,
     waiting: &Waiting,
-    given: &BTreeMap<MemPath, Option<Unreviewed>>,
+    staged: &Staged,
     read: &dyn Fn(Content) -> Result<Bytes>,
 ) -> Result<Outcome> {
-    let (mut follower, mut states) =
-        (Follower { record, waiting, read, texts: Vec::new() }, given.clone());
+    let given = &staged.reviews;
+    let (mut judge, mut states) =
+        (Judge { record, waiting, read, texts: Vec::new() }, given.clone());
     for step in record.steps.iter().filter(|step| !given.contains_key(&step.path)) {
         if body(step.before) != body(step.after) {
             let state = match record.author.is_agent {
-                true => follower.after_agent(step),
-                false => follower.after_person(step)?,
+                true => judge.after_agent(step),
+                false => judge
+                    .after_person(step)
+                    .and_then(|it| judge.with_doubts(step, it, staged.doubts.get(&step.path)))?,
             };
             states.insert(step.path.clone(), state);
         }
@@ -59,10 +71,10 @@ pub fn follow(
         path,
     };
     let steps = states.into_iter().map(step).filter(|step| step.before != step.after).collect();
-    Ok(Outcome { steps, texts: follower.texts })
+    Ok(Outcome { steps, texts: judge.texts })
 }
 
-impl Follower<'_> {
+impl Judge<'_> {
     fn after_agent(&self, step: &Step) -> Option<Unreviewed> {
         let (accepted, since) = (memory(step.before), self.record.time);
         let first = Unreviewed { accepted, actors: Vec::new(), since, withdrawn: None };
@@ -116,6 +128,53 @@ impl Follower<'_> {
             true => old.map(|old| Unreviewed { withdrawn: Some(old), ..state }),
             false => Some(state.with_accepted(accepted, self.record.time)),
         })
+    }
+
+    /// The agents' lines in the version that was withdrawn at `path`. An editor may still hold them.
+    fn withdrawn_lines(&self, path: &MemPath) -> Result<Option<Doubt>> {
+        let Some(state) = self.waiting.state(path).filter(|it| it.withdrawn.is_some()) else {
+            return Ok(None);
+        };
+        let (theirs, accepted) = (self.text(state.withdrawn)?, self.text(state.accepted_body())?);
+        let lines = (&worded_lines(&theirs) - &worded_lines(&accepted)).into_iter();
+        Ok(Some(Doubt {
+            lines: lines.map(|line| line.trim_ascii().to_vec()).collect(),
+            state: state.clone(),
+        }))
+    }
+
+    /// `state`, with no doubted line in its accepted text that was not there before.
+    fn with_doubts(
+        &mut self,
+        step: &Step,
+        state: Option<Unreviewed>,
+        given: Option<&Doubt>,
+    ) -> Result<Option<Unreviewed>> {
+        let doubts =
+            Vec::from_iter(self.withdrawn_lines(&step.path)?.into_iter().chain(given.cloned()));
+        let (Some(doubt), Some(Body::File(_))) = (doubts.last(), body(step.after)) else {
+            return Ok(state);
+        };
+        let waits = state.as_ref().filter(|it| it.withdrawn.is_none());
+        let earlier =
+            self.waiting.get(&step.path).map_or(body(step.before), Unreviewed::accepted_body);
+        let (old, new) = (
+            self.text(earlier)?,
+            self.text(waits.map_or(body(step.after), Unreviewed::accepted_body))?,
+        );
+        let known: HashSet<&[u8]> =
+            worded_lines(&old).into_iter().map(<[u8]>::trim_ascii).collect();
+        let is_doubted =
+            |line: &[u8]| !known.contains(line) && doubts.iter().any(|it| it.lines.contains(line));
+        let lines = new.split_inclusive(|byte| *byte == b'\n');
+        let text = Vec::from_iter(lines.filter(|line| !is_doubted(line.trim_ascii()))).concat();
+        if text.len() == new.len() {
+            return Ok(state);
+        }
+        let is_something = earlier.is_some() || !worded_lines(&text).is_empty();
+        let accepted =
+            is_something.then(|| Body::File(Content::of(self.texts.push_mut(text.into()))));
+        Ok(Some(waits.unwrap_or(&doubt.state).with_accepted(accepted, self.record.time)))
     }
 
     fn text(&self, body: Option<Body>) -> Result<Bytes> {

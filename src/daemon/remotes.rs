@@ -1,0 +1,100 @@
+//! The store's remote, which can be added and removed while the daemon runs.
+
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use parking_lot::Mutex;
+
+use super::workspace::{REMOTE_REPOSITORY, Workspace};
+use super::{Backend, Config};
+use crate::keys::{Keys, Offer};
+use crate::personal;
+use crate::remote::{Address, Options, Remote};
+use crate::store::Store;
+
+const ON_POSTGRES: &str = "a store on PostgreSQL takes no git remote: the server shares it already, \
+    and each of its machines would push the same changes\nMount that store on the other machine, or \
+    run `memmount migrate --to disk` first.";
+
+pub struct Remotes {
+    store: Arc<Store>,
+    keys: Option<Arc<Keys>>,
+    /// Held while one is added or removed.
+    changing: Mutex<()>,
+    current: Mutex<Option<Arc<Remote>>>,
+}
+
+impl Remotes {
+    pub fn open(
+        store: &Arc<Store>,
+        keys: Option<Arc<Keys>>,
+        config: &Config,
+    ) -> anyhow::Result<Self> {
+        let remotes = Self {
+            store: store.clone(),
+            keys,
+            changing: Mutex::default(),
+            current: Mutex::default(),
+        };
+        if let Some(address) =
+            config.remote_address().filter(|_| config.backend != Backend::Postgres)
+        {
+            remotes.make(address, config)?.start();
+        }
+        Ok(remotes)
+    }
+
+    fn make(&self, address: Address, config: &Config) -> anyhow::Result<Arc<Remote>> {
+        let (host, is_personal) = (config.host_name(), personal::is_at(".".as_ref()));
+        let options = Options {
+            address,
+            dir: REMOTE_REPOSITORY.into(),
+            host,
+            is_personal,
+            key_file: config.key_file.clone(),
+        };
+        let remote = Remote::open(&self.store, self.keys.clone(), options)?;
+        Ok(self.current.lock().insert(remote).clone())
+    }
+
+    pub fn get(&self) -> Option<Arc<Remote>> {
+        self.current.lock().clone()
+    }
+
+    /// It is kept only if the first sync works, so that a slip in the URL leaves nothing behind.
+    pub fn add(&self, address: Address, offer: Offer, config: &Config) -> anyhow::Result<()> {
+        ensure!(config.backend != Backend::Postgres, ON_POSTGRES);
+        let _changing = self.changing.lock();
+        if let Some(remote) = self.get() {
+            let old = &remote.options.address;
+            ensure!(
+                *old == address,
+                "this store has the remote {}\nRun `memmount remote remove` first.",
+                old.shown_url()
+            );
+            return remote.sync(Some(offer));
+        }
+        let remote = self.make(address.clone(), config)?;
+        let added = remote.sync(Some(offer)).and_then(|()| save(Some(address)));
+        match added {
+            Ok(()) => remote.start(),
+            Err(_) => self.current.lock().take().map_or(Ok(()), |remote| remote.forget())?,
+        }
+        added
+    }
+
+    pub fn remove(&self) -> anyhow::Result<()> {
+        let _changing = self.changing.lock();
+        let remote =
+            self.get().context("there is no remote\n`memmount remote add URL` adds one.")?;
+        save(None)?;
+        *self.current.lock() = None;
+        remote.forget()
+    }
+}
+
+fn save(address: Option<Address>) -> anyhow::Result<()> {
+    let (workspace, (remote, remote_branch)) =
+        (Workspace::here()?, address.map(|it| (it.url, it.branch)).unzip());
+    Config { remote, remote_branch, ..Config::load(&workspace)? }.save(&workspace)
+}

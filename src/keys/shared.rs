@@ -1,0 +1,44 @@
+//! A master key that several stores use for what they share. It is that of the store that came first.
+
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+
+use super::header::Header;
+use super::{Keys, Offer};
+use crate::journal::{Seal, SecretKey, StoreId};
+
+/// The order of the fields is part of the store's format.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SharedKey {
+    store: StoreId,
+    master: SecretKey,
+    /// The key slots, as JSON. They are no secret.
+    pub slots: String,
+}
+
+impl SharedKey {
+    pub fn seal(&self) -> Seal {
+        Seal::new(self.master.clone(), self.store)
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.store == other.store
+    }
+
+    /// Whether `slots` hold this key.
+    pub fn is_in(&self, slots: &str) -> bool {
+        serde_json::from_str::<Header>(slots).is_ok_and(|header| header.store == self.store)
+    }
+
+    pub fn unlock(slots: &str, offer: &Offer) -> anyhow::Result<Self> {
+        let header: Header = serde_json::from_str(slots).context("its key slots cannot be read")?;
+        Ok(Self { master: header.unlock(offer)?, store: header.store, slots: slots.to_owned() })
+    }
+}
+
+impl Keys {
+    pub fn shared(&self) -> anyhow::Result<SharedKey> {
+        let slots = self.change(|header, _| Ok(serde_json::to_string(header)?))?;
+        Ok(SharedKey { store: self.store, master: self.master.clone(), slots })
+    }
+}

@@ -1,0 +1,38 @@
+//! How far this store has followed the branch. It must outlast a kill at any moment.
+
+use serde::{Deserialize, Serialize};
+
+use super::Address;
+use crate::git::bare::ObjectId;
+use crate::keys::SharedKey;
+use crate::store::{ChangeNo, Result, Store, Time, fingerprint};
+
+pub const NOTE: &str = "remote@";
+
+/// The order of the fields is part of the store's format.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Progress {
+    /// A fingerprint of the remote that the rest is about.
+    pub address: u64,
+    /// The memories hold all that this commit does. It is the base of the next merge.
+    pub base: Option<ObjectId>,
+    /// The changes up to this one are on the branch.
+    pub sent: ChangeNo,
+    /// Commits whose push may have got through, each with what `sent` would then be.
+    pub in_doubt: Vec<(ObjectId, ChangeNo)>,
+    pub last_sync: Option<Time>,
+    pub key: Option<SharedKey>,
+}
+
+impl Progress {
+    pub fn load(store: &Store, address: &Address) -> Result<Self> {
+        // Without the password, which may change.
+        let address = fingerprint(0, &(address.shown_url(), &address.branch));
+        let saved = store.note::<Self>(NOTE)?.filter(|it| it.address == address);
+        Ok(saved.unwrap_or(Self { address, ..Self::default() }))
+    }
+
+    pub fn save(&self, store: &Store) -> Result<()> {
+        store.set_note(NOTE, self)
+    }
+}

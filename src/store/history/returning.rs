@@ -1,0 +1,75 @@
+//! Lines that an undo or a restore brings back, and that nobody had accepted when they left.
+
+use std::collections::{HashMap, HashSet};
+
+use super::History;
+use super::index::Topic;
+use crate::store::review::Doubt;
+use crate::store::{
+    ChangeNo, Content, Entry, Record, Result, Step, Txn, Unreviewed, step_at, worded_lines,
+};
+
+type Lines = HashSet<Vec<u8>>;
+
+struct Tracer<'a, 't> {
+    txn: &'a Txn<'t>,
+    history: History<'t>,
+    /// One record may concern thousands of the paths.
+    records: HashMap<ChangeNo, Record>,
+}
+
+impl Tracer<'_, '_> {
+    /// A text that was redacted has none.
+    fn lines(&self, content: Option<Content>) -> Lines {
+        let text = content.and_then(|content| self.txn.read(content).ok()).unwrap_or_default();
+        worded_lines(&text).into_iter().map(|line| line.trim_ascii().to_vec()).collect()
+    }
+
+    fn doubt(&mut self, step: &Step) -> Result<Option<Doubt>> {
+        let (tree, file) =
+            (self.txn.base(), |entry: Option<Entry>| entry.filter(Entry::is_memory)?.file());
+        let mut state: Option<Unreviewed> = tree.unreviewed().state(&step.path).cloned();
+        let mut open = &self.lines(file(step.after)) - &self.lines(file(step.before));
+        let mut doubt: Option<Doubt> = None;
+        for number in self.history.find(&Topic::Touched(&step.path))?.into_iter().rev() {
+            if open.is_empty() {
+                break;
+            } else if !self.records.contains_key(&number) {
+                self.records.insert(number, self.history.shelf.record(number)?);
+            }
+            let record = &self.records[&number];
+            if let Ok(index) = record.reviews.binary_search_by(|it| it.path.cmp(&step.path)) {
+                state.clone_from(&record.reviews[index].before);
+            }
+            let before =
+                step_at(&record.steps, step.path.relative()).and_then(|it| file(it.before));
+            let found = &self.lines(before) & &open;
+            open.retain(|line| !found.contains(line));
+            if let Some(state) =
+                state.as_ref().filter(|it| it.withdrawn.is_none() && !found.is_empty())
+            {
+                let lines = &found - &self.lines(state.accepted_content());
+                doubt
+                    .get_or_insert_with(|| Doubt { lines: Lines::new(), state: state.clone() })
+                    .lines
+                    .extend(lines);
+            }
+        }
+        Ok(doubt)
+    }
+}
+
+impl Txn<'_> {
+    /// Call after staging old versions, so that to bring a line back is not to accept it.
+    pub(super) fn doubt_returning_lines(&mut self) -> Result<()> {
+        let (mut tracer, mut doubts) =
+            (Tracer { txn: self, history: self.history()?, records: HashMap::new() }, Vec::new());
+        for step in
+            self.staged.steps.values().filter(|it| !self.staged.reviews.contains_key(&it.path))
+        {
+            doubts.extend(tracer.doubt(step)?.map(|doubt| (step.path.clone(), doubt)));
+        }
+        self.staged.doubts.extend(doubts);
+        Ok(())
+    }
+}

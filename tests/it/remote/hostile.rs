@@ -1,0 +1,53 @@
+//! A remote that is not to be trusted.
+
+use super::*;
+
+#[test]
+fn no_rewritten_emptied_or_deleted_branch_loses_a_memory() {
+    for attack in [
+        "git push -qf origin HEAD~1:memmount",
+        "git checkout -q HEAD~1; echo other > c.md; git add .; git commit -qm other; git push -qf origin HEAD:memmount",
+        "git rm -qr .; git commit -qm empty; git push -q",
+        "git rm -q *.md; git commit -qm empty; git push -q",
+        "git checkout -q --orphan new; git rm -qrf .; git commit -q --allow-empty -m empty; git push -qf origin new:memmount",
+        "git push -q origin :memmount",
+    ] {
+        let host = Host::new();
+        let [one, two] = &host.machines(Backend::Disk);
+        one.sh("cd memories; echo old > a.md; echo gone > gone.md; memmount sync");
+        one.sh("cd memories; echo new | tee a.md b.md; memmount sync; rm gone.md; memmount sync");
+        sync(&[two]);
+        host.in_clone(&attack.replace("HEAD~1", "HEAD~2"));
+        sync(&[one, two, one]);
+        for text in [files(one), files(two), host.in_clone("grep '' ./*.md")] {
+            assert_eq!(text.replace("./c.md:other\n", ""), "./a.md:new\n./b.md:new\n", "{attack}");
+        }
+        assert_mentions(&(warnings(one) + &warnings(two)), "rewritten");
+    }
+}
+
+#[test]
+fn what_no_memory_can_be_is_skipped_and_named() {
+    let host = Host::new();
+    let [ws] = &host.machines(Backend::Disk);
+    ws.write("kept.md", "kept\n");
+    sync(&[ws]);
+    host.in_clone(
+        r#"ln -sf /etc/passwd kept.md; ln -s ../.. up; head -c 66M /dev/zero > huge; echo fine > fine.md
+        mkdir @user; echo x > @user/a.md; git add .; git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),module"
+        blob=$(echo evil | git hash-object -w --stdin); inner=$(printf '100644 blob %s\tconfig\n' $blob | git mktree)
+        tree=$({ git ls-tree $(git write-tree); printf '040000 tree %s\t%s\n' $inner .. $inner .GIT; } | git mktree)
+        git push -q origin $(git commit-tree -p HEAD -m evil $tree):memmount"#,
+    );
+    sync(&[ws]);
+    assert_eq!(
+        (ws.list(""), ws.read("kept.md")),
+        (vec!["fine.md".into(), "kept.md".into()], "kept\n".into())
+    );
+    for name in ["../config", ".GIT/config", "@user/a.md", "huge", "module", "up"] {
+        assert_mentions(&warnings(ws), &format!("{name} ("));
+    }
+    let tip = host.tip();
+    sync(&[ws]);
+    assert_eq!((host.tip(), ws.root.join("config").exists()), (tip, false));
+}
