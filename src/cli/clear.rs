@@ -11,12 +11,15 @@ pub struct Clear {
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
+    /// Print one JSON object, with the number of the change
+    #[arg(long)]
+    json: bool,
 }
 
 impl Clear {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let mut control = context.control()?;
         output::confirm(self.yes, "Delete all memories?")?;
-        output::line(control.run(Command::Delete(MemPath::root()))?)
+        output::outcome(&control.run(Command::Delete(MemPath::root()))?, self.json)
     }
 }

@@ -10,11 +10,14 @@ use super::linked::Linked;
 use super::{output, secrets};
 use crate::control::{Control, Status};
 use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
-use crate::daemon::{self, AlreadyRunning, Config, Flags, NoFuse};
+use crate::daemon::{self, AlreadyRunning, Config, Flags, NoFuse, upgrade};
 use crate::os::places::absolute;
 use crate::os::socket::with_address;
 use crate::store::MemPath;
 use crate::{agents, mount, personal};
+
+/// For a program that watches a store, and must not start a daemon that the user has stopped.
+const NO_START_VARIABLE: &str = "MEMMOUNT_NO_START";
 
 #[derive(Debug, thiserror::Error)]
 #[error("not running here\nStart it with `memmount mount`, or name a workspace with -C.")]
@@ -84,8 +87,25 @@ impl Context {
         Ok(control.and_then(|mut control| control.status().ok().map(|it| (control, it))))
     }
 
-    /// The daemon and its status. It is started if the workspace exists, mounted if it can be.
+    /// The daemon and its status. It is started if the workspace exists, mounted if it can be. One
+    /// of an older version is replaced, if that is safe.
     pub fn started(&self) -> anyhow::Result<(Control, Status)> {
+        if std::env::var_os(NO_START_VARIABLE).is_some_and(|it| !it.is_empty()) {
+            return Ok(self.running()?.ok_or(NotRunning)?);
+        }
+        let (control, status) = self.started_in_any_version()?;
+        if let Some(root) = status.personal.clone() {
+            upgrade::replace_personal_if_older(&Workspace { root });
+        }
+        if !upgrade::is_older(&status) {
+            return Ok((control, status));
+        }
+        upgrade::replace_if_older(&self.workspace, control, &status);
+        self.started_in_any_version()
+    }
+
+    /// Like [`Context::started`], for a caller with no time to replace a daemon.
+    pub fn started_in_any_version(&self) -> anyhow::Result<(Control, Status)> {
         if let Some(running) = self.running()? {
             return Ok(running);
         } else if !self.workspace.exists() {

@@ -89,7 +89,7 @@ fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
         return Ok(personal.unwrap_or(INTRODUCTION.into()) + UNSTARTED);
     }
     let loaded = if is_session { loaded(context)? } else { None };
-    let (mut control, status) = context.started()?;
+    let (mut control, status) = context.started_in_any_version()?;
     if let Some(root) = status.personal.filter(|_| is_session) {
         thread::spawn(|| Control::glance(&Workspace { root })?.fetch(Duration::ZERO));
     }

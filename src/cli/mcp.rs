@@ -33,6 +33,12 @@ impl mcp::Daemon for Daemon {
         personal::existing().is_some_and(|it| it.root != workspace.root) && is_wanted()
     }
 
+    fn upgrade(&self) {
+        if self.connect().is_some() {
+            _ = self.context.started();
+        }
+    }
+
     fn start(&self) -> anyhow::Result<Client> {
         let _starting = self.starting.lock();
         self.context.workspace.create()?;

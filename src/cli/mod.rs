@@ -13,6 +13,7 @@ mod diff;
 mod disconnect;
 mod doctor;
 mod export;
+mod help;
 mod history;
 mod hook;
 mod import;
@@ -26,12 +27,14 @@ mod migrate;
 mod model;
 mod moment;
 mod mount;
+mod mv;
 mod output;
 mod pin;
 mod redact;
 mod remote;
 mod restore;
 mod review;
+mod rm;
 mod search;
 mod secrets;
 mod show;
@@ -41,19 +44,23 @@ mod tidy;
 mod ui;
 mod undo;
 mod unmount;
+mod write;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use choice::Choice;
 use context::{Context, NotRunning};
 use output::Exit;
 
-/// An AI agent's memory as a real directory, with history and undo
+/// One memory for all of your AI agents, as a real directory with history and undo
 #[derive(Parser)]
-#[command(version, after_help = "Example:\n  memmount mount\n  grep -r tabs memories")]
+#[command(
+    version,
+    after_help = "Example:\n  memmount connect\n  grep -r tabs memories\n\n`memmount help COMMAND` says more, with an example."
+)]
 struct Cli {
     #[command(flatten)]
     choice: Choice,
@@ -75,6 +82,9 @@ enum Command {
     Log(log::Log),
     History(history::History),
     Show(show::Show),
+    Write(write::Write),
+    Mv(mv::Mv),
+    Rm(rm::Rm),
     Diff(diff::Diff),
     Restore(restore::Restore),
     Undo(undo::Undo),
@@ -133,6 +143,9 @@ impl Cli {
             Command::Remote(command) => command.run(&context),
             Command::Ls(command) => command.run(&context),
             Command::Log(command) => command.run(&context),
+            Command::Write(command) => command.run(&context),
+            Command::Mv(command) => command.run(&context),
+            Command::Rm(command) => command.run(&context),
             Command::Diff(command) => command.run(&context),
             Command::Restore(command) => command.run(&context),
             Command::Undo(command) => command.run(&context),
@@ -167,7 +180,10 @@ pub fn main() -> ExitCode {
         Ok(Process::MergeDriver { base, ours, theirs }) => {
             crate::mirror::prepare_merge(&[base, ours, theirs])
         }
-        Err(_) => Cli::parse().run(),
+        Err(_) => {
+            let matches = help::grouped(Cli::command()).get_matches();
+            Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).run()
+        }
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     if let Some(Exit(code)) = error.downcast_ref() {

@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
+use crate::control::Outcome;
 use crate::store::{Diff, Mark};
 use crate::text::{safe_line, safe_text};
 
@@ -81,6 +82,11 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> any
         text.push('\n');
     }
     styled(&text)
+}
+
+/// What a command did, for a person or as JSON.
+pub fn outcome(outcome: &Outcome, as_json: bool) -> anyhow::Result<()> {
+    if as_json { json(outcome) } else { line(outcome) }
 }
 
 pub fn diff(diff: &Diff) -> anyhow::Result<()> {

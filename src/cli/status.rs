@@ -47,6 +47,7 @@ impl Status {
 }
 
 fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
+    let is_older = crate::daemon::upgrade::is_older(&status);
     let size = |(files, bytes)| format!("{}, {}", text::count(files, "file"), text::size(bytes));
     let search = status.search.map(|search| match (status.search_reason, search.pending) {
         (Some(reason), _) => format!("by words: {reason}"),
@@ -75,6 +76,12 @@ fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
         ("personal", status.personal.map(|path| path.display().to_string())),
     ];
     let mut rows = Vec::from(facts);
+    rows.push((
+        "warning",
+        is_older.then(|| {
+            "the daemon is of an older version; `memmount unmount` lets this one take over".into()
+        }),
+    ));
     if let Some(mirror) = status.mirror {
         let state = mirror.problem.map(|problem| format!("paused: {problem}"));
         rows.push(("mirror", state.or(Some(format!("ok: {}", mirror.path.display())))));

@@ -54,9 +54,7 @@ impl Control {
         let stream = BufReader::new(personal::connect(workspace).ok().context(SILENT)?);
         let mut control = Self { stream, is_personal: true, personal: None };
         let left = deadline.saturating_duration_since(Instant::now()).max(patience / 10);
-        control.stream.get_ref().set_read_timeout(Some(left))?;
-        control.status().ok().context(SILENT)?;
-        control.stream.get_ref().set_read_timeout(None)?;
+        control.status_within(left).context(SILENT)?;
         Ok(control)
     }
 
@@ -150,6 +148,12 @@ impl Control {
 
     pub fn status(&mut self) -> anyhow::Result<Status> {
         self.ask(&Request::Status)
+    }
+
+    pub fn status_within(&mut self, patience: Duration) -> Option<Status> {
+        self.stream.get_ref().set_read_timeout(Some(patience)).ok()?;
+        let status = self.status().ok()?;
+        self.stream.get_ref().set_read_timeout(None).ok().map(|()| status)
     }
 
     /// Returns once the daemon's process has ended.

@@ -27,7 +27,7 @@ impl Command {
             Self::Accept(_) | Self::AcceptShown(..) => "accept",
             Self::Reject(_) => "reject",
             Self::Save { .. } => "save",
-            Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
+            Self::Rename(..) | Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
             Self::Delete(path) if path.is_root() => "clear",
             Self::Delete(_) => "delete",
             Self::Import { .. } => "import",
@@ -127,11 +127,18 @@ fn stage(
             review::accept_shown(txn, path, *sides)?
         }
         Command::Save { path, base, data } => {
-            let is_merged = txn.save_edited(path, *base, data.share()?)?;
+            let is_merged = match base {
+                Some(base) => txn.save_edited(path, *base, data.share()?)?,
+                None => txn.write(path, data.share()?).map(|_| false)?,
+            };
             format!(
                 "Saved {path}{}",
                 if is_merged { ", joined with a change made meanwhile" } else { "" }
             )
+        }
+        Command::Rename(from, to) => {
+            txn.rename(from, to, |_, _, _| {})?;
+            format!("Renamed {from} to {to}")
         }
         Command::Reject(paths) => review::reject(txn, paths)?,
         Command::MoveIn { files, pins, .. } => {

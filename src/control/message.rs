@@ -11,7 +11,7 @@ use crate::brief::Terms;
 use crate::keys::{NewKey, Offer, Secret};
 use crate::remote::{Address, RemoteStatus};
 use crate::search::{self, Query};
-use crate::store::{BlobId, Body, ChangeNo, Content, MemPath, Review, Sides, Time};
+use crate::store::{Body, ChangeNo, Content, MemPath, Review, Sides, Time};
 
 /// `Status` and `Stop` must keep their form, so that a new binary can stop an old daemon.
 #[derive(Debug, Serialize, Deserialize)]
@@ -113,12 +113,13 @@ pub enum Command {
     Undo(Option<ChangeNo>),
     /// In the store that has this path.
     UndoIn(MemPath, ChangeNo),
-    /// A text that was edited from the version `base`, and is joined with what has changed since.
+    /// With the version that it was edited from, it is joined with what has changed since.
     Save {
         path: MemPath,
-        base: Option<BlobId>,
+        base: Option<Content>,
         data: Data,
     },
+    Rename(MemPath, MemPath),
     UndoActor {
         actor: String,
         since: Time,
@@ -191,6 +192,8 @@ pub struct Filter {
 pub struct Status {
     pub running: bool,
     pub pid: Option<u32>,
+    /// The daemon's. Those before 0.2.0 do not tell it.
+    pub version: Option<String>,
     pub backend: Option<String>,
     pub mountpoint: Option<PathBuf>,
     pub socket: Option<PathBuf>,

@@ -14,6 +14,8 @@ mod transfer;
 pub use client::{Control, Lost};
 pub use commands::Erased;
 pub use export::Export;
-pub use message::{Command, Filter, Incoming, MirrorState, MirrorStatus, ReviewCount, Status};
+pub use message::{
+    Command, Filter, Incoming, MirrorState, MirrorStatus, Outcome, ReviewCount, Status,
+};
 pub use server::{Host, Server, StopReply};
 pub use transfer::{Allowance, Data, check_total};

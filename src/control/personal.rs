@@ -19,6 +19,7 @@ impl Command {
             | Self::Save { path, .. }
             | Self::AcceptShown(path, _)
             | Self::UndoIn(path, _) => vec![path],
+            Self::Rename(from, to) => vec![from, to],
             Self::Accept(paths) | Self::Reject(paths) => paths.iter_mut().collect(),
             Self::Import { files, .. } => files.iter_mut().map(|(path, _)| path).collect(),
             Self::MoveIn { files, pins, .. } => {

@@ -190,6 +190,7 @@ impl Host for Doors {
         Ok(Status {
             running: true,
             pid: Some(std::process::id()),
+            version: Some(env!("CARGO_PKG_VERSION").into()),
             backend: Some(config.backend.to_string()),
             mountpoint: self.fuse.then(|| absolute(&config.mountpoint)).transpose()?,
             socket: Some(absolute(&config.socket)?),

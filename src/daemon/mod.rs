@@ -20,6 +20,7 @@ mod remotes;
 mod setup;
 #[cfg(debug_assertions)]
 mod test_panics;
+pub mod upgrade;
 pub mod workspace;
 
 use std::sync::Arc;

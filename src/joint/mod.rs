@@ -13,7 +13,7 @@ use anyhow::anyhow;
 use parking_lot::Mutex;
 
 use crate::brief::{self, Source, Terms};
-use crate::control::Control;
+use crate::control::{Control, Lost};
 use crate::daemon::Config;
 use crate::daemon::workspace::Workspace;
 use crate::personal::{self, GLANCE, NAME, unavailable};
@@ -58,7 +58,15 @@ fn brief_with(
     let (mut items, mut unreviewed) = own.map(|own| own.trusted(review)).unwrap_or_default();
     let listed = other.map(|other| {
         let mut other = other?;
-        let theirs = other.trusted(review)?;
+        // A daemon of an older version knows nothing of review.
+        let listed = |other: &mut Control| Ok((other.list(personal::top())?, Vec::new()));
+        let theirs = other.trusted(review).or_else(|error| {
+            if review == Review::Optional && !error.is::<Lost>() {
+                listed(&mut other)
+            } else {
+                Err(error)
+            }
+        })?;
         items.splice(..0, theirs.0);
         unreviewed.extend(theirs.1);
         anyhow::Ok(other)

@@ -4,8 +4,8 @@ mod prompts;
 mod stdio;
 mod tools;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Once};
 
 use anyhow::Context;
 use memmount::{Client, Reply, Request};
@@ -22,6 +22,8 @@ pub trait Daemon: Send + Sync + 'static {
     /// A new connection, if it is running.
     fn connect(&self) -> Option<Client>;
     fn shows_personal(&self) -> bool;
+    /// Replaces one of an older version, if that is safe.
+    fn upgrade(&self);
     /// A new connection, once it has been started.
     fn start(&self) -> anyhow::Result<Client>;
 }
@@ -31,6 +33,8 @@ struct Server {
     daemon: Arc<dyn Daemon>,
     /// The pins are not known before the daemon runs. Then the first reply names them.
     told_pins: Arc<AtomicBool>,
+    /// Before the first call, when the agent's hook is over and none of its calls is under way.
+    upgrade: Arc<Once>,
 }
 
 impl Server {
@@ -42,6 +46,7 @@ impl Server {
 
     /// Each call has a connection of its own, so one that fails is sure to have been sent.
     fn call(&self, request: &Request, only_reads: bool) -> anyhow::Result<Reply> {
+        self.upgrade.call_once(|| self.daemon.upgrade());
         let connect = || self.daemon.connect().map_or_else(|| self.daemon.start(), Ok);
         match connect()?.call(request) {
             Err(_) if only_reads => Ok(connect()?.call(request)?),
@@ -158,7 +163,11 @@ impl ServerHandler for Server {
 
 /// Serves until the client closes stdin.
 pub fn serve(daemon: impl Daemon) -> anyhow::Result<()> {
-    let server = Server { daemon: Arc::new(daemon), told_pins: Arc::default() };
+    let server = Server {
+        daemon: Arc::new(daemon),
+        told_pins: Arc::default(),
+        upgrade: Arc::new(Once::new()),
+    };
     tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
         match server.serve(stdio::Stdio::open()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => {}

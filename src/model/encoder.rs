@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rten::{Model, ModelOptions, RunOptions, ThreadPool, Value};
+use rten::{Model, ModelOptions, RunOptions, ThreadPool, Value, op_registry};
 use serde::{Deserialize, Serialize};
 
 use super::tokens::Vocabulary;
@@ -56,7 +56,14 @@ impl Encoder {
         // On Linux this sets the priority of the calling thread alone.
         let lower = || rustix::process::setpriority_process(None, LOWEST_PRIORITY);
         _ = threads[Priority::Background as usize].run(lower);
-        let model = ModelOptions::with_all_ops().prepack_weights(true).load(weights)?;
+        // Only those that the model has, so that the code of the others is left out of the binary.
+        #[rustfmt::skip]
+        let operators = op_registry!(
+            Add, Cast, Concat, DequantizeLinear, Div, DynamicQuantizeLinear, Erf, Gather, MatMul,
+            MatMulInteger, Mul, Pow, ReduceMean, Reshape, Shape, Slice, Softmax, Sqrt, Sub, Transpose,
+            Unsqueeze
+        );
+        let model = ModelOptions::with_ops(operators).prepack_weights(true).load(weights)?;
         Ok(Self { model, vocabulary: serde_json::from_slice(vocabulary)?, threads })
     }
 

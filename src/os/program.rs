@@ -7,6 +7,8 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+use super::places;
+
 /// Runs the very version that is running now, also if its file is gone.
 pub fn command() -> Command {
     let mut command = Command::new("/proc/self/exe");
@@ -14,9 +16,49 @@ pub fn command() -> Command {
     command
 }
 
-/// Where it was installed, for settings that outlive this process.
-pub fn path() -> io::Result<PathBuf> {
+/// Parts of the paths where uvx, npx, pnpm and editors keep a program only for a while.
+const PASSING_PLACES: [&str; 5] =
+    ["/archive-v0/", "/environments-v", "/_npx/", "/pnpm/dlx/", "/extensions/memmount."];
+
+fn installed_path() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     let replaced = path.as_os_str().as_bytes().strip_suffix(b" (deleted)");
     Ok(replaced.map_or_else(|| path.clone(), |name| OsStr::from_bytes(name).into()))
+}
+
+/// Where a copy of it must be kept, if it runs from a place that will go.
+fn place_of_copy() -> Option<PathBuf> {
+    let path = installed_path().ok()?;
+    let is_passing = PASSING_PLACES.iter().any(|part| path.to_string_lossy().contains(part));
+    Some(std::env::home_dir().filter(|_| is_passing)?.join(".local/lib/memmount/memmount"))
+}
+
+/// What settings that outlive this process should run. [`keep`] makes sure that it is there.
+pub fn path() -> io::Result<PathBuf> {
+    place_of_copy().map_or_else(installed_path, Ok)
+}
+
+/// Copies this program to [`path`], unless that has it, or a newer version.
+pub fn keep() -> anyhow::Result<()> {
+    let Some(place) = place_of_copy() else { return Ok(()) };
+    let said =
+        Command::new(&place).arg("--version").output().map(|it| it.stdout).unwrap_or_default();
+    if is_newer_than(String::from_utf8_lossy(&said).split_whitespace().nth(1).unwrap_or_default()) {
+        places::replace(&place, &std::fs::read("/proc/self/exe")?, 0o755)?;
+    }
+    Ok(())
+}
+
+/// Brings a copy that [`keep`] has made up to this version. If that fails, the older one still works.
+pub fn renew_copy() {
+    if place_of_copy().is_some_and(|place| place.exists()) {
+        _ = keep();
+    }
+}
+
+/// Such as `0.1.0`. Anything else is older than every version.
+pub fn is_newer_than(version: &str) -> bool {
+    let numbers =
+        |version: &str| Vec::from_iter(version.split('.').map_while(|it| it.parse::<u64>().ok()));
+    numbers(env!("CARGO_PKG_VERSION")) > numbers(version)
 }

@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::bare::{Bare, Broken};
 use crate::keys::{Keys, Locked, Offer};
 use crate::os::alarm::Alarm;
-use crate::store::{Committed, Store, Subscriber};
+use crate::store::{Author, Committed, Event, Store, Subscriber, Via};
 use crate::tidy::Clash;
 use crate::{git, text};
 pub use address::{Address, DEFAULT_BRANCH};
@@ -213,6 +213,16 @@ impl Remote {
             true => "the branch has another key; run `memmount remote add` again, with its passphrase or key file".into(),
             false => error.to_string(),
         });
+        if problem != report.problem {
+            // So that whoever follows the log hears of it.
+            let error = problem.as_ref().map(|_| "failed");
+            self.store.activity.log(Event::new(
+                &Author::new("memmount", Via::Remote),
+                "sync",
+                "/memories",
+                error,
+            ));
+        }
         let failures = if failure.is_some() { report.failures + 1 } else { 0 };
         let last_sync = state.progress.last_sync.map(Into::into);
         *report = Report { rounds: report.rounds + 1, failures, last_sync, problem, warnings };

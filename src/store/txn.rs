@@ -115,6 +115,12 @@ impl<'a> Txn<'a> {
         self.staged.read(self.store, content)
     }
 
+    /// For a content that a caller names, and that the store may never have had.
+    pub(super) fn read_if_kept(&self, content: Content) -> Result<Option<Bytes>> {
+        let is_kept = self.store.contents.is_stored(content)?;
+        Ok(is_kept.then(|| self.read(content).ok()).flatten())
+    }
+
     /// Like [`Txn::read`], without filling the cache.
     pub(super) fn check_readable(&self, content: Content) -> Result<()> {
         match self.staged.contents.contains_key(&content) {

@@ -26,8 +26,13 @@ fn the_quick_start_prints_what_the_readme_shows() {
 /// Each command's words and its `--help`, from `words` down.
 fn helps(ws: &Workspace, words: &[&str]) -> Vec<(String, String)> {
     let help = ws.run(&[words, &["--help"]].concat()).ok();
-    let listed = help.split("Commands:\n").nth(1).unwrap_or_default().lines();
-    let names = listed.map_while(|line| line.split_whitespace().next()).filter(|it| *it != "help");
+    let is_list =
+        |part: &&str| part.starts_with("Commands:") || (words.is_empty() && part.contains(":\n  "));
+    let lists = help.split("\n\n").take_while(|part| !part.starts_with("Options:")).filter(is_list);
+    let names = lists
+        .flat_map(|list| list.lines().skip(1))
+        .filter_map(|line| line.split_whitespace().next());
+    let names = names.filter(|it| *it != "help");
     let below = names.flat_map(|name| helps(ws, &[words, &[name]].concat()));
     below.chain([(words.join(" "), help.clone())]).collect()
 }
@@ -105,5 +110,16 @@ fn another_tools_memories_are_pointed_out_and_adopted() {
         assert_eq!(ws.view("a.md"), "theirs\n");
         ws.sh("memmount unmount; rm -r .memmount");
         assert_mentions(&ws.start(&["mount", dir]).stderr, "Adopted 1 memory");
+    }
+}
+
+#[test]
+fn every_package_has_the_crates_version() {
+    let version = env!("CARGO_PKG_VERSION");
+    assert_mentions(&page("clients/python/pyproject.toml"), &format!("\nversion = \"{version}\""));
+    for client in ["typescript", "vscode"] {
+        let package: Value =
+            serde_json::from_str(&page(&format!("clients/{client}/package.json"))).unwrap();
+        assert_eq!(package["version"], version);
     }
 }

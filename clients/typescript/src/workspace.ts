@@ -7,6 +7,7 @@ import { lstat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { MemmountError } from "./error.js";
+import { ownProgram } from "./program.js";
 
 const STATE = ".memmount";
 const CONFIG = ".memmount/config.toml";
@@ -76,7 +77,7 @@ async function start(workspace: string): Promise<Outcome> {
 }
 
 async function execute(args: string[], cwd?: string): Promise<Outcome> {
-  const child = spawn("memmount", args, { cwd, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(ownProgram() ?? "memmount", args, { cwd, stdio: ["ignore", "pipe", "pipe"] });
   const [[code], stdout, stderr] = await Promise.all([
     once(child, "close"),
     text(child.stdout),

@@ -53,6 +53,9 @@ impl Connect {
              Install one, or name it: `memmount connect {}`.",
             Vec::from_iter(Client::all().map(Client::word)).join("|")
         );
+        if !self.print {
+            crate::os::program::keep()?;
+        }
         if self.user && !self.print {
             make_personal(&site)?;
         }

@@ -55,11 +55,8 @@ fn edit(context: &Context, pending: &Pending) -> anyhow::Result<()> {
     fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
     fs::write(&copy, control.read(path, base, usize::MAX)?)?;
     editor::edit(&copy)?;
-    let save = Command::Save {
-        path: path.clone(),
-        base: Some(base.id),
-        data: Data::held(fs::read(&copy)?),
-    };
+    let save =
+        Command::Save { path: path.clone(), base: Some(base), data: Data::held(fs::read(&copy)?) };
     context
         .control()
         .and_then(|mut control| control.run(save))

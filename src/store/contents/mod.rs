@@ -189,6 +189,10 @@ impl Contents {
         }
     }
 
+    pub(super) fn is_stored(&self, content: Content) -> Result<bool> {
+        Ok(self.stored_size(content.id)? > 0)
+    }
+
     /// The length of the value under `id`, or 0 if there is none to rely on.
     fn stored_size(&self, id: BlobId) -> Result<u64> {
         if self.has_met_damage.load(Relaxed) {

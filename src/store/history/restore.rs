@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::History;
 use crate::store::{
-    BlobId, Bytes, ChangeNo, Entry, Error, MemPath, Record, Result, Txn, View, union,
+    Bytes, ChangeNo, Content, Entry, Error, MemPath, Record, Result, Txn, View, interleave, union,
 };
 
 impl History<'_> {
@@ -29,22 +29,17 @@ impl Txn<'_> {
         self.doubt_returning_lines()
     }
 
-    /// Writes a text that was edited from the version `base`, or from none. If the memory has changed
-    /// since, both edits are kept. Says whether it had.
-    pub fn save_edited(
-        &mut self,
-        path: &MemPath,
-        base: Option<BlobId>,
-        text: Bytes,
-    ) -> Result<bool> {
-        let Some(live) = self.get(path).and_then(|it| it.file()).filter(|it| Some(it.id) != base)
-        else {
-            return self.write(path, text).map(|_| false);
+    /// Writes a text that was edited from the version `base`. If the memory has changed since, both
+    /// edits are kept. Says whether it had.
+    pub fn save_edited(&mut self, path: &MemPath, base: Content, text: Bytes) -> Result<bool> {
+        let live = self.get(path).and_then(|it| it.file()).filter(|live| *live != base);
+        let Some(live) = live else { return self.write(path, text).map(|_| false) };
+        // Though it is merged away: it is the base of the next edit in that buffer.
+        self.add_content(path, text.clone())?;
+        let both = match self.read_if_kept(base)? {
+            Some(base) if !base.is_empty() => union(&base, &self.read(live)?, &text),
+            _ => interleave(&self.read(live)?, &text),
         };
-        let base = self.history()?.contents_of(path)?.into_iter().find(|it| Some(it.id) == base);
-        // Without it, no line counts as removed.
-        let base = base.and_then(|content| self.read(content).ok()).unwrap_or_default();
-        let both = union(&base, &self.read(live)?, &text);
         self.write(path, both.bytes).map(|_| true)
     }
 

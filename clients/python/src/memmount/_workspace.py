@@ -6,6 +6,8 @@ import stat
 import subprocess
 import threading
 from contextlib import suppress
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 from ._wire import MemmountError
@@ -77,9 +79,19 @@ def _start(workspace: Path, folder: Path | None) -> subprocess.CompletedProcess[
     return _run(workspace, "serve", *place) if lacks_fuse else mount
 
 
+@cache
+def _program() -> str:
+    """The one that came in this package's wheel, or else the one on the PATH."""
+    with suppress(metadata.PackageNotFoundError):
+        for file in metadata.files("memmount") or []:
+            if file.parts[-2:] == ("bin", "memmount") and os.path.isfile(str(file.locate())):
+                return os.path.abspath(str(file.locate()))
+    return "memmount"
+
+
 def _execute(folder: Path | None, *args: str | Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        ["memmount", *args],
+        [_program(), *args],
         cwd=folder,
         stdin=subprocess.DEVNULL,
         capture_output=True,

@@ -1,0 +1,97 @@
+/** The first run, and starting a store that is stopped or locked. */
+
+import { existsSync } from "node:fs";
+import { isAbsolute, join, normalize } from "node:path";
+import * as vscode from "vscode";
+import type { Store, Target } from "../store";
+import type { Stores } from "../stores";
+import { complain, messageOf, tell } from "../text";
+import { command } from "./command";
+
+const THEIR_FOLDER = ".vscode/memory";
+
+/** The flags that take over what the Agent Memory extension has left, if it has left anything. */
+export function adoptionFlags(store: Store): string[] | undefined {
+  const settings = vscode.workspace.getConfiguration("agentMemory", vscode.Uri.file(store.root));
+  const mirror =
+    settings.get<string>("autoSyncToFile") ||
+    (settings.get("autoSyncToAgentsMd") ? "AGENTS.md" : "");
+  // The setting may have come with a clone, so it cannot name a file outside the project.
+  const isInside = mirror && !isAbsolute(mirror) && !normalize(mirror).startsWith("..");
+  const hasFolder = existsSync(join(store.root, THEIR_FOLDER));
+  const flags = [...(hasFolder ? [THEIR_FOLDER] : []), ...(isInside ? [`--mirror=${mirror}`] : [])];
+  return flags.length || settings.get("storageBackend") ? flags : undefined;
+}
+
+export function withProgress<T>(title: string, work: () => Promise<T>): Thenable<T> {
+  return vscode.window.withProgress(
+    { location: vscode.ProgressLocation.Notification, title },
+    work,
+  );
+}
+
+async function setUp(store: Store, flags: string[]): Promise<void> {
+  if (!store.status.running) {
+    await store.run(["mount", ...flags]).catch((error) => {
+      if (!messageOf(error).includes("`memmount serve`")) throw error;
+      return store.run(["serve", ...flags]);
+    });
+  }
+  await store.start();
+  let said = "";
+  // This editor may not be on the PATH, where `connect` looks.
+  for (const args of [["connect"], ["connect", "vscode"]]) {
+    said += await store.run(args).then(
+      ({ stdout }) => stdout.toString(),
+      (error) => (messageOf(error).startsWith("found no agent") ? "" : (complain(error) ?? "")),
+    );
+  }
+  const agents = [...said.matchAll(/^Connected (.+)\.$/gm)].map(([, name]) => name).join(", ");
+  void tell(`The memory is set up${agents && `, and connected to ${agents}`}.`);
+}
+
+async function start(store: Store): Promise<void> {
+  await store.start();
+  if (store.isLocked) {
+    const title = "The passphrase or the recovery key";
+    const passphrase = await vscode.window.showInputBox({
+      title,
+      password: true,
+      ignoreFocusOut: true,
+    });
+    if (!passphrase) return;
+    await store.start({ MEMMOUNT_PASSPHRASE: passphrase });
+  }
+  if (store.problem) throw new Error(store.problem);
+}
+
+export function setupCommands(stores: Stores): vscode.Disposable[] {
+  const firstRun = async (store: Store | undefined, adopts: boolean): Promise<void> => {
+    if (!store) return;
+    const flags = adopts ? adoptionFlags(store) : undefined;
+    await withProgress("Setting up the memory", () => setUp(store, flags ?? []));
+    if (flags)
+      void tell(
+        "Now disable Agent Memory, so that agents have one memory tool. What it kept outside the project's files is not adopted.",
+      );
+  };
+  return [
+    command("setUp", async (target?: Partial<Target>) => {
+      const store = target?.store ?? (await stores.pick(stores.projects));
+      // From a row, where no welcome page has offered it.
+      const offer = target?.store && adoptionFlags(target.store);
+      const answer =
+        offer && (await tell("Adopt what Agent Memory has here?", "Adopt", "Start Empty"));
+      if (!offer || answer) await firstRun(store, answer === "Adopt");
+    }),
+    command("adopt", async () => firstRun(await stores.pick(stores.projects), true)),
+    command("start", async (target?: Partial<Target>) => {
+      const store = target?.store ?? (await stores.pick());
+      if (store) await start(store);
+    }),
+    command("refresh", async () => {
+      await stores.discover();
+      for (const store of stores.all) store.tidySoon();
+    }),
+  ];
+}

@@ -1,0 +1,50 @@
+/** Showing sizes, times and text that agents wrote. */
+
+import * as vscode from "vscode";
+
+export const TOP = "/memories";
+
+export function relative(path: string): string {
+  return path.startsWith(`${TOP}/`) ? path.slice(TOP.length + 1) : path;
+}
+
+export function size(bytes: number): string {
+  if (bytes < 1024) return `${bytes} B`;
+  const kibibytes = bytes / 1024;
+  return kibibytes < 1024 ? `${kibibytes.toFixed(1)} KB` : `${(kibibytes / 1024).toFixed(1)} MB`;
+}
+
+const CLOCK = new Intl.DateTimeFormat(vscode.env.language, { timeStyle: "short" });
+const CALENDAR = new Intl.DateTimeFormat(vscode.env.language, { dateStyle: "medium" });
+
+/** Not "2 minutes ago", which would need a timer. */
+export function when(time: string): string {
+  const then = new Date(time);
+  return (then.toDateString() === new Date().toDateString() ? CLOCK : CALENDAR).format(then);
+}
+
+export function who({ actor, host }: { actor: string; host?: string }): string {
+  return host ? `${actor}@${host}` : actor;
+}
+
+/** Messages turn `[a](command:b)` into a link, and quick picks turn `$(a)` into an icon. */
+export function inert(text: string): string {
+  return text.replace(/([\]$])\(/g, "$1\u200b(");
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function tell(text: string, ...buttons: string[]): Thenable<string | undefined> {
+  return vscode.window.showInformationMessage(inert(text), ...buttons);
+}
+
+export function complain(error: unknown): void {
+  void vscode.window.showErrorMessage(inert(`memmount: ${messageOf(error)}`));
+}
+
+export async function confirm(question: string, detail: string, button: string): Promise<boolean> {
+  const options = { modal: true, detail: inert(detail) };
+  return (await vscode.window.showWarningMessage(inert(question), options, button)) === button;
+}

@@ -1,0 +1,85 @@
+/** History: the versions of the memory that was last opened. */
+
+import * as vscode from "vscode";
+import { command } from "../commands/command";
+import type { Version } from "../json";
+import type { Target } from "../store";
+import type { Stores } from "../stores";
+import { relative, tell, when, who } from "../text";
+import type { Texts } from "../texts";
+import { click, List, type Row } from "./list";
+
+interface VersionRow extends Row {
+  version: Version;
+  earlier: Version | undefined;
+}
+
+async function rowsOf({ store, path }: Target): Promise<VersionRow[]> {
+  const versions = await store.json<Version[]>(["history", "--", path]).catch(() => []);
+  return versions.map((version, index) => {
+    const facts = { store, path, version, earlier: versions[index + 1] };
+    return {
+      ...facts,
+      id: `${store.id}${path}@${version.change}`,
+      label: `${version.action} by ${who(version)}`,
+      description: `${when(version.time)} · change ${version.change}`,
+      iconPath: new vscode.ThemeIcon("git-commit"),
+      contextValue: version.action === "delete" ? undefined : "version",
+      command: click("showVersion", facts),
+    };
+  });
+}
+
+/** Without `version`, that before `later`, which the history no longer lists. */
+async function textOf(
+  { store, path }: Target,
+  version: Version | undefined,
+  later?: Version,
+): Promise<string> {
+  if (version?.action === "delete" || later?.action === "create") return "";
+  const change = version?.change ?? (later?.change ?? 1) - 1;
+  return (await store.look(["show", "--at", String(change), "--", path])).stdout.toString();
+}
+
+export function historyView(stores: Stores, texts: Texts): vscode.Disposable[] {
+  let shown: Target | undefined;
+  const list = new List("history", () => (shown ? rowsOf(shown) : []));
+  const show = (target: Target | undefined): void => {
+    if (!target || (target.store === shown?.store && target.path === shown.path)) return;
+    shown = { store: target.store, path: target.path };
+    list.view.description = relative(target.path);
+    list.refresh();
+  };
+  const showOpen = (): void => {
+    const uri = vscode.window.activeTextEditor?.document.uri;
+    if (uri?.scheme === "memmount") show(stores.targetOf(uri));
+  };
+  return [
+    list,
+    vscode.window.onDidChangeActiveTextEditor(showOpen),
+    stores.on(["memories"], () => {
+      if (!shown) showOpen();
+      list.refresh();
+    }),
+    command("history", async (target?: Target) => {
+      show(target);
+      await vscode.commands.executeCommand("memmount.history.focus");
+    }),
+    command("showVersion", async (row: VersionRow) => {
+      const [before, after] = await Promise.all([
+        textOf(row, row.earlier, row.version),
+        textOf(row, row.version),
+      ]);
+      await texts.showDiff(
+        row,
+        before,
+        after,
+        `${relative(row.path)} (change ${row.version.change})`,
+      );
+    }),
+    command("restore", async ({ store, path, version }: VersionRow) => {
+      const { stdout } = await store.run(["restore", "--at", String(version.change), "--", path]);
+      void tell(stdout.toString());
+    }),
+  ];
+}

@@ -1,0 +1,1 @@
+"""Builds the packages of a release. `scripts/release` runs it."""

@@ -1,0 +1,52 @@
+"""The npm packages, and the extension for VS Code."""
+
+import json
+import shutil
+from pathlib import Path
+
+from .common import CHECKOUT, DIST, PLATFORMS, VERSION, Platform, run, stage
+
+
+def staged_client(name: str, **fields: object) -> Path:
+    """It is built in the checkout, so the copy needs no scripts and no tools."""
+    run("npm", "run", "--silent", "build", cwd=CHECKOUT / "clients" / name)
+    folder = stage(name, name)
+    package = json.loads((folder / "package.json").read_text())
+    del package["scripts"], package["devDependencies"]
+    package["files"].append("THIRD-PARTY-LICENSES")
+    (folder / "package.json").write_text(json.dumps(package | fields, indent=2))
+    return folder
+
+
+def pack(folder: Path) -> None:
+    run("npm", "pack", "--silent", "--pack-destination", DIST, cwd=folder)
+
+
+def client() -> None:
+    """npm installs the one optional package that fits, or none."""
+    binaries = {f"memmount-linux-{platform.node}": VERSION for platform in PLATFORMS}
+    pack(staged_client("typescript", bin={"memmount": "dist/bin.js"}, optionalDependencies=binaries))
+
+
+def binary(platform: Platform) -> None:
+    folder = stage("npm")
+    shutil.copy(platform.binary, folder)
+    package = {
+        "name": f"memmount-linux-{platform.node}",
+        "version": VERSION,
+        "description": "The program that the package memmount runs",
+        "license": "MIT",
+        "os": ["linux"],
+        "cpu": [platform.node],
+    }
+    (folder / "package.json").write_text(json.dumps(package, indent=2))
+    pack(folder)
+
+
+def extension(platform: Platform) -> None:
+    folder, target = staged_client("vscode"), f"linux-{platform.node}"
+    (folder / "bin").mkdir()
+    shutil.copy(platform.binary, folder / "bin")
+    vsce = CHECKOUT / "clients/vscode/node_modules/.bin/vsce"
+    flags = "--no-dependencies", "--allow-missing-repository", "--target", target
+    run(vsce, "package", *flags, "--out", DIST / f"memmount-{VERSION}-{target}.vsix", cwd=folder)

@@ -1,0 +1,52 @@
+"""The tarballs and the Debian packages, which also hold the man pages and the completions."""
+
+import shutil
+from pathlib import Path
+
+from .common import CHECKOUT, CRATE, DIST, VERSION, Platform, run, stage
+
+COMPLETIONS = {
+    "bash": "bash-completion/completions/memmount",
+    "zsh": "zsh/vendor-completions/_memmount",
+    "fish": "fish/vendor_completions.d/memmount.fish",
+}
+
+
+def fill(prefix: Path, platform: Platform, native: Path) -> None:
+    """Lays out a prefix such as /usr. `native` is a binary that runs here."""
+    (prefix / "bin").mkdir(parents=True)
+    shutil.copy(platform.binary, prefix / "bin")
+    run(native, "man", "--to", prefix / "share/man/man1")
+    for shell, name in COMPLETIONS.items():
+        (prefix / "share" / name).parent.mkdir(parents=True)
+        (prefix / "share" / name).write_bytes(run(native, "completions", shell))
+    docs = shutil.copytree(stage("docs"), prefix / "share/doc/memmount")
+    shutil.copy(CHECKOUT / "README.md", docs)
+    shutil.copytree(CHECKOUT / "docs", docs / "docs")
+
+
+def tarball(platform: Platform, native: Path) -> None:
+    folder, name = stage("tarball"), f"memmount-{VERSION}-{platform.arch}-linux"
+    fill(folder / name, platform, native)
+    run("tar", "--owner=0", "--group=0", "--sort=name", "-czf", DIST / f"{name}.tar.gz", name, cwd=folder)
+
+
+def deb(platform: Platform, native: Path) -> None:
+    root = stage("deb") / "root"
+    fill(root / "usr", platform, native)
+    run("gzip", "-9nr", root / "usr/share/man")
+    (root / "usr/share/doc/memmount/LICENSE").rename(root / "usr/share/doc/memmount/copyright")
+    fields = {
+        "Package": "memmount",
+        "Version": VERSION,
+        "Architecture": platform.debian,
+        "Maintainer": "The memmount authors",
+        "Section": "utils",
+        "Priority": "optional",
+        "Recommends": "fuse3",
+        "Suggests": "git",
+        "Description": CRATE["description"],
+    }
+    (root / "DEBIAN").mkdir()
+    (root / "DEBIAN/control").write_text("".join(f"{key}: {it}\n" for key, it in fields.items()))
+    run("dpkg-deb", "--root-owner-group", "--build", root, DIST)

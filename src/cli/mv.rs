@@ -1,0 +1,28 @@
+//! `memmount mv`
+
+use anyhow::ensure;
+
+use super::{Context, output};
+use crate::control::Command;
+use crate::personal;
+
+/// Rename a memory or a folder, with its history and its pin
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  memmount mv notes.md deploy/notes.md")]
+pub struct Mv {
+    /// A memory or a folder
+    from: String,
+    /// Its new path, which must be free
+    to: String,
+}
+
+impl Mv {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        let (from, to) = (context.path(&self.from)?, context.path(&self.to)?);
+        ensure!(
+            personal::inward(&from).is_some() == personal::inward(&to).is_some(),
+            "those are in two stores; use `memmount show` and `memmount write`, and then `memmount rm`"
+        );
+        output::line(context.control()?.run(Command::Rename(from, to))?)
+    }
+}
