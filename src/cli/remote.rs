@@ -4,10 +4,14 @@ use std::path::PathBuf;
 
 use super::{Context, output, secrets};
 use crate::daemon::{Backend, Config};
-use crate::keys::{Locked, Offer};
+use crate::keys::Offer;
 use crate::os::places::absolute;
 use crate::remote::{Address, DEFAULT_BRANCH};
 use crate::text;
+
+/// What git and ssh say where they would have asked.
+const LOGIN_FAILURES: [&str; 4] =
+    ["could not read Username", "could not read Password", "Permission denied", "Host key"];
 
 /// Share the memories with your other machines, through a git remote
 #[derive(clap::Args)]
@@ -82,11 +86,13 @@ impl Add {
             control.add_remote(address.clone(), offer).inspect_err(|_| progress.finish_and_clear())
         });
         drop(progress);
-        added.map_err(|error| match error.to_string() {
-            cause if cause.starts_with("git") && !error.is::<Locked>() => anyhow::anyhow!(
-                "the remote was not added: {cause}\nmemmount cannot ask for a password, so `git ls-remote` must work on that URL without one."
-            ),
-            _ => error.context("the remote was not added"),
+        added.map_err(|error| {
+            let lacks_login = LOGIN_FAILURES.iter().any(|words| error.to_string().contains(words));
+            let advice = match lacks_login {
+                true => "\nmemmount cannot ask for a password, so `git ls-remote` must work on that URL without one.",
+                false => "\nIf any memories came from it, they stay, and `memmount log` lists them.",
+            };
+            anyhow::anyhow!("the remote was not added: {error:#}{advice}")
         })?;
         let status = control.status()?;
         let memories = text::count(status.files.unwrap_or(0), "memory");

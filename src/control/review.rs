@@ -106,6 +106,6 @@ pub fn reject(txn: &mut Txn<'_>, paths: &[MemPath]) -> anyhow::Result<String> {
 /// A person who deletes a folder means also what an agent has deleted there already.
 pub fn accept_deletes(txn: &mut Txn<'_>, folder: &MemPath) {
     for pending in txn.base().pending(folder).iter().filter(|it| it.sides.current.is_none()) {
-        txn.set_unreviewed(&pending.path, None);
+        txn.set_review_state(&pending.path, None);
     }
 }

@@ -17,7 +17,7 @@ use super::transfer::{Allowance, Attachment, write_content};
 use crate::joint::Joint;
 use crate::keys::{Keys, Locked, Offer};
 use crate::remote::{Address, Remote};
-use crate::store::{Author, Awaited, SecretText, Store, View};
+use crate::store::{Author, Awaited, Review, SecretText, Store, View};
 
 /// A sender that is silent for this long must not keep other large changes waiting.
 const SENDER_PATIENCE: Duration = Duration::from_secs(60);
@@ -178,6 +178,16 @@ impl Server {
             Request::Brief(terms) => send(stream, anyhow::Ok(self.host.joint().brief(&terms))),
             Request::Sync => send(stream, self.host.sync(false)),
             Request::TakeBranch => send(stream, self.host.sync(true)),
+            Request::AddRemote(..)
+                if author().is_agent && self.host.joint().review == Review::Required =>
+            {
+                send(
+                    stream,
+                    Err::<(), _>(
+                        "with review required, only a person can add a remote; use a terminal of your own",
+                    ),
+                )
+            }
             Request::AddRemote(address, offer) => {
                 let added = self.host.add_remote(address, offer).map(|()| None);
                 send(stream, added.or_else(|error| error.downcast().map(|Locked(why)| Some(why))))

@@ -140,6 +140,9 @@ impl Open {
         if let Some(remote) = self.remotes.get() {
             self.store.subscribers.refresh(Awaited::All);
             remote.stop();
+            if self.config.backend == Backend::Memory {
+                _ = remote.discard_repository();
+            }
         }
         let written = self.folder.as_ref().map_or(Ok(()), |folder| folder.stop());
         let complete = self.folder.as_ref().map_or(Ok(()), |folder| folder.check_complete());

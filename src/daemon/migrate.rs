@@ -72,6 +72,7 @@ pub fn clean_up(store: &Store, tell: Tell<'_>) -> anyhow::Result<()> {
             tell(format!("What is left in {shown} is not in the store. Import or remove it."));
         }
     }
+    super::remotes::start_afresh(store)?.inspect(|notice| tell((*notice).to_owned()));
     match plan.config.backend {
         Backend::Encrypted => mountpoint::make_read_only(&plan.config.mountpoint),
         _ => {
@@ -109,6 +110,7 @@ impl Migration {
         let mut new = Config { backend: self.to, store, ..old.clone() };
         let kept = old.key_file.clone().filter(|_| self.new_passphrase.is_none());
         new.key_file = self.new_key_file.clone().or(kept).filter(|_| self.to.takes_keys());
+        new.remote = new.remote.filter(|_| !shared);
         new.allow_plaintext_mirror |= self.allow_plaintext_mirror;
         Ok(new)
     }

@@ -1,8 +1,9 @@
 //! The store's remote, which can be added and removed while the daemon runs.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use parking_lot::Mutex;
 
 use super::workspace::{REMOTE_REPOSITORY, Workspace};
@@ -10,7 +11,7 @@ use super::{Backend, Config};
 use crate::keys::{Keys, Offer};
 use crate::personal;
 use crate::remote::{Address, Options, Remote};
-use crate::store::Store;
+use crate::store::{REMOTE_NOTE, Store};
 
 const ON_POSTGRES: &str = "a store on PostgreSQL takes no git remote: the server shares it already, \
     and each of its machines would push the same changes\nMount that store on the other machine, or \
@@ -65,20 +66,24 @@ impl Remotes {
     pub fn add(&self, address: Address, offer: Offer, config: &Config) -> anyhow::Result<()> {
         ensure!(config.backend != Backend::Postgres, ON_POSTGRES);
         let _changing = self.changing.lock();
-        if let Some(remote) = self.get() {
-            let old = &remote.options.address;
-            ensure!(
-                *old == address,
+        let old = self.get().map(|remote| remote.options.address.clone());
+        if let Some(old) = old.as_ref().filter(|old| !old.is_same_place(&address)) {
+            bail!(
                 "this store has the remote {}\nRun `memmount remote remove` first.",
                 old.shown_url()
             );
-            return remote.sync(Some(offer));
         }
+        // It may come again with a key, or with a new password.
+        self.get().inspect(|remote| remote.halt());
         let remote = self.make(address.clone(), config)?;
         let added = remote.sync(Some(offer)).and_then(|()| save(Some(address)));
-        match added {
-            Ok(()) => remote.start(),
-            Err(_) => self.current.lock().take().map_or(Ok(()), |remote| remote.forget())?,
+        match (&added, old) {
+            (Ok(()), _) => remote.start(),
+            (Err(_), Some(old)) => {
+                remote.halt();
+                self.make(old, config)?.start();
+            }
+            (Err(_), None) => self.current.lock().take().map_or(Ok(()), |it| it.forget())?,
         }
         added
     }
@@ -97,4 +102,19 @@ fn save(address: Option<Address>) -> anyhow::Result<()> {
     let (workspace, (remote, remote_branch)) =
         (Workspace::here()?, address.map(|it| (it.url, it.branch)).unzip());
     Config { remote, remote_branch, ..Config::load(&workspace)? }.save(&workspace)
+}
+
+/// After a migration, which may have changed the key. Returns what to tell the user.
+pub fn start_afresh(store: &Store) -> anyhow::Result<Option<&'static str>> {
+    if !Path::new(REMOTE_REPOSITORY).exists() {
+        return Ok(None);
+    }
+    store.remove_note(REMOTE_NOTE)?;
+    std::fs::remove_dir_all(REMOTE_REPOSITORY)?;
+    Ok(Some(match store.is_shared() {
+        true => "The git remote is no longer synced. Its branch keeps what it has.",
+        false => {
+            "The remote's branch keeps its old key, or its plaintext. Delete that branch, and the next sync makes it anew."
+        }
+    }))
 }

@@ -1,6 +1,7 @@
 //! A bare repository of our own, and the one branch of a remote that it follows. Only plumbing is
 //! used, so that no setting of the user's changes what is printed.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
@@ -31,6 +32,7 @@ const SETTINGS: [(&str, &str); 9] = [
     ("push.gpgSign", "false"),
     ("push.followTags", "false"),
 ];
+const LOGIN_HELPER: &str = r#"!f() { printf 'username=%s\npassword=%s\n' "$MEMMOUNT_GIT_NAME" "$MEMMOUNT_GIT_PASSWORD"; }; f"#;
 /// Variables that would lead git to another repository, or to a window that asks.
 const MISLEADING: [&str; 6] = [
     "GIT_COMMON_DIR",
@@ -51,7 +53,10 @@ pub struct Broken(String);
 
 pub struct Bare<'a> {
     pub dir: PathBuf,
-    pub url: &'a str,
+    /// Without its login, which git would pass on as an argument, for other users to read.
+    pub url: String,
+    /// A name and a password.
+    pub login: Option<[String; 2]>,
     pub branch: &'a str,
     /// More settings, as names and values.
     pub settings: &'a [(String, String)],
@@ -70,12 +75,17 @@ impl Bare<'_> {
         git.arg("--git-dir").arg(&self.dir).args(args);
         git.env("GIT_ASKPASS", "").env("SSH_ASKPASS_REQUIRE", "never").env("LC_ALL", "C");
         MISLEADING.iter().for_each(|name| _ = git.env_remove(name));
-        // Not as arguments, since other users can read those, and the URL may hold a password.
         let more = self.settings.iter().map(|(name, value)| (&**name, &**value));
+        let helpers = self.login.as_ref().map(|[name, password]| {
+            git.env("MEMMOUNT_GIT_NAME", name).env("MEMMOUNT_GIT_PASSWORD", password);
+            [("credential.helper", ""), ("credential.helper", LOGIN_HELPER)]
+        });
         let inherited = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok());
-        for (index, (name, value)) in (inherited.unwrap_or(0_u32)..)
-            .zip(more.chain(SETTINGS).chain([("remote.memories.url", self.url)]))
-        {
+        for (index, (name, value)) in (inherited.unwrap_or(0_u32)..).zip(
+            more.chain(SETTINGS)
+                .chain(helpers.into_iter().flatten())
+                .chain([("remote.memories.url", &*self.url)]),
+        ) {
             git.env(format!("GIT_CONFIG_KEY_{index}"), name)
                 .env(format!("GIT_CONFIG_VALUE_{index}"), value);
             git.env("GIT_CONFIG_COUNT", (index + 1).to_string());
@@ -174,30 +184,43 @@ impl Bare<'_> {
         }
     }
 
-    /// The commits that `tip` starts from.
-    pub fn roots(&self, tip: &str) -> anyhow::Result<Vec<ObjectId>> {
-        Ok(self
-            .local_text(&["rev-list", "--max-parents=0", tip])?
-            .lines()
-            .map(str::to_owned)
-            .collect())
+    /// `tip` and its ancestors.
+    pub fn commits(&self, tip: &str) -> anyhow::Result<Vec<ObjectId>> {
+        Ok(self.local_text(&["rev-list", tip])?.lines().map(str::to_owned).collect())
     }
 
     pub fn pack(&self) -> anyhow::Result<()> {
         self.local(&["gc", "--auto", "--quiet"], &[]).map(drop)
     }
 
-    /// One line of commits that leads from `base` to `tip`, oldest first. None if there is none.
-    pub fn line_of_commits(&self, base: &str, tip: &str) -> anyhow::Result<Option<Vec<ObjectId>>> {
-        let range =
-            ["rev-list", "--ignore-missing", "--parents", "--topo-order", tip, &format!("^{base}")];
-        let listed = self.local_text(&range)?;
-        let mut reached = std::collections::HashMap::from([(base, "")]);
-        for mut ids in listed.lines().rev().map(|line| line.split(' ')) {
-            let commit = ids.next().unwrap_or_default();
-            reached.extend(ids.find(|parent| reached.contains_key(parent)).map(|it| (commit, it)));
+    /// One line of commits that leads from `base` to `tip`, oldest first, unless there is none. At
+    /// a merge it takes the side with more commits by `committer`.
+    pub fn line_of_commits(
+        &self,
+        base: &str,
+        tip: &str,
+        committer: &str,
+    ) -> anyhow::Result<Option<Vec<ObjectId>>> {
+        let listed = self.local_text(&[
+            "rev-list",
+            "--ignore-missing",
+            "--topo-order",
+            "--reverse",
+            "--format=%H %P%x09%cn",
+            tip,
+            &format!("^{base}"),
+        ])?;
+        // Each commit that leads back to the base: with how many of those, and through which parent.
+        let mut reached = HashMap::from([(base, (0, ""))]);
+        for (ids, name) in listed.lines().filter_map(|line| line.split_once('\t')) {
+            let (commit, parents) = ids.split_once(' ').unwrap_or_default();
+            let ways =
+                parents.rsplit(' ').filter_map(|parent| Some((reached.get(parent)?.0, parent)));
+            if let Some((count, parent)) = ways.max_by_key(|(count, _)| *count) {
+                reached.insert(commit, (count + usize::from(name == committer), parent));
+            }
         }
-        let back = std::iter::successors(Some(tip), |commit| reached.get(commit).copied());
+        let back = std::iter::successors(Some(tip), |commit| Some(reached.get(commit)?.1));
         let mut line = Vec::from_iter(back.take_while(|it| *it != base).map(str::to_owned));
         line.reverse();
         Ok(reached.contains_key(tip).then_some(line))

@@ -95,9 +95,11 @@ pub fn common_dir(dir: &Path) -> Option<PathBuf> {
     ask_path(dir, &["rev-parse", "--path-format=absolute", "--git-common-dir"])
 }
 
-/// Whether the project's checked-out branch shares any history with `commit`.
-pub fn is_related_to_head(commit: &str) -> bool {
-    ask(".".as_ref(), &["merge-base", "HEAD", commit], None).is_some()
+/// The commits that the project's checked-out branch starts from, as far as this clone has it.
+pub fn first_commits() -> Vec<String> {
+    let listed =
+        ask(".".as_ref(), &["rev-list", "--max-parents=0", "HEAD"], None).unwrap_or_default();
+    String::from_utf8_lossy(&listed).lines().map(str::to_owned).collect()
 }
 
 /// The files that git tracks in the working directory and below it.

@@ -79,6 +79,28 @@ impl Address {
         )
     }
 
+    /// The URL for git, and the name and the password that were in it.
+    pub fn for_git(&self) -> (String, Option<[String; 2]>) {
+        let Some(login) = self.login().filter(|_| self.url.starts_with("http")) else {
+            return (self.url.clone(), None);
+        };
+        let (name, password) = login.split_once(':').unwrap_or((login, ""));
+        // A name alone may be a token, or may ask the user's own helper for a password.
+        let url = self.url.replacen(&format!("{login}@"), "", 1);
+        match password {
+            "" => (self.url.clone(), None),
+            _ => (
+                url,
+                Some([name, password].map(|it| percent_decode_str(it).decode_utf8_lossy().into())),
+            ),
+        }
+    }
+
+    /// Whether they differ at most in their login.
+    pub fn is_same_place(&self, other: &Self) -> bool {
+        (self.shown_url(), &self.branch) == (other.shown_url(), &other.branch)
+    }
+
     /// For what git has said.
     pub fn without_password(&self, text: &str) -> String {
         let Some(login) = self.login() else { return text.to_owned() };

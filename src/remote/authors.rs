@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::authorship::Authorship;
 use super::branch::{Branch, Reader};
 use super::layout::Role;
-use super::signature::Signature;
 use crate::store::MemPath;
 
 /// A group is held in RAM as a whole.
@@ -16,52 +16,54 @@ pub fn by_author(
     branch: &Branch,
     tip: &str,
     paths: BTreeSet<MemPath>,
-) -> anyhow::Result<Vec<(Signature, BTreeSet<MemPath>)>> {
+) -> anyhow::Result<Vec<(Authorship, BTreeSet<MemPath>)>> {
     // For each file, the newest commit that touched it, with its age and what it left there.
     let mut last = HashMap::new();
     let changes = if paths.is_empty() { Vec::new() } else { reader.git.all_changes(tip)? };
     for (age, (commit, change)) in changes.into_iter().enumerate() {
         last.entry(change.name).or_insert((age, commit, change.new.map(|(_, blob)| blob)));
     }
-    let (mut signatures, mut groups) =
-        (HashMap::new(), BTreeMap::<_, Vec<(Signature, BTreeSet<MemPath>, u64)>>::new());
+    let (mut authorships, mut groups) =
+        (HashMap::new(), BTreeMap::<_, Vec<(Authorship, BTreeSet<MemPath>, u64)>>::new());
     for path in paths {
         let mut writers = Vec::new();
         for role in [Role::Text, Role::Facts] {
             let blob = branch.get(role, &path).map(|stored| &stored.blob);
             match last.get(reader.layout.name(role, &path).as_bytes()) {
                 Some((age, commit, left)) if left.as_ref() == blob => {
-                    if !signatures.contains_key(commit) {
-                        signatures.insert(commit, reader.signature(commit)?);
+                    if !authorships.contains_key(commit) {
+                        authorships.insert(commit, reader.authorship(commit)?);
                     }
-                    writers.push((*age, signatures[commit].clone()));
+                    writers.push((*age, authorships[commit].clone()));
                 }
                 // A merge has made it.
                 found if found.is_some() || blob.is_some() => {
-                    writers.push((0, Signature::outsider("git")))
+                    writers.push((0, Authorship::outsider("git")))
                 }
                 _ => {}
             }
         }
-        let is_outsiders = reader.layout.0.is_none()
-            && writers.iter().min_by_key(|(age, _)| *age).is_none_or(|(_, it)| it.is_outsiders);
-        let signature =
-            Signature { is_outsiders, ..writers.into_iter().next().unwrap_or_default().1 };
+        let is_foreign = !reader.layout.is_sealed()
+            && writers.iter().min_by_key(|(age, _)| *age).is_none_or(|(_, it)| it.is_foreign);
+        let authorship =
+            Authorship { is_foreign, ..writers.into_iter().next().unwrap_or_default().1 };
         let batches = groups
-            .entry((signature.actor.clone(), signature.host.clone(), is_outsiders))
+            .entry((authorship.actor.clone(), authorship.host.clone(), is_foreign))
             .or_default();
         if batches.last().is_none_or(|(.., bytes)| *bytes > BYTES_PER_CHANGE) {
             batches.push((
-                Signature { clashes: Vec::new(), ..signature.clone() },
+                Authorship { clashes: Vec::new(), ..authorship.clone() },
                 BTreeSet::new(),
                 0,
             ));
         }
         if let Some((shared, paths, bytes)) = batches.last_mut() {
-            shared.clashes.extend(signature.clashes.into_iter().filter(|clash| clash.path == path));
+            shared
+                .clashes
+                .extend(authorship.clashes.into_iter().filter(|clash| clash.path == path));
             *bytes += branch.text(&path).map_or(0, |(_, content)| content.size);
             paths.insert(path);
         }
     }
-    Ok(groups.into_values().flatten().map(|(signature, paths, _)| (signature, paths)).collect())
+    Ok(groups.into_values().flatten().map(|(authorship, paths, _)| (authorship, paths)).collect())
 }

@@ -6,8 +6,10 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Context;
 use imbl::OrdMap;
 
-use super::layout::{Facts, Head, Kind, LABEL, Label, Layout, MAX_BLOB, Piece, Role, TOO_LARGE};
-use super::signature::Signature;
+use super::authorship::Authorship;
+use super::layout::{
+    Facts, Header, Kind, Layout, MANIFEST, MAX_BLOB, Manifest, Piece, Role, TOO_LARGE,
+};
 use crate::git::bare::{Bare, ObjectId, Objects};
 use crate::store::{Bytes, Content, MemPath};
 
@@ -17,7 +19,7 @@ const MAX_CACHED: usize = 64 << 20;
 
 #[derive(Clone)]
 pub struct Stored {
-    pub head: Head,
+    pub head: Header,
     pub content: Content,
     pub blob: ObjectId,
 }
@@ -33,8 +35,8 @@ struct File {
 #[derive(Clone, Default)]
 pub struct Branch {
     pub commit: Option<ObjectId>,
-    pub signature: Signature,
-    pub label: Option<Label>,
+    pub authorship: Authorship,
+    pub manifest: Option<Manifest>,
     pub pieces: OrdMap<(Role, MemPath), Stored>,
     files: OrdMap<Vec<u8>, File>,
     pub sum: u128,
@@ -60,13 +62,18 @@ impl<'a> Reader<'a> {
         Self { git, layout, objects: None, cache: HashMap::new(), cached: 0 }
     }
 
+    /// Call before the repository is made anew.
+    pub fn close(&mut self) {
+        self.objects = None;
+    }
+
     fn object(&mut self, id: &str) -> anyhow::Result<Option<Vec<u8>>> {
         let objects = self.objects.take().map_or_else(|| self.git.objects(), Ok)?;
         self.objects.insert(objects).read(id, MAX_BLOB)
     }
 
-    pub fn signature(&mut self, commit: &str) -> anyhow::Result<Signature> {
-        Ok(Signature::of(&self.object(commit)?.unwrap_or_default(), self.layout))
+    pub fn authorship(&mut self, commit: &str) -> anyhow::Result<Authorship> {
+        Ok(Authorship::of(&self.object(commit)?.unwrap_or_default(), self.layout))
     }
 
     pub fn bytes(&mut self, role: Role, path: &MemPath, stored: &Stored) -> anyhow::Result<Bytes> {
@@ -90,7 +97,7 @@ impl<'a> Reader<'a> {
         commit: &str,
     ) -> anyhow::Result<(Branch, BTreeSet<MemPath>)> {
         let (mut new, mut paths) = (old.clone(), BTreeSet::new());
-        (new.commit, new.signature) = (Some(commit.to_owned()), self.signature(commit)?);
+        (new.commit, new.authorship) = (Some(commit.to_owned()), self.authorship(commit)?);
         for change in self.git.changes(old.commit.as_deref(), commit)? {
             paths.extend(new.remove(&change.name));
             let Some((mode, blob)) = change.new else { continue };
@@ -100,8 +107,8 @@ impl<'a> Reader<'a> {
                 self.object(&blob)?.ok_or(TOO_LARGE)
             };
             let sum = sum_of(self.layout, &change.name, bytes.as_deref().unwrap_or_default());
-            if change.name == LABEL.as_bytes() {
-                new.label =
+            if change.name == MANIFEST.as_bytes() {
+                new.manifest =
                     bytes.as_ref().ok().and_then(|bytes| serde_json::from_slice(bytes).ok());
             }
             let piece = bytes.and_then(|bytes| self.layout.decode(&change.name, mode, bytes));
@@ -127,7 +134,7 @@ impl Branch {
     fn remove(&mut self, name: &[u8]) -> Option<MemPath> {
         let file = self.files.remove(name)?;
         self.sum ^= file.sum;
-        self.label.take_if(|_| name == LABEL.as_bytes());
+        self.manifest.take_if(|_| name == MANIFEST.as_bytes());
         self.pieces.remove_with_key(&file.holds.ok()?).map(|((_, path), _)| path)
     }
 
@@ -137,14 +144,14 @@ impl Branch {
 
     pub fn text(&self, path: &MemPath) -> Option<(Kind, Content)> {
         match self.get(Role::Text, path)? {
-            Stored { head: Head::Text(kind), content, .. } => Some((*kind, *content)),
+            Stored { head: Header::Text(kind), content, .. } => Some((*kind, *content)),
             _ => None,
         }
     }
 
     pub fn facts(&self, path: &MemPath) -> Option<(&Facts, Content)> {
         match self.get(Role::Facts, path)? {
-            Stored { head: Head::Facts(facts), content, .. } => Some((facts, *content)),
+            Stored { head: Header::Facts(facts), content, .. } => Some((facts, *content)),
             _ => None,
         }
     }
@@ -161,22 +168,23 @@ impl Branch {
         self.files.is_empty()
     }
 
-    pub fn has_memories(&self) -> bool {
-        self.pieces.get_min().is_some_and(|((role, _), _)| *role == Role::Text)
+    pub fn texts(&self) -> impl Iterator<Item = (&MemPath, Content)> {
+        let texts = self.pieces.iter().take_while(|((role, _), _)| *role == Role::Text);
+        texts.map(|((_, path), stored)| (path, stored.content))
     }
 
     /// Whether a holder of the key made exactly this tree.
     pub fn is_proven(&self) -> bool {
-        self.signature.proof.is_some_and(|(_, sum)| sum == self.sum)
+        self.authorship.proof.is_some_and(|(_, sum)| sum == self.sum)
     }
 
     pub fn number(&self) -> u64 {
-        self.signature.proof.map_or(0, |(number, _)| number)
+        self.authorship.proof.map_or(0, |(number, _)| number)
     }
 
     /// Each with the reason.
     pub fn skipped(&self) -> Vec<String> {
-        let others = self.files.iter().filter(|(name, _)| **name != LABEL.as_bytes());
+        let others = self.files.iter().filter(|(name, _)| **name != MANIFEST.as_bytes());
         let skipped = others.filter_map(|(name, file)| Some((name, file.holds.as_ref().err()?)));
         skipped
             .map(|(name, why)| format!("{:.200} ({why})", String::from_utf8_lossy(name)))

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::authorship::Authorship;
 use super::branch::{Branch, Reader};
-use super::layout::{Kind, Role, Unaccepted};
-use super::signature::Signature;
+use super::layout::{Kind, ReviewMark, Role};
 use crate::store::{
-    Body, Bytes, Entry, MemPath, Merged, Result, Texts, Txn, Unreviewed, View, interleave, renames,
-    union,
+    Body, Bytes, Entry, MemPath, Merged, Result, ReviewState, Texts, Txn, View, interleave,
+    renames, union,
 };
 use crate::tidy::Clash;
 
@@ -26,7 +26,7 @@ struct Side {
     text: Option<Text>,
     pinned: bool,
     /// With the accepted version.
-    unreviewed: Option<(Unaccepted, Option<Text>)>,
+    unreviewed: Option<(ReviewMark, Option<Text>)>,
 }
 
 impl Side {
@@ -54,7 +54,7 @@ impl Side {
         let waiting = tree.unreviewed().get(path);
         let accepted = text(waiting.and_then(|it| it.accepted))?;
         let (entry, unreviewed) =
-            (tree.memory(path), waiting.map(|it| (Unaccepted::of(it), accepted)));
+            (tree.memory(path), waiting.map(|it| (ReviewMark::of(it), accepted)));
         Ok(Self { text: text(entry)?, pinned: entry.is_some_and(|it| it.pinned), unreviewed })
     }
 
@@ -128,7 +128,7 @@ pub struct Incoming<'a> {
     old: &'a Branch,
     base: BTreeMap<MemPath, Side>,
     theirs: BTreeMap<MemPath, Side>,
-    signature: &'a Signature,
+    authorship: &'a Authorship,
 }
 
 /// A memory on its way to its place.
@@ -152,7 +152,7 @@ impl<'a> Incoming<'a> {
         reader: &mut Reader<'_>,
         (old, new): (&'a Branch, &Branch),
         paths: &BTreeSet<MemPath>,
-        signature: &'a Signature,
+        authorship: &'a Authorship,
     ) -> anyhow::Result<Self> {
         let bytes: u64 =
             paths.iter().filter_map(|path| new.text(path)).map(|(_, it)| it.size).sum();
@@ -168,20 +168,20 @@ impl<'a> Incoming<'a> {
             // A file that is skipped has not been deleted.
             if after.text.is_none() && new.has_file(&reader.layout.name(Role::Text, path)) {
                 continue;
-            } else if signature.is_outsiders {
-                (after.pinned, after.unreviewed) = (before.pinned, None);
+            } else if authorship.is_foreign {
+                (after.pinned, after.unreviewed) = (before.pinned && before.text.is_some(), None);
             }
             base.insert(path.clone(), before);
             theirs.insert(path.clone(), after);
         }
-        Ok(Self { old, base, theirs, signature })
+        Ok(Self { old, base, theirs, authorship })
     }
 
-    /// `is_reviewed_here` says where a verdict has not reached the branch yet.
+    /// `has_review_change_here` says where a verdict has not reached the branch yet.
     pub fn stage(
         &self,
         txn: &mut Txn<'_>,
-        is_reviewed_here: &dyn Fn(&MemPath) -> bool,
+        has_review_change_here: &dyn Fn(&MemPath) -> bool,
     ) -> Result<Vec<Clash>> {
         let (mut clashes, mut places) = (Vec::new(), HashMap::new());
         for Arrival { path, from, text, pinned } in self.take_out(txn, &mut clashes)? {
@@ -193,7 +193,12 @@ impl<'a> Incoming<'a> {
             txn.remove_empty_folders(path);
         }
         for path in BTreeSet::from_iter(self.theirs.keys().chain(&touched)) {
-            self.stage_review(txn, path, places.get(path).unwrap_or(path), is_reviewed_here(path))?;
+            self.stage_review(
+                txn,
+                path,
+                places.get(path).unwrap_or(path),
+                has_review_change_here(path),
+            )?;
         }
         clashes.iter().for_each(|clash| txn.conflict(&clash.path));
         Ok(clashes)
@@ -227,7 +232,7 @@ impl<'a> Incoming<'a> {
             let path = three_way(old_path, our_path, their_path);
             let [our_text, their_text] = [&ours, &theirs].map(|side| side.text.as_ref());
             let pinned = match (our_text, their_text) {
-                (Some(_), Some(_)) if !self.signature.is_outsiders => {
+                (Some(_), Some(_)) if !self.authorship.is_foreign => {
                     three_way(base.pinned, ours.pinned, theirs.pinned)
                 }
                 _ => ours.pinned || (our_text.is_none() && theirs.pinned),
@@ -262,27 +267,30 @@ impl<'a> Incoming<'a> {
         txn: &mut Txn<'_>,
         path: &MemPath,
         source: &MemPath,
-        is_reviewed_here: bool,
+        has_review_change_here: bool,
     ) -> Result<()> {
         let (ours, nothing) = (Side::in_store(txn, path)?, Side::default());
         let [base, theirs] =
             [&self.base, &self.theirs].map(|sides| sides.get(path).unwrap_or(&nothing));
         let now = txn.memory(path).map(|entry| Text::of(txn, &entry)).transpose()?;
-        let elsewhere = txn.base().unreviewed().get(source).map(Unaccepted::of);
+        let elsewhere = txn.base().unreviewed().get(source).map(ReviewMark::of);
         let theirs_at = |path| self.theirs.get(path).and_then(|side| side.unreviewed.as_ref());
         let known = [ours.unreviewed.as_ref(), theirs_at(path), theirs_at(source)];
         let mut marks = Vec::from_iter(
             known.into_iter().flatten().map(|(mark, _)| mark.clone()).chain(elsewhere),
         );
-        let accepted = if self.signature.is_outsiders {
-            let actors = vec![self.signature.actor.clone()];
-            marks.extend((now != ours.text).then(|| Unaccepted {
+        let accepted = if self.authorship.is_foreign {
+            let actors = vec![self.authorship.actor.clone()];
+            marks.extend((now != ours.text).then(|| ReviewMark {
                 actors,
                 since: txn.time(),
                 accepted: None,
             }));
             ours.accepted().cloned()
-        } else if ours.text == base.text && !is_reviewed_here && self.theirs.contains_key(path) {
+        } else if ours.text == base.text
+            && !has_review_change_here
+            && self.theirs.contains_key(path)
+        {
             theirs.accepted().cloned()
         } else {
             match merge(base.accepted(), ours.accepted(), theirs.accepted()) {
@@ -295,7 +303,7 @@ impl<'a> Incoming<'a> {
         let Some(since) =
             marks.iter().map(|mark| mark.since).min().filter(|_| bytes(&accepted) != bytes(&now))
         else {
-            txn.set_unreviewed(path, None);
+            txn.set_review_state(path, None);
             return Ok(());
         };
         let mut actors = Vec::new();
@@ -309,9 +317,9 @@ impl<'a> Incoming<'a> {
             .get(path)
             .and_then(|it| it.accepted)
             .or(txn.base().memory(path));
-        let state = Unreviewed { accepted: like, actors, since, withdrawn: None }
+        let state = ReviewState { accepted: like, actors, since, withdrawn: None }
             .with_accepted(body, txn.time());
-        txn.set_unreviewed(path, Some(state));
+        txn.set_review_state(path, Some(state));
         Ok(())
     }
 }

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal::{BlobId, Envelope, Seal};
 use crate::personal;
-use crate::store::{Body, Bytes, Entry, MAX_FILE, MemPath, Time, Unreviewed};
+use crate::store::{Body, Bytes, Entry, MAX_FILE, MemPath, ReviewState, Time};
 
 /// Our own folder on the branch.
 const OWN: &str = ".memmount";
-pub const LABEL: &str = ".memmount/branch.json";
+pub const MANIFEST: &str = ".memmount/branch.json";
 pub const VERSION: u32 = 1;
 /// A memory, with room for what is around it.
 pub const MAX_BLOB: u64 = MAX_FILE + (1 << 20);
@@ -18,7 +18,7 @@ const PADDING: usize = 256;
 
 /// Says what the branch is. The first commit makes it.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Label {
+pub struct Manifest {
     pub version: u32,
     pub personal: bool,
     /// The key slots, if the branch is sealed.
@@ -59,21 +59,21 @@ impl Kind {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Facts {
     pub pinned: bool,
-    pub unreviewed: Option<Unaccepted>,
+    pub unreviewed: Option<ReviewMark>,
     /// When a person accepted what an outsider had committed. It is here so that something changes.
     pub reviewed: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Unaccepted {
+pub struct ReviewMark {
     pub actors: Vec<String>,
     pub since: Time,
     /// What the accepted version is, if there is one.
     pub accepted: Option<Kind>,
 }
 
-impl Unaccepted {
-    pub fn of(waiting: &Unreviewed) -> Self {
+impl ReviewMark {
+    pub fn of(waiting: &ReviewState) -> Self {
         Self {
             actors: waiting.actors.clone(),
             since: waiting.since,
@@ -91,7 +91,7 @@ pub enum Role {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Head {
+pub enum Header {
     Text(Kind),
     /// Its bytes are the accepted version.
     Facts(Facts),
@@ -99,21 +99,27 @@ pub enum Head {
 
 pub struct Piece {
     pub path: MemPath,
-    pub head: Head,
+    pub head: Header,
     pub bytes: Bytes,
 }
 
 impl Piece {
     pub fn role(&self) -> Role {
-        if matches!(self.head, Head::Text(_)) { Role::Text } else { Role::Facts }
+        if matches!(self.head, Header::Text(_)) { Role::Text } else { Role::Facts }
     }
 }
 
 /// Why a memory can neither go to the branch nor come from it, if it cannot.
 pub fn objection(path: &MemPath, link_target: Option<&[u8]>) -> Option<&'static str> {
     let top = path.relative().split('/').next().unwrap_or_default();
-    if path.is_root() || path.is_in_git() {
-        Some("it is in .git")
+    // What a git host takes for its own files, and refuses a whole push for.
+    let is_gits = |name: &str| {
+        let name = name.trim_end_matches(['.', ' ']).to_lowercase();
+        [".git", "git~1", ".gitmodules"].contains(&&*name)
+            || (name.starts_with(".git") && link_target.is_some())
+    };
+    if path.is_root() || path.relative().split(['/', '\\', ':']).any(is_gits) {
+        Some("git keeps that name for itself")
     } else if top.eq_ignore_ascii_case(OWN) || top == personal::NAME {
         Some("its folder's name is reserved")
     } else {
@@ -142,6 +148,10 @@ fn leads_out(link: &MemPath, target: &[u8]) -> bool {
 pub struct Layout(pub Option<Seal>);
 
 impl Layout {
+    pub fn is_sealed(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// A hash that, on a sealed branch, only the key's holders can make.
     pub fn hash(&self, parts: &[&[u8]]) -> BlobId {
         let hash = BlobId::of(&[b"memmount remote", &*parts.join(&0)].concat());
@@ -171,7 +181,7 @@ impl Layout {
 
     /// The mode and the bytes of its file.
     pub fn encode(&self, piece: &Piece) -> anyhow::Result<(u32, Vec<u8>)> {
-        if let (None, Head::Text(kind)) = (&self.0, &piece.head) {
+        if let (None, Header::Text(kind)) = (&self.0, &piece.head) {
             return Ok((kind.mode(), piece.bytes.to_vec()));
         }
         let bytes =
@@ -193,13 +203,13 @@ impl Layout {
                 .filter(|it| it.relative() == name)
                 .ok_or(BAD_NAME)?;
             let kind = Kind::MODES.iter().find(|(_, it)| *it == mode).map_or(Kind::File, |it| it.0);
-            Piece { path, head: Head::Text(kind), bytes: bytes.into() }
+            Piece { path, head: Header::Text(kind), bytes: bytes.into() }
         } else {
             self.decode_own(name, bytes).ok_or("memmount did not write it")?
         };
         let is_link = match &piece.head {
-            Head::Text(kind) => *kind == Kind::Link,
-            Head::Facts(facts) => {
+            Header::Text(kind) => *kind == Kind::Link,
+            Header::Facts(facts) => {
                 facts.unreviewed.as_ref().is_some_and(|it| it.accepted == Some(Kind::Link))
             }
         };

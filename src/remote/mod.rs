@@ -5,13 +5,15 @@
 
 mod address;
 mod authors;
+mod authorship;
 mod branch;
 mod incoming;
 mod layout;
+mod manifest;
 mod outgoing;
 mod progress;
+mod pull;
 mod round;
-mod signature;
 mod unsent;
 
 use std::path::PathBuf;
@@ -26,12 +28,13 @@ use serde::{Deserialize, Serialize};
 use crate::git::bare::{Bare, Broken};
 use crate::keys::{Keys, Locked, Offer};
 use crate::os::alarm::Alarm;
-use crate::store::{Author, Committed, Event, Store, Subscriber, Via};
+use crate::store::{Author, Committed, Event, REMOTE_NOTE, Store, Subscriber, Via};
 use crate::tidy::Clash;
 use crate::{git, text};
 pub use address::{Address, DEFAULT_BRANCH};
+use manifest::Unfit;
 use progress::Progress;
-use round::{Round, State};
+use round::{Round, RoundState};
 use unsent::Unsent;
 
 const PUSH_DELAY: Duration = Duration::from_secs(2);
@@ -88,7 +91,7 @@ pub struct Remote {
     pub options: Options,
     git_settings: Vec<(String, String)>,
     /// Held for a whole round, before any of the store's locks.
-    state: Mutex<State>,
+    state: Mutex<RoundState>,
     unsent: Mutex<Unsent>,
     report: Mutex<Report>,
     reported: Condvar,
@@ -119,7 +122,7 @@ impl Remote {
                 last_sync: progress.last_sync.map(Into::into),
                 ..Report::default()
             }),
-            state: Mutex::new(State { progress, ..State::default() }),
+            state: Mutex::new(RoundState { progress, ..RoundState::default() }),
             unsent: Mutex::new(unsent),
             reported: Condvar::new(),
             alarm: Alarm::default(),
@@ -159,25 +162,35 @@ impl Remote {
 
     /// Ends the round that is under way, and tries a last push.
     pub fn stop(&self) {
-        self.alarm.stop();
         let deadline = Instant::now() + LAST_PUSH;
-        drop(self.state.lock());
+        self.halt();
         if self.unsent.lock().count() > 0 {
             _ = self.round(None, &|| Instant::now() > deadline);
         }
     }
 
+    /// Stops without a push.
+    pub fn halt(&self) {
+        self.alarm.stop();
+        drop(self.state.lock());
+    }
+
+    /// Removes our repository. The next round would fetch it again.
+    pub fn discard_repository(&self) -> std::io::Result<()> {
+        self.git(&|| true).discard()
+    }
+
     /// Stops without a push, and removes all that this machine keeps of the remote.
     pub fn forget(&self) -> anyhow::Result<()> {
-        self.alarm.stop();
-        let _state = self.state.lock();
-        self.git(&|| true).discard()?;
-        Ok(self.store.remove_note(progress::NOTE)?)
+        self.halt();
+        self.discard_repository()?;
+        Ok(self.store.remove_note(REMOTE_NOTE)?)
     }
 
     fn git<'a>(&'a self, gives_up: &'a dyn Fn() -> bool) -> Bare<'a> {
-        let Options { dir, address: Address { url, branch }, .. } = &self.options;
-        Bare { dir: dir.clone(), url, branch, settings: &self.git_settings, gives_up }
+        let Options { dir, address, .. } = &self.options;
+        let ((url, login), branch) = (address.for_git(), &address.branch);
+        Bare { dir: dir.clone(), url, login, branch, settings: &self.git_settings, gives_up }
     }
 
     fn round(&self, offer: Option<Offer>, gives_up: &dyn Fn() -> bool) -> anyhow::Result<()> {
@@ -192,6 +205,10 @@ impl Remote {
         if outcome.as_ref().is_err_and(|error| error.is::<Broken>()) && git.discard().is_ok() {
             outcome = round.run();
         }
+        // What was fetched of a branch that this store may not use must not stay beside it.
+        if outcome.as_ref().is_err_and(|error| error.is::<Unfit>()) {
+            _ = git.discard();
+        }
         if state.pushes >= PUSHES_PER_PACKING {
             (state.pushes, _) = (0, git.pack());
         }
@@ -203,7 +220,7 @@ impl Remote {
         outcome
     }
 
-    fn note_outcome(&self, state: &State, failure: Option<&anyhow::Error>) {
+    fn note_outcome(&self, state: &RoundState, failure: Option<&anyhow::Error>) {
         let (warnings, mut report) = (state.warnings(), self.report.lock());
         if failure.is_some() && report.failures == 0 {
             // Without the cause, which may name a memory.
@@ -262,26 +279,12 @@ impl Remote {
         let address = &self.options.address;
         format!(
             "the remote's history, if it was pushed, and its copy in {}. To purge both, redact on each machine, \
-             run `git push {} --delete {}`, and then `memmount sync`",
+             run `git --git-dir {} push {} --delete {}`, and then `memmount sync`",
             self.options.dir.display(),
+            text::shell_word(&std::path::absolute(&self.options.dir).unwrap_or_default()),
             text::shell_word(address.shown_url().as_ref()),
             text::shell_word(address.branch.as_ref()),
         )
-    }
-}
-
-impl State {
-    fn warnings(&self) -> Vec<String> {
-        let withheld =
-            text::some(self.withheld.iter().map(|(path, why)| format!("{path} ({why})")));
-        let skipped = text::some(self.branch.skipped());
-        let rewritten = "the remote's branch was rewritten, emptied or deleted; no memory was lost, and all are pushed again";
-        let warnings = [
-            (!withheld.is_empty()).then(|| format!("withheld from the remote: {withheld}")),
-            (!skipped.is_empty()).then(|| format!("skipped on the remote: {skipped}")),
-            self.was_rewritten.then(|| rewritten.to_owned()),
-        ];
-        warnings.into_iter().flatten().collect()
     }
 }
 

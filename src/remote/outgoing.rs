@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
+use super::authorship::Authorship;
 use super::branch::{Branch, sum_of};
-use super::layout::{Facts, Head, Kind, LABEL, Label, Layout, Piece, Role, Unaccepted, objection};
-use super::signature::Signature;
+use super::layout::{
+    Facts, Header, Kind, Layout, MANIFEST, Manifest, Piece, ReviewMark, Role, objection,
+};
+use super::progress::Progress;
 use super::unsent::Unsent;
 use crate::git::bare::WRITTEN;
 use crate::store::{Body, Content, Entry, MemPath, Store, Time, Tree, View};
@@ -16,7 +19,7 @@ use crate::tidy::Clash;
 const BYTES_PER_PUSH: u64 = 128 << 20;
 
 /// A piece to write, or with None to remove.
-type Update = (Role, MemPath, Option<(Head, Content)>);
+type Update = (Role, MemPath, Option<(Header, Content)>);
 
 /// By actor.
 type Commits = BTreeMap<String, Vec<Update>>;
@@ -27,6 +30,7 @@ pub struct Outgoing<'a> {
     pub branch: &'a Branch,
     pub layout: &'a Layout,
     pub unsent: &'a Unsent,
+    pub progress: &'a Progress,
 }
 
 #[derive(Default)]
@@ -34,6 +38,7 @@ pub struct Plan {
     pub commits: Commits,
     /// Each with the reason.
     pub withheld: BTreeMap<MemPath, &'static str>,
+    pub held_renames: BTreeMap<MemPath, MemPath>,
     pub is_partial: bool,
 }
 
@@ -42,7 +47,7 @@ impl Outgoing<'_> {
         let Some(content) = entry.content() else { return Ok(None) };
         let read = || self.store.contents.read_uncached(content);
         let target = matches!(entry.body, Body::Link(_)).then(read).transpose()?;
-        let is_secret = self.layout.0.is_none()
+        let is_secret = !self.layout.is_sealed()
             && (credential::is_in(path.relative())
                 || credential::is_in(&String::from_utf8_lossy(&read()?)));
         Ok(objection(path, target.as_deref()).or(is_secret.then_some("it holds a credential")))
@@ -53,12 +58,15 @@ impl Outgoing<'_> {
         &self,
         path: &MemPath,
         has_new_text: bool,
-    ) -> anyhow::Result<Option<Option<(Head, Content)>>> {
+    ) -> anyhow::Result<Option<Option<(Header, Content)>>> {
         let (old, pinned) =
             (self.branch.facts(path), self.tree.memory(path).is_some_and(|it| it.pinned));
-        let is_reviewed = self.unsent.is_reviewed(path);
+        let has_review_change = self.unsent.has_review_change(path);
         // Each machine marks an outsider's commit for itself, and no commit is made for that.
-        if !has_new_text && !is_reviewed && pinned == old.is_some_and(|(facts, _)| facts.pinned) {
+        if !has_new_text
+            && !has_review_change
+            && pinned == old.is_some_and(|(facts, _)| facts.pinned)
+        {
             return Ok(None);
         }
         let mut waiting = self.tree.unreviewed().get(path).cloned();
@@ -71,7 +79,7 @@ impl Outgoing<'_> {
         let content =
             waiting.as_ref().and_then(|it| it.accepted_content()).unwrap_or(Content::of(b""));
         let mut facts =
-            Facts { pinned, unreviewed: waiting.as_ref().map(Unaccepted::of), reviewed: None };
+            Facts { pinned, unreviewed: waiting.as_ref().map(ReviewMark::of), reviewed: None };
         let is_unmarked =
             waiting.is_none() && old.is_none_or(|(facts, _)| facts.unreviewed.is_none());
         if is_unmarked && !has_new_text && self.unsent.is_accepted(path) {
@@ -79,7 +87,7 @@ impl Outgoing<'_> {
         }
         let new = (facts != Facts::default()).then_some((facts, content));
         let is_same = new.as_ref().map(|(facts, content)| (facts, *content)) == old;
-        Ok((!is_same).then(|| new.map(|(facts, content)| (Head::Facts(facts), content))))
+        Ok((!is_same).then(|| new.map(|(facts, content)| (Header::Facts(facts), content))))
     }
 
     pub fn plan(&self) -> anyhow::Result<Plan> {
@@ -105,20 +113,23 @@ impl Outgoing<'_> {
                 updates.push((
                     Role::Text,
                     path.clone(),
-                    text.map(|(kind, it)| (Head::Text(kind), it)),
+                    text.map(|(kind, it)| (Header::Text(kind), it)),
                 ));
             }
             let facts = self.facts(path, has_new_text)?.filter(|_| objection(path, None).is_none());
             updates.extend(facts.map(|facts| (Role::Facts, path.clone(), facts)));
         }
-        // Its old name stays until the new one can follow.
-        updates.retain(|(_, path, _)| {
-            self.tree.memory(path).is_some()
-                || !plan.withheld.contains_key(self.unsent.last_name(path))
-        });
-        for update in updates {
-            let actor = self.unsent.actor(&update.1).unwrap_or("memmount");
-            plan.commits.entry(actor.to_owned()).or_default().push(update);
+        for (role, path, new) in updates {
+            let last_name =
+                self.unsent.last_name(self.progress.held_renames.get(&path).unwrap_or(&path));
+            // Its old name stays until the new one can follow.
+            if self.tree.memory(&path).is_none() && plan.withheld.contains_key(last_name) {
+                plan.held_renames.insert(path.clone(), last_name.clone());
+            } else {
+                let actor =
+                    self.unsent.actor(last_name).or(self.unsent.actor(&path)).unwrap_or("memmount");
+                plan.commits.entry(actor.to_owned()).or_default().push((role, path, new));
+            }
         }
         Ok(plan)
     }
@@ -127,14 +138,15 @@ impl Outgoing<'_> {
     pub fn script(
         &self,
         mut plan: Commits,
-        label: &Label,
+        manifest: &Manifest,
         host: &str,
     ) -> anyhow::Result<Option<Vec<u8>>> {
-        let mut label = Some(label).filter(|label| self.branch.label.as_ref() != Some(label));
-        // An outsider's branch gets its label with the first change, and a sealed one at once.
+        let mut manifest =
+            Some(manifest).filter(|manifest| self.branch.manifest.as_ref() != Some(manifest));
+        // An outsider's branch gets its manifest with the first change, and a sealed one at once.
         if plan.is_empty()
-            && label.is_some()
-            && (self.layout.0.is_some() || self.branch.commit.is_none())
+            && manifest.is_some()
+            && (self.layout.is_sealed() || self.branch.commit.is_none())
         {
             plan.insert("memmount".into(), Vec::new());
         }
@@ -147,24 +159,24 @@ impl Outgoing<'_> {
                     ^ file.as_ref().map_or(0, |(_, it)| sum_of(self.layout, name.as_bytes(), it));
                 write_file(&mut files, name, file)
             };
-            label
+            manifest
                 .take()
-                .map(|it| anyhow::Ok(set(LABEL, Some((0o100_644, serde_json::to_vec(it)?)))?))
+                .map(|it| anyhow::Ok(set(MANIFEST, Some((0o100_644, serde_json::to_vec(it)?)))?))
                 .transpose()?;
             for (role, path, new) in updates {
-                let piece = |(head, content): &(Head, Content)| {
+                let piece = |(head, content): &(Header, Content)| {
                     let bytes = self.store.contents.read_uncached(*content)?.into();
                     self.layout.encode(&Piece { path: path.clone(), head: head.clone(), bytes })
                 };
                 // A file that has become a folder goes as that is written. Removing it would take the folder.
                 let is_folder = self.tree.get(path).is_some_and(|it| it.is_folder())
                     && written(&plan).any(|it| it.is_within(path));
-                if !(is_folder && self.layout.0.is_none() && *role == Role::Text) {
+                if !(is_folder && !self.layout.is_sealed() && *role == Role::Text) {
                     set(&self.layout.name(*role, path), new.as_ref().map(piece).transpose()?)?;
                 }
             }
             let paths = BTreeSet::from_iter(updates.iter().map(|(_, path, _)| path));
-            let signature = Signature {
+            let authorship = Authorship {
                 actor: actor.clone(),
                 host: Some(host.to_owned()),
                 clashes: clashes
@@ -174,13 +186,14 @@ impl Outgoing<'_> {
                     .cloned()
                     .collect(),
                 proof: self.layout.0.as_ref().map(|_| (number, sum)),
-                is_outsiders: false,
+                knows_until: self.progress.knows_until,
+                is_foreign: false,
             };
             let subject = match paths.first() {
                 Some(only) if paths.len() == 1 => only.relative().to_owned(),
                 _ => text::count(paths.len(), "memory"),
             };
-            write!(script, "commit {WRITTEN}\n{}", signature.headers(&subject, self.layout)?)?;
+            write!(script, "commit {WRITTEN}\n{}", authorship.headers(&subject, self.layout)?)?;
             parent.take().map(|parent| writeln!(script, "from {parent}")).transpose()?;
             script.extend(files);
         }

@@ -9,7 +9,7 @@ use crate::store::{ChangeNo, MemPath, Record, Via};
 pub struct Edit {
     pub change: ChangeNo,
     pub actor: String,
-    pub is_reviewed: bool,
+    pub has_review_change: bool,
     /// The last thing that happened to it was a verdict that left its text as it is.
     pub is_accepted: bool,
     pub moved_to: Option<MemPath>,
@@ -49,7 +49,7 @@ impl Unsent {
                 .0
                 .entry(step.path.clone())
                 .or_insert_with(|| Edit { actor: record.author.actor.clone(), ..Edit::default() });
-            (edit.change, edit.is_reviewed, edit.is_accepted) =
+            (edit.change, edit.has_review_change, edit.is_accepted) =
                 (record.change, true, steps.is_empty());
         }
         !steps.is_empty() || !record.reviews.is_empty()
@@ -76,8 +76,8 @@ impl Unsent {
         self.0.get(path).is_some_and(|edit| edit.is_accepted)
     }
 
-    pub fn is_reviewed(&self, path: &MemPath) -> bool {
-        self.0.get(path).is_some_and(|edit| edit.is_reviewed)
+    pub fn has_review_change(&self, path: &MemPath) -> bool {
+        self.0.get(path).is_some_and(|edit| edit.has_review_change)
     }
 
     /// Where its renames lead, so that both ends of one go into one commit.

@@ -60,11 +60,13 @@ pub use tree::{Tree, View};
 pub use txn::Txn;
 pub use union::{has_words, interleave, overrule, union};
 pub use upkeep::{Redaction, Report, SecretText, TextRedaction};
-pub use waiting::Unreviewed;
+pub use waiting::ReviewState;
 
 pub type Bytes = Arc<[u8]>;
 
 pub const MAX_FILE: u64 = 64 << 20;
+/// The note that a store has while it is synced with a remote.
+pub const REMOTE_NOTE: &str = "remote@";
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -140,6 +142,11 @@ impl Store {
     pub fn entry_as_of(&self, path: &MemPath, change: ChangeNo) -> Result<Option<Entry>> {
         let tree = self.tree();
         Ok(self.history()?.as_of(&tree, path, change)?.remove(path))
+    }
+
+    /// Whether other machines get its changes by themselves, through a server or a remote.
+    pub fn is_on_several_machines(&self) -> Result<bool> {
+        Ok(self.is_shared() || self.journal.get(&Key::note(REMOTE_NOTE))?.is_some())
     }
 
     /// The change up to which the history was pruned.

@@ -9,7 +9,7 @@ use imbl::{HashMap, OrdMap, OrdSet};
 use super::pins::WaitingPins;
 use super::record::step_at;
 use super::temporary::Temporaries;
-use super::waiting::Waiting;
+use super::waiting::ReviewStates;
 use super::{Body, ChangeNo, Content, Entry, Ino, MemPath, Record, Step, Time};
 
 /// Reading a tree: the committed one, or the one that a transaction is making.
@@ -72,7 +72,7 @@ pub struct Tree {
     pinned: OrdSet<MemPath>,
     /// How many records have erased something, since this process loaded it.
     pub(super) erasures: u64,
-    pub(super) unreviewed: Waiting,
+    pub(super) unreviewed: ReviewStates,
     pub(super) waiting_pins: WaitingPins,
     pub(super) temporaries: Temporaries,
 }
@@ -87,7 +87,7 @@ impl Tree {
             totals: Totals::default(),
             pinned: OrdSet::new(),
             erasures: 0,
-            unreviewed: Waiting::default(),
+            unreviewed: ReviewStates::default(),
             waiting_pins: WaitingPins::default(),
             temporaries: Temporaries::default(),
         };
@@ -113,7 +113,7 @@ impl Tree {
         self.pinned.iter()
     }
 
-    pub fn unreviewed(&self) -> &Waiting {
+    pub fn unreviewed(&self) -> &ReviewStates {
         &self.unreviewed
     }
 

@@ -11,7 +11,7 @@ use super::review::Doubt;
 use super::shelf::note_write;
 use super::{
     Body, Bytes, ChangeNo, Content, Entry, Error, History, Ino, MAX_FILE, MemPath, Origin, Result,
-    Step, Store, Time, Tree, Unreviewed, View,
+    ReviewState, Step, Store, Time, Tree, View,
 };
 use crate::journal::{self, Write};
 
@@ -36,7 +36,7 @@ pub(super) struct Staged {
     pub folds: BTreeSet<ChangeNo>,
     pub conflicts: Vec<MemPath>,
     /// Where it says itself what waits for review. Elsewhere that follows from its author.
-    pub reviews: BTreeMap<MemPath, Option<Unreviewed>>,
+    pub reviews: BTreeMap<MemPath, Option<ReviewState>>,
     /// Lines that do not count as accepted, though a person writes them.
     pub doubts: BTreeMap<MemPath, Doubt>,
     /// The machine that it came from, if that is another.
@@ -170,7 +170,7 @@ impl<'a> Txn<'a> {
     }
 
     /// Says what waits for review at `path` afterwards, whoever the author is.
-    pub fn set_unreviewed(&mut self, path: &MemPath, state: Option<Unreviewed>) {
+    pub fn set_review_state(&mut self, path: &MemPath, state: Option<ReviewState>) {
         let is_news = self.base().unreviewed.state(path) != state.as_ref();
         match is_news || self.staged.steps.contains_key(path) {
             true => _ = self.staged.reviews.insert(path.clone(), state),

@@ -109,6 +109,18 @@ fn weave(base: &[u8], first: &[u8], second: &[u8], clash: Clash) -> Merged {
     if let Some(merged) = whole(base, second, first) {
         return merged;
     }
+    // Or adding a line after an unfinished one would change that one, by its `\r`.
+    let is_unfinished = |text: &[u8]| text.last().is_some_and(|byte| *byte != b'\n');
+    let is_crlf = |text: &[u8]| text.windows(2).any(|pair| pair == b"\r\n");
+    if is_unfinished(base) && is_crlf(first) && is_crlf(second) {
+        let finished =
+            |text: &[u8]| [text, if is_unfinished(text) { b"\r\n" } else { b"" }].concat();
+        let mut merged = weave(&finished(base), &finished(first), &finished(second), clash);
+        if is_unfinished(first) && is_unfinished(second) && merged.bytes.ends_with(b"\r\n") {
+            merged.bytes.truncate(merged.bytes.len() - 2);
+        }
+        return merged;
+    }
     let [base_lines, first_lines, second_lines] = [base, first, second].map(lines);
     let (one, two) = (Side::new(&base_lines, &first_lines), Side::new(&base_lines, &second_lines));
     let in_base = count(&base_lines);
@@ -185,6 +197,14 @@ mod tests {
     #[test]
     fn both_texts_of_a_conflict_stay() {
         assert_eq!(merged("a\nb\nc\n", "a\n1\nc\n", "a\n2\nc\n"), ("a\n1\n2\nc\n".into(), true));
+    }
+
+    #[test]
+    fn lines_are_added_after_an_unfinished_one_in_crlf() {
+        assert_eq!(
+            merged("a\r\nb", "a\r\nb\r\n1", "a\r\nb\r\n2"),
+            ("a\r\nb\r\n1\r\n2".into(), false)
+        );
     }
 
     #[test]

@@ -11,7 +11,7 @@ use super::{Body, Content, Entry, MemPath, Time};
 
 /// What agents have done to one path since a person last accepted it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Unreviewed {
+pub struct ReviewState {
     /// The memory without their changes. None if they made it.
     pub accepted: Option<Entry>,
     pub actors: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Unreviewed {
     pub withdrawn: Option<Body>,
 }
 
-impl Unreviewed {
+impl ReviewState {
     pub fn accepted_body(&self) -> Option<Body> {
         self.accepted.map(|entry| entry.body)
     }
@@ -40,24 +40,24 @@ impl Unreviewed {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReviewStep {
     pub path: MemPath,
-    pub before: Option<Unreviewed>,
-    pub after: Option<Unreviewed>,
+    pub before: Option<ReviewState>,
+    pub after: Option<ReviewState>,
 }
 
 #[derive(Clone, Default)]
-pub struct Waiting {
-    open: OrdMap<MemPath, Arc<Unreviewed>>,
-    withdrawn: OrdMap<MemPath, Arc<Unreviewed>>,
+pub struct ReviewStates {
+    open: OrdMap<MemPath, Arc<ReviewState>>,
+    withdrawn: OrdMap<MemPath, Arc<ReviewState>>,
 }
 
-impl Waiting {
+impl ReviewStates {
     /// What waits at `path`.
-    pub fn get(&self, path: &MemPath) -> Option<&Unreviewed> {
+    pub fn get(&self, path: &MemPath) -> Option<&ReviewState> {
         self.open.get(path).map(Arc::as_ref)
     }
 
     /// What waits at `path`, or was withdrawn there.
-    pub fn state(&self, path: &MemPath) -> Option<&Unreviewed> {
+    pub fn state(&self, path: &MemPath) -> Option<&ReviewState> {
         self.get(path).or_else(|| self.withdrawn.get(path).map(Arc::as_ref))
     }
 
@@ -65,22 +65,22 @@ impl Waiting {
         self.open.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&MemPath, &Unreviewed)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&MemPath, &ReviewState)> {
         self.open.iter().map(|(path, it)| (path, &**it))
     }
 
     /// What waits at `folder` or below it.
-    pub fn within(&self, folder: &MemPath) -> impl Iterator<Item = (&MemPath, &Unreviewed)> {
+    pub fn within(&self, folder: &MemPath) -> impl Iterator<Item = (&MemPath, &ReviewState)> {
         let later = self.open.range(folder.clone()..).map(|(path, it)| (path, &**it));
         let near = later.take_while(|(path, _)| path.relative().starts_with(folder.relative()));
         near.filter(|(path, _)| path.is_within(folder))
     }
 
-    pub fn states(&self) -> impl Iterator<Item = (&MemPath, &Unreviewed)> {
+    pub fn states(&self) -> impl Iterator<Item = (&MemPath, &ReviewState)> {
         self.iter().chain(self.withdrawn.iter().map(|(path, it)| (path, &**it)))
     }
 
-    pub fn set(&mut self, path: &MemPath, state: Option<Unreviewed>) {
+    pub fn set(&mut self, path: &MemPath, state: Option<ReviewState>) {
         self.open.remove(path);
         self.withdrawn.remove(path);
         if let Some(state) = state {

@@ -3,6 +3,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { access, constants } from "node:fs/promises";
+import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import * as vscode from "vscode";
@@ -64,7 +65,13 @@ async function versionOf(path: string): Promise<string | undefined> {
 /** A relative path would be the workspace's choice, so none is used. */
 export async function findProgram(context: vscode.ExtensionContext): Promise<Program> {
   const named = vscode.workspace.getConfiguration("memmount").get<string>("path");
-  const folders = [...(process.env.PATH ?? "").split(delimiter), context.asAbsolutePath("bin")];
+  // An editor that a desktop starts may lack the PATH of the user's shell.
+  const usual = [".local/bin", ".cargo/bin"].map((folder) => join(homedir(), folder));
+  const folders = [
+    ...(process.env.PATH ?? "").split(delimiter),
+    ...usual,
+    context.asAbsolutePath("bin"),
+  ];
   const paths = named ? [named] : folders.map((folder) => join(folder, "memmount"));
   const needed: string = context.extension.packageJSON.version;
   let problem = named

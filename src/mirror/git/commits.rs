@@ -238,8 +238,8 @@ impl<'a> Follower<'a> {
         let shown = || nodes.iter().rev().filter(|it| it.is_taken).flat_map(|it| &it.section);
         let mut incoming =
             Incoming::between(&base, &new, |path| shown().find_map(|it| it.text(path)));
-        // Every host of a shared store meets the same commits, and the first one took them.
-        let is_hearsay = store.is_shared() && made == Made::Anywhere;
+        // Every machine of a store meets the same commits, and the first one took them.
+        let is_hearsay = store.is_on_several_machines()? && made == Made::Anywhere;
         incoming.skip_old(store, |path| is_unrelated || is_hearsay || base.hides(path))?;
         incoming.add_passing(&new, &nodes);
         incoming.add_returning(store, &nodes)?;

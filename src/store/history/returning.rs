@@ -6,7 +6,7 @@ use super::History;
 use super::index::Topic;
 use crate::store::review::Doubt;
 use crate::store::{
-    ChangeNo, Content, Entry, Record, Result, Step, Txn, Unreviewed, step_at, worded_lines,
+    ChangeNo, Content, Entry, Record, Result, ReviewState, Step, Txn, step_at, worded_lines,
 };
 
 type Lines = HashSet<Vec<u8>>;
@@ -28,7 +28,7 @@ impl Tracer<'_, '_> {
     fn doubt(&mut self, step: &Step) -> Result<Option<Doubt>> {
         let (tree, file) =
             (self.txn.base(), |entry: Option<Entry>| entry.filter(Entry::is_memory)?.file());
-        let mut state: Option<Unreviewed> = tree.unreviewed().state(&step.path).cloned();
+        let mut state: Option<ReviewState> = tree.unreviewed().state(&step.path).cloned();
         let mut open = &self.lines(file(step.after)) - &self.lines(file(step.before));
         let mut doubt: Option<Doubt> = None;
         for number in self.history.find(&Topic::Touched(&step.path))?.into_iter().rev() {

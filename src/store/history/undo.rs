@@ -167,10 +167,10 @@ impl Txn<'_> {
             if let Some(waits) = waits.filter(|it| is_as_before && it.accepted_body() != now)
                 && waits.accepted_content().is_none_or(|it| self.check_readable(it).is_ok())
             {
-                self.set_unreviewed(&step.path, Some(waits));
+                self.set_review_state(&step.path, Some(waits));
             } else if net.steps.is_empty() && tree.unreviewed.get(&step.path) == step.after.as_ref()
             {
-                self.set_unreviewed(&step.path, None);
+                self.set_review_state(&step.path, None);
             }
         }
     }

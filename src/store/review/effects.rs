@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use super::carry::carry;
 use crate::journal;
 use crate::store::txn::Staged;
-use crate::store::waiting::{ReviewStep, Waiting};
+use crate::store::waiting::{ReviewStates, ReviewStep};
 use crate::store::{
-    Body, Bytes, Content, Entry, Error, MemPath, Record, Result, Step, Unreviewed, step_at, union,
+    Body, Bytes, Content, Entry, Error, MemPath, Record, Result, ReviewState, Step, step_at, union,
     worded_lines,
 };
 
@@ -20,7 +20,7 @@ const MAX_ACTORS: usize = 20;
 pub struct Doubt {
     /// Without the white space around them.
     pub lines: HashSet<Vec<u8>>,
-    pub state: Unreviewed,
+    pub state: ReviewState,
 }
 
 #[derive(Default)]
@@ -32,7 +32,7 @@ pub struct Outcome {
 
 struct Judge<'a> {
     record: &'a Record,
-    waiting: &'a Waiting,
+    waiting: &'a ReviewStates,
     read: &'a dyn Fn(Content) -> Result<Bytes>,
     texts: Vec<Bytes>,
 }
@@ -47,7 +47,7 @@ fn body(entry: Option<Entry>) -> Option<Body> {
 
 pub fn effects_of(
     record: &Record,
-    waiting: &Waiting,
+    waiting: &ReviewStates,
     staged: &Staged,
     read: &dyn Fn(Content) -> Result<Bytes>,
 ) -> Result<Outcome> {
@@ -75,9 +75,9 @@ pub fn effects_of(
 }
 
 impl Judge<'_> {
-    fn after_agent(&self, step: &Step) -> Option<Unreviewed> {
+    fn after_agent(&self, step: &Step) -> Option<ReviewState> {
         let (accepted, since) = (memory(step.before), self.record.time);
-        let first = Unreviewed { accepted, actors: Vec::new(), since, withdrawn: None };
+        let first = ReviewState { accepted, actors: Vec::new(), since, withdrawn: None };
         let mut state = self.waiting.get(&step.path).cloned().unwrap_or(first);
         let actor = &self.record.author.actor;
         if !state.actors.contains(actor) && state.actors.len() < MAX_ACTORS {
@@ -87,7 +87,7 @@ impl Judge<'_> {
     }
 
     /// The agents' changes that `step` starts from, with the version that holds them.
-    fn unreviewed_in(&self, step: &Step) -> Option<(&Unreviewed, Option<Body>)> {
+    fn unreviewed_in(&self, step: &Step) -> Option<(&ReviewState, Option<Body>)> {
         let moved = step.from.as_ref().and_then(|from| {
             Some((
                 self.waiting.get(from)?,
@@ -106,7 +106,7 @@ impl Judge<'_> {
         })
     }
 
-    fn after_person(&mut self, step: &Step) -> Result<Option<Unreviewed>> {
+    fn after_person(&mut self, step: &Step) -> Result<Option<ReviewState>> {
         let Some((state, old)) = self.unreviewed_in(step).map(|(it, old)| (it.clone(), old)) else {
             return Ok(self.waiting.state(&step.path).cloned());
         };
@@ -125,7 +125,7 @@ impl Judge<'_> {
             _ => new,
         };
         Ok(match accepted == new {
-            true => old.map(|old| Unreviewed { withdrawn: Some(old), ..state }),
+            true => old.map(|old| ReviewState { withdrawn: Some(old), ..state }),
             false => Some(state.with_accepted(accepted, self.record.time)),
         })
     }
@@ -147,9 +147,9 @@ impl Judge<'_> {
     fn with_doubts(
         &mut self,
         step: &Step,
-        state: Option<Unreviewed>,
+        state: Option<ReviewState>,
         given: Option<&Doubt>,
-    ) -> Result<Option<Unreviewed>> {
+    ) -> Result<Option<ReviewState>> {
         let doubts =
             Vec::from_iter(self.withdrawn_lines(&step.path)?.into_iter().chain(given.cloned()));
         let (Some(doubt), Some(Body::File(_))) = (doubts.last(), body(step.after)) else {
@@ -157,10 +157,10 @@ impl Judge<'_> {
         };
         let waits = state.as_ref().filter(|it| it.withdrawn.is_none());
         let earlier =
-            self.waiting.get(&step.path).map_or(body(step.before), Unreviewed::accepted_body);
+            self.waiting.get(&step.path).map_or(body(step.before), ReviewState::accepted_body);
         let (old, new) = (
             self.text(earlier)?,
-            self.text(waits.map_or(body(step.after), Unreviewed::accepted_body))?,
+            self.text(waits.map_or(body(step.after), ReviewState::accepted_body))?,
         );
         let known: HashSet<&[u8]> =
             worded_lines(&old).into_iter().map(<[u8]>::trim_ascii).collect();

@@ -1,6 +1,6 @@
 //! Review: a person accepts or rejects what agents have changed. No write waits for that.
 //!
-//! The tree has the memories as they are. `Waiting` has, for each one that agents have changed, the
+//! The tree has the memories as they are. `ReviewStates` has, for each one that agents have changed, the
 //! **accepted** version: what it would be with only the people's edits.
 
 mod carry;
@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Body, Diff, Entry, Item, MemPath, Result, Step, Store, Tree, Txn, Unreviewed, View, merge,
+    Body, Diff, Entry, Item, MemPath, Result, ReviewState, Step, Store, Tree, Txn, View, merge,
 };
 pub(super) use effects::{Doubt, effects_of};
 
@@ -87,7 +87,7 @@ impl Tree {
 
     /// What waits at `folder` or below it.
     pub fn pending(&self, folder: &MemPath) -> Vec<Pending> {
-        let pending = |(path, it): (&MemPath, &Unreviewed)| {
+        let pending = |(path, it): (&MemPath, &ReviewState)| {
             let (actors, since) = (it.actors.clone(), it.since.into());
             Some(Pending { path: path.clone(), actors, since, sides: self.sides(path)? })
         };
@@ -144,7 +144,7 @@ impl Txn<'_> {
         };
         accepted.and_then(Body::content).map(|it| self.check_readable(it)).transpose()?;
         let rest = (accepted != now.current).then(|| waiting.with_accepted(accepted, self.time()));
-        self.set_unreviewed(path, rest);
+        self.set_review_state(path, rest);
         Ok(accepted != now.current)
     }
 
@@ -163,8 +163,8 @@ impl Txn<'_> {
                 let pinned = current.unwrap_or(accepted).pinned;
                 self.put_version(path, Entry { pinned, ..accepted })?;
             }
-            let withdrawn = |it: Entry| Unreviewed { withdrawn: Some(it.body), ..state.clone() };
-            self.set_unreviewed(path, current.map(withdrawn));
+            let withdrawn = |it: Entry| ReviewState { withdrawn: Some(it.body), ..state.clone() };
+            self.set_review_state(path, current.map(withdrawn));
         }
         Ok(())
     }

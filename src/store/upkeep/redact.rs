@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal::Key;
 use crate::store::record::Erasure;
-use crate::store::{Author, Entry, Error, MemPath, Result, Store, Txn, Unreviewed, View};
+use crate::store::{Author, Entry, Error, MemPath, Result, ReviewState, Store, Txn, View};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Redaction {
@@ -36,9 +36,9 @@ fn stage(txn: &mut Txn<'_>, path: &MemPath) -> Result<Redaction> {
     for (other, state) in tree.unreviewed.states() {
         if state.accepted_content().is_some_and(|it| doomed.contains(&it)) {
             let waits = state.withdrawn.is_none() && tree.memory(other).is_some();
-            txn.set_unreviewed(
+            txn.set_review_state(
                 other,
-                waits.then(|| Unreviewed { accepted: None, ..state.clone() }),
+                waits.then(|| ReviewState { accepted: None, ..state.clone() }),
             );
         }
     }

@@ -13,8 +13,8 @@ use crate::store::history::{Fingerprints, is_index_note};
 use crate::store::record::Erasure;
 use crate::store::shelf::{REWRITTEN, encode_record, note_write};
 use crate::store::{
-    Author, Body, ChangeNo, Content, Entry, Error, Ino, MemPath, Record, Result, Step, Store, Txn,
-    Unreviewed, View,
+    Author, Body, ChangeNo, Content, Entry, Error, Ino, MemPath, Record, Result, ReviewState, Step,
+    Store, Txn, View,
 };
 
 const COMMAND: &str = "redact";
@@ -82,7 +82,7 @@ impl Redactor<'_> {
         &mut self,
         txn: &mut Txn<'_>,
         path: &MemPath,
-        it: &mut Unreviewed,
+        it: &mut ReviewState,
     ) -> Result<()> {
         it.actors.iter_mut().for_each(|actor| self.secret.mask(actor));
         let mut bodies =
@@ -112,7 +112,7 @@ impl Redactor<'_> {
                 txn.put(&path, entry)?;
             }
             if (path != old || entry.body != body) && entry.is_memory() {
-                [&old, &path].into_iter().for_each(|path| txn.set_unreviewed(path, None));
+                [&old, &path].into_iter().for_each(|path| txn.set_review_state(path, None));
                 memories.push(path);
             }
         }
@@ -120,8 +120,8 @@ impl Redactor<'_> {
             let (path, mut state) = (self.secret.masked_path(old), state.clone());
             self.clean_state(txn, &path, &mut state)?;
             let differs = state.accepted_body() != txn.memory(&path).map(|entry| entry.body);
-            txn.set_unreviewed(old, None);
-            txn.set_unreviewed(&path, (differs || state.withdrawn.is_some()).then_some(state));
+            txn.set_review_state(old, None);
+            txn.set_review_state(&path, (differs || state.withdrawn.is_some()).then_some(state));
         }
         Ok(memories)
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::journal::Write;
 use crate::store::pins::WaitingPins;
 use crate::store::shelf::{Shelf, note_write};
-use crate::store::{ChangeNo, Entry, MemPath, Result, Store, Tree, Unreviewed, View};
+use crate::store::{ChangeNo, Entry, MemPath, Result, ReviewState, Store, Tree, View};
 
 const NOTE: &str = "snapshot";
 /// A note of its own, which an older memmount leaves behind.
@@ -32,7 +32,7 @@ pub fn load(shelf: &Shelf) -> Result<Tree> {
     let mut tree = Tree::new(head, entries);
     let pins = shelf.note::<(ChangeNo, WaitingPins)>(PINS)?.filter(|(at, _)| *at == head);
     tree.waiting_pins = pins.unwrap_or_default().1;
-    let states: Vec<(MemPath, Unreviewed)> = shelf.note(UNREVIEWED)?.unwrap_or_default();
+    let states: Vec<(MemPath, ReviewState)> = shelf.note(UNREVIEWED)?.unwrap_or_default();
     states.into_iter().for_each(|(path, state)| tree.unreviewed.set(&path, Some(state)));
     Ok(tree)
 }

@@ -10,6 +10,7 @@ fn no_rewritten_emptied_or_deleted_branch_loses_a_memory() {
         "git rm -qr .; git commit -qm empty; git push -q",
         "git rm -q *.md; git commit -qm empty; git push -q",
         "git checkout -q --orphan new; git rm -qrf .; git commit -q --allow-empty -m empty; git push -qf origin new:memmount",
+        "git rm -q *.md; echo other > c.md; git add .; git commit -qm readme; git push -q",
         "git push -q origin :memmount",
     ] {
         let host = Host::new();
@@ -50,4 +51,44 @@ fn what_no_memory_can_be_is_skipped_and_named() {
     let tip = host.tip();
     sync(&[ws]);
     assert_eq!((host.tip(), ws.root.join("config").exists()), (tip, false));
+}
+
+#[test]
+fn a_machine_that_was_away_during_a_rewrite_rolls_nothing_back() {
+    let squash =
+        "git checkout -q --orphan new; git commit -qm all; git push -qf origin new:memmount";
+    for rewrite in [squash, "git push -q origin :memmount"] {
+        let host = Host::new();
+        let [one, away] = &host.machines(Backend::Disk);
+        for text in ["keep\nimportant\n", "keep\n"] {
+            one.write("a.md", text);
+            sync(&[one, away]);
+        }
+        away.unmount();
+        one.write("a.md", "keep\nimportant\n");
+        sync(&[one]);
+        one.unmount();
+        host.in_clone(rewrite);
+        sync(&[away, one, away]);
+        assert_eq!([one.read("a.md"), away.read("a.md")], ["keep\nimportant\n"; 2], "{rewrite}");
+    }
+}
+
+#[test]
+fn an_outsider_changes_no_pin_not_even_by_a_merge() {
+    let host = Host::new();
+    let [one, away] = &host.machines(Backend::Disk);
+    one.write("a.md", "text\n");
+    sync(&[one, away]);
+    away.unmount();
+    host.in_clone("echo new > b.md; git add .; git commit -qm new");
+    one.sh("memmount pin a.md; memmount sync");
+    host.0.sh("cd clone; git pull -q --no-rebase --no-edit; git push -q");
+    sync(&[away, one]);
+    for ws in [one, away] {
+        assert_eq!(
+            (ws.tool(json!({"command": "pins"})).ok(), ws.waiting()),
+            ("/memories/a.md".into(), vec!["new b.md".into()])
+        );
+    }
 }

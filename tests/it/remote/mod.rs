@@ -240,12 +240,12 @@ fn a_credential_is_withheld_and_a_redaction_says_how_to_purge() {
     two.sh(redact);
     one.sh(said
         .split('`')
-        .find(|it| it.starts_with("git push"))
-        .map(|it| format!("git init -q; {it}"))
+        .find(|it| it.starts_with("git --git-dir"))
+        .map(str::to_owned)
         .as_deref()
         .unwrap());
     sync(&[one, two]);
-    let log = "git log --all -p";
+    let log = "git cat-file --batch --batch-all-objects";
     for history in [host.in_clone(log), two.sh(&format!("cd .memmount/remote.git; {log}"))] {
         assert!(history.contains("[redacted]") && !history.contains("hunter2"), "{history}");
     }
@@ -256,4 +256,48 @@ fn postgres_takes_no_remote() {
     Workspace::mounted(Backend::Postgres)
         .run(&["remote", "add", &Host::new().url()])
         .fails(1, "shares it already");
+}
+
+#[test]
+fn a_withheld_memory_keeps_its_old_name_elsewhere_until_it_can_follow() {
+    let host = Host::new();
+    let [one, two] = &host.machines(Backend::Disk);
+    one.sh(&format!(
+        "cd memories; echo text > a.md; memmount sync; echo {} >> a.md; mv a.md b.md; memmount sync",
+        crate::secrets::token()
+    ));
+    one.sh("memmount unmount; memmount mount");
+    sync(&[one, two]);
+    assert_eq!(files(two), "./a.md:text\n");
+    one.sh("sed -i 2d memories/b.md");
+    sync(&[one, two]);
+    assert_eq!(files(two), "./b.md:text\n");
+}
+
+#[test]
+fn a_committed_mirror_brings_back_nothing_that_the_remote_has_taken_further() {
+    let host = Host::new();
+    let [one, two] = &host.machines(Backend::Disk);
+    one.sh(&format!("git init -q; git commit -q --allow-empty -m start; git remote add origin {}; git push -q origin main", host.url()));
+    two.sh(&format!("git init -q; git remote add origin {}; git pull -q origin main", host.url()));
+    [one, two]
+        .iter()
+        .for_each(|ws| drop(ws.sh("memmount unmount; memmount mount --mirror AGENTS.md")));
+    one.sh("echo 'port 2' > memories/a.md; echo t > memories/t.md; memmount sync; git add AGENTS.md; git commit -qm notes; git push -q origin main");
+    sync(&[two]);
+    one.sh("echo 'port 3' > memories/a.md; rm memories/t.md; memmount sync");
+    two.sh(
+        "memmount sync; git fetch -q origin main; git reset -q --hard FETCH_HEAD; memmount sync",
+    );
+    sync(&[one]);
+    assert_eq!([files(one), files(two)], ["./a.md:port 3\n"; 2]);
+}
+
+#[test]
+fn a_shallow_clones_own_branch_is_refused() {
+    let host = Host::new();
+    host.0.sh("git init -q; for n in 1 2; do echo $n > main.c; git add .; git commit -qm $n; done; git push -q ../remote.git main");
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh(&format!("git clone -q --depth 1 file://{} .", host.url()));
+    ws.run(&["remote", "add", "origin", "--branch", "main"]).fails(1, "code");
 }

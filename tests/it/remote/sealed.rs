@@ -56,3 +56,21 @@ fn tampering_is_noticed_and_changes_nothing() {
         sync(&[ws]);
     }
 }
+
+#[test]
+fn a_migration_leaves_no_copy_here_and_a_new_branch_gets_the_new_key() {
+    let host = Host::new();
+    let [ws] = &host.machines(Backend::Disk);
+    ws.sh("echo takeover > memories/a.md; memmount sync");
+    assert_mentions(
+        &ws.run(&["migrate", "--to", "encrypted", "--key-file", "../key"]).stderr,
+        "Delete that branch",
+    );
+    ws.run(&["sync"]).fails(1, "the branch is not");
+    let own_copy =
+        "git --git-dir .memmount/remote.git cat-file --batch --batch-all-objects || true";
+    assert!(!ws.sh(own_copy).contains("takeover"));
+    host.in_clone("git push -q origin :memmount");
+    sync(&[ws]);
+    assert_eq!(host.in_clone("ls"), "");
+}

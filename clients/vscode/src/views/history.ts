@@ -5,7 +5,7 @@ import { command } from "../commands/command";
 import type { Version } from "../json";
 import type { Target } from "../store";
 import type { Stores } from "../stores";
-import { relative, tell, when, who } from "../text";
+import { relative, TOP, tell, when, who } from "../text";
 import type { Texts } from "../texts";
 import { click, List, type Row } from "./list";
 
@@ -52,7 +52,8 @@ export function historyView(stores: Stores, texts: Texts): vscode.Disposable[] {
   };
   const showOpen = (): void => {
     const uri = vscode.window.activeTextEditor?.document.uri;
-    if (uri?.scheme === "memmount") show(stores.targetOf(uri));
+    if (uri?.scheme.startsWith("memmount") && uri.path.startsWith(`${TOP}/`))
+      show(stores.targetOf(uri));
   };
   return [
     list,

@@ -48,7 +48,7 @@ function folderRows(store: Store, folder: string, memories: Memory[]): Row[] {
     path: `${folder}/${label}`,
     id: `${store.id}${folder}/${label}/`,
     label,
-    iconPath: new vscode.ThemeIcon("folder"),
+    iconPath: new vscode.ThemeIcon("symbol-folder"),
     contextValue: "folder",
     collapsibleState: Collapsed,
     children: () => folderRows(store, `${folder}/${label}`, inside),

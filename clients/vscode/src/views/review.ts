@@ -30,7 +30,7 @@ export function reviewView(stores: Stores, texts: Texts): vscode.Disposable[] {
   );
   const refresh = (): void => {
     const value = stores.all.reduce((sum, store) => sum + store.pending.length, 0);
-    list.view.badge = { value, tooltip: `${value} to review` };
+    list.view.badge = value ? { value, tooltip: `${value} to review` } : undefined;
     list.refresh();
   };
   const show = async ({ store, path }: Target): Promise<void> => {

@@ -6,12 +6,12 @@ use super::layout::Layout;
 use crate::store::Time;
 use crate::tidy::Clash;
 
-const COMMITTER: &str = "memmount";
+pub const COMMITTER: &str = "memmount";
 const TRAILER: &str = "Memmount: ";
 const PLACE: &str = "commit";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Signature {
+pub struct Authorship {
     pub actor: String,
     pub host: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -19,9 +19,12 @@ pub struct Signature {
     /// On a sealed branch: a number that grows with each commit, and the sum of all files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proof: Option<(u64, u128)>,
+    /// It follows a rewrite of the branch, and its maker has seen no change after this time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub knows_until: Option<Time>,
     /// memmount did not make it, so nobody has vouched for what it says.
     #[serde(skip)]
-    pub is_outsiders: bool,
+    pub is_foreign: bool,
 }
 
 /// As git allows it in a name or an address.
@@ -30,9 +33,9 @@ fn plain(text: &str) -> String {
     if text.trim().is_empty() { "unknown".into() } else { text.trim().into() }
 }
 
-impl Signature {
+impl Authorship {
     pub fn outsider(actor: &str) -> Self {
-        Self { actor: actor.to_owned(), is_outsiders: true, ..Self::default() }
+        Self { actor: actor.to_owned(), is_foreign: true, ..Self::default() }
     }
 
     /// Reads a commit object.
