@@ -10,8 +10,13 @@ use crate::remote::{Address, DEFAULT_BRANCH};
 use crate::text;
 
 /// What git and ssh say where they would have asked.
-const LOGIN_FAILURES: [&str; 4] =
-    ["could not read Username", "could not read Password", "Permission denied", "Host key"];
+const LOGIN_FAILURES: [&str; 5] = [
+    "could not read Username",
+    "could not read Password",
+    "unable to get password",
+    "Permission denied",
+    "Host key",
+];
 
 /// Share the memories with your other machines, through a git remote
 #[derive(clap::Args)]

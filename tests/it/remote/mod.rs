@@ -42,7 +42,7 @@ impl Host {
     #[track_caller]
     fn in_clone(&self, script: &str) -> String {
         self.0.sh(&format!(
-            "rm -rf clone; git clone -q -b memmount ../remote.git clone; cd clone; {script}"
+            "rm -rf clone; git clone -q --no-local -b memmount ../remote.git clone; cd clone; {script}"
         ))
     }
 

@@ -1,0 +1,60 @@
+//! `write`, `mv` and `rm`, with which a person or an editor works where there is no FUSE.
+
+use crate::support::*;
+
+fn served() -> Workspace {
+    let ws = Workspace::new(Backend::Memory);
+    ws.start(&["serve"]).ok();
+    ws
+}
+
+fn save(ws: &Workspace, base: &str, text: &str) {
+    let base = format!("{}:{}", sha256(base), base.len());
+    ws.sh(&format!("printf '{text}' | memmount write a.md --base {base}"));
+}
+
+#[test]
+fn a_memory_is_written_moved_and_deleted() {
+    let ws = served();
+    ws.sh(r"printf 'a\r\n\377' | memmount write notes/a.md; memmount pin notes/a.md");
+    ws.sh(r"memmount mv notes/a.md b.md; cmp <(memmount show b.md) <(printf 'a\r\n\377')");
+    assert_eq!(ws.rows(&["ls"])[0]["pinned"], true);
+    assert_eq!(ws.waiting(), [""; 0]);
+
+    ws.create("c.md", "c\n");
+    ws.run(&["mv", "b.md", "c.md"]).fails(1, "c.md");
+    ws.run(&["rm", "/memories"]).fails(1, "`memmount clear`");
+    ws.sh("memmount rm c.md --json | jq .change > change");
+    assert!(!ws.has("c.md"));
+    ws.sh("memmount undo $(cat change)");
+    assert_eq!(ws.view("c.md"), "c\n");
+}
+
+#[test]
+fn saves_of_an_outdated_buffer_keep_an_agents_edits() {
+    let ws = served();
+    ws.create("a.md", "one\ntwo\nthree\n");
+    ws.tool(insert("/memories/a.md", 3, "agent\n")).ok();
+    save(&ws, "one\ntwo\nthree\n", "two\nthree\n");
+    assert_eq!(ws.view("a.md"), "two\nthree\nagent\n");
+    // The buffer still lacks the agent's line.
+    save(&ws, "two\nthree\n", "zero\ntwo\nthree\n");
+    assert_eq!(ws.view("a.md"), "zero\ntwo\nthree\nagent\n");
+}
+
+#[test]
+fn a_base_that_the_store_never_had_removes_no_line() {
+    let ws = served();
+    ws.create("a.md", "agent\n");
+    save(&ws, "unknown\n", "mine\n");
+    assert_eq!(ws.sh("memmount show a.md | sort"), "agent\nmine\n");
+    ws.run(&["write", "a.md", "--base", "abc"]).fails(2, "SHA-256");
+}
+
+#[test]
+fn a_watcher_does_not_start_a_stopped_daemon() {
+    let ws = served();
+    ws.unmount();
+    ws.try_sh("MEMMOUNT_NO_START=1 memmount ls").fails(3, "not running");
+    assert_eq!(ws.daemons(), [0; 0]);
+}
