@@ -99,3 +99,16 @@ fn a_value_that_was_moved_or_a_record_that_was_removed_is_damage() {
     let gap = journal.read_since(ChangeNo(0), 9).unwrap_err();
     assert_eq!(gap.to_string(), "the store is damaged: change 2 is missing");
 }
+
+#[test]
+fn a_write_that_meets_the_close_is_not_taken_for_a_replaced_store() {
+    for _ in 0..20 {
+        let dir = tempfile::tempdir().unwrap();
+        let journal = Sqlite::open(&dir.path().join("store.db")).unwrap();
+        journal.write(vec![(blob("large"), Some(vec![1; 1 << 20]))]).unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| while journal.write(vec![put("late")]).is_ok() {});
+            journal.close().unwrap();
+        });
+    }
+}

@@ -261,7 +261,7 @@ impl Journal for Sqlite {
         self.sync()?;
         self.readers.close();
         // SQLite does this too as it closes, but not if the workspace has moved.
-        _ = self.writer().and_then(|writer| checkpoint(&writer.db));
+        _ = self.writer().and_then(|mut writer| writer.rewrite(checkpoint));
         self.writer.lock().take();
         self.lost.get().cloned().map_or(Ok(()), Err)
     }
