@@ -17,6 +17,9 @@ pub struct Write {
     /// The version that the text was edited from. What has changed since is then kept too
     #[arg(long, value_name = "SHA256:SIZE", value_parser = version)]
     base: Option<Content>,
+    /// Add the text as new lines at the end
+    #[arg(long, conflicts_with = "base")]
+    append: bool,
 }
 
 fn version(text: &str) -> Result<Content, &'static str> {
@@ -35,10 +38,10 @@ impl Write {
         let (path, mut bytes) = (context.path(&self.path)?, Vec::new());
         io::stdin().take(MAX_FILE + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() as u64 <= MAX_FILE, Error::TooLarge(path));
-        output::line(context.control()?.run(Command::Save {
-            path,
-            base: self.base,
-            data: Data::held(bytes),
+        let data = Data::held(bytes);
+        output::line(context.control()?.run(match self.append {
+            true => Command::Append { path, data },
+            false => Command::Save { path, base: self.base, data },
         })?)
     }
 }

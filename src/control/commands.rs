@@ -26,7 +26,7 @@ impl Command {
             Self::Undo(_) | Self::UndoIn(..) | Self::UndoActor { .. } => "undo",
             Self::Accept(_) | Self::AcceptShown(..) => "accept",
             Self::Reject(_) => "reject",
-            Self::Save { .. } => "save",
+            Self::Save { .. } | Self::Append { .. } => "save",
             Self::Rename(..) | Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
             Self::Delete(path) if path.is_root() => "clear",
             Self::Delete(_) => "delete",
@@ -44,9 +44,12 @@ impl Command {
 
     fn path(&self) -> MemPath {
         match self {
-            Self::Pin { path, .. } | Self::Restore { path, .. } | Self::Delete(path) => {
-                path.clone()
-            }
+            Self::Pin { path, .. }
+            | Self::Restore { path, .. }
+            | Self::Delete(path)
+            | Self::Save { path, .. }
+            | Self::Append { path, .. }
+            | Self::Rename(path, _) => path.clone(),
             _ => MemPath::root(),
         }
     }
@@ -135,6 +138,11 @@ fn stage(
                 "Saved {path}{}",
                 if is_merged { ", joined with a change made meanwhile" } else { "" }
             )
+        }
+        Command::Append { path, data } => {
+            let old = txn.get(path).and_then(|it| it.file()).map(|it| txn.read(it)).transpose()?;
+            txn.write(path, appended(&old.unwrap_or_default(), &data.share()?))?;
+            format!("Added to {path}")
         }
         Command::Rename(from, to) => {
             txn.rename(from, to, |_, _, _| {})?;
@@ -269,4 +277,20 @@ pub fn redact_text(
     })?;
     store.acknowledge()?;
     Ok(Erased { redaction, failed: failed.into_inner(), out_of_reach: host.copies_elsewhere() })
+}
+
+/// `new` starts on a line of its own, and gets the line ends of `old`.
+fn appended(old: &[u8], new: &[u8]) -> Vec<u8> {
+    let end: &[u8] = if old.windows(2).any(|pair| pair == b"\r\n") { b"\r\n" } else { b"\n" };
+    let mut both = old.to_vec();
+    if !old.is_empty() && !old.ends_with(b"\n") && !new.is_empty() {
+        both.extend(end);
+    }
+    for line in new.split_inclusive(|byte| *byte == b'\n') {
+        match line.strip_suffix(b"\n") {
+            Some(line) => both.extend([line.strip_suffix(b"\r").unwrap_or(line), end].concat()),
+            None => both.extend(line),
+        }
+    }
+    both
 }

@@ -87,7 +87,9 @@ impl Request {
     pub(super) fn contents(&mut self) -> Vec<&mut Data> {
         let files = match self {
             Self::Change(Command::Import { files, .. } | Command::MoveIn { files, .. }) => files,
-            Self::Change(Command::Save { data, .. }) => return vec![data],
+            Self::Change(Command::Save { data, .. } | Command::Append { data, .. }) => {
+                return vec![data];
+            }
             _ => return Vec::new(),
         };
         let contents = files.iter_mut().filter_map(|(_, incoming)| match incoming {
@@ -117,6 +119,10 @@ pub enum Command {
     Save {
         path: MemPath,
         base: Option<Content>,
+        data: Data,
+    },
+    Append {
+        path: MemPath,
         data: Data,
     },
     Rename(MemPath, MemPath),

@@ -17,6 +17,7 @@ impl Command {
             | Self::Restore { path, .. }
             | Self::Delete(path)
             | Self::Save { path, .. }
+            | Self::Append { path, .. }
             | Self::AcceptShown(path, _)
             | Self::UndoIn(path, _) => vec![path],
             Self::Rename(from, to) => vec![from, to],

@@ -13,7 +13,7 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::plain::{DiskEntry, Plain};
-use crate::os::places::Inode;
+use crate::os::places::{Inode, birth};
 use crate::store::{Body, Content, MAX_FILE, MemPath, Time};
 use crate::text;
 
@@ -39,9 +39,8 @@ impl Disk {
     pub fn open(dir: &Path) -> io::Result<Self> {
         let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
         let root = File::from(fs::open(dir, flags, Mode::empty())?);
-        let metadata = root.metadata()?;
-        let born = metadata.created().ok().map(Time::from);
-        let identity = Identity { inode: metadata.ino(), born };
+        let born = birth(&root, "".as_ref()).map(Time::from);
+        let identity = Identity { inode: root.metadata()?.ino(), born };
         Ok(Self { root: Some(root), ..Self::absent(dir, identity) })
     }
 

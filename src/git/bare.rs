@@ -134,7 +134,7 @@ impl Bare<'_> {
     }
 
     pub fn discard(&self) -> io::Result<()> {
-        self.dir.exists().then(|| fs::remove_dir_all(&self.dir)).unwrap_or(Ok(()))
+        if self.dir.exists() { fs::remove_dir_all(&self.dir) } else { Ok(()) }
     }
 
     /// Where the remote's branch is, if it has one. That commit is then here too.

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use crate::os::places::birth;
 use crate::os::watch::{CHANGES, ReadFlags, WatchThread, Watcher};
 
 /// A watched path, with the inode of its folder and that folder's time of birth.
@@ -33,8 +34,9 @@ impl Watch {
     /// Rings when one of `paths` changes. Call before each read of them.
     pub fn arm(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> anyhow::Result<()> {
         let with_folder = |path: PathBuf| {
-            let folder = path.parent()?.metadata().ok()?;
-            Some((path, (folder.ino(), folder.created().ok())))
+            let folder = path.parent()?;
+            let identity = (folder.metadata().ok()?.ino(), birth(rustix::fs::CWD, folder));
+            Some((path, identity))
         };
         let steps = Vec::from_iter(paths.into_iter().filter_map(with_folder));
         // A folder below the top may have been made again under the same inode number.

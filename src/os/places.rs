@@ -2,10 +2,13 @@
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
+use rustix::fs::{AtFlags, StatxFlags, statx};
 use tempfile::NamedTempFile;
 
 const MAX_LINKS: usize = 40;
@@ -26,6 +29,13 @@ impl Inode {
     pub fn at(path: &Path) -> Option<Self> {
         fs::metadata(path).ok().as_ref().map(Self::of)
     }
+}
+
+/// When `path` in `folder` was made, if its file system says. With musl, the standard library never does.
+pub fn birth(folder: impl AsFd, path: &Path) -> Option<SystemTime> {
+    let found = statx(folder, path, AtFlags::EMPTY_PATH, StatxFlags::BTIME).ok()?;
+    let since = Duration::new(found.stx_btime.tv_sec.try_into().ok()?, found.stx_btime.tv_nsec);
+    (found.stx_mask & StatxFlags::BTIME.bits() != 0).then(|| SystemTime::UNIX_EPOCH + since)
 }
 
 /// `path` from the root, without `.` and `..`. It need not exist.

@@ -52,6 +52,19 @@ fn a_base_that_the_store_never_had_removes_no_line() {
 }
 
 #[test]
+fn appended_lines_follow_equal_ones_and_get_the_memorys_line_ends() {
+    let ws = served();
+    ws.sh(r"printf 'a\n}\n' | memmount write --append a.md; printf 'b\n}' | memmount write --append a.md");
+    assert_eq!(
+        ws.sh("memmount write --append a.md < /dev/null >&2; memmount show a.md"),
+        "a\n}\nb\n}"
+    );
+    ws.create("b.md", "a\r\nb");
+    ws.sh("echo b | memmount write --append b.md");
+    assert_eq!(ws.sh("memmount show b.md"), "a\r\nb\r\nb\r\n");
+}
+
+#[test]
 fn a_watcher_does_not_start_a_stopped_daemon() {
     let ws = served();
     ws.unmount();

@@ -6,42 +6,44 @@ import { memoryCommands } from "./commands/memories";
 import { search } from "./commands/search";
 import { settingsCommands } from "./commands/settings";
 import { adoptionFlags, setupCommands } from "./commands/setup";
-import { Files } from "./files";
+import { MemoryFiles } from "./files";
 import { mcpServers } from "./mcp";
+import { Snapshots } from "./snapshots";
 import { Stores } from "./stores";
-import { Texts } from "./texts";
 import { activityView } from "./views/activity";
-import { attention } from "./views/attention";
+import { diagnostics } from "./views/diagnostics";
 import { historyView } from "./views/history";
 import { memoriesView } from "./views/memories";
 import { reviewView } from "./views/review";
+import { statusBar } from "./views/status-bar";
 
 /** Chooses the welcome page in `package.json`. */
 function stateOf(stores: Stores): string {
   if (stores.problem) return "missing";
   if (stores.all.some((store) => store.isSetUp)) return "ready";
-  if (stores.projects.length === 0) return "empty";
+  if (stores.projects.length === 0) return stores.failures.length ? "failed" : "empty";
   return stores.projects.some(adoptionFlags) ? "adoptable" : "new";
 }
 
 export function activate(context: vscode.ExtensionContext): void {
-  const [stores, texts] = [new Stores(context), new Texts()];
+  const [stores, snapshots] = [new Stores(context), new Snapshots()];
   void stores.discover();
   context.subscriptions.push(
     stores,
-    ...texts.register(),
-    ...new Files(stores, context.workspaceState).register(),
+    ...snapshots.register(),
+    ...new MemoryFiles(stores, context.workspaceState).register(),
     ...memoriesView(stores),
-    ...reviewView(stores, texts),
-    ...historyView(stores, texts),
+    ...reviewView(stores, snapshots),
+    ...historyView(stores, snapshots),
     ...activityView(stores),
-    ...attention(stores),
+    ...statusBar(stores),
+    ...diagnostics(stores),
     ...setupCommands(stores),
-    ...memoryCommands(stores, texts),
+    ...memoryCommands(stores, snapshots),
     ...settingsCommands(stores),
     ...mcpServers(context, stores),
     command("search", () => search(stores)),
-    stores.on([], () =>
+    stores.onState(() =>
       vscode.commands.executeCommand("setContext", "memmount.state", stateOf(stores)),
     ),
     vscode.workspace.onDidChangeWorkspaceFolders(() => stores.discover()),

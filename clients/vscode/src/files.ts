@@ -2,10 +2,11 @@
 
 import { createHash } from "node:crypto";
 import * as vscode from "vscode";
+import { messageOf } from "./dialogs";
+import { inert } from "./format";
 import type { Memory } from "./json";
 import type { Target } from "./store";
 import type { Stores } from "./stores";
-import { messageOf } from "./text";
 
 const SCHEME = "memmount";
 
@@ -16,7 +17,7 @@ interface Base {
   stat: vscode.FileStat;
 }
 
-export function baseName(bytes: Uint8Array): string {
+function versionId(bytes: Uint8Array): string {
   return `${createHash("sha256").update(bytes).digest("hex")}:${bytes.length}`;
 }
 
@@ -25,7 +26,12 @@ function normal(text: string): string {
   return text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
 }
 
-export class Files implements vscode.FileSystemProvider {
+/** The editor shows what a file system throws. */
+function rethrowInert(error: unknown): never {
+  throw new Error(inert(messageOf(error)));
+}
+
+export class MemoryFiles implements vscode.FileSystemProvider {
   readonly #changes = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
   readonly onDidChangeFile = this.#changes.event;
   /** A read becomes the base only once a buffer shows it, since one with edits ignores it. */
@@ -82,12 +88,12 @@ export class Files implements vscode.FileSystemProvider {
     const { store, path } = await this.#target(uri);
     return store.json<Memory[]>(["ls", "--", path]).catch((error) => {
       const { FileNotFound, Unavailable } = vscode.FileSystemError;
-      throw store.status.running ? FileNotFound(uri) : Unavailable(messageOf(error));
+      throw store.status.running ? FileNotFound(uri) : Unavailable(inert(messageOf(error)));
     });
   }
 
   async #liveStat(uri: vscode.Uri): Promise<vscode.FileStat> {
-    const memory = (await this.#list(uri)).find(({ path }) => path === uri.path);
+    const memory = (await this.#list(uri)).find(({ path }) => inert(path) === uri.path);
     if (!memory) return { type: vscode.FileType.Directory, ctime: 0, mtime: 0, size: 0 };
     const mtime = Date.parse(memory.modified);
     return { type: vscode.FileType.File, ctime: mtime, mtime, size: memory.size };
@@ -101,7 +107,9 @@ export class Files implements vscode.FileSystemProvider {
   async readDirectory(uri: vscode.Uri): Promise<[string, vscode.FileType][]> {
     const entries = new Map<string, vscode.FileType>();
     for (const { path } of await this.#list(uri)) {
-      const [name = "", ...below] = path.slice(uri.path.length + 1).split("/");
+      const [name = "", ...below] = inert(path)
+        .slice(uri.path.length + 1)
+        .split("/");
       entries.set(name, below.length ? vscode.FileType.Directory : vscode.FileType.File);
     }
     return [...entries];
@@ -109,30 +117,35 @@ export class Files implements vscode.FileSystemProvider {
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
     const [{ store, path }, stat] = [await this.#target(uri), await this.#liveStat(uri)];
-    const { stdout } = await store.look(["show", "--", path]);
+    const { stdout } = await store.runPassively(["show", "--", path]).catch(rethrowInert);
     const text = normal(stdout.toString());
-    this.#lastRead.set(uri.toString(), { name: baseName(stdout), stat, text });
+    this.#lastRead.set(uri.toString(), { name: versionId(stdout), stat, text });
     return stdout;
   }
 
   async writeFile(uri: vscode.Uri, input: Uint8Array): Promise<void> {
     const [{ store, path }, base] = [await this.#target(uri), this.saved.get<Base>(uri.toString())];
     // With no base, every line of both texts is kept.
-    await store.run(["write", "--base", base?.name ?? baseName(new Uint8Array()), "--", path], {
-      input,
-    });
-    await this.saved.update(uri.toString(), base && { ...base, name: baseName(input) });
+    await store
+      .run(["write", "--base", base?.name ?? versionId(new Uint8Array()), "--", path], {
+        input,
+      })
+      .catch(rethrowInert);
+    await this.saved.update(uri.toString(), base && { ...base, name: versionId(input) });
   }
 
   async delete(uri: vscode.Uri): Promise<void> {
     const { store, path } = await this.#target(uri);
-    await store.run(["rm", "--", path]);
+    await store.run(["rm", "--", path]).catch(rethrowInert);
+    await this.saved.update(uri.toString(), undefined);
   }
 
   async rename(from: vscode.Uri, to: vscode.Uri): Promise<void> {
     const { store, path } = await this.#target(from);
     if (to.authority !== from.authority) throw vscode.FileSystemError.NoPermissions(to);
-    await store.run(["mv", "--", path, to.path]);
+    await store.run(["mv", "--", path, (await this.#target(to)).path]).catch(rethrowInert);
+    await this.saved.update(to.toString(), this.saved.get(from.toString()));
+    await this.saved.update(from.toString(), undefined);
   }
 
   /** A folder comes with its first memory. */

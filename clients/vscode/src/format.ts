@@ -2,10 +2,10 @@
 
 import * as vscode from "vscode";
 
-export const TOP = "/memories";
+export const ROOT = "/memories";
 
 export function relative(path: string): string {
-  return path.startsWith(`${TOP}/`) ? path.slice(TOP.length + 1) : path;
+  return path.startsWith(`${ROOT}/`) ? path.slice(ROOT.length + 1) : path;
 }
 
 export function size(bytes: number): string {
@@ -29,22 +29,10 @@ export function who({ actor, host }: { actor: string; host?: string }): string {
 
 /** Messages turn `[a](command:b)` into a link, and quick picks turn `$(a)` into an icon. */
 export function inert(text: string): string {
-  return text.replace(/([\]$])\(/g, "$1\u200b(");
+  return text.replace(/([\]$]\u200b*)\(/g, "$1\u200b(");
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
-export function tell(text: string, ...buttons: string[]): Thenable<string | undefined> {
-  return vscode.window.showInformationMessage(inert(text), ...buttons);
-}
-
-export function complain(error: unknown): void {
-  void vscode.window.showErrorMessage(inert(`memmount: ${messageOf(error)}`));
-}
-
-export async function confirm(question: string, detail: string, button: string): Promise<boolean> {
-  const options = { modal: true, detail: inert(detail) };
-  return (await vscode.window.showWarningMessage(inert(question), options, button)) === button;
+/** Reverses `inert`. */
+export function original(text: string): string {
+  return text.replace(/([\]$]\u200b*)\u200b\(/g, "$1(");
 }

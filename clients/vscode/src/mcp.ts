@@ -3,6 +3,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
+import { adoptionFlags } from "./commands/setup";
 import type { Store } from "./store";
 import type { Stores } from "./stores";
 
@@ -48,10 +49,11 @@ export function mcpServers(context: vscode.ExtensionContext, stores: Stores): vs
     onDidChangeMcpServerDefinitions: changes.event,
     async provideMcpServerDefinitions(): Promise<vscode.McpServerDefinition[]> {
       await stores.ready;
-      const { projects } = stores;
+      // There, a first call would start an empty store beside the memories that wait to be adopted.
+      const projects = stores.projects.filter((it) => it.isSetUp || !adoptionFlags(it));
       const configured = await Promise.all(projects.map(isConfigured));
       return projects.filter((_, index) => !configured[index]).map(definition);
     },
   });
-  return [provider, ...watchers, stores.on([], () => changes.fire())];
+  return [provider, ...watchers, stores.onState(() => changes.fire())];
 }

@@ -5,7 +5,7 @@ import type { Target } from "./store";
 
 const SCHEME = "memmount-text";
 
-export class Texts implements vscode.TextDocumentContentProvider {
+export class Snapshots implements vscode.TextDocumentContentProvider {
   readonly #texts = new Map<string, string>();
   #count = 0;
 
@@ -17,7 +17,10 @@ export class Texts implements vscode.TextDocumentContentProvider {
   }
 
   provideTextDocumentContent(uri: vscode.Uri): string {
-    return this.#texts.get(uri.toString()) ?? "";
+    const text = this.#texts.get(uri.toString());
+    // An empty text would read as "nothing has changed".
+    if (text === undefined) throw new Error("This view has expired. Open it from the side bar.");
+    return text;
   }
 
   uri({ store, path }: Target, text: string): vscode.Uri {

@@ -1,18 +1,18 @@
 /** One store, as the editor knows it. It follows the daemon's log, and polls nothing. */
 
-import type { ChildProcess } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, type FSWatcher, watch } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { createInterface } from "node:readline";
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
 import * as vscode from "vscode";
+import { DaemonWatcher } from "./daemon";
+import { messageOf } from "./dialogs";
+import { inert, ROOT, who } from "./format";
 import type { Finding, Memory, Operation, Pending, Status } from "./json";
-import { Pace } from "./pace";
 import { Failure, NOT_RUNNING, type Printed, type Program, type RunOptions } from "./program";
-import { messageOf, TOP, who } from "./text";
+import { Throttle } from "./throttle";
 
 const KEPT_OPERATIONS = 200;
-const PERSONAL = `${TOP}/@user/`;
+const PERSONAL = `${ROOT}/@user/`;
 /** What the editor does by itself must not start a daemon that the user has stopped. */
 const PASSIVE = { env: { MEMMOUNT_NO_START: "1" } };
 
@@ -36,17 +36,19 @@ export class Store {
   findings: Finding[] = [];
   /** Newest first. */
   operations: Operation[] = [];
-  /** Who changed each memory last, as far as the log goes back. */
-  readonly authors = new Map<string, string>();
   /** Why it could not be started. */
   problem: string | undefined;
+  /** Why what is shown may be behind the store. */
+  staleness: string | undefined;
 
-  readonly #listing = new Pace(100, () => this.#list());
-  readonly #logging = new Pace(100, async () => this.changed("operations"));
-  readonly #tidying = new Pace(2000, () => this.#tidy());
-  readonly #checking = new Pace(100, () => this.#check());
-  #log: ChildProcess | undefined;
-  #watcher: FSWatcher | undefined;
+  readonly #listing = new Throttle(100, () => this.#list());
+  readonly #logging = new Throttle(100, async () => this.changed("operations"));
+  readonly #tidying = new Throttle(2000, () => this.#tidy());
+  readonly #checking = new Throttle(100, () => this.#check());
+  readonly #daemon: DaemonWatcher;
+  /** The last logged change to each path. */
+  readonly #lastChanges = new Map<string, Operation>();
+  #listings = 0;
   #isDisposed = false;
 
   constructor(
@@ -57,6 +59,11 @@ export class Store {
   ) {
     this.root = status.workspace;
     this.id = createHash("sha256").update(this.root).digest("hex").slice(0, 12);
+    this.#daemon = new DaemonWatcher(this.root, {
+      changed: () => this.refresh(),
+      did: (operation) => this.#note(operation),
+      failed: (why) => this.#fallBehind(why),
+    });
   }
 
   get name(): string {
@@ -75,8 +82,15 @@ export class Store {
     return this.isPersonal ? ["--personal"] : ["-C", this.root];
   }
 
+  /** The editor puts its path into messages of its own, where a name must not become a link. */
   uri(path: string): vscode.Uri {
-    return vscode.Uri.from({ scheme: "memmount", authority: this.id, path });
+    return vscode.Uri.from({ scheme: "memmount", authority: this.id, path: inert(path) });
+  }
+
+  /** Who changed it last, if the log tells. A change to many memories is logged under only one. */
+  authorOf({ path, modified }: Memory): string | undefined {
+    const change = this.#lastChanges.get(path);
+    return change && Date.parse(change.time) >= Date.parse(modified) ? who(change) : undefined;
   }
 
   /** For what the user asks for. It starts the daemon if need be. */
@@ -85,16 +99,16 @@ export class Store {
   }
 
   /** For what the editor wants to know. */
-  look(args: string[]): Promise<Printed> {
+  runPassively(args: string[]): Promise<Printed> {
     return this.run(args, PASSIVE);
   }
 
   async json<T>([command = "", ...rest]: string[]): Promise<T> {
-    return JSON.parse((await this.look([command, "--json", ...rest])).stdout.toString());
+    return JSON.parse((await this.runPassively([command, "--json", ...rest])).stdout.toString());
   }
 
   /** A project lists the personal memories too, and those have a root of their own here. */
-  async own<T extends { path: string }>(args: string[]): Promise<T[]> {
+  async listOwn<T extends { path: string }>(args: string[]): Promise<T[]> {
     const all = await this.json<T[]>(args);
     return this.status.personal ? all.filter(({ path }) => !path.startsWith(PERSONAL)) : all;
   }
@@ -105,22 +119,25 @@ export class Store {
   }
 
   refresh(): void {
-    this.#checking.ask();
+    this.#checking.schedule();
   }
 
   async #check(): Promise<void> {
     // First, so that a start right after the question is not missed.
-    if (!this.#log) this.#awaitDaemon();
+    if (!this.#daemon.isFollowing) this.#awaitStart();
     try {
       this.status = await statusOf(this.program, this.#flags);
     } catch (error) {
       [this.status, this.problem] = [{ ...this.status, running: false }, messageOf(error)];
     }
-    if (this.#isDisposed) return;
+    if (this.#isDisposed) return this.#daemon.dispose();
     if (this.status.running) {
       this.problem = undefined;
-      this.#watcher?.close();
-      this.#log ??= this.#follow();
+      if (!this.#daemon.isFollowing) {
+        this.operations = [];
+        const args = [...this.#flags, "log", "--json", "--follow"];
+        this.#daemon.follow(this.program.spawn(args, PASSIVE));
+      }
       await this.#list();
     } else {
       [this.memories, this.pending, this.findings] = [[], [], []];
@@ -128,71 +145,65 @@ export class Store {
     this.changed("state");
   }
 
-  /** Watches for the daemon's socket, or for the first folder on the way to it. */
-  #awaitDaemon(): void {
-    let awaited = join(this.root, ".memmount/control.sock");
-    while (!existsSync(dirname(awaited))) awaited = dirname(awaited);
-    this.#watcher?.close();
+  #awaitStart(): void {
     try {
-      const names = [basename(awaited), basename(dirname(awaited))];
-      this.#watcher = watch(dirname(awaited), (_, name) => {
-        if (name && names.includes(name)) this.refresh();
-      }).on("error", () => {});
+      this.#daemon.awaitStart();
     } catch (error) {
       this.problem = `It cannot be watched, so refresh by hand: ${messageOf(error)}`;
     }
   }
 
-  #follow(): ChildProcess {
-    const log = this.program.spawn([...this.#flags, "log", "--json", "--follow"], PASSIVE);
-    this.operations = [];
-    log.stderr.resume();
-    createInterface(log.stdout).on("line", (line) => this.#note(JSON.parse(line)));
-    log.on("error", () => {});
-    return log.on("close", () => {
-      this.#log = undefined;
-      if (!this.#isDisposed) this.refresh();
-    });
+  #fallBehind(why: string): void {
+    this.staleness = `${why}\nRun "memmount: Refresh" to try again.`;
+    this.changed("memories");
   }
 
   #note(operation: Operation): void {
     this.operations.unshift(operation);
     this.operations.length = Math.min(this.operations.length, KEPT_OPERATIONS);
     if (operation.change && !/^(un)?pin$|^accept$/.test(operation.command)) {
-      this.authors.set(operation.path, who(operation));
+      this.#lastChanges.set(operation.path, operation);
     }
-    this.#logging.ask();
-    this.#listing.ask();
+    this.#logging.schedule();
+    this.#listing.schedule();
   }
 
   async #list(): Promise<void> {
-    const before = JSON.stringify(this.memories.map(({ path, modified }) => [path, modified]));
-    [this.memories, this.pending, this.status] = await Promise.all([
-      this.own<Memory>(["ls"]),
-      this.own<Pending>(["review"]),
-      statusOf(this.program, this.#flags),
-    ]);
-    const after = JSON.stringify(this.memories.map(({ path, modified }) => [path, modified]));
-    if (after !== before) this.#tidying.ask();
+    const times = (): string => this.memories.map((it) => it.path + it.modified).join();
+    const [before, number] = [times(), ++this.#listings];
+    try {
+      const answers = await Promise.all([
+        this.listOwn<Memory>(["ls"]),
+        this.listOwn<Pending>(["review"]),
+        statusOf(this.program, this.#flags),
+      ]);
+      if (number !== this.#listings) return;
+      [this.memories, this.pending, this.status] = answers;
+    } catch (error) {
+      // If the daemon has stopped, the end of its log says so.
+      if (!(error instanceof Failure && error.code === NOT_RUNNING))
+        this.#fallBehind(messageOf(error));
+      return;
+    }
+    if (this.#daemon.isFollowing) this.staleness = undefined;
+    if (times() !== before) this.#tidying.schedule();
     this.changed("memories");
   }
 
   async #tidy(): Promise<void> {
-    this.findings = await this.own<Finding>(["tidy"]);
+    this.findings = await this.listOwn<Finding>(["tidy"]);
     this.changed("findings");
   }
 
   /** After the project's files have changed, or on request. */
   tidySoon(): void {
-    if (this.status.running) this.#tidying.ask();
+    if (this.status.running) this.#tidying.schedule();
   }
 
   dispose(): void {
     this.#isDisposed = true;
-    for (const pace of [this.#listing, this.#logging, this.#tidying, this.#checking])
-      pace.dispose();
-    this.#watcher?.close();
-    this.#log?.kill();
+    for (const job of [this.#listing, this.#logging, this.#tidying, this.#checking]) job.dispose();
+    this.#daemon.dispose();
   }
 }
 

@@ -1,15 +1,18 @@
 /** The stores of the open folders, and the personal one. */
 
 import * as vscode from "vscode";
+import { complain, messageOf } from "./dialogs";
+import { inert, original } from "./format";
 import { findProgram, type Program } from "./program";
 import { type Aspect, Store, statusOf, type Target } from "./store";
-import { complain, inert, messageOf } from "./text";
 
 export class Stores {
   all: Store[] = [];
   program: Program | undefined;
   /** Why there is no program. */
   problem: string | undefined;
+  /** Why each folder that has no store here has none. */
+  failures: string[] = [];
   /** Ends once the stores are known, and those that are set up have been started. */
   ready: Promise<void> = Promise.resolve();
   readonly #changes = new vscode.EventEmitter<Aspect>();
@@ -29,6 +32,10 @@ export class Stores {
     return this.#changes.event((aspect) => {
       if (aspect === "state" || aspects.includes(aspect)) listener();
     });
+  }
+
+  onState(listener: () => void): vscode.Disposable {
+    return this.on([], listener);
   }
 
   /** Looks anew for the program and the stores. */
@@ -60,8 +67,10 @@ export class Stores {
     const folders = (vscode.workspace.workspaceFolders ?? []).filter(
       ({ uri }) => uri.scheme === "file",
     );
-    const personal = await statusOf(program, ["--personal"]).catch(complain);
-    const projects = folders.map(({ uri }) => statusOf(program, [], uri.fsPath).catch(complain));
+    this.failures = [];
+    const note = (error: unknown): undefined => void this.failures.push(messageOf(error));
+    const personal = await statusOf(program, ["--personal"]).catch(note);
+    const projects = folders.map(({ uri }) => statusOf(program, [], uri.fsPath).catch(note));
     const stores = new Map<string, Store>();
     for (const status of [...(await Promise.all(projects)), personal]) {
       if (!status || stores.has(status.workspace)) continue;
@@ -75,7 +84,7 @@ export class Stores {
 
   targetOf(uri: vscode.Uri | undefined): Target | undefined {
     const store = this.all.find(({ id }) => id === uri?.authority);
-    return store && uri && { store, path: uri.path };
+    return store && uri && { store, path: original(uri.path) };
   }
 
   /** Asks which one, if there are several. */

@@ -1,5 +1,5 @@
 /** Runs a job soon after it is asked for, never twice at once, and once for a whole burst. */
-export class Pace {
+export class Throttle {
   #timer: NodeJS.Timeout | undefined;
   #isRunning = false;
   #isWanted = false;
@@ -10,7 +10,7 @@ export class Pace {
     readonly job: () => Promise<void>,
   ) {}
 
-  ask(): void {
+  schedule(): void {
     this.#isWanted = true;
     if (this.#timer || this.#isRunning) return;
     // A large store under steady writes must leave time for the agents and the editor.
@@ -19,15 +19,19 @@ export class Pace {
 
   async #run(): Promise<void> {
     const start = Date.now();
-    [this.#timer, this.#isRunning, this.#isWanted] = [undefined, true, false];
+    this.#timer = undefined;
+    this.#isRunning = true;
+    this.#isWanted = false;
     // The daemon may have stopped. Whoever follows its log reports that.
     await this.job().catch(() => {});
-    [this.#isRunning, this.#lastCost] = [false, Math.min(Date.now() - start, 3000)];
-    if (this.#isWanted) this.ask();
+    this.#isRunning = false;
+    this.#lastCost = Math.min(Date.now() - start, 3000);
+    if (this.#isWanted) this.schedule();
   }
 
   dispose(): void {
     clearTimeout(this.#timer);
-    [this.#timer, this.#isWanted] = [undefined, false];
+    this.#timer = undefined;
+    this.#isWanted = false;
   }
 }

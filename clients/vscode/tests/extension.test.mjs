@@ -98,9 +98,16 @@ scenario(
     await window.answer("Add the selection", "notes/kept.md");
     await window.row(FILES, "notes").waitFor();
     assert.equal(text("notes/kept.md"), "last\n");
+    await window.command("memmount: Remember This");
+    await window.answer("Add the selection", "notes/kept.md");
+    await until("it is there twice", () => text("notes/kept.md") === "last\nlast\n");
+    await window.line("last").click();
+    await page.keyboard.press("Control+a");
+    await page.keyboard.type("unsaved");
     await window.menu(window.row(FILES, "z.md"), "Rename");
     await window.answer("Rename", "y.md");
     await page.locator(".tab", { hasText: "y.md" }).waitFor();
+    assert.equal(text("y.md"), "unsaved");
     await window.command("memmount: Show What Agents See");
     await window.line("Your memory").waitFor();
 
@@ -132,6 +139,8 @@ scenario(
 
     const link = "[run](command:workbench.action.quit) $(bug).md";
     editor.agent(folder, "codex", create(link, "text"));
+    await window.row(FILES, "[run]").click();
+    await window.line("text").waitFor();
     await window.menu(window.row(FILES, "[run]"), "Delete");
     await window.button("Undo").waitFor();
     assert.equal(await page.locator(".notification-list-item-message a").count(), 0);
@@ -204,10 +213,7 @@ scenario(
     };
     await window.showSideBar();
     await window.button("Adopt Them and Set Up").waitFor();
-    await until(
-      "both are offered",
-      async () => (await servers()) === "memmount (old), memmount (other)",
-    );
+    await until("one waits to be adopted", async () => (await servers()) === "memmount (other)");
     await window.button("Adopt Them and Set Up").click();
     await window.choose("old");
     await window.row(FILES, "theirs.md").waitFor();

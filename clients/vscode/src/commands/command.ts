@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { complain } from "../text";
+import { complain } from "../dialogs";
 
 /** The editor's own message for a failed command would make links of an agent's text. */
 export function command<T>(name: string, run: (argument: T) => unknown): vscode.Disposable {

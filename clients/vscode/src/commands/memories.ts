@@ -2,12 +2,12 @@
 
 import { basename, join } from "node:path";
 import * as vscode from "vscode";
-import { baseName } from "../files";
+import { confirm, tell } from "../dialogs";
+import { ROOT, relative } from "../format";
 import type { Outcome } from "../json";
+import type { Snapshots } from "../snapshots";
 import type { Store, Target } from "../store";
 import type { Stores } from "../stores";
-import { confirm, relative, TOP, tell } from "../text";
-import type { Texts } from "../texts";
 import { command } from "./command";
 
 async function open({ store, path }: Target): Promise<void> {
@@ -22,12 +22,11 @@ async function askPath(title: string, value: string): Promise<string | undefined
   const start = value.lastIndexOf("/") + 1;
   const valueSelection: [number, number] = [start, Math.max(start, value.lastIndexOf("."))];
   const name = await vscode.window.showInputBox({ title, value, valueSelection });
-  return name?.trim() ? `${TOP}/${relative(name.trim())}` : undefined;
+  return name?.trim() ? `${ROOT}/${relative(name.trim())}` : undefined;
 }
 
-/** From no version, so that what is at `path` already stays. */
-async function add(store: Store, path: string, text: string): Promise<void> {
-  await store.run(["write", "--base", baseName(new Uint8Array()), "--", path], {
+async function append(store: Store, path: string, text: string): Promise<void> {
+  await store.run(["write", "--append", "--", path], {
     input: Buffer.from(text),
   });
 }
@@ -37,9 +36,9 @@ async function create(stores: Stores, folder?: Partial<Target>): Promise<void> {
   const isFolder =
     store && folder?.path && !store.memories.some(({ path }) => path === folder.path);
   const path =
-    store && (await askPath("New memory", relative(`${isFolder ? folder.path : TOP}/note.md`)));
+    store && (await askPath("New memory", relative(`${isFolder ? folder.path : ROOT}/note.md`)));
   if (!store || !path) return;
-  await add(store, path, "");
+  await append(store, path, "");
   await open({ store, path });
 }
 
@@ -50,13 +49,19 @@ async function remember(stores: Stores): Promise<void> {
   const store = await stores.pick();
   const path = store && (await askPath("Add the selection to this memory", "notes.md"));
   if (!store || !path) return;
-  await add(store, path, `${text}\n`);
+  await append(store, path, `${text}\n`);
   if (await tell(`Remembered in ${relative(path)}.`, "Open")) await open({ store, path });
 }
 
 async function rename({ store, path }: Target): Promise<void> {
   const to = await askPath("Rename", relative(path));
   if (!to || to === path) return;
+  // A renamed buffer with edits would forget which version they were made to.
+  const uri = store.uri(path).toString();
+  for (const document of vscode.workspace.textDocuments) {
+    const isAffected = `${document.uri}/`.startsWith(`${uri}/`);
+    if (isAffected && document.isDirty && !(await document.save())) return;
+  }
   // Through the editor, so that an open buffer follows.
   const edit = new vscode.WorkspaceEdit();
   edit.renameFile(store.uri(path), store.uri(to));
@@ -90,15 +95,17 @@ async function saveAsMarkdown({ store, path }: Target): Promise<void> {
   );
 }
 
-async function showBrief(stores: Stores, texts: Texts): Promise<void> {
+async function showBrief(stores: Stores, snapshots: Snapshots): Promise<void> {
   const projects = stores.projects.filter((store) => store.isSetUp);
   const store = await stores.pick(projects.length ? projects : undefined);
   if (!store) return;
   const text = (await store.run(["brief"])).stdout.toString();
-  await vscode.window.showTextDocument(texts.uri({ store, path: "/What agents see.txt" }, text));
+  await vscode.window.showTextDocument(
+    snapshots.uri({ store, path: "/What agents see.txt" }, text),
+  );
 }
 
-export function memoryCommands(stores: Stores, texts: Texts): vscode.Disposable[] {
+export function memoryCommands(stores: Stores, snapshots: Snapshots): vscode.Disposable[] {
   return [
     command("open", open),
     command("more", ({ showMore }: { showMore: () => void }) => showMore()),
@@ -112,7 +119,7 @@ export function memoryCommands(stores: Stores, texts: Texts): vscode.Disposable[
     ),
     command("clear", () => clear(stores)),
     command("export", saveAsMarkdown),
-    command("brief", () => showBrief(stores, texts)),
+    command("brief", () => showBrief(stores, snapshots)),
     command("clearLog", async () => {
       for (const store of stores.running) {
         await store.run(["log", "--clear"]);

@@ -1,11 +1,12 @@
 /** Search as you type, in every store. */
 
 import * as vscode from "vscode";
+import { messageOf } from "../dialogs";
+import { inert, relative } from "../format";
 import type { Hit } from "../json";
-import { Pace } from "../pace";
 import type { Store } from "../store";
 import type { Stores } from "../stores";
-import { inert, relative } from "../text";
+import { Throttle } from "../throttle";
 
 interface Item extends vscode.QuickPickItem {
   store: Store;
@@ -13,7 +14,7 @@ interface Item extends vscode.QuickPickItem {
 }
 
 async function itemsOf(store: Store, words: string): Promise<Item[]> {
-  const hits = await store.own<Hit>(["search", "-n", "20", "--", words]);
+  const hits = await store.listOwn<Hit>(["search", "-n", "20", "--", words]);
   return hits.map((hit) => ({
     store,
     hit,
@@ -28,16 +29,18 @@ async function itemsOf(store: Store, words: string): Promise<Item[]> {
 export function search(stores: Stores): void {
   const pick = vscode.window.createQuickPick<Item>();
   pick.placeholder = "Search the memories with words or a question";
-  const searching = new Pace(120, async () => {
+  const searching = new Throttle(120, async () => {
     const words = pick.value.trim();
     pick.busy = true;
     const found = await Promise.allSettled(
       words ? stores.running.map((it) => itemsOf(it, words)) : [],
     );
     pick.items = found.flatMap((it) => (it.status === "fulfilled" ? it.value : []));
+    const failure = found.find((it) => it.status === "rejected");
+    pick.title = failure && inert(messageOf(failure.reason));
     pick.busy = false;
   });
-  pick.onDidChangeValue(() => searching.ask());
+  pick.onDidChangeValue(() => searching.schedule());
   pick.onDidAccept(async () => {
     const [item] = pick.selectedItems;
     if (!item) return;

@@ -2,11 +2,11 @@
 
 import { relative } from "node:path";
 import * as vscode from "vscode";
+import { confirm, messageOf, tell, withProgress } from "../dialogs";
+import { inert } from "../format";
 import type { Store } from "../store";
 import type { Stores } from "../stores";
-import { confirm, inert, messageOf, tell } from "../text";
 import { command } from "./command";
-import { withProgress } from "./setup";
 
 const BACKENDS = [
   { label: "disk", detail: "With a history, and the memories as plain files" },

@@ -3,9 +3,9 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join, normalize } from "node:path";
 import * as vscode from "vscode";
+import { complain, messageOf, tell, withProgress } from "../dialogs";
 import type { Store, Target } from "../store";
 import type { Stores } from "../stores";
-import { complain, messageOf, tell } from "../text";
 import { command } from "./command";
 
 const THEIR_FOLDER = ".vscode/memory";
@@ -23,15 +23,15 @@ export function adoptionFlags(store: Store): string[] | undefined {
   return flags.length || settings.get("storageBackend") ? flags : undefined;
 }
 
-export function withProgress<T>(title: string, work: () => Promise<T>): Thenable<T> {
-  return vscode.window.withProgress(
-    { location: vscode.ProgressLocation.Notification, title },
-    work,
-  );
-}
-
 async function setUp(store: Store, flags: string[]): Promise<void> {
-  if (!store.status.running) {
+  const { running, backend } = store.status;
+  // Only a start takes flags, and an agent's first call may have started it without them.
+  if (running && flags.length) {
+    if (backend === "memory")
+      throw new Error("A store in RAM cannot adopt files. Unmount it first.");
+    await store.run(["unmount"]);
+  }
+  if (!running || flags.length) {
     await store.run(["mount", ...flags]).catch((error) => {
       if (!messageOf(error).includes("`memmount serve`")) throw error;
       return store.run(["serve", ...flags]);

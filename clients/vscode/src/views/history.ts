@@ -2,12 +2,13 @@
 
 import * as vscode from "vscode";
 import { command } from "../commands/command";
+import { messageOf, tell } from "../dialogs";
+import { ROOT, relative, when, who } from "../format";
 import type { Version } from "../json";
+import type { Snapshots } from "../snapshots";
 import type { Target } from "../store";
 import type { Stores } from "../stores";
-import { relative, TOP, tell, when, who } from "../text";
-import type { Texts } from "../texts";
-import { click, List, type Row } from "./list";
+import { click, PagedTree, type Row } from "./tree";
 
 interface VersionRow extends Row {
   version: Version;
@@ -15,7 +16,7 @@ interface VersionRow extends Row {
 }
 
 async function rowsOf({ store, path }: Target): Promise<VersionRow[]> {
-  const versions = await store.json<Version[]>(["history", "--", path]).catch(() => []);
+  const versions = await store.json<Version[]>(["history", "--", path]);
   return versions.map((version, index) => {
     const facts = { store, path, version, earlier: versions[index + 1] };
     return {
@@ -38,12 +39,20 @@ async function textOf(
 ): Promise<string> {
   if (version?.action === "delete" || later?.action === "create") return "";
   const change = version?.change ?? (later?.change ?? 1) - 1;
-  return (await store.look(["show", "--at", String(change), "--", path])).stdout.toString();
+  return (await store.runPassively(["show", "--at", String(change), "--", path])).stdout.toString();
 }
 
-export function historyView(stores: Stores, texts: Texts): vscode.Disposable[] {
+export function historyView(stores: Stores, snapshots: Snapshots): vscode.Disposable[] {
   let shown: Target | undefined;
-  const list = new List("history", () => (shown ? rowsOf(shown) : []));
+  const list: PagedTree = new PagedTree("history", async () => {
+    list.view.message = undefined;
+    try {
+      return shown?.store.status.running ? await rowsOf(shown) : [];
+    } catch (error) {
+      list.view.message = messageOf(error);
+      return [];
+    }
+  });
   const show = (target: Target | undefined): void => {
     if (!target || (target.store === shown?.store && target.path === shown.path)) return;
     shown = { store: target.store, path: target.path };
@@ -52,7 +61,7 @@ export function historyView(stores: Stores, texts: Texts): vscode.Disposable[] {
   };
   const showOpen = (): void => {
     const uri = vscode.window.activeTextEditor?.document.uri;
-    if (uri?.scheme.startsWith("memmount") && uri.path.startsWith(`${TOP}/`))
+    if (uri?.scheme.startsWith("memmount") && uri.path.startsWith(`${ROOT}/`))
       show(stores.targetOf(uri));
   };
   return [
@@ -71,7 +80,7 @@ export function historyView(stores: Stores, texts: Texts): vscode.Disposable[] {
         textOf(row, row.earlier, row.version),
         textOf(row, row.version),
       ]);
-      await texts.showDiff(
+      await snapshots.showDiff(
         row,
         before,
         after,

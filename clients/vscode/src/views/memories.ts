@@ -1,11 +1,11 @@
 /** Memory Files: each store's tree, with its pinned memories on top. */
 
 import * as vscode from "vscode";
+import { ROOT, relative, size, when, who } from "../format";
 import type { Memory, Version } from "../json";
 import type { Store } from "../store";
 import type { Stores } from "../stores";
-import { relative, size, TOP, when, who } from "../text";
-import { click, List, type Row } from "./list";
+import { click, PagedTree, type Row } from "./tree";
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 
@@ -22,7 +22,7 @@ function memoryRow(store: Store, memory: Memory, label: string): Row {
     command: click("open", { store, path }),
     // Only for the rows that are shown.
     get description(): string {
-      return [size(memory.size), when(memory.accessed), store.authors.get(path)]
+      return [size(memory.size), when(memory.accessed), store.authorOf(memory)]
         .filter(Boolean)
         .join(" · ");
     },
@@ -58,7 +58,7 @@ function folderRows(store: Store, folder: string, memories: Memory[]): Row[] {
 
 function storeRows(store: Store): Row[] {
   const action = (label: string, icon: string, command: string): Row[] => {
-    const [iconPath, target] = [new vscode.ThemeIcon(icon), { store, path: TOP }];
+    const [iconPath, target] = [new vscode.ThemeIcon(icon), { store, path: ROOT }];
     return [
       { ...target, label, iconPath, tooltip: store.problem, command: click(command, target) },
     ];
@@ -70,7 +70,7 @@ function storeRows(store: Store): Row[] {
   const others = store.memories.filter((memory) => !memory.pinned);
   return [
     ...pinned.map((it) => memoryRow(store, it, relative(it.path))),
-    ...folderRows(store, TOP, others),
+    ...folderRows(store, ROOT, others),
   ];
 }
 
@@ -80,7 +80,7 @@ function topRows(stores: Stores): Row[] {
   if (shown.length === 1) return shown.flatMap(storeRows);
   return shown.map((store) => ({
     store,
-    path: TOP,
+    path: ROOT,
     id: store.id,
     label: store.name,
     tooltip: store.root,
@@ -92,6 +92,6 @@ function topRows(stores: Stores): Row[] {
 }
 
 export function memoriesView(stores: Stores): vscode.Disposable[] {
-  const list = new List("files", () => topRows(stores));
+  const list = new PagedTree("files", () => topRows(stores));
   return [list, stores.on(["memories"], () => list.refresh())];
 }

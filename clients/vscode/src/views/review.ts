@@ -2,12 +2,13 @@
 
 import * as vscode from "vscode";
 import { command } from "../commands/command";
+import { tell } from "../dialogs";
+import { relative } from "../format";
 import type { Pending } from "../json";
+import type { Snapshots } from "../snapshots";
 import type { Store, Target } from "../store";
 import type { Stores } from "../stores";
-import { relative, tell } from "../text";
-import type { Texts } from "../texts";
-import { click, List, type Row } from "./list";
+import { click, PagedTree, type Row } from "./tree";
 
 const ICONS = { new: "diff-added", changed: "diff-modified", deleted: "diff-removed" };
 
@@ -24,8 +25,8 @@ function row(store: Store, { path, status, actors }: Pending): Row {
   };
 }
 
-export function reviewView(stores: Stores, texts: Texts): vscode.Disposable[] {
-  const list = new List("review", () =>
+export function reviewView(stores: Stores, snapshots: Snapshots): vscode.Disposable[] {
+  const list = new PagedTree("review", () =>
     stores.all.flatMap((it) => it.pending.map((one) => row(it, one))),
   );
   const refresh = (): void => {
@@ -40,7 +41,7 @@ export function reviewView(stores: Stores, texts: Texts): vscode.Disposable[] {
       stdout.toString(),
     );
     const title = `${relative(path)} (accepted ↔ now)`;
-    await texts.showDiff({ store, path }, sides.accepted ?? "", sides.current ?? "", title);
+    await snapshots.showDiff({ store, path }, sides.accepted ?? "", sides.current ?? "", title);
   };
   const judge = (verdict: string): vscode.Disposable =>
     command(verdict, async ({ store, path }: Target) => {

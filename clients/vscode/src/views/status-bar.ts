@@ -1,14 +1,10 @@
-/** What needs the owner: a status bar item, and tidy's findings in the Problems panel. */
+/** The status bar item, which appears when something needs the owner. */
 
 import * as vscode from "vscode";
 import { command } from "../commands/command";
-import type { Finding } from "../json";
+import { inert, ROOT } from "../format";
 import type { Store } from "../store";
 import type { Stores } from "../stores";
-import { inert, TOP } from "../text";
-
-/** The gravest that is shown. More would slow the panel down. */
-const MAX_FINDINGS = 500;
 
 interface Trouble {
   title: string;
@@ -20,6 +16,7 @@ function troublesOf(store: Store): Trouble[] {
   const { mirror, remote, warnings, running } = store.status;
   const found: [string, string | null | undefined][] = running
     ? [
+        ["Out of date", store.staleness],
         ["Mirror paused", mirror?.problem],
         ["Sync failed", remote?.problem],
         ...warnings.map((it): [string, string] => ["Warning", it]),
@@ -31,13 +28,16 @@ function troublesOf(store: Store): Trouble[] {
 function troubles(stores: Stores): Trouble[] {
   return stores.problem
     ? [{ title: "Program missing", detail: stores.problem }]
-    : stores.all.flatMap(troublesOf);
+    : [
+        ...stores.failures.map((detail) => ({ title: "Cannot open", detail })),
+        ...stores.all.flatMap(troublesOf),
+      ];
 }
 
 async function explain(stores: Stores): Promise<void> {
   const [first, ...others] = troubles(stores);
   if (first?.store && !first.store.status.running) {
-    return vscode.commands.executeCommand("memmount.start", { store: first.store, path: TOP });
+    return vscode.commands.executeCommand("memmount.start", { store: first.store, path: ROOT });
   }
   const line = ({ store, detail }: Trouble): string =>
     store ? `${store.name}: ${detail}` : detail;
@@ -48,49 +48,21 @@ async function explain(stores: Stores): Promise<void> {
   });
 }
 
-function diagnostic({ kind, detail }: Finding): vscode.Diagnostic {
-  const line = Number(/ on line (\d+)/.exec(detail)?.[1] ?? 1) - 1;
-  const { Information, Warning } = vscode.DiagnosticSeverity;
-  const severity = kind === "unused" || kind === "duplicate" ? Information : Warning;
-  const found = new vscode.Diagnostic(
-    new vscode.Range(line, 0, line, 1000),
-    `This memory ${detail}`,
-    severity,
-  );
-  return Object.assign(found, { source: "memmount", code: kind });
-}
-
-export function attention(stores: Stores): vscode.Disposable[] {
+export function statusBar(stores: Stores): vscode.Disposable[] {
   const item = vscode.window.createStatusBarItem("memmount", vscode.StatusBarAlignment.Left);
   item.name = "memmount";
-  item.command = "memmount.problems";
+  item.command = "memmount.showTroubles";
   item.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
   const showTrouble = (): void => {
     const [first] = troubles(stores);
-    [item.text, item.tooltip] = [
-      `$(warning) memmount: ${first?.title}`,
-      first && inert(first.detail),
-    ];
+    item.text = `$(warning) memmount: ${first?.title}`;
+    item.tooltip = first && inert(first.detail);
     if (first) item.show();
     else item.hide();
   };
-  const problems = vscode.languages.createDiagnosticCollection("memmount");
-  const showFindings = (): void => {
-    problems.clear();
-    const entries = (store: Store): [vscode.Uri, vscode.Diagnostic[]][] =>
-      store.findings.slice(0, MAX_FINDINGS).map((it) => [store.uri(it.path), [diagnostic(it)]]);
-    problems.set(stores.all.flatMap(entries));
-  };
-  const tidy = (): void => {
-    for (const store of stores.projects) store.tidySoon();
-  };
   return [
     item,
-    problems,
     stores.on(["memories"], showTrouble),
-    stores.on(["findings"], showFindings),
-    vscode.workspace.onDidDeleteFiles(tidy),
-    vscode.workspace.onDidRenameFiles(tidy),
-    command("problems", () => explain(stores)),
+    command("showTroubles", () => explain(stores)),
   ];
 }

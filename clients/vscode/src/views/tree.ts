@@ -16,7 +16,7 @@ export function click(command: string, argument: object): vscode.Command {
   return { command: `memmount.${command}`, title: "Open", arguments: [argument] };
 }
 
-export class List implements vscode.TreeDataProvider<Row> {
+export class PagedTree implements vscode.TreeDataProvider<Row> {
   readonly #changes = new vscode.EventEmitter<void>();
   readonly onDidChangeTreeData = this.#changes.event;
   readonly view: vscode.TreeView<Row>;
