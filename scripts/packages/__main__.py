@@ -27,6 +27,8 @@ for platform in platforms:
     node.extension(platform)
 wheels.client_only()
 node.client()
-sums = [f"{hashlib.sha256(it.read_bytes()).hexdigest()}  {it.name}\n" for it in sorted(DIST.iterdir())]
+sums = [
+    f"{hashlib.sha256(it.read_bytes()).hexdigest()}  {it.name}\n" for it in sorted(DIST.iterdir())
+]
 (DIST / "SHA256SUMS").write_text("".join(sums))
 print(*sums, sep="", end="")

@@ -3,16 +3,19 @@
 import json
 from pathlib import Path
 
-import ziglang
+import ziglang  # type: ignore[import-not-found]  # Only the tools of a release have it.
 
 from .common import CHECKOUT, LICENCES, PLATFORMS, run
 
 NAMES = "LICEN", "COPYING", "COPYRIGHT", "NOTICE", "UNLICENSE"
+SOURCES = "Each crate is used unchanged. `cargo info NAME@VERSION` fetches its source.\n"
 
 
 def linked_crates() -> set[tuple[str, str]]:
     targets = [f"--target={platform.target}" for platform in PLATFORMS]
-    tree = run("cargo", "tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none", *targets)
+    tree = run(
+        "cargo", "tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none", *targets
+    )
     words = (line.split() for line in tree.decode().splitlines() if line)
     return {(name, version.removeprefix("v")) for name, version, *_ in words if name != "memmount"}
 
@@ -37,7 +40,9 @@ def write() -> None:
                 covered.setdefault("These ship no licence file.", []).append(name)
     add("The rules of gitleaks (MIT)", CHECKOUT / "src/text/credential/gitleaks.LICENSE")
     add("musl (MIT)", Path(ziglang.__file__).parent / "lib/libc/musl/COPYRIGHT")
-    covered["It is under the MIT or the Apache-2.0 licence, both above."] = ["Rust's standard library"]
+    covered["It is under the MIT or the Apache-2.0 licence, both above."] = [
+        "Rust's standard library"
+    ]
     parts = ("\n".join(dict.fromkeys(names)) + f"\n\n{text}\n" for text, names in covered.items())
     LICENCES.parent.mkdir(parents=True, exist_ok=True)
-    LICENCES.write_text(f"\n{'=' * 79}\n\n".join(parts))
+    LICENCES.write_text(f"\n{'=' * 79}\n\n".join([SOURCES, *parts]))

@@ -25,7 +25,9 @@ def pack(folder: Path) -> None:
 def client() -> None:
     """npm installs the one optional package that fits, or none."""
     binaries = {f"memmount-linux-{platform.node}": VERSION for platform in PLATFORMS}
-    pack(staged_client("typescript", bin={"memmount": "dist/bin.js"}, optionalDependencies=binaries))
+    pack(
+        staged_client("typescript", bin={"memmount": "dist/bin.js"}, optionalDependencies=binaries)
+    )
 
 
 def binary(platform: Platform) -> None:

@@ -28,7 +28,16 @@ def fill(prefix: Path, platform: Platform, native: Path) -> None:
 def tarball(platform: Platform, native: Path) -> None:
     folder, name = stage("tarball"), f"memmount-{VERSION}-{platform.arch}-linux"
     fill(folder / name, platform, native)
-    run("tar", "--owner=0", "--group=0", "--sort=name", "-czf", DIST / f"{name}.tar.gz", name, cwd=folder)
+    run(
+        "tar",
+        "--owner=0",
+        "--group=0",
+        "--sort=name",
+        "-czf",
+        DIST / f"{name}.tar.gz",
+        name,
+        cwd=folder,
+    )
 
 
 def deb(platform: Platform, native: Path) -> None:

@@ -32,4 +32,14 @@ def with_binary(platform: Platform) -> None:
 
 def client_only() -> None:
     """pip takes this one where no binary fits."""
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", DIST, cwd=stage("wheel", "python"))
+    run(
+        sys.executable,
+        "-m",
+        "hatchling",
+        "build",
+        "-t",
+        "wheel",
+        "-d",
+        DIST,
+        cwd=stage("wheel", "python"),
+    )

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
+use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -45,7 +46,10 @@ pub fn bytes(bytes: &[u8]) -> anyhow::Result<()> {
 
 /// Text that is safe already, and whose colours are dropped where they do not belong.
 pub fn styled(text: &str) -> anyhow::Result<()> {
-    written(anstream::stdout().lock().write_all(text.as_bytes()))
+    // Through a buffer, or dropping the colours would cost a system call for each line.
+    let mut buffer = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
+    buffer.write_all(text.as_bytes())?;
+    written(io::stdout().lock().write_all(&buffer.into_inner()))
 }
 
 pub fn json(value: &impl Serialize) -> anyhow::Result<()> {

@@ -30,7 +30,7 @@ pub type Originals = HashMap<usize, usize>;
 
 /// The stems of each text as sorted numbers.
 fn stem_sets(memories: &[(MemPath, String)]) -> Vec<Vec<u32>> {
-    let (mut by_spelling, mut by_stem) = (HashMap::new(), HashMap::new());
+    let (mut by_spelling, mut by_stem) = (foldhash::HashMap::default(), HashMap::new());
     let mut sets = Vec::new();
     for (_, text) in memories {
         let set: &mut Vec<u32> = sets.push_mut(Vec::new());

@@ -111,13 +111,17 @@ impl Tidy {
             );
         }
         let texts = self.texts(&tree)?;
-        let survey = self.project.as_ref().map(|it| it.survey(tree.clone(), GIT_PATIENCE));
-        for (path, text) in &texts {
-            let missing = survey.iter().flat_map(|survey| survey.missing_files(path, text));
-            missing.for_each(|file| add(path, Kind::MissingFile, file.to_string()));
-            self.unused(&tree, path).into_iter().for_each(|detail| add(path, Kind::Unused, detail));
-        }
-        for (copy, original) in search.duplicates(&texts) {
+        let duplicates = std::thread::scope(|scope| {
+            let duplicates = scope.spawn(|| search.duplicates(&texts));
+            let survey = self.project.as_ref().map(|it| it.survey(tree.clone(), GIT_PATIENCE));
+            for (path, text) in &texts {
+                let missing = survey.iter().flat_map(|survey| survey.missing_files(path, text));
+                missing.for_each(|file| add(path, Kind::MissingFile, file.to_string()));
+                self.unused(&tree, path).into_iter().for_each(|it| add(path, Kind::Unused, it));
+            }
+            duplicates.join().unwrap_or_default()
+        });
+        for (copy, original) in duplicates {
             add(&texts[copy].0, Kind::Duplicate, format!("nearly repeats {}", texts[original].0));
         }
         findings.sort_by(|a, b| (a.kind, &a.path).cmp(&(b.kind, &b.path)));

@@ -62,8 +62,11 @@ export class Editor {
   async start({ settings = {}, trusts = true, vsix = join(TARGET, "memmount.vsix") } = {}) {
     const user = this.folder(".local/share/code-server/User");
     fs.writeFileSync(join(user, "settings.json"), JSON.stringify({ ...SETTINGS, ...settings }));
-    this.run(this.home, "code-server", ["--install-extension", vsix]);
+    // conda-forge's build would keep them in its own folder.
+    const extensions = `--extensions-dir=${this.folder(".local/share/code-server/extensions")}`;
+    this.run(this.home, "code-server", [extensions, "--install-extension", vsix]);
     const flags = [
+      extensions,
       "--bind-addr=127.0.0.1:0",
       "--auth=none",
       "--disable-telemetry",

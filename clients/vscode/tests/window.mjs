@@ -59,8 +59,15 @@ export class Window {
   }
 
   async command(title) {
-    await this.page.keyboard.press("F1");
-    await this.page.locator(".quick-input-box input").fill(`>${title}`);
+    const input = this.page.locator(".quick-input-box input");
+    // A view that takes the focus meanwhile closes the palette.
+    await until("the palette is open", async () => {
+      await this.page.keyboard.press("F1");
+      return input.fill(`>${title}`, { timeout: 3000 }).then(
+        () => true,
+        () => false,
+      );
+    });
     await this.choose(title);
   }
 

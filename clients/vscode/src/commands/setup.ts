@@ -10,6 +10,10 @@ import { command } from "./command";
 
 const THEIR_FOLDER = ".vscode/memory";
 
+export function hasTheirFolder(store: Store): boolean {
+  return existsSync(join(store.root, THEIR_FOLDER));
+}
+
 /** The flags that take over what the Agent Memory extension has left, if it has left anything. */
 export function adoptionFlags(store: Store): string[] | undefined {
   const settings = vscode.workspace.getConfiguration("agentMemory", vscode.Uri.file(store.root));
@@ -18,8 +22,10 @@ export function adoptionFlags(store: Store): string[] | undefined {
     (settings.get("autoSyncToAgentsMd") ? "AGENTS.md" : "");
   // The setting may have come with a clone, so it cannot name a file outside the project.
   const isInside = mirror && !isAbsolute(mirror) && !normalize(mirror).startsWith("..");
-  const hasFolder = existsSync(join(store.root, THEIR_FOLDER));
-  const flags = [...(hasFolder ? [THEIR_FOLDER] : []), ...(isInside ? [`--mirror=${mirror}`] : [])];
+  const flags = [
+    ...(hasTheirFolder(store) ? [THEIR_FOLDER] : []),
+    ...(isInside ? [`--mirror=${mirror}`] : []),
+  ];
   return flags.length || settings.get("storageBackend") ? flags : undefined;
 }
 
