@@ -34,7 +34,7 @@ impl mcp::Daemon for Daemon {
     }
 
     fn upgrade(&self) {
-        if self.connect().is_some() {
+        if matches!(self.context.running(), Ok(Some(_))) {
             _ = self.context.started();
         }
     }

@@ -46,13 +46,18 @@ impl Control {
         Ok(Self { stream, is_personal: false, personal: None })
     }
 
+    /// Unlike [`Control::connect`], it does not wait for room in the queue of a daemon that hangs.
+    pub fn of_running_personal(workspace: &Workspace) -> Option<Self> {
+        let stream = BufReader::new(personal::connect(workspace).ok()?);
+        Some(Self { stream, is_personal: true, personal: None })
+    }
+
     /// Starts the personal daemon if need be, and fails unless it answers within `patience`.
     pub fn of_personal(workspace: &Workspace, patience: Duration) -> anyhow::Result<Self> {
         const SILENT: &str = "their daemon does not answer";
         let deadline = Instant::now() + patience;
         personal::start(workspace, patience)?;
-        let stream = BufReader::new(personal::connect(workspace).ok().context(SILENT)?);
-        let mut control = Self { stream, is_personal: true, personal: None };
+        let mut control = Self::of_running_personal(workspace).context(SILENT)?;
         let left = deadline.saturating_duration_since(Instant::now()).max(patience / 10);
         control.status_within(left).context(SILENT)?;
         Ok(control)

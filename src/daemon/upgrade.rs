@@ -3,7 +3,7 @@
 use std::env;
 use std::time::Duration;
 
-use super::workspace::{CONTROL_SOCKET, Workspace};
+use super::workspace::Workspace;
 use super::{Backend, Config, Flags, launch};
 use crate::control::{Control, Status};
 use crate::journal::postgres::URL_VARIABLE;
@@ -49,7 +49,7 @@ pub fn replace_if_older(workspace: &Workspace, mut control: Control, status: &St
 
 /// It starts none, and does not wait for one that hangs.
 pub fn replace_personal_if_older(workspace: &Workspace) {
-    let Ok(mut control) = Control::connect(&workspace.path(CONTROL_SOCKET)) else { return };
+    let Some(mut control) = Control::of_running_personal(workspace) else { return };
     if let Some(status) = control.status_within(PROBE) {
         replace_if_older(workspace, control, &status);
     }
