@@ -10,17 +10,31 @@ fn page(name: &str) -> String {
     fs::read_to_string(format!("{}/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
-#[test]
-fn the_quick_start_prints_what_the_readme_shows() {
-    let readme = page("README.md");
-    let shown = readme.split("```console\n").nth(1).unwrap().split("```").next().unwrap();
+/// Runs the commands of a page's `console` blocks in one new project, and compares what they print.
+fn check_examples(name: &str) {
+    let page = page(name);
+    let blocks = page.split("```console\n").skip(1);
+    let shown: String = blocks.filter_map(|rest| rest.split("```").next()).collect();
     let ws = Workspace::new(Backend::Disk);
     let run = |command: &str| format!("$ {command}\n{}", ws.sh(&format!("{{ {command}\n}} 2>&1")));
     let printed: String =
         shown.lines().filter_map(|line| line.strip_prefix("$ ")).map(run).collect();
     let printed = printed.replace(ws.root.to_str().unwrap(), "/home/me/app").replace("owner", "me");
     let varying = Regex::new(r"\d{4}-\d\d-\d\d [\d:]{8}| +").unwrap();
-    assert_eq!(varying.replace_all(&printed, " "), varying.replace_all(shown, " "));
+    let [steady, shown] = [&printed, &shown].map(|text| varying.replace_all(text, " "));
+    assert!(steady == shown, "the examples of {name} print this:\n{printed}");
+}
+
+#[test]
+fn the_examples_print_what_the_manual_shows() {
+    let docs = fs::read_dir(format!("{}/docs", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let names = docs.map(|it| format!("docs/{}", it.unwrap().file_name().display()));
+    let names = names.chain(["README.md".into()]).filter(|name| name.ends_with(".md"));
+    let names = Vec::from_iter(names.filter(|name| page(name).contains("```console")));
+    assert!(names.len() > 5);
+    std::thread::scope(|scope| {
+        names.iter().for_each(|name| _ = scope.spawn(|| check_examples(name)));
+    });
 }
 
 /// Each command's words and its `--help`, from `words` down.
