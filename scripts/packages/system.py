@@ -7,7 +7,7 @@ from .common import CHECKOUT, CRATE, DIST, VERSION, Platform, run, stage
 
 COMPLETIONS = {
     "bash": "bash-completion/completions/memmount",
-    "zsh": "zsh/vendor-completions/_memmount",
+    "zsh": "zsh/site-functions/_memmount",
     "fish": "fish/vendor_completions.d/memmount.fish",
 }
 
@@ -43,6 +43,7 @@ def tarball(platform: Platform, native: Path) -> None:
 def deb(platform: Platform, native: Path) -> None:
     root = stage("deb") / "root"
     fill(root / "usr", platform, native)
+    (root / "usr/share/zsh/site-functions").rename(root / "usr/share/zsh/vendor-completions")
     run("gzip", "-9nr", root / "usr/share/man")
     (root / "usr/share/doc/memmount/LICENSE").rename(root / "usr/share/doc/memmount/copyright")
     fields = {

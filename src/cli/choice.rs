@@ -10,14 +10,16 @@ use crate::daemon::workspace::Workspace;
 use crate::git::Worktree;
 use crate::personal;
 
+const HEADING: &str = "Which store";
+
 /// The flags that choose a workspace.
 #[derive(clap::Args)]
 pub struct Choice {
     /// Use DIR as the workspace, and run as if started there
-    #[arg(short = 'C', value_name = "DIR", global = true)]
+    #[arg(short = 'C', value_name = "DIR", global = true, help_heading = HEADING)]
     pub workspace: Option<PathBuf>,
     /// Use your own memories, which every project shows at /memories/@user
-    #[arg(long, global = true, conflicts_with = "workspace")]
+    #[arg(long, global = true, conflicts_with = "workspace", help_heading = HEADING)]
     personal: bool,
 }
 

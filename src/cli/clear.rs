@@ -11,15 +11,14 @@ pub struct Clear {
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
-    /// Print one JSON object, with the number of the change
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: output::Report,
 }
 
 impl Clear {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let mut control = context.control()?;
         output::confirm(self.yes, "Delete all memories?")?;
-        output::outcome(&control.run(Command::Delete(MemPath::root()))?, self.json)
+        self.report.print(control.run(Command::Delete(MemPath::root()))?)
     }
 }

@@ -6,7 +6,7 @@ use crate::text;
 
 /// Show what the newest change did to a memory or a folder
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  memmount diff prefs.md\n  memmount diff /memories --since 12")]
+#[command(after_help = "Example:\n  memmount diff prefs.md\n  memmount diff /memories --after 12")]
 pub struct Diff {
     /// A memory or a folder, which may have been deleted
     path: String,
@@ -14,14 +14,14 @@ pub struct Diff {
     #[arg(long, value_name = "N")]
     at: Option<u64>,
     /// Show all that has changed after change N
-    #[arg(long, value_name = "N", conflicts_with = "at")]
-    since: Option<u64>,
+    #[arg(long, alias = "since", value_name = "N", conflicts_with = "at")]
+    after: Option<u64>,
 }
 
 impl Diff {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (path, mut control) = (context.path(&self.path)?, context.control()?);
-        let diff = match self.since {
+        let diff = match self.after {
             Some(change) => control.diff_since(path, ChangeNo(change))?,
             None => control.diff(path, self.at.map(ChangeNo))?,
         };

@@ -9,6 +9,7 @@ use crate::agents::{Client, Plan, Scope, Standing};
 #[command(after_help = "Example:\n  memmount disconnect\n  memmount disconnect claude --user")]
 pub struct Disconnect {
     /// The agent [default: all]
+    #[arg(value_name = "AGENT")]
     client: Option<Client>,
     /// From your own settings, not from this project's
     #[arg(long)]

@@ -6,16 +6,16 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Start here", &["connect", "status", "ui", "review", "undo"]),
     (
         "Read and edit",
-        &["ls", "search", "show", "write", "mv", "rm", "pin", "unpin", "import", "export"],
+        &["ls", "search", "model", "show", "write", "mv", "rm", "pin", "unpin", "import", "export"],
     ),
     (
         "Look back and clean up",
         &["log", "history", "diff", "blame", "restore", "tidy", "redact", "clear"],
     ),
     ("Several machines and encryption", &["remote", "sync", "migrate", "key"]),
-    ("Run and repair", &["mount", "serve", "unmount", "doctor", "check"]),
-    ("For agents", &["brief", "call", "mcp", "hook", "disconnect"]),
-    ("Extras", &["model", "completions", "man"]),
+    ("Run and repair", &["mount", "serve", "unmount", "doctor", "check", "disconnect"]),
+    ("For agents", &["brief", "call", "mcp", "hook"]),
+    ("For your shell", &["completions", "man"]),
 ];
 
 pub fn grouped(cli: clap::Command) -> clap::Command {

@@ -22,11 +22,13 @@ pub struct Import {
     /// A folder, or a mirror file such as AGENTS.md
     source: PathBuf,
     /// The folder of the memories to put them in
-    #[arg(long, value_name = "FOLDER", default_value = "/memories")]
+    #[arg(long, value_name = "PATH", default_value = "/memories")]
     into: String,
     /// Overwrite memories that differ. Their texts stay in the history
     #[arg(short, long)]
     force: bool,
+    #[command(flatten)]
+    report: output::Report,
 }
 
 impl Import {
@@ -39,7 +41,7 @@ impl Import {
             false => read_mirror(&self.source, &into)
                 .with_context(|| format!("cannot import {source}"))?,
         };
-        output::line(control.run(Command::Import { files, overwrite: self.force })?)
+        self.report.print(control.run(Command::Import { files, overwrite: self.force })?)
     }
 }
 

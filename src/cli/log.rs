@@ -30,7 +30,7 @@ pub struct Log {
     /// Only up to this time
     #[arg(long, value_name = "TIME", value_parser = moment)]
     until: Option<Time>,
-    /// Only this many of the newest [default: 50 on a terminal, else all]
+    /// List at most this many, the newest [default: 50 on a terminal, else all]
     #[arg(short = 'n', long, value_name = "COUNT")]
     limit: Option<usize>,
     /// Keep printing what happens

@@ -14,7 +14,7 @@ pub struct Ls {
     /// A folder or a memory
     #[arg(default_value = "/memories")]
     path: String,
-    /// Print a JSON array of the files
+    /// Print a JSON array, without the folders
     #[arg(long)]
     json: bool,
 }

@@ -21,7 +21,7 @@ pub struct Migrate {
     /// The new store's name on PostgreSQL [default: default]
     #[arg(long, value_name = "NAME")]
     store: Option<String>,
-    /// Seal the new store with this file of secret bytes
+    /// Encrypt the new store with this file of secret bytes
     #[arg(long, value_name = "FILE")]
     key_file: Option<PathBuf>,
     /// Ask for a passphrase for the new store

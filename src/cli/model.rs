@@ -26,7 +26,7 @@ enum Action {
     )]
     Install {
         /// The model, or a folder that holds a copy of it
-        #[arg(value_name = "NAME|FOLDER")]
+        #[arg(value_name = "NAME|DIR")]
         source: Option<PathBuf>,
     },
     /// Remove the model, so that search goes by words again

@@ -31,7 +31,7 @@ pub struct Serve {
 struct Start {
     #[command(flatten)]
     flags: Flags,
-    /// Ask for a passphrase to seal a new store with, not the OS keyring
+    /// Ask for a passphrase to encrypt a new store with, not the OS keyring
     #[arg(long)]
     passphrase: bool,
     /// Stay in the foreground, and log to stderr

@@ -14,6 +14,8 @@ pub struct Mv {
     from: String,
     /// Its new path, which must be free
     to: String,
+    #[command(flatten)]
+    report: output::Report,
 }
 
 impl Mv {
@@ -23,6 +25,6 @@ impl Mv {
             personal::inward(&from).is_some() == personal::inward(&to).is_some(),
             "those are in two stores; use `memmount show` and `memmount write`, and then `memmount rm`"
         );
-        output::line(context.control()?.run(Command::Rename(from, to))?)
+        self.report.print(context.control()?.run(Command::Rename(from, to))?)
     }
 }

@@ -88,9 +88,18 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> any
     styled(&text)
 }
 
-/// What a command did, for a person or as JSON.
-pub fn outcome(outcome: &Outcome, as_json: bool) -> anyhow::Result<()> {
-    if as_json { json(outcome) } else { line(outcome) }
+/// The flag of every command that makes a change.
+#[derive(clap::Args)]
+pub struct Report {
+    /// Print one JSON object, with the number of the change
+    #[arg(long)]
+    json: bool,
+}
+
+impl Report {
+    pub fn print(&self, outcome: Outcome) -> anyhow::Result<()> {
+        if self.json { json(&outcome) } else { line(outcome) }
+    }
 }
 
 pub fn diff(diff: &Diff) -> anyhow::Result<()> {

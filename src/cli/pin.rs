@@ -1,7 +1,7 @@
 //! `memmount pin` and `memmount unpin`
 
 use super::{Context, output};
-use crate::control::Command;
+use crate::control::{Command, Outcome};
 
 /// Mark a memory as important: it is listed first, and agents are told of it
 #[derive(clap::Args)]
@@ -9,6 +9,8 @@ use crate::control::Command;
 pub struct Pin {
     /// A memory, or a folder for all that are in it now
     path: String,
+    #[command(flatten)]
+    report: output::Report,
 }
 
 /// Remove a pin
@@ -17,21 +19,23 @@ pub struct Pin {
 pub struct Unpin {
     /// A memory, or a folder for all that are in it
     path: String,
+    #[command(flatten)]
+    report: output::Report,
 }
 
-fn set(context: &Context, path: &str, pinned: bool) -> anyhow::Result<()> {
+fn set(context: &Context, path: &str, pinned: bool) -> anyhow::Result<Outcome> {
     let path = context.path(path)?;
-    output::line(context.control()?.run(Command::Pin { path, pinned })?)
+    context.control()?.run(Command::Pin { path, pinned })
 }
 
 impl Pin {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        set(context, &self.path, true)
+        self.report.print(set(context, &self.path, true)?)
     }
 }
 
 impl Unpin {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        set(context, &self.path, false)
+        self.report.print(set(context, &self.path, false)?)
     }
 }

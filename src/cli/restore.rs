@@ -13,11 +13,13 @@ pub struct Restore {
     /// A change number from `memmount history` [default: just before its newest change]
     #[arg(long, value_name = "N")]
     at: Option<u64>,
+    #[command(flatten)]
+    report: output::Report,
 }
 
 impl Restore {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (path, at) = (context.path(&self.path)?, self.at.map(ChangeNo));
-        output::line(context.control()?.run(Command::Restore { path, at })?)
+        self.report.print(context.control()?.run(Command::Restore { path, at })?)
     }
 }

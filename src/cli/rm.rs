@@ -12,9 +12,8 @@ use crate::personal;
 pub struct Rm {
     /// A memory or a folder
     path: String,
-    /// Print one JSON object, with the number of the change
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: output::Report,
 }
 
 impl Rm {
@@ -24,6 +23,6 @@ impl Rm {
             !path.is_root() && path != personal::top(),
             "that is the whole store; `memmount clear` empties one"
         );
-        output::outcome(&context.control()?.run(Command::Delete(path))?, self.json)
+        self.report.print(context.control()?.run(Command::Delete(path))?)
     }
 }

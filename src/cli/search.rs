@@ -13,10 +13,10 @@ pub struct Search {
     /// Only in this folder
     #[arg(long, default_value = "/memories")]
     path: String,
-    /// At most this many files, up to 100
+    /// List at most this many, up to 100
     #[arg(short = 'n', long, value_name = "COUNT", default_value_t = DEFAULT_LIMIT)]
     limit: usize,
-    /// Print a JSON array, with the best line of each file
+    /// Print a JSON array, with the best line of each memory
     #[arg(long)]
     json: bool,
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::choice::Reason;
 use super::output::{self, Exit, NOT_RUNNING};
 use super::{Context, NotRunning};
+use crate::daemon::upgrade;
 use crate::remote::RemoteStatus;
 use crate::{control, text};
 
@@ -30,7 +31,11 @@ struct Json<'a> {
 impl Status {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (workspace, reason) = (context.workspace.root.to_string_lossy(), context.reason);
-        let status = context.running()?.map(|(_, status)| status).unwrap_or_default();
+        let status = context.running()?.map(|(mut control, mut status)| {
+            status.warnings.extend(upgrade::warning(&context.workspace, &mut control, &status));
+            status
+        });
+        let status = status.unwrap_or_default();
         let place = format!("{workspace} ({reason})");
         if self.json {
             output::json(&Json { status: &status, workspace, workspace_reason: reason })?;
@@ -47,7 +52,6 @@ impl Status {
 }
 
 fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
-    let is_older = crate::daemon::upgrade::is_older(&status);
     let size = |(files, bytes)| format!("{}, {}", text::count(files, "file"), text::size(bytes));
     let search = status.search.map(|search| match (status.search_reason, search.pending) {
         (Some(reason), _) => format!("by words: {reason}"),
@@ -76,12 +80,6 @@ fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
         ("personal", status.personal.map(|path| path.display().to_string())),
     ];
     let mut rows = Vec::from(facts);
-    rows.push((
-        "warning",
-        is_older.then(|| {
-            "the daemon is of an older version; `memmount unmount` lets this one take over".into()
-        }),
-    ));
     if let Some(mirror) = status.mirror {
         let state = mirror.problem.map(|problem| format!("paused: {problem}"));
         rows.push(("mirror", state.or(Some(format!("ok: {}", mirror.path.display())))));

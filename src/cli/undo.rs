@@ -21,8 +21,10 @@ pub struct Undo {
     #[arg(long, value_name = "TIME", value_parser = moment, requires = "actor")]
     since: Option<Time>,
     /// Show what would change, and change nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "json")]
     dry_run: bool,
+    #[command(flatten)]
+    report: output::Report,
 }
 
 impl Undo {
@@ -32,7 +34,7 @@ impl Undo {
             None => Command::Undo(self.change.map(ChangeNo)),
         };
         if !self.dry_run {
-            return output::line(context.control()?.run(command)?);
+            return self.report.print(context.control()?.run(command)?);
         }
         let (summary, diff) = context.control()?.rehearse(command)?;
         output::diff(&diff)?;

@@ -14,12 +14,14 @@ use crate::store::{BlobId, Content, Error, MAX_FILE};
 pub struct Write {
     /// A memory, which may be new
     path: String,
-    /// The version that the text was edited from. What has changed since is then kept too
+    /// The hash and size of the text that this one was edited from. Later changes are then kept too
     #[arg(long, value_name = "SHA256:SIZE", value_parser = version)]
     base: Option<Content>,
     /// Add the text as new lines at the end
     #[arg(long, conflicts_with = "base")]
     append: bool,
+    #[command(flatten)]
+    report: output::Report,
 }
 
 fn version(text: &str) -> Result<Content, &'static str> {
@@ -39,7 +41,7 @@ impl Write {
         io::stdin().take(MAX_FILE + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() as u64 <= MAX_FILE, Error::TooLarge(path));
         let data = Data::held(bytes);
-        output::line(context.control()?.run(match self.append {
+        self.report.print(context.control()?.run(match self.append {
             true => Command::Append { path, data },
             false => Command::Save { path, base: self.base, data },
         })?)

@@ -32,7 +32,7 @@ enum Report {
 /// Returns once the daemon answers.
 pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::Result<()> {
     workspace.create()?;
-    crate::os::program::renew_copy();
+    crate::os::program::renew_lasting_copy();
     let log_path = workspace.path(LOG);
     let log = File::options().append(true).create(true).mode(0o600).open(&log_path);
     let log = log.with_context(|| format!("cannot open {}", log_path.display()))?;

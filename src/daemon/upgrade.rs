@@ -1,6 +1,6 @@
 //! Replacing a daemon that an older version started. Agents connect anew for each call, so they go on.
 
-use std::env;
+use std::fs::File;
 use std::time::Duration;
 
 use super::workspace::Workspace;
@@ -13,24 +13,39 @@ use crate::process::Process;
 
 const PROBE: Duration = Duration::from_millis(100);
 
-/// Whether a new daemon can take over with nothing lost, and nothing asked of the user.
-fn can_take_over(config: &Config, control: &mut Control, status: &Status) -> bool {
+/// Why a new daemon could not take over with nothing lost, and nothing asked of the user.
+fn obstacle(workspace: &Workspace, control: &mut Control, status: &Status) -> Option<&'static str> {
+    let Ok(config) = Config::load(workspace) else { return Some("the settings cannot be read") };
+    if config.backend == Backend::Memory {
+        return Some("its memories are only in RAM; `memmount export` them before you unmount");
+    }
     // One in the foreground belongs to whoever started it, such as systemd.
-    let is_launched =
-        status.pid.and_then(Process::of).is_some_and(|it| it.command_line().1 == ["daemon"]);
+    let daemon = status.pid.and_then(Process::of).filter(|it| it.command_line().1 == ["daemon"]);
+    let Some(daemon) = daemon else { return Some("it runs in the foreground; restart it there") };
+    if config.backend == Backend::Postgres && !daemon.shares_variable(URL_VARIABLE) {
+        return Some("a new one may lack its server's URL; unmount, and start it with that");
+    }
+    let has_key_file =
+        config.key_file.is_some_and(|file| File::open(workspace.root.join(file)).is_ok());
     let opens = match control.keys() {
         Ok(slots) => {
-            config.key_file.is_some()
+            has_key_file
                 || (slots.iter().any(|it| it.kind == Kind::Keyring) && check_keyring().is_ok())
         }
-        Err(_) => true,
+        Err(_) => config.backend != Backend::Encrypted,
     };
-    let has_store = match config.backend {
-        Backend::Memory => false,
-        Backend::Postgres => env::var_os(URL_VARIABLE).is_some(),
-        Backend::Disk | Backend::Encrypted => true,
-    };
-    is_launched && opens && has_store
+    (!opens).then_some("a new one would lack its key; unmount, and start it with that")
+}
+
+/// What `status` says of an older daemon.
+pub fn warning(workspace: &Workspace, control: &mut Control, status: &Status) -> Option<String> {
+    is_older(status).then(|| match obstacle(workspace, control, status) {
+        Some(why) => format!("the daemon is of an older version, and stays because {why}"),
+        None => {
+            "the daemon is of an older version; the next use replaces it, unless its mount is busy"
+                .into()
+        }
+    })
 }
 
 pub fn is_older(status: &Status) -> bool {
@@ -39,8 +54,7 @@ pub fn is_older(status: &Status) -> bool {
 
 /// A mount that is in use refuses to stop, and a later command tries again.
 pub fn replace_if_older(workspace: &Workspace, mut control: Control, status: &Status) {
-    let is_due = is_older(status)
-        && Config::load(workspace).is_ok_and(|it| can_take_over(&it, &mut control, status));
+    let is_due = is_older(status) && obstacle(workspace, &mut control, status).is_none();
     if is_due && control.stop().is_ok() {
         // Whoever needs the daemon next meets the same failure, and reports it.
         _ = launch(workspace, &Flags::default(), &mut drop);

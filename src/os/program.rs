@@ -17,7 +17,7 @@ pub fn command() -> Command {
 }
 
 /// Parts of the paths where uvx, npx, pnpm and editors keep a program only for a while.
-const PASSING_PLACES: [&str; 5] =
+const TEMPORARY_PLACES: [&str; 5] =
     ["/archive-v0/", "/environments-v", "/_npx/", "/pnpm/dlx/", "/extensions/memmount."];
 
 fn installed_path() -> io::Result<PathBuf> {
@@ -29,17 +29,17 @@ fn installed_path() -> io::Result<PathBuf> {
 /// Where a copy of it must be kept, if it runs from a place that will go.
 fn place_of_copy() -> Option<PathBuf> {
     let path = installed_path().ok()?;
-    let is_passing = PASSING_PLACES.iter().any(|part| path.to_string_lossy().contains(part));
-    Some(std::env::home_dir().filter(|_| is_passing)?.join(".local/lib/memmount/memmount"))
+    let is_temporary = TEMPORARY_PLACES.iter().any(|part| path.to_string_lossy().contains(part));
+    Some(std::env::home_dir().filter(|_| is_temporary)?.join(".local/lib/memmount/memmount"))
 }
 
-/// What settings that outlive this process should run. [`keep`] makes sure that it is there.
+/// What settings that outlive this process should run. [`ensure_lasting_copy`] makes sure that it is there.
 pub fn path() -> io::Result<PathBuf> {
     place_of_copy().map_or_else(installed_path, Ok)
 }
 
 /// Copies this program to [`path`], unless that has it, or a newer version.
-pub fn keep() -> anyhow::Result<()> {
+pub fn ensure_lasting_copy() -> anyhow::Result<()> {
     let Some(place) = place_of_copy() else { return Ok(()) };
     let said =
         Command::new(&place).arg("--version").output().map(|it| it.stdout).unwrap_or_default();
@@ -49,10 +49,10 @@ pub fn keep() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Brings a copy that [`keep`] has made up to this version. If that fails, the older one still works.
-pub fn renew_copy() {
+/// Brings a copy that [`ensure_lasting_copy`] has made up to this version. If that fails, the older one still works.
+pub fn renew_lasting_copy() {
     if place_of_copy().is_some_and(|place| place.exists()) {
-        _ = keep();
+        _ = ensure_lasting_copy();
     }
 }
 

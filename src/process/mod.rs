@@ -50,6 +50,12 @@ impl Process {
         (program.file_name().unwrap_or_default().to_owned(), words.collect())
     }
 
+    /// Whether it was started with the value that this process has.
+    pub fn shares_variable(self, name: &str) -> bool {
+        let own = std::env::var(name).map(|value| OsString::from(format!("{name}={value}")));
+        own.is_ok_and(|own| words(self.id, "environ").contains(&own))
+    }
+
     pub fn working_directory(self) -> Option<PathBuf> {
         fs::read_link(format!("/proc/{}/cwd", self.thread)).ok()
     }

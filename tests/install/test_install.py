@@ -143,7 +143,10 @@ def test_npm(machine):
 def test_npm_without_a_program(machine):
     machine.run(NPM, "install", "--offline", "--prefix", ".", NPM_PACKAGES[0])
     assert machine.run(NODE, "-e", "import('memmount').then(it => console.log(it.Client.name))")
-    assert "build one" in machine.run("sh", "-c", "! node_modules/.bin/memmount 2>&1")
+    # Two such installs must not run each other for ever.
+    machine.run(NPM, "install", "--offline", "--prefix", "other", NPM_PACKAGES[0])
+    script = "PATH=$PWD/node_modules/.bin:$PWD/other/node_modules/.bin:$PATH; ! memmount 2>&1"
+    assert "build one" in machine.run("sh", "-c", script)
 
 
 def test_npx_leaves_a_command_that_outlives_its_cache(machine):

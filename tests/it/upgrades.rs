@@ -49,6 +49,22 @@ fn a_daemon_that_holds_the_only_copy_stays() {
     ws.sh("../old/memmount mount --backend memory; echo kept > memories/a.md");
     assert_eq!(ws.sh("memmount show a.md"), "kept\n");
     assert_eq!(ws.status()["version"], older);
+    assert_mentions(&ws.run(&["status"]).ok(), "only in RAM");
+}
+
+#[test]
+fn a_daemon_stays_until_a_new_one_can_open_its_store() {
+    for (backend, without) in [
+        (Backend::Encrypted, "mv ../key ../away; memmount ls; mv ../away ../key"),
+        (Backend::Postgres, "MEMMOUNT_POSTGRES_URL=postgres:///other?host=/nowhere memmount ls"),
+    ] {
+        let ws = Workspace::new(backend);
+        let older = install_older(&ws, "../old/memmount");
+        ws.sh(&format!("../old/memmount mount {}; {without}", backend.flags().join(" ")));
+        assert_eq!(ws.status()["version"], older);
+        ws.run(&["ls"]).ok();
+        assert_eq!(ws.status()["version"], VERSION);
+    }
 }
 
 #[test]

@@ -31,6 +31,27 @@ fn a_memory_is_written_moved_and_deleted() {
 }
 
 #[test]
+fn every_change_reports_in_the_same_json() {
+    let ws = served();
+    ws.sh("mkdir ../notes; echo n > ../notes/n");
+    let commands = [
+        "write a",
+        "mv a b",
+        "pin b",
+        "unpin b",
+        "rm b",
+        "restore b",
+        "undo",
+        "import ../notes",
+        "clear -y",
+    ];
+    for (index, command) in commands.iter().enumerate() {
+        let said = ws.sh(&format!("memmount {command} --json <<< text | jq -c '[keys, .change]'"));
+        assert_eq!(said, format!("[[\"change\",\"personal\",\"summary\"],{}]\n", index + 1));
+    }
+}
+
+#[test]
 fn saves_of_an_outdated_buffer_keep_an_agents_edits() {
     let ws = served();
     ws.create("a.md", "one\ntwo\nthree\n");

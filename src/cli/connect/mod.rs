@@ -19,6 +19,7 @@ use native::Native;
 #[command(after_help = "Example:\n  memmount connect\n  memmount connect claude --user")]
 pub struct Connect {
     /// The agent [default: all that are installed]
+    #[arg(value_name = "AGENT")]
     client: Option<Client>,
     /// For all your projects, in your own settings
     #[arg(long)]
@@ -54,7 +55,7 @@ impl Connect {
             Vec::from_iter(Client::all().map(Client::word)).join("|")
         );
         if !self.print {
-            crate::os::program::keep()?;
+            crate::os::program::ensure_lasting_copy()?;
         }
         if self.user && !self.print {
             make_personal(&site)?;

@@ -13,7 +13,7 @@ use crate::mirror::parse::{Section, parse};
 use crate::mirror::render::{Body, Page};
 
 pub fn install(file: &TrackedFile) -> anyhow::Result<()> {
-    crate::os::program::keep()?;
+    crate::os::program::ensure_lasting_copy()?;
     let program =
         crate::os::program::path()?.to_string_lossy().replace('\'', r"'\''").replace('%', "%%");
     let merge = format!("'{program}' merge-driver %O %A %B 2>/dev/null; git merge-file");
