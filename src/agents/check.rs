@@ -3,7 +3,7 @@
 use super::edit::{self, State};
 use super::need::lookup;
 use super::site::find_program;
-use super::{Agent, Part, Purpose, Scope, Site};
+use super::{Agent, Client, Part, Purpose, Scope, Site};
 
 pub struct Standing {
     /// Whose settings have the server.
@@ -15,7 +15,8 @@ pub struct Standing {
 }
 
 impl Standing {
-    pub fn of(agent: &dyn Agent, site: &Site) -> anyhow::Result<Self> {
+    pub fn of(client: Client, site: &Site) -> anyhow::Result<Self> {
+        let agent = client.agent();
         let [project, user] = [Scope::Project, Scope::User].map(|scope| {
             let site = site.in_scope(scope);
             let judge = |part: Part| Ok((edit::state(&site, &part)?, part));
@@ -40,7 +41,7 @@ impl Standing {
         let mut missing = Vec::from_iter(lacking.map(|part| part.purpose));
         missing.dedup();
         let site = site.in_scope(scope);
-        let mut obstacles = edit::obstacles(agent, &site, &agent.parts(&site));
+        let mut obstacles = edit::obstacles(client, &site, &agent.parts(&site));
         obstacles.extend(lost_program(&site, &parts[0].1));
         Ok(Self { scope: Some(scope), missing, obstacles })
     }

@@ -9,9 +9,8 @@ use super::data::Data;
 use super::edit::{Liberty, setting};
 use super::need::{Need, SESSION, SUBAGENT, keys};
 use super::site::{NAME, same_file};
-use super::{About, Agent, Part, Purpose, Scope, Site};
+use super::{Agent, Part, Purpose, Scope, Site};
 use crate::git;
-use crate::process::CLAUDE_CODE;
 
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const SETTINGS: &str = ".claude/settings.json";
@@ -27,10 +26,6 @@ const MAX_FOLDER_NAME: usize = 200;
 pub struct Claude;
 
 impl Agent for Claude {
-    fn about(&self) -> About {
-        About::known("Claude Code", &CLAUDE_CODE)
-    }
-
     fn folder(&self, site: &Site) -> PathBuf {
         site.folder(FOLDER_VARIABLE, ".claude")
     }

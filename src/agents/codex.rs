@@ -6,10 +6,9 @@ use super::data::Data;
 use super::edit::{Liberty, setting};
 use super::need::{Need, SESSION, SUBAGENT, keys};
 use super::site::{NAME, same_file};
-use super::{About, Agent, Part, Purpose, Scope, Site};
+use super::{Agent, Part, Purpose, Scope, Site};
 use crate::daemon::PASSPHRASE_VARIABLE;
 use crate::journal::postgres::URL_VARIABLE;
-use crate::process::CODEX;
 
 const CONFIG: &str = ".codex/config.toml";
 const SERVERS: &str = "mcp_servers";
@@ -26,10 +25,6 @@ const MAX_INSTRUCTIONS: u64 = 32 << 10;
 pub struct Codex;
 
 impl Agent for Codex {
-    fn about(&self) -> About {
-        About::known("Codex", &CODEX)
-    }
-
     fn folder(&self, site: &Site) -> PathBuf {
         site.folder("CODEX_HOME", ".codex")
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::data::Data;
 use super::need::{MARK, Need};
-use super::{About, Agent, Part, Purpose, Scope, Site};
+use super::{Agent, Part, Purpose, Scope, Site};
 
 const RULE: &str = "\
 You have a memory that lasts between conversations, in the `memory` tool of the memmount server.
@@ -17,10 +17,6 @@ go on without it.
 pub struct Cursor;
 
 impl Agent for Cursor {
-    fn about(&self) -> About {
-        About { title: "Cursor", actor: "cursor", program: "cursor" }
-    }
-
     fn folder(&self, site: &Site) -> PathBuf {
         site.home.join(".cursor")
     }

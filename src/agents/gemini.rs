@@ -8,8 +8,7 @@ use super::data::Data;
 use super::edit::{Liberty, setting};
 use super::need::{Need, SESSION, keys};
 use super::site::{NAME, same_file};
-use super::{About, Agent, Part, Purpose, Scope, Site};
-use crate::process::GEMINI_CLI;
+use super::{Agent, Part, Purpose, Scope, Site};
 
 const SETTINGS: &str = ".gemini/settings.json";
 const FILE_NAMES: [&str; 2] = ["context", "fileName"];
@@ -17,10 +16,6 @@ const FILE_NAMES: [&str; 2] = ["context", "fileName"];
 pub struct Gemini;
 
 impl Agent for Gemini {
-    fn about(&self) -> About {
-        About::known("Gemini CLI", &GEMINI_CLI)
-    }
-
     fn folder(&self, site: &Site) -> PathBuf {
         site.folder("GEMINI_CLI_HOME", "").join(".gemini")
     }

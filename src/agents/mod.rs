@@ -15,34 +15,13 @@ mod vscode;
 
 use std::path::{Path, PathBuf};
 
-use crate::process::KnownAgent;
-
+pub use crate::process::Client;
 pub use check::Standing;
 pub use edit::{Plan, obstacles, preview};
 pub use need::{Part, Purpose, SESSION, SUBAGENT};
 pub use site::{Scope, Site};
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Client {
-    /// Claude Code
-    Claude,
-    /// Codex
-    Codex,
-    /// Gemini CLI
-    Gemini,
-    /// opencode
-    Opencode,
-    /// VS Code
-    Vscode,
-    /// Cursor
-    Cursor,
-}
-
 impl Client {
-    pub fn all() -> impl Iterator<Item = Self> {
-        <Self as clap::ValueEnum>::value_variants().iter().copied()
-    }
-
     pub fn agent(self) -> &'static dyn Agent {
         match self {
             Self::Claude => &claude::Claude,
@@ -60,28 +39,11 @@ impl Client {
     }
 
     pub fn is_installed(self, site: &Site) -> bool {
-        let About { program, .. } = self.agent().about();
-        site::find_program(program).is_some() || self.agent().folder(site).is_dir()
-    }
-}
-
-pub struct About {
-    pub title: &'static str,
-    /// Its name in the history.
-    actor: &'static str,
-    program: &'static str,
-}
-
-impl About {
-    /// For an agent whose processes we can tell.
-    fn known(title: &'static str, agent: &KnownAgent) -> Self {
-        Self { title, actor: agent.name, program: agent.command }
+        site::find_program(self.about().command).is_some() || self.agent().folder(site).is_dir()
     }
 }
 
 pub trait Agent {
-    fn about(&self) -> About;
-
     /// Where it keeps the user's own settings.
     fn folder(&self, site: &Site) -> PathBuf;
 
@@ -121,10 +83,10 @@ pub fn loaded_bytes(agent: Option<&str>, project: &Path, mirror: &Path) -> usize
     let (Ok(site), Ok(found)) = (Site::new(project, Scope::Project), mirror.metadata()) else {
         return 0;
     };
-    let meant = |candidate: &&dyn Agent| match agent {
-        Some(name) => candidate.about().actor == name,
-        None => check::has_hook(*candidate, &site),
+    let meant = |client: &Client| match agent {
+        Some(name) => client.about().name == name,
+        None => check::has_hook(client.agent(), &site),
     };
-    let loads = Client::all().map(Client::agent).filter(meant).map(|it| it.loads(&site, mirror));
+    let loads = Client::all().filter(meant).map(|client| client.agent().loads(&site, mirror));
     loads.min().unwrap_or(0).min(found.len() as usize)
 }

@@ -8,8 +8,7 @@ use super::data::Data;
 use super::edit::setting;
 use super::need::{MARK, Need, keys};
 use super::site::{NAME, same_file};
-use super::{About, Agent, Part, Purpose, Scope, Site};
-use crate::process::OPENCODE;
+use super::{Agent, Part, Purpose, Scope, Site};
 
 const PLUGIN: &str = include_str!("opencode.js");
 const PERMISSION: &str = "permission";
@@ -19,10 +18,6 @@ const TOOLS: [&str; 2] = ["memmount_memory", "memmount_memory_search"];
 pub struct Opencode;
 
 impl Agent for Opencode {
-    fn about(&self) -> About {
-        About::known("opencode", &OPENCODE)
-    }
-
     fn folder(&self, site: &Site) -> PathBuf {
         site.config_folder().join("opencode")
     }

@@ -4,15 +4,11 @@ use std::path::PathBuf;
 
 use super::data::Data;
 use super::need::{Need, SESSION, SUBAGENT};
-use super::{About, Agent, Part, Purpose, Scope, Site};
+use super::{Agent, Part, Purpose, Scope, Site};
 
 pub struct Vscode;
 
 impl Agent for Vscode {
-    fn about(&self) -> About {
-        About { title: "VS Code", actor: "vscode", program: "code" }
-    }
-
     fn folder(&self, site: &Site) -> PathBuf {
         site.config_folder().join("Code/User")
     }

@@ -9,7 +9,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -76,12 +76,18 @@ pub struct Source<'a> {
     /// Says what is outdated in its text, if anything is.
     pub outdated: &'a dyn Fn(&MemPath, &str) -> Option<String>,
     /// Those of which only the path may be shown.
-    pub unreviewed: HashSet<MemPath>,
+    pub unreviewed: BTreeSet<MemPath>,
+    /// The pinned ones that are shown without a change that waits.
+    pub held_back: BTreeSet<MemPath>,
 }
 
 impl Source<'_> {
     /// What follows the path of a memory with this text.
     fn warning(&self, memory: &Memory, text: &str) -> String {
+        if self.held_back.contains(&memory.path) {
+            return " (this is the accepted text; a change to it waits for the user's review)"
+                .into();
+        }
         let outdated = (self.outdated)(&memory.path, text);
         outdated
             .map(|what| format!(" (missing_file: it {}; correct it)", text::one_line(&what)))

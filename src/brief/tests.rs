@@ -41,7 +41,12 @@ fn no_store_takes_it_past_its_budget_or_is_left_out_silently() {
         for budget in [MIN_BUDGET, 700, ROOMY, DEFAULT_BUDGET, 1 << 20] {
             let brief = brief(
                 store.accesses.list(&store.tree(), &MemPath::root()),
-                &Source { read: &read, outdated: &|_, _| None, unreviewed: HashSet::new() },
+                &Source {
+                    read: &read,
+                    outdated: &|_, _| None,
+                    unreviewed: BTreeSet::new(),
+                    held_back: BTreeSet::new(),
+                },
                 personal::ADVICE,
                 &Terms { budget, loaded: None },
             );

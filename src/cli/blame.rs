@@ -16,7 +16,8 @@ pub struct Blame {
 
 impl Blame {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let lines = context.control()?.blame(context.path(&self.path)?)?;
+        let path = context.path(&self.path)?;
+        let lines = context.control_for(&path)?.blame(path)?;
         if self.json {
             return output::json(&lines);
         }

@@ -34,13 +34,15 @@ pub enum Reason {
     /// There is none yet, and this is where an agent would make it.
     RepositoryTop,
     CurrentFolder,
+    /// An agent runs outside any project, and gets only the personal memories.
+    NoProject,
 }
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Named => "named with -C",
-            Self::Personal => "your personal one",
+            Self::Personal | Self::NoProject => "your personal one",
             Self::Nearest => "the nearest folder with .memmount",
             Self::MainWorktree => "the main worktree's, since this is a linked one",
             Self::RepositoryTop => "the top of this repository",

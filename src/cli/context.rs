@@ -40,7 +40,7 @@ impl Context {
     pub fn for_agent(self) -> Self {
         let personal = personal::existing().filter(|_| self.reason == Reason::CurrentFolder);
         match personal.filter(|_| agents::are_only_connected_for_user(&self.workspace.root)) {
-            Some(workspace) => Self { workspace, reason: Reason::Personal },
+            Some(workspace) => Self { workspace, reason: Reason::NoProject },
             None => self,
         }
     }
@@ -128,6 +128,14 @@ impl Context {
 
     pub fn control(&self) -> anyhow::Result<Control> {
         Ok(self.started()?.0)
+    }
+
+    /// Like [`Context::control`], for a command about `path`. A personal one needs no project.
+    pub fn control_for(&self, path: &MemPath) -> anyhow::Result<Control> {
+        match personal::existing().filter(|_| path.is_personal() && !self.workspace.exists()) {
+            Some(workspace) => Control::of_personal(&workspace, personal::PATIENCE),
+            None => self.control(),
+        }
     }
 
     pub fn tool(&self) -> anyhow::Result<UnixStream> {

@@ -20,7 +20,8 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let (path, mut control) = (context.path(&self.path)?, context.control()?);
+        let path = context.path(&self.path)?;
+        let mut control = context.control_for(&path)?;
         let diff = match self.after {
             Some(change) => control.diff_since(path, ChangeNo(change))?,
             None => control.diff(path, self.at.map(ChangeNo))?,

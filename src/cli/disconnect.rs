@@ -22,7 +22,7 @@ impl Disconnect {
         let clients = self.client.map_or_else(|| Client::all().collect(), |client| vec![client]);
         let mut changed = false;
         target::for_each(&clients, |client| {
-            let (agent, title) = (client.agent(), client.agent().about().title);
+            let (agent, title) = (client.agent(), client.about().title);
             let mut plan = Plan::removing(&site, &agent.parts(&site))?;
             plan.write()?;
             if !plan.changes.is_empty() {
@@ -30,7 +30,7 @@ impl Disconnect {
                 output::line(format_args!("Disconnected {title}."))?;
                 target::changes(&site, &plan, "Removed", "from").try_for_each(output::line)?;
             }
-            if let Ok(Standing { scope: Some(scope), .. }) = Standing::of(agent, &site) {
+            if let Ok(Standing { scope: Some(scope), .. }) = Standing::of(client, &site) {
                 let (whose, flag) = match scope {
                     Scope::Project => ("this project's", ""),
                     Scope::User => ("your own", " --user"),

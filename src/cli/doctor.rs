@@ -44,8 +44,8 @@ impl Doctor {
 
 /// For an agent that is installed or has the server. Not using one is no fault.
 fn check_agent(client: Client, site: &Site) -> Option<Finding> {
-    let (agent, connect) = (client.agent(), format!("memmount connect {}", client.word()));
-    let (verdict, text) = match Standing::of(agent, site) {
+    let connect = format!("memmount connect {}", client.word());
+    let (verdict, text) = match Standing::of(client, site) {
         Err(error) => (Verdict::Unneeded, format!("{error:#}\nMend it, and run `{connect}`.")),
         Ok(Standing { scope: None, .. }) if !client.is_installed(site) => return None,
         Ok(Standing { scope: None, .. }) => {
@@ -66,5 +66,5 @@ fn check_agent(client: Client, site: &Site) -> Option<Finding> {
             (verdict, [vec![text], obstacles].concat().join("\n"))
         }
     };
-    Some(Finding { subject: agent.about().title, verdict, text })
+    Some(Finding { subject: client.about().title, verdict, text })
 }

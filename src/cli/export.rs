@@ -25,7 +25,8 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let (path, mut control) = (context.path(&self.path)?, context.control()?);
+        let path = context.path(&self.path)?;
+        let mut control = context.control_for(&path)?;
         if self.to.as_os_str() == "-" {
             return Job::print(&mut control, path, output::bytes);
         }

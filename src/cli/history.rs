@@ -1,7 +1,7 @@
 //! `memmount history`
 
 use super::{Context, output};
-use crate::{personal, text};
+use crate::text;
 
 /// List the changes to a memory or a folder, newest first
 #[derive(clap::Args)]
@@ -20,8 +20,8 @@ pub struct History {
 impl History {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let path = context.path(&self.path)?;
-        let mut control = context.control()?;
-        if personal::inward(&path).is_some() && control.status()?.personal.is_some() {
+        let mut control = context.control_for(&path)?;
+        if path.is_personal() {
             output::say("These numbers are the personal store's, for `memmount --personal undo`.");
         }
         let mut versions = control.history(path, self.limit.saturating_add(1))?;

@@ -8,13 +8,14 @@ use std::{io, thread};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::choice::Choice;
+use super::choice::{Choice, Reason};
 use super::{Context, output};
 use crate::agents::{SESSION, SUBAGENT};
 use crate::brief::{DEFAULT_BUDGET, INTRODUCTION, Loaded, Terms};
 use crate::control::Control;
 use crate::daemon::Config;
 use crate::daemon::workspace::{CONFIG, Workspace};
+use crate::personal::{ADVICE, NO_PROJECT};
 use crate::{agents, joint, mirror, process, text};
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
@@ -81,11 +82,15 @@ fn unavailable(cause: &str) -> String {
 
 /// A subagent may not get the project's instruction files, so only a session counts on the mirror.
 fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
-    if !context.workspace.path(CONFIG).exists() {
-        let personal = joint::brief_without_store(&Terms {
-            budget: DEFAULT_BUDGET - UNSTARTED.len(),
-            loaded: None,
-        });
+    if context.reason == Reason::NoProject {
+        if is_session {
+            _ = Control::glance(&context.workspace)?.fetch(FETCH_PATIENCE);
+        }
+        let terms = Terms { budget: DEFAULT_BUDGET, loaded: None };
+        return Ok(joint::brief_without_store(NO_PROJECT, &terms).unwrap_or_default());
+    } else if !context.workspace.path(CONFIG).exists() {
+        let terms = Terms { budget: DEFAULT_BUDGET - UNSTARTED.len(), loaded: None };
+        let personal = joint::brief_without_store(ADVICE, &terms);
         return Ok(personal.unwrap_or(INTRODUCTION.into()) + UNSTARTED);
     }
     let loaded = if is_session { loaded(context)? } else { None };

@@ -33,7 +33,8 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let (into, mut control) = (context.path(&self.into)?, context.control()?);
+        let into = context.path(&self.into)?;
+        let mut control = context.control_for(&into)?;
         let source = self.source.display();
         let found = self.source.metadata().with_context(|| format!("cannot import {source}"))?;
         let files = match found.is_dir() {
@@ -65,9 +66,11 @@ pub fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath
         let path = into.join_os(entry.path().strip_prefix(source)?.as_os_str());
         // Another workspace's state holds its sockets, and its whole history.
         let is_foreign = entry.file_name() == STATE || entry.file_name() == FOLDER_ICON;
-        if is_foreign || path.as_ref().is_ok_and(|it| it.looks_like_scratch() || it.is_in_git()) {
+        let is_folder = entry.file_type().is_dir();
+        let is_scratch = |path: &MemPath| path.looks_like_scratch(is_folder) || path.is_in_git();
+        if is_foreign || path.as_ref().is_ok_and(is_scratch) {
             skipped.push(entry.path().display().to_string());
-            if entry.file_type().is_dir() {
+            if is_folder {
                 walk.skip_current_dir();
             }
             continue;

@@ -31,7 +31,7 @@ struct Json {
 impl Ls {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let top = context.path(&self.path)?;
-        let (mut items, problem) = context.control()?.list_with_personal(top.clone())?;
+        let (mut items, problem) = context.control_for(&top)?.list_with_personal(top.clone())?;
         problem.into_iter().for_each(output::say);
         items.sort_by_key(|item| !item.pinned);
         if self.json {

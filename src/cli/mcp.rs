@@ -5,6 +5,7 @@ use memmount::Client;
 use parking_lot::Mutex;
 
 use super::Context;
+use super::choice::Reason;
 use crate::daemon::Config;
 use crate::{mcp, personal};
 
@@ -31,6 +32,10 @@ impl mcp::Daemon for Daemon {
         let workspace = &self.context.workspace;
         let is_wanted = || Config::load(workspace).is_ok_and(|config| config.personal);
         personal::existing().is_some_and(|it| it.root != workspace.root) && is_wanted()
+    }
+
+    fn has_project(&self) -> bool {
+        self.context.reason != Reason::NoProject
     }
 
     fn upgrade(&self) {

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use super::{Context, NotRunning, output, secrets};
+use crate::control::Access;
 use crate::daemon::{self, Backend, Flags, Migration};
+use crate::store::Author;
 
 /// Move the store to another backend, with its history and pins
 ///
@@ -35,6 +37,7 @@ pub struct Migrate {
 impl Migrate {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let workspace = &context.workspace;
+        Access::MIGRATE.check(&Author::of_this_command())?;
         ensure!(workspace.exists(), NotRunning);
         let mut migration = Migration {
             to: self.to,

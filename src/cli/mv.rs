@@ -1,10 +1,7 @@
 //! `memmount mv`
 
-use anyhow::ensure;
-
 use super::{Context, output};
 use crate::control::Command;
-use crate::personal;
 
 /// Rename a memory or a folder, with its history and its pin
 #[derive(clap::Args)]
@@ -21,10 +18,6 @@ pub struct Mv {
 impl Mv {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (from, to) = (context.path(&self.from)?, context.path(&self.to)?);
-        ensure!(
-            personal::inward(&from).is_some() == personal::inward(&to).is_some(),
-            "those are in two stores; use `memmount show` and `memmount write`, and then `memmount rm`"
-        );
-        self.report.print(context.control()?.run(Command::Rename(from, to))?)
+        self.report.print(context.control_for(&from)?.run(Command::Rename(from, to))?)
     }
 }

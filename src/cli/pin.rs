@@ -25,7 +25,7 @@ pub struct Unpin {
 
 fn set(context: &Context, path: &str, pinned: bool) -> anyhow::Result<Outcome> {
     let path = context.path(path)?;
-    context.control()?.run(Command::Pin { path, pinned })
+    context.control_for(&path)?.run(Command::Pin { path, pinned })
 }
 
 impl Pin {

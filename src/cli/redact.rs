@@ -47,7 +47,7 @@ impl Redact {
     }
 
     fn erase_past(&self, context: &Context, path: MemPath) -> anyhow::Result<()> {
-        let mut control = context.control()?;
+        let mut control = context.control_for(&path)?;
         output::confirm(self.yes, &format!("Erase the past of {path}? This cannot be undone."))?;
         let redaction = control.redact(path.clone())?;
         output::line(format_args!(

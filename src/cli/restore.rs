@@ -20,6 +20,6 @@ pub struct Restore {
 impl Restore {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (path, at) = (context.path(&self.path)?, self.at.map(ChangeNo));
-        self.report.print(context.control()?.run(Command::Restore { path, at })?)
+        self.report.print(context.control_for(&path)?.run(Command::Restore { path, at })?)
     }
 }

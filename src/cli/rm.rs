@@ -23,6 +23,6 @@ impl Rm {
             !path.is_root() && path != personal::top(),
             "that is the whole store; `memmount clear` empties one"
         );
-        self.report.print(context.control()?.run(Command::Delete(path))?)
+        self.report.print(context.control_for(&path)?.run(Command::Delete(path))?)
     }
 }

@@ -17,6 +17,6 @@ pub struct Show {
 impl Show {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let path = context.path(&self.path)?;
-        output::bytes(&context.control()?.show(path, self.at.map(ChangeNo))?)
+        output::bytes(&context.control_for(&path)?.show(path, self.at.map(ChangeNo))?)
     }
 }

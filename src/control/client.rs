@@ -19,12 +19,12 @@ use crate::brief::Terms;
 use crate::daemon::workspace::Workspace;
 use crate::keys::{Locked, NewKey, Offer, Secret, SlotInfo};
 use crate::os::socket::with_address;
-use crate::personal::{self, GLANCE, NAME, PATIENCE};
+use crate::personal::{self, GLANCE, PATIENCE};
 use crate::remote::Address;
 use crate::search::{Match, Query};
 use crate::store::{
-    BlamedLine, Change, ChangeNo, Content, Diff, Event, Item, MemPath, Pending, Redaction, Report,
-    Review,
+    BlamedLine, Change, ChangeNo, Content, Diff, Event, Item, MemPath, PERSONAL, Pending,
+    Redaction, Report, Review, Trusted,
 };
 use crate::tidy::Finding;
 
@@ -92,11 +92,11 @@ impl Control {
         } else if request.has_personal_path()
             && let Some(personal) = self.personal()?
         {
-            // Only an import can have both.
             ensure!(
                 !request.has_project_path(),
-                "nothing was imported, because it has both {NAME} and memories of the project\n\
-                 Import its {NAME} by itself with --into {NAME}, and the rest without it."
+                "nothing was changed, because {PERSONAL} and the project are two stores\n\
+                 Import that part by itself with --into {PERSONAL}. To move a memory across, use \
+                 `memmount show` and `memmount write`, and then `memmount rm`."
             );
             return personal.ask_about(request);
         }
@@ -240,6 +240,17 @@ impl Control {
         self.ask_about(Request::Change(command))
     }
 
+    /// Accepts or rejects `paths`. Each store that has some of them gets a change of its own.
+    pub fn run_in_each_store(
+        &mut self,
+        command: fn(Vec<MemPath>) -> Command,
+        paths: Vec<MemPath>,
+    ) -> impl Iterator<Item = anyhow::Result<Outcome>> {
+        let (theirs, own): (Vec<_>, _) = paths.into_iter().partition(MemPath::is_personal);
+        let groups = [own, theirs].into_iter().filter(|paths| !paths.is_empty());
+        groups.map(move |paths| self.run(command(paths)))
+    }
+
     pub fn redact(&mut self, path: MemPath) -> anyhow::Result<Redaction> {
         self.ask_about(Request::Redact(path))
     }
@@ -273,19 +284,15 @@ impl Control {
     /// Tells each store what the user has now seen of it.
     pub fn note_shown(&mut self, shown: &[Pending], is_all: bool) -> anyhow::Result<()> {
         let versions = shown.iter().map(|it| (it.path.clone(), it.sides));
-        let (theirs, own): (Vec<_>, _) =
-            versions.partition(|(path, _)| personal::inward(path).is_some());
+        let (theirs, own): (Vec<_>, _) = versions.partition(|(path, _)| path.is_personal());
         self.ask_about::<()>(Request::Shown { versions: own, is_all })?;
         if theirs.is_empty() {
             return Ok(());
         }
-        // A real folder of that name is the project's, and adds to its list.
-        let is_all = is_all && self.personal()?.is_some();
         self.ask_about(Request::Shown { versions: theirs, is_all })
     }
 
-    /// The memories as a brief may show them, and those that it may only name.
-    pub fn trusted(&mut self, review: Review) -> anyhow::Result<(Vec<Item>, Vec<MemPath>)> {
+    pub fn trusted(&mut self, review: Review) -> anyhow::Result<Trusted> {
         self.ask_about(Request::Trusted(review))
     }
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use super::message::{Command, Incoming, Outcome};
@@ -12,8 +12,8 @@ use super::review::{self, Shown};
 use super::server::Host;
 use crate::process::usual_name;
 use crate::store::{
-    Action, Author, Body, Diff, Entry, Error, Event, MemPath, Record, Redaction, Review,
-    SecretText, Store, TextRedaction, Time, Txn, Via, View,
+    Author, Body, ChangeNo, Diff, Entry, Error, Event, MemPath, Record, Redaction, SecretText,
+    Store, TextRedaction, Time, Txn, Undone, Via, View,
 };
 use crate::text;
 
@@ -42,6 +42,7 @@ impl Command {
         }
     }
 
+    /// For the log, which must not get a personal name from a refusal.
     fn path(&self) -> MemPath {
         match self {
             Self::Pin { path, .. }
@@ -49,7 +50,11 @@ impl Command {
             | Self::Delete(path)
             | Self::Save { path, .. }
             | Self::Append { path, .. }
-            | Self::Rename(path, _) => path.clone(),
+            | Self::Rename(path, _)
+                if !path.is_personal() =>
+            {
+                path.clone()
+            }
             _ => MemPath::root(),
         }
     }
@@ -89,7 +94,7 @@ pub fn rehearse(
     author: &Author,
     command: &Command,
 ) -> anyhow::Result<(String, Diff)> {
-    store.rehearse(|txn| Ok((stage(store, txn, author, command)?, txn.diff()?)))
+    store.rehearse(author, |txn| Ok((stage(store, txn, author, command)?, txn.diff()?)))
 }
 
 fn stage(
@@ -112,27 +117,15 @@ fn stage(
             txn.restore(path, at)?;
             format!("Restored {path} as of change {at}")
         }
-        Command::Undo(change) => {
-            let undone = txn.undo(*change)?;
-            (undone.action == Action::Review)
-                .then(|| review::check_is_person(author))
-                .transpose()?;
-            format!("Undid change {}, by {}: {}", undone.change, undone.actor, undone.summary())
-        }
-        Command::UndoIn(_, change) => stage(store, txn, author, &Command::Undo(Some(*change)))?,
+        Command::Undo(change) => undo(txn, *change)?,
+        Command::UndoIn(_, change) => undo(txn, Some(*change))?,
         Command::UndoActor { actor, since } => undo_actor(store, txn, actor, *since)?,
-        Command::Accept(paths) => {
-            review::check_is_person(author)?;
-            review::accept(txn, paths, &Shown::load(store)?)?
-        }
-        Command::AcceptShown(path, sides) => {
-            review::check_is_person(author)?;
-            review::accept_shown(txn, path, *sides)?
-        }
+        Command::Accept(paths) => review::accept(txn, paths, &Shown::load(store)?)?,
+        Command::AcceptShown(path, sides) => review::accept_shown(txn, path, *sides)?,
         Command::Save { path, base, data } => {
-            let is_merged = match base {
+            let (path, is_merged) = match base {
                 Some(base) => txn.save_edited(path, *base, data.share()?)?,
-                None => txn.write(path, data.share()?).map(|_| false)?,
+                None => txn.write(path, data.share()?).map(|_| (path.clone(), false))?,
             };
             format!(
                 "Saved {path}{}",
@@ -145,13 +138,17 @@ fn stage(
             format!("Added to {path}")
         }
         Command::Rename(from, to) => {
-            txn.rename(from, to, |_, _, _| {})?;
+            txn.rename(from, to)?;
             format!("Renamed {from} to {to}")
         }
         Command::Reject(paths) => review::reject(txn, paths)?,
         Command::MoveIn { files, pins, .. } => {
             let summary = import(txn, files, false)?;
-            pins.iter().try_for_each(|path| txn.pin(path, true).map(drop))?;
+            for (path, entry) in
+                Vec::from_iter(pins.iter().filter_map(|it| Some((it, txn.get(it)?))))
+            {
+                txn.put(path, Entry { pinned: true, ..entry })?;
+            }
             summary
         }
         Command::MoveOut { copied, .. } => {
@@ -165,13 +162,29 @@ fn stage(
         Command::Delete(path) => {
             txn.get(path).ok_or_else(|| Error::NotFound(path.clone()))?;
             txn.clear(path)?;
-            if !author.is_agent {
+            if !author.is_agent() {
                 review::accept_deletes(txn, path);
             }
             if path.is_root() { "Deleted all memories".into() } else { format!("Deleted {path}") }
         }
         Command::Import { files, overwrite } => import(txn, files, *overwrite)?,
     })
+}
+
+fn undo(txn: &mut Txn<'_>, change: Option<ChangeNo>) -> anyhow::Result<String> {
+    let Undone { change, skipped } = txn.undo(change)?;
+    let mut summary =
+        format!("Undid change {}, by {}: {}", change.change, change.actor, change.summary());
+    if !skipped.is_empty() {
+        let reason = |(path, error): &(MemPath, Error)| match error {
+            Error::Overtaken(..) => error.to_string(),
+            _ => format!("{path} cannot return, since {error}"),
+        };
+        let (count, reasons) =
+            (text::count(skipped.len(), "path"), Vec::from_iter(skipped.iter().map(reason)));
+        summary += &format!(", except for {count}: {}", reasons.join("; "));
+    }
+    Ok(summary)
 }
 
 /// `actor` may end in `@` and the name of a machine.
@@ -264,11 +277,6 @@ pub fn redact_text(
     author: &Author,
     secret: &[u8],
 ) -> anyhow::Result<Erased> {
-    // It would change accepted texts, for good.
-    ensure!(
-        !author.is_agent || host.joint().review == Review::Optional,
-        "with review required, only a person can redact a text; run this in a terminal of your own"
-    );
     let secret = SecretText::new(str::from_utf8(secret).context("the secret must be UTF-8 text")?)?;
     let failed = RefCell::default();
     let redaction = store.redact_text(author, &secret, || {

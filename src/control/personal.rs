@@ -1,13 +1,16 @@
 //! The personal store as a client sees it from a project: requests below `@user` go to its daemon,
 //! and the paths in its replies come back below `@user`.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use super::message::{Command, Outcome, Request};
 use super::transfer::{Attachment, read_content};
 use crate::personal::{inward, outward, outward_text};
 use crate::search::Match;
-use crate::store::{BlamedLine, Change, Diff, Event, Item, Mark, MemPath, Pending, Redaction};
+use crate::store::{
+    BlamedLine, Change, Diff, Event, Item, Mark, MemPath, Pending, Redaction, Trusted,
+};
 use crate::tidy::Finding;
 
 impl Command {
@@ -54,11 +57,11 @@ impl Request {
     }
 
     pub(super) fn has_personal_path(&mut self) -> bool {
-        self.paths().iter().any(|path| inward(path).is_some())
+        self.paths().iter().any(|path| path.is_personal())
     }
 
     pub(super) fn has_project_path(&mut self) -> bool {
-        self.paths().iter().any(|path| inward(path).is_none())
+        self.paths().iter().any(|path| !path.is_personal())
     }
 
     pub(super) fn turn_inward(&mut self) {
@@ -112,10 +115,9 @@ impl Answer for () {}
 
 impl Answer for BlamedLine {}
 
-impl Answer for (Vec<Item>, Vec<MemPath>) {
+impl Answer for BTreeSet<MemPath> {
     fn turn_outward(&mut self) {
-        self.0.turn_outward();
-        self.1.turn_outward();
+        *self = self.iter().filter_map(|path| outward(path).ok()).collect();
     }
 }
 
@@ -144,6 +146,7 @@ answers! {
     Outcome { summary }
     Redaction { still_held }
     Change { path, from }
+    Trusted { items, unreviewed, held_back }
 }
 
 impl Answer for Diff {

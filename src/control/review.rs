@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{bail, ensure};
+use anyhow::bail;
 use serde::{Deserialize, Serialize};
 
 use crate::store::{self, Author, MemPath, Pending, Sides, Store, Tree, Txn};
@@ -23,7 +23,16 @@ impl Shown {
         Ok(store.note(NOTE)?.unwrap_or_default())
     }
 
-    pub fn add(store: &Store, versions: Vec<(MemPath, Sides)>, is_all: bool) -> store::Result<()> {
+    pub fn add(
+        store: &Store,
+        viewer: &Author,
+        versions: Vec<(MemPath, Sides)>,
+        is_all: bool,
+    ) -> store::Result<()> {
+        // What an agent looks at, its user has not seen.
+        if viewer.is_agent() {
+            return Ok(());
+        }
         let mut shown = if is_all { Self::default() } else { Self::load(store)? };
         shown.is_all |= is_all && !versions.is_empty();
         shown.versions.extend(versions);
@@ -37,15 +46,6 @@ impl Shown {
         shown.is_all &= !shown.versions.is_empty();
         store.set_note(NOTE, &shown)
     }
-}
-
-pub fn check_is_person(author: &Author) -> anyhow::Result<()> {
-    ensure!(
-        !author.is_agent,
-        "only a person can accept, and this is the shell of {}\nRun `memmount review` in a terminal of your own.",
-        author.actor
-    );
-    Ok(())
 }
 
 /// What waits at `paths`. A path at which nothing does is a mistake, unless it is the root.

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::Context;
 use serde::Serialize;
 
+use super::access::Access;
 use super::commands;
 use super::message::{Filter, Outcome, Request, Status};
 use super::reads::{self, explain};
@@ -17,7 +18,7 @@ use super::transfer::{Allowance, Attachment, write_content};
 use crate::joint::Joint;
 use crate::keys::{Keys, Locked, Offer};
 use crate::remote::{Address, Remote};
-use crate::store::{Author, Awaited, Review, SecretText, Store, View};
+use crate::store::{Author, Awaited, SecretText, Store, View};
 
 /// A sender that is silent for this long must not keep other large changes waiting.
 const SENDER_PATIENCE: Duration = Duration::from_secs(60);
@@ -109,6 +110,11 @@ impl Server {
     fn answer(&self, stream: &UnixStream, mut request: Request) -> io::Result<()> {
         let store = &*self.store;
         let author = || Author::of_command(stream);
+        if let access @ Access::Person(_) = request.access(store)
+            && let Err(refusal) = access.check(&author())
+        {
+            return send(stream, Err::<(), _>(refusal));
+        }
         store.subscribers.refresh(match &request {
             Request::Change(_)
             | Request::Redact(_)
@@ -160,12 +166,10 @@ impl Server {
             Request::Blame(path) => send(stream, reads::blame(store, &path)),
             Request::Pending(path) => send(stream, anyhow::Ok(store.tree().pending(&path))),
             Request::ReviewDiff(path, sides) => send(stream, store.review_diff(&path, sides)),
-            // What an agent looks at, its user has not seen.
-            Request::Shown { .. } if author().is_agent => send(stream, anyhow::Ok(())),
             Request::Shown { versions, is_all } => {
-                send(stream, Shown::add(store, versions, is_all))
+                send(stream, Shown::add(store, &author(), versions, is_all))
             }
-            Request::Trusted(review) => send(stream, anyhow::Ok(self.host.joint().trusted(review))),
+            Request::Trusted(review) => send(stream, anyhow::Ok(store.trusted(review))),
             Request::Tidy => send(stream, self.host.joint().findings()),
             Request::Rehearse(command) => {
                 send(stream, commands::rehearse(store, &author(), &command))
@@ -178,16 +182,6 @@ impl Server {
             Request::Brief(terms) => send(stream, anyhow::Ok(self.host.joint().brief(&terms))),
             Request::Sync => send(stream, self.host.sync(false)),
             Request::TakeBranch => send(stream, self.host.sync(true)),
-            Request::AddRemote(..)
-                if author().is_agent && self.host.joint().review == Review::Required =>
-            {
-                send(
-                    stream,
-                    Err::<(), _>(
-                        "with review required, only a person can add a remote; use a terminal of your own",
-                    ),
-                )
-            }
             Request::AddRemote(address, offer) => {
                 let added = self.host.add_remote(address, offer).map(|()| None);
                 send(stream, added.or_else(|error| error.downcast().map(|Locked(why)| Some(why))))

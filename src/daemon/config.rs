@@ -161,7 +161,13 @@ impl Config {
 
     pub fn store_options(&self) -> store::Options {
         let host = (self.backend == Backend::Postgres).then(|| self.host_name());
-        store::Options { history_budget: self.history_budget, host }
+        let is_volatile = self.backend == Backend::Memory;
+        store::Options {
+            history_budget: self.history_budget,
+            host,
+            review: self.review,
+            is_volatile,
+        }
     }
 
     /// Which of a database's stores this is.

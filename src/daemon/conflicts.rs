@@ -1,17 +1,29 @@
-//! What `status` says of conflict markers that git left in memories. It asks git only while some
-//! memory has them.
+//! What `status` says of conflicts that wait for a person: those that a merge left, and git's.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::Config;
-use crate::store::{MemPath, Tree, View};
+use crate::store::{MemPath, Store, Tree, View};
 use crate::tidy::{Flaws, Markers};
 use crate::{git, text};
 
 const PATHS_PER_QUESTION: usize = 500;
 
-pub fn warning(config: &Config, tree: &Tree, flawed: &BTreeMap<MemPath, Flaws>) -> Option<String> {
+pub fn open_warning(store: &Store) -> Option<String> {
+    let open = store.open_conflicts().into_iter();
+    let places = text::some(open.map(|(conflict, line)| format!("{}:{line}", conflict.path)));
+    (!places.is_empty()).then(|| {
+        format!("there is a conflict at {places}; both texts are there, so change or remove one")
+    })
+}
+
+/// It asks git only while some memory has markers.
+pub fn markers_warning(
+    config: &Config,
+    tree: &Tree,
+    flawed: &BTreeMap<MemPath, Flaws>,
+) -> Option<String> {
     let places = BTreeSet::from_iter(config.plain_files().into_iter().chain([&*config.mountpoint]));
     let marked =
         BTreeMap::from_iter(flawed.iter().filter_map(|(path, it)| Some((path, it.markers?))));

@@ -11,7 +11,7 @@ use anyhow::Context;
 use super::backend::{self, Storage};
 use super::remotes::Remotes;
 use super::workspace::DATABASE;
-use super::{Backend, Config, Event, Tell, adoption, conflicts, migrate, mountpoint};
+use super::{Backend, Config, Event, Tell, adoption, conflicts, migrate, mountpoint, names};
 use crate::control::{Host, MirrorState, MirrorStatus, ReviewCount, Status, StopReply};
 use crate::folder::{Folder, Missing};
 use crate::joint::Joint;
@@ -29,6 +29,8 @@ pub struct Doors {
     fuse: bool,
     /// Why there is no mount, although the set-up asks for one.
     no_mount_cause: Option<String>,
+    /// A notice of this start, which nobody has read if an agent caused that.
+    renamed: Option<String>,
     pub store: Arc<Store>,
     pub keys: Option<Arc<Keys>>,
     pub joint: Arc<Joint>,
@@ -65,6 +67,8 @@ impl Doors {
             .and_then(|()| exposed.then(|| mountpoint::prepare(&config.mountpoint)).transpose());
         prepared.inspect_err(|_| _ = store.close())?;
         backend::rescued_notice().into_iter().for_each(&mut *tell);
+        let renamed = names::mend(&config, &store, is_new);
+        renamed.iter().for_each(|notice| tell(format!("Note: {notice}.")));
         let own_folders = config.plain_files().into_iter().chain([&*config.mountpoint]);
         let project = Project::new(own_folders.map(Path::to_owned).collect());
         let tidy = Tidy::open(&store, Some(project).filter(|_| !personal::is_at(".".as_ref())));
@@ -83,6 +87,7 @@ impl Doors {
             config,
             fuse,
             no_mount_cause,
+            renamed,
             store,
             keys,
             remotes,
@@ -216,9 +221,11 @@ impl Host for Doors {
             warnings: [
                 unwritable,
                 unmounted,
+                self.renamed.clone(),
                 plain_files,
                 self.store.history_warning(),
-                conflicts::warning(config, &tree, &flawed),
+                conflicts::markers_warning(config, &tree, &flawed),
+                conflicts::open_warning(&self.store),
                 self.credential_warning(&flawed),
                 self.joint.warning(),
                 self.joint.search.warning(),

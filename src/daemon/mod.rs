@@ -13,6 +13,7 @@ mod listener;
 mod lock;
 mod migrate;
 mod mountpoint;
+mod names;
 mod own_files;
 mod panics;
 mod process;

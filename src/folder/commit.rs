@@ -3,12 +3,14 @@
 
 use std::sync::Arc;
 
-use super::edit::{Edit, Gone, Stage};
+use super::edit::{Deletes, Edit, Gone, Stage};
+use super::ledger::Ledger;
 use super::run::{RemovalRun, Removed, Round};
 use crate::store::{self, Author, OpenSaves, PUT_BACK, Removal, Store, Via};
 
 pub struct Committer {
     store: Arc<Store>,
+    ledger: Arc<Ledger>,
     saves: OpenSaves,
     pub run: RemovalRun,
     /// An edit was committed that the other doors have not been told to show.
@@ -16,22 +18,26 @@ pub struct Committer {
 }
 
 impl Committer {
-    pub fn new(store: Arc<Store>) -> Self {
-        Self { store, saves: OpenSaves::default(), run: RemovalRun::default(), unsettled: false }
+    pub fn new(store: Arc<Store>, ledger: Arc<Ledger>) -> Self {
+        Self {
+            store,
+            ledger,
+            saves: OpenSaves::default(),
+            run: RemovalRun::default(),
+            unsettled: false,
+        }
     }
 
     pub fn commit_edit(&mut self, edit: &Edit) -> store::Result<()> {
-        self.commit(|stage| stage.edit(edit, &Gone::default()))
+        self.commit(std::slice::from_ref(edit), &Gone::new(), Deletes::Later)
     }
 
-    pub fn commit(
-        &mut self,
-        work: impl Fn(&mut Stage<'_, '_>) -> store::Result<()>,
-    ) -> store::Result<()> {
+    pub fn commit(&mut self, edits: &[Edit], gone: &Gone, deletes: Deletes) -> store::Result<()> {
         let done = self.store.writer().transact(&Author::user(Via::Folder), "save", |txn| {
-            let (saves, run) = (&self.saves, &self.run);
-            let mut stage = Stage { txn, saves, run, removed: Vec::new(), folded: Vec::new() };
-            work(&mut stage)?;
+            let (ledger, saves, run) = (&*self.ledger, &self.saves, &self.run);
+            let mut stage =
+                Stage { txn, ledger, saves, run, removed: Vec::new(), folded: Vec::new() };
+            stage.stage(edits, gone, deletes)?;
             let Stage { txn, removed, folded, .. } = stage;
             folded.iter().for_each(|earlier| txn.fold(*earlier));
             store::Result::Ok((txn.touched().count() == removed.len(), removed, folded))

@@ -1,12 +1,14 @@
-//! What an edit on disk does to a tree that may have moved on meanwhile. Both changes are kept
-//! where they can be; elsewhere the person wins, and the other side stays in the history.
+//! What an edit on disk does to a tree that may have moved on meanwhile. The store merges the
+//! memories. Folders, scratch and attributes become what the disk has, which cannot hold both.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashSet};
 
+use super::ledger::Ledger;
 use super::plain::{DiskEntry, Plain, body};
 use super::run::{RemovalRun, Removed};
 use crate::store::{
-    Body, Bytes, ChangeNo, Entry, MAX_FILE, MemPath, OpenSaves, Result, Time, Txn, View, merge,
+    Body, ChangeNo, Changeset, Entry, MemPath, OnConflict, OpenSaves, Result, Txn, Version,
+    Versions, View,
 };
 
 pub struct Edit {
@@ -17,29 +19,19 @@ pub struct Edit {
 }
 
 /// What has left the disk.
-#[derive(Default)]
-pub struct Gone {
-    pub paths: BTreeMap<MemPath, Plain>,
-    by_body: HashMap<Body, Vec<MemPath>>,
-}
+pub type Gone = BTreeMap<MemPath, Plain>;
 
-impl Gone {
-    pub fn insert(&mut self, path: &MemPath, plain: Plain) {
-        /// Bounds the search among many copies of one text.
-        const MAX_SOURCES: usize = 16;
-        self.paths.insert(path.clone(), plain);
-        // That two files are both empty says nothing about where one came from.
-        if matches!(plain.body, Body::File(content) if content.size > 0) {
-            let sources = self.by_body.entry(plain.body).or_default();
-            if sources.len() < MAX_SOURCES {
-                sources.push(path.clone());
-            }
-        }
-    }
+/// What becomes of that, as far as no edit shows it to be renamed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Deletes {
+    Now,
+    /// More edits follow.
+    Later,
 }
 
 pub struct Stage<'a, 'store> {
     pub txn: &'a mut Txn<'store>,
+    pub ledger: &'a Ledger,
     pub saves: &'a OpenSaves,
     pub run: &'a RemovalRun,
     pub removed: Removed,
@@ -47,117 +39,123 @@ pub struct Stage<'a, 'store> {
     pub folded: Vec<ChangeNo>,
 }
 
+fn version(plain: Plain) -> Version {
+    Version { mode: plain.mode, ..Version::stored(plain.body) }
+}
+
 impl Stage<'_, '_> {
-    pub fn edit(&mut self, edit: &Edit, gone: &Gone) -> Result<()> {
-        let Edit { path, base, on_disk: DiskEntry { plain: seen, .. } } = edit;
-        let ours = self.txn.get(path);
-        let only_attributes = body(*base) == Some(seen.body);
-        if only_attributes && ours.is_none_or(|ours| !is_same_kind(ours.body, seen.body)) {
-            // A chmod or a touch does not bring back what another door has removed.
-            return Ok(());
-        }
-        let (new_body, mtime) = match ours {
-            Some(ours) if only_attributes && ours.body != seen.body => (ours.body, ours.mtime),
-            _ => self.merged(edit, ours)?,
+    pub fn stage(&mut self, edits: &[Edit], gone: &Gone, deletes: Deletes) -> Result<()> {
+        let memories = gone.iter().filter(|(path, plain)| self.is_memory(path, plain.body));
+        let ledger = self.ledger;
+        let mut changes = Changeset {
+            base: memories.map(|(path, plain)| (path.clone(), version(*plain))).collect(),
+            theirs: Versions::new(),
+            is_unseen: &|path| ledger.sides(path).known.is_none(),
         };
-        let mut entry = Entry { mode: seen.mode, mtime, ..Entry::new(new_body, self.txn.time()) };
-        entry.scratch = path.looks_like_scratch() && ours.is_none_or(|ours| ours.scratch);
-        self.clear_above(path)?;
-        let Some(ours) = ours else { return self.create(path, entry, gone) };
-
-        if is_same_kind(ours.body, entry.body) {
-            if base.is_some_and(|base| base.allows_mode(seen.mode)) {
-                entry.mode = ours.mode;
-            }
-            if ours.is_folder() {
-                entry = Entry { mode: entry.mode, ctime: entry.ctime, ..ours };
-            }
-            if Plain::from(entry) == Plain::from(ours) {
-                return Ok(());
-            }
-            entry.pinned = ours.pinned;
-        } else if ours.is_folder() {
-            let mut inside = self.txn.walk(path).into_iter().skip(1);
-            if inside.any(|(path, entry)| body(gone.paths.get(&path).copied()) != Some(entry.body))
-            {
-                self.txn.conflict(path);
-            }
-            self.txn.remove(path)?;
+        for edit in edits {
+            self.edit(edit, gone, &mut changes)?;
         }
-        self.txn.put(path, entry)
-    }
-
-    /// The body that holds both sides' changes, and its time.
-    fn merged(&mut self, edit: &Edit, ours: Option<Entry>) -> Result<(Body, Time)> {
-        let Edit { path, base, on_disk: DiskEntry { plain: seen, bytes } } = edit;
-        if !seen.is_folder() {
-            // Even if it is merged away: it is the base of the person's next edit.
-            self.txn.add_content(path, bytes.clone())?;
+        if deletes == Deletes::Later {
+            changes.postpone_deletes(self.txn);
         }
-        let rival = ours.filter(|ours| ours.body != seen.body && Some(ours.body) != body(*base));
-        let Some(rival) = rival else { return Ok((seen.body, seen.mtime)) };
-        let text = |body| match body {
-            None => Some(Bytes::default()),
-            Some(Body::File(content)) => self.txn.read(content).ok(),
-            Some(Body::Folder | Body::Link(_)) => None,
-        };
-        let merged = match (seen.body, text(body(*base)), text(Some(rival.body))) {
-            (Body::File(_), Some(base), Some(other)) => Some(merge(&base, bytes, &other)),
-            _ => None,
-        };
-        let merged = merged.filter(|merged| merged.bytes.len() as u64 <= MAX_FILE);
-        if merged.as_ref().is_none_or(|merged| merged.conflict) {
-            self.txn.conflict(path);
-        }
-        match merged.filter(|merged| merged.bytes != **bytes) {
-            Some(merged) => {
-                Ok((Body::File(self.txn.add_content(path, merged.bytes)?), self.txn.time()))
-            }
-            None => Ok((seen.body, seen.mtime)),
-        }
-    }
-
-    /// Removes a file that another door has put where the person is using a folder.
-    fn clear_above(&mut self, path: &MemPath) -> Result<()> {
-        let nearest = path.ancestors().skip(1).find_map(|up| Some((self.txn.get(&up)?, up)));
-        if let Some((_, blocker)) = nearest.filter(|(entry, _)| !entry.is_folder()) {
-            self.txn.conflict(&blocker);
-            self.txn.remove(&blocker)?;
+        let present = gone.keys().filter_map(|path| Some((path.clone(), self.txn.get(path)?)));
+        let mut present = Vec::from_iter(present);
+        let sources = self.txn.merge(&changes, OnConflict::KeepTheirs)?;
+        if deletes == Deletes::Now {
+            let moved = HashSet::<&MemPath>::from_iter(sources.values());
+            present.retain(|(path, _)| !moved.contains(path));
+            self.remove_the_rest(present, gone)?;
         }
         Ok(())
     }
 
-    fn create(&mut self, path: &MemPath, mut entry: Entry, gone: &Gone) -> Result<()> {
-        if entry.scratch {
-            return self.txn.put(path, entry);
-        }
-        let source = gone.by_body.get(&entry.body).into_iter().flatten().find_map(|from| {
-            let old = self.txn.get(from).filter(|old| old.body == entry.body && !old.scratch)?;
-            Some((from, old))
-        });
-        if let Some((from, old)) = source {
-            entry.pinned = old.pinned;
-            self.txn.remove(from)?;
-            return self.txn.put_moved(from, path, entry);
-        }
-        if let Some(removal) = self.saves.removed(path).filter(|_| entry.file().is_some()) {
-            entry.pinned = removal.pinned;
-            self.folded.extend(removal.change);
-        }
-        self.txn.put(path, entry)
+    fn is_memory(&self, path: &MemPath, body: Body) -> bool {
+        body != Body::Folder && !self.txn.is_scratch(path, body)
     }
 
-    /// Spares what another door has written meanwhile: the person never saw it.
-    pub fn remove(&mut self, gone: &Gone) -> Result<()> {
-        for (path, base) in gone.paths.iter().rev() {
-            let Some(ours) = self.txn.get(path).filter(|ours| ours.body == base.body) else {
-                continue;
-            };
-            if ours.is_folder() && !self.txn.children(path).is_empty() {
-                continue;
+    /// Stages `edit`, or adds it to `changes` if it is a memory's new text.
+    fn edit(&mut self, edit: &Edit, gone: &Gone, changes: &mut Changeset<'_>) -> Result<()> {
+        let Edit { path, base, on_disk: DiskEntry { plain: seen, bytes } } = edit;
+        let ours = self.txn.get(path);
+        let kept_mode = base.filter(|base| base.allows_mode(seen.mode)).map(|base| base.mode);
+        if body(*base) == Some(seen.body)
+            || (seen.is_folder() && ours.is_some_and(|it| it.is_folder()))
+        {
+            // A chmod or a touch does not bring back what another door has removed.
+            let ours = ours.filter(|ours| is_same_kind(ours.body, seen.body));
+            return ours.map_or(Ok(()), |ours| {
+                self.set_attributes(path, ours, *seen, kept_mode.is_none())
+            });
+        }
+        self.make_room(edit, gone)?;
+        if let Some(content) = seen.body.content() {
+            // Even if it is merged away: it is the base of the person's next edit.
+            self.txn.add_hashed(path, content, bytes.clone())?;
+        }
+        if !self.is_memory(path, seen.body) {
+            let entry = Entry::new(seen.body, self.txn.time());
+            return self.txn.put(path, Entry { mode: seen.mode, mtime: seen.mtime, ..entry });
+        }
+        let mut theirs = Version { mtime: Some(seen.mtime), ..version(*seen) };
+        theirs.mode = kept_mode.unwrap_or(seen.mode);
+        // A save that has removed the file first.
+        if let Some(removal) = self.saves.removed(path).filter(|_| ours.is_none()) {
+            theirs.pinned = removal.pinned;
+            self.folded.extend(removal.change);
+        }
+        changes
+            .base
+            .extend(base.filter(|it| !it.is_folder()).map(|it| (path.clone(), version(it))));
+        changes.theirs.insert(path.clone(), theirs);
+        Ok(())
+    }
+
+    fn set_attributes(
+        &mut self,
+        path: &MemPath,
+        ours: Entry,
+        seen: Plain,
+        is_chmod: bool,
+    ) -> Result<()> {
+        let mut entry = Entry { ctime: self.txn.time(), ..ours };
+        if is_chmod {
+            entry.mode = seen.mode;
+        }
+        if ours.body == seen.body && !ours.is_folder() {
+            entry.mtime = seen.mtime;
+        }
+        if Plain::from(entry) == Plain::from(ours) { Ok(()) } else { self.txn.put(path, entry) }
+    }
+
+    /// Removes a file where the person has a folder, or a folder where they have a file. It is a
+    /// conflict if they never saw what is in it.
+    fn make_room(&mut self, edit: &Edit, gone: &Gone) -> Result<()> {
+        let nearest = edit.path.ancestors().find_map(|path| Some((self.txn.get(&path)?, path)));
+        let needs_folder = |path: &MemPath| *path != edit.path || edit.on_disk.plain.is_folder();
+        let Some((_, blocker)) = nearest.filter(|(it, path)| it.is_folder() != needs_folder(path))
+        else {
+            return Ok(());
+        };
+        let seen = |path: &MemPath| {
+            body(if *path == edit.path { edit.base } else { gone.get(path).copied() })
+        };
+        if self.txn.walk(&blocker).iter().any(|(path, entry)| seen(path) != Some(entry.body)) {
+            self.txn.conflict(&blocker);
+        }
+        self.txn.remove(&blocker)
+    }
+
+    /// Notes the memories that the merge has deleted, and removes the folders and the scratch. It
+    /// spares what another door has written meanwhile: the person never saw it.
+    fn remove_the_rest(&mut self, present: Removed, gone: &Gone) -> Result<()> {
+        for (path, ours) in present.into_iter().rev() {
+            let is_unchanged = !ours.is_memory() && ours.body == gone[&path].body;
+            if is_unchanged && (!ours.is_folder() || self.txn.children(&path).is_empty()) {
+                self.txn.remove(&path)?;
             }
-            self.txn.remove(path)?;
-            self.removed.push((path.clone(), ours));
+            if self.txn.get(&path).is_none() {
+                self.removed.push((path, ours));
+            }
         }
         self.folded.extend(self.run.leading_to(&self.removed));
         Ok(())

@@ -8,7 +8,7 @@ use anyhow::ensure;
 use super::commit::Committer;
 use super::disk::Disk;
 use super::displaced::{Displaced, DisplacedFiles};
-use super::edit::{Edit, Gone};
+use super::edit::{Deletes, Edit, Gone};
 use super::ledger::Ledger;
 use super::ledger_writer::LedgerWriter;
 use super::plain::agrees;
@@ -36,7 +36,7 @@ impl Importer {
     pub fn new(store: Arc<Store>, ledger: Arc<Ledger>, disk: Disk, watch: Watch) -> Self {
         Self {
             surveyor: Surveyor::new(disk, watch, ledger.clone()),
-            committer: Committer::new(store),
+            committer: Committer::new(store, ledger.clone()),
             ledger_writer: LedgerWriter::new(ledger.clone()),
             ledger,
             displaced: DisplacedFiles::default(),
@@ -133,7 +133,7 @@ impl Importer {
             let known = self.ledger.sides(path).known;
             match known.filter(|_| self.disk().stat(path).is_none()) {
                 Some(known) if matches!(self.disk().read(path), Ok(None)) => {
-                    gone.insert(path, known)
+                    gone.insert(path.clone(), known);
                 }
                 _ => present.push(path),
             }
@@ -144,33 +144,31 @@ impl Importer {
         for path in present {
             let base = self.ledger.sides(path).known;
             match self.disk().read(path) {
+                // The store would refuse the whole round for it. `status` names it.
+                Ok(Some(_)) if path.is_personal() => {}
                 Ok(Some(found)) if !agrees(base, Some(found.plain)) => {
                     bytes += found.bytes.len() + BYTES_PER_EDIT;
                     edits.push(Edit { path: path.clone(), base, on_disk: found });
                 }
-                Ok(None) => base.into_iter().for_each(|base| gone.insert(path, base)),
+                Ok(None) => gone.extend(base.map(|base| (path.clone(), base))),
                 Ok(Some(_)) => {}
                 Err(error) => self.surveyor.skip(path.relative(), error),
             }
             if bytes >= BATCH_BYTES {
-                self.committer
-                    .commit(|stage| edits.iter().try_for_each(|edit| stage.edit(edit, &gone)))?;
+                self.committer.commit(&edits, &gone, Deletes::Later)?;
                 edits.drain(..).for_each(|edit| {
                     self.ledger_writer.enter(&edit.path, Some(edit.on_disk.plain))
                 });
                 bytes = 0;
             }
         }
-        if !edits.is_empty() || !gone.paths.is_empty() {
-            self.committer.commit(|stage| {
-                edits.iter().try_for_each(|edit| stage.edit(edit, &gone))?;
-                stage.remove(&gone)
-            })?;
+        if !edits.is_empty() || !gone.is_empty() {
+            self.committer.commit(&edits, &gone, Deletes::Now)?;
         }
         edits
             .iter()
             .for_each(|edit| self.ledger_writer.enter(&edit.path, Some(edit.on_disk.plain)));
-        gone.paths.keys().for_each(|path| self.ledger_writer.enter(path, None));
+        gone.keys().for_each(|path| self.ledger_writer.enter(path, None));
         Ok(())
     }
 }

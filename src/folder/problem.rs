@@ -6,7 +6,8 @@ use super::export::Exporter;
 use super::import::Importer;
 use super::ledger::Ledger;
 use super::plain::agrees;
-use crate::text;
+use crate::store::PERSONAL;
+use crate::{personal, text};
 
 /// The gravest one.
 pub fn current(presence: &Presence, importer: &Importer, exporter: &Exporter) -> Option<String> {
@@ -23,6 +24,12 @@ pub fn current(presence: &Presence, importer: &Importer, exporter: &Exporter) ->
     } else if let Some((path, reason)) = skipped.first_key_value() {
         let (path, more) = (disk.shown(path), and_more(skipped.len()));
         Some(format!("skipped {path} ({reason}){more}; fix that, or move it away"))
+    } else if disk.stat(&personal::top()).is_some() {
+        Some(format!(
+            "{0} is personal, and nothing in it is saved; unmount, move it out of {dir}, and \
+             run `memmount import FOLDER --into {PERSONAL}`",
+            disk.shown(PERSONAL)
+        ))
     } else {
         let why = importer.surveyor.watch.fault.as_ref()?;
         Some(format!("cannot watch {dir}, so edits there may wait for the next start: {why}"))

@@ -1,7 +1,7 @@
 //! Working out what happened to the folder while no daemon was watching: which of its differences
 //! from the tree are lag, and which a person has made.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use anyhow::bail;
 
@@ -13,7 +13,7 @@ use super::import::Importer;
 use super::lag::{Lag, LagSinceWrite};
 use super::ledger::Ledger;
 use super::plain::{DiskEntry, Plain, body};
-use crate::store::{Body, MemPath, Result, Store};
+use crate::store::{Body, MemPath, Result, Store, line_distance};
 
 const MAX_NAMED: usize = 20;
 /// How far back an old copy of the plain files is recognised as one.
@@ -169,10 +169,10 @@ impl Recovery<'_> {
         let Some(states) = lag.states.get(path) else { return };
         let distance = |state: Option<Plain>| match body(state) {
             Some(Body::File(content)) => {
-                Some(distance(&self.store.contents.read_uncached(content).ok()?, &found.bytes))
+                Some(line_distance(&self.store.contents.read_uncached(content).ok()?, &found.bytes))
             }
             // A text without a line end is one value, and not lines to add to another's.
-            None if found.bytes.contains(&b'\n') => Some(distance(b"", &found.bytes)),
+            None if found.bytes.contains(&b'\n') => Some(line_distance(b"", &found.bytes)),
             _ => None,
         };
         // Of equals the oldest, since that drops the fewest of the agent's lines.
@@ -201,15 +201,4 @@ impl Recovery<'_> {
         }
         Ok(false)
     }
-}
-
-/// How many lines only one of the texts has.
-fn distance(one: &[u8], other: &[u8]) -> usize {
-    let mut surplus: HashMap<&[u8], isize> = HashMap::new();
-    for (text, sign) in [(one, 1), (other, -1)] {
-        for line in text.split_inclusive(|byte| *byte == b'\n') {
-            *surplus.entry(line.trim_ascii_end()).or_default() += sign;
-        }
-    }
-    surplus.values().map(|count| count.unsigned_abs()).sum()
 }

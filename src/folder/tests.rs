@@ -175,10 +175,7 @@ fn a_write_to_a_file_that_was_replaced_meanwhile_is_kept() {
 fn a_pin_survives_a_rename_and_a_save_in_steps() {
     let rig = Rig::new();
     rig.agent_writes("d/a", "one");
-    rig.change(|txn| {
-        let entry = store::Entry { pinned: true, ..txn.get(&path("d/a")).unwrap() };
-        txn.put(&path("d/a"), entry)
-    });
+    store::tests::change_via(Via::Cli, &rig.store, |txn| txn.pin(&path("d/a"), true).map(drop));
     let folder = rig.open();
     rig.at_once(&folder, || rig.sh("mv d e"));
     rig.store.subscribers.refresh(crate::store::Awaited::All);
@@ -296,7 +293,7 @@ fn the_last_good_copy_of_a_damaged_text_is_kept() {
     rig.restart();
     rig.journal.write(vec![(Key::Blob(Content::of(b"text").id), None)]).unwrap();
     rig.store = Store::open(rig.journal.clone(), Default::default()).unwrap();
-    rig.change(|txn| txn.rename(&path("a"), &path("b"), |_, _, _| {}));
+    rig.change(|txn| txn.rename(&path("a"), &path("b")));
     rig.restart();
     let folder = rig.open();
     folder.stop().unwrap();

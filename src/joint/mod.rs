@@ -13,12 +13,12 @@ use anyhow::anyhow;
 use parking_lot::Mutex;
 
 use crate::brief::{self, Source, Terms};
-use crate::control::{Control, Lost};
+use crate::control::Control;
 use crate::daemon::Config;
 use crate::daemon::workspace::Workspace;
-use crate::personal::{self, GLANCE, NAME, unavailable};
+use crate::personal::{self, GLANCE, unavailable};
 use crate::search::{Match, Query, Search};
-use crate::store::{self, Item, MemPath, Review, Store, View};
+use crate::store::{self, Item, MemPath, Store, Trusted};
 use crate::tidy::{Finding, Tidy};
 
 /// How long a brief waits for each answer of git. A hook has two seconds in all.
@@ -32,8 +32,6 @@ pub enum Sight {
     Itself,
     /// The setting `personal` is off.
     Off,
-    /// The project has a real folder of that name.
-    Covered,
     Shown(Workspace),
 }
 
@@ -41,7 +39,6 @@ pub struct Joint {
     store: Arc<Store>,
     pub search: Arc<Search>,
     pub tidy: Tidy,
-    pub review: Review,
     is_wanted: bool,
     is_personal: bool,
     /// Why the personal store could not be reached the last time.
@@ -52,34 +49,21 @@ pub struct Joint {
 fn brief_with(
     own: Option<&Joint>,
     other: Option<anyhow::Result<Control>>,
+    advice: &str,
     terms: &Terms,
 ) -> String {
-    let review = own.map(|own| own.review).unwrap_or_default();
-    let (mut items, mut unreviewed) = own.map(|own| own.trusted(review)).unwrap_or_default();
-    let listed = other.map(|other| {
-        let mut other = other?;
-        // A daemon of an older version knows nothing of review.
-        let listed = |other: &mut Control| Ok((other.list(personal::top())?, Vec::new()));
-        let theirs = other.trusted(review).or_else(|error| {
-            if review == Review::Optional && !error.is::<Lost>() {
-                listed(&mut other)
-            } else {
-                Err(error)
-            }
-        })?;
-        items.splice(..0, theirs.0);
-        unreviewed.extend(theirs.1);
-        anyhow::Ok(other)
-    });
-    let (other, note) = match listed {
-        Some(Ok(other)) => (Some(other), personal::ADVICE.to_owned()),
-        Some(Err(error)) => (None, unavailable(&error)),
-        None => (None, String::new()),
+    let review = own.map(|own| own.store.options.review).unwrap_or_default();
+    let listed = other.map(|other| other.and_then(|mut other| Ok((other.trusted(review)?, other))));
+    let (mut trusted, other, note) = match listed {
+        Some(Ok((theirs, other))) => (theirs, Some(other), advice.to_owned()),
+        Some(Err(error)) => (Trusted::default(), None, unavailable(&error)),
+        None => (Trusted::default(), None, String::new()),
     };
+    trusted.extend(own.map(|own| own.store.trusted(review)).unwrap_or_default());
     let other = std::cell::RefCell::new(other);
     let read = |path: &MemPath, content| {
         let mut other = other.borrow_mut();
-        match other.as_mut().filter(|_| personal::inward(path).is_some()) {
+        match other.as_mut().filter(|_| path.is_personal()) {
             Some(other) => other.read(path, content, usize::MAX).ok(),
             None => own?.store.contents.read_uncached(content).ok(),
         }
@@ -87,18 +71,18 @@ fn brief_with(
     let survey =
         own.and_then(|it| Some(it.tidy.project.as_ref()?.survey(it.store.tree(), GIT_PATIENCE)));
     let outdated = |path: &MemPath, text: &str| {
-        let survey = survey.as_ref().filter(|_| personal::inward(path).is_none())?;
+        let survey = survey.as_ref().filter(|_| !path.is_personal())?;
         survey.missing_files(path, text).first().map(ToString::to_string)
     };
-    let source =
-        Source { read: &read, outdated: &outdated, unreviewed: unreviewed.into_iter().collect() };
+    let Trusted { items, unreviewed, held_back } = trusted;
+    let source = Source { read: &read, outdated: &outdated, unreviewed, held_back };
     brief::brief(items, &source, &note, terms)
 }
 
-/// The brief of a project that has no store yet, if there is a personal one.
-pub fn brief_without_store(terms: &Terms) -> Option<String> {
+/// The brief of a folder that has no store, if there is a personal one.
+pub fn brief_without_store(advice: &str, terms: &Terms) -> Option<String> {
     let other = Control::glance(&personal::existing()?);
-    Some(brief_with(None, Some(other), terms))
+    Some(brief_with(None, Some(other), advice, terms))
 }
 
 impl Joint {
@@ -108,18 +92,10 @@ impl Joint {
             store: store.clone(),
             search: Search::open(store, config.search),
             tidy,
-            review: config.review,
             is_wanted: config.personal,
             is_personal: personal::is_at(".".as_ref()),
             problem: Mutex::default(),
         }
-    }
-
-    /// This store's memories as a brief may show them, and those that it may only name. The
-    /// stricter of `asked` and this store's own setting holds.
-    pub fn trusted(&self, asked: Review) -> (Vec<Item>, Vec<MemPath>) {
-        let trusted = self.store.tree().trusted(asked.max(self.review));
-        (trusted.items(), trusted.unreviewed)
     }
 
     /// What deserves a look in both stores.
@@ -138,7 +114,6 @@ impl Joint {
         }
         match personal::existing() {
             None => Sight::Absent,
-            Some(_) if self.store.tree().get(&personal::top()).is_some() => Sight::Covered,
             Some(_) if !self.is_wanted => Sight::Off,
             Some(workspace) => Sight::Shown(workspace),
         }
@@ -167,19 +142,12 @@ impl Joint {
 
     /// What `status` should say. It starts nothing.
     pub fn warning(&self) -> Option<String> {
-        match self.sight() {
-            Sight::Covered if self.is_wanted => Some(format!(
-                "this project has a real folder {NAME}, which hides the personal memories; rename it to see them"
-            )),
-            Sight::Shown(workspace) => {
-                self.problem.lock().clone().filter(|_| !personal::is_running(&workspace))
-            }
-            _ => None,
-        }
+        let workspace = self.shown()?;
+        self.problem.lock().clone().filter(|_| !personal::is_running(&workspace))
     }
 
     pub fn brief(&self, terms: &Terms) -> String {
-        brief_with(Some(self), self.glance(), terms)
+        brief_with(Some(self), self.glance(), personal::ADVICE, terms)
     }
 
     /// The personal memories, under this project's names for them, if they are shown.
@@ -212,8 +180,7 @@ impl Joint {
         })
     }
 
-    /// The folder that the mount's link leads to. While there is none, the link leads nowhere but
-    /// stays, or `mkdir -p` would make a real folder, and personal text would go to the project.
+    /// The folder that the mount's link leads to. While there is none, the link leads nowhere.
     pub fn link_target(&self) -> Option<PathBuf> {
         let workspace = self.shown()?;
         let nowhere = workspace.path(".memmount/not-mounted/memories");

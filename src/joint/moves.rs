@@ -5,7 +5,7 @@ use anyhow::{bail, ensure};
 
 use super::Joint;
 use crate::control::{Allowance, Command, Control, Data, Incoming};
-use crate::store::{Author, Body, Bytes, ChangeNo, Entry, Error, Item, MemPath, View};
+use crate::store::{Author, Body, Bytes, ChangeNo, Entry, Error, Item, MemPath, Pending, View};
 
 const MAX_BYTES: u64 = 256 << 20;
 const BOTH: &str = "it was copied, but changed meanwhile, so it is now in both places";
@@ -14,6 +14,17 @@ fn checked_size(items: &[Item]) -> anyhow::Result<u64> {
     let bytes: u64 = items.iter().map(|item| item.body.size()).sum();
     ensure!(bytes <= MAX_BYTES, "it has over {} MiB; move it in parts", MAX_BYTES >> 20);
     Ok(bytes)
+}
+
+/// The other store would take a change that waits for the pinned text.
+fn check_pins(items: &[Item], pending: &[Pending]) -> anyhow::Result<()> {
+    let is_pinned = |path| items.iter().any(|item| item.pinned && item.path == *path);
+    match pending.iter().find(|it| it.sides.accepted.is_some() && is_pinned(&it.path)) {
+        Some(Pending { path, .. }) => {
+            bail!("{path} is pinned, and a change to it waits; ask the user to review that first")
+        }
+        None => Ok(()),
+    }
 }
 
 impl Joint {
@@ -26,6 +37,7 @@ impl Joint {
     ) -> anyhow::Result<Option<ChangeNo>> {
         let items = self.store.accesses.list(&self.store.tree(), from);
         checked_size(&items)?;
+        check_pins(&items, &self.store.tree().pending(from))?;
         let (mut files, mut pins) = (Vec::new(), Vec::new());
         for Item { path, body, mode, pinned, modified, .. } in &items {
             let path = path.moved(from, to)?;
@@ -70,6 +82,7 @@ impl Joint {
         items: Vec<Item>,
         (from, to): (&MemPath, &MemPath),
     ) -> anyhow::Result<Option<ChangeNo>> {
+        check_pins(&items, &other.pending(from.clone())?)?;
         let mut allowance = Allowance::default();
         allowance.grow(checked_size(&items)?)?;
         let mut read = |item: &Item| {

@@ -17,11 +17,15 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
+use crate::personal::{ADVICE, NO_PROJECT, ONLY_PERSONAL};
+
 /// How the server reaches the daemon.
 pub trait Daemon: Send + Sync + 'static {
     /// A new connection, if it is running.
     fn connect(&self) -> Option<Client>;
     fn shows_personal(&self) -> bool;
+    /// If not, this is the personal daemon.
+    fn has_project(&self) -> bool;
     /// Replaces one of an older version, if that is safe.
     fn upgrade(&self);
     /// A new connection, once it has been started.
@@ -38,8 +42,16 @@ struct Server {
 }
 
 impl Server {
+    fn send(&self, mut client: Client, request: &Request) -> std::io::Result<Reply> {
+        match self.daemon.has_project() {
+            true => client.call(request),
+            false => client.call(&request.clone().with(ONLY_PERSONAL, true)),
+        }
+    }
+
     fn pins(&self, agent: Option<&str>) -> Option<String> {
-        let reply = self.daemon.connect()?.call(&Request::new("pins").with("agent", agent)).ok()?;
+        let reply =
+            self.send(self.daemon.connect()?, &Request::new("pins").with("agent", agent)).ok()?;
         self.told_pins.store(true, SeqCst);
         reply.pins.filter(|pins| !pins.is_empty()).map(|pins| tools::pinned(&pins))
     }
@@ -48,8 +60,8 @@ impl Server {
     fn call(&self, request: &Request, only_reads: bool) -> anyhow::Result<Reply> {
         self.upgrade.call_once(|| self.daemon.upgrade());
         let connect = || self.daemon.connect().map_or_else(|| self.daemon.start(), Ok);
-        match connect()?.call(request) {
-            Err(_) if only_reads => Ok(connect()?.call(request)?),
+        match self.send(connect()?, request) {
+            Err(_) if only_reads => Ok(self.send(connect()?, request)?),
             reply => reply.ok().context(
                 "The memory daemon stopped before it answered, so this change may or may not have \
                  been made. View the file before you repeat it",
@@ -60,7 +72,7 @@ impl Server {
     /// A line about the memory that the one at `path` nearly repeats.
     fn repeat_of(&self, path: &str) -> Option<String> {
         let reply =
-            self.daemon.connect()?.call(&Request::new("similar").with("path", path)).ok()?;
+            self.send(self.daemon.connect()?, &Request::new("similar").with("path", path)).ok()?;
         reply.hits.filter(|hits| !hits.is_empty()).map(|_| reply.content)
     }
 
@@ -91,7 +103,10 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let personal = self.daemon.shows_personal().then(|| crate::personal::ADVICE.to_owned());
+        let personal = match self.daemon.has_project() {
+            true => self.daemon.shows_personal().then(|| ADVICE.to_owned()),
+            false => Some(NO_PROJECT.to_owned()),
+        };
         let paragraphs =
             [tools::INSTRUCTIONS.to_owned()].into_iter().chain(personal).chain(self.pins(None));
         ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_prompts().build())

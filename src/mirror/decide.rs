@@ -36,10 +36,6 @@ impl Edit {
 }
 
 pub trait Knowledge {
-    /// Whether a removal is merged with what has become of the memory, and not dropped.
-    fn merges_removals(&self) -> bool {
-        false
-    }
     /// What the memory holds now.
     fn live(&self, path: &MemPath) -> Option<Content>;
     /// Whether the path has ever had this text.
@@ -68,8 +64,7 @@ pub fn decide(
         match origin {
             _ if edit.new == edit.base => false,
             // A block that is gone from both may have been renamed in both.
-            _ if edit.new == live && (live.is_some() || !known.merges_removals()) => false,
-            _ if edit.new.is_none() && live != edit.base && !known.merges_removals() => false,
+            _ if edit.new == live && live.is_some() => false,
             Origin::Foreign | Origin::Checkout => !is_old(),
             Origin::StaleBuffer => !known.read_before(edit, true),
             // An old copy under the same stamp looks like a save, but finds the memory moved on.
@@ -100,14 +95,9 @@ mod tests {
         had: &'static str,
         read_under_this_stamp: &'static str,
         read_under_another: &'static str,
-        is_tracked: bool,
     }
 
     impl Knowledge for Case {
-        fn merges_removals(&self) -> bool {
-            self.is_tracked
-        }
-
         fn live(&self, path: &MemPath) -> Option<Content> {
             blocks(self.live).remove(path)
         }
@@ -164,7 +154,6 @@ mod tests {
     fn an_edit_that_the_memory_has_already_is_none() {
         let case = Case::new("a=1", "a=2", "a=2");
         assert_eq!(case.taken_from(), []);
-        assert_eq!(Case { is_tracked: true, ..case }.taken_from(), []);
     }
 
     #[test]
@@ -189,11 +178,9 @@ mod tests {
     }
 
     #[test]
-    fn a_removal_spares_a_changed_memory_unless_git_merges_it() {
+    fn a_removal_is_merged_with_whatever_became_of_the_memory() {
         for live in ["a=1 b=9", "a=1"] {
-            let case = Case::new("a=1 b=2", "a=1", live);
-            assert_eq!(case.taken_from(), []);
-            assert_eq!(Case { is_tracked: true, ..case }.taken_from(), ALL);
+            assert_eq!(Case::new("a=1 b=2", "a=1", live).taken_from(), ALL);
         }
     }
 

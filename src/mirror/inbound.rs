@@ -1,20 +1,18 @@
 //! Taking a person's edits to the section into the store.
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
 use super::decide::{Edit, Knowledge, Origin, decide};
-use super::git::Incoming;
 use super::likely_base;
-use super::parse::{Fault, Section};
+use super::parse::{Fault, Section, is_mirrored};
 use super::renders::{Blocks, Renders};
-use super::report::{Conflicts, Effect};
-use crate::personal;
+use super::report::Effect;
 use crate::store::{
-    Author, Awaited, Bytes, Content, Entry, Error, History, MemPath, Store, Texts, Txn, Via, View,
-    fingerprint, merge,
+    Author, AuthorKind, Awaited, Body, Changeset, Content, Entry, Error, History, MemPath,
+    OnConflict, Store, Txn, Version, Versions, Via, View, fingerprint,
 };
 
 const NOTE: &str = "mirror@";
@@ -55,7 +53,6 @@ struct Known<'a> {
     notes: &'a Notes,
     read: &'a HashSet<u64>,
     stamp: &'a str,
-    is_tracked: bool,
 }
 
 impl Notes {
@@ -78,10 +75,6 @@ impl Notes {
 }
 
 impl Knowledge for Known<'_> {
-    fn merges_removals(&self) -> bool {
-        self.is_tracked
-    }
-
     fn live(&self, path: &MemPath) -> Option<Content> {
         self.tree.get(path)?.file()
     }
@@ -182,65 +175,55 @@ impl Inbound {
     ) -> anyhow::Result<Effect> {
         let stamp = section.stamp.as_deref().unwrap_or_default();
         let (origin, base) = self.base(store, stamp, setting.by_git)?;
-        let (file, author) = (section.contents(), Author::user(Via::Mirror));
-        store.subscribers.refresh(Awaited::All);
-        if origin != Origin::Foreign {
-            refuse_personal(store, section, &base)?;
+        let (file, mut author) = (section.contents(), Author::user(Via::Mirror));
+        // A store in RAM reloads what it wrote itself. If that waited, the only copy would be omitted.
+        if store.options.is_volatile && self.is_first && section.is_unedited() {
+            author.kind = AuthorKind::Person;
         }
+        store.subscribers.refresh(Awaited::All);
         let adopted = if self.is_first { adopted(store, &file)? } else { Vec::new() };
         let is_guess = origin == Origin::Foreign && section.stamp.is_some();
         let likely = if is_guess { likely_bases(store, section)? } else { Blocks::new() };
         let read = &HashSet::from_iter(self.notes.read.iter().copied());
         let done = store.writer().transact(&author, "save", |txn| {
-            let decide = |txn: &Txn<'_>, is_tracked| {
-                let (tree, history, notes) = (&*txn.base(), txn.history()?, &self.notes);
-                let failure = OnceCell::new();
-                let known = Known { tree, history, failure, notes, read, stamp, is_tracked };
-                let edits = decide(origin, &base, (&file, &section.omitted), &known);
-                known.failure.into_inner().map_or(Ok(edits), Err)
-            };
-            if let Some(committed) = setting.committed.filter(|_| origin != Origin::Foreign) {
-                let edits = decide(txn, true)?;
-                if let Some(won) = stage_tracked(txn, &edits, &base, section, committed)? {
-                    return Ok((edits, won));
-                }
-            }
-            let mut edits = decide(txn, false)?;
+            let (tree, history, notes) = (&*txn.base(), txn.history()?, &self.notes);
+            let known = Known { tree, history, failure: OnceCell::new(), notes, read, stamp };
+            let mut edits = decide(origin, &base, (&file, &section.omitted), &known);
+            known.failure.into_inner().map_or(Ok(()), Err)?;
             edits.iter_mut().for_each(|it| it.base = it.base.or(likely.get(&it.path).copied()));
             if origin == Origin::Foreign && store.is_shared() {
                 refuse_unknown_past(txn, &edits, section)?;
             }
-            let conflicts = stage(txn, &edits, section, origin)?;
-            anyhow::Ok((edits, conflicts))
+            let changes = Changeset {
+                base: bases(txn, &edits, origin, setting.committed),
+                theirs: new_versions(txn, &edits, section)?,
+                is_unseen: &|it| {
+                    !base.contains_key(it) && !file.contains_key(it) && is_mirrored(it)
+                },
+            };
+            txn.merge(&changes, OnConflict::KeepTheirs)
+                .map_err(|it| misplaced(&edits, section, it))?;
+            txn.remove_emptied_folders();
+            anyhow::Ok((edits, txn.conflicts().to_vec()))
         })?;
         // Put back, not skipped, so that the mirror's text is in the history.
         let restored = store.writer().transact(&author, "restore", |txn| {
-            let replaced = adopted.iter().filter(|(path, entry)| txn.get(path) != Some(*entry));
-            let replaced = Vec::from_iter(replaced);
-            replaced.iter().try_for_each(|(path, entry)| txn.put(path, *entry))?;
-            Ok::<_, Error>(replaced.into_iter().map(|(path, _)| path.clone()).collect())
+            for (path, entry) in &adopted {
+                if txn.get(path) != Some(*entry) {
+                    txn.put(path, *entry)?;
+                    txn.conflict(path);
+                }
+            }
+            Ok::<_, Error>(txn.conflicts().to_vec())
         })?;
-        let (edits, edit_won) = done.value;
+        let (edits, conflicts) = done.value;
         self.notes.add_read(&edits, stamp);
         self.saw(store, (origin != Origin::Foreign).then(|| (stamp.to_owned(), Some(file))))?;
         // The file may be written over next, and it is the only other copy.
         store.acknowledge()?;
-        let conflicts = Conflicts { edit_won, folder_won: restored.value, ..Conflicts::default() };
+        let conflicts = [conflicts, restored.value].concat();
         Ok(Effect { changed: done.change.is_some(), conflicts })
     }
-}
-
-/// A new block below `@user` is meant for the personal store, and would make a folder that hides it.
-fn refuse_personal(store: &Store, section: &Section, base: &Blocks) -> Result<(), Fault> {
-    let mut below =
-        section.blocks.range(personal::top()..).filter(|(path, _)| !base.contains_key(*path));
-    let found = below.find(|(path, _)| personal::inward(path).is_some());
-    let hides = || store.tree().get(&personal::top()).is_none() && personal::existing().is_some();
-    let Some((path, block)) = found.filter(|_| hides()) else { return Ok(()) };
-    let problem = format!(
-        "{path} is personal, and this file is the project's; move it out of here, and write it with the memory tool"
-    );
-    Err(Fault { line: block.line, problem })
 }
 
 /// The name of what was first seen under a stamp from elsewhere, if that was not its render.
@@ -290,89 +273,38 @@ fn refuse_unknown_past(txn: &Txn<'_>, edits: &[Edit], section: &Section) -> Resu
     })
 }
 
-/// A branch can be far behind, so its edits follow renames and take no newer lines with them.
-/// None if a text that they started from is lost.
-fn stage_tracked(
-    txn: &mut Txn<'_>,
-    edits: &[Edit],
-    listed: &Blocks,
-    section: &Section,
-    committed: &Section,
-) -> anyhow::Result<Option<Vec<MemPath>>> {
-    let (mut old, mut new, mut line) = (Texts::new(), Texts::new(), 1);
-    for Edit { path, base, .. } in edits {
-        if base.is_some() {
-            let Some(text) = base_text(txn, path, *base, Some(committed)) else { return Ok(None) };
-            old.insert(path.clone(), text);
-        }
-        if let Some(block) = section.blocks.get(path) {
-            line = block.line;
-            txn.add_content(path, block.text.as_bytes()).map_err(|it| misplaced(line, it))?;
-            new.insert(path.clone(), block.text.as_bytes().into());
-        }
+/// What the edits started from. A section from elsewhere that names no such text replaces the memory.
+fn bases(txn: &Txn<'_>, edits: &[Edit], origin: Origin, committed: Option<&Section>) -> Versions {
+    let base = |Edit { path, base, .. }: &Edit| {
+        let live = || txn.memory(path)?.file().filter(|_| origin == Origin::Foreign);
+        let content = base.or_else(live)?;
+        let committed = committed.and_then(|section| section.text(path)).map(str::as_bytes);
+        let bytes = committed.filter(|text| Content::of(text) == content).map(Into::into);
+        Some((path.clone(), Version { bytes, ..Version::stored(Body::File(content)) }))
+    };
+    edits.iter().filter_map(base).collect()
+}
+
+/// The edited blocks. Each is stored even if it is merged away: it is the base of the next edit.
+fn new_versions(txn: &mut Txn<'_>, edits: &[Edit], section: &Section) -> Result<Versions, Fault> {
+    let mut versions = Versions::new();
+    for (path, block) in edits.iter().filter_map(|edit| section.blocks.get_key_value(&edit.path)) {
+        let content = txn.add_content(path, block.text.as_bytes());
+        let content = content.map_err(|error| misplaced(edits, section, error))?;
+        versions.insert(path.clone(), Version::stored(Body::File(content)));
     }
-    let incoming = Incoming::edits(old, new, listed.keys().cloned().collect());
-    Ok(Some(incoming.stage_edits(txn).map_err(|error| misplaced(line, error))?))
+    Ok(versions)
 }
 
-fn misplaced(line: usize, error: Error) -> Fault {
-    Fault { line, problem: format!("{error}; choose another path") }
-}
-
-fn stage(
-    txn: &mut Txn<'_>,
-    edits: &[Edit],
-    section: &Section,
-    origin: Origin,
-) -> anyhow::Result<Vec<MemPath>> {
-    let (mut removed, mut conflicts) = (HashMap::new(), Vec::new());
-    for edit in edits.iter().filter(|edit| edit.new.is_none()) {
-        removed.insert(edit.base, (&edit.path, txn.get(&edit.path)));
-        txn.remove(&edit.path)?;
-    }
-    for Edit { path, base, new } in edits {
-        let Some(block) = section.blocks.get(path) else { continue };
-        let live = txn.get(path);
-        let source = if live.is_none() { removed.remove(new) } else { None };
-        let staged = match (source, live.and_then(|entry| entry.file())) {
-            // The same text under another path is a rename, which keeps the pin and the history.
-            (Some((from, Some(entry))), _) => txn.put_moved(from, path, entry),
-            (_, Some(live)) if base.map_or(origin != Origin::Foreign, |base| base != live) => {
-                // Even if it is merged away: it is the base of the person's next edit.
-                txn.add_content(path, block.text.as_bytes())?;
-                let base = base_text(txn, path, *base, None);
-                let (own, live) = (block.text.as_bytes(), txn.read(live)?);
-                let (bytes, conflict) = merged(base, own, &live);
-                conflicts.extend(conflict.then(|| path.clone()));
-                txn.write(path, bytes).map(drop)
-            }
-            _ => txn.write(path, block.text.as_bytes()).map(drop),
-        };
-        staged.map_err(|error| misplaced(block.line, error))?;
-    }
-    conflicts.iter().for_each(|path| txn.conflict(path));
-    Ok(conflicts)
-}
-
-/// None if it was pruned or redacted.
-fn base_text(
-    txn: &Txn<'_>,
-    path: &MemPath,
-    base: Option<Content>,
-    committed: Option<&Section>,
-) -> Option<Bytes> {
-    let Some(base) = base else { return Some(Bytes::default()) };
-    let committed = committed.and_then(|section| section.text(path)).map(str::as_bytes);
-    committed
-        .filter(|text| Content::of(text) == base)
-        .map(Bytes::from)
-        .or_else(|| txn.read(base).ok())
-}
-
-fn merged(base: Option<Bytes>, own: &[u8], live: &[u8]) -> (Vec<u8>, bool) {
-    let Some(base) = base else { return (own.to_vec(), true) };
-    let merged = merge(&base, own, live);
-    (merged.bytes, merged.conflict)
+/// Names the line of the edited block that the store has refused.
+fn misplaced(edits: &[Edit], section: &Section, error: Error) -> Fault {
+    let is_concerned = |edit: &&Edit| error.path().is_none_or(|path| edit.path.is_within(path));
+    let mut concerned = Vec::from_iter(edits.iter().filter(is_concerned));
+    // Of two blocks that are in each other's way, the new one.
+    concerned.sort_by_key(|edit| edit.base.is_some());
+    let block = concerned.into_iter().find_map(|edit| section.blocks.get(&edit.path));
+    let line = block.map_or(1, |block| block.line);
+    Fault { line, problem: format!("{error}; choose another path for this block") }
 }
 
 #[cfg(test)]

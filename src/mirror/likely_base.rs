@@ -1,9 +1,7 @@
 //! Finding what an edit started from when its stamp does not say, because that has expired or was
 //! made elsewhere. Comparing it with the present text would undo what was written since.
 
-use std::collections::HashSet;
-
-use crate::store::{Bytes, MemPath, Result, Store};
+use crate::store::{Bytes, MemPath, Result, Store, line_distance};
 
 const MAX_VERSIONS: usize = 100;
 const MAX_BYTES: usize = 32 << 20;
@@ -27,11 +25,7 @@ pub fn versions(store: &Store, path: &MemPath) -> Result<Vec<Bytes>> {
 
 /// The first of the `candidates` that differs from `text` in the fewest lines.
 pub fn nearest(text: &[u8], candidates: impl IntoIterator<Item = Bytes>) -> Option<Bytes> {
-    fn lines(text: &[u8]) -> HashSet<&[u8]> {
-        text.split(|byte| *byte == b'\n').collect()
-    }
-    let own = lines(text);
-    candidates.into_iter().min_by_key(|it| lines(it).symmetric_difference(&own).count())
+    candidates.into_iter().min_by_key(|candidate| line_distance(candidate, text))
 }
 
 #[cfg(test)]

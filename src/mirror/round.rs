@@ -235,6 +235,8 @@ impl Rounds {
         let same =
             old_stamp.as_ref().filter(|old| page.with(&rendering.body.section(old)) == *text);
         self.report.credentials = rendering.credentials;
+        let paths = section.iter().flat_map(|section| section.blocks.keys());
+        self.report.personal = paths.filter(|path| path.is_personal()).cloned().collect();
         (self.report.behind, self.report.held, self.report.size) =
             (same.is_none(), None, text.len());
 
@@ -273,6 +275,7 @@ impl Rounds {
             self.inbound.renders.save(&self.store, &stamp, &rendering.blocks)?;
             ensure!(file::replace(path, found, &new).context("cannot write it")?, Overtaken);
             (self.due, self.report.behind, self.report.size) = (false, false, new.len());
+            self.report.personal.clear();
             self.taken = Some(BlobId::of(new.as_bytes()));
             reading.repository.as_ref().inspect(|_| self.git.absorb(&rendering.blocks));
             self.inbound.saw(&self.store, Some((stamp, None)))?;

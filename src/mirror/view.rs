@@ -67,8 +67,8 @@ impl Viewer {
         let read = |path: &MemPath, content| {
             store.contents.read(content).with_context(|| format!("cannot read {path}"))
         };
-        let trusted = store.tree().trusted(self.review);
-        let (mut entries, unreviewed) = (trusted.entries, BTreeSet::from_iter(trusted.unreviewed));
+        let tree = store.tree();
+        let mut entries = tree.reviewed(self.review);
         entries.retain(|path, _| is_mirrored(path));
         let stand_in = Entry::new(store::Body::File(Content::of(b"")), Time(0));
         withheld.iter().for_each(|path| _ = entries.entry(path.clone()).or_insert(stand_in));
@@ -84,7 +84,7 @@ impl Viewer {
             let (block, why) = match kind {
                 _ if withheld.contains(&path) => (None, Omission::Credential),
                 Kind::Binary => continue,
-                _ if unreviewed.contains(&path) => (None, Omission::Unreviewed),
+                _ if tree.is_unreviewed(&path, self.review) => (None, Omission::Unreviewed),
                 Kind::Credential => (None, Omission::Credential),
                 Kind::Text(bytes, lines) => (
                     Some(size((bytes, lines)) + size(measure(&item(&path, Ok(""))))),

@@ -22,9 +22,8 @@ use super::fs::{
     is_decoy_name,
 };
 use super::lanes::Lane;
-use crate::personal;
 use crate::process::Process;
-use crate::store::{Author, Body, Entry, Ino, Time};
+use crate::store::{Author, Body, Entry, Ino, PERSONAL, Time};
 
 /// The kernel may cache for ever, since we tell it exactly what changes.
 const TTL: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -199,12 +198,9 @@ impl Filesystem for Fuse {
             return self.reply_uncached(reply, |fs| fs.lookup_for_guardian(Ino(folder.0), name));
         } else if is_decoy_name(Ino(folder.0), name) {
             return self.reply_uncached(reply, |fs| fs.lookup_decoy(name, request.pid()));
-        } else if Ino(folder.0) == Ino::ROOT && name == personal::NAME {
+        } else if Ino(folder.0) == Ino::ROOT && name == PERSONAL {
             let target = (self.personal)();
-            return self.reply_uncached(reply, |fs| match target {
-                Some(target) => Ok(fs.lookup_personal(&target)),
-                None => fs.lookup(Ino::ROOT, name)?.ok_or(Error::NotFound),
-            });
+            return self.reply_uncached(reply, |fs| Ok(fs.lookup_personal(&target.ok_or(Error::NotFound)?)));
         }
         // Inode 0 lets the kernel cache that the name does not exist.
         let absent = || {
@@ -297,8 +293,6 @@ impl Filesystem for Fuse {
     ) {
         if !RenameFlags::RENAME_NOREPLACE.contains(flags) {
             return reply.error(Error::Invalid.into());
-        } else if Ino(new_folder.0) == Ino::ROOT && new_name == personal::NAME && (self.personal)().is_some() {
-            return reply.error(Error::NotPermitted.into());
         }
         let (from, to) = ((Ino(folder.0), name.to_owned()), (Ino(new_folder.0), new_name.to_owned()));
         let author = Author::on_mount(request.pid());

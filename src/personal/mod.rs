@@ -10,11 +10,8 @@ use anyhow::Context;
 use crate::daemon::workspace::{CONFIG, Workspace};
 use crate::os::places::resolved;
 use crate::os::signpost::Signpost;
-use crate::store::{MemPath, PathError};
+use crate::store::{MemPath, PERSONAL, PathError};
 pub use start::{connect, is_running, start};
-
-/// The folder of a project's memories in which the personal ones appear.
-pub const NAME: &str = "@user";
 
 /// How long a request waits for the personal store, if it can do without. A hook has two seconds.
 pub const GLANCE: Duration = Duration::from_millis(900);
@@ -26,6 +23,15 @@ pub const PATIENCE: Duration = Duration::from_secs(10);
 pub const ADVICE: &str = "/memories/@user/ follows the user into every project, and no team sees it. \
     Put there what is true of the person, such as how they like to work, and facts about this project \
     anywhere else.";
+
+/// What an agent is told instead, where there is no project.
+pub const NO_PROJECT: &str = "This folder is no project, so there is only /memories/@user/, which follows \
+    the user into every project. Put there only what is true of the person. For facts about this \
+    folder, the user can give it a memory of its own with `memmount mount`.";
+
+/// The field by which a client asks the personal daemon to answer as a project would that has no
+/// memories of its own: with every path below [`PERSONAL`].
+pub const ONLY_PERSONAL: &str = "only_personal";
 
 const SIGNPOST: Signpost =
     Signpost { name: "personal", variable: "XDG_DATA_HOME", default: ".local/share" };
@@ -52,10 +58,10 @@ pub fn set_signpost(root: &Path) {
 }
 
 pub fn top() -> MemPath {
-    MemPath::root().child(NAME)
+    MemPath::root().child(PERSONAL)
 }
 
-/// The personal store's own name for a path of a project, if that is below [`NAME`].
+/// The personal store's own name for a path of a project, if that is below [`PERSONAL`].
 pub fn inward(path: &MemPath) -> Option<MemPath> {
     MemPath::from_relative(path.below(&top())?).ok()
 }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::lineage::Member;
 use super::worktree::worktree_of;
 use super::{ENVIRONMENT_ADDRESS, STARTED, read, stat_field};
-use crate::store::{Author, GIT, Via};
+use crate::store::{Author, AuthorKind, GIT, Via};
 
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
@@ -72,6 +72,10 @@ pub fn own_agent() -> Option<&'static str> {
     Identity::of(std::process::id())?.agent
 }
 
+fn kind_of(agent: Option<&str>) -> AuthorKind {
+    if agent.is_some() { AuthorKind::Agent } else { AuthorKind::Person }
+}
+
 impl Author {
     /// The user who runs the daemon, for doors that cannot see which program wrote.
     pub fn user(via: Via) -> Self {
@@ -83,8 +87,8 @@ impl Author {
     pub fn on_mount(thread: u32) -> Self {
         let writer = Identity::of(thread);
         let name = writer.as_ref().map(|it| if it.program == GIT { GIT } else { it.name() });
-        let is_agent = writer.as_ref().is_some_and(|it| it.agent.is_some());
-        Self { is_agent, ..Self::signed(name, Some(thread), Via::Mount) }
+        let kind = writer.as_ref().map_or(AuthorKind::Unknown, |it| kind_of(it.agent));
+        Self { kind, ..Self::signed(name, Some(thread), Via::Mount) }
     }
 
     pub fn of_tool_client(socket: impl AsFd) -> Self {
@@ -94,9 +98,17 @@ impl Author {
 
     /// Who ran a command: the program is always `memmount`, so it is an agent or else the user.
     pub fn of_command(socket: impl AsFd) -> Self {
-        let peer = peer(socket);
-        let agent = peer.and_then(Identity::of).and_then(|it| it.agent);
-        Self { is_agent: agent.is_some(), ..Self::signed(agent, peer, Via::Cli) }
+        Self::of_process(peer(socket))
+    }
+
+    /// Like [`Author::of_command`], for a command that works without a daemon.
+    pub fn of_this_command() -> Self {
+        Self::of_process(Some(std::process::id()))
+    }
+
+    fn of_process(id: Option<u32>) -> Self {
+        let agent = id.and_then(Identity::of).and_then(|it| it.agent);
+        Self { kind: kind_of(agent), ..Self::signed(agent, id, Via::Cli) }
     }
 
     fn signed(name: Option<&str>, thread: Option<u32>, via: Via) -> Self {

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::iter::successors;
 use std::path::Path;
 
-use super::agent::{AGENTS, KnownAgent};
+use super::agent::KnownAgent;
 use super::{read, status_field, words};
 
 /// These run a script, and are named for what they are rather than for it.
@@ -67,7 +67,7 @@ impl Member {
         self.agent.or_else(|| {
             let environment = Environment(words(self.id, "environ"));
             let marked: Vec<_> =
-                AGENTS.iter().filter(|agent| environment.get(agent.marker).is_some()).collect();
+                KnownAgent::all().filter(|agent| environment.get(agent.marker).is_some()).collect();
             let is_go_between = |it: &Self| it.agent.is_none() && GO_BETWEENS.contains(&&*it.name);
             let mut ancestors = self.ancestors().skip_while(is_go_between);
             match ancestors.next().and_then(|starter| starter.agent) {

@@ -52,15 +52,15 @@ pub fn by_author(
             .or_default();
         if batches.last().is_none_or(|(.., bytes)| *bytes > BYTES_PER_CHANGE) {
             batches.push((
-                Authorship { clashes: Vec::new(), ..authorship.clone() },
+                Authorship { conflicts: Vec::new(), ..authorship.clone() },
                 BTreeSet::new(),
                 0,
             ));
         }
         if let Some((shared, paths, bytes)) = batches.last_mut() {
             shared
-                .clashes
-                .extend(authorship.clashes.into_iter().filter(|clash| clash.path == path));
+                .conflicts
+                .extend(authorship.conflicts.into_iter().filter(|conflict| conflict.path == path));
             *bytes += branch.text(&path).map_or(0, |(_, content)| content.size);
             paths.insert(path);
         }

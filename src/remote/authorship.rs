@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
-use crate::store::Time;
-use crate::tidy::Clash;
+use crate::store::{Conflict, Time};
 
 pub const COMMITTER: &str = "memmount";
 const TRAILER: &str = "Memmount: ";
@@ -14,8 +13,8 @@ const PLACE: &str = "commit";
 pub struct Authorship {
     pub actor: String,
     pub host: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub clashes: Vec<Clash>,
+    #[serde(rename = "clashes", default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<Conflict>,
     /// On a sealed branch: a number that grows with each commit, and the sum of all files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proof: Option<(u64, u128)>,

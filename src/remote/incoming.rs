@@ -1,15 +1,14 @@
 //! Merging what one commit did into the memories. No line that only one side has is lost.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::authorship::Authorship;
 use super::branch::{Branch, Reader};
 use super::layout::{Kind, ReviewMark, Role};
 use crate::store::{
-    Body, Bytes, Entry, MemPath, Merged, Result, ReviewState, Texts, Txn, View, interleave,
-    renames, union,
+    Body, Bytes, Changeset, Content, Entry, MemPath, OnConflict, Result, ReviewState, Txn, Version,
+    Versions, View, merge_trees,
 };
-use crate::tidy::Clash;
 
 /// One change is held in RAM as a whole.
 const MAX_BYTES: u64 = 512 << 20;
@@ -69,58 +68,23 @@ impl Text {
         Ok(Self { kind: Kind::of(entry), bytes: bytes.unwrap_or_default() })
     }
 
-    fn body(&self, txn: &mut Txn<'_>, path: &MemPath) -> Result<Body> {
-        let content = txn.add_content(path, self.bytes.clone())?;
-        Ok(if self.kind == Kind::Link { Body::Link(content) } else { Body::File(content) })
-    }
-
-    fn has_lines(&self) -> bool {
-        self.kind != Kind::Link && !self.bytes.contains(&0)
-    }
-}
-
-/// What became of two versions of a text.
-enum Outcome {
-    Clean(Option<Text>),
-    /// It has both sides' lines in one place.
-    Clashed(Text),
-    /// They have no lines to merge, or too many, so each needs a file.
-    Apart,
-}
-
-fn three_way<T: PartialEq>(base: T, ours: T, theirs: T) -> T {
-    if theirs == base { ours } else { theirs }
-}
-
-/// An edit beats a delete.
-fn merge(base: Option<&Text>, ours: Option<&Text>, theirs: Option<&Text>) -> Outcome {
-    let (ours, theirs) = match (ours, theirs) {
-        _ if ours == base || theirs == base || ours == theirs => {
-            return Outcome::Clean(three_way(base, ours, theirs).cloned());
+    fn version(&self) -> Version {
+        let content = Content::of(&self.bytes);
+        let body = if self.kind == Kind::Link { Body::Link(content) } else { Body::File(content) };
+        Version {
+            mode: self.kind.usual_mode(),
+            bytes: Some(self.bytes.clone()),
+            ..Version::stored(body)
         }
-        (Some(ours), Some(theirs)) => (ours, theirs),
-        _ => return Outcome::Clean(ours.or(theirs).cloned()),
-    };
-    let kind =
-        three_way(base.map(|it| it.kind), Some(ours.kind), Some(theirs.kind)).unwrap_or(ours.kind);
-    let Merged { bytes, conflict } = match base {
-        Some(base) => union(&base.bytes, &ours.bytes, &theirs.bytes),
-        None => Merged {
-            conflict: ours.bytes != theirs.bytes,
-            ..interleave(&ours.bytes, &theirs.bytes)
-        },
-    };
-    let (fits, are_lines) = (
-        bytes.len() as u64 <= crate::store::MAX_FILE,
-        [ours, theirs].into_iter().chain(base).all(Text::has_lines),
-    );
-    let is_link = [ours.kind, theirs.kind].contains(&Kind::Link);
-    let merged = Text { kind, bytes: bytes.into() };
-    match merged {
-        _ if !fits || is_link || (conflict && !are_lines) => Outcome::Apart,
-        text if conflict => Outcome::Clashed(text),
-        text => Outcome::Clean(Some(text)),
     }
+}
+
+/// The accepted version of `path`, from those of the base, ours and theirs.
+fn merge_accepted(path: &MemPath, sides: [&Side; 3]) -> Option<Version> {
+    let alone =
+        |side: &Side| Versions::from_iter(side.accepted().map(|it| (path.clone(), it.version())));
+    let mut merged = merge_trees(sides.map(alone).each_ref(), OnConflict::KeepBoth, &|_| None);
+    merged.remove(path).map(|memory| memory.version)
 }
 
 /// What a commit changed, with the bytes.
@@ -131,20 +95,11 @@ pub struct Incoming<'a> {
     authorship: &'a Authorship,
 }
 
-/// A memory on its way to its place.
-struct Arrival {
-    path: MemPath,
-    /// Where it is here now.
-    from: Option<MemPath>,
-    text: Text,
-    pinned: bool,
-}
-
-fn texts<'a>(sides: impl IntoIterator<Item = (&'a MemPath, &'a Side)>) -> Texts {
-    sides
-        .into_iter()
-        .filter_map(|(path, side)| Some((path.clone(), side.text.clone()?.bytes)))
-        .collect()
+fn versions(sides: &BTreeMap<MemPath, Side>) -> Versions {
+    let version = |(path, side): (&MemPath, &Side)| {
+        Some((path.clone(), Version { pinned: side.pinned, ..side.text.as_ref()?.version() }))
+    };
+    sides.iter().filter_map(version).collect()
 }
 
 impl<'a> Incoming<'a> {
@@ -163,13 +118,14 @@ impl<'a> Incoming<'a> {
         );
         let (mut base, mut theirs) = (BTreeMap::new(), BTreeMap::new());
         for path in paths {
-            let (before, mut after) =
+            let (mut before, mut after) =
                 (Side::on_branch(reader, old, path)?, Side::on_branch(reader, new, path)?);
             // A file that is skipped has not been deleted.
             if after.text.is_none() && new.has_file(&reader.layout.name(Role::Text, path)) {
                 continue;
             } else if authorship.is_foreign {
-                (after.pinned, after.unreviewed) = (before.pinned && before.text.is_some(), None);
+                // An outsider changes no pin, and accepts nothing.
+                (before.pinned, after.pinned, after.unreviewed) = (false, false, None);
             }
             base.insert(path.clone(), before);
             theirs.insert(path.clone(), after);
@@ -182,83 +138,20 @@ impl<'a> Incoming<'a> {
         &self,
         txn: &mut Txn<'_>,
         has_review_change_here: &dyn Fn(&MemPath) -> bool,
-    ) -> Result<Vec<Clash>> {
-        let (mut clashes, mut places) = (Vec::new(), HashMap::new());
-        for Arrival { path, from, text, pinned } in self.take_out(txn, &mut clashes)? {
-            let place = place(txn, &path, from.as_ref(), text, pinned, &mut clashes)?;
-            places.insert(place, from.unwrap_or(path));
-        }
-        let touched = Vec::from_iter(txn.touched().cloned());
-        for path in touched.iter().filter(|path| txn.get(path).is_none()).collect::<Vec<_>>() {
-            txn.remove_empty_folders(path);
-        }
-        for path in BTreeSet::from_iter(self.theirs.keys().chain(&touched)) {
-            self.stage_review(
-                txn,
-                path,
-                places.get(path).unwrap_or(path),
-                has_review_change_here(path),
-            )?;
-        }
-        clashes.iter().for_each(|clash| txn.conflict(&clash.path));
-        Ok(clashes)
-    }
-
-    /// The memories here that a renamed one may have become.
-    fn our_texts(&self, txn: &Txn<'_>, base: &Texts) -> Result<Texts> {
-        let tree = txn.base();
-        if base.keys().all(|path| tree.memory(path).is_some()) {
-            return Ok(base.clone());
-        }
-        let mut all = tree.walk(&MemPath::root());
-        all.retain(|(path, entry)| {
-            entry.is_memory() && (base.contains_key(path) || self.old.text(path).is_none())
-        });
-        all.into_iter().map(|(path, entry)| Ok((path, Text::of(txn, &entry)?.bytes))).collect()
-    }
-
-    /// Removes the memories that go or move, and returns all that are to be put in place.
-    fn take_out(&self, txn: &mut Txn<'_>, clashes: &mut Vec<Clash>) -> Result<Vec<Arrival>> {
-        let (base_texts, their_texts) = (texts(&self.base), texts(&self.theirs));
-        let our_texts = self.our_texts(txn, &base_texts)?;
-        let [our_names, their_names] =
-            [&our_texts, &their_texts].map(|side| renames(&base_texts, side));
-        let (mut arrivals, mut newcomers) = (Vec::new(), self.theirs.clone());
-        for (old_path, base) in self.base.iter().filter(|(_, base)| base.text.is_some()) {
-            let [our_path, their_path] =
-                [&our_names, &their_names].map(|it| *it.get(old_path).unwrap_or(&old_path));
-            let (ours, theirs) =
-                (Side::in_store(txn, our_path)?, newcomers.remove(their_path).unwrap_or_default());
-            let path = three_way(old_path, our_path, their_path);
-            let [our_text, their_text] = [&ours, &theirs].map(|side| side.text.as_ref());
-            let pinned = match (our_text, their_text) {
-                (Some(_), Some(_)) if !self.authorship.is_foreign => {
-                    three_way(base.pinned, ours.pinned, theirs.pinned)
-                }
-                _ => ours.pinned || (our_text.is_none() && theirs.pinned),
-            };
-            let text = match merge(base.text.as_ref(), our_text, their_text) {
-                // A new name beats a delete too.
-                Outcome::Clean(None) if path != old_path => our_text.or(their_text).cloned(),
-                Outcome::Clean(text) => text,
-                Outcome::Clashed(text) => {
-                    let sides = [our_text, their_text].map(|it| it.map_or(&[][..], |it| &it.bytes));
-                    clashes.extend(Clash::between(path, &text.bytes, sides));
-                    Some(text)
-                }
-                Outcome::Apart => {
-                    newcomers.insert(path.clone(), theirs.clone());
-                    ours.text.clone()
-                }
-            };
-            let from = our_text.map(|_| our_path.clone());
-            from.iter().try_for_each(|from| txn.remove(from))?;
-            arrivals.extend(text.map(|text| Arrival { path: path.clone(), from, text, pinned }));
-        }
-        let arrival = |(path, side): (MemPath, Side)| {
-            Some(Arrival { path, from: None, text: side.text?, pinned: side.pinned })
+    ) -> Result<()> {
+        let changes = Changeset {
+            base: versions(&self.base),
+            theirs: versions(&self.theirs),
+            is_unseen: &|path| self.old.text(path).is_none(),
         };
-        Ok(arrivals.into_iter().chain(newcomers.into_iter().filter_map(arrival)).collect())
+        let sources = txn.merge(&changes, OnConflict::KeepBoth)?;
+        txn.remove_emptied_folders();
+        let touched = Vec::from_iter(txn.touched().cloned());
+        for path in BTreeSet::from_iter(self.theirs.keys().chain(&touched)) {
+            let source = sources.get(path).unwrap_or(path);
+            self.stage_review(txn, path, source, has_review_change_here(path))?;
+        }
+        Ok(())
     }
 
     /// `source` is the path that the memory at `path` had before.
@@ -286,23 +179,18 @@ impl<'a> Incoming<'a> {
                 since: txn.time(),
                 accepted: None,
             }));
-            ours.accepted().cloned()
+            ours.accepted().map(Text::version)
         } else if ours.text == base.text
             && !has_review_change_here
             && self.theirs.contains_key(path)
         {
-            theirs.accepted().cloned()
+            theirs.accepted().map(Text::version)
         } else {
-            match merge(base.accepted(), ours.accepted(), theirs.accepted()) {
-                Outcome::Clean(text) => text,
-                Outcome::Clashed(text) => Some(text),
-                Outcome::Apart => ours.accepted().cloned(),
-            }
+            merge_accepted(path, [base, &ours, theirs])
         };
-        let bytes = |text: &Option<Text>| text.as_ref().map(|it| it.bytes.clone());
-        let Some(since) =
-            marks.iter().map(|mark| mark.since).min().filter(|_| bytes(&accepted) != bytes(&now))
-        else {
+        let differs =
+            accepted.as_ref().map(|it| &it.bytes) != now.map(|it| Some(it.bytes)).as_ref();
+        let Some(since) = marks.iter().map(|mark| mark.since).min().filter(|_| differs) else {
             txn.set_review_state(path, None);
             return Ok(());
         };
@@ -310,7 +198,10 @@ impl<'a> Incoming<'a> {
         for actor in marks.into_iter().flat_map(|mark| mark.actors) {
             actors.extend((!actors.contains(&actor)).then_some(actor));
         }
-        let body = accepted.map(|text| text.body(txn, path)).transpose()?;
+        let body = accepted.as_ref().map(|version| version.body);
+        if let Some(bytes) = accepted.and_then(|version| version.bytes) {
+            txn.add_content(path, bytes)?;
+        }
         let like = txn
             .base()
             .unreviewed()
@@ -322,69 +213,4 @@ impl<'a> Incoming<'a> {
         txn.set_review_state(path, Some(state));
         Ok(())
     }
-}
-
-/// Puts a memory at `path`, joined with any that is there, or else beside it. Returns where.
-fn place(
-    txn: &mut Txn<'_>,
-    path: &MemPath,
-    from: Option<&MemPath>,
-    mut text: Text,
-    mut pinned: bool,
-    clashes: &mut Vec<Clash>,
-) -> Result<MemPath> {
-    // A file that is where a folder must be gives way.
-    if let Some(above) =
-        path.ancestors().skip(1).find(|it| txn.get(it).is_some_and(|it| !it.is_folder()))
-    {
-        let aside = free_name(txn, &above)?;
-        txn.rename(&above, &aside, |_, _, _| {})?;
-        clashes.push(Clash::whole(&aside));
-    }
-    let mut path = path.clone();
-    if let Some(present) = txn.get(&path).filter(|it| it.is_folder() || !it.scratch) {
-        let there = Text::of(txn, &present)?;
-        match merge(None, Some(&there), Some(&text)) {
-            _ if present.is_folder() && txn.walk(&path).iter().all(|(_, it)| it.is_folder()) => {
-                txn.remove(&path)?
-            }
-            Outcome::Clean(Some(both)) | Outcome::Clashed(both) if !present.is_folder() => {
-                clashes.extend(Clash::between(&path, &both.bytes, [&there.bytes, &text.bytes]));
-                (text, pinned) = (both, pinned || present.pinned);
-            }
-            _ => {
-                path = free_name(txn, &path)?;
-                clashes.push(Clash::whole(&path));
-            }
-        }
-    }
-    let body = text.body(txn, &path)?;
-    let old = txn.base().memory(from.unwrap_or(&path));
-    let mut entry = old
-        .filter(|old| old.body == body && from.is_some())
-        .or(txn.memory(&path).filter(|it| it.body == body))
-        .unwrap_or(Entry::new(body, txn.time()));
-    entry.mode =
-        old.filter(|old| Kind::of(old) == text.kind).map_or(text.kind.usual_mode(), |old| old.mode);
-    entry.pinned = pinned;
-    match from.filter(|from| **from != path) {
-        Some(from) => txn.put_moved(from, &path, entry)?,
-        None => txn.put(&path, entry)?,
-    }
-    Ok(path)
-}
-
-/// Such as `a.conflict-1.png`.
-fn free_name(txn: &Txn<'_>, path: &MemPath) -> Result<MemPath> {
-    let (folder, name) = path.split();
-    let (stem, extension) = name.split_at(
-        name.rfind('.').filter(|at| *at > 0 && name.len() - at < 20).unwrap_or(name.len()),
-    );
-    let stem = &stem[..stem.floor_char_boundary(200)];
-    let mut names = (1..).map(|number| {
-        MemPath::from_relative(&format!("{folder}/{stem}.conflict-{number}{extension}"))
-    });
-    Ok(names
-        .find(|it| !it.as_ref().is_ok_and(|it| txn.get(it).is_some()))
-        .unwrap_or(Ok(path.clone()))?)
 }

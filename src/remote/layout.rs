@@ -5,8 +5,9 @@ use std::path::Component;
 use serde::{Deserialize, Serialize};
 
 use crate::journal::{BlobId, Envelope, Seal};
-use crate::personal;
-use crate::store::{Body, Bytes, Entry, MAX_FILE, MemPath, ReviewState, Time};
+use crate::store::{
+    Body, Bytes, Entry, FORMER_PERSONAL, MAX_FILE, MemPath, PERSONAL, ReviewState, Time,
+};
 
 /// Our own folder on the branch.
 const OWN: &str = ".memmount";
@@ -120,8 +121,10 @@ pub fn objection(path: &MemPath, link_target: Option<&[u8]>) -> Option<&'static 
     };
     if path.is_root() || path.relative().split(['/', '\\', ':']).any(is_gits) {
         Some("git keeps that name for itself")
-    } else if top.eq_ignore_ascii_case(OWN) || top == personal::NAME {
+    } else if top.eq_ignore_ascii_case(OWN) || path.is_personal() {
         Some("its folder's name is reserved")
+    } else if top.starts_with(FORMER_PERSONAL) {
+        Some("it was meant to be personal, and travels only from another folder")
     } else {
         link_target
             .filter(|target| leads_out(path, target))
@@ -137,7 +140,7 @@ fn leads_out(link: &MemPath, target: &[u8]) -> bool {
     );
     let ups = parts.iter().take_while(|part| **part == Component::ParentDir).count();
     let is_name =
-        |part: &Component<'_>| matches!(part, Component::Normal(name) if *name != personal::NAME);
+        |part: &Component<'_>| matches!(part, Component::Normal(name) if *name != PERSONAL);
     target.is_empty()
         || target.len() > 4000
         || target.contains('\0')

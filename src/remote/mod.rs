@@ -29,7 +29,6 @@ use crate::git::bare::{Bare, Broken};
 use crate::keys::{Keys, Locked, Offer};
 use crate::os::alarm::Alarm;
 use crate::store::{Author, Committed, Event, REMOTE_NOTE, Store, Subscriber, Via};
-use crate::tidy::Clash;
 use crate::{git, text};
 pub use address::{Address, DEFAULT_BRANCH};
 use manifest::Unfit;
@@ -263,15 +262,7 @@ impl Remote {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let places =
-            Clash::open(&self.store).into_iter().map(|(it, line)| format!("{}:{line}", it.path));
-        let places = Some(text::some(places)).filter(|places| !places.is_empty());
-        let clashes = places.map(|it| {
-            format!(
-                "two machines met a conflict at {it}; both texts are there, so change or remove one"
-            )
-        });
-        self.report.lock().warnings.iter().cloned().chain(clashes).collect()
+        self.report.lock().warnings.clone()
     }
 
     /// What a redaction cannot reach, and how to purge that.

@@ -13,7 +13,6 @@ use super::unsent::Unsent;
 use crate::git::bare::WRITTEN;
 use crate::store::{Body, Content, Entry, MemPath, Store, Time, Tree, View};
 use crate::text::{self, credential};
-use crate::tidy::Clash;
 
 /// What is over this waits for the next push, so that RAM stays bounded.
 const BYTES_PER_PUSH: u64 = 128 << 20;
@@ -150,7 +149,8 @@ impl Outgoing<'_> {
         {
             plan.insert("memmount".into(), Vec::new());
         }
-        let (mut script, mut sum, clashes) = (Vec::new(), self.branch.sum, Clash::open(self.store));
+        let (mut script, mut sum, conflicts) =
+            (Vec::new(), self.branch.sum, self.store.open_conflicts());
         let mut parent = self.branch.commit.as_ref();
         for (number, (actor, updates)) in (self.branch.number() + 1..).zip(&plan) {
             let mut files = Vec::new();
@@ -179,7 +179,7 @@ impl Outgoing<'_> {
             let authorship = Authorship {
                 actor: actor.clone(),
                 host: Some(host.to_owned()),
-                clashes: clashes
+                conflicts: conflicts
                     .iter()
                     .map(|(it, _)| it)
                     .filter(|it| paths.contains(&it.path))

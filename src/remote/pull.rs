@@ -12,7 +12,6 @@ use super::manifest::PLAIN_BRANCH;
 use super::progress::Progress;
 use super::round::Round;
 use crate::store::{Author, Awaited, MemPath, REMOTE_NOTE, Time, Via, View};
-use crate::tidy::Clash;
 
 const TAMPERED: &str = "the branch was tampered with, and nothing of that was taken; delete the branch, \
     or reset it to memmount's last commit, and the memories are pushed again";
@@ -177,12 +176,13 @@ impl Round<'_> {
     ) -> anyhow::Result<()> {
         let incoming = Incoming::read(reader, branches, paths, authorship)?;
         let author = Author::new(&authorship.actor, Via::Remote);
-        let done = self.store.writer().transact(&author, "sync", |txn| {
+        self.store.writer().transact(&author, "sync", |txn| {
             let unsent = self.unsent.lock().clone();
             txn.set_host(authorship.host.as_ref().map(|host| format!("{host:.100}")));
             txn.set_note(REMOTE_NOTE, progress)?;
+            txn.inherit_conflicts(&authorship.conflicts);
             incoming.stage(txn, &|path| unsent.has_review_change(path))
         })?;
-        Ok(Clash::remember(self.store, [done.value, authorship.clashes.clone()].concat())?)
+        Ok(())
     }
 }

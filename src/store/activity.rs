@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
-use super::history::headlines;
+use super::history::{CONFLICT_REMARK, headlines};
 use super::record::Erasure;
 use super::shelf::{Shelf, note_write};
 use super::{Author, ChangeNo, MemPath, Record, Result, Step, Time, Via};
@@ -107,7 +107,7 @@ impl Event {
         }
         match (&self.error, self.conflict) {
             (Some(kind), _) => format!("{text} ({kind})"),
-            (None, true) => text + self.author.via.conflict_remark(),
+            (None, true) => text + CONFLICT_REMARK,
             (None, false) => text,
         }
     }

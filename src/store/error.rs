@@ -1,6 +1,6 @@
 //! Why the store refuses something. Each door turns these into its own kind of answer.
 
-use super::{ChangeNo, MAX_FILE, MemPath, PathError};
+use super::{Author, ChangeNo, MAX_FILE, MemPath, PathError};
 use crate::journal;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -21,6 +21,15 @@ pub enum Error {
     IntoItself(MemPath),
     #[error("{0} would be larger than the limit of {limit} MiB; split it", limit = MAX_FILE >> 20)]
     TooLarge(MemPath),
+    #[error(
+        "{0} is personal, and cannot be saved in a project. The memory tool and `memmount write` \
+         reach it where the personal store is shown, which `memmount --personal mount` makes"
+    )]
+    Personal(MemPath),
+    #[error(
+        "only a person can {deed}, and this is the shell of {agent}\nRun this in a terminal of your own."
+    )]
+    NeedsPerson { deed: &'static str, agent: String },
     #[error("that version was erased by `memmount redact`")]
     Redacted,
     #[error("there is no change {asked}: the history has changes {first} to {last}")]
@@ -47,7 +56,29 @@ pub enum Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+impl MemPath {
+    pub fn check_not_personal(&self) -> Result<()> {
+        if self.is_personal() { Err(Error::Personal(self.clone())) } else { Ok(()) }
+    }
+}
+
 impl Error {
+    pub fn needs_person(deed: &'static str, agent: &Author) -> Self {
+        Self::NeedsPerson { deed, agent: agent.actor.clone() }
+    }
+
+    /// The path at which a memory could not be put.
+    pub fn path(&self) -> Option<&MemPath> {
+        match self {
+            Self::NotFolder(path)
+            | Self::IsFolder(path)
+            | Self::Symlink(path)
+            | Self::TooLarge(path)
+            | Self::Personal(path) => Some(path),
+            _ => None,
+        }
+    }
+
     /// The cause without any name or content, for logs.
     pub fn kind(&self) -> &'static str {
         match self {
@@ -61,6 +92,8 @@ impl Error {
             Self::NotEmpty(_) => "not empty",
             Self::Symlink(_) => "symlink",
             Self::IntoItself(_) | Self::Path(_) => "bad path",
+            Self::Personal(_) => "personal",
+            Self::NeedsPerson { .. } => "needs a person",
             Self::TooLarge(_) => "too large",
             Self::Redacted => "redacted",
             Self::Closed => "stopping",

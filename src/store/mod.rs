@@ -4,6 +4,7 @@
 mod accesses;
 mod activity;
 mod commit;
+mod conflicts;
 mod contents;
 mod entry;
 mod error;
@@ -13,9 +14,9 @@ mod merge;
 mod path;
 mod pins;
 mod record;
-mod renames;
 mod review;
 mod saves;
+mod scratch;
 mod shelf;
 mod subscribers;
 mod temporary;
@@ -23,7 +24,6 @@ mod temporary;
 pub mod tests;
 mod tree;
 mod txn;
-mod union;
 mod upkeep;
 mod waiting;
 
@@ -40,26 +40,28 @@ pub use accesses::Item;
 use activity::Activity;
 pub use activity::{DELETE, Event, PUT_BACK};
 pub use commit::{Done, Writer};
+pub use conflicts::Conflict;
 use contents::Contents;
 pub use contents::Held;
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
 pub use fence::{Fences, fence};
-pub use history::{Action, BlamedLine, Change, Diff, History, Mark, fingerprint};
-pub use merge::{Merged, merge};
-pub use path::{FOLDER_ICON, MemPath, PathError};
+pub use history::{Action, BlamedLine, Change, Diff, History, Mark, Undone, fingerprint};
+pub use merge::{
+    Changeset, OnConflict, Texts, Version, Versions, has_words, line_distance, merge, merge_trees,
+    renames, worded_lines,
+};
+pub use path::{FOLDER_ICON, MemPath, PERSONAL, PathError};
 pub use pins::GIT;
-pub use record::{Author, Record, Step, Via, step_at};
-pub use renames::{Texts, renames, worded_lines};
-pub use review::{Pending, Review, ReviewStatus, Sides};
+pub use record::{Author, AuthorKind, Record, Step, Via, step_at};
+pub use review::{Pending, Review, ReviewStatus, Sides, Trusted};
 pub use saves::{OpenSaves, Removal, SAVE_SPAN};
 use shelf::Shelf;
 use subscribers::Subscribers;
 pub use subscribers::{Awaited, Committed, Origin, Subscriber};
 pub use tree::{Tree, View};
 pub use txn::Txn;
-pub use union::{has_words, interleave, overrule, union};
-pub use upkeep::{Redaction, Report, SecretText, TextRedaction};
+pub use upkeep::{FORMER_PERSONAL, Redaction, Report, SecretText, TextRedaction};
 pub use waiting::ReviewState;
 
 pub type Bytes = Arc<[u8]>;
@@ -73,11 +75,19 @@ pub struct Options {
     pub history_budget: u64,
     /// This machine's name, in a store that several share.
     pub host: Option<String>,
+    pub review: Review,
+    /// It is only in RAM, and ends with its daemon.
+    pub is_volatile: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { history_budget: 256 << 20, host: None }
+        Self {
+            history_budget: 256 << 20,
+            host: None,
+            review: Review::default(),
+            is_volatile: false,
+        }
     }
 }
 
@@ -87,7 +97,7 @@ pub struct Store {
     pub activity: Activity,
     pub accesses: Accesses,
     pub subscribers: Subscribers,
-    options: Options,
+    pub options: Options,
     /// Locked only to copy or swap the pointer.
     tree: RwLock<Arc<Tree>>,
     queue: commit::Queue,

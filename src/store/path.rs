@@ -12,6 +12,8 @@ use unicode_normalization::UnicodeNormalization;
 const ROOT: &str = "/memories";
 /// The empty file by which macOS gives a folder an icon. It is scratch, but no path can hold its name.
 pub const FOLDER_ICON: &str = "Icon\r";
+/// The folder in which a project shows the personal memories. No store holds it.
+pub const PERSONAL: &str = "@user";
 const MAX_NAME: usize = 255;
 const MAX_DEPTH: usize = 64;
 /// Just under `PATH_MAX`, so that every memory can be a plain file.
@@ -166,7 +168,7 @@ impl MemPath {
         }
     }
 
-    fn names(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         self.0.split('/')
     }
 
@@ -184,9 +186,9 @@ impl MemPath {
         self.names().any(|name| name.eq_ignore_ascii_case(".git"))
     }
 
-    /// Whether this is where git, an editor or a file manager keeps its working files.
-    pub fn looks_like_scratch(&self) -> bool {
-        self.names().any(is_scratch_name)
+    /// Whether this is [`PERSONAL`], or below it.
+    pub fn is_personal(&self) -> bool {
+        self.names().next() == Some(PERSONAL)
     }
 
     /// Whether a program would give this name to a file that it writes and then renames. That
@@ -209,17 +211,6 @@ impl MemPath {
             _ => parts.iter().skip(1).any(is_marker),
         }
     }
-}
-
-fn is_scratch_name(name: &str) -> bool {
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    matches!(name, ".git" | "4913" | ".DS_Store" | "Thumbs.db")
-        || name.ends_with('~')
-        || (name.len() > 1 && name.starts_with('#') && name.ends_with('#'))
-        || (name.starts_with('.') && extension.len() == 3 && extension.starts_with("sw"))
-        || matches!(extension, "tldr" | "kate-swp")
-        || [".#", "._", ".~lock.", ".goutputstream-"].iter().any(|start| name.starts_with(start))
-        || ["___jb_tmp___", "___jb_old___"].iter().any(|end| name.ends_with(end))
 }
 
 impl TryFrom<String> for MemPath {

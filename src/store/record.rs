@@ -24,11 +24,6 @@ pub enum Via {
 }
 
 impl Via {
-    /// What a conflict came to, for the end of a line.
-    pub(super) fn conflict_remark(self) -> &'static str {
-        if self == Self::Remote { " (both texts kept)" } else { " (won a conflict)" }
-    }
-
     /// Whether programs change files through this door by system calls, each a part of an action.
     pub(super) fn is_by_file(self) -> bool {
         matches!(self, Self::Mount | Self::Folder)
@@ -41,6 +36,16 @@ impl fmt::Display for Via {
     }
 }
 
+/// What is known of who makes a change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AuthorKind {
+    #[default]
+    Person,
+    Agent,
+    /// A file does not tell who changed it.
+    Unknown,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Author {
     pub actor: String,
@@ -48,9 +53,9 @@ pub struct Author {
     /// The linked worktree that it worked in. A record has this after its other fields.
     #[serde(skip)]
     pub worktree: Option<String>,
-    /// Whether its changes wait for review. A record keeps only what follows from that.
+    /// A record keeps only what follows from this.
     #[serde(skip)]
-    pub is_agent: bool,
+    pub kind: AuthorKind,
 }
 
 impl Author {
@@ -61,7 +66,16 @@ impl Author {
 
     pub fn new(actor: &str, via: Via) -> Self {
         let actor = actor.chars().take(MAX_ACTOR_CHARS).collect();
-        Self { actor, via, worktree: None, is_agent: via == Via::Tool }
+        let kind = match via {
+            Via::Tool => AuthorKind::Agent,
+            Via::Mirror | Via::Folder => AuthorKind::Unknown,
+            Via::Mount | Via::Cli | Via::Remote => AuthorKind::Person,
+        };
+        Self { actor, via, worktree: None, kind }
+    }
+
+    pub fn is_agent(&self) -> bool {
+        self.kind == AuthorKind::Agent
     }
 }
 
@@ -92,6 +106,12 @@ impl Step {
         self.before.map(|entry| entry.ino) != self.after.map(|entry| entry.ino)
     }
 
+    /// Whether it pins or unpins a memory that stays where it is.
+    pub fn changes_pin(&self) -> bool {
+        let pin = |entry: Option<Entry>| Some(entry.filter(Entry::is_memory)?.pinned);
+        self.from.is_none() && pin(self.before).zip(pin(self.after)).is_some_and(|(a, b)| a != b)
+    }
+
     /// Whether a memory differs afterwards.
     pub fn is_version(&self) -> bool {
         let version = |entry: Option<Entry>| Some(entry.filter(|entry| !entry.scratch)?.version());
@@ -112,7 +132,7 @@ pub struct Record {
     pub command: String,
     /// Earlier records that are part of the same save or delete. History shows them and this as one.
     pub folds: Vec<ChangeNo>,
-    /// Paths where this change won over another one to the same lines.
+    /// Paths where this change met another one to the same lines.
     pub conflicts: Vec<MemPath>,
     pub erases: Option<Erasure>,
     /// Sorted by path, one for each.

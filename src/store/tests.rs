@@ -43,8 +43,15 @@ pub fn path(text: &str) -> MemPath {
 }
 
 pub fn change(store: &Store, work: impl FnMut(&mut Txn<'_>) -> Result<()>) -> ChangeNo {
-    let done = store.transact(&Author::new("test", Via::Tool), "test", work);
-    done.unwrap().change.unwrap()
+    change_via(Via::Tool, store, work)
+}
+
+pub fn change_via(
+    via: Via,
+    store: &Store,
+    work: impl FnMut(&mut Txn<'_>) -> Result<()>,
+) -> ChangeNo {
+    store.transact(&Author::new("test", via), "test", work).unwrap().change.unwrap()
 }
 
 pub fn write(store: &Store, name: &str, text: &str) -> ChangeNo {
@@ -90,7 +97,7 @@ fn a_snapshot_and_the_records_after_it_give_the_same_tree() {
     let store = Store::open(shared.clone(), Default::default()).unwrap();
     write(&store, "a/b/c", "1");
     upkeep::snapshot::save(&store).unwrap();
-    change(&store, |txn| txn.rename(&path("a/b"), &path("d"), |_, _, _| {}));
+    change(&store, |txn| txn.rename(&path("a/b"), &path("d")));
     let reopened = Store::open(shared, Default::default()).unwrap();
     assert_eq!(reopened.tree().walk(&path("")), store.tree().walk(&path("")));
     assert_eq!(text(&reopened, "d/c").unwrap(), "1");
@@ -102,7 +109,7 @@ fn history_follows_a_rename_but_not_an_earlier_file_of_that_name() {
     write(&store, "a", "unrelated");
     change(&store, |txn| txn.remove(&path("a")));
     let created = write(&store, "a", "1");
-    let renamed = change(&store, |txn| txn.rename(&path("a"), &path("b"), |_, _, _| {}));
+    let renamed = change(&store, |txn| txn.rename(&path("a"), &path("b")));
     write(&store, "a", "unrelated too");
     let history = store.history().unwrap().changes(&path("b"), 10).unwrap();
     assert_eq!(Vec::from_iter(history.iter().map(|v| v.change)), [renamed, created]);
@@ -132,7 +139,7 @@ fn a_transaction_that_changes_nothing_makes_no_record() {
 fn what_comes_back_has_its_mode_and_pin_but_a_new_inode() {
     let store = open(&journal());
     write(&store, "a", "text");
-    change(&store, |txn| {
+    change_via(Via::Cli, &store, |txn| {
         txn.pin(&path("a"), true)?;
         txn.put(&path("a"), Entry { mode: 0o600, ..txn.get(&path("a")).unwrap() })
     });

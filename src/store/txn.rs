@@ -10,14 +10,15 @@ use super::record::Erasure;
 use super::review::Doubt;
 use super::shelf::note_write;
 use super::{
-    Body, Bytes, ChangeNo, Content, Entry, Error, History, Ino, MAX_FILE, MemPath, Origin, Result,
-    ReviewState, Step, Store, Time, Tree, View,
+    Author, Body, Bytes, ChangeNo, Conflict, Content, Entry, Error, History, Ino, MAX_FILE,
+    MemPath, Origin, Result, ReviewState, Step, Store, Time, Tree, View,
 };
 use crate::journal::{self, Write};
 
 pub struct Txn<'a> {
     store: &'a Store,
-    tree: Arc<Tree>,
+    pub(super) author: &'a Author,
+    pub(super) tree: Arc<Tree>,
     reads: RefCell<Reads>,
     pub(super) staged: Staged,
 }
@@ -35,6 +36,8 @@ pub(super) struct Staged {
     pub contents: HashMap<Content, Bytes>,
     pub folds: BTreeSet<ChangeNo>,
     pub conflicts: Vec<MemPath>,
+    /// Those of them where both texts were kept.
+    pub open_conflicts: Vec<Conflict>,
     /// Where it says itself what waits for review. Elsewhere that follows from its author.
     pub reviews: BTreeMap<MemPath, Option<ReviewState>>,
     /// Lines that do not count as accepted, though a person writes them.
@@ -65,10 +68,30 @@ impl Staged {
 }
 
 impl<'a> Txn<'a> {
-    pub(super) fn new(store: &'a Store) -> Self {
+    /// Runs `work` in a new transaction, and then checks that `author` may do what it has staged.
+    pub(super) fn run<T, E: From<Error>>(
+        store: &'a Store,
+        author: &'a Author,
+        work: impl FnOnce(&mut Txn<'_>) -> std::result::Result<T, E>,
+    ) -> (Self, std::result::Result<T, E>) {
         let staged = Staged { time: Time::now(), ..Staged::default() };
         let reads = RefCell::new(Reads::Paths(HashSet::new()));
-        Self { store, tree: store.tree(), reads, staged }
+        let mut txn = Self { store, author, tree: store.tree(), reads, staged };
+        let outcome = work(&mut txn).and_then(|value| Ok(txn.check_author().map(|()| value)?));
+        (txn, outcome)
+    }
+
+    /// An agent may not pin or pass a verdict, also not by undoing a change.
+    fn check_author(&self) -> Result<()> {
+        if !self.author.is_agent() {
+            Ok(())
+        } else if self.staged.steps.values().any(Step::changes_pin) {
+            Err(Error::needs_person("pin or unpin", self.author))
+        } else if !self.staged.reviews.is_empty() {
+            Err(Error::needs_person("accept or reject", self.author))
+        } else {
+            Ok(())
+        }
     }
 
     /// Starts from `tree` instead, for a door whose own state is of that one. Call this first.
@@ -154,9 +177,36 @@ impl<'a> Txn<'a> {
         self.staged.folds.insert(earlier);
     }
 
-    /// Notes that this change overrides someone else's at `path`.
+    /// Notes that this change has met someone else's at `path`.
     pub fn conflict(&mut self, path: &MemPath) {
         self.staged.conflicts.push(path.clone());
+    }
+
+    /// The paths at which it has met a conflict so far.
+    pub fn conflicts(&self) -> &[MemPath] {
+        &self.staged.conflicts
+    }
+
+    /// Takes over the conflicts that a merge on another machine has left in these texts.
+    pub fn inherit_conflicts(&mut self, conflicts: &[Conflict]) {
+        self.staged.open_conflicts.extend_from_slice(conflicts);
+    }
+
+    /// `path` with `infix` and the first number that makes it free, before its extension.
+    pub fn free_name(&self, path: &MemPath, infix: &str) -> Result<MemPath> {
+        let (folder, name) = path.split();
+        let dot = name.rfind('.').filter(|at| *at > 0 && name.len() - at < 20);
+        let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
+        let stem = &stem[..stem.floor_char_boundary(200)];
+        let mut number = 0;
+        loop {
+            number += 1;
+            let free =
+                MemPath::from_relative(&format!("{folder}/{stem}{infix}{number}{extension}"))?;
+            if self.get(&free).is_none() {
+                return Ok(free);
+            }
+        }
     }
 
     /// Says that the change was made on another machine.
@@ -192,8 +242,25 @@ impl<'a> Txn<'a> {
         step
     }
 
-    /// Sets `path` to exactly `entry`, creating the folders above it.
-    pub fn put(&mut self, path: &MemPath, entry: Entry) -> Result<()> {
+    /// Sets `path` to `entry`, creating the folders above it. Whether it is scratch is decided here.
+    pub fn put(&mut self, path: &MemPath, mut entry: Entry) -> Result<()> {
+        entry.scratch = match entry.scratch {
+            true => self.stays_scratch(path, path, entry),
+            false => self.is_scratch(path, entry.body),
+        };
+        self.insert(path, entry).map(drop)
+    }
+
+    /// Like [`Txn::put`], for an entry that used to be at `from`.
+    pub fn put_moved(&mut self, from: &MemPath, path: &MemPath, mut entry: Entry) -> Result<()> {
+        entry.scratch = self.stays_scratch(from, path, entry);
+        self.insert(path, entry)?.from = Some(from.clone());
+        Ok(())
+    }
+
+    /// Every entry enters the tree through this.
+    fn insert(&mut self, path: &MemPath, entry: Entry) -> Result<&mut Step> {
+        path.check_not_personal()?;
         if !entry.is_folder() && self.get(path).is_some_and(|old| old.is_folder()) {
             return Err(Error::IsFolder(path.clone()));
         }
@@ -202,22 +269,10 @@ impl<'a> Txn<'a> {
                 Some(Body::Folder) => {}
                 Some(Body::File(_)) => return Err(Error::NotFolder(parent)),
                 Some(Body::Link(_)) => return Err(Error::Symlink(parent)),
-                None => {
-                    let mut folder = Entry::new(Body::Folder, self.time());
-                    folder.scratch = entry.scratch && parent.looks_like_scratch();
-                    self.put(&parent, folder)?;
-                }
+                None => self.put(&parent, Entry::new(Body::Folder, self.time()))?,
             }
         }
-        self.stage(path, Some(entry));
-        Ok(())
-    }
-
-    /// Like [`Txn::put`], for an entry that used to be at `from`.
-    pub fn put_moved(&mut self, from: &MemPath, path: &MemPath, entry: Entry) -> Result<()> {
-        self.put(path, entry)?;
-        self.stage(path, Some(entry)).from = Some(from.clone());
-        Ok(())
+        Ok(self.stage(path, Some(entry)))
     }
 
     /// Gives the memory at `path` these bytes. It keeps its mode and pin, but gets a new inode,
@@ -271,8 +326,9 @@ impl<'a> Txn<'a> {
             Some(Err(error)) => return Err(error),
             Some(Ok(_)) | None => {}
         }
-        let entry = Entry { ino: Ino::fresh(), ctime: self.time(), ..entry };
-        self.put(path, entry).map(|()| Some(entry))
+        let scratch = self.stays_scratch(path, path, entry);
+        let entry = Entry { ino: Ino::fresh(), ctime: self.time(), scratch, ..entry };
+        self.insert(path, entry).map(|step| step.after)
     }
 
     /// Pins or unpins the memories at `path` and below it, and says how many there are.
@@ -298,25 +354,20 @@ impl<'a> Txn<'a> {
         Ok(())
     }
 
-    /// Removes the folders above `path` that hold nothing.
-    pub fn remove_empty_folders(&mut self, path: &MemPath) {
-        for folder in path.ancestors().skip(1).filter(|folder| !folder.is_root()) {
-            if self.get(&folder).is_some_and(|it| it.is_folder())
-                && self.children(&folder).is_empty()
+    /// Removes the folders that it has emptied, for a door whose side has none.
+    pub fn remove_emptied_folders(&mut self) {
+        let removed = self.staged.steps.values().filter(|step| step.after.is_none());
+        let above = removed.flat_map(|step| step.path.ancestors().skip(1));
+        for folder in BTreeSet::from_iter(above.filter(|it| !it.is_root())).iter().rev() {
+            if self.get(folder).is_some_and(|it| it.is_folder()) && self.children(folder).is_empty()
             {
-                self.stage(&folder, None);
+                self.stage(folder, None);
             }
         }
     }
 
-    /// Moves `from` and all below it to `to`, which must not exist. `adjust` sees each entry with
-    /// its old and new path.
-    pub fn rename(
-        &mut self,
-        from: &MemPath,
-        to: &MemPath,
-        adjust: impl Fn(&mut Entry, &MemPath, &MemPath),
-    ) -> Result<()> {
+    /// Moves `from` and all below it to `to`, which must not exist.
+    pub fn rename(&mut self, from: &MemPath, to: &MemPath) -> Result<()> {
         let moving = self.walk(from);
         if moving.is_empty() {
             return Err(Error::NotFound(from.clone()));
@@ -329,8 +380,8 @@ impl<'a> Txn<'a> {
             let new = old.moved(from, to)?;
             if old == *from {
                 entry.ctime = self.time();
+                entry.scratch &= self.author.via.is_by_file();
             }
-            adjust(&mut entry, &old, &new);
             self.stage(&old, None);
             self.put_moved(&old, &new, entry)?;
         }

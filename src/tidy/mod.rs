@@ -1,6 +1,5 @@
 //! The memories that deserve a look. This only reads, and a false alarm is worse than a miss.
 
-mod clashes;
 mod markers;
 mod mentions;
 mod project;
@@ -16,7 +15,6 @@ use crate::brief::OVERVIEW;
 use crate::search::{Search, all_searchable, text_of};
 use crate::store::{MemPath, Result, Store, Time, Tree, View};
 use crate::text;
-pub use clashes::Clash;
 pub use markers::Markers;
 pub use project::Project;
 pub use suspects::Flaws;
@@ -103,11 +101,11 @@ impl Tidy {
                 add(&path, Kind::ConflictMarkers, "holds the markers of a conflict in git".into());
             }
         }
-        for (clash, line) in Clash::open(&self.store) {
+        for (conflict, line) in self.store.open_conflicts() {
             add(
-                &clash.path,
+                &conflict.path,
                 Kind::Conflict,
-                format!("has the texts of two machines on line {line}"),
+                format!("has both texts of a conflict on line {line}"),
             );
         }
         let texts = self.texts(&tree)?;

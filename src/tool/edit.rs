@@ -127,11 +127,7 @@ fn delete(txn: &mut Txn<'_>, target: &Target<'_>) -> Outcome {
 
 fn rename(txn: &mut Txn<'_>, from: &Target<'_>, to: &Target<'_>) -> Outcome {
     check_movable(txn, from, "rename")?;
-    // What the tool names is a memory from then on, whatever made it.
-    let renamed = txn.rename(&from.path, &to.path, |entry, old, new| {
-        entry.scratch &= *old != from.path && new.looks_like_scratch();
-    });
-    renamed.map_err(|error| match error {
+    txn.rename(&from.path, &to.path).map_err(|error| match error {
         Error::Exists(_) => taken(to),
         Error::IntoItself(_) => {
             Refusal::new(error.kind(), format!("Error: Cannot move {from} into itself"))

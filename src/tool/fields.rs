@@ -9,8 +9,9 @@ use serde_json::{Map, Value};
 
 use super::Refusal;
 use super::strays::Stray;
+use crate::personal::ONLY_PERSONAL;
 
-const KNOWN: [&str; 17] = [
+const KNOWN: [&str; 18] = [
     "command",
     "path",
     "view_range",
@@ -28,6 +29,7 @@ const KNOWN: [&str; 17] = [
     "agent",
     "if_sha256",
     "advise",
+    ONLY_PERSONAL,
 ];
 /// The longest value that is not a string.
 pub const MAX_OTHER: usize = 64 << 10;

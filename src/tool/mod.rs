@@ -3,9 +3,11 @@
 
 mod edit;
 mod fields;
+mod no_project;
 mod personal;
 mod protect;
 mod refusal;
+mod replaced;
 mod request;
 mod search;
 mod secrets;
@@ -22,10 +24,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::brief::Terms;
 use crate::joint::Joint;
-use crate::store::{Author, Awaited, Content, Done, Event, Store, Via};
+use crate::store::{Author, Awaited, Content, Done, Event, Store, Via, View};
 pub use protect::Protection;
 use refusal::Refusal;
-use request::{Command, Fields};
+use request::{Command, EditKind, Fields};
 pub use secrets::Secrets;
 
 /// What `create` does to a file that exists.
@@ -87,11 +89,15 @@ impl Tool {
         let mut command = fields.command()?;
         if let Some(outcome) = self.pass_on(fields, &command, author) {
             return outcome;
+        }
+        let only_personal = self.joint.is_personal() && fields.is_only_personal();
+        if only_personal && let Some(outcome) = self.answer_without_project(&mut command) {
+            return outcome.map(|value| Done { value, change: None });
         } else if self.joint.is_personal() {
             // So that a path means the same here as in a project.
-            command.targets().for_each(|target| {
-                target.path = crate::personal::inward(&target.path).unwrap_or(target.path.clone())
-            });
+            for target in command.targets() {
+                target.path = crate::personal::inward(&target.path).unwrap_or(target.path.clone());
+            }
         }
         self.store.subscribers.refresh(match &command {
             Command::Edit(_) => Awaited::All,
@@ -104,17 +110,29 @@ impl Tool {
                 let personal = target.path.is_root().then(|| self.joint.personal_items()).flatten();
                 view::view(&self.store, &target, range, personal)?
             }
-            Command::Search { words, within, limit } => self.search(words, &within, limit)?,
+            Command::Search { words, within, limit } => {
+                self.search(words, &within, limit, only_personal)?
+            }
             Command::Brief { budget } => {
                 answer(self.joint.brief(&Terms { budget, loaded: None }), None)
             }
-            Command::Similar { target } => self.similar(&target)?,
+            Command::Similar { target } => self.similar(&target, only_personal)?,
             Command::Tidy => tidy::reply(&self.joint.findings()?),
-            Command::Pins => view::pins(&self.store, self.joint.personal_items()),
+            Command::Pins => view::pins(&self.store.tree(), self.joint.personal_items()),
             Command::Edit(edit) => {
-                let done = self
-                    .store
-                    .transact(author, fields.name(), |txn| self.edit(txn, &edit, fields))?;
+                let mut replaced = None;
+                let mut done = self.store.transact(author, fields.name(), |txn| {
+                    replaced = txn.memory(&edit.target.path).and_then(|entry| entry.file());
+                    self.edit(txn, &edit, fields)
+                })?;
+                if let (EditKind::Create { text }, Some(old), Some(change)) =
+                    (&edit.kind, replaced, done.change)
+                    && fields.wants_advice()
+                {
+                    let said = replaced::advice(&self.store, &edit.target.path, change, old, text);
+                    let all = Vec::from_iter([said].into_iter().chain(done.value.advice.take()));
+                    done.value.advice = Some(all.join("\n"));
+                }
                 // Also when nothing changed: the text may be another client's, and not synced yet.
                 self.store.acknowledge()?;
                 return Ok(done);

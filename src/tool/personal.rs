@@ -10,12 +10,8 @@ use crate::control::Control;
 use crate::daemon::Config;
 use crate::daemon::workspace::Workspace;
 use crate::joint::Sight;
-use crate::personal::{self, NAME, PATIENCE, unavailable};
-use crate::store::{Author, Done, MemPath, View};
-
-fn is_personal(target: &Target<'_>) -> bool {
-    personal::inward(&target.path).is_some()
-}
+use crate::personal::{self, ONLY_PERSONAL, PATIENCE, unavailable};
+use crate::store::{Author, Done, MemPath, PERSONAL, View};
 
 fn away(error: anyhow::Error) -> Refusal {
     Refusal::new("not available", format!("Error: {}", unavailable(&error)))
@@ -28,8 +24,7 @@ fn failed(error: anyhow::Error) -> Refusal {
 impl Tool {
     /// Whether the request is about the personal memories, however badly it is put.
     pub(super) fn is_private(&self, fields: &Fields) -> bool {
-        fields.subject().contains(NAME)
-            && matches!(self.joint.sight(), Sight::Shown(_) | Sight::Off)
+        fields.subject().contains(PERSONAL) && !self.joint.is_personal()
     }
 
     /// None if the command is the project's alone.
@@ -47,11 +42,11 @@ impl Tool {
             | Command::Search { within: target, .. } => (target, None),
             Command::Pins | Command::Tidy | Command::Brief { .. } => return None,
         };
-        let workspace = match (is_personal(target) || to.is_some_and(is_personal))
-            .then(|| self.joint.sight())?
-        {
+        if !target.path.is_personal() && !to.is_some_and(|to| to.path.is_personal()) {
+            return None;
+        }
+        let workspace = match self.joint.sight() {
             Sight::Shown(workspace) => workspace,
-            // A folder of that name would take what is meant for the user alone.
             Sight::Off if matches!(command, Command::Edit(_)) => {
                 let message = format!(
                     "Error: {} is turned off in this project. Use another path",
@@ -62,23 +57,15 @@ impl Tool {
             _ => return None,
         };
         let reached = self.joint.noted(Control::of_personal(&workspace, PATIENCE)).map_err(away);
-        Some(reached.and_then(|mut other| match (command, to) {
-            (Command::Search { words, within, limit }, _) => {
-                let value = self.search_personal(&mut other, words, within, *limit)?;
-                Ok(Done { value, change: None })
-            }
-            (_, Some(to)) if is_personal(target) != is_personal(to) => {
+        Some(reached.and_then(|mut other| match to {
+            Some(to) if target.path.is_personal() != to.path.is_personal() => {
                 let guard = fields.guard()?;
                 self.move_across(&workspace, &mut other, author, guard, target, to)
             }
             _ => {
                 let request = Request::from(fields.all()).with("agent", &*author.actor);
-                let mut value = forward(&workspace, &request).map_err(away)?;
-                // Only `similar` gets here with hits, and names what the request did not.
-                for hit in value.hits.iter_mut().flatten() {
-                    hit.path = personal::outward_text(&hit.path);
-                    value.content = personal::outward_text(&value.content);
-                }
+                let value =
+                    forward(&workspace, &request.with(ONLY_PERSONAL, true)).map_err(away)?;
                 Ok(Done { value, change: None })
             }
         }))
@@ -105,7 +92,7 @@ impl Tool {
                 format!("Error: Cannot rename the {from} directory itself"),
             ));
         }
-        let (items, is_taken) = if is_personal(from) {
+        let (items, is_taken) = if from.path.is_personal() {
             (
                 other.list(from.path.clone()).unwrap_or_default(),
                 self.store.tree().get(&to.path).is_some(),
@@ -128,7 +115,7 @@ impl Tool {
             protect(&item.path.moved(&from.path, &to.path)?)?;
         }
         let paths = (&from.path, &to.path);
-        let change = match is_personal(from) {
+        let change = match from.path.is_personal() {
             true => self.joint.move_in(other, author, items, paths),
             false => self.joint.move_out(other, author, paths),
         };

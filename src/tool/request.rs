@@ -8,6 +8,7 @@ use super::Refusal;
 use super::fields::{self, MAX_OTHER};
 use super::strays::{self, Stray};
 use crate::brief::{DEFAULT_BUDGET, MIN_BUDGET};
+use crate::personal::ONLY_PERSONAL;
 use crate::search::DEFAULT_LIMIT;
 use crate::store::{MemPath, View};
 
@@ -110,6 +111,10 @@ impl Fields {
 
     pub fn wants_advice(&self) -> bool {
         self.get("advise").and_then(Value::as_bool) == Some(true)
+    }
+
+    pub fn is_only_personal(&self) -> bool {
+        self.get(ONLY_PERSONAL).and_then(Value::as_bool) == Some(true)
     }
 
     pub fn all(&self) -> Map<String, Value> {

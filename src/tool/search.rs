@@ -6,30 +6,38 @@ use memmount::Reply;
 
 use super::request::Target;
 use super::{Refusal, Tool, answer};
-use crate::control::Control;
+use crate::control::Answer;
 use crate::search::{Match, Query};
 use crate::store::{self, View};
 use crate::text::count;
 
 impl Tool {
+    /// With `outward`, the reply has the names that a project gives to the personal memories.
     pub(super) fn search(
         &self,
         words: &str,
         within: &Target<'_>,
         limit: usize,
+        outward: bool,
     ) -> Result<Reply, Refusal> {
         if self.store.tree().get(&within.path).is_none() {
             return Err(Refusal::no_such_path(within));
         }
         let found = self.joint.search(&query(words, within, limit));
-        let (matches, remark) = found
+        let (mut matches, remark) = found
             .map_err(|error| error.downcast::<store::Error>().map_or_else(failed, Refusal::from))?;
+        if outward {
+            matches.turn_outward();
+        }
         Ok(reply(within, &matches, remark))
     }
 
-    pub(super) fn similar(&self, target: &Target<'_>) -> Result<Reply, Refusal> {
+    pub(super) fn similar(&self, target: &Target<'_>, outward: bool) -> Result<Reply, Refusal> {
         self.store.tree().get(&target.path).ok_or_else(|| Refusal::no_such_path(target))?;
-        let found = self.joint.search.repeated_by(&target.path)?;
+        let mut found = self.joint.search.repeated_by(&target.path)?;
+        if outward {
+            found.turn_outward();
+        }
         let text = match &found {
             Some(other) => format!(
                 "This nearly repeats {}. If they say the same, keep one, and delete the other.",
@@ -40,18 +48,6 @@ impl Tool {
         let mut reply = answer(text, None);
         reply.hits = Some(found.iter().map(Match::hit).collect());
         Ok(reply)
-    }
-
-    pub(super) fn search_personal(
-        &self,
-        other: &mut Control,
-        words: &str,
-        within: &Target<'_>,
-        limit: usize,
-    ) -> Result<Reply, Refusal> {
-        other.list(within.path.clone()).map_err(|_| Refusal::no_such_path(within))?;
-        let (matches, _) = other.search(query(words, within, limit)).map_err(failed)?;
-        Ok(reply(within, &matches, None))
     }
 }
 

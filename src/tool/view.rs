@@ -88,7 +88,7 @@ fn cut(out: &mut String) -> bool {
     true
 }
 
-fn listing(tree: &Tree, target: &Target<'_>, personal: Personal) -> String {
+pub fn listing(tree: &Tree, target: &Target<'_>, personal: Personal) -> String {
     let mut out = format!(
         "Here're the files and directories up to 2 levels deep in {target}, \
          excluding hidden items and node_modules:\n4K\t{target}"
@@ -128,8 +128,7 @@ fn list(out: &mut String, tree: &Tree, folder: &MemPath, spelling: &str, levels:
     }
 }
 
-pub fn pins(store: &Store, personal: Personal) -> Reply {
-    let tree = store.tree();
+pub fn pins(tree: &Tree, personal: Personal) -> Reply {
     let personal = personal.and_then(Result::ok).unwrap_or_default();
     let personal = personal.iter().filter(|item| item.pinned).map(|item| &item.path);
     let paths = Vec::from_iter(personal.chain(tree.pinned()).map(MemPath::to_string));

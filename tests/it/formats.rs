@@ -63,6 +63,40 @@ fn a_large_file_keeps_each_version_and_shares_their_parts() {
     }
 }
 
+#[test]
+fn a_real_personal_folder_and_stuck_scratch_become_ordinary_memories() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh(&format!(
+        "mkdir -m 700 .memmount memories; cp '{STORES}/2/names.db' .memmount/store.db
+        git init -q --bare ../remote.git"
+    ));
+    assert_mentions(&ws.start(&["mount"]).stderr, "@user was renamed to /memories/former-user-1");
+    assert_mentions(&ws.sh("memmount status"), "was renamed");
+    assert_eq!(
+        ws.actions("former-user-1/me.md"),
+        ["rename via cli", "pin via cli", "create via mount"]
+    );
+    assert_eq!(
+        ws.waiting(),
+        ["deleted former-user-1/gone.md", "new former-user-1/new.md", "new rule.md"]
+    );
+    for name in ["backup.md", "issues/4913/notes.md"] {
+        assert_eq!(ws.texts(name), ["mine\n"]);
+    }
+    ws.sh("memmount remote add ../remote.git");
+    let pushed = ws.sh("git -C ../remote.git ls-tree -r --name-only memmount");
+    assert!(pushed.contains("backup.md") && !pushed.contains("former-user"), "{pushed}");
+
+    // It was pinned with no accepted text.
+    assert_mentions(&ws.sh("memmount brief"), "(pinned by the user)\n| Use tabs.");
+    ws.create("rule.md", "Use spaces.\n");
+    assert_mentions(&ws.sh("memmount brief"), "review)\n| Use tabs.");
+    ws.unmount();
+    assert!(!ws.start(&["mount"]).stderr.contains("renamed"));
+    ws.run(&["restore", "/memories", "--at", "5"]).ok();
+    assert!(!ws.has("@user"));
+}
+
 /// Returns the URL of a schema that holds the stores `plain` and `sealed`.
 fn on_server(version: u32) -> String {
     let url = fresh_schema();

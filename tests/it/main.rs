@@ -5,6 +5,7 @@
 #[macro_use]
 mod support;
 
+mod access;
 mod activity;
 mod blame;
 mod brief;
@@ -15,6 +16,7 @@ mod cost;
 mod damage;
 mod deletes;
 mod doctor;
+mod doors;
 mod drafts;
 mod durability;
 mod encryption;

@@ -7,7 +7,7 @@ use std::thread;
 
 use crate::support::*;
 
-struct Session {
+pub struct Session {
     server: Child,
     instructions: String,
 }
@@ -18,7 +18,7 @@ fn handshake() -> Value {
 
 impl Session {
     /// With only `HOME` set.
-    fn open(ws: &Workspace) -> Self {
+    pub fn open(ws: &Workspace) -> Self {
         let script = r#"exec env -i HOME="$HOME" "$(command -v memmount)" mcp"#;
         let server = ws
             .command("bash")
@@ -45,7 +45,7 @@ impl Session {
         serde_json::from_str::<Value>(&line).unwrap()["result"].take()
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> Reply {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Reply {
         let result = self.ask("tools/call", json!({"name": tool, "arguments": arguments}));
         let content = result["content"][0]["text"].as_str().unwrap().to_owned();
         Reply { content, is_error: result["isError"] == true, json: result }
@@ -153,13 +153,42 @@ fn a_create_that_repeats_a_memory_gets_a_line_that_names_it() {
     for folder in ["", "@user/"] {
         let mut remark = |name: &str, text: &str| remark(&format!("{folder}{name}"), text);
         assert_eq!(remark("tabs.md", "The user indents Python code with tabs, not spaces."), "");
-        assert_eq!(remark("tabs.md", "The user indents Python code with tabs, never spaces."), "");
+        let said = remark("tabs.md", "The user indents Python code with tabs, never spaces.");
+        assert!(!said.contains("repeats"), "{said}");
         assert_eq!(remark("tea.md", "The user drinks green tea while writing Python code."), "");
         let said = remark("style.md", "User indents Python code with tabs and never with spaces");
         assert_mentions(&said, &format!("repeats /memories/{folder}tabs.md"));
     }
     assert!(ws.log(&[]).iter().all(|event| event["command"] != "similar"));
     ws.sh("memmount --personal stop");
+}
+
+#[test]
+fn a_create_over_a_memory_says_what_it_replaced_and_whose_that_was() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.sh("memmount --personal serve");
+    let mut session = Session::open(&ws);
+    for name in ["git.md", "@user/git.md"] {
+        let path = format!("/memories/{name}");
+        ws.sh(&format!("printf 'Use tabs.\\r\\n' | memmount write {name}"));
+        ws.tool(by("codex", insert(&path, 1, "Never push to main.\n"))).ok();
+        let mut replace = |text: &str| {
+            let reply = session.call("memory", create(&path, text));
+            assert_eq!(reply.content, format!("File created successfully at: {path}"));
+            reply.json["content"][1]["text"].as_str().unwrap_or_default().to_owned()
+        };
+        assert_eq!(
+            replace("Use tabs.\nSign commits.\n"),
+            "This replaced a memory by codex, owner. It had 1 line that yours lacks. \
+             Put back what still holds.\n| Never push to main."
+        );
+        assert_eq!(replace("Use tabs.\nSign commits.\n"), "");
+        assert_mentions(
+            &replace(&format!("Use tabs.\nSign commits.\n{}", crate::secrets::token())),
+            "still there",
+        );
+        assert!(!replace("Short.").contains(&crate::secrets::token()));
+    }
 }
 
 #[test]

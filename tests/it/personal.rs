@@ -133,13 +133,9 @@ fn a_project_goes_on_without_one_that_is_locked_or_hung() {
 }
 
 #[test]
-fn a_setting_or_a_real_folder_hides_it() {
+fn a_setting_hides_it() {
     let ws = Workspace::mounted(Backend::Disk);
-    ws.create("@user/real.md", "the project's");
     ws.sh("memmount --personal serve; echo mine > ~/.local/share/memmount/memories/me.md");
-    assert_eq!((ws.list("@user"), ws.has("@user/me.md")), (vec!["real.md".into()], false));
-    assert_mentions(&ws.sh("memmount status"), "hides the personal");
-    ws.sh("mv memories/@user memories/user");
     assert_eq!(ws.read("@user/me.md"), "mine\n");
 
     ws.unmount();
@@ -149,16 +145,53 @@ fn a_setting_or_a_real_folder_hides_it() {
         !ws.has("@user") && !ws.path("@user").exists() && !ws.sh("memmount brief").contains("mine")
     );
     ws.tool(create("/memories/@user/b.md", "text")).refused("turned off");
+    ws.try_sh("echo text | memmount write @user/b.md").fails(1, "is personal");
+    for script in ["mkdir memories/@user", "echo text > memories/@user", "ln -s x memories/@user"] {
+        ws.try_sh(script).fails(1, "not permitted");
+    }
+}
+
+#[test]
+fn a_real_folder_is_renamed_when_it_is_adopted_and_is_never_read_later() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("mkdir -p memories/@user; echo adopted > memories/@user/a.md");
+    assert_mentions(&ws.start(&["serve"]).stderr, "renamed to /memories/former-user-1");
+    assert_eq!(ws.view("former-user-1/a.md"), "adopted\n");
+    ws.sh("memmount unmount; mkdir memories/@user; echo later > memories/@user/b.md; echo ours > memories/c.md");
+    assert!(!ws.start(&["mount"]).stderr.contains("renamed"));
+    assert_eq!(ws.list(""), ["c.md", "former-user-1"]);
+    assert_mentions(&ws.sh("memmount status"), "--into @user");
+    ws.sh("memmount --personal serve; memmount unmount; mv memories/@user ../mine; memmount import ../mine --into @user");
+    assert_eq!((ws.view("@user/b.md"), &ws.status()["warnings"]), ("later\n".into(), &json!([])));
 }
 
 #[test]
 fn an_agent_outside_any_project_uses_it_alone() {
     let ws = Workspace::new(Backend::Disk);
     ws.sh("memmount connect claude --user");
-    for path in ["/memories/a.md", "/memories/@user/b.md"] {
-        ws.sh(&create_over_mcp(path, "text"));
+    let mut session = crate::mcp::Session::open(&ws);
+    session.call("memory", create("/memories/@user/b.md", "Likes green tea.")).ok();
+    for request in
+        [create("/memories/a.md", "text"), rename("/memories/@user/b.md", "/memories/b.md")]
+    {
+        session.call("memory", request).refused("memmount mount");
     }
-    assert_mentions(&ws.sh(START), "- /memories/a.md: text\\n- /memories/b.md: text");
+    session.call("memory", view("/memories/b.md")).refused("does not exist");
+    ws.sh("memmount pin @user/b.md; memmount show @user/b.md");
+    for (tool, request) in [
+        ("memory", view("/memories")),
+        ("memory", view("/memories/@user")),
+        ("memory_search", json!({"query": "tea"})),
+        ("memory", json!({"command": "pins"})),
+    ] {
+        let said = session.call(tool, request).ok();
+        assert!(
+            said.contains("/memories/@user/b.md") && !said.contains("/memories/b.md"),
+            "{said}"
+        );
+    }
+    assert_mentions(&ws.sh(START), "## /memories/@user/b.md");
+    assert_eq!(ws.sh("memmount --personal ls --json | jq -r .[].path"), "/memories/b.md\n");
     assert_eq!(ws.sh("ls -A"), "");
 
     ws.sh(&format!("memmount connect claude; {}", create_over_mcp("/memories/c.md", "text")));

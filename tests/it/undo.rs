@@ -10,6 +10,7 @@ on_every_backend!(
     a_deleted_file_returns_to_its_renamed_folder,
     an_editors_save_is_undone_whole,
     later_work_is_never_undone,
+    an_undo_of_many_paths_does_what_it_can,
     restoring_reaches_across_a_rename,
     clearing_spares_a_repository_and_can_be_undone,
     any_past_tree_can_be_restored,
@@ -152,6 +153,30 @@ fn later_work_is_never_undone(ws: &Workspace) {
         ws.run(&["undo", &number]).fails(1, reason);
         assert_eq!(tree(ws), before);
     }
+}
+
+fn an_undo_of_many_paths_does_what_it_can(ws: &Workspace) {
+    ws.sh("cd memories; mkdir d; for name in a b d/c; do echo $name > $name.md; done; memmount clear --yes");
+    let clear = ws.head();
+    ws.create("b.md", "new\n");
+    ws.create("d", "a file\n");
+    let said = ws.run(&["undo", &clear]).ok();
+    for path in ["/memories/b.md was created again", "/memories/d/c.md cannot return"] {
+        assert_mentions(&said, path);
+    }
+    assert_eq!(["a.md", "b.md", "d"].map(|name| ws.read(name)), ["a\n", "new\n", "a file\n"]);
+    ws.run(&["undo", &clear]).fails(1, "cannot undo");
+
+    ws.sh(
+        "mkdir -p ../in; echo 1 > ../in/a.md; echo 2 > ../in/e.md; memmount import ../in --force",
+    );
+    let import = ws.head();
+    ws.create("e.md", "edited\n");
+    assert_mentions(
+        &ws.run(&["undo", &import]).ok(),
+        "except for 1 path: /memories/e.md was edited since",
+    );
+    assert_eq!([ws.read("a.md"), ws.read("e.md")], ["a\n", "edited\n"]);
 }
 
 fn restoring_reaches_across_a_rename(ws: &Workspace) {

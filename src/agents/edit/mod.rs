@@ -15,7 +15,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::need::{keys, lookup};
-use super::{Agent, Part, Site};
+use super::{Client, Part, Site};
 use draft::Draft;
 pub use json::Liberty;
 pub use meet::State;
@@ -33,8 +33,8 @@ pub fn state(site: &Site, part: &Part) -> anyhow::Result<State> {
 }
 
 /// What the user has written that keeps `parts` from working, each as a sentence.
-pub fn obstacles(agent: &dyn Agent, site: &Site, parts: &[Part]) -> Vec<String> {
-    let (title, mut found) = (agent.about().title, Vec::new());
+pub fn obstacles(client: Client, site: &Site, parts: &[Part]) -> Vec<String> {
+    let (agent, title, mut found) = (client.agent(), client.about().title, Vec::new());
     for part in parts {
         let Ok(draft) = Draft::read(&part.file) else { continue };
         let file = site.show(&part.file);

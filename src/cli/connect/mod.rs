@@ -69,7 +69,7 @@ impl Connect {
     }
 
     fn connect(&self, context: &Context, site: &Site, client: Client) -> anyhow::Result<()> {
-        let (agent, title) = (client.agent(), client.agent().about().title);
+        let (agent, title) = (client.agent(), client.about().title);
         let mut parts = agent.parts(site);
         parts.retain(|part| !self.mcp_only || part.purpose == Purpose::Server);
         if self.print {
@@ -134,7 +134,7 @@ fn make_personal(site: &Site) -> anyhow::Result<()> {
 }
 
 fn warn(site: &Site, client: Client, parts: &[Part], plan: &Plan<'_>) {
-    let mut warnings = agents::obstacles(client.agent(), site, parts);
+    let mut warnings = agents::obstacles(client, site, parts);
     for (file, purposes) in plan.changes.iter().filter(|_| site.scope == Scope::Project) {
         let shown = site.show(file);
         let names_program = purposes.iter().any(|it| matches!(it, Purpose::Server | Purpose::Hook));

@@ -46,7 +46,7 @@ pub fn for_each(
         match work(*client) {
             Err(error) if !error.is::<output::Exit>() => {
                 output::say(format_args!("memmount: {error:#}"));
-                failed.push(client.agent().about().title);
+                failed.push(client.about().title);
             }
             _ => {}
         }

@@ -114,11 +114,8 @@ impl Selection {
         if self.all {
             let (all, problem) = control.pending_with_personal()?;
             problem.inspect(|problem| output::say(problem));
-            let is_shown = control.status()?.personal.is_some();
             let top = |it: &Pending| {
-                personal::inward(&it.path)
-                    .filter(|_| is_shown)
-                    .map_or(MemPath::root(), |_| personal::top())
+                if it.path.is_personal() { personal::top() } else { MemPath::root() }
             };
             paths = all.iter().map(top).collect();
             paths.dedup();
@@ -126,10 +123,7 @@ impl Selection {
         if paths.is_empty() {
             output::say("Nothing waits for review.");
         }
-        let (theirs, own): (Vec<_>, _) =
-            paths.into_iter().partition(|it| personal::inward(it).is_some());
-        let mut groups = [own, theirs].into_iter().filter(|paths| !paths.is_empty());
-        groups.try_for_each(|paths| output::line(control.run(command(paths))?))
+        control.run_in_each_store(command, paths).try_for_each(|outcome| output::line(outcome?))
     }
 }
 

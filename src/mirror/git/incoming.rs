@@ -4,15 +4,14 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Context;
 
-use super::combine::{Combined, Merge, combine};
 use super::facts::Changes;
 use super::replay::{Node, taken_before};
 use crate::mirror::likely_base;
 use crate::mirror::parse::{Section, is_mirrored};
-use crate::mirror::report::{Conflicts, Effect};
+use crate::mirror::report::Effect;
 use crate::store::{
-    self, Author, Bytes, Content, MemPath, Store, Texts, Txn, Via, View, overrule, renames, union,
-    worded_lines,
+    self, Author, Bytes, Changeset, Content, MemPath, OnConflict, Store, Texts, Txn, Version, Via,
+    View, merge, renames, worded_lines,
 };
 
 /// The memories that differ between two sections.
@@ -21,6 +20,8 @@ pub struct Incoming {
     new: Texts,
     /// Every path of the older section, changed or not.
     listed: HashSet<MemPath>,
+    /// The deleted memories whose base was pieced together, and may have lines to spare.
+    widened: HashSet<MemPath>,
 }
 
 fn bytes(text: &str) -> Bytes {
@@ -40,17 +41,13 @@ impl Incoming {
         let is_wiped = new.items().is_empty() && listed.len() > 1 && !new.is_unedited();
         for path in BTreeSet::from_iter(listed.iter().chain(new.blocks.keys())) {
             let old = if base.hides(path) { last_shown(path) } else { base.text(path) };
-            if !is_wiped && !new.hides(path) && old != new.text(path) {
+            // A commit cannot be refused, so what is personal in it is passed over.
+            if !is_wiped && !path.is_personal() && !new.hides(path) && old != new.text(path) {
                 old_texts.extend(old.map(|text| (path.clone(), bytes(text))));
                 new_texts.extend(new.text(path).map(|text| (path.clone(), bytes(text))));
             }
         }
-        Self { base: old_texts, new: new_texts, listed }
-    }
-
-    /// A person's edits of a section that had the `listed` paths.
-    pub fn edits(base: Texts, new: Texts, listed: HashSet<MemPath>) -> Self {
-        Self { base, new, listed }
+        Self { base: old_texts, new: new_texts, listed, widened: HashSet::new() }
     }
 
     /// Adds the memories that came and went in the untaken `nodes`, as far as they were taken from
@@ -68,7 +65,10 @@ impl Incoming {
             let seen = HashSet::<&[u8]>::from_iter(seen.flat_map(|it| worded_lines(it.as_bytes())));
             let is_seen = |line: &&str| seen.contains(line.trim_end_matches('\n').as_bytes());
             let text = String::from_iter(taken.split_inclusive('\n').filter(is_seen));
-            self.base.extend((!text.is_empty()).then(|| (path.clone(), bytes(&text))));
+            if !text.is_empty() {
+                self.base.insert(path.clone(), bytes(&text));
+                self.widened.insert(path.clone());
+            }
         }
     }
 
@@ -81,8 +81,13 @@ impl Incoming {
         if created.is_empty() {
             return Ok(());
         }
-        let own = self.newer(&*tree).filter(|path| !self.new.contains_key(path));
-        let own = texts(&*tree, own, |content| store.contents.read(content))?;
+        let mut own = Texts::new();
+        for (path, entry) in tree.walk(&MemPath::root()) {
+            let is_own = !entry.scratch && self.is_unseen(&path) && !self.new.contains_key(&path);
+            if let Some(content) = entry.file().filter(|_| is_own) {
+                own.insert(path, store.contents.read(content)?);
+            }
+        }
         for (theirs, ours) in renames(&created, &own) {
             let common = |section: &Section| {
                 [(theirs, ours, &own), (ours, theirs, &created)].into_iter().find_map(
@@ -108,7 +113,8 @@ impl Incoming {
         for (path, text) in &mut self.base {
             let is_deleted = !self.new.contains_key(path) && !moved.contains(path);
             if let Some(seen) = seen.text(path).filter(|_| is_deleted) {
-                *text = union(b"", text, seen.as_bytes()).bytes.into();
+                *text = merge(None, text, seen.as_bytes(), OnConflict::KeepBoth).bytes.into();
+                self.widened.insert(path.clone());
             }
         }
     }
@@ -151,84 +157,44 @@ impl Incoming {
         Ok(())
     }
 
-    /// The memories that these changes can meet.
-    fn live(
-        &self,
-        view: &impl View,
-        read: impl Fn(Content) -> store::Result<Bytes>,
-    ) -> store::Result<Texts> {
-        let mut paths = BTreeSet::from_iter(self.base.keys().chain(self.new.keys()).cloned());
-        if self.base.keys().any(|path| view.get(path).is_none()) {
-            // It may have been renamed to any of the newer ones.
-            paths.extend(self.newer(view));
-        }
-        texts(view, paths.into_iter(), read)
+    fn is_unseen(&self, path: &MemPath) -> bool {
+        !self.listed.contains(path) && is_mirrored(path)
     }
 
-    /// The paths that the older section lacks.
-    fn newer(&self, view: &impl View) -> impl Iterator<Item = MemPath> {
-        let all = view.walk(&MemPath::root()).into_iter().filter(|(_, entry)| !entry.scratch);
-        all.map(|(path, _)| path).filter(|path| !self.listed.contains(path) && is_mirrored(path))
+    fn stage(&self, txn: &mut Txn<'_>) -> store::Result<()> {
+        let version =
+            |(path, text): (&MemPath, &Bytes)| (path.clone(), Version::text(text.clone()));
+        let mut changes = Changeset {
+            base: self.base.iter().map(version).collect(),
+            theirs: self.new.iter().map(version).collect(),
+            is_unseen: &|path| self.is_unseen(path),
+        };
+        // To lack some of those lines is no edit.
+        for (path, base) in self.base.iter().filter(|(path, _)| self.widened.contains(*path)) {
+            let live =
+                txn.memory(path).and_then(|it| it.file()).map(|it| txn.read(it)).transpose()?;
+            if let Some(live) = live.filter(|it| worded_lines(it).is_subset(&worded_lines(base))) {
+                changes.base.insert(path.clone(), Version::text(live));
+            }
+        }
+        txn.merge(&changes, OnConflict::KeepBoth)?;
+        txn.remove_emptied_folders();
+        Ok(())
     }
 
     pub fn would_change(&self, store: &Store) -> store::Result<bool> {
-        let live = self.live(&*store.tree(), |content| store.contents.read(content))?;
-        Ok(combine(&self.base, &live, &self.new, union).texts != live)
-    }
-
-    /// Stages a person's edits. Returns the memories where they won a conflict.
-    pub fn stage_edits(&self, txn: &mut Txn<'_>) -> store::Result<Vec<MemPath>> {
-        self.stage_with(txn, overrule)
-    }
-
-    fn stage_with(&self, txn: &mut Txn<'_>, merge: Merge) -> store::Result<Vec<MemPath>> {
-        let live = self.live(&*txn.base(), |content| txn.read(content))?;
-        stage(txn, &live, combine(&self.base, &live, &self.new, merge))
+        store.rehearse(&Author::user(Via::Mirror), |txn| {
+            self.stage(txn).map(|()| txn.touched().next().is_some())
+        })
     }
 
     /// Commits the changes, all or nothing.
     pub fn apply(&self, store: &Store) -> anyhow::Result<Effect> {
-        let done = store
-            .writer()
-            .transact(&Author::user(Via::Mirror), "git", |txn| self.stage_with(txn, union));
-        let done =
-            done.context("a commit's changes do not fit the memories; rename what is in the way")?;
+        let done = store.writer().transact(&Author::user(Via::Mirror), "git", |txn| {
+            self.stage(txn).map(|()| txn.conflicts().to_vec())
+        });
+        let done = done.context("a commit's changes cannot be saved")?;
         store.acknowledge()?;
-        let conflicts = Conflicts { both_kept: done.value, ..Conflicts::default() };
-        Ok(Effect { changed: done.change.is_some(), conflicts })
+        Ok(Effect { changed: done.change.is_some(), conflicts: done.value })
     }
-}
-
-fn texts(
-    view: &impl View,
-    paths: impl Iterator<Item = MemPath>,
-    read: impl Fn(Content) -> store::Result<Bytes>,
-) -> store::Result<Texts> {
-    let files = paths.filter_map(|path| Some((view.get(&path)?.file()?, path)));
-    files.map(|(content, path)| Ok((path, read(content)?))).collect()
-}
-
-fn stage(txn: &mut Txn<'_>, live: &Texts, combined: Combined) -> store::Result<Vec<MemPath>> {
-    let gone = Vec::from_iter(live.keys().filter(|path| !combined.texts.contains_key(*path)));
-    for path in &gone {
-        txn.remove(path)?;
-        // The mirror has no folders, so the other clone has none left here.
-        for folder in path.ancestors().skip(1).filter(|folder| !folder.is_root()) {
-            let is_needed = || combined.texts.keys().any(|path| path.is_within(&folder));
-            if !txn.children(&folder).is_empty() || is_needed() {
-                break;
-            }
-            txn.remove(&folder)?;
-        }
-    }
-    for (path, text) in combined.texts.iter().filter(|(path, text)| live.get(*path) != Some(text)) {
-        let from = combined.moved.get(path).filter(|_| !live.contains_key(path));
-        // As a rename, so that the pin and the history follow.
-        if let Some((from, entry)) = from.and_then(|from| Some((from, txn.base().get(from)?))) {
-            txn.put_moved(from, path, entry)?;
-        }
-        txn.write(path, text.clone())?;
-    }
-    combined.conflicts.keys().for_each(|path| txn.conflict(path));
-    Ok(combined.conflicts.into_keys().collect())
 }

@@ -5,7 +5,6 @@
 //! current branch gains a commit, what differs from its merge base with those is applied
 //! (`commits`). A file that git only puts in place changes nothing (`working`, `stashes`).
 
-mod combine;
 mod commits;
 pub mod driver;
 mod facts;
@@ -28,7 +27,6 @@ use super::renders::Blocks;
 use super::report::Effect;
 use crate::git::{Head, Id, Move, Staged, TrackedFile};
 use crate::store::Store;
-pub(super) use incoming::Incoming;
 pub use notes::Notes;
 use notes::state_of;
 

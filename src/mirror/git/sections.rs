@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::combine::combine;
 use crate::mirror::parse::{Block, Section};
-use crate::store::{MemPath, Texts, union};
+use crate::store::{self, MemPath, OnConflict, Version, Versions, merge_trees};
 
 pub struct MergedSection {
     /// With both texts where they clashed.
@@ -13,23 +12,29 @@ pub struct MergedSection {
     pub conflicts: BTreeMap<MemPath, [String; 3]>,
 }
 
-fn string(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
+fn text(version: &Version) -> String {
+    String::from_utf8_lossy(version.bytes.as_deref().unwrap_or_default()).into_owned()
 }
 
 /// Merges a base, ours and theirs.
 pub fn merge(sections: [&Section; 3]) -> MergedSection {
     let is_hidden = |path: &MemPath| sections.iter().any(|section| section.hides(path));
-    let [base, ours, theirs]: [Texts; 3] = sections.map(|section| {
+    let shown: [Versions; 3] = sections.map(|section| {
         let shown = section.blocks.iter().filter(|(path, _)| !is_hidden(path));
-        shown.map(|(path, block)| (path.clone(), block.text.as_bytes().into())).collect()
+        shown
+            .map(|(path, block)| (path.clone(), Version::text(block.text.as_bytes().into())))
+            .collect()
     });
-    let combined = combine(&base, &ours, &theirs, union);
-    let mut texts =
-        BTreeMap::from_iter(combined.texts.into_iter().map(|(it, text)| (it, string(&text))));
-    let conflicts = combined.conflicts.into_iter();
-    let conflicts =
-        conflicts.map(|(path, texts)| (path, texts.map(|text| string(&text)))).collect();
+    let (mut texts, mut conflicts) = (BTreeMap::new(), BTreeMap::new());
+    for (path, memory) in merge_trees(shown.each_ref(), OnConflict::KeepBoth, &|_| None) {
+        // git need not stop where each branch only added lines.
+        if let Some(rivals) = &memory.rivals
+            && let Some(base) = &rivals.base
+        {
+            conflicts.insert(path.clone(), [base, &rivals.ours, &rivals.theirs].map(text));
+        }
+        texts.insert(path, text(&memory.version));
+    }
 
     let (items, mut omitted) = (sections.map(Section::items), BTreeMap::new());
     let listed = BTreeSet::from_iter(items[1].keys().chain(items[2].keys()).copied());
@@ -39,7 +44,9 @@ pub fn merge(sections: [&Section; 3]) -> MergedSection {
                 changed.map(|item| item.map(str::to_owned))
             }
             [_, Some(Ok(our)), Some(Ok(their))] => {
-                Some(Ok(string(&union(b"", our.as_bytes(), their.as_bytes()).bytes)))
+                let both =
+                    store::merge(None, our.as_bytes(), their.as_bytes(), OnConflict::KeepBoth);
+                Some(Ok(String::from_utf8_lossy(&both.bytes).into_owned()))
             }
             [_, Some(Ok(shown)), _] | [_, _, Some(Ok(shown))] => Some(Ok(shown.to_owned())),
             [_, our, their] => our.or(their).map(|item| item.map(str::to_owned)),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Error, Result};
-use crate::store::{ChangeNo, Held, Ino, MAX_FILE, merge};
+use crate::store::{ChangeNo, Held, Ino, MAX_FILE};
 
 /// What all drafts may take together.
 pub const MAX_BYTES: usize = 256 << 20;
@@ -48,12 +48,9 @@ impl Draft {
         &self.bytes
     }
 
-    /// The draft's changes since `base` on top of `current`, and whether the same lines changed.
-    pub fn merged(&self, base: &[u8], current: &[u8]) -> (Vec<u8>, bool) {
-        let (edited, appended) = self.bytes.split_at(self.bytes.len() - self.appended);
-        let mut merged = merge(base, edited, current);
-        merged.bytes.extend_from_slice(appended);
-        (merged.bytes, merged.conflict)
+    /// What was edited, and what was then appended. That goes to the end of whatever is there by now.
+    pub fn edited_and_appended(&self) -> (&[u8], &[u8]) {
+        self.bytes.split_at(self.bytes.len() - self.appended)
     }
 
     /// `own` is this draft's bytes, even if a merge was committed: the writer never saw that.

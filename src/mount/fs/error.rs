@@ -46,6 +46,7 @@ impl From<Error> for Errno {
             E::IsFolder(_) => Self::EISDIR,
             E::NotEmpty(_) => Self::ENOTEMPTY,
             E::TooLarge(_) => Self::EFBIG,
+            E::Personal(_) | E::NeedsPerson { .. } => Self::EPERM,
             E::Closed => Self::EROFS,
             E::Path(PathError::LongName | PathError::LongPath(_) | PathError::Deep) => {
                 Self::ENAMETOOLONG

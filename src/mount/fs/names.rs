@@ -34,7 +34,7 @@ impl Changer<'_> {
                 New::Link(target) => Body::Link(txn.add_content(&path, &**target)?),
                 New::File => Body::File(txn.add_content(&path, [])?),
             };
-            let scratch = path.looks_like_scratch();
+            let scratch = txn.is_scratch(&path, body);
             let entry = Entry { ino, mode, scratch, ..Entry::new(body, txn.time()) };
             txn.mark_known_to_caller();
             txn.put(&path, entry)?;

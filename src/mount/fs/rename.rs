@@ -30,6 +30,7 @@ impl Changer<'_> {
         let done = self.transact(author, "rename", |fs, txn| {
             let (old, new) = paths(fs)?;
             let source = fs.visible(txn, &old).ok_or(Error::NotFound)?;
+            new.check_not_personal()?;
             fs.check_target(txn, source, &new, replace)?;
             txn.mark_known_to_caller();
             let rest = fs.stage_rename(txn, source, &old, &new)?;
@@ -92,10 +93,10 @@ impl Fs {
         if target.is_some() {
             txn.remove(new)?;
         }
-        let scratch = target.map_or_else(|| new.looks_like_scratch(), |target| target.scratch);
-        if source.file().is_some() && !source.scratch && scratch && !old.looks_like_scratch() {
+        let is_note = source.file().is_some() && !old.looks_like_scratch(false);
+        if is_note && txn.is_scratch(new, source.body) {
             // An editor's backup. The new text is about to take this name.
-            txn.put(new, Entry { scratch, pinned: false, ctime: txn.time(), ..source })?;
+            txn.put(new, Entry { pinned: false, ctime: txn.time(), ..source })?;
             txn.put(old, Entry { ino: Ino::fresh(), ..source })?;
             return Ok(Rest::HideOldName);
         }
@@ -105,14 +106,10 @@ impl Fs {
             earlier.for_each(|change| txn.fold(change));
         }
         let pinned = target.map_or(removed.is_some_and(|it| it.pinned), |entry| entry.pinned);
-        txn.rename(old, new, |entry, from, to| {
-            if from == old && (target.is_some() || from.looks_like_scratch() != scratch) {
-                entry.scratch = scratch;
-            } else if from.looks_like_scratch() != to.looks_like_scratch() {
-                entry.scratch = to.looks_like_scratch();
-            }
-            entry.pinned |= pinned && from == old;
-        })?;
+        txn.rename(old, new)?;
+        if let Some(moved) = txn.memory(new).filter(|_| pinned) {
+            txn.put_moved(old, new, Entry { pinned, ..moved })?;
+        }
         Ok(Rest::Nothing)
     }
 }

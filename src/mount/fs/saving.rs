@@ -28,7 +28,6 @@ impl Save {
     fn stage(&self, txn: &mut Txn<'_>, store: &Store, own: (Content, &Bytes)) -> Result<Staged> {
         let (Self { path, draft, .. }, mut entry) = (self, self.entry);
         let current = txn.get(path);
-        entry.scratch = current.map_or_else(|| path.looks_like_scratch(), |old| old.scratch);
         entry.pinned = current.map_or(entry.pinned, |old| old.pinned);
         if self.is_superseded {
             (entry.ino, entry.mtime, entry.ctime) = (Ino::fresh(), txn.time(), txn.time());
@@ -41,8 +40,9 @@ impl Save {
             Some(rival) => {
                 // Without a base that was redacted meanwhile, all of the draft counts as new.
                 let base = store.contents.read_held(&draft.base).unwrap_or_default();
-                let (merged, conflict) = draft.merged(&base, &txn.read(rival)?);
-                conflict.then(|| txn.conflict(path));
+                let (edited, appended) = draft.edited_and_appended();
+                let mut merged = txn.merge_text(path, [&base, &txn.read(rival)?, edited]);
+                merged.extend_from_slice(appended);
                 txn.add_content(path, merged)?
             }
             None => txn.add_hashed(path, own.0, own.1.clone())?,

@@ -47,6 +47,8 @@ impl Changer<'_> {
     ) -> Result<(Attr, u64)> {
         self.check_openable()?;
         let path = self.inodes.path_in(folder, name)?;
+        // The store would refuse it only at `close`, whose failure shells ignore.
+        path.check_not_personal()?;
         let ino = match self.visible(&*self.tree, &path) {
             // Another door got there first, and the kernel has not heard yet.
             Some(entry) if entry.file().is_some() && !exclusive => {

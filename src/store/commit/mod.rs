@@ -38,8 +38,7 @@ impl Store {
         mut work: impl FnMut(&mut Txn<'_>) -> std::result::Result<T, E>,
     ) -> std::result::Result<Done<T>, E> {
         self.health.refuse_from(Phase::Closing)?;
-        let mut txn = Txn::new(self);
-        let outcome = work(&mut txn);
+        let (txn, outcome) = Txn::run(self, author, &mut work);
         let (proposal, mut writer) = (Proposal::new(txn, author, command), None);
         match outcome {
             Ok(value) if !proposal.staged.is_empty() => {
@@ -66,8 +65,12 @@ impl Store {
     }
 
     /// Runs `work` as a transaction would, and commits nothing.
-    pub fn rehearse<T>(&self, work: impl FnOnce(&mut Txn<'_>) -> T) -> T {
-        work(&mut Txn::new(self))
+    pub fn rehearse<T, E: From<Error>>(
+        &self,
+        author: &Author,
+        work: impl FnOnce(&mut Txn<'_>) -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
+        Txn::run(self, author, work).1
     }
 
     /// Waits until nobody else writes.

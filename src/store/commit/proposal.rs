@@ -7,7 +7,8 @@ use crate::store::contents::Additions;
 use crate::store::review;
 use crate::store::txn::{Reads, Staged};
 use crate::store::{
-    Author, ChangeNo, Content, Entry, Error, Record, Result, Step, Store, Time, Tree, Txn, View,
+    Author, ChangeNo, Content, Entry, Error, GIT, Record, Result, Step, Store, Time, Tree, Txn,
+    View,
 };
 
 pub struct Proposal {
@@ -57,8 +58,13 @@ impl Proposal {
     ) -> Result<Record> {
         let (mut steps, mut folds) = (self.staged.steps.clone(), self.staged.folds.clone());
         if self.author.via.is_by_file() {
-            tree.waiting_pins.give(steps.values_mut());
+            if !self.author.is_agent() || self.author.actor == GIT {
+                tree.waiting_pins.give(steps.values_mut());
+            }
             folds.extend(tree.temporaries.folded_by(&steps));
+        }
+        if self.author.is_agent() {
+            tree.unreviewed.keep_pins(steps.values_mut());
         }
         let mut record = Record {
             change: tree.head().next(),
@@ -74,7 +80,13 @@ impl Proposal {
             reviews: Vec::new(),
         };
         let read = |content| self.staged.read(store, content);
-        let outcome = review::effects_of(&record, &tree.unreviewed, &self.staged, &read)?;
+        let outcome = review::effects_of(
+            &record,
+            store.options.review,
+            &tree.unreviewed,
+            &self.staged,
+            &read,
+        )?;
         for text in outcome.texts {
             additions.add(Content::of(&text), &text)?;
         }

@@ -42,8 +42,7 @@ impl<'a> Writer<'a> {
         self.store.health.refuse_from(Phase::Closed)?;
         let mut is_newest = self.has_turn || !self.store.is_shared();
         loop {
-            let mut txn = Txn::new(self.store);
-            let outcome = work(&mut txn);
+            let (txn, outcome) = Txn::run(self.store, author, &mut work);
             let proposal = Proposal::new(txn, author, command);
             if outcome.is_err() || proposal.staged.is_empty() {
                 self.store.check_in_place()?;
@@ -138,6 +137,9 @@ impl<'a> Writer<'a> {
             self.publish(committed);
             for (content, bytes) in &staged.contents {
                 store.contents.remember(*content, bytes.clone());
+            }
+            if let Err(error) = store.remember_conflicts(&staged.open_conflicts) {
+                log::warn!("a conflict is marked only in the history: {}", error.kind());
             }
         }
         store.upkeep.sync_soon();

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::store::tests::{change, journal, noise, open, path, stored_bytes};
+use crate::store::tests::{change, change_via, journal, noise, open, path, stored_bytes};
 use crate::store::{Author, Store, Via, View};
 
 fn save(store: &Store, name: &str, bytes: &[u8]) -> Content {
@@ -83,11 +83,7 @@ fn a_sweep_takes_replaced_scratch_unless_it_is_held() {
     let store = open(&journal());
     let swap = |bytes: &[u8]| {
         let content = Content::of(bytes);
-        change(&store, |txn| {
-            txn.write(&path("a.swp"), bytes)?;
-            let entry = txn.get(&path("a.swp")).unwrap();
-            txn.put(&path("a.swp"), crate::store::Entry { scratch: true, ..entry })
-        });
+        change_via(Via::Mount, &store, |txn| txn.write(&path("a.swp"), bytes).map(drop));
         content
     };
     let (held, dropped) = (swap(&noise(300_000)), swap(&noise(300_001)));

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::History;
 use crate::store::{ChangeNo, MemPath, Record, Result, Step, Via};
 
+/// Ends the line of a change in the history and the log.
+pub const CONFLICT_REMARK: &str = " (met a conflict)";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
@@ -118,7 +121,7 @@ impl Change {
             text += &format!(" (from {worktree})");
         }
         if self.conflict {
-            text += self.via.conflict_remark();
+            text += CONFLICT_REMARK;
         }
         text
     }

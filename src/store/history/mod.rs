@@ -25,14 +25,15 @@ use super::{
 };
 use crate::journal;
 pub use blame::BlamedLine;
-pub(super) use change::headlines;
 pub use change::{Action, Change};
+pub(super) use change::{CONFLICT_REMARK, headlines};
 pub use diff::{Diff, Mark};
 pub(super) use fingerprints::Fingerprints;
 pub use fingerprints::fingerprint;
 pub(super) use index::{Index, is_index_note};
 use index::{Summary, Topic};
 use postings::Finder;
+pub use undo::Undone;
 pub(super) use weight::{Scale, dropped_scratch};
 
 /// The history as of one moment. Keep it for one command only: it holds what it has looked up.

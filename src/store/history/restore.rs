@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::History;
+use super::index::Topic;
 use crate::store::{
-    Bytes, ChangeNo, Content, Entry, Error, MemPath, Record, Result, Txn, View, interleave, union,
+    Bytes, ChangeNo, Changeset, Content, Entry, Error, MemPath, OnConflict, Record, Result, Txn,
+    Version, View,
 };
 
 impl History<'_> {
@@ -16,12 +18,25 @@ impl History<'_> {
         let first = self.records_of(last.change)?.into_iter().find(touches);
         Ok(first.map_or(last.change, |record| record.change).previous())
     }
+
+    /// Where the memory that was last at `path` went, if it left by a rename.
+    fn renamed_to(&self, path: &MemPath) -> Result<Option<MemPath>> {
+        let (mut name, mut since) = (path.clone(), ChangeNo(0));
+        while let Some(last) = self.find(&Topic::Touched(&name))?.pop().filter(|it| *it > since) {
+            let mut steps = self.shelf.record(last)?.steps.into_iter();
+            let Some(step) = steps.find(|step| step.from.as_ref() == Some(&name)) else { break };
+            (name, since) = (step.path, last);
+        }
+        Ok((name != *path).then_some(name))
+    }
 }
 
 impl Txn<'_> {
     /// Brings back `path` as of `change`. A file that is still there keeps its pin.
     pub fn restore(&mut self, path: &MemPath, change: ChangeNo) -> Result<()> {
-        let past = self.history()?.as_of(&self.base(), path, change)?;
+        let mut past = self.history()?.as_of(&self.base(), path, change)?;
+        // An older release could store that name.
+        past.retain(|path, _| !path.is_personal());
         if past.is_empty() {
             return Err(Error::NotFound(path.clone()));
         }
@@ -29,18 +44,29 @@ impl Txn<'_> {
         self.doubt_returning_lines()
     }
 
-    /// Writes a text that was edited from the version `base`. If the memory has changed since, both
-    /// edits are kept. Says whether it had.
-    pub fn save_edited(&mut self, path: &MemPath, base: Content, text: Bytes) -> Result<bool> {
-        let live = self.get(path).and_then(|it| it.file()).filter(|live| *live != base);
-        let Some(live) = live else { return self.write(path, text).map(|_| false) };
+    /// Writes a text that was edited from the version `base`, where the memory is now. If that has
+    /// changed since, both edits are kept. Returns the path, and whether it had.
+    pub fn save_edited(
+        &mut self,
+        path: &MemPath,
+        base: Content,
+        text: Bytes,
+    ) -> Result<(MemPath, bool)> {
+        let is_gone = base.size > 0 && self.get(path).is_none();
+        let moved = if is_gone { self.history()?.renamed_to(path)? } else { None };
+        let path = moved.filter(|it| self.memory(it).is_some()).unwrap_or(path.clone());
+        if self.get(&path).and_then(|it| it.file()).is_none_or(|live| live == base) {
+            return self.write(&path, text).map(|_| (path, false));
+        }
         // Though it is merged away: it is the base of the next edit in that buffer.
-        self.add_content(path, text.clone())?;
-        let both = match self.read_if_kept(base)? {
-            Some(base) if !base.is_empty() => union(&base, &self.read(live)?, &text),
-            _ => interleave(&self.read(live)?, &text),
+        self.add_content(&path, text.clone())?;
+        let base = self.read_if_kept(base)?.filter(|base| !base.is_empty());
+        let changes = Changeset {
+            base: base.map(|base| (path.clone(), Version::text(base))).into_iter().collect(),
+            theirs: [(path.clone(), Version::text(text))].into(),
+            is_unseen: &|_| false,
         };
-        self.write(path, both.bytes).map(|_| true)
+        self.merge(&changes, OnConflict::KeepBoth).map(|_| (path, true))
     }
 
     /// Deletes the memories at `path` and below it. Scratch stays, since it has no history.

@@ -69,7 +69,7 @@ fn an_undo_follows_the_file_through_its_renames() {
     let edit = write(&store, "0", "one\ntwo\n");
     for name in 0..30 {
         let (from, to) = (path(&name.to_string()), path(&(name + 1).to_string()));
-        change(&store, |txn| txn.rename(&from, &to, |_, _, _| {}));
+        change(&store, |txn| txn.rename(&from, &to));
     }
     change(&store, |txn| txn.undo(Some(edit)).map(drop));
     assert_eq!(text(&store, "30").unwrap(), "one\n");

@@ -6,10 +6,20 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::index::Topic;
 use super::{Change, History, headlines};
 use crate::store::{
-    Body, ChangeNo, Entry, Error, Ino, MemPath, Record, Result, Step, Txn, View, merge, step_at,
+    Body, ChangeNo, Entry, Error, Ino, MemPath, OnConflict, Record, Result, Step, Txn, View, merge,
+    step_at,
 };
 
+const AS_BEFORE: &str = "is already as it was before";
+
 pub(super) type Place = (MemPath, Entry);
+
+pub struct Undone {
+    /// What the change had done.
+    pub change: Change,
+    /// The paths that were left as they are, each with what is in the way.
+    pub skipped: Vec<(MemPath, Error)>,
+}
 
 /// What a change did to one file or folder.
 pub(super) enum Effect {
@@ -20,6 +30,13 @@ pub(super) enum Effect {
         old: Place,
         new: Place,
     },
+}
+
+impl Effect {
+    fn path(&self) -> &MemPath {
+        let (Self::Made(place) | Self::Removed(place) | Self::Changed { new: place, .. }) = self;
+        &place.0
+    }
 }
 
 pub(super) fn effects(steps: &[Step]) -> Vec<Effect> {
@@ -110,16 +127,17 @@ struct Return {
 }
 
 impl Txn<'_> {
-    /// Reverses `change`, or the newest one, and says what that had done.
-    pub fn undo(&mut self, change: Option<ChangeNo>) -> Result<Change> {
+    /// Reverses `change`, or the newest one, wherever later work is not in the way.
+    pub fn undo(&mut self, change: Option<ChangeNo>) -> Result<Undone> {
         let history = self.history()?;
         let change = change.map_or_else(|| history.newest(), Ok)?;
         let net = history.change_containing(change)?;
         if let Some(undone) = Change::of_review(&net) {
             self.restore_review_states(&net);
-            let path = net.reviews[0].path.clone();
-            let refusal = Error::Overtaken(path, "is already as it was before");
-            return if self.staged.is_empty() { Err(refusal) } else { Ok(undone) };
+            if self.staged.is_empty() {
+                return Err(Error::Overtaken(net.reviews[0].path.clone(), AS_BEFORE));
+            }
+            return Ok(Undone { change: undone, skipped: Vec::new() });
         }
         let steps = &net.steps;
         let undone = Change::new(&net, &Vec::from_iter(steps)).ok_or(Error::NoMemories(change))?;
@@ -134,25 +152,74 @@ impl Txn<'_> {
             Effect::Made(new) | Effect::Changed { new, .. } => Reverse(Some(today.of(&new.0))),
             Effect::Removed(_) => Reverse(None),
         });
-        let mut returns = Vec::new();
-        for effect in effects {
-            match effect {
-                Effect::Made((path, entry)) => self.unmake(&today.of(&path), entry)?,
-                Effect::Removed((path, entry)) => {
-                    returns.push(Return { from: None, to: today.slot(&path)?, entry });
-                }
-                Effect::Changed { old, new } => returns.extend(self.unchange(&today, old, new)?),
-            }
-        }
-        returns.sort_by(|a, b| a.to.cmp(&b.to));
-        returns.into_iter().try_for_each(|it| self.bring_back(it))?;
+        let mut skipped = self.reverse_what_can_be(effects, &today)?;
         self.bring_back_scratch(history.records_of(net.change)?, &net, &today)?;
         if self.staged.steps.values().all(|step| !step.is_version()) {
             let path = headlines(&Vec::from_iter(steps)).first().map(|step| step.path.clone());
-            return Err(Error::Overtaken(path.unwrap_or_default(), "is already as it was before"));
+            let nothing_to_do = Error::Overtaken(path.unwrap_or_default(), AS_BEFORE);
+            return Err(skipped.pop().map_or(nothing_to_do, |(_, error)| error));
         }
-        self.restore_review_states(&net);
-        self.doubt_returning_lines().map(|()| undone)
+        // An agent's undo is a change like any of its others, and waits.
+        if !self.author.is_agent() {
+            self.restore_review_states(&net);
+        }
+        skipped.sort_by(|a, b| a.0.cmp(&b.0));
+        self.doubt_returning_lines().map(|()| Undone { change: undone, skipped })
+    }
+
+    /// Returns the effects that it has left alone. One may fail half way, so it starts again
+    /// without those that did.
+    fn reverse_what_can_be(
+        &mut self,
+        mut effects: Vec<Effect>,
+        today: &Whereabouts,
+    ) -> Result<Vec<(MemPath, Error)>> {
+        let mut skipped = Vec::new();
+        loop {
+            let failures = self.reverse(&effects, today);
+            if failures.is_empty() {
+                return Ok(skipped);
+            }
+            let failed = HashSet::<usize>::from_iter(failures.keys().copied());
+            for (index, error) in failures {
+                if matches!(error, Error::Journal(_)) {
+                    return Err(error);
+                }
+                skipped.push((effects[index].path().clone(), error));
+            }
+            let numbered = effects.into_iter().enumerate();
+            effects =
+                numbered.filter(|(index, _)| !failed.contains(index)).map(|it| it.1).collect();
+            self.staged.steps.clear();
+            self.staged.contents.clear();
+        }
+    }
+
+    /// Returns the errors, by the place of their effect.
+    fn reverse(&mut self, effects: &[Effect], today: &Whereabouts) -> BTreeMap<usize, Error> {
+        let (mut returns, mut failures) = (Vec::new(), BTreeMap::new());
+        for (index, effect) in effects.iter().enumerate() {
+            let due = match effect {
+                Effect::Made((path, entry)) => {
+                    self.unmake(&today.of(path), *entry).map(|()| Vec::new())
+                }
+                Effect::Removed((path, entry)) => {
+                    today.slot(path).map(|to| vec![Return { from: None, to, entry: *entry }])
+                }
+                Effect::Changed { old, new } => self.unchange(today, old.clone(), new.clone()),
+            };
+            match due {
+                Ok(due) => returns.extend(due.into_iter().map(|it| (index, it))),
+                Err(error) => _ = failures.insert(index, error),
+            }
+        }
+        returns.sort_by(|a, b| a.1.to.cmp(&b.1.to));
+        for (index, it) in returns {
+            if let Err(error) = self.bring_back(it) {
+                failures.entry(index).or_insert(error);
+            }
+        }
+        failures
     }
 
     /// Has what the change accepted, rejected or removed wait for review again.
@@ -197,6 +264,7 @@ impl Txn<'_> {
                 }
             }
         }
+        scratch.retain(|path, _| !path.is_personal());
         scratch.into_iter().try_for_each(|(path, entry)| self.put_back(&path, entry).map(drop))
     }
 
@@ -247,7 +315,8 @@ impl Txn<'_> {
                 self.check_readable(content).map(|()| old)
             }
             (Body::File(old), Body::File(new), Body::File(now)) => {
-                let merged = merge(&self.read(new)?, &self.read(now)?, &self.read(old)?);
+                let (new, old, now) = (self.read(new)?, self.read(old)?, self.read(now)?);
+                let merged = merge(Some(&new), &old, &now, OnConflict::Refuse);
                 if merged.conflict {
                     return Err(refusal());
                 }

@@ -3,17 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::store::has_words;
-use crate::store::merge::{edits, join, lines, splice};
+use crate::store::merge::{edits, join, lines, splice, words};
 
 type Line<'a> = &'a [u8];
 
 /// A word that is in more lines than this says nothing about which one was reworded.
 const MAX_SHARERS: usize = 64;
-
-fn words(line: Line<'_>) -> HashSet<Line<'_>> {
-    let words = line.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
-    words.filter(|word| !word.is_empty()).collect()
-}
 
 /// Some lines, by their words.
 struct WordIndex<'a> {

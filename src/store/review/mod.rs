@@ -7,15 +7,16 @@ mod carry;
 mod effects;
 #[cfg(test)]
 mod tests;
-
-use std::collections::BTreeMap;
+mod trusted;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Body, Diff, Entry, Item, MemPath, Result, ReviewState, Step, Store, Tree, Txn, View, merge,
+    Body, Diff, Entry, MemPath, OnConflict, Result, ReviewState, Step, Store, Tree, Txn, View,
+    merge,
 };
 pub(super) use effects::{Doubt, effects_of};
+pub use trusted::Trusted;
 
 /// Whether the brief and the mirror carry what waits for review.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -72,13 +73,6 @@ impl Pending {
     }
 }
 
-/// The memories that a model may be given unasked.
-pub struct Trusted {
-    pub entries: BTreeMap<MemPath, Entry>,
-    /// Those among them of which nothing is accepted yet. Only their paths may be shown.
-    pub unreviewed: Vec<MemPath>,
-}
-
 impl Tree {
     pub fn sides(&self, path: &MemPath) -> Option<Sides> {
         let accepted = self.unreviewed.get(path)?.accepted_body();
@@ -92,26 +86,6 @@ impl Tree {
             Some(Pending { path: path.clone(), actors, since, sides: self.sides(path)? })
         };
         self.unreviewed.within(folder).filter_map(pending).collect()
-    }
-
-    pub fn trusted(&self, review: Review) -> Trusted {
-        let memories = self.walk(&MemPath::root()).into_iter().filter(|(_, it)| it.is_memory());
-        let mut trusted = Trusted { entries: memories.collect(), unreviewed: Vec::new() };
-        for (path, waiting) in self.unreviewed.iter().filter(|_| review == Review::Required) {
-            match waiting.accepted {
-                Some(accepted) => {
-                    trusted.entries.entry(path.clone()).or_insert(accepted).body = accepted.body
-                }
-                None => trusted.unreviewed.push(path.clone()),
-            }
-        }
-        trusted
-    }
-}
-
-impl Trusted {
-    pub fn items(&self) -> Vec<Item> {
-        self.entries.iter().map(|(path, entry)| Item::new(path.clone(), entry)).collect()
     }
 }
 
@@ -137,7 +111,9 @@ impl Txn<'_> {
             // A person has edited it since, which is accepted too.
             (base, Some(Body::File(edited)), Some(Body::File(seen))) => {
                 let base = base.and_then(Body::content).map(|it| self.read(it)).transpose()?;
-                let both = merge(&base.unwrap_or_default(), &self.read(edited)?, &self.read(seen)?);
+                let (seen, edited) = (self.read(seen)?, self.read(edited)?);
+                let base = base.unwrap_or_default();
+                let both = merge(Some(&base), &seen, &edited, OnConflict::KeepTheirs);
                 Some(Body::File(self.add_content(path, both.bytes)?))
             }
             _ => now.accepted,
@@ -155,8 +131,8 @@ impl Txn<'_> {
         // First, since a new file or its folder may have the name of a deleted one.
         for (path, _) in waiting().filter(|(_, it)| it.accepted.is_none()) {
             self.remove(path)?;
-            self.remove_empty_folders(path);
         }
+        self.remove_emptied_folders();
         for (path, state) in waiting() {
             let current = tree.memory(path);
             if let Some(accepted) = state.accepted {

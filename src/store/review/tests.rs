@@ -10,8 +10,9 @@ fn write(store: &Store, via: Via, name: &str, text: &str) {
 }
 
 fn accepted(store: &Store, name: &str) -> String {
-    let trusted = store.tree().trusted(Review::Required);
-    let entry = trusted.entries.get(&path(name)).filter(|_| trusted.unreviewed.is_empty());
+    let (tree, path) = (store.tree(), path(name));
+    let entries = tree.reviewed(Review::Required);
+    let entry = entries.get(&path).filter(|_| !tree.is_unreviewed(&path, Review::Required));
     let read = |entry: &Entry| store.contents.read_uncached(entry.file().unwrap()).unwrap();
     String::from_utf8(entry.map(read).unwrap_or_default()).unwrap()
 }

@@ -3,6 +3,7 @@
 
 mod check;
 mod copy;
+mod names;
 mod prune;
 mod redact;
 mod redact_text;
@@ -23,6 +24,7 @@ use crate::os::alarm::Alarm;
 use crate::os::sys::return_free_memory;
 use crate::text;
 pub use check::Report;
+pub use names::FORMER_PERSONAL;
 pub use redact::Redaction;
 pub use redact_text::TextRedaction;
 pub use secret_text::SecretText;

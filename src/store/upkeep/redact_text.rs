@@ -253,7 +253,9 @@ impl Store {
             let mut writer = self.writer();
             let rewritten = writer.transact(author, COMMAND, |txn| {
                 // Someone may have written it again meanwhile.
-                if !self.rehearse(|it| redactor.clean_tree(it).map(|_| it.staged.is_empty()))? {
+                if !self
+                    .rehearse(author, |it| redactor.clean_tree(it).map(|_| it.staged.is_empty()))?
+                {
                     return Ok::<_, Error>(None);
                 }
                 let (more, last) = redactor.find_records(seen)?;

@@ -20,6 +20,10 @@ mod brief {
     pub const MIN_BUDGET: usize = 400;
 }
 
+mod personal {
+    pub const ONLY_PERSONAL: &str = "only_personal";
+}
+
 mod search {
     pub const DEFAULT_LIMIT: usize = 10;
 }

@@ -1,0 +1,18 @@
+//! The one merge of texts, and the one of trees. A door supplies the base, its own version and a
+//! policy. "Ours" is always what the store has, and "theirs" is what arrives.
+
+mod lines;
+mod renames;
+mod rewordings;
+mod stage;
+#[cfg(test)]
+mod tests;
+mod text;
+mod tree;
+
+pub(super) use lines::{edits, join, kept_lines, lines, splice, words};
+pub use lines::{has_words, line_distance, worded_lines};
+pub use renames::{Texts, renames};
+pub use stage::Changeset;
+pub use text::{OnConflict, merge};
+pub use tree::{Version, Versions, merge_trees};

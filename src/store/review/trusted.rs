@@ -1,0 +1,67 @@
+//! What a model may be given unasked, while agents' changes wait for review.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Review;
+use crate::store::{Entry, Item, MemPath, Store, Tree, View};
+
+/// The memories as a brief shows them.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Trusted {
+    pub items: Vec<Item>,
+    /// Those of which nothing is accepted yet, and only the path may be shown.
+    pub unreviewed: BTreeSet<MemPath>,
+    /// The pinned ones that have their accepted text here, since a change to them waits.
+    pub held_back: BTreeSet<MemPath>,
+}
+
+impl Trusted {
+    pub fn extend(&mut self, other: Self) {
+        self.items.extend(other.items);
+        self.unreviewed.extend(other.unreviewed);
+        self.held_back.extend(other.held_back);
+    }
+}
+
+impl Tree {
+    /// Every memory, in its accepted version if review is required. One that has none is as it is.
+    pub fn reviewed(&self, review: Review) -> BTreeMap<MemPath, Entry> {
+        let memories = self.walk(&MemPath::root()).into_iter().filter(|(_, it)| it.is_memory());
+        let mut entries = BTreeMap::from_iter(memories);
+        for (path, waiting) in self.unreviewed.iter().filter(|_| review == Review::Required) {
+            if let Some(accepted) = waiting.accepted {
+                entries.entry(path.clone()).or_insert(accepted).body = accepted.body;
+            }
+        }
+        entries
+    }
+
+    /// Whether only the path of this memory may be shown.
+    pub fn is_unreviewed(&self, path: &MemPath, review: Review) -> bool {
+        review == Review::Required
+            && self.unreviewed.get(path).is_some_and(|it| it.accepted.is_none())
+    }
+}
+
+impl Store {
+    /// The stricter of `asked` and this store's own setting holds. A pin vouches only for accepted
+    /// text, whatever the setting.
+    pub fn trusted(&self, asked: Review) -> Trusted {
+        let (tree, review) = (self.tree(), asked.max(self.options.review));
+        let (mut entries, mut trusted) = (tree.reviewed(review), Trusted::default());
+        for (path, waiting) in tree.unreviewed.iter() {
+            let is_pinned = tree.memory(path).or(waiting.accepted).is_some_and(|it| it.pinned);
+            if tree.is_unreviewed(path, review) {
+                trusted.unreviewed.insert(path.clone());
+            } else if let Some(accepted) = waiting.accepted.filter(|_| is_pinned) {
+                entries.entry(path.clone()).or_insert(accepted).body = accepted.body;
+                trusted.held_back.insert(path.clone());
+            }
+        }
+        trusted.items =
+            entries.iter().map(|(path, entry)| Item::new(path.clone(), entry)).collect();
+        trusted
+    }
+}
