@@ -9,26 +9,23 @@ on_every_backend!(
 
 const SECRET: &str = "hunter2-4f9a1c";
 
-fn files_with_the_secret(ws: &Workspace) -> String {
-    ws.sh(&format!("grep -rl {SECRET} .memmount memories || true"))
-}
-
 #[test]
 fn a_redacted_secret_is_in_no_file() {
     let ws = Workspace::mounted(Backend::Disk);
     let daemon = ws.daemon();
-    ws.create("old.md", &format!("{}\nkey: {SECRET}\n", "filler ".repeat(2000)));
+    ws.create("old.md", &buried(SECRET));
+    assert_mentions(&ws.traces(SECRET), ".memmount/store.db");
     ws.tool(rename("/memories/old.md", "/memories/a.md")).ok();
-    ws.tool(str_replace("/memories/a.md", "key:", &format!("{SECRET} key:"))).ok();
+    ws.tool(str_replace("/memories/a.md", "line 0 ", &format!("{SECRET} "))).ok();
     ws.sh(&format!(
         "cd memories; sed -i s/key/token/ a.md; {{ echo {SECRET}; /bin/echo more; }} > a.md
          vim -u NONE -N -es -c 'set swapfile backup directory=.' -c 'normal Ax' -c preserve -c wq a.md
          rm -f a.md~; echo clean > a.md"
     ));
-    assert_mentions(&files_with_the_secret(&ws), ".memmount/store.db");
+    assert_mentions(&ws.traces(SECRET), ".memmount/store.db");
     ws.run(&["redact", "a.md"]).fails(1, "--yes");
     ws.run(&["redact", "a.md", "--yes"]).ok();
-    assert_eq!(files_with_the_secret(&ws), "");
+    assert_eq!(ws.traces(SECRET), "");
     ws.crash(&daemon);
     ws.resume();
     ws.run(&["show", "a.md", "--at", "1"]).fails(1, "redact");
@@ -37,7 +34,7 @@ fn a_redacted_secret_is_in_no_file() {
     assert_mentions(&ws.run(&["diff", "a.md"]).ok(), "redacted");
     assert_mentions(&ws.run(&["check"]).ok(), "whole");
     ws.unmount();
-    assert_eq!((files_with_the_secret(&ws).as_str(), ws.read("a.md").as_str()), ("", "clean\n"));
+    assert_eq!((ws.traces(SECRET).as_str(), ws.read("a.md").as_str()), ("", "clean\n"));
 }
 
 fn redaction_reaches_copies_and_names_live_ones(ws: &Workspace) {
@@ -81,6 +78,7 @@ fn the_oldest_changes_are_pruned_to_the_budget() {
     ws.create("kept.md", "from the first day");
     churn(&ws, "old");
     ws.unmount();
+    assert_mentions(&ws.traces("old0\nold0"), "store.db");
     ws.configure("history_budget = 1_500_000");
     ws.resume();
     assert_eq!(ws.history("a.md").len(), 10);
@@ -98,7 +96,7 @@ fn the_oldest_changes_are_pruned_to_the_budget() {
     };
     check_state();
     ws.unmount();
-    assert_eq!(ws.try_sh("grep -q old0 .memmount/store.db").code, Some(1));
+    assert_eq!(ws.traces("old0\nold0"), "");
     ws.resume();
     check_state();
 }

@@ -149,8 +149,7 @@ fn the_memory_backend_keeps_nothing() {
     ws.create("private-name.md", "private-text");
     ws.write("other.md", "private-text");
     ws.crash(&ws.daemon());
-    assert_eq!(ws.try_sh("grep -r private- ..").code, Some(1));
-    assert_eq!(ws.sh("find .. -name 'private-*'"), "");
+    assert_eq!(traces_in(ws.root.join(".."), "private-"), "");
     ws.resume();
     assert!(ws.list("").is_empty());
 }

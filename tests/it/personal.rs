@@ -30,14 +30,8 @@ fn its_text_reaches_nothing_of_the_project(ws: &Workspace) {
     assert_eq!(ws.list(""), ["own.md"]);
 
     ws.sh("memmount sync; memmount export --to backup; cp -r memories copy; git add -A; rm -r memories/*");
-    let traces = format!(
-        "{{ memmount log; memmount history /memories; memmount unmount; grep -ra {SECRET} . || true; }}"
-    );
-    assert!(!ws.sh(&traces).contains(SECRET));
-    if ws.backend.is_shared() {
-        let dump = ws.sh("pg_dump -n \"$(psql -Atc 'select current_schema' \"$MEMMOUNT_POSTGRES_URL\")\" \"$MEMMOUNT_POSTGRES_URL\"");
-        assert!(dump.contains("memmount_blobs") && !dump.contains(&hex::encode(SECRET)));
-    }
+    assert!(!ws.sh("memmount log; memmount history /memories; memmount unmount").contains(SECRET));
+    assert_eq!(ws.traces(SECRET), "");
     assert_mentions(&ws.sh(&format!("memmount --personal show {SECRET}.md")), SECRET);
 }
 

@@ -6,7 +6,7 @@ const ENCRYPT: &str = "memmount migrate --to encrypted --key-file ../key";
 
 fn lived_in() -> Workspace {
     let ws = Workspace::mounted(Backend::Disk);
-    ws.create("d/private-a.md", "private-old");
+    ws.create("d/private-a.md", &buried("private-old"));
     ws.create("d/private-a.md", "private-new");
     ws.create("gone.md", "private-gone");
     ws.sh("cd memories; rm gone.md; memmount redact gone.md --yes; memmount pin d; ln -s d link; echo x > scratch~");
@@ -25,6 +25,7 @@ fn there_and_back_keeps_history_and_pins() {
     let ws = lived_in();
     let before = state(&ws);
     ws.sh("git init -q");
+    assert_mentions(&files_with(&ws, "private-old"), "store.db");
     let said = ws.sh(&format!("{ENCRYPT} 2>&1"));
     ["3 files in memories", "git history", "Recovery key"]
         .iter()

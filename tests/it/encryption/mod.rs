@@ -9,7 +9,7 @@ use crate::support::*;
 
 /// The files near the project that hold `word`, without looking into the mount.
 fn files_with(ws: &Workspace, word: &str) -> String {
-    ws.sh(&format!("cd ..; find . -xdev -type f -exec grep -l {word} {{}} + || true; find . -xdev -name '*{word}*'"))
+    traces_in(ws.root.parent().unwrap(), word)
 }
 
 fn fingerprint(ws: &Workspace) -> String {
@@ -26,6 +26,7 @@ fn nothing_readable_reaches_the_disk() {
     let ws = Workspace::mounted(Backend::Encrypted);
     let daemon = ws.daemon();
     ws.tool(by("private-agent", create("/memories/private-name.md", "private-text"))).ok();
+    ws.create("large.md", &buried("private-text"));
     ws.tool(view("/memories/private-miss")).error();
     ws.tool(json!({"command": "search", "query": "private-query"})).ok();
     ws.sh("cd memories; mkdir private-dir; sed -i s/text/edit/ private-name.md; memmount pin private-name.md

@@ -9,9 +9,11 @@ fn nothing_is_in_the_clear_and_only_a_key_opens_it() {
     one.tool(by("codex", create("/memories/diary/plan.md", "the takeover"))).ok();
     one.sh("memmount pin diary; MEMMOUNT_NEW_PASSPHRASE=sesame memmount key add passphrase; memmount sync");
     for repository in [host.url(), format!("{}/.memmount/remote.git", one.root.display())] {
-        let all = one.sh(&format!("git -C {repository} cat-file --batch --batch-all-objects"));
+        // Every commit has this in the clear, so its objects are read.
+        assert!(traces_in(&repository, "\ncommitter ").lines().any(|it| it == repository));
         for word in ["diary", "plan.md", "takeover", "codex", "laptop", "pinned"] {
-            assert!(!all.contains(word) && !all.contains(&hex::encode(word)), "{word}");
+            let found = traces_in(&repository, word) + &traces_in(&repository, &hex::encode(word));
+            assert_eq!(found, "", "{word}");
         }
     }
     host.stranger(Backend::Disk, "plain")
@@ -61,15 +63,17 @@ fn tampering_is_noticed_and_changes_nothing() {
 fn a_migration_leaves_no_copy_here_and_a_new_branch_gets_the_new_key() {
     let host = Host::new();
     let [ws] = &host.machines(Backend::Disk);
-    ws.sh("echo takeover > memories/a.md; memmount sync");
+    ws.create("a.md", &buried("takeover"));
+    ws.run(&["sync"]).ok();
+    for copy in ["remote.git\n", "store.db"] {
+        assert_mentions(&traces_in(&ws.root, "takeover"), copy);
+    }
     assert_mentions(
         &ws.run(&["migrate", "--to", "encrypted", "--key-file", "../key"]).stderr,
         "Delete that branch",
     );
     ws.run(&["sync"]).fails(1, "the branch is not");
-    let own_copy =
-        "git --git-dir .memmount/remote.git cat-file --batch --batch-all-objects || true";
-    assert!(!ws.sh(own_copy).contains("takeover"));
+    assert_eq!(traces_in(&ws.root, "takeover"), "");
     host.in_clone("git push -q origin :memmount");
     sync(&[ws]);
     assert_eq!(host.in_clone("ls"), "");

@@ -8,6 +8,7 @@ mod postgres;
 mod process;
 mod shortcuts;
 mod terminal;
+mod traces;
 mod workspace;
 
 use std::fmt::Debug;
@@ -23,6 +24,7 @@ pub use rustix::io::Errno;
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
 pub use terminal::Terminal;
+pub use traces::{buried, is_on_server, traces_in};
 pub use workspace::Workspace;
 
 pub const MIB: usize = 1 << 20;

@@ -178,15 +178,15 @@ fn an_old_checkout_of_the_mirror_never_replaces_the_teams_text() {
 fn redaction_reaches_every_cache(backend: Backend) {
     let url = fresh_schema();
     let [one, two, away] = hosts(backend, &url);
-    one.create("a.md", "hunter2");
-    [&two, &away].into_iter().for_each(|ws| wait_for(ws, "a.md", "hunter2"));
-    let held = |ws: &Workspace| ws.try_sh("grep -rq hunter2 .memmount").code == Some(0);
-    let served = || sql(&url, "SELECT 1 FROM memmount_blobs WHERE position('hunter2' IN body) > 0");
-    assert_eq!([held(&two), !served().is_empty()], [!backend.is_sealed(); 2]);
+    let text = buried("hunter2");
+    one.create("a.md", &text);
+    [&two, &away].into_iter().for_each(|ws| wait_for(ws, "a.md", &text));
+    let held = |ws: &Workspace| !traces_in(ws.root.join(".memmount"), "hunter2").is_empty();
+    assert_eq!([held(&two), is_on_server(&url, "hunter2")], [!backend.is_sealed(); 2]);
     away.unmount();
     one.create("a.md", "clean");
     one.run(&["redact", "a.md", "--yes"]).ok();
-    assert!(served().is_empty());
+    assert!(!is_on_server(&url, "hunter2"));
     away.resume();
     for ws in [&one, &two, &away] {
         assert_mentions(&ws.run(&["check"]).ok(), "1 content redacted");
@@ -243,8 +243,7 @@ fn review_and_a_redacted_text_reach_hosts_that_are_there_or_away(backend: Backen
     away.resume();
     for ws in [&one, &two, &away] {
         wait_until("it is gone", || {
-            crate::secrets::traces(ws, "hunter2-4f9a1c").is_empty()
-                && ws.read("a.md").contains("redacted")
+            ws.traces("hunter2-4f9a1c").is_empty() && ws.read("a.md").contains("redacted")
         });
         wait_until("the history is new", || ws.history("a.md").len() == 2);
         assert_eq!(ws.texts("a.md"), ["key [redacted]\nmore\n", "key [redacted]\n"]);

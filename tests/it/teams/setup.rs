@@ -128,11 +128,9 @@ fn the_server_sees_only_sealed_records() {
     let url = fresh_schema();
     let [one] = hosts(Backend::SealedPostgres, &url);
     one.tool(by("private-agent", create("/memories/private-name.md", "private-text"))).ok();
-    let bodies = ["changes", "blobs", "shared_notes"]
-        .map(|it| format!("SELECT encode(body, 'escape') FROM memmount_{it};"));
-    let stored = sql(&url, &bodies.concat());
-    assert!(stored.len() >= 4 && !stored.concat().contains("private-"), "{stored:?}");
-    assert_eq!(one.try_sh("grep -rq private- .memmount").code, Some(1));
+    one.create("large.md", &buried("private-text"));
+    assert!(!is_on_server(&url, "private-"));
+    assert_eq!(traces_in(&one.root, "private-"), "");
 
     let two = unmounted(Backend::Postgres, &url);
     two.start(&["mount"]).fails(1, "the store is locked");
