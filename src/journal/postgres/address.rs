@@ -13,7 +13,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::fault::{self, refused};
 use super::link::PATIENCE;
-use super::tls;
+use super::tls::{self, Reach};
 use super::url::{FORM, Options, URL_VARIABLE, wrong, wrong_value};
 use crate::journal::Result;
 
@@ -65,12 +65,10 @@ impl Address {
             ..=0 => PATIENCE,
             seconds => Duration::from_secs(seconds.max(2).unsigned_abs().into()),
         };
-        let (mode, tls) = tls::connector(&mut options)?;
-        config.connect_timeout(patience).ssl_mode(mode).notice_callback(drop);
-        let configs = for_each_host(&config, &mut options)?;
+        config.connect_timeout(patience).notice_callback(drop);
+        let hosts = hosts(&config, patience, &mut options)?;
         options.finish()?;
-        let host = |config| Host { config, tls: tls.clone(), patience };
-        Ok(Self { hosts: configs.into_iter().map(host).collect(), proven: Arc::default() })
+        Ok(Self { hosts, proven: Arc::default() })
     }
 }
 
@@ -103,7 +101,7 @@ fn driver_config(options: &mut Options) -> Result<Config> {
 }
 
 /// The driver would try the hosts itself, but waits for ever on one that accepts and is silent.
-fn for_each_host(common: &Config, options: &mut Options) -> Result<Vec<Config>> {
+fn hosts(common: &Config, patience: Duration, options: &mut Options) -> Result<Vec<Host>> {
     let [names, addresses, ports] = ["host", "hostaddr", "port"].map(|option| {
         Vec::from_iter(options.take(option).iter().flat_map(|it| it.split(',').map(str::to_owned)))
     });
@@ -113,30 +111,35 @@ fn for_each_host(common: &Config, options: &mut Options) -> Result<Vec<Config>> 
     {
         return Err(wrong("its lists of host, hostaddr and port differ in length"));
     }
-    let config = |index: usize| {
+    let untaken = options.clone();
+    let host = |index: usize| {
         let [name, address, port] = [names.get(index), addresses.get(index), ports.get(index)];
         let [name, address, port] =
             [name, address, port.or(ports.first())].map(|it| it.filter(|it| !it.is_empty()));
         let name = name.or(address).ok_or_else(|| {
             wrong("it names no host; for a local socket, add ?host=/var/run/postgresql")
         })?;
+        let address = address.map(|it| it.parse()).transpose().or(Err(wrong_value("hostaddr")))?;
+        // Each host takes the same options, since their default depends on where it is.
+        options.clone_from(&untaken);
+        let (mode, tls) = tls::connector(options, Reach::of(name, address))?;
         let mut config = common.clone();
         config
+            .ssl_mode(mode)
             .host(name)
             .port(port.map_or(Ok(5432), |it| it.parse()).or(Err(wrong_value("port")))?);
         if let Some(address) = address {
-            config.hostaddr(address.parse().map_err(|_| wrong_value("hostaddr"))?);
+            config.hostaddr(address);
         } else if name.starts_with('/') {
             // As in libpq: a server has no TLS on its socket.
             config.ssl_mode(SslMode::Disable);
-        } else if let (Err(_), Some(limit)) = (name.parse::<IpAddr>(), common.get_connect_timeout())
-        {
+        } else if name.parse::<IpAddr>().is_err() {
             // The driver's limit is for each address of a name, so a dead first one leaves time.
-            config.connect_timeout(*limit / 2);
+            config.connect_timeout(patience / 2);
         }
-        Ok(config)
+        Ok(Host { config, tls, patience })
     };
-    (0..count).map(config).collect()
+    (0..count).map(host).collect()
 }
 
 impl Host {

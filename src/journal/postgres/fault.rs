@@ -57,7 +57,13 @@ impl From<postgres::Error> for Error {
             Some(rustls::Error::InvalidCertificate(CertificateError::Other(why))) => untrusted(why),
             Some(rustls::Error::InvalidCertificate(why)) => untrusted(why),
             None if io.is_some() || error.source().is_none() => away(cause),
-            // Such as a missing password, or a server without TLS.
+            // The driver has no type for this.
+            None if cause == "server does not support TLS" => refused(format!(
+                "PostgreSQL does not support TLS, which a host that is not local needs unless \
+                 sslmode says otherwise; set `ssl = on` on the server, or, if you trust the whole \
+                 network, sslmode=disable in {URL_VARIABLE}"
+            )),
+            // Such as a missing password.
             _ => refused(format!("cannot connect to PostgreSQL ({cause}); check {URL_VARIABLE}")),
         }
     }
@@ -65,8 +71,10 @@ impl From<postgres::Error> for Error {
 
 fn untrusted(why: impl Display) -> Error {
     refused(format!(
-        "PostgreSQL's certificate is not trusted ({why}); check the host name and sslrootcert in \
-         {URL_VARIABLE}"
+        "PostgreSQL's certificate is not trusted ({why}); in {URL_VARIABLE}, use the host name \
+         that it is for, and give its authority's certificate as sslrootcert=FILE. With \
+         sslmode=require and no sslrootcert, the connection is encrypted but anyone could be the \
+         server"
     ))
 }
 

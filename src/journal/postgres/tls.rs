@@ -1,5 +1,7 @@
-//! What the URL's `ssl…` options ask for, as libpq has them.
+//! What the URL's `ssl…` options ask for, as libpq has them. But without `sslmode`, a host that is
+//! not local is verified: whoever is on the way could read the password and write the memories.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use postgres::config::SslMode;
@@ -16,8 +18,25 @@ use super::url::{Options, URL_VARIABLE, wrong, wrong_value};
 use super::verifier::{Verifier, Verify};
 use crate::journal::Result;
 
-pub fn connector(options: &mut Options) -> Result<(SslMode, MakeRustlsConnect)> {
-    let (mode, verify, trusted) = trust(options)?;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Local,
+    Network,
+}
+
+impl Reach {
+    /// A name that resolves to this machine is not local, since whoever answers decides that.
+    pub fn of(name: &str, address: Option<IpAddr>) -> Self {
+        let is_own = |it: IpAddr| it.to_canonical().is_loopback() || it.is_unspecified();
+        let is_local = name.starts_with('/')
+            || name.eq_ignore_ascii_case("localhost")
+            || name.parse().is_ok_and(is_own);
+        if is_local && address.is_none_or(is_own) { Self::Local } else { Self::Network }
+    }
+}
+
+pub fn connector(options: &mut Options, reach: Reach) -> Result<(SslMode, MakeRustlsConnect)> {
+    let (mode, verify, trusted) = trust(options, reach)?;
     #[expect(deprecated, reason = "the other provider is a far larger C build")]
     let provider = Arc::new(ring::default_provider());
     let own = own_certificate(options, &provider)?;
@@ -37,27 +56,36 @@ pub fn connector(options: &mut Options) -> Result<(SslMode, MakeRustlsConnect)> 
     Ok((mode, MakeRustlsConnect::new(config)))
 }
 
-fn trust(options: &mut Options) -> Result<(SslMode, Verify, Vec<CertificateDer<'static>>)> {
+fn trust(
+    options: &mut Options,
+    reach: Reach,
+) -> Result<(SslMode, Verify, Vec<CertificateDer<'static>>)> {
     let (mode, roots) = (options.take("sslmode"), options.take("sslrootcert"));
-    let (mode, verify) = match (mode.as_deref(), roots.as_deref()) {
-        (None | Some("verify-full"), Some("system")) | (Some("verify-full"), None) => {
+    let needs_tls = options.take("requiressl").is_some_and(|it| it != "0");
+    let mode = match mode.as_deref() {
+        None if reach == Reach::Network || roots.as_deref() == Some("system") => "verify-full",
+        None | Some("disable" | "allow" | "prefer") if needs_tls => "require",
+        mode => mode.unwrap_or("prefer"),
+    };
+    let (mode, verify) = match (mode, roots.as_deref()) {
+        ("verify-full", None | Some("system")) => {
             let trusted = rustls_native_certs::load_native_certs().certs;
             return Ok((SslMode::Require, Verify::IssuerAndName, trusted));
         }
         // Anyone can get a public authority's certificate for some name.
-        (Some(_), Some("system")) => {
+        (_, Some("system")) => {
             return Err(refused(format!(
                 "sslrootcert=system needs sslmode=verify-full; set that in {URL_VARIABLE}"
             )));
         }
-        (Some("verify-ca"), None) => {
+        ("verify-ca", None) => {
             return Err(refused("sslmode=verify-ca needs sslrootcert=FILE; or use verify-full"));
         }
-        (Some("disable"), _) => (SslMode::Disable, Verify::Nothing),
-        (None | Some("allow" | "prefer"), _) => (SslMode::Prefer, Verify::Nothing),
-        (Some("require"), None) => (SslMode::Require, Verify::Nothing),
-        (Some("require" | "verify-ca"), _) => (SslMode::Require, Verify::Issuer),
-        (Some("verify-full"), _) => (SslMode::Require, Verify::IssuerAndName),
+        ("disable", _) => (SslMode::Disable, Verify::Nothing),
+        ("allow" | "prefer", _) => (SslMode::Prefer, Verify::Nothing),
+        ("require", None) => (SslMode::Require, Verify::Nothing),
+        ("require" | "verify-ca", _) => (SslMode::Require, Verify::Issuer),
+        ("verify-full", _) => (SslMode::Require, Verify::IssuerAndName),
         _ => return Err(wrong("its sslmode is unknown")),
     };
     let roots = roots.filter(|_| verify != Verify::Nothing);
@@ -108,4 +136,20 @@ fn read_certificates(option: &str, path: &str) -> Result<Vec<CertificateDer<'sta
         Err(error) => error.to_string(),
     };
     Err(refused(format!("cannot use {option} {path} ({why}); name a PEM file")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Reach;
+
+    #[test]
+    fn a_host_is_local_if_its_name_and_its_address_are() {
+        for name in ["/run/postgresql", "LocalHost", "127.0.0.2", "::1", "::ffff:127.0.0.1"] {
+            assert_eq!(Reach::of(name, None), Reach::Local, "{name}");
+            assert_eq!(Reach::of(name, "10.0.0.7".parse().ok()), Reach::Network, "{name}");
+        }
+        for name in ["db", "10.0.0.7", "fd00::7", "localhost.example.org", "127.example.org"] {
+            assert_eq!(Reach::of(name, None), Reach::Network, "{name}");
+        }
+    }
 }

@@ -54,7 +54,7 @@ pub fn wrong_value(option: &str) -> Error {
 }
 
 /// Each option is taken by the code that honours it, so that none is passed over unseen.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     values: BTreeMap<String, Vec<u8>>,
     /// Names that may be the rest of a password.
@@ -88,8 +88,7 @@ impl Options {
         for option in query.split('&').filter(|option| !option.is_empty()) {
             let pair = option.split_once('=').ok_or_else(|| wrong("an option has no ="))?;
             let (name, value) = match pair {
-                ("ssl", "true") | ("requiressl", "1") => ("sslmode", "require"),
-                ("requiressl", "0") => continue,
+                ("ssl", "true") => ("requiressl", "1"),
                 pair => pair,
             };
             options.secret.extend(secret.then(|| name.to_owned()));

@@ -84,6 +84,7 @@ impl Secure {
              new limited limited -addext 'nameConstraints=permitted;DNS:example.org'
              leaf server server ca -addext subjectAltName=DNS:localhost; leaf common localhost ca
              leaf overruled localhost ca -addext subjectAltName=DNS:example.org
+             leaf team db.example.com ca -addext subjectAltName=DNS:db.example.com
              leaf outside db.example.com limited
              old old localhost; old expired localhost -days -1; old client admin
              cp client.key own.key; chown --reference data *.key; chown $UID own.key
@@ -139,6 +140,37 @@ fn certificates_are_verified_where_sslmode_says_so() {
     let trust = format!("SSL_CERT_FILE={}/ca.crt", server.0.folder().display());
     unmounted(Backend::Postgres, &system)
         .sh(&format!("{trust} memmount serve --backend postgres; memmount unmount"));
+}
+
+#[test]
+fn a_host_that_is_not_local_is_verified_unless_sslmode_says_otherwise() {
+    let server = Secure::new();
+    // With `hostaddr`, the name is never looked up.
+    let url = |host, mode, root| server.url(host, mode, root).replace("&sslmode=&", "&");
+    let unsaid = |host| url(host, "", "").replace("&sslmode=", "");
+    let refused = |url: &str, word| assert_refused(Backend::Postgres, url, word);
+    server.serve("team", &[]);
+    for more in ["", "&sslmode=", "&ssl=true", "&requiressl=1", "&requiressl=0"] {
+        refused(&(unsaid("db.example.com") + more), "sslrootcert=FILE");
+    }
+    refused(&url("db.example.com", "", "stranger.crt"), "not trusted");
+    refused(&url("other.example.com", "", "ca.crt"), "not valid for name");
+    both_connect(&url("db.example.com", "", "ca.crt"));
+    both_connect(&url("db.example.com", "require", ""));
+    both_connect(&unsaid("localhost"));
+    let trust = format!("SSL_CERT_FILE={}/ca.crt", server.0.folder().display());
+    unmounted(Backend::Postgres, &unsaid("db.example.com"))
+        .sh(&format!("{trust} memmount serve --backend postgres; memmount unmount"));
+
+    // A local host in the list does not speak for the next one.
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let list = format!("{},db.example.com", silent.local_addr().unwrap());
+    refused(&format!("{},127.0.0.1&connect_timeout=2", unsaid(&list)), "not trusted");
+
+    let plain = fresh_schema().replace("127.0.0.1", "db.example.com") + "&hostaddr=127.0.0.1";
+    refused(&plain, "sslmode=disable");
+    both_connect(&format!("{plain}&sslmode=disable"));
+    both_connect(&format!("{plain}&sslmode=prefer"));
 }
 
 #[test]
