@@ -1,7 +1,8 @@
 //! `memmount tidy`
 
 use super::{Context, output};
-use crate::tidy::Finding;
+use crate::text::credential::FALSE_ALARM;
+use crate::tidy::{Finding, Kind};
 
 /// List the memories that deserve a look
 ///
@@ -23,8 +24,12 @@ impl Tidy {
         } else if findings.is_empty() {
             output::say("No memory needs a look.");
         }
-        output::table(
-            findings.into_iter().map(|it| [it.kind.to_string(), it.path.to_string(), it.detail]),
-        )
+        output::table(findings.into_iter().map(|Finding { path, kind, detail }| {
+            let detail = match kind {
+                Kind::Secret => format!("{detail}; {FALSE_ALARM}"),
+                _ => detail,
+            };
+            [kind.to_string(), path.to_string(), detail]
+        }))
     }
 }

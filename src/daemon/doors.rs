@@ -102,7 +102,8 @@ impl Doors {
             text::some(flawed.iter().filter(|(_, it)| !it.credentials.is_empty()).map(|it| it.0));
         (self.config.secrets != Secrets::Allow && !paths.is_empty()).then(|| {
             format!(
-                "there is a credential in {paths}; `memmount redact --text -` erases that secret"
+                "there is a credential in {paths}; `memmount redact --text -` erases that secret; {}",
+                text::credential::FALSE_ALARM
             )
         })
     }

@@ -60,7 +60,8 @@ impl Report {
             let paths = text::some(&self.credentials);
             warnings.push(format!(
                 "listed by path only, for holding a credential: {paths}; remove that, or set \
-                 `mirror_credentials = true`"
+                 `mirror_credentials = true`; {}",
+                text::credential::FALSE_ALARM
             ));
         }
         if self.size > CODEX_LIMIT {

@@ -33,6 +33,8 @@ pub struct Outgoing<'a> {
     pub progress: &'a Progress,
 }
 
+pub const HOLDS_CREDENTIAL: &str = "it holds a credential";
+
 #[derive(Default)]
 pub struct Plan {
     pub commits: Commits,
@@ -50,7 +52,7 @@ impl Outgoing<'_> {
         let is_secret = !self.layout.is_sealed()
             && (credential::is_in(path.relative())
                 || credential::is_in(&String::from_utf8_lossy(&read()?)));
-        Ok(objection(path, target.as_deref()).or(is_secret.then_some("it holds a credential")))
+        Ok(objection(path, target.as_deref()).or(is_secret.then_some(HOLDS_CREDENTIAL)))
     }
 
     /// What the branch should say of `path` besides its text, if that is not what it says.

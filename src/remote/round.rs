@@ -35,8 +35,11 @@ pub struct RoundState {
 
 impl RoundState {
     pub fn warnings(&self) -> Vec<String> {
-        let withheld =
+        let mut withheld =
             text::some(self.withheld.iter().map(|(path, why)| format!("{path} ({why})")));
+        if self.withheld.values().any(|why| *why == super::outgoing::HOLDS_CREDENTIAL) {
+            withheld = format!("{withheld}; {}", text::credential::FALSE_ALARM);
+        }
         let skipped = text::some(self.branch.skipped());
         let rewritten = "the remote's branch was rewritten, emptied or deleted; no memory was lost, and all are pushed again";
         let warnings = [

@@ -1,5 +1,7 @@
 //! What becomes of a write that brings a credential into a memory.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::Refusal;
@@ -16,12 +18,16 @@ pub enum Secrets {
     Allow,
 }
 
-/// Whether `new` has one on a line that `old` lacks. So a memory that holds one can still be edited.
+fn flagged_lines(text: &str) -> BTreeSet<&str> {
+    let numbers = credential::lines(text);
+    let lines = Vec::from_iter(text.lines().take(numbers.last().copied().unwrap_or(0)));
+    numbers.iter().filter_map(|number| lines.get(number - 1).copied()).collect()
+}
+
+/// Whether `new` has one that `old` lacks. So a memory that holds one can still be edited.
 fn brings_credential(old: &str, new: &str) -> bool {
-    let numbers = credential::lines(new);
-    let lines = Vec::from_iter(new.lines().take(numbers.last().copied().unwrap_or(0)));
-    let mut flagged = numbers.iter().filter_map(|number| lines.get(number - 1));
-    flagged.any(|line| old.lines().all(|other| other != *line))
+    let flagged = flagged_lines(new);
+    !flagged.is_empty() && !flagged.is_subset(&flagged_lines(old))
 }
 
 impl Secrets {

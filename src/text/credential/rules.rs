@@ -3,14 +3,23 @@
 //! A rule is compiled only once a text has one of its keywords, since all of them take a second.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
-/// It takes any `key = value` of some entropy for a secret, and so flags far too many notes.
-const TOO_EAGER: &str = "generic-api-key";
+const LEFT_OUT: [&str; 5] = [
+    // It takes any `key = value` of some entropy for a secret, and so flags far too many notes.
+    "generic-api-key",
+    // It takes a commit's hash for a token.
+    "sourcegraph-access-token",
+    // We have our own for these, which look at the key's body, at the host, and at every option.
+    "private-key",
+    "curl-auth-user",
+    "curl-auth-header",
+];
 
 #[derive(Deserialize)]
 #[serde(transparent)]
@@ -87,7 +96,7 @@ fn entropy(bytes: &[u8]) -> f64 {
 impl Rules {
     pub fn load() -> Self {
         let mut file: File = toml_edit::de::from_str(include_str!("gitleaks.toml")).expect("fixed");
-        file.rules.retain(|rule| rule.path.is_none() && rule.id != TOO_EAGER);
+        file.rules.retain(|rule| rule.path.is_none() && !LEFT_OUT.contains(&&*rule.id));
         let keywords = file.rules.iter().enumerate();
         let keywords =
             keywords.flat_map(|(index, rule)| rule.keywords.iter().map(move |it| (index, it)));
@@ -97,8 +106,8 @@ impl Rules {
         Self { keywords: builder.build(keywords).expect("fixed"), file, owners }
     }
 
-    /// Where each secret in `text` starts.
-    pub fn find<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = usize> {
+    /// Where each secret in `text` is.
+    pub fn find<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> {
         let found = self.keywords.find_overlapping_iter(text).map(|it| self.owners[it.pattern()]);
         let rules = BTreeSet::from_iter(found).into_iter().map(|index| &self.file.rules[index]);
         rules.flat_map(move |rule| {
@@ -110,7 +119,7 @@ impl Rules {
                 let secret = secret.or(groups.get(0))?;
                 let mut exceptions = rule.allowlists.iter().chain([&self.file.allowlist]);
                 let is_excepted = exceptions.any(|it| it.cover(secret.as_bytes(), &groups[0]));
-                (!is_excepted && entropy(secret.as_bytes()) > rule.entropy).then(|| secret.start())
+                (!is_excepted && entropy(secret.as_bytes()) > rule.entropy).then(|| secret.range())
             })
         })
     }

@@ -144,17 +144,17 @@ fn both_texts_stay_where_a_commit_meets_an_uncommitted_change(project: &Project)
 
 fn a_withheld_credential_is_neither_lost_nor_fought_over(project: &Project) {
     let mate = project.teammate();
-    project.put("a.md", "a1\npostgres://app:secret@db\n");
-    project.put("db.md", "postgres://app:secret@db\n");
+    project.put("a.md", "a1\npostgres://app:Zq8vN2xLp4Rt@db\n");
+    project.put("db.md", "postgres://app:Zq8vN2xLp4Rt@db\n");
     project.commit();
-    assert!(!project.page().contains("secret"));
+    assert!(!project.page().contains("Zq8vN2xLp4Rt"));
     mate.pull(project, "--ff-only");
     mate.put("z.md", "z2\n");
     mate.commit();
     project.pull(&mate, "--ff-only");
     project.synced();
     assert!(project.is_clean() && mate.is_clean());
-    assert_mentions(&project.run(&["show", "db.md"]).ok(), "secret");
+    assert_mentions(&project.run(&["show", "db.md"]).ok(), "Zq8vN2xLp4Rt");
 
     project.put("a.md", "mended\n");
     project.delete("db.md");

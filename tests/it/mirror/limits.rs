@@ -28,12 +28,16 @@ fn a_huge_file_is_refused(ws: &Workspace) {
 fn a_credential_is_listed_by_path(ws: &Workspace) {
     let token = format!("ghp_{}", "x1".repeat(18));
     ws.create("token.md", &token);
-    ws.create("key.md", &format!("-----BEGIN OPENSSH {} KEY-----", "PRIVATE"));
+    ws.create(
+        "key.md",
+        &format!("-----BEGIN OPENSSH {} KEY-----\n{}", "PRIVATE", "aB3".repeat(23)),
+    );
     ws.create("talk.md", "ghp_ starts a token; a task-based-approach-to-the-whole-problem");
     let page = ws.synced();
     assert_eq!(page.matches("omitted=\"credential\"/>").count(), 2);
     assert!(!page.contains(&token));
     assert_mentions(&ws.mirror_status(), "/memories/key.md, /memories/token.md");
+    assert_mentions(&ws.mirror_status(), "gitleaks:allow");
     ws.unmount();
     ws.configure("mirror_credentials = true");
     ws.resume();
