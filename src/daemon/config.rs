@@ -182,6 +182,7 @@ impl Config {
         let forbidden = self.plain_files().into_iter().chain([&self.mountpoint, Path::new(STATE)]);
         Some(mirror::Options {
             path: self.mirror.clone()?,
+            state: STATE.into(),
             budget: self.mirror_budget,
             allow_credentials: self.mirror_credentials,
             review: self.review,

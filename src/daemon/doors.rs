@@ -72,6 +72,7 @@ impl Doors {
         let folder = folder.transpose();
         let folder = folder.inspect_err(|_| _ = store.close())?;
         adoption::notice(&config, &store, is_new).into_iter().for_each(&mut *tell);
+        crate::mirror::sweep(super::workspace::STATE.as_ref(), config.mirror.as_deref());
         let mirror =
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;

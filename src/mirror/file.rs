@@ -3,13 +3,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
+use super::staging::Staging;
 use crate::os::places;
 use crate::os::sys::has_writer;
 
@@ -65,19 +66,38 @@ pub fn holds(path: &Path, text: &str) -> bool {
 }
 
 /// Replaces `old` by `new`. Returns false, with the file as someone left it, if it was not `old`.
-pub fn replace(path: &Path, old: &FileState, new: &str) -> anyhow::Result<bool> {
+pub fn replace(path: &Path, old: &FileState, new: &str, state: &Path) -> anyhow::Result<bool> {
     let folder = path.with_file_name("");
     fs::create_dir_all(&folder)?;
-    let mut file = match old {
-        FileState::Text(text, found) => match places::stand_in(path, found) {
-            Some(file) => file,
-            // Such a file can only be written in place, with no look at what was displaced.
-            None if holds(path, text) => {
-                return places::rewrite(path, new.as_bytes(), 0o666).map(|()| true);
+    let through = |staging: io::Result<Staging<'_>>| swap_in(path, old, new, &staging?);
+    // No copy is made on another disk than the one that was chosen for the mirror.
+    let mut result = match folder.metadata()?.dev() == state.metadata()?.dev() {
+        true => through(Staging::in_state(state)),
+        false => Err(ErrorKind::CrossesDevices.into()),
+    };
+    if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::CrossesDevices) {
+        result = through(Staging::beside(state, path));
+    }
+    match (result, old) {
+        // Such a file can only be written in place, with no look at what was displaced.
+        (Err(error), FileState::Text(old, _)) if error.kind() == ErrorKind::PermissionDenied => {
+            let is_same = holds(path, old);
+            if is_same {
+                places::overwrite(&mut File::options().write(true).open(path)?, new.as_bytes())?;
             }
-            None => return Ok(false),
-        },
-        _ => places::temporary(&folder, 0o666)?,
+            Ok(is_same)
+        }
+        (result, _) => Ok(result?),
+    }
+}
+
+/// Fails with `PermissionDenied` if no other file can take the place of this one.
+fn swap_in(path: &Path, old: &FileState, new: &str, staging: &Staging<'_>) -> io::Result<bool> {
+    let mut file = match old {
+        FileState::Text(_, found) => {
+            places::stand_in(&staging.folder, found).ok_or(ErrorKind::PermissionDenied)?
+        }
+        _ => places::temporary(&staging.folder, 0o666)?,
     };
     file.write_all(new.as_bytes())?;
     file.as_file().sync_all()?;
@@ -85,7 +105,7 @@ pub fn replace(path: &Path, old: &FileState, new: &str) -> anyhow::Result<bool> 
     let FileState::Text(old, _) = old else {
         return match aside.persist_noclobber(path) {
             Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            result => Ok(result.map(|()| true).map_err(io::Error::from)?),
+            result => Ok(result.map(|()| true)?),
         };
     };
     let swap = || renameat_with(CWD, &*aside, CWD, path, RenameFlags::EXCHANGE);
@@ -93,15 +113,15 @@ pub fn replace(path: &Path, old: &FileState, new: &str) -> anyhow::Result<bool> 
     match holds(path, old).then(swap) {
         None | Some(Err(Errno::NOENT)) => return Ok(false),
         // NFS and some shared folders of virtual machines have only the plain rename.
-        Some(Err(Errno::INVAL)) => {
-            return Ok(aside.persist(path).map(|()| true).map_err(io::Error::from)?);
-        }
+        Some(Err(Errno::INVAL)) => return Ok(aside.persist(path).map(|()| true)?),
         Some(result) => result?,
     }
     if holds(&aside, old) {
         return Ok(true);
     } else if swap().is_err() || !holds(&aside, new) {
-        bail!("two saves crossed a write; one of them is in {}", aside.keep()?.display());
+        let place = staging.rescue(&aside)?;
+        let why = format!("two saves crossed a write; one of them is in {}", place.display());
+        return Err(io::Error::other(why));
     }
     Ok(false)
 }

@@ -1,5 +1,9 @@
 //! What one line of a mirror file looks like, before its place says what it means.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 use super::escape::{MARKERS, decode_attribute};
 
 pub const IGNORE_START: &str = "<!-- prettier-ignore-start -->";
@@ -66,6 +70,17 @@ fn path(attributes: &str) -> Option<(String, &str)> {
     Some((decode_attribute(path), rest.trim()))
 }
 
+/// Whether a memory's start tag is anywhere in `line`, other than alone in a code span. memmount
+/// escapes every such tag in a text, so this one has lost a line break.
+pub fn starts_block(line: &str, form: Form) -> bool {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(`?)<(memory|file)\s+path\s*=\s*["']?/memories[^<>]*>?(`?)"#).expect("fixed")
+    });
+    let is_quoted = |tag: &Captures<'_>| !tag[1].is_empty() && !tag[3].is_empty();
+    line.contains("/memories")
+        && TAG.captures_iter(line).any(|tag| &tag[2] == form.names().1 && !is_quoted(&tag))
+}
+
 impl<'a> Line<'a> {
     pub fn read(raw: &'a str, form: Form) -> Self {
         let (line, (section, block)) = (raw.trim_matches([' ', '\t', '\r', '\n']), form.names());
@@ -79,6 +94,9 @@ impl<'a> Line<'a> {
         } else if closes == Some(block) {
             Self::EndBlock
         } else if let Some(rest) = line.strip_prefix(STAMP_START) {
+            if rest.split_once("-->").is_some_and(|(_, joined)| !joined.is_empty()) {
+                return Self::Text;
+            }
             let after = rest.split_once("base:").map_or("", |(_, after)| after);
             Self::Stamp(after.split(|c: char| !c.is_ascii_hexdigit()).next().unwrap_or_default())
         } else if attributes(line, "memories").is_some() {

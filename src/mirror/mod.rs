@@ -4,8 +4,10 @@
 //! `render` are pure; `round` joins them to the store and the disk, on the one thread here. In a
 //! repository, `git` decides what a change of the file means.
 
+mod advice;
 mod budget;
 mod claim;
+mod conflict;
 mod decide;
 mod escape;
 mod expiry;
@@ -20,6 +22,7 @@ mod render;
 mod renders;
 mod report;
 mod round;
+mod staging;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -43,6 +46,7 @@ use crate::store::{
 pub use git::driver::prepare_merge;
 pub use report::Report;
 use round::{Outcome, Rounds};
+pub use staging::sweep;
 
 /// The smallest budget that the section's own lines fit in.
 pub const MIN_BUDGET: u64 = 300;
@@ -57,6 +61,8 @@ const RETRY_DELAY: Duration = Duration::from_secs(5);
 
 pub struct Options {
     pub path: PathBuf,
+    /// The workspace's own folder, which git ignores.
+    pub state: PathBuf,
     pub budget: Option<u64>,
     pub allow_credentials: bool,
     pub review: Review,
@@ -150,17 +156,7 @@ impl Mirror {
     /// and while it is paused or held.
     pub fn redact(&self, secret: &SecretText) -> anyhow::Result<()> {
         _ = self.sync(false);
-        let (rounds, path) =
-            (self.rounds.lock(), file::follow(&self.path).pop().unwrap_or_default());
-        match file::read(&path)? {
-            ref found @ file::FileState::Text(ref text, _) if secret.is_in(text.as_bytes()) => {
-                let cleaned = String::from_utf8(secret.removed_from(text.as_bytes()))?;
-                ensure!(file::replace(&path, found, &cleaned)?, "it keeps changing");
-            }
-            file::FileState::Busy => bail!("a program keeps it open for writing"),
-            _ => return Ok(()),
-        }
-        drop(rounds);
+        self.rounds.lock().redact(secret)?;
         _ = self.settle();
         Ok(())
     }
@@ -260,7 +256,7 @@ impl Subscriber for Mirror {
 /// Fails with what would pause the sync of the file at `path`.
 pub fn check_file(path: &Path) -> anyhow::Result<()> {
     if let file::FileState::Text(text, _) = file::read(path)? {
-        parse::parse(&text)?;
+        conflict::parse_file(path, &text)?;
     }
     Ok(())
 }
@@ -281,7 +277,7 @@ pub fn read_memories(path: &Path) -> anyhow::Result<Vec<(MemPath, String)>> {
     let file::FileState::Text(text, _) = file::read(path)? else {
         bail!("it is being written; try again")
     };
-    let section = parse::parse(&text)?;
+    let section = conflict::parse_file(path, &text)?.section;
     let section =
         section.context("it has no <memories> section; copy a single file into the mount")?;
     Ok(section.blocks.into_iter().map(|(path, block)| (path, block.text)).collect())

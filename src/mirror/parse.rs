@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::advice::{self, JOINED};
 use super::escape::decode;
 use super::line::{
-    EMPTY, Form, HINT, IGNORE_END, IGNORE_START, Line, Omission, RAW_ENDS, STAMP_START,
+    EMPTY, Form, HINT, IGNORE_END, IGNORE_START, Line, OPEN, Omission, STAMP_START, starts_block,
 };
 use super::quoted::Quoting;
-use crate::store::{MemPath, fence};
+use crate::store::{Fences, MemPath};
 
 const BOM: char = '\u{feff}';
 const CONFLICT: &str = "a git conflict marker; resolve the conflict";
+const FENCED_CONFLICT: &str = "a git conflict marker; resolve the conflict, or if you only quote \
+    it, write &lt; for the first < of such a line, &gt; for the first >, and &#124; for the first |";
 
 /// Why a file cannot be synced.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,6 +60,8 @@ struct Lines<'a> {
     all: Vec<(usize, &'a str)>,
     /// How many have been taken, which is the number of the last one.
     taken: usize,
+    /// Whether a code fence in a memory quotes conflict markers.
+    fences_quote: bool,
 }
 
 /// What follows an opening tag.
@@ -84,6 +89,11 @@ impl<'a> Lines<'a> {
             _ if tag.contains(HINT) || filled.take(1).any(is_listed) => Ahead::Blocks,
             _ => Ahead::Text,
         }
+    }
+
+    /// Whether the end of a section is still to come.
+    fn has_close(&self, form: Form) -> bool {
+        self.all[self.taken..].iter().any(|(_, raw)| Line::read(raw, form) == Line::Close)
     }
 
     fn next(&mut self) -> Option<&'a str> {
@@ -117,16 +127,25 @@ fn without_ending(line: &str) -> &str {
 }
 
 pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
+    read(text, false)
+}
+
+/// Takes the conflict markers in a memory's code fence for text. But git leaves its own there too.
+pub fn parse_with_quoted_markers(text: &str) -> Result<Option<Section>, Fault> {
+    read(text, true)
+}
+
+fn read(text: &str, fences_quote: bool) -> Result<Option<Section>, Fault> {
     let body = text.strip_prefix(BOM).unwrap_or(text);
     let offsets = body.split_inclusive('\n').scan(text.len() - body.len(), |next, line| {
         Some((std::mem::replace(next, *next + line.len()), line))
     });
-    let mut lines = Lines { all: offsets.collect(), taken: 0 };
+    let mut lines = Lines { all: offsets.collect(), taken: 0, fences_quote };
     let (mut found, mut quoting) = (None, Quoting::default());
     let (mut conflict, mut has_stray_stamp, mut saw_users_tag) = (None, false, false);
     // Beside a section that memmount wrote, one without a stamp is the user's example.
     let has_stamp = body.lines().any(|line| line.starts_with(STAMP_START));
-    let mut unstamped = None;
+    let (mut unstamped, mut joined) = (None, None);
     while let Some(raw) = lines.next() {
         let number = lines.taken;
         if quoting.read(number, raw) {
@@ -144,9 +163,10 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
             Line::Stamp(_) => has_stray_stamp = true,
             // What is left of a section whose start is gone, or that was closed too early.
             Line::Close | Line::EndBlock if has_stray_stamp || !saw_users_tag => {
-                return Err(
-                    lines.fault("a tag outside the section; move it in, or quote it as code")
-                );
+                return Err(advice::stray_tag(&lines.all[..number]));
+            }
+            Line::Text if raw.contains(OPEN) && !raw.contains(&format!("`{OPEN}")) => {
+                joined = joined.or(Some(lines.fault(JOINED)));
             }
             _ => {}
         }
@@ -167,18 +187,21 @@ pub fn parse(text: &str) -> Result<Option<Section>, Fault> {
             line: 1,
             problem: "its lines end in CR alone; save it with LF or CRLF".into(),
         }),
+        (None, None) if let Some(fault) = joined.filter(|_| text.contains(STAMP_START)) => {
+            Err(fault)
+        }
         (found, _) => Ok(found),
     }
 }
 
 /// Reads the rest of a section whose opening tag was just taken.
 fn section(lines: &mut Lines<'_>, form: Form) -> Result<Section, Fault> {
-    let (opened, (own, inner)) = (lines.taken, form.names());
+    let (opened, (_, inner)) = (lines.taken, form.names());
     let mut section = Section { older_form: form == Form::Older, ..Section::default() };
     loop {
-        let unclosed =
-            || Fault { line: opened, problem: format!("this section never ends; add </{own}>") };
-        let raw = lines.next().ok_or_else(unclosed)?;
+        let Some(raw) = lines.next() else {
+            return Err(advice::broken_section(&lines.all, opened - 1, lines.taken, form));
+        };
         match Line::read(raw, form) {
             Line::Close => break,
             Line::Block(path) => {
@@ -199,14 +222,16 @@ fn section(lines: &mut Lines<'_>, form: Form) -> Result<Section, Fault> {
             }
             Line::Stamp(stamp) => section.stamp = Some(stamp.to_owned()),
             Line::Marker => section.stamp_conflict = Some(stamp_conflict(lines)?),
+            Line::Open(_) | Line::EndBlock if section.stamp.is_some() && !lines.has_close(form) => {
+                return Err(advice::broken_section(&lines.all, opened - 1, lines.taken - 1, form));
+            }
             Line::Open(_) => {
                 return Err(lines.fault("a section inside the section; remove this line"));
             }
             Line::EndBlock => {
                 return Err(lines.fault(format!("</{inner}> closes nothing; remove it")));
             }
-            Line::Text if matches!(raw.trim(), "" | EMPTY) => {}
-            Line::Text if RAW_ENDS.contains(&raw.trim()) || fence(raw) == Some(raw.trim()) => {}
+            Line::Text if advice::is_filler(raw) => {}
             Line::Text if let Some(odd) = raw.trim_ascii().chars().find(is_invisible) => {
                 let odd = odd.escape_unicode();
                 return Err(
@@ -214,10 +239,7 @@ fn section(lines: &mut Lines<'_>, form: Form) -> Result<Section, Fault> {
                 );
             }
             Line::Text => {
-                return Err(lines.fault(format!(
-                    "text outside any memory; put it between a line <{inner} path=\"/memories/NAME\"> \
-                     and a line </{inner}>, or outside the section"
-                )));
+                return Err(advice::broken_section(&lines.all, opened - 1, lines.taken - 1, form));
             }
         }
     }
@@ -251,20 +273,30 @@ pub fn is_mirrored(path: &MemPath) -> bool {
 
 fn block(lines: &mut Lines<'_>, form: Form) -> Result<Block, Fault> {
     let (line, mut content) = (lines.taken, Vec::new());
-    let problem = || format!("this memory never ends; add a line </{}>", form.names().1);
+    // The first marker in a fence that has not ended yet.
+    let (mut fences, mut quoted) = (Fences::default(), None);
     loop {
-        let raw = lines.next().ok_or_else(|| Fault { line, problem: problem() })?;
+        let Some(raw) = lines.next() else {
+            return Err(advice::unended_block(&lines.all, line - 1, lines.taken, form));
+        };
         match Line::read(raw, form) {
             Line::EndBlock => break,
-            Line::Text | Line::Unlisted(_) => content.push(without_ending(raw)),
-            Line::Marker => return Err(lines.fault(CONFLICT)),
-            _ => {
-                return Err(Fault {
-                    line,
-                    problem: format!("{} before line {}", problem(), lines.taken),
-                });
-            }
+            // As text, it would make the next memory a part of this one, and delete it.
+            Line::Text if starts_block(raw, form) => return Err(lines.fault(JOINED)),
+            Line::Text | Line::Unlisted(_) => {}
+            Line::Marker if !fences.is_open() => return Err(lines.fault(CONFLICT)),
+            Line::Marker if !lines.fences_quote => return Err(lines.fault(FENCED_CONFLICT)),
+            Line::Marker => quoted = quoted.or(Some(lines.fault(CONFLICT))),
+            _ => return Err(advice::unended_block(&lines.all, line - 1, lines.taken - 1, form)),
         }
+        content.push(without_ending(raw));
+        fences.read(raw);
+        if !fences.is_open() {
+            quoted = None;
+        }
+    }
+    if let Some(fault) = quoted {
+        return Err(fault);
     }
     let text = match form {
         Form::Current => decode(&content.join("\n")).into_owned(),

@@ -4,20 +4,21 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 
 use super::claim::claim;
+use super::conflict::{Parsed, parse_file};
 use super::file::{self, FileState, MAX_SIZE};
 use super::git::{self, Effects, Follower, Overtaken, Repository};
 use super::inbound::{Inbound, Setting};
-use super::parse::{Section, parse};
+use super::parse::Section;
 use super::render::{Page, stamp_line};
 use super::report::Effect;
 use super::view::Viewer;
 use super::watch::{Watch, on_the_way};
-use super::{Options, Report};
+use super::{Options, Report, staging};
 use crate::git::TrackedFile;
-use crate::store::{self, BlobId, Review, Store, fingerprint};
+use crate::store::{self, BlobId, Review, SecretText, Store, fingerprint};
 use crate::text;
 
 /// A file that vanishes or empties for less than this was being saved.
@@ -121,6 +122,24 @@ impl Rounds {
         }
     }
 
+    /// Takes `secret` out of the file and of every copy, whatever their form.
+    pub fn redact(&self, secret: &SecretText) -> anyhow::Result<()> {
+        let Options { path, state, .. } = &self.options;
+        staging::sweep(state, Some(path));
+        for path in [&state.join(staging::RESCUED), path] {
+            let path = file::follow(path).pop().unwrap_or_default();
+            match file::read(&path)? {
+                ref found @ FileState::Text(ref text, _) if secret.is_in(text.as_bytes()) => {
+                    let cleaned = String::from_utf8(secret.removed_from(text.as_bytes()))?;
+                    ensure!(file::replace(&path, found, &cleaned, state)?, "it keeps changing");
+                }
+                FileState::Busy => bail!("a program keeps it open for writing"),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     pub fn expire(&mut self) -> store::Result<()> {
         self.inbound.expire(&self.store)
     }
@@ -156,7 +175,9 @@ impl Rounds {
         {
             return Ok(Outcome::Again("it is being saved"));
         }
-        let reading = Reading { path, found, text, section: parse(text)?, repository };
+        let Parsed { section, quotes_markers } = parse_file(path, text)?;
+        self.due |= quotes_markers;
+        let reading = Reading { path, found, text, section, repository };
         let hash = BlobId::of(text.as_bytes());
         let is_new = self.taken != Some(hash);
         self.due |= reading.section.as_ref().is_some_and(|it| it.stamp_conflict.is_some());
@@ -244,7 +265,8 @@ impl Rounds {
                 Some(conflict) => {
                     let line = stamp_line(&BlobId::of(text.as_bytes()).to_string()[..stamp.len()]);
                     let mended = [&text[..conflict.start], &line, &text[conflict.end..]].concat();
-                    file::replace(path, found, &mended).map(|_| Outcome::Again("git is merging"))
+                    file::replace(path, found, &mended, &self.options.state)
+                        .map(|_| Outcome::Again("git is merging"))
                 }
                 None if self.due && same.is_none() => Ok(Outcome::Again(
                     "git is in a merge or a rebase; it is written when that ends",
@@ -271,7 +293,8 @@ impl Rounds {
                 text::size(MAX_SIZE)
             );
             self.inbound.renders.save(&self.store, &stamp, &rendering.blocks)?;
-            ensure!(file::replace(path, found, &new).context("cannot write it")?, Overtaken);
+            let written = file::replace(path, found, &new, &self.options.state);
+            ensure!(written.context("cannot write it")?, Overtaken);
             (self.due, self.report.behind, self.report.size) = (false, false, new.len());
             self.taken = Some(BlobId::of(new.as_bytes()));
             reading.repository.as_ref().inspect(|_| self.git.absorb(&rendering.blocks));

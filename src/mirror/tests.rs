@@ -140,3 +140,68 @@ fn ordinary_code_is_not_escaped() {
     assert_eq!(encode(text), text);
     assert_eq!(encode("a</memory>"), "a&lt;/memory&gt;");
 }
+
+/// A section with each kind of line.
+fn sample() -> String {
+    let [a, b, c] = ["a", "b", "c"].map(|name| MemPath::root().child(name));
+    let items = [(&a, Ok("one")), (&b, Ok("two")), (&c, Err(super::line::Omission::Budget))];
+    Body::of(&items.into(), 3).section("0123456789ab") + "\n"
+}
+
+#[test]
+fn lines_that_are_joined_in_any_way_lose_no_memory() {
+    let page = sample();
+    let whole = parse(&page).unwrap().unwrap();
+    let lines = Vec::from_iter(page.lines().filter(|line| !line.is_empty()));
+    for (joins, gap) in (0..1 << (lines.len() - 1)).flat_map(|it| [(it, ""), (it, " ")]) {
+        let end = |index: usize| if joins >> index & 1 == 1 { gap } else { "\n" };
+        let text = String::from_iter(lines.iter().enumerate().flat_map(|(at, it)| [it, end(at)]));
+        match parse(&text) {
+            Ok(section) => assert_eq!(section.expect(&text).items(), whole.items(), "{text}"),
+            Err(fault) => {
+                let named = text.lines().nth(fault.line - 1).unwrap();
+                assert!(
+                    !lines.contains(&named) && fault.problem.contains("shares"),
+                    "{fault}\n{text}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_memory_may_mention_tags() {
+    for text in ["<memory unit='KiB'>512</memory>", "It starts at `<memory path=\"/memories/x\">`."]
+    {
+        let page = sample().replace("one", text);
+        assert_eq!(memories_in(&page)[&MemPath::root().child("a")], text);
+    }
+}
+
+#[test]
+fn advice_names_the_line_to_mend() {
+    let open = "<memories hint=\"Manage via memory tool\">";
+    for (old, new, expected) in [
+        ("tool\">", "tool\"", "line 2: the section's start tag is broken"),
+        ("<memories ", "<memorys ", "line 2: the section's start tag is broken"),
+        ("<memories ", "memories ", "line 2: the section's start tag is broken"),
+        (open, "<memories", "line 2: the section's start tag is broken"),
+        ("<memories ", "    <memories ", "line 2: this tag reads as code"),
+        (&format!("{open}\n"), "", "line 2: the section has no start tag"),
+        ("one\n</memory>\n", "one\n</memory>\n</memories>\n", "line 6: the section ends here"),
+        ("</memories>", "</memories", "line 15: the section's end tag is broken"),
+        ("</memories>", "</memorie>", "line 15: the section's end tag is broken"),
+        ("</memories>", "<memories>", "line 15: the section's end tag is broken"),
+        ("</memories>", "</memory>", "line 15: the section's end tag is broken"),
+        ("</memories>\n", "", "line 14: the section never ends"),
+        ("/b\">", "/b\"", "line 7: this tag is broken"),
+        ("one\n</memory>", "one\n</memory", "line 5: this memory's end tag is broken"),
+        ("-end -->", "-end -->\n</memory>", "line 18: a tag outside the section"),
+    ] {
+        let page = sample().replace(old, new);
+        for page in [format!("\u{feff}{}", page.trim_end().replace('\n', "\r\n")), page] {
+            let fault = parse(&page).expect_err(&page).to_string();
+            assert!(fault.starts_with(expected), "{fault}\n{page}");
+        }
+    }
+}

@@ -86,13 +86,19 @@ pub fn temporary(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
     builder.prefix(".memmount-").suffix(".tmp").permissions(mode).tempfile_in(folder)
 }
 
-/// A new file with the owner and the mode of `old`, to take its place. None if no new file can:
+/// A new file in `folder` with the owner and the mode of `old`, to take its place. None if none can:
 /// `old` has hard links, belongs to someone else, or is a pipe or a device.
-pub fn stand_in(place: &Path, old: &Metadata) -> Option<NamedTempFile> {
+pub fn stand_in(folder: &Path, old: &Metadata) -> Option<NamedTempFile> {
     let is_plain = old.is_file() && old.nlink() == 1;
-    let new = is_plain.then(|| temporary(&place.with_file_name(""), 0o600))?.ok()?;
+    let new = is_plain.then(|| temporary(folder, 0o600))?.ok()?;
     std::os::unix::fs::fchown(&new, Some(old.uid()), Some(old.gid())).ok()?;
     new.as_file().set_permissions(old.permissions()).ok().map(|()| new)
+}
+
+/// Writes a file in place. It is never empty meanwhile.
+pub fn overwrite(file: &mut File, bytes: &[u8]) -> io::Result<()> {
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)
 }
 
 /// Writes a user's file, keeping its owner, its mode and the links to it. `mode` is for a new one.
@@ -102,14 +108,14 @@ pub fn rewrite(path: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> {
     let write = || {
         // Opening it also refuses a file that was made read-only.
         let mut same = File::options().write(true).open(&place)?;
-        match stand_in(&place, &old) {
+        match stand_in(&place.with_file_name(""), &old) {
             Some(mut new) => {
                 new.write_all(bytes)?;
                 new.as_file().sync_all()?;
                 new.persist(&place)?;
             }
             None if !old.is_file() => same.write_all(bytes)?,
-            None => same.write_all(bytes).and_then(|()| same.set_len(bytes.len() as u64))?,
+            None => overwrite(&mut same, bytes)?,
         }
         anyhow::Ok(())
     };

@@ -138,7 +138,7 @@ fn a_broken_section_pauses_until_mended(ws: &Workspace) {
     let good = ws.synced().replace("\ntext\n", "\nedited\n");
     let cases = [
         (good.replace("</memory>\n", ""), "line 3: this memory never ends"),
-        (good.replace("</memories>\n", ""), "line 8: text outside any memory"),
+        (good.replace("</memories>\n", ""), "line 6: the section never ends"),
         (good.replace("edited\n", &block("b.md", "nested")), "line 3: this memory never ends"),
         (with_block(&good, "a.md", "twice"), "line 6: /memories/a.md is also on line 3"),
         (good.repeat(2), "line 11: a second section"),
@@ -293,5 +293,5 @@ fn the_users_own_text_is_never_taken_for_the_section() {
     ws.save(format!("{markers}\n{page}"));
     ws.run(&["sync"]).fails(1, "line 1: a git conflict");
     ws.save(page.replace("<memories hint=\"Manage via memory tool\">\n", ""));
-    ws.run(&["sync"]).fails(1, "outside the section");
+    ws.run(&["sync"]).fails(1, "no start tag");
 }

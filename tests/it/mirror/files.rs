@@ -1,11 +1,16 @@
 //! The file as people, formatters and other tools leave it.
 
+use std::path::Path;
+
 use super::*;
 
 with_a_mirror!(
     any_way_of_saving_gives_the_same_memories,
     prettier_changes_no_memory,
     a_mangled_conflict_pauses,
+    joined_tags_delete_nothing,
+    a_fence_quotes_conflict_markers,
+    a_conflict_of_git_in_a_fence_is_never_taken,
     other_encodings_pause,
     a_mode_and_a_symlink_stay,
     a_save_in_progress_is_left_alone,
@@ -67,6 +72,118 @@ fn a_mangled_conflict_pauses(ws: &Workspace) {
     }
 }
 
+fn joined_tags_delete_nothing(ws: &Workspace) {
+    ws.create("a.md", "one");
+    ws.create("b.md", "two");
+    let (page, head) = (ws.synced(), ws.head());
+    ws.save(page.replace("</memory>\n\n<memory", "</memory><memory"));
+    ws.run(&["sync"]).fails(1, "line 5: a tag shares this line");
+    assert_eq!(ws.head(), head);
+}
+
+fn a_fence_quotes_conflict_markers(ws: &Workspace) {
+    let quote = "```\n<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> topic\n```";
+    for set_up in ["true", "git init -q; git add AGENTS.md; git commit -qm first"] {
+        ws.create("a.md", "text");
+        let page = ws.synced();
+        ws.sh(set_up);
+        ws.save(page.replace("\ntext\n", &format!("\n{}\n", quote.trim_end_matches('`'))));
+        ws.run(&["sync"]).fails(1, "line 5: a git conflict marker");
+        ws.save(page.replace("\ntext\n", &format!("\n{quote}\n")));
+        assert_mentions(&ws.synced(), "\n&lt;<<<<<< HEAD\n");
+        assert_eq!(ws.view("a.md"), quote);
+    }
+}
+
+fn a_conflict_of_git_in_a_fence_is_never_taken(ws: &Workspace) {
+    ws.create("a.md", "```\nport 1\n```");
+    ws.synced();
+    ws.sh("git init -q; git add AGENTS.md; git commit -qm first; memmount sync; memmount unmount
+           git switch -qc topic; sed -i 's/port 1/port 2/' AGENTS.md; git commit -qam two
+           git switch -q main; sed -i 's/port 1/port 3/' AGENTS.md; git commit -qam three; git tag three");
+    // As with our merge driver, and as in a clone that has none.
+    for driver in ["true", "rm .git/info/attributes"] {
+        let pop = "git switch -q --detach main~; sed -i 's/port 1/port 4/' AGENTS.md; git stash -q
+                   git switch -q main; git stash pop || true";
+        let reset = format!("{pop}; git reset -q");
+        let scripts = [
+            "git merge topic || true",
+            "git merge topic || git add AGENTS.md",
+            "git merge topic || git commit -qam unresolved",
+            pop,
+            &reset,
+        ];
+        // After a reset, only the driver's labels tell.
+        for script in &scripts[..if driver == "true" { 5 } else { 4 }] {
+            ws.sh(&format!("git reset -q --hard three; {driver} || true; {script}"));
+            ws.resume();
+            ws.run(&["sync"]).fails(1, "line 5: a git conflict marker");
+            assert!(!ws.view("a.md").contains("<<<"), "{script}");
+            ws.unmount();
+        }
+    }
+}
+
+/// Kills the daemon as it writes the mirror: before the swap, and with the old file displaced.
+fn a_kill_leaves_no_copy(ws: &Workspace, mirror: &Path) {
+    let (secret, folder) = ("plum-7731-otter", mirror.parent().unwrap());
+    let git = format!("git -C {}", folder.display());
+    let start = format!("memmount serve --mirror {}", mirror.display());
+    for call in ["renameat2", "unlink,unlinkat"] {
+        ws.sh(&format!(
+            "{git} init -q; {start}; echo {secret} | memmount write a.md; memmount sync"
+        ));
+        let (daemon, pid) = (ws.daemon(), ws.status()["pid"].to_string());
+        let staged =
+            format!("find {} .memmount/ -name '.memmount-??????.tmp' -size +0", folder.display());
+        ws.sh(&format!(
+            "strace -f -o /dev/null -e inject={call}:delay_enter=300ms -p {pid} &> ../strace &
+             until grep -q attached ../strace; do sleep 0.01; done
+             echo {call} | memmount write b.md &> /dev/null &
+             until [[ $({staged} || true) ]] && {{ [[ {call} = renameat2 ]] || grep -qx {call} {}; }}
+             do sleep 0.01; done
+             kill -9 {pid}; wait",
+            mirror.display()
+        ));
+        wait_until("the daemon has ended", || daemon.has_ended());
+        assert_ne!(ws.sh(&staged), "");
+        let seen = ws.sh(&format!("{git} status --porcelain --untracked-files=all"));
+        assert!(!seen.contains("tmp"), "{seen}");
+
+        ws.sh("memmount serve --no-mirror; memmount unmount");
+        assert_eq!(ws.sh(&staged), "");
+        ws.sh(&format!(
+            "{start}; echo {secret} | memmount redact --text - --yes; memmount unmount"
+        ));
+        assert_eq!(ws.traces(secret) + &traces_in(folder, secret), "");
+    }
+}
+
+#[test]
+fn a_kill_leaves_no_copy_in_the_project() {
+    let ws = Workspace::new(Backend::Disk);
+    a_kill_leaves_no_copy(&ws, &ws.root.join("AGENTS.md"));
+}
+
+#[test]
+fn a_kill_leaves_no_copy_on_another_file_system() {
+    let (ws, other) = (Workspace::new(Backend::Disk), tempfile::tempdir_in("/dev/shm").unwrap());
+    a_kill_leaves_no_copy(&ws, &other.path().join("AGENTS.md"));
+}
+
+#[test]
+fn the_copies_of_an_older_release_are_removed() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("mkdir docs; ln -s docs/real.md AGENTS.md; touch {.,docs}/.memmount-{a1B2c3,mine}.tmp");
+    ws.start(&["serve", "--mirror", "AGENTS.md"]).ok();
+    let left = "find . -name '.memmount-*' | sort";
+    assert_eq!(ws.sh(left), "./.memmount-mine.tmp\n./docs/.memmount-mine.tmp\n");
+    // As a checkout brings back one that was committed.
+    ws.sh("echo plum-7731 | tee .memmount-a1B2c3.tmp | memmount write a.md
+           echo plum-7731 | memmount redact --text - --yes");
+    assert_eq!(ws.traces("plum-7731"), "");
+}
+
 fn other_encodings_pause(ws: &Workspace) {
     let latin = b"# Notes\ncaf\xe9\n";
     ws.save(latin);
@@ -99,6 +216,7 @@ fn a_mode_and_a_symlink_stay(ws: &Workspace) {
     );
     ws.sh("sed -i s/^one/two/ docs/real.md");
     ws.wait_for_memory("a.md", "two");
+    ws.sh("ln docs/real.md hard.md; echo three | memmount write a.md; memmount sync; grep -x three hard.md");
 }
 
 fn a_save_in_progress_is_left_alone(ws: &Workspace) {
