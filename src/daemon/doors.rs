@@ -76,6 +76,7 @@ impl Doors {
         let folder = folder.transpose();
         let folder = folder.inspect_err(|_| _ = store.close())?;
         adoption::notice(&config, &store, is_new).into_iter().for_each(&mut *tell);
+        crate::mirror::sweep(super::workspace::STATE.as_ref(), config.mirror.as_deref());
         let mirror =
             config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
@@ -107,7 +108,8 @@ impl Doors {
             text::some(flawed.iter().filter(|(_, it)| !it.credentials.is_empty()).map(|it| it.0));
         (self.config.secrets != Secrets::Allow && !paths.is_empty()).then(|| {
             format!(
-                "there is a credential in {paths}; `memmount redact --text -` erases that secret"
+                "there is a credential in {paths}; `memmount redact --text -` erases that secret; {}",
+                text::credential::FALSE_ALARM
             )
         })
     }
