@@ -62,7 +62,7 @@ fn an_agent_has_one_name_on_every_door() {
                  ../runner -c \"../threaded memories/{name}/thread.md; true\"
                  ../detached memories/{name}/detached.md
                  memmount call < request
-                 memmount pin {name}/call.md
+                 memmount mv {name}/call.md {name}/moved.md
                  memmount undo
                  rm memories/{name}/itself.md
                  true'"
