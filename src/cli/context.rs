@@ -10,7 +10,7 @@ use super::linked::Linked;
 use super::{output, secrets};
 use crate::control::{Control, Status};
 use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
-use crate::daemon::{self, AlreadyRunning, Config, Flags, NoFuse, upgrade};
+use crate::daemon::{self, AlreadyRunning, Config, Flags, upgrade};
 use crate::os::places::absolute;
 use crate::os::socket::with_address;
 use crate::store::MemPath;
@@ -113,17 +113,15 @@ impl Context {
         }
         let launch = |secret| {
             let flags = Flags { secret, ..Flags::default() };
-            match daemon::launch(&self.workspace, &flags, &mut output::say) {
-                Err(error) if error.is::<NoFuse>() => daemon::launch(
-                    &self.workspace,
-                    &Flags { no_mount_cause: Some(error.to_string()), ..flags },
-                    &mut output::say,
-                ),
-                outcome => outcome,
-            }
+            daemon::launch_or_serve(&self.workspace, &flags, &mut output::say)
         };
         secrets::unlocking(launch).or_else(|error| error.downcast::<AlreadyRunning>().map(drop))?;
         Ok(self.running()?.ok_or(NotRunning)?)
+    }
+
+    /// Makes the workspace, for a command that names no folder for the memories.
+    pub fn create_workspace(&self) -> anyhow::Result<()> {
+        daemon::create_workspace(&self.workspace, &Flags::default())
     }
 
     pub fn control(&self) -> anyhow::Result<Control> {

@@ -14,7 +14,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ),
     ("Several machines and encryption", &["remote", "sync", "migrate", "key"]),
     ("Run and repair", &["mount", "serve", "unmount", "doctor", "check", "disconnect"]),
-    ("For agents", &["brief", "call", "mcp", "hook"]),
+    ("For agents", &["brief", "call", "mcp", "hook", "start"]),
     ("For your shell", &["completions", "man"]),
 ];
 

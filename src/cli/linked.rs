@@ -65,7 +65,7 @@ impl Linked {
             }
             _ => {
                 // First, or `git worktree remove` would refuse, and `git add -A` take the link.
-                git_guard::exclude_link(top, name)?;
+                git_guard::exclude_link(&link)?;
                 _ = fs::remove_file(&link);
                 let made = fs::create_dir_all(link.with_file_name(""))
                     .and_then(|()| symlink(&target, &link));

@@ -41,7 +41,7 @@ impl mcp::Daemon for Daemon {
 
     fn start(&self) -> anyhow::Result<Client> {
         let _starting = self.starting.lock();
-        self.context.workspace.create()?;
+        self.context.create_workspace()?;
         let socket = self.context.started()?.1.socket.unwrap_or_default();
         Client::connect(socket).context("the memory daemon is not answering; try again")
     }

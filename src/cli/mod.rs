@@ -72,6 +72,7 @@ struct Cli {
 enum Command {
     Mount(mount::Mount),
     Serve(mount::Serve),
+    Start(mount::Start),
     #[command(visible_alias = "stop")]
     Unmount(unmount::Unmount),
     Status(status::Status),
@@ -134,6 +135,7 @@ impl Cli {
             Command::Brief(command) => command.run(&context),
             Command::Mount(command) => command.run(&context),
             Command::Serve(command) => command.run(&context),
+            Command::Start(command) => command.run(&context),
             Command::Unmount(command) => command.run(&context),
             Command::Status(command) => command.run(&context),
             Command::Call(command) => command.run(&context),

@@ -1,4 +1,4 @@
-//! `memmount mount` and `memmount serve`
+//! `memmount mount`, `serve` and `start`
 
 use anyhow::ensure;
 use serde_json::json;
@@ -16,7 +16,7 @@ use crate::daemon::{self, AlreadyRunning, Config, Daemon, Flags};
 #[command(after_help = "Example:\n  memmount mount\n  memmount mount .vscode/memory")]
 pub struct Mount {
     #[command(flatten)]
-    start: Start,
+    options: Options,
 }
 
 /// Start the daemon without FUSE, for containers and sandboxes
@@ -24,11 +24,22 @@ pub struct Mount {
 #[command(after_help = "Example:\n  memmount serve --socket /run/agent/memory.sock")]
 pub struct Serve {
     #[command(flatten)]
-    start: Start,
+    options: Options,
+}
+
+/// Start the daemon as an agent's first call does, for programs
+///
+/// It keeps a saved `serve`, and serves where FUSE does not work. A new store adopts a folder that
+/// has files only if the folder is named.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  memmount start")]
+pub struct Start {
+    #[command(flatten)]
+    flags: Flags,
 }
 
 #[derive(clap::Args)]
-struct Start {
+struct Options {
     #[command(flatten)]
     flags: Flags,
     /// Ask for a passphrase to encrypt a new store with, not the OS keyring
@@ -41,26 +52,34 @@ struct Start {
 
 impl Mount {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        self.start.run(context, true)
+        self.options.run(context, Some(true))
     }
 }
 
 impl Serve {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        self.start.run(context, false)
+        self.options.run(context, Some(false))
     }
 }
 
 impl Start {
-    fn run(mut self, context: &Context, fuse: bool) -> anyhow::Result<()> {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        Options { flags: self.flags, passphrase: false, foreground: false }.run(context, None)
+    }
+}
+
+impl Options {
+    /// `fuse` is what a person asked for. A program leaves that to the saved set-up.
+    fn run(mut self, context: &Context, fuse: Option<bool>) -> anyhow::Result<()> {
         // Someone who types this in a subfolder wants it there.
-        let here = (context.reason == Reason::RepositoryTop).then(Workspace::here).transpose()?;
+        let is_here = fuse.is_some() && context.reason == Reason::RepositoryTop;
+        let here = is_here.then(Workspace::here).transpose()?;
         let (workspace, linked) =
             (here.as_ref().unwrap_or(&context.workspace), Linked::around(context));
         let is_bare =
             json!(self.flags) == json!(Flags::default()) && !self.passphrase && !self.foreground;
         context.check_sockets()?;
-        self.flags.fuse = Some(fuse);
+        self.flags.fuse = fuse;
         let backend = self.flags.backend.unwrap_or(Config::load(workspace)?.backend);
         linked.iter().try_for_each(|linked| linked.redirect(&mut self.flags, backend))?;
         self.flags.anchor(workspace, backend)?;
@@ -74,14 +93,16 @@ impl Start {
         let daemon = secrets::unlocking(|secret| {
             let flags = Flags { secret: new_passphrase.clone().or(secret), ..self.flags.clone() };
             if !self.foreground {
-                return daemon::launch(workspace, &flags, &mut output::say).map(|()| None);
+                let launch = if fuse.is_some() { daemon::launch } else { daemon::launch_or_serve };
+                return launch(workspace, &flags, &mut output::say).map(|()| None);
             }
             std::env::set_current_dir(&workspace.root)?;
             Daemon::start(&flags, &mut output::say).map(Some)
         });
+        let may_be_running = is_bare && (linked.is_some() || fuse.is_none());
         let daemon = match daemon {
-            // All that is left to do is the link.
-            Err(error) if error.is::<AlreadyRunning>() && linked.is_some() && is_bare => None,
+            // All that is left to do is the link, if there is one.
+            Err(error) if error.is::<AlreadyRunning>() && may_be_running => None,
             daemon => daemon?,
         };
         let config = Config::load(workspace)?;

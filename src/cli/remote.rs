@@ -69,7 +69,7 @@ impl Add {
         let address = Address::new(&self.url, &self.branch, project)?;
         let key_file = self.key_file.as_deref().map(absolute).transpose()?;
         if !workspace.exists() {
-            workspace.create()?;
+            context.create_workspace()?;
             // Whoever brings a key means an encrypted store.
             if key_file.is_some() || secrets::has_passphrase() {
                 Config {

@@ -1,13 +1,15 @@
-//! For someone who comes with another tool's memories.
+//! When a folder that has files becomes the memories, such as another tool's.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::ensure;
 
+use super::Flags;
 use super::config::{Backend, Config};
+use super::workspace::{CONFIG, DATABASE, NEW_DATABASE, Workspace};
 use crate::store::Store;
-use crate::text;
+use crate::{personal, text};
 
 const SDK: &str = "memory/memories";
 /// Where the VS Code extension, shipit_agent and Anthropic's SDK keep theirs.
@@ -15,6 +17,42 @@ const FOLDERS: [&str; 3] = [".vscode/memory", ".shipit_workspace/memories", SDK]
 
 fn entries(dir: &Path) -> usize {
     fs::read_dir(dir).map_or(0, Iterator::count)
+}
+
+pub fn has_files(dir: &Path) -> bool {
+    fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_some())
+}
+
+/// Every start begins here. Unless someone chose the folder, it refuses one that has files, which
+/// may be the project's source, and then makes nothing.
+pub fn create_workspace(workspace: &Workspace, flags: &Flags) -> anyhow::Result<()> {
+    let is_asked = flags.fuse.is_some() || flags.mountpoint.is_some() || flags.store.is_some();
+    if is_asked || is_chosen(workspace)? {
+        return workspace.create();
+    }
+    let config = flags.apply(&Config::load(workspace)?)?;
+    if let Some(dir) = config.plain_files().map(|dir| workspace.path(dir)) {
+        let root = text::shell_word(&workspace.root);
+        // The files may be those of a daemon that has just started.
+        ensure!(
+            !has_files(&dir) || is_chosen(workspace)?,
+            "{} has files already, which may not be memories, so no store was made\n\
+             To adopt them as memories, the user can run `memmount -C {root} mount`.\n\
+             To choose another folder, they can run `memmount -C {root} mount agent-memories`.",
+            dir.display()
+        );
+    }
+    workspace.create()
+}
+
+/// Whether an earlier start or a setting has chosen the folder.
+fn is_chosen(workspace: &Workspace) -> anyhow::Result<bool> {
+    let exists = |file| workspace.path(file).exists();
+    if exists(CONFIG) && (exists(DATABASE) || exists(NEW_DATABASE)) {
+        return Ok(true);
+    }
+    let config = Config::load(workspace)?;
+    Ok(config.plain_files() != Config::default().plain_files() || personal::is_at(&workspace.root))
 }
 
 /// The SDK is given `memory`, but its `/memories` is the folder in there.
@@ -39,7 +77,7 @@ pub fn notice(config: &Config, store: &Store, is_new: bool) -> Option<String> {
         let dir = config.plain_files().filter(|_| is_new)?.display();
         return Some(format!("Adopted {} in {dir}.", text::count(files, "memory")));
     }
-    let is_other = |dir: &&str| config.mountpoint != Path::new(dir) && entries(dir.as_ref()) > 0;
+    let is_other = |dir: &&str| config.mountpoint != Path::new(dir) && has_files(dir.as_ref());
     let dir = FOLDERS.into_iter().find(is_other)?;
     Some(match config.backend {
         Backend::Disk => format!(

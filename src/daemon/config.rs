@@ -58,6 +58,8 @@ pub struct Config {
     pub fuse: bool,
     /// A folder, or on PostgreSQL a name.
     pub store: Option<PathBuf>,
+    /// Whether the project's git may add the memories.
+    pub tracked: bool,
     pub socket: PathBuf,
     pub mirror: Option<PathBuf>,
     pub mirror_budget: Option<u64>,
@@ -87,6 +89,7 @@ impl Default for Config {
             mountpoint: "memories".into(),
             fuse: true,
             store: None,
+            tracked: false,
             socket: TOOL_SOCKET.into(),
             mirror: None,
             mirror_budget: None,

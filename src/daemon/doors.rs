@@ -32,7 +32,7 @@ pub struct Doors {
     pub store: Arc<Store>,
     pub keys: Option<Arc<Keys>>,
     pub joint: Arc<Joint>,
-    folder: Option<Arc<Folder>>,
+    pub folder: Option<Arc<Folder>>,
     mirror: Option<Arc<Mirror>>,
     remotes: Remotes,
     events: Sender<Event>,

@@ -11,7 +11,7 @@ use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::workspace::{LOG, Workspace};
-use super::{AlreadyRunning, Daemon, Flags, NoFuse, Tell, panics};
+use super::{AlreadyRunning, Daemon, Flags, NoFuse, Tell, create_workspace, panics};
 use crate::keys::Locked;
 
 const MAX_LOG: u64 = 1 << 20;
@@ -31,7 +31,7 @@ enum Report {
 
 /// Returns once the daemon answers.
 pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::Result<()> {
-    workspace.create()?;
+    create_workspace(workspace, flags)?;
     crate::os::program::renew_lasting_copy();
     let log_path = workspace.path(LOG);
     let log = File::options().append(true).create(true).mode(0o600).open(&log_path);
@@ -69,6 +69,17 @@ pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::R
     }
     daemon.wait()?;
     Err(failure)
+}
+
+/// Like [`launch`], but only serves if FUSE does not work here.
+pub fn launch_or_serve(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::Result<()> {
+    match launch(workspace, flags, tell) {
+        Err(error) if error.is::<NoFuse>() => {
+            let no_mount_cause = Some(error.to_string());
+            launch(workspace, &Flags { no_mount_cause, ..flags.clone() }, tell)
+        }
+        outcome => outcome,
+    }
 }
 
 /// The `main` of the process that [`launch`] starts.

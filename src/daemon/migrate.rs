@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::backend::{self, Storage};
 use super::config::{Backend, Config};
 use super::workspace::{DATABASE, MIGRATION, MOUNT_LOCK, NEW_DATABASE, Workspace};
-use super::{Tell, git_guard, lock, mountpoint, process};
+use super::{Tell, lock, mountpoint, process};
 use crate::folder::{self, Folder, Missing};
 use crate::journal;
 use crate::journal::postgres::{Address, Database};
@@ -75,10 +75,7 @@ pub fn clean_up(store: &Store, tell: Tell<'_>) -> anyhow::Result<()> {
     super::remotes::start_afresh(store)?.inspect(|notice| tell((*notice).to_owned()));
     match plan.config.backend {
         Backend::Encrypted => mountpoint::make_read_only(&plan.config.mountpoint),
-        _ => {
-            mountpoint::make_writable(&plan.config.mountpoint);
-            _ = git_guard::include_folder(&plan.config.mountpoint);
-        }
+        _ => mountpoint::make_writable(&plan.config.mountpoint),
     }
     Ok(fs::remove_file(MIGRATION)?)
 }

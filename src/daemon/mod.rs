@@ -31,10 +31,12 @@ use crate::folder::{Incomplete, Missing};
 use crate::mount::{self, Mount};
 use crate::personal;
 use crate::tool::{Protection, Tool};
+pub use adoption::create_workspace;
 pub use config::{Backend, Config};
 pub use doctor::{Finding, Verdict, diagnose};
 use doors::Doors;
-pub use launch::{PASSPHRASE_VARIABLE, launch, run_launched};
+use git_guard::GitGuard;
+pub use launch::{PASSPHRASE_VARIABLE, launch, launch_or_serve, run_launched};
 use listener::Listener;
 pub use lock::AlreadyRunning;
 use lock::StoreLock;
@@ -72,6 +74,7 @@ pub struct Daemon {
     mount: Option<Mount>,
     sockets: [Listener; 2],
     own_files: OwnFiles,
+    git_guard: git_guard::Running,
     doors: doors::Open,
     _lock: StoreLock,
 }
@@ -95,7 +98,7 @@ impl Daemon {
         events: Receiver<Event>,
     ) -> anyhow::Result<Self> {
         let workspace = Workspace::here()?;
-        workspace.create()?;
+        create_workspace(&workspace, flags)?;
         let lock = lock::take_store()?;
         disk::check_sockets(&workspace)?;
         migrate::switch(&workspace)?;
@@ -112,9 +115,6 @@ impl Daemon {
                 .and_then(|()| if mount::needs_helper() { mount::check_helper() } else { Ok(()) })
                 .map_err(NoFuse::from)?;
             mount::clear_dead(&config.mountpoint)?;
-        }
-        if let Err(error) = git_guard::update() {
-            log::warn!("the store is not guarded against `git clean`: {error}");
         }
 
         crate::process::find_worktrees();
@@ -139,6 +139,7 @@ impl Daemon {
             &offer,
             tell,
         )?;
+        let git_guard = GitGuard::start(&doors, tell)?;
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);
         let joint = doors.joint.clone();
@@ -165,15 +166,15 @@ impl Daemon {
         let server = control::Server { store: store.clone(), host: Arc::<Doors>::clone(&doors) };
         sockets[1].serve(move |stream| server.serve(stream));
         log::info!("started on the {} backend", config.backend);
-        Ok(Self { events, mount, sockets, own_files, doors, _lock: lock })
+        Ok(Self { events, mount, sockets, own_files, git_guard, doors, _lock: lock })
     }
 
     /// Serves until told to stop, or until a thread panics.
     pub fn run(mut self) -> anyhow::Result<()> {
         let asker = panics::catch(|| self.serve()).unwrap_or(None);
         panics::begin_closing();
-        let Self { mount, sockets, doors, _lock: lock, .. } = self;
-        drop((mount, sockets));
+        let Self { mount, sockets, git_guard, doors, _lock: lock, .. } = self;
+        drop((mount, sockets, git_guard));
         let closed = doors.close();
         log::info!("stopped");
         drop(lock);

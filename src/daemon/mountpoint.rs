@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
-use super::{git_guard, lock};
+use super::lock;
 use crate::mount;
 use crate::os::places::followed;
 
@@ -49,8 +49,6 @@ pub fn make_read_only(dir: &Path) {
 /// Like [`make_read_only`], but only after the mount: `fusermount3` wants to see `dir` writable.
 pub fn writable_until_dropped(dir: &Path) -> ReadOnlyOnDrop {
     make_writable(dir);
-    // Outside a git project there is nothing to keep it out of.
-    _ = git_guard::exclude_folder(dir);
     ReadOnlyOnDrop(File::open(dir).ok())
 }
 

@@ -1,4 +1,4 @@
-//! Notices when the daemon's own files are removed, or the project becomes a git repository.
+//! Notices when the daemon's own files are removed.
 
 use std::fs::File;
 use std::io;
@@ -7,12 +7,11 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use super::git_guard;
 use super::workspace::STATE;
 use crate::os::places::Inode;
 use crate::os::watch::{WatchFlags, WatchThread, Watcher};
 
-/// Lets `rm -rf` or `git init` finish, so that we do not put files in their way.
+/// Lets `rm -rf` finish, so that we do not put files in its way.
 const PAUSE: Duration = Duration::from_millis(100);
 
 pub struct OwnFiles {
@@ -30,18 +29,10 @@ impl OwnFiles {
     pub fn watch(&mut self, removed: impl Fn() + Send + 'static) -> anyhow::Result<()> {
         let watcher = Watcher::new()?;
         watcher.add(STATE, WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::MOVE_SELF)?;
-        let project = watcher.add(".", WatchFlags::CREATE | WatchFlags::MOVED_TO)?;
         let thread = WatchThread::spawn(watcher.clone(), move |events| {
-            let ours = events.iter().any(|event| event.watch != project);
-            let git = events.iter().any(|event| event.watch == project && event.name == ".git");
-            if ours || git {
+            if !events.is_empty() {
                 thread::sleep(PAUSE);
-            }
-            if ours {
                 removed();
-            }
-            if git {
-                thread::spawn(git_guard::follow_init);
             }
         })?;
         self.watching = Some((watcher, thread));

@@ -24,6 +24,14 @@ pub struct Flags {
     /// PostgreSQL [default: default]
     #[arg(long, value_name = "DIR|NAME")]
     pub store: Option<PathBuf>,
+    /// Let the project's git add the memories, which then follow the branch
+    #[arg(long)]
+    #[serde(default)]
+    pub tracked: bool,
+    /// Keep the memories out of the project's git again
+    #[arg(long, conflicts_with = "tracked")]
+    #[serde(default)]
+    pub no_tracked: bool,
     /// Keep a section of FILE equal to the memories, and take edits to it back
     #[arg(long, value_name = "FILE")]
     pub mirror: Option<PathBuf>,
@@ -42,6 +50,7 @@ pub struct Flags {
     /// The socket for agents [default: .memmount/tool.sock]
     #[arg(long, value_name = "PATH")]
     pub socket: Option<PathBuf>,
+    /// Set if a person typed `mount` or `serve`.
     #[arg(skip)]
     pub fuse: Option<bool>,
     /// Why FUSE does not work here. This start only serves, and the next one tries again.
@@ -68,6 +77,7 @@ impl Flags {
         config.backend = flags.backend.unwrap_or(saved.backend);
         config.mountpoint = flags.mountpoint.unwrap_or(config.mountpoint);
         config.store = flags.store.or(config.store);
+        config.tracked = (flags.tracked || config.tracked) && !flags.no_tracked;
         config.socket = flags.socket.unwrap_or(config.socket);
         config.mirror = flags.mirror.or(config.mirror).filter(|_| !flags.no_mirror);
         config.mirror_budget =

@@ -17,6 +17,7 @@ pub const CONFIG: &str = ".memmount/config.toml";
 pub const DATABASE: &str = ".memmount/store.db";
 pub const NEW_DATABASE: &str = ".memmount/store.db.new";
 pub const MIGRATION: &str = ".memmount/migration.json";
+pub const GIT_STATE: &str = ".memmount/git.json";
 pub const TOOL_SOCKET: &str = ".memmount/tool.sock";
 pub const CONTROL_SOCKET: &str = ".memmount/control.sock";
 pub const REMOTE_REPOSITORY: &str = ".memmount/remote.git";

@@ -123,8 +123,12 @@ impl TrackedFile {
         &self,
         commits: impl Iterator<Item = &'a Id>,
     ) -> anyhow::Result<Vec<Vec<u8>>> {
-        let names = Vec::from_iter(commits.map(|commit| self.name_in(commit)));
-        let output = self.run(&["cat-file", "--batch=%(objectsize)"], &names)?;
+        self.read_objects(&Vec::from_iter(commits.map(|commit| self.name_in(commit))))
+    }
+
+    /// The bytes of each object, which are none if it is missing.
+    pub fn read_objects(&self, names: &[String]) -> anyhow::Result<Vec<Vec<u8>>> {
+        let output = self.run(&["cat-file", "--batch=%(objectsize)"], names)?;
         let (mut rest, mut texts) = (&*output, Vec::new());
         while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
             let size = str::from_utf8(&rest[..end]).ok().and_then(|it| it.parse::<usize>().ok());

@@ -2,8 +2,10 @@
 
 mod autostash;
 pub mod bare;
+mod checkouts;
 mod departures;
 mod driver;
+mod excludes;
 mod file;
 mod reflog;
 mod worktree;
@@ -13,7 +15,9 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+pub use checkouts::{Checkouts, Position, Touched};
 pub use departures::Departures;
+pub use excludes::Excludes;
 pub use file::{Head, Id, Staged, TrackedFile};
 pub use reflog::{Action, Move};
 pub use worktree::{Worktree, ignores, linked_worktrees, worktree_list};
@@ -53,16 +57,6 @@ pub fn top(dir: &Path) -> Option<PathBuf> {
 pub fn would_add(dir: &Path, path: &Path) -> bool {
     let listed = ask(dir, &["ls-files", "-co", "--exclude-standard", "--"], Some(path.as_os_str()));
     listed.is_some_and(|files| !files.is_empty())
-}
-
-/// The project's private list of ignored paths.
-pub fn exclude_file() -> Option<PathBuf> {
-    ask_path(".".as_ref(), &["rev-parse", "--git-path", "info/exclude"])
-}
-
-/// The working directory's path in its project, with a final `/` unless it is the top.
-pub fn prefix() -> Option<Vec<u8>> {
-    ask(".".as_ref(), &["rev-parse", "--show-prefix"], None)
 }
 
 /// Whether the repository around `dir` tracks `path`, or anything below it.
@@ -113,9 +107,14 @@ pub fn store_commit(dir: &Path, file: &str) -> Option<Vec<u8>> {
     ask(dir, &["--git-dir=.", "hash-object", "-w", "-t", "commit", file], None)
 }
 
-/// Whether only another branch, or the untracked part of the newest stash, has files in `dir`.
+/// Whether only another branch, or the untracked part of the newest stash, has files in `dir`,
+/// so that files in their place would stop git.
 pub fn has_elsewhere(dir: &Path) -> bool {
-    let tips = ["rev-list", "--no-walk", "--ignore-missing", "--branches", "refs/stash^3"];
+    let mut tips = vec!["rev-list", "--no-walk", "--ignore-missing", "refs/stash^3"];
+    // A checkout overwrites ignored files.
+    if !ignores(".".as_ref(), &format!("./{}/", dir.display())) {
+        tips.push("--branches");
+    }
     let Some(tips) = ask(".".as_ref(), &tips, None) else { return false };
     let tips = String::from_utf8_lossy(&tips);
     let grep = Vec::from_iter(["grep", "-qe", ""].into_iter().chain(tips.lines()).chain(["--"]));

@@ -167,7 +167,8 @@ def test_replies_carry_pins_and_hits(workspace: Workspace, connect: Connect):
 def test_errors_name_the_cause(workspace: Workspace, connect: Connect):
     assert "cannot enter" in connect(workspace="absent").call(view())["raised"]
 
-    (workspace.root / "memories").mkdir()
+    workspace.memmount("mount")
+    workspace.memmount("unmount")
     os.mkfifo(workspace.root / "memories/pipe")
     raised = connect().call(view())["raised"]
     assert "cannot start memmount" in raised
@@ -175,6 +176,17 @@ def test_errors_name_the_cause(workspace: Workspace, connect: Connect):
 
     workspace.uninstall()
     assert "`memmount` is not on PATH" in connect().call(view())["raised"]
+
+
+def test_it_adopts_no_folder_that_has_files(workspace: Workspace, connect: Connect):
+    (workspace.root / "memories").mkdir()
+    (workspace.root / "memories/app.py").write_text("code")
+    client = connect()
+    for _ in range(2):
+        assert "has files already" in client.call(view())["raised"]
+    assert not (workspace.root / ".memmount").exists()
+    workspace.memmount("serve")
+    assert "app.py" in client.ok(view())
 
 
 def test_state_that_is_not_private_is_refused(workspace: Workspace, connect: Connect):

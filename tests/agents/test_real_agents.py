@@ -8,6 +8,7 @@ import json
 import pytest
 
 from support.agents import AGENTS, Claude, Codex, Gemini, Opencode, call
+from support.workspace import files_in
 
 PINNED = "Never deploy on a Friday"
 INDEXED = "Staging listens on port 6543"
@@ -215,3 +216,39 @@ def test_the_own_memory_of_claude_moves_to_the_mount(project):
     assert project.actors("lint.md") == ["claude-code"]
     project.memmount("undo")
     assert not (mount / "lint.md").exists()
+
+
+@each_agent
+def test_after_the_quick_start_no_git_command_takes_or_commits_a_memory(project, kind):
+    def git(*args: str) -> str:
+        return project.run("git", "-c", "user.name=t", "-c", "user.email=t@t", *args)
+
+    git("commit", "--allow-empty", "-m", "first")
+    agent = kind(project)
+    agent.connect()
+    project.memmount("mount")
+    agent.talk(agent.remember("/memories/deploy.md", FACT))
+    (project.root / "memories/rules.md").write_text(PINNED)
+    project.memmount("pin", "rules.md")
+
+    git("switch", "-c", "fix")
+    git("add", "-A")
+    git("commit", "-m", "fix")
+    git("switch", "-")
+    (project.root / "junk").touch()
+    git("stash", "-u")
+    git("reset", "--hard")
+    git("clean", "-fdx")
+
+    assert files_in(project.root / "memories") == {
+        "deploy.md": FACT.encode(),
+        "rules.md": PINNED.encode(),
+    }
+    in_git = git("rev-list", "--all", "--reflog", "--objects")
+    assert "junk" in in_git
+    assert "memories" not in in_git
+    # That commit took the agent's settings with it.
+    git("switch", "fix")
+    first = agent.talk().requests[0]
+    assert FACT in first
+    assert PINNED in first

@@ -7,7 +7,7 @@ use crate::support::*;
 fn served() -> Workspace {
     let ws = Workspace::new(Backend::Disk);
     ws.sh("git init -q; echo x > code; git add -A; git commit -qm first; git branch older");
-    ws.start(&["serve"]).ok();
+    ws.start(&["serve", "--tracked"]).ok();
     ws.create("a.md", "one\n");
     ws.create("d/b.md", "two\n");
     ws.run(&["pin", "a.md"]).ok();

@@ -128,7 +128,7 @@ fn a_stash_of_paths_holds_the_memories_that_it_removes() {
 fn mounted_in_a_repository() -> Workspace {
     let ws = Workspace::new(Backend::Disk);
     ws.sh("git init -q; echo x > code; git add -A; git commit -qm first");
-    ws.start(&["mount"]).ok();
+    ws.start(&["mount", "--tracked"]).ok();
     ws.create("a.md", "one\n");
     ws.create("a.md", "two\n");
     ws

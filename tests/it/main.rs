@@ -6,6 +6,7 @@
 mod support;
 
 mod activity;
+mod adoption;
 mod blame;
 mod brief;
 mod cli;
@@ -25,6 +26,7 @@ mod formats;
 mod git;
 mod history;
 mod hook;
+mod kept_out;
 mod lag;
 mod lifecycle;
 mod machines;

@@ -11,7 +11,7 @@ fn a_second_git_directory_adds_the_project_but_not_the_store() {
     ws.sh("git init -q; echo x > code; git add code; git commit -qm first
            mkdir -m 700 .memmount; mkdir -p .memmount/.git/{objects,refs}
            echo 'ref: refs/heads/main' > .memmount/.git/HEAD");
-    ws.start(&["serve"]).ok();
+    ws.start(&["serve", "--tracked"]).ok();
     ws.create("a.md", "one");
     let added = ws.sh(&format!(
         "{SHADOW}; git add .; git commit -qm checkpoint; git reset -q --hard; git clean -fdxq
@@ -25,7 +25,7 @@ fn a_second_git_directory_adds_the_project_but_not_the_store() {
 #[test]
 fn the_guard_follows_a_later_git_init() {
     let ws = Workspace::new(Backend::Disk);
-    ws.start(&["serve"]).ok();
+    ws.start(&["serve", "--tracked"]).ok();
     ws.create("a.md", "one");
     ws.sh("git init -q");
     wait_until("it is guarded", || !ws.sh("git clean -ndx").contains("remove .memmount"));
@@ -45,7 +45,7 @@ fn conflict_markers_show_in_status_until_they_are_resolved() {
         ("mount", false, "memories"),
     ] {
         let ws = Workspace::new(Backend::Disk);
-        ws.start(&[start]).ok();
+        ws.start(&[start, "--tracked"]).ok();
         let markers = "<<<<<<< a\n1\n=======\n2\n>>>>>>> b\n";
         ws.write("quoted.md", format!("```\n{markers}```\n"));
         ws.sh(&format!(
@@ -66,7 +66,7 @@ fn conflict_markers_show_in_status_until_they_are_resolved() {
         ws.create("fenced.md", "resolved\n");
         ws.sh(&format!("git -C {top} commit -qam merged"));
         ws.unmount();
-        ws.start(&[start]).ok();
+        ws.start(&[start, "--tracked"]).ok();
         assert_mentions(&warnings(&ws), "markers in /memories/a.md;");
         ws.create("a.md", "resolved\n");
         assert_eq!(warnings(&ws), "[]");

@@ -30,7 +30,7 @@ fn a_note_from_a_worktrees_subfolder_outlives_the_worktree() {
     let ws = repository();
     ws.sh(&format!("cd ../tree/sub; {}", create_over_mcp("/memories/a.md", "kept")));
     assert_mentions(&ws.sh("cd ../tree/sub; memmount status"), "/project (the main worktree's");
-    ws.sh("cd ../tree; memmount mount; echo more >> memories/a.md; memmount pin a.md");
+    ws.sh("cd ../tree; memmount unmount; memmount mount --tracked; echo more >> memories/a.md; memmount pin a.md");
     ws.write("b.md", "from main");
     assert_eq!(
         ws.sh("git -C ../tree status --short; git add -A; git ls-files"),

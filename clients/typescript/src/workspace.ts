@@ -54,7 +54,7 @@ export async function isSetUp(workspace: string): Promise<boolean> {
 export async function runningSocket(workspace: string): Promise<string> {
   const running = await socketOf(workspace);
   if (running) return running;
-  const { stderr } = await start(workspace);
+  const { stderr } = await run(workspace, (await isSetUp(workspace)) ? "call" : "start");
   // A start also fails when another process got there first.
   const started = await socketOf(workspace);
   if (started) return started;
@@ -66,14 +66,6 @@ async function socketOf(workspace: string): Promise<string | undefined> {
   if (code === NOT_RUNNING) return undefined;
   if (code === 0) return (JSON.parse(stdout) as { socket: string }).socket;
   throw new MemmountError(`cannot use the workspace ${workspace}: ${stderr.trim()}`);
-}
-
-async function start(workspace: string): Promise<Outcome> {
-  // Unlike `mount`, `call` keeps a saved `serve`.
-  if (await isSetUp(workspace)) return run(workspace, "call");
-  const mount = await run(workspace, "mount");
-  const lacksFuse = mount.code !== 0 && mount.stderr.includes("`memmount serve`");
-  return lacksFuse ? run(workspace, "serve") : mount;
 }
 
 async function execute(args: string[], cwd?: string): Promise<Outcome> {

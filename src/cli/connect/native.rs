@@ -25,7 +25,7 @@ impl Native {
         let mut context = context.clone();
         if !context.workspace.exists() {
             context.workspace = Workspace { root: site.project.clone() };
-            context.workspace.create()?;
+            context.create_workspace()?;
         }
         let (control, status) = context.started()?;
         let config = Config::load(&context.workspace)?;

@@ -25,6 +25,7 @@ fn there_and_back_keeps_history_and_pins() {
     let ws = lived_in();
     let before = state(&ws);
     ws.sh("git init -q");
+    ws.configure("tracked = true");
     let said = ws.sh(&format!("{ENCRYPT} 2>&1"));
     ["3 files in memories", "git history", "Recovery key"]
         .iter()

@@ -71,12 +71,8 @@ def _socket(workspace: Path) -> Path | None:
 
 def _start(workspace: Path, folder: Path | None) -> subprocess.CompletedProcess[str]:
     if is_set_up(workspace):
-        # Unlike `mount`, this keeps a saved `serve`.
         return _run(workspace, "call")
-    place = [str(folder)] if folder else []
-    mount = _run(workspace, "mount", *place)
-    lacks_fuse = mount.returncode != 0 and "`memmount serve`" in mount.stderr
-    return _run(workspace, "serve", *place) if lacks_fuse else mount
+    return _run(workspace, "start", *([str(folder)] if folder else []))
 
 
 @cache

@@ -37,12 +37,7 @@ async function setUp(store: Store, flags: string[]): Promise<void> {
       throw new Error("A store in RAM cannot adopt files. Unmount it first.");
     await store.run(["unmount"]);
   }
-  if (!running || flags.length) {
-    await store.run(["mount", ...flags]).catch((error) => {
-      if (!messageOf(error).includes("`memmount serve`")) throw error;
-      return store.run(["serve", ...flags]);
-    });
-  }
+  if (!running || flags.length) await store.run(["start", ...flags]);
   await store.start();
   let said = "";
   // This editor may not be on the PATH, where `connect` looks.
