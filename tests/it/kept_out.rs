@@ -90,6 +90,17 @@ fn only_the_folder_itself_is_excluded_wherever_it_is() {
 }
 
 #[test]
+fn the_list_of_a_jj_repository_without_git_is_written() {
+    let store = ".jj/repo/store";
+    let as_jj_makes_it = format!("git init -q --bare {store}/git; printf git > {store}/git_target");
+    let ws = started(&as_jj_makes_it, &["serve"]);
+    ws.create("a.md", "one\n");
+    let others =
+        format!("git --git-dir {store}/git --work-tree . ls-files -ox .jj --exclude-standard");
+    assert_eq!(ws.sh(&others), "");
+}
+
+#[test]
 fn the_exclusion_follows_a_link_and_a_move() {
     let mut ws = Workspace::new(Backend::Disk);
     ws.move_to("top/old");

@@ -226,6 +226,17 @@ scenario(
   },
 );
 
+scenario(
+  "the button leaves a source folder alone",
+  (editor) => ({ folder: editor.folder("app", { "memories/app.py": "code\n" }) }),
+  async ({ window, page, folder }) => {
+    await window.showSideBar();
+    await window.button("Set Up This Project").click();
+    await page.getByText("has files already").first().waitFor();
+    assert.deepEqual(fs.readdirSync(folder), ["memories"]);
+  },
+);
+
 /** In place of the program, a script that notes each call. */
 function noteCalls(editor, then) {
   const [program, calls] = [".local/bin/memmount", "calls"].map((it) => join(editor.home, it));
