@@ -18,7 +18,7 @@ fn checked_size(items: &[Item]) -> anyhow::Result<u64> {
 
 /// The other store would take a change that waits for the pinned text.
 fn check_pins(items: &[Item], pending: &[Pending]) -> anyhow::Result<()> {
-    let is_pinned = |path| items.iter().any(|item| item.pinned && item.path == *path);
+    let is_pinned = |path: &MemPath| items.iter().any(|item| item.pinned && item.path == *path);
     match pending.iter().find(|it| it.sides.accepted.is_some() && is_pinned(&it.path)) {
         Some(Pending { path, .. }) => {
             bail!("{path} is pinned, and a change to it waits; ask the user to review that first")

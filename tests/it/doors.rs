@@ -165,7 +165,7 @@ impl Project {
 
     fn sync(&self) {
         for machine in [&self.ws].into_iter().chain(&self.other).chain([&self.ws]) {
-            machine.run(&["sync"]);
+            machine.run(&["sync"]).ok();
         }
     }
 

@@ -7,6 +7,7 @@ mod support;
 
 mod access;
 mod activity;
+mod adoption;
 mod blame;
 mod brief;
 mod cli;
@@ -27,6 +28,7 @@ mod formats;
 mod git;
 mod history;
 mod hook;
+mod kept_out;
 mod lag;
 mod lifecycle;
 mod machines;

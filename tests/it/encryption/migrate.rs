@@ -26,6 +26,7 @@ fn there_and_back_keeps_history_and_pins() {
     let before = state(&ws);
     ws.sh("git init -q");
     assert_mentions(&files_with(&ws, "private-old"), "store.db");
+    ws.configure("tracked = true");
     let said = ws.sh(&format!("{ENCRYPT} 2>&1"));
     ["3 files in memories", "git history", "Recovery key"]
         .iter()
