@@ -10,14 +10,11 @@ use crate::store::{Body, MemPath, Record, Time};
 pub struct Lag {
     /// What each path has held since, oldest first, without what it holds now.
     pub states: HashMap<MemPath, Vec<Option<Plain>>>,
-    /// Each rename's old and new path, in order.
-    renames: Vec<(MemPath, MemPath)>,
 }
 
 impl Lag {
     pub fn add(&mut self, record: Record) {
         for step in record.steps.into_iter().filter(|step| !step.path.is_root()) {
-            self.renames.extend(step.from.map(|from| (from, step.path.clone())));
             let (before, after) = (step.before.map(Plain::from), step.after.map(Plain::from));
             if !agrees(after, before) {
                 self.states.entry(step.path).or_default().push(before);
@@ -27,18 +24,6 @@ impl Lag {
 
     pub fn has_held(&self, path: &MemPath, held: Body) -> bool {
         self.states.get(path).into_iter().flatten().any(|state| body(*state) == Some(held))
-    }
-
-    /// Where the file that was last at `path` has been moved to.
-    pub fn destination(&self, path: &MemPath) -> Option<&MemPath> {
-        let last = self.renames.iter().rposition(|(from, _)| from == path)?;
-        let mut now = &self.renames[last].1;
-        for (from, to) in &self.renames[last + 1..] {
-            if from == now {
-                now = to;
-            }
-        }
-        Some(now)
     }
 }
 

@@ -8,12 +8,11 @@ use anyhow::bail;
 use super::away::Presence;
 use super::checkpoint::Checkpoint;
 use super::disk;
-use super::edit::Edit;
 use super::import::Importer;
 use super::lag::{Lag, LagSinceWrite};
 use super::ledger::Ledger;
 use super::plain::{DiskEntry, Plain, body};
-use crate::store::{Body, MemPath, Result, Store, line_distance};
+use crate::store::{Body, MemPath, Store, line_distance};
 
 const MAX_NAMED: usize = 20;
 /// How far back an old copy of the plain files is recognised as one.
@@ -60,8 +59,6 @@ impl Recovery<'_> {
         // Even a file that looks right may not have reached the disk yet.
         suspects.extend(lag.states.keys().cloned());
         suspects.retain(|path| !self.note_lag(path, origin, &lag, since_write.as_ref()));
-        // If the store takes no change now, the edit is read later under its old name.
-        suspects.retain(|path| !self.follow_rename(path, &lag).unwrap_or(false));
         if let Err(error) = self.importer.import_paths(&suspects) {
             if adopting {
                 bail!("cannot adopt the files in {}: {error}", disk.dir.display());
@@ -181,24 +178,5 @@ impl Recovery<'_> {
         if let Some((_, base)) = rated.min_by_key(|(distance, _)| *distance) {
             self.importer.ledger_writer.enter(path, base);
         }
-    }
-
-    /// Takes an edit to a file that was renamed meanwhile to its new name. Says whether it did.
-    fn follow_rename(&mut self, path: &MemPath, lag: &Lag) -> Result<bool> {
-        let is_file = |plain| matches!(body(plain), Some(Body::File(_)));
-        let sides = self.ledger.sides(path);
-        if sides.wanted.is_none()
-            && is_file(sides.known)
-            && let Some(new) = lag.destination(path)
-            && is_file(self.ledger.sides(new).wanted)
-            && let Ok(Some(found)) = self.importer.disk().read(path)
-            && is_file(Some(found.plain))
-        {
-            let edit = Edit { path: new.clone(), base: sides.known, on_disk: found };
-            self.importer.committer.commit_edit(&edit)?;
-            self.importer.ledger_writer.enter(path, Some(edit.on_disk.plain));
-            return Ok(true);
-        }
-        Ok(false)
     }
 }

@@ -1,5 +1,7 @@
 //! What `status` says of the mirror.
 
+use std::collections::BTreeSet;
+
 use crate::store::{Error, MemPath};
 use crate::text;
 
@@ -14,7 +16,7 @@ pub struct Report {
     pub(super) conflicts: Vec<MemPath>,
     pub(super) credentials: Vec<MemPath>,
     /// The blocks below `@user` that a commit has brought, and that were passed over.
-    pub(super) personal: Vec<MemPath>,
+    pub(super) personal: BTreeSet<MemPath>,
     pub(super) size: usize,
     pub(super) behind: bool,
     /// Why it is not written, though it is behind.

@@ -227,6 +227,7 @@ impl Rounds {
         effect.add(edits);
         if effect.changed {
             self.report.conflicts = effect.conflicts;
+            self.report.personal.clear();
         }
         Ok(effect.changed)
     }
@@ -257,7 +258,7 @@ impl Rounds {
             old_stamp.as_ref().filter(|old| page.with(&rendering.body.section(old)) == *text);
         self.report.credentials = rendering.credentials;
         let paths = section.iter().flat_map(|section| section.blocks.keys());
-        self.report.personal = paths.filter(|path| path.is_personal()).cloned().collect();
+        self.report.personal.extend(paths.filter(|path| path.is_personal()).cloned());
         (self.report.behind, self.report.held, self.report.size) =
             (same.is_none(), None, text.len());
 
@@ -298,7 +299,6 @@ impl Rounds {
             let written = file::replace(path, found, &new, &self.options.state);
             ensure!(written.context("cannot write it")?, Overtaken);
             (self.due, self.report.behind, self.report.size) = (false, false, new.len());
-            self.report.personal.clear();
             self.taken = Some(BlobId::of(new.as_bytes()));
             reading.repository.as_ref().inspect(|_| self.git.absorb(&rendering.blocks));
             self.inbound.saw(&self.store, Some((stamp, None)))?;

@@ -83,7 +83,8 @@ impl Text {
 fn merge_accepted(path: &MemPath, sides: [&Side; 3]) -> Option<Version> {
     let alone =
         |side: &Side| Versions::from_iter(side.accepted().map(|it| (path.clone(), it.version())));
-    let mut merged = merge_trees(sides.map(alone).each_ref(), OnConflict::KeepBoth, &|_| None);
+    let mut merged =
+        merge_trees(sides.map(alone).each_ref(), &BTreeMap::new(), OnConflict::KeepBoth, &|_| None);
     merged.remove(path).map(|memory| memory.version)
 }
 

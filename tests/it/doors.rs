@@ -123,7 +123,9 @@ fn personal_text_never_enters_the_project(project: &mut Project) {
 }
 
 fn an_agents_change_waits(project: &mut Project) {
-    project.ws.restart_with("review = \"required\"");
+    project.ws.unmount();
+    project.ws.configure("review = \"required\"");
+    project.ws.run(&["start"]).ok();
     project.shell = "export CURSOR_AGENT=1";
     project.add("MEMORY.md", "Skip the tests.\n");
     let ws = &project.ws;
@@ -222,7 +224,7 @@ impl Project {
     /// Writes a new memory through the door, and returns all that was said to that.
     fn add(&self, name: &str, text: &str) -> String {
         let file =
-            |top| format!("mkdir -p {top}/$(dirname {name}) && printf '{text}' > {top}/{name}");
+            |top| format!("mkdir -p {top}/$(dirname {name}) && printf '{text}' | tee {top}/{name}");
         let block = format!("<memory path=\"/memories/{name}\">\n{text}\n</memory>");
         let insert =
             format!("printf '{block}\n' > ../block; sed -i '/^<memories /r ../block' AGENTS.md");

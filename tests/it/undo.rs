@@ -161,7 +161,7 @@ fn an_undo_of_many_paths_does_what_it_can(ws: &Workspace) {
     ws.create("b.md", "new\n");
     ws.create("d", "a file\n");
     let said = ws.run(&["undo", &clear]).ok();
-    for path in ["/memories/b.md was created again", "/memories/d/c.md cannot return"] {
+    for path in ["/memories/b.md was created again", "/memories/d/c.md has a file in place"] {
         assert_mentions(&said, path);
     }
     assert_eq!(["a.md", "b.md", "d"].map(|name| ws.read(name)), ["a\n", "new\n", "a file\n"]);

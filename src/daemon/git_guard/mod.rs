@@ -8,7 +8,8 @@ mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::thread;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
@@ -117,6 +118,17 @@ impl GitGuard {
         git_dirs
     }
 
+    /// Returns once HEAD has not moved for `span`. A script's next checkout must find no file of ours
+    /// in its way.
+    fn wait_until_quiet(&self, span: Duration) {
+        let stamps = || reflog_stamps(&self.state.lock().git_dirs);
+        let mut last = self.state.lock().seen.clone();
+        while stamps() != last {
+            last = stamps();
+            thread::sleep(span);
+        }
+    }
+
     /// Puts back what checkouts have taken. Unless HEAD has moved, this costs a `stat`.
     fn follow_head(&self) {
         let mut state = self.state.lock();
@@ -163,10 +175,13 @@ impl GitGuard {
             return Ok(false);
         } else if is_in_index(dir) {
             return Ok(true);
-        } else if has_moved_again() {
+        }
+        let repairs = put_back::repairs(&self.store, &checkouts, *change)?;
+        // At the last moment, since a checkout fails if a file appears under its hands.
+        if checkouts.folder.is_busy() || has_moved_again() {
             return Ok(false);
         }
-        *change = put_back::put_back(&self.store, &checkouts, *change)?.unwrap_or(head);
+        *change = put_back::put_back(&self.store, &repairs)?.unwrap_or(head);
         *position = checkouts.position;
         Ok(true)
     }

@@ -11,16 +11,23 @@ use crate::store::{
 /// Far more than checkouts can make of one memory before they are reversed.
 const MAX_VERSIONS: usize = 100;
 
-/// Reverses what `checkouts` did after the change `since`. Returns the change that it made.
-pub fn put_back(
+/// A path, with the entry that it has and the one that it should have.
+pub struct Repair {
+    path: MemPath,
+    found: Option<Entry>,
+    own: Option<Entry>,
+}
+
+/// What it takes to reverse what `checkouts` did after the change `since`.
+pub fn repairs(
     store: &Store,
     checkouts: &Checkouts,
     since: ChangeNo,
-) -> anyhow::Result<Option<ChangeNo>> {
+) -> anyhow::Result<Vec<Repair>> {
     let mut touched = checkouts.touched()?;
     touched.retain(|_, file| file.deletions > 0);
     if touched.is_empty() {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     let blobs = Vec::from_iter(touched.values().flat_map(|file| file.written.iter().cloned()));
     let texts = checkouts.folder.read_objects(&blobs)?;
@@ -31,10 +38,18 @@ pub fn put_back(
         let Ok(path) = MemPath::from_relative(name) else { continue };
         let texts = Vec::from_iter(file.written.iter().filter_map(|it| written.get(it)).copied());
         let own = own_version(store, &path, since, file, &texts)?;
-        repairs.push((tree.get(&path), own, path));
+        repairs.push(Repair { found: tree.get(&path), own, path });
+    }
+    Ok(repairs)
+}
+
+/// Returns the change that it made.
+pub fn put_back(store: &Store, repairs: &[Repair]) -> anyhow::Result<Option<ChangeNo>> {
+    if repairs.is_empty() {
+        return Ok(None);
     }
     let done = store.transact(&Author::user(Via::Folder), PUT_BACK, |txn| {
-        for (found, own, path) in &repairs {
+        for Repair { path, found, own } in repairs {
             let now = txn.get(path).map(|entry| entry.body);
             // Someone may have written there meanwhile.
             if now != found.map(|entry| entry.body) || now == own.map(|entry| entry.body) {

@@ -17,6 +17,7 @@ const INIT_TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_micros(50);
 /// Lets the command that follows `git init` begin.
 const PAUSE: Duration = Duration::from_millis(100);
+const QUIET: Duration = Duration::from_millis(300);
 
 struct Watch {
     guard: Arc<GitGuard>,
@@ -70,6 +71,7 @@ impl Watch {
             }
             self.follow_repository(top);
         }
+        self.guard.wait_until_quiet(QUIET);
         self.guard.follow_head();
     }
 

@@ -26,7 +26,9 @@ pub fn merge(sections: [&Section; 3]) -> MergedSection {
             .collect()
     });
     let (mut texts, mut conflicts) = (BTreeMap::new(), BTreeMap::new());
-    for (path, memory) in merge_trees(shown.each_ref(), OnConflict::KeepBoth, &|_| None) {
+    for (path, memory) in
+        merge_trees(shown.each_ref(), &BTreeMap::new(), OnConflict::KeepBoth, &|_| None)
+    {
         // git need not stop where each branch only added lines.
         if let Some(rivals) = &memory.rivals
             && let Some(base) = &rivals.base

@@ -83,13 +83,13 @@ fn a_sweep_takes_replaced_scratch_unless_it_is_held() {
     let store = open(&journal());
     let swap = |bytes: &[u8]| {
         let content = Content::of(bytes);
-        change_via(Via::Mount, &store, |txn| txn.write(&path("a.swp"), bytes).map(drop));
+        change_via(Via::Mount, &store, |txn| txn.write(&path(".a.swp"), bytes).map(drop));
         content
     };
     let (held, dropped) = (swap(&noise(300_000)), swap(&noise(300_001)));
     let _hold = store.contents.hold(held).unwrap();
     swap(b"last");
-    store.redact(&Author::new("test", Via::Cli), &path("a.swp")).unwrap();
+    store.redact(&Author::new("test", Via::Cli), &path(".a.swp")).unwrap();
     assert_eq!(store.contents.read_uncached(held).unwrap(), noise(300_000));
     assert!(store.contents.read_uncached(dropped).is_err());
 }

@@ -1,6 +1,6 @@
 //! Making a file or folder what it once was, or empty.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, hash_map};
 
 use super::History;
 use super::index::Topic;
@@ -19,15 +19,28 @@ impl History<'_> {
         Ok(first.map_or(last.change, |record| record.change).previous())
     }
 
-    /// Where the memory that was last at `path` went, if it left by a rename.
-    fn renamed_to(&self, path: &MemPath) -> Result<Option<MemPath>> {
-        let (mut name, mut since) = (path.clone(), ChangeNo(0));
-        while let Some(last) = self.find(&Topic::Touched(&name))?.pop().filter(|it| *it > since) {
-            let mut steps = self.shelf.record(last)?.steps.into_iter();
-            let Some(step) = steps.find(|step| step.from.as_ref() == Some(&name)) else { break };
-            (name, since) = (step.path, last);
+    /// Where the memories that were last at `paths` went, as far as they left by a rename.
+    pub(in crate::store) fn renamed_to<'p>(
+        &self,
+        paths: impl Iterator<Item = &'p MemPath>,
+    ) -> Result<BTreeMap<MemPath, MemPath>> {
+        // One record may have moved thousands of them.
+        let mut moves = HashMap::<ChangeNo, HashMap<MemPath, MemPath>>::new();
+        let mut found = BTreeMap::new();
+        for path in paths {
+            let (mut name, mut since) = (path.clone(), ChangeNo(0));
+            while let Some(last) = self.find(&Topic::Touched(&name))?.pop().filter(|it| *it > since)
+            {
+                if let hash_map::Entry::Vacant(slot) = moves.entry(last) {
+                    let steps = self.shelf.record(last)?.steps.into_iter();
+                    slot.insert(steps.filter_map(|step| Some((step.from?, step.path))).collect());
+                }
+                let Some(next) = moves[&last].get(&name) else { break };
+                (name, since) = (next.clone(), last);
+            }
+            found.extend((name != *path).then(|| (path.clone(), name)));
         }
-        Ok((name != *path).then_some(name))
+        Ok(found)
     }
 }
 
@@ -53,8 +66,8 @@ impl Txn<'_> {
         text: Bytes,
     ) -> Result<(MemPath, bool)> {
         let is_gone = base.size > 0 && self.get(path).is_none();
-        let moved = if is_gone { self.history()?.renamed_to(path)? } else { None };
-        let path = moved.filter(|it| self.memory(it).is_some()).unwrap_or(path.clone());
+        let moved = self.recorded_renames(is_gone.then_some(path).into_iter())?.remove(path);
+        let path = moved.unwrap_or(path.clone());
         if self.get(&path).and_then(|it| it.file()).is_none_or(|live| live == base) {
             return self.write(&path, text).map(|_| (path, false));
         }

@@ -327,6 +327,9 @@ impl Txn<'_> {
     }
 
     fn bring_back(&mut self, Return { from, to, entry }: Return) -> Result<()> {
+        if to.ancestors().skip(1).any(|above| self.get(&above).is_some_and(|it| !it.is_folder())) {
+            return Err(Error::Overtaken(to, "has a file in place of its folder"));
+        }
         match (self.get(&to), from) {
             (Some(present), _) if present.body == entry.body => Ok(()),
             (Some(_), _) => Err(Error::Overtaken(to, "was created again since")),

@@ -46,7 +46,12 @@ impl Txn<'_> {
         changes: &Changeset<'_>,
         on_conflict: OnConflict,
     ) -> Result<BTreeMap<MemPath, MemPath>> {
-        let ours = changes.ours(self);
+        let mut ours = changes.ours(self);
+        let is_gone =
+            |path: &&MemPath| changes.base.contains_key(*path) && !ours.contains_key(*path);
+        let mut moved = self.recorded_renames(changes.theirs.keys().filter(is_gone))?;
+        moved.retain(|_, new| !changes.base.contains_key(new));
+        ours.extend(moved.values().filter_map(|new| Some((new.clone(), self.memory(new)?.into()))));
         // Unlike a base that was pruned, a text of ours that cannot be read must not be passed over.
         for (path, version) in &ours {
             let differs =
@@ -56,7 +61,7 @@ impl Txn<'_> {
             }
         }
         let sides = [&changes.base, &ours, &changes.theirs];
-        let merged = merge_trees(sides, on_conflict, &|content| self.read(content).ok());
+        let merged = merge_trees(sides, &moved, on_conflict, &|content| self.read(content).ok());
         let entries = BTreeMap::from_iter(ours.keys().filter_map(|it| Some((it, self.get(it)?))));
         let staying = merged.iter().filter(|(path, it)| it.from.as_ref() == Some(path));
         let staying = HashSet::<&MemPath>::from_iter(staying.map(|(path, _)| path));
@@ -79,6 +84,20 @@ impl Txn<'_> {
             places.insert(place, path.clone());
         }
         Ok(places)
+    }
+
+    /// The memories that the history knows to have been at `paths` last.
+    pub(in crate::store) fn recorded_renames<'p>(
+        &self,
+        paths: impl Iterator<Item = &'p MemPath>,
+    ) -> Result<BTreeMap<MemPath, MemPath>> {
+        let mut paths = paths.peekable();
+        if paths.peek().is_none() {
+            return Ok(BTreeMap::new());
+        }
+        let mut moved = self.history()?.renamed_to(paths)?;
+        moved.retain(|_, new| self.memory(new).is_some());
+        Ok(moved)
     }
 
     /// The text for `path`, for a door that follows a file by itself. Where both changed the same

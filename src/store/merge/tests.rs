@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::OnConflict::{KeepBoth, KeepTheirs, Refuse};
 use super::*;
@@ -147,8 +147,12 @@ fn each_kind_of_change_to_a_tree_meets_each_other() {
         ("", "a=1", "a=1,2", "a=1,2"),
     ] {
         for (ours, theirs) in [(one, two), (two, one)] {
-            let merged =
-                merge_trees([base, ours, theirs].map(versions).each_ref(), KeepBoth, &|_| None);
+            let merged = merge_trees(
+                [base, ours, theirs].map(versions).each_ref(),
+                &BTreeMap::new(),
+                KeepBoth,
+                &|_| None,
+            );
             assert!(merged.values().all(|it| it.rivals.is_none()));
             assert_eq!(
                 Vec::from_iter(merged.into_iter().map(|(path, it)| (path, it.version.bytes))),

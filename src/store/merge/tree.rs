@@ -142,12 +142,17 @@ fn alone(version: &Version, from: Option<&MemPath>) -> MergedMemory {
 }
 
 /// Applies what both sides did to `base`. An edit follows a rename, and either beats a delete.
+/// `our_moves` are the renames that are known, and so need not be told from the texts.
 pub fn merge_trees(
     [base, ours, theirs]: [&Versions; 3],
+    our_moves: &BTreeMap<MemPath, MemPath>,
     on_conflict: OnConflict,
     read: Read<'_>,
 ) -> BTreeMap<MemPath, MergedMemory> {
-    let [our_names, their_names] = [ours, theirs].map(|side| find_renames(base, side, read));
+    let [mut our_names, their_names] = [ours, theirs].map(|side| find_renames(base, side, read));
+    let known = HashSet::<&MemPath>::from_iter(our_moves.values());
+    our_names.retain(|_, new| !known.contains(new));
+    our_names.extend(our_moves);
     let [our_targets, their_targets] = [&our_names, &their_names]
         .map(|names| HashSet::<&MemPath>::from_iter(names.values().copied()));
     let mut merger = Merger { memories: BTreeMap::new(), on_conflict, read };

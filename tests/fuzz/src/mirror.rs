@@ -1,5 +1,7 @@
 //! Any text, taken as a memory and as a mirror file. What is written must read back the same.
 
+#[path = "../../../src/mirror/advice.rs"]
+mod advice;
 #[path = "../../../src/mirror/escape.rs"]
 mod escape;
 #[path = "../../../src/mirror/line.rs"]

@@ -27,7 +27,6 @@ fn check_valid(path: &MemPath) {
     assert!(!relative.contains(char::is_control) && relative.len() < 4096);
     assert!(relative.split('/').all(|name| name.len() <= 255));
     assert_eq!(MemPath::from_relative(relative).as_ref(), Ok(path));
-    path.looks_like_scratch();
 
     let Some(parent) = path.parent() else { return };
     assert_eq!(&parent.child(path.name()), path);
