@@ -7,6 +7,7 @@ mod departures;
 mod driver;
 mod excludes;
 mod file;
+pub mod objects;
 mod reflog;
 mod worktree;
 

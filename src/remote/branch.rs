@@ -10,7 +10,8 @@ use super::authorship::Authorship;
 use super::layout::{
     Facts, Header, Kind, Layout, MANIFEST, MAX_BLOB, Manifest, Piece, Role, TOO_LARGE,
 };
-use crate::git::bare::{Bare, ObjectId, Objects};
+use crate::git::bare::{Bare, ObjectId};
+use crate::git::objects::Objects;
 use crate::store::{Bytes, Content, MemPath};
 
 const SUBMODULE: u32 = 0o160_000;

@@ -10,6 +10,7 @@ mod entry;
 mod error;
 mod fence;
 mod history;
+mod mass_delete;
 mod merge;
 mod path;
 mod pins;
@@ -47,6 +48,7 @@ pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
 pub use fence::{Fences, fence};
 pub use history::{Action, BlamedLine, Change, Diff, History, Mark, Undone, fingerprint};
+pub use mass_delete::is_mass_delete;
 pub use merge::{
     Changeset, OnConflict, Texts, Version, Versions, has_words, line_distance, merge, merge_trees,
     renames, worded_lines,
@@ -66,6 +68,8 @@ pub use waiting::ReviewState;
 
 pub type Bytes = Arc<[u8]>;
 
+/// The command of a change that only copies what memmount wrote elsewhere, as a committed mirror has it.
+pub const COPY: &str = "copy";
 pub const MAX_FILE: u64 = 64 << 20;
 /// The note that a store has while it is synced with a remote.
 pub const REMOTE_NOTE: &str = "remote@";

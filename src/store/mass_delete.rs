@@ -1,0 +1,7 @@
+//! One checkout must not empty the others. This is the one rule for a server and for a remote.
+
+/// Whether file operations that have `deleted` so many memories, and `left` so many, have taken all
+/// or most. Such deletes do not spread until a person confirms them.
+pub fn is_mass_delete(deleted: u64, left: u64) -> bool {
+    (left == 0 && deleted >= 2) || (deleted > left && deleted >= 3)
+}
