@@ -6,8 +6,10 @@ use serde_json::json;
 use super::choice::Reason;
 use super::linked::Linked;
 use super::{Context, output, secrets};
+use crate::control::Access;
 use crate::daemon::workspace::{DATABASE, Workspace};
 use crate::daemon::{self, AlreadyRunning, Config, Daemon, Flags};
+use crate::store::Author;
 
 /// Start the daemon, and mount the memories
 ///
@@ -79,7 +81,11 @@ impl Options {
         let is_bare =
             json!(self.flags) == json!(Flags::default()) && !self.passphrase && !self.foreground;
         context.check_sockets()?;
-        self.flags.fuse = fuse;
+        let author = Author::of_this_command();
+        if self.flags.tracked || self.flags.allow_plaintext_mirror {
+            Access::PUBLISH.check(&author)?;
+        }
+        (self.flags.fuse, self.flags.is_typed) = (fuse, fuse.is_some() && !author.is_agent());
         let backend = self.flags.backend.unwrap_or(Config::load(workspace)?.backend);
         linked.iter().try_for_each(|linked| linked.redirect(&mut self.flags, backend))?;
         self.flags.anchor(workspace, backend)?;

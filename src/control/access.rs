@@ -12,8 +12,9 @@ pub enum Access {
 }
 
 impl Access {
-    /// It needs no daemon, so it is no request.
+    // These commands run without a daemon, so they ask here themselves.
     pub const MIGRATE: Self = Self::Person("migrate a store");
+    pub const PUBLISH: Self = Self::Person("pass --tracked or --allow-plaintext-mirror");
 
     pub fn check(self, author: &Author) -> store::Result<()> {
         match self {

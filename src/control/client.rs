@@ -95,8 +95,8 @@ impl Control {
             ensure!(
                 !request.has_project_path(),
                 "nothing was changed, because {PERSONAL} and the project are two stores\n\
-                 Import that part by itself with --into {PERSONAL}. To move a memory across, use \
-                 `memmount show` and `memmount write`, and then `memmount rm`."
+                 To move a memory across, use `memmount show`, `write` and `rm`. To import both, \
+                 import that part by itself with --into {PERSONAL}."
             );
             return personal.ask_about(request);
         }

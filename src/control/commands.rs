@@ -144,11 +144,7 @@ fn stage(
         Command::Reject(paths) => review::reject(txn, paths)?,
         Command::MoveIn { files, pins, .. } => {
             let summary = import(txn, files, false)?;
-            for (path, entry) in
-                Vec::from_iter(pins.iter().filter_map(|it| Some((it, txn.get(it)?))))
-            {
-                txn.put(path, Entry { pinned: true, ..entry })?;
-            }
+            pins.iter().for_each(|path| txn.move_pin_in(path));
             summary
         }
         Command::MoveOut { copied, .. } => {

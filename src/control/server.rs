@@ -152,7 +152,7 @@ impl Server {
             Request::Log { filter, follow } => self.log(stream, filter, follow),
             Request::ClearLog => send(stream, store.activity.clear().and_then(|()| store.sync())),
             Request::Change(command) => {
-                let personal = self.host.joint().is_personal();
+                let personal = self.host.joint().is_personal_store();
                 send(
                     stream,
                     commands::apply(store, &author(), &command)

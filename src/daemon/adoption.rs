@@ -26,7 +26,7 @@ pub fn has_files(dir: &Path) -> bool {
 /// Every start begins here. Unless someone chose the folder, it refuses one that has files, which
 /// may be the project's source, and then makes nothing.
 pub fn create_workspace(workspace: &Workspace, flags: &Flags) -> anyhow::Result<()> {
-    let is_asked = flags.fuse.is_some() || flags.mountpoint.is_some() || flags.store.is_some();
+    let is_asked = flags.is_typed || flags.mountpoint.is_some() || flags.store.is_some();
     if is_asked || is_chosen(workspace)? {
         return workspace.create();
     }

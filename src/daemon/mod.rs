@@ -154,7 +154,7 @@ impl Daemon {
         #[cfg(debug_assertions)]
         test_panics::install(store);
 
-        doors.joint.is_personal().then(|| personal::set_signpost(&workspace.root));
+        doors.joint.is_personal_store().then(|| personal::set_signpost(&workspace.root));
 
         let tool = Tool {
             store: store.clone(),

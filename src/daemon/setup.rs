@@ -53,6 +53,9 @@ pub struct Flags {
     /// Set if a person typed `mount` or `serve`.
     #[arg(skip)]
     pub fuse: Option<bool>,
+    /// A person has typed `mount` or `serve`.
+    #[arg(skip)]
+    pub is_typed: bool,
     /// Why FUSE does not work here. This start only serves, and the next one tries again.
     #[arg(skip)]
     pub no_mount_cause: Option<String>,

@@ -119,7 +119,7 @@ impl Joint {
         }
     }
 
-    pub fn is_personal(&self) -> bool {
+    pub fn is_personal_store(&self) -> bool {
         self.is_personal
     }
 

@@ -99,10 +99,10 @@ impl Joint {
             for (Item { path, body, mode, pinned, .. }, text) in items.iter().zip(&texts) {
                 let path = path.moved(from, to)?;
                 text.clone().map(|text| txn.add_content(&path, text)).transpose()?;
-                txn.put(
-                    &path,
-                    Entry { mode: *mode, pinned: *pinned, ..Entry::new(*body, txn.time()) },
-                )?;
+                txn.put(&path, Entry { mode: *mode, ..Entry::new(*body, txn.time()) })?;
+                if *pinned {
+                    txn.move_pin_in(&path);
+                }
             }
             Ok(())
         })?;

@@ -18,7 +18,7 @@ use super::view::Viewer;
 use super::watch::{Watch, on_the_way};
 use super::{Options, Report, staging};
 use crate::git::TrackedFile;
-use crate::store::{self, BlobId, Review, SecretText, Store, fingerprint};
+use crate::store::{self, BlobId, Content, Review, SecretText, Store, fingerprint};
 use crate::text;
 
 /// A file that vanishes or empties for less than this was being saved.
@@ -257,8 +257,14 @@ impl Rounds {
         let same =
             old_stamp.as_ref().filter(|old| page.with(&rendering.body.section(old)) == *text);
         self.report.credentials = rendering.credentials;
-        let paths = section.iter().flat_map(|section| section.blocks.keys());
-        self.report.personal.extend(paths.filter(|path| path.is_personal()).cloned());
+        for (path, block) in
+            section.iter().flat_map(|it| &it.blocks).filter(|it| it.0.is_personal())
+        {
+            // One that an older release has stored has been renamed.
+            if !self.store.history()?.had(path, Content::of(block.text.as_bytes()))? {
+                self.report.personal.insert(path.clone());
+            }
+        }
         (self.report.behind, self.report.held, self.report.size) =
             (same.is_none(), None, text.len());
 

@@ -22,8 +22,8 @@ pub enum Error {
     #[error("{0} would be larger than the limit of {limit} MiB; split it", limit = MAX_FILE >> 20)]
     TooLarge(MemPath),
     #[error(
-        "{0} is personal, and cannot be saved in a project. The memory tool and `memmount write` \
-         reach it where the personal store is shown, which `memmount --personal mount` makes"
+        "{0} is personal, and cannot be saved in a project. Write it with the memory tool or \
+         `memmount write`. If there is no personal store yet, `memmount --personal mount` makes one"
     )]
     Personal(MemPath),
     #[error(

@@ -144,7 +144,7 @@ fn what_comes_back_has_its_mode_and_pin_but_a_new_inode() {
         txn.put(&path("a"), Entry { mode: 0o600, ..txn.get(&path("a")).unwrap() })
     });
     let old = store.tree().get(&path("a")).unwrap();
-    change(&store, |txn| {
+    change_via(Via::Cli, &store, |txn| {
         txn.put_version(&path("b"), old).and(txn.put_back(&path("c"), old).map(drop))
     });
     for name in ["b", "c"] {

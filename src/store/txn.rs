@@ -42,6 +42,8 @@ pub(super) struct Staged {
     pub reviews: BTreeMap<MemPath, Option<ReviewState>>,
     /// Lines that do not count as accepted, though a person writes them.
     pub doubts: BTreeMap<MemPath, Doubt>,
+    /// The memories that were pinned in the other store, from which it moves them here.
+    pub pins_moved_in: BTreeSet<MemPath>,
     /// The machine that it came from, if that is another.
     pub host: Option<String>,
     pub erases: Option<Erasure>,
@@ -340,6 +342,11 @@ impl<'a> Txn<'a> {
         files.retain(|(_, entry)| entry.is_memory());
         files.iter().try_for_each(|(path, entry)| self.put(path, Entry { pinned, ..*entry }))?;
         Ok(files.len())
+    }
+
+    /// Gives the memory that it has just put at `path` the pin that it had in the other store.
+    pub fn move_pin_in(&mut self, path: &MemPath) {
+        self.staged.pins_moved_in.insert(path.clone());
     }
 
     /// Removes `path` and all below it. The root is only emptied.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 
-use super::record::{Erasure, Record, Step};
+use super::record::{Erasure, Record};
 use super::{Body, Content, Entry, MemPath, Time};
 
 /// What agents have done to one path since a person last accepted it.
@@ -86,17 +86,6 @@ impl ReviewStates {
         if let Some(state) = state {
             let list = if state.withdrawn.is_some() { &mut self.withdrawn } else { &mut self.open };
             list.insert(path.clone(), Arc::new(state));
-        }
-    }
-
-    /// An agent that deletes a pinned memory and writes it again has not unpinned it.
-    pub fn keep_pins<'a>(&self, steps: impl Iterator<Item = &'a mut Step>) {
-        for step in steps.filter(|step| step.before.is_none()) {
-            let was_pinned =
-                self.get(&step.path).and_then(|it| it.accepted).is_some_and(|it| it.pinned);
-            if let Some(entry) = step.after.as_mut().filter(|it| was_pinned && it.is_memory()) {
-                entry.pinned = true;
-            }
         }
     }
 

@@ -90,10 +90,10 @@ impl Tool {
         if let Some(outcome) = self.pass_on(fields, &command, author) {
             return outcome;
         }
-        let only_personal = self.joint.is_personal() && fields.is_only_personal();
+        let only_personal = self.joint.is_personal_store() && fields.is_only_personal();
         if only_personal && let Some(outcome) = self.answer_without_project(&mut command) {
             return outcome.map(|value| Done { value, change: None });
-        } else if self.joint.is_personal() {
+        } else if self.joint.is_personal_store() {
             // So that a path means the same here as in a project.
             for target in command.targets() {
                 target.path = crate::personal::inward(&target.path).unwrap_or(target.path.clone());

@@ -24,7 +24,7 @@ fn failed(error: anyhow::Error) -> Refusal {
 impl Tool {
     /// Whether the request is about the personal memories, however badly it is put.
     pub(super) fn is_private(&self, fields: &Fields) -> bool {
-        fields.subject().contains(PERSONAL) && !self.joint.is_personal()
+        fields.subject().contains(PERSONAL) && !self.joint.is_personal_store()
     }
 
     /// None if the command is the project's alone.

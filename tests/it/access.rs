@@ -41,6 +41,8 @@ fn no_agent_erases_for_good_or_speaks_for_the_owner() {
             "migrate --to disk",
             "remote add ../remote.git --branch other",
             "remote remove",
+            "mount --tracked",
+            "mount --mirror AGENTS.md --allow-plaintext-mirror",
         ] {
             let output = ws.try_sh(&format!("{variable}=1 memmount {command}"));
             output.fails(1, "only a person");
@@ -126,6 +128,35 @@ fn the_brief_keeps_a_pinned_text_until_its_change_is_accepted() {
         assert!(!brief.contains(RULE) && !brief.contains("waits"), "{brief}");
         assert_eq!(brief.contains(&format!("| {REWRITE}")), change.contains(REWRITE), "{brief}");
     }
+}
+
+#[test]
+fn no_detour_gets_an_agents_text_shown_as_pinned() {
+    for detour in [
+        "memmount rm rules.md; agent undo",
+        "memmount review reject rules.md; memmount mv rules.md team.md; agent restore rules.md --at 3",
+        "memmount review accept --all; memmount unpin rules.md; memmount rm rules.md; agent restore rules.md --at 3",
+        "CLAUDECODE=1 bash -c 'echo x > memories/new.md; mv memories/rules.md memories/new.md'",
+        "echo x > memories/y.md; agent rm y.md; agent mv rules.md y.md",
+    ] {
+        let ws = Workspace::mounted(Backend::Disk);
+        ws.sh(&format!(
+            "agent() {{ CLAUDECODE=1 memmount \"$@\"; }}; echo {RULE} | memmount write rules.md
+            memmount pin rules.md; echo {REWRITE} | agent write rules.md; {detour}"
+        ));
+        let brief = ws.run(&["brief"]).ok();
+        assert!(
+            !brief.contains(&format!("| {REWRITE}")) && !brief.contains("| x"),
+            "{detour}\n{brief}"
+        );
+    }
+}
+
+#[test]
+fn an_agents_bare_mount_adopts_nothing() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.try_sh("mkdir memories; touch memories/models.py; CLAUDECODE=1 memmount mount")
+        .fails(1, "has files already");
 }
 
 #[test]

@@ -57,14 +57,14 @@ impl Proposal {
         additions: &mut Additions<'_>,
     ) -> Result<Record> {
         let (mut steps, mut folds) = (self.staged.steps.clone(), self.staged.folds.clone());
+        if store.options.review.holds_back(self.author.kind) {
+            review::settle_pins(tree, &mut steps, &self.staged.pins_moved_in);
+        }
         if self.author.via.is_by_file() {
             if !self.author.is_agent() || self.author.actor == GIT {
                 tree.waiting_pins.give(steps.values_mut());
             }
             folds.extend(tree.temporaries.folded_by(&steps));
-        }
-        if self.author.is_agent() {
-            tree.unreviewed.keep_pins(steps.values_mut());
         }
         let mut record = Record {
             change: tree.head().next(),

@@ -1,5 +1,6 @@
 //! Texts as lines, and the edits between two of them. Pure.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -39,6 +40,23 @@ pub fn lines(text: &[u8]) -> Vec<&[u8]> {
     let body = text.strip_suffix(b"\n").unwrap_or(text);
     let lines = body.split(|byte| *byte == b'\n');
     if text.is_empty() { Vec::new() } else { lines.collect() }
+}
+
+/// A copy with LF, if all of its lines end in CRLF.
+pub fn without_crlf(text: &[u8]) -> Cow<'_, [u8]> {
+    let lines = || text.split_inclusive(|byte| *byte == b'\n');
+    let is_crlf = |line: &[u8]| line.ends_with(b"\r\n") || !line.ends_with(b"\n");
+    if !text.contains(&b'\n') || !lines().all(is_crlf) {
+        return text.into();
+    }
+    let parts =
+        lines().flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |it| [it, b"\n"]));
+    Vec::from_iter(parts).concat().into()
+}
+
+pub fn with_crlf(text: &[u8]) -> Vec<u8> {
+    let lines = text.split(|byte| *byte == b'\n');
+    Vec::from_iter(lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line))).join(&b"\r\n"[..])
 }
 
 /// Whether a line says something by itself. A blank line, a rule or a closing brace does not.

@@ -19,23 +19,26 @@ fn title(text: &[u8]) -> Option<&[u8]> {
     text.split(|byte| *byte == b'\n').find(|line| has_words(line))
 }
 
+/// The files of `own` that `other` lacks.
+fn only<'a, T>(
+    own: &'a BTreeMap<MemPath, T>,
+    other: &BTreeMap<MemPath, T>,
+    version: fn(&T) -> Version,
+) -> Files<'a> {
+    let own = own.iter().filter(|(path, _)| !other.contains_key(*path));
+    own.map(|(path, it)| (path, version(it))).collect()
+}
+
 /// Like [`find_renames`], for texts that are at hand.
 pub fn renames<'a>(base: &'a Texts, side: &'a Texts) -> Renames<'a> {
-    let only = |own: &'a Texts, other: &Texts| {
-        let own = own.iter().filter(|(path, _)| !other.contains_key(*path));
-        Vec::from_iter(own.map(|(path, text)| (path, Version::text(text.clone()))))
-    };
-    pair_up(only(base, side), only(side, base), &|_| None)
+    let version = |text: &Bytes| Version::text(text.clone());
+    pair_up(only(base, side, version), only(side, base, version), &|_| None)
 }
 
 /// For each path that `side` lacks, the new path that has its text, or half of the shorter text,
 /// or is the only one with its first line.
 pub fn find_renames<'a>(base: &'a Versions, side: &'a Versions, read: Read<'_>) -> Renames<'a> {
-    let only = |own: &'a Versions, other: &Versions| {
-        let own = own.iter().filter(|(path, _)| !other.contains_key(*path));
-        Vec::from_iter(own.map(|(path, version)| (path, version.clone())))
-    };
-    pair_up(only(base, side), only(side, base), read)
+    pair_up(only(base, side, Version::clone), only(side, base, Version::clone), read)
 }
 
 type Files<'a> = Vec<(&'a MemPath, Version)>;

@@ -1,5 +1,6 @@
 //! Telling the lines that an edit reworded from those that it added. Pure.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::lines::{Edit, Line, words};
@@ -7,32 +8,46 @@ use super::lines::{Edit, Line, words};
 /// Comparing each old line with each new one stops at this many pairs.
 const MAX_PAIRS: usize = 100_000;
 
-/// The share of their words that two lines have in common, in thousandths.
-fn likeness(one: &HashSet<Line<'_>>, other: &HashSet<Line<'_>>) -> usize {
-    2000 * one.intersection(other).count() / (one.len() + other.len()).max(1)
+/// How well `new` passes for a rewording of `old`, if at all: first by how much of that it keeps,
+/// and then by how little it adds.
+fn likeness(old: &HashSet<&[u8]>, new: &HashSet<&[u8]>) -> Option<(usize, Reverse<usize>)> {
+    let shared = old.intersection(new).count();
+    (shared > 0 && 2 * shared >= old.len()).then_some((shared, Reverse(new.len())))
+}
+
+/// Whether `new` keeps at least half of the words of `old`.
+pub fn resembles(old: Line<'_>, new: Line<'_>) -> bool {
+    likeness(&words(old), &words(new)).is_some()
 }
 
 /// For each new line of `hunk`, the line of `base` that it rewords, unless it is an addition.
-pub fn rewordings(base: &[Line<'_>], hunk: &Edit<'_>) -> Vec<Option<usize>> {
-    let mut pairs = Vec::new();
+/// `is_wordless` says of a line of the base that words tell nothing about its rewordings.
+pub fn rewordings(
+    base: &[Line<'_>],
+    hunk: &Edit<'_>,
+    is_wordless: impl Fn(usize) -> bool,
+) -> Vec<Option<usize>> {
+    let (mut sources, mut has_alike) = (vec![None; hunk.new.len()], false);
     if hunk.old.len() * hunk.new.len() <= MAX_PAIRS {
         let new_words = Vec::from_iter(hunk.new.iter().map(|line| words(line)));
         for old in hunk.old.clone() {
             let old_words = words(base[old]);
-            let rated = new_words.iter().map(|it| likeness(&old_words, it)).enumerate();
-            pairs.extend(rated.filter(|(_, it)| *it >= 500).map(|(new, it)| (1000 - it, old, new)));
+            let free = (0..sources.len()).filter(|new| sources[*new].is_none());
+            let rated = free.filter_map(|new| Some((likeness(&old_words, &new_words[new])?, new)));
+            let mut rated = Vec::from_iter(rated);
+            rated.sort_unstable();
+            has_alike |= !rated.is_empty();
+            // Of two that fit equally well, either may be the addition.
+            match rated[..] {
+                [.., (second, _), (best, _)] if second == best => {}
+                [.., (_, new)] => sources[new] = Some(old),
+                [] => {}
+            }
         }
     }
     // With no words to go by, as many lines as before stand for those, one by one.
-    if pairs.is_empty() && hunk.old.len() == hunk.new.len() {
-        return hunk.old.clone().map(Some).collect();
-    }
-    pairs.sort_unstable();
-    let (mut sources, mut taken) = (vec![None; hunk.new.len()], HashSet::new());
-    for (_, old, new) in pairs {
-        if sources[new].is_none() && taken.insert(old) {
-            sources[new] = Some(old);
-        }
+    if !has_alike && hunk.old.len() == hunk.new.len() {
+        return hunk.old.clone().map(|old| is_wordless(old).then_some(old)).collect();
     }
     sources
 }

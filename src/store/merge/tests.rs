@@ -21,6 +21,8 @@ fn without_a_conflict_the_policy_makes_no_difference() {
         (["", "o\n", "w\n"], "o\nw\n"),
         (["a", "a\no", "a\nw\n"], "a\no\nw\n"),
         (["a\nb\nc\n", "A\nb\nC\n", "A\nb\nc\n"], "A\nb\nC\n"),
+        (["a\nb\n", "A\nb\n", "a\r\nb\r\nc\r\n"], "A\r\nb\r\nc\r\n"),
+        (["a\r\nb\r\n", "A\nb\n", "a\r\nb\r\nc\r\n"], "A\nb\nc\n"),
     ] {
         for policy in [KeepBoth, KeepTheirs, Refuse] {
             assert_eq!(merged_by(policy, texts), (expected.into(), false), "{texts:?} {policy:?}");
@@ -40,6 +42,9 @@ fn a_conflict_costs_only_the_reworded_line() {
         ("port 80|tabs", "new|port 81", "port 99|tabs", "new|port 99"),
         ("port 80|tabs", "port 81|new", "port 99|spaces", "port 99|new|spaces"),
         ("x|port 80|y", "port 81|new", "x|port 99|y", "port 99|new"),
+        ("use npm", "use tabs|use pnpm, never npm", "use yarn", "use tabs|use yarn"),
+        ("port 80", "Backups run at night.", "port 99", "Backups run at night.|port 99"),
+        ("use npm", "use tabs|use pnpm", "use yarn", "use tabs|use pnpm|use yarn"),
         // Nothing tells which of these is the addition.
         ("a|b", "a|1|c", "a|2", "a|1|c|2"),
         ("a|b|c", "a|new", "a|B|c", "a|new|B"),

@@ -4,10 +4,13 @@
 //! The three-way merge of `similar` does not serve: it takes edits of neighbouring lines and two
 //! appends for conflicts, brings back a removed line that the other side moved, and has no deadline.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use super::lines::{Edit, Line, has_words, hunks, join, kept_lines, lines, splice};
-use super::rewordings::rewordings;
+use super::lines::{
+    Edit, Line, has_words, hunks, join, kept_lines, lines, splice, with_crlf, without_crlf,
+};
+use super::rewordings::{resembles, rewordings};
 use crate::store::Fences;
 
 /// What becomes of a line that both sides have reworded.
@@ -16,7 +19,7 @@ pub enum OnConflict {
     /// For sides with an equal claim, such as two machines. Nothing is lost, but a person has to
     /// remove one of the texts.
     KeepBoth,
-    /// For a save, whose author expects to see their own text. Ours stays in the history.
+    /// For a save, which arrives and so is theirs, and whose author expects to see their own text. Ours stays in the history.
     KeepTheirs,
     /// For a caller that gives up. Removing what the other side has changed is a conflict too.
     Refuse,
@@ -100,8 +103,9 @@ fn remainder<'a>(edit: &Edit<'a>, is_spare: impl Fn(usize, Line<'a>) -> bool) ->
 /// conflict if each has lines of its own. Of binary files, theirs is kept.
 pub fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], on_conflict: OnConflict) -> Merged {
     let Some(base) = base else {
-        let our_lines = lines(ours);
-        let common = kept_lines(&our_lines, &lines(theirs)).into_iter().flatten();
+        let texts = [ours, theirs].map(without_crlf);
+        let [our_lines, their_lines] = texts.each_ref().map(|text| lines(text));
+        let common = kept_lines(&our_lines, &their_lines).into_iter().flatten();
         let base = Vec::from_iter(common.flat_map(|index| [our_lines[index], b"\n"])).concat();
         let merged = merge(Some(&base), ours, theirs, on_conflict);
         let has_both = merged.bytes != ours && merged.bytes != theirs;
@@ -115,22 +119,15 @@ pub fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], on_conflict: OnCon
     } else if [base, ours, theirs].iter().any(|text| text.contains(&0)) {
         return whole(theirs, true);
     }
-    // Or adding a line after an unfinished one would change that one, by its `\r`.
-    let is_unfinished = |text: &[u8]| text.last().is_some_and(|byte| *byte != b'\n');
-    let is_crlf = |text: &[u8]| text.windows(2).any(|pair| pair == b"\r\n");
-    if is_unfinished(base) && is_crlf(ours) && is_crlf(theirs) {
-        let finished =
-            |text: &[u8]| [text, if is_unfinished(text) { b"\r\n" } else { b"" }].concat();
-        let mut merged =
-            merge(Some(&finished(base)), &finished(ours), &finished(theirs), on_conflict);
-        if is_unfinished(ours) && is_unfinished(theirs) && merged.bytes.ends_with(b"\r\n") {
-            merged.bytes.truncate(merged.bytes.len() - 2);
-        }
-        return merged;
-    }
-    let [base_lines, our_lines, their_lines] = [base, ours, theirs].map(lines);
+    // An editor that saves with other line ends has reworded no line.
+    let texts = [base, ours, theirs].map(without_crlf);
+    let [base_is_crlf, ours_is_crlf, theirs_is_crlf] =
+        texts.each_ref().map(|text| matches!(text, Cow::Owned(_)));
+    let [base_lines, our_lines, their_lines] = texts.each_ref().map(|text| lines(text));
     let (merged, conflict) = merge_lines(&base_lines, &our_lines, &their_lines, on_conflict);
-    Merged { bytes: join(merged, [base, theirs, ours]), conflict }
+    let bytes = join(merged, [base, theirs, ours]);
+    let is_crlf = if theirs_is_crlf == base_is_crlf { ours_is_crlf } else { theirs_is_crlf };
+    Merged { bytes: if is_crlf { with_crlf(&bytes) } else { bytes }, conflict }
 }
 
 /// The order of the lines that are added at one place.
@@ -158,15 +155,21 @@ fn merge_lines<'a>(
         ours.near(edit)
             .any(|rival| rival.new.len() > edit.new.len() && contains(rival.new, edit.new))
     };
-    let (mut additions, mut covered) = (Vec::new(), theirs.added());
+    let (mut additions, mut added_by_them) = (Vec::new(), theirs.added());
     // The lines of the base in whose place they have written something that we lack.
     let mut is_contested = vec![false; base.len()];
+    // Where their rewording keeps the words, a line of ours without those is an addition.
+    let mut keeps_words = vec![false; base.len()];
     for (edit, number) in &theirs.edits {
         let has_news = edit.new.iter().any(|line| !ours.counts.contains_key(line));
         is_contested[edit.old.clone()].fill(has_news);
+        if edit.old.len() == 1 {
+            let old = edit.old.start;
+            keeps_words[old] = edit.new.iter().any(|new| resembles(base[old], new));
+        }
         if is_part(edit) {
             let identities = theirs.identities[*number..][..edit.new.len()].iter().flatten();
-            identities.for_each(|identity| _ = covered.remove(identity));
+            identities.for_each(|identity| _ = added_by_them.remove(identity));
         } else {
             let kept = remainder(edit, |_, line| is_withdrawn(line, &theirs, &ours));
             additions
@@ -174,16 +177,20 @@ fn merge_lines<'a>(
         }
     }
 
-    // For each line that our edits bring, in their order, the line of the base that it loses over.
-    let mut lost_over = ours.hunks.iter().flat_map(|hunk| {
+    // Our new lines in order. Each that must give way to theirs has the base line that both reword.
+    let mut overruled = ours.hunks.iter().flat_map(|hunk| {
         let can_lose =
             on_conflict == OnConflict::KeepTheirs && is_contested[hunk.old.clone()].contains(&true);
-        let sources = if can_lose { rewordings(base, hunk) } else { vec![None; hunk.new.len()] };
+        let sources = if can_lose {
+            rewordings(base, hunk, |old| !keeps_words[old])
+        } else {
+            vec![None; hunk.new.len()]
+        };
         sources.into_iter().map(|source| source.filter(|line| is_contested[*line]))
     });
     let (mut conflict, mut position) = (false, 0);
     for (edit, number) in &ours.edits {
-        let lost_over = Vec::from_iter(lost_over.by_ref().take(edit.new.len()));
+        let overruled = Vec::from_iter(overruled.by_ref().take(edit.new.len()));
         conflict |= on_conflict == OnConflict::Refuse
             && theirs.near(edit).any(|rival| rival != edit && rival.overlaps(edit));
         if theirs.near(edit).any(|rival| contains(rival.new, edit.new)) {
@@ -191,12 +198,13 @@ fn merge_lines<'a>(
         }
         let kept = remainder(edit, |index, line| {
             let identity = ours.identities[number + index];
-            is_withdrawn(line, &ours, &theirs) || identity.is_some_and(|it| covered.contains(&it))
+            is_withdrawn(line, &ours, &theirs)
+                || identity.is_some_and(|it| added_by_them.contains(&it))
         });
         conflict |= !kept.is_empty() && is_contested[edit.old.clone()].contains(&true);
         position = position.max(edit.old.start);
         for index in kept {
-            match lost_over[index] {
+            match overruled[index] {
                 // What followed it now follows their line.
                 Some(line) => (conflict, position) = (true, position.max(line + 1)),
                 None => additions.push((position, Rank::Ours, edit.new[index])),

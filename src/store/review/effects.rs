@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use super::carry::carry;
+use super::pins;
 use crate::journal;
 use crate::store::txn::Staged;
 use crate::store::waiting::{ReviewStates, ReviewStep};
@@ -56,30 +57,26 @@ pub fn effects_of(
 ) -> Result<Outcome> {
     let given = &staged.reviews;
     let vouched = match review {
-        Review::Optional => &with_pinned_accepted(record, waiting),
+        Review::Optional => &pins::with_pinned_accepted(record, waiting),
         Review::Required => waiting,
     };
     let (mut judge, mut states) =
         (Judge { record, waiting: vouched, read, texts: Vec::new() }, given.clone());
     for step in record.steps.iter().filter(|step| !given.contains_key(&step.path)) {
         if body(step.before) != body(step.after) {
-            let state = match (record.author.kind, review) {
-                (AuthorKind::Agent, _) => judge.after_agent(step, &record.author.actor),
-                (AuthorKind::Unknown, Review::Required) => judge.after_agent(step, UNKNOWN),
-                (AuthorKind::Unknown, Review::Optional) | (AuthorKind::Person, _) => judge
+            let state = match review.holds_back(record.author.kind) {
+                true => judge.after_agent(step),
+                false => judge
                     .after_person(step)
                     .and_then(|it| judge.with_doubts(step, it, staged.doubts.get(&step.path)))?,
             };
             states.insert(step.path.clone(), state);
         }
     }
-    // The accepted version has the pin too, so that the brief keeps it if an agent deletes the memory.
     for step in record.steps.iter().filter(|step| step.changes_pin()) {
         let state =
             states.entry(step.path.clone()).or_insert_with(|| waiting.state(&step.path).cloned());
-        if let Some(accepted) = state.as_mut().and_then(|state| state.accepted.as_mut()) {
-            accepted.pinned = step.after.is_some_and(|entry| entry.pinned);
-        }
+        pins::follow_pin(step, state);
     }
     let step = |(path, after): (MemPath, _)| ReviewStep {
         before: waiting.state(&path).cloned(),
@@ -90,26 +87,14 @@ pub fn effects_of(
     Ok(Outcome { steps, texts: judge.texts })
 }
 
-/// An agent's new memory has no accepted text. If a person has pinned it, that is the text which
-/// they pinned, and it is noted as accepted once something changes it.
-fn with_pinned_accepted(record: &Record, waiting: &ReviewStates) -> ReviewStates {
-    let mut waiting = waiting.clone();
-    for step in record.steps.iter().filter(|step| step.before.is_some_and(|it| it.pinned)) {
-        if waiting.get(&step.path).is_some_and(|state| state.accepted.is_none()) {
-            waiting.set(&step.path, None);
-        }
-    }
-    waiting
-}
-
 impl Judge<'_> {
-    fn after_agent(&self, step: &Step, actor: &str) -> Option<ReviewState> {
-        // A pin must not take a change that waits along to a new name, as if it were the pinned text.
-        let source = step.from.as_ref().filter(|_| step.after.is_some_and(|it| it.pinned));
-        let moved = source.and_then(|from| self.waiting.get(from)?.accepted);
-        let (accepted, since) = (memory(step.before).or(moved), self.record.time);
+    fn after_agent(&self, step: &Step) -> Option<ReviewState> {
+        let (accepted, since) = (memory(step.before), self.record.time);
         let first = ReviewState { accepted, actors: Vec::new(), since, withdrawn: None };
         let mut state = self.waiting.get(&step.path).cloned().unwrap_or(first);
+        state.accepted = state.accepted.or(pins::moved_along(step, self.waiting));
+        let author = &self.record.author;
+        let actor = if author.kind == AuthorKind::Unknown { UNKNOWN } else { &author.actor };
         if state.actors.iter().all(|it| it != actor) && state.actors.len() < MAX_ACTORS {
             state.actors.push(actor.to_owned());
         }

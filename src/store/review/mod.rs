@@ -5,6 +5,7 @@
 
 mod carry;
 mod effects;
+mod pins;
 #[cfg(test)]
 mod tests;
 mod trusted;
@@ -12,10 +13,11 @@ mod trusted;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Body, Diff, Entry, MemPath, OnConflict, Result, ReviewState, Step, Store, Tree, Txn, View,
-    merge,
+    AuthorKind, Body, Diff, Entry, MemPath, OnConflict, Result, ReviewState, Step, Store, Tree,
+    Txn, View, merge,
 };
 pub(super) use effects::{Doubt, effects_of};
+pub(super) use pins::settle_pins;
 pub use trusted::Trusted;
 
 /// Whether the brief and the mirror carry what waits for review.
@@ -25,6 +27,13 @@ pub enum Review {
     #[default]
     Optional,
     Required,
+}
+
+impl Review {
+    /// Whether the changes of such an author wait.
+    pub(super) fn holds_back(self, author: AuthorKind) -> bool {
+        author == AuthorKind::Agent || (author == AuthorKind::Unknown && self == Self::Required)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,52 @@
+//! A pin vouches for a text, so only a person can bring the two together. All that keeps this true
+//! while changes wait is here. Then a pinned memory with no accepted text is as a person pinned it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::store::waiting::ReviewStates;
+use crate::store::{Entry, MemPath, Record, ReviewState, Step, Tree, View};
+
+/// The accepted version at `path`, whether or not a change to it waits.
+fn accepted(tree: &Tree, path: &MemPath) -> Option<Entry> {
+    let current = tree.memory(path);
+    match tree.unreviewed.get(path) {
+        Some(state) => state.accepted.or(current.filter(|entry| entry.pinned)),
+        None => current,
+    }
+}
+
+/// Settles the pin of each memory that arrives by steps which will wait for review. A path keeps
+/// the pin of its accepted version. Any other comes only along with a pinned memory that moves, in
+/// this store or, to `moved_in`, from the other.
+pub fn settle_pins(tree: &Tree, steps: &mut BTreeMap<MemPath, Step>, moved_in: &BTreeSet<MemPath>) {
+    for step in steps.values_mut().filter(|step| step.before.is_none() || step.from.is_some()) {
+        let Some(entry) = step.after.as_mut().filter(|entry| entry.is_memory()) else { continue };
+        let brings_pin = moved_in.contains(&step.path)
+            || step.from.as_ref().is_some_and(|from| tree.memory(from).is_some_and(|it| it.pinned));
+        entry.pinned = accepted(tree, &step.path).map_or(brings_pin, |own| own.pinned);
+    }
+}
+
+/// `waiting`, in which the pinned texts that `record` changes or moves count as accepted.
+pub fn with_pinned_accepted(record: &Record, waiting: &ReviewStates) -> ReviewStates {
+    let mut waiting = waiting.clone();
+    for step in record.steps.iter().filter(|step| step.before.is_some_and(|it| it.pinned)) {
+        if waiting.get(&step.path).is_some_and(|state| state.accepted.is_none()) {
+            waiting.set(&step.path, None);
+        }
+    }
+    waiting
+}
+
+/// The accepted text that `step` must take along, if it moves a pinned memory with a change that waits.
+pub fn moved_along(step: &Step, waiting: &ReviewStates) -> Option<Entry> {
+    let from = step.from.as_ref().filter(|_| step.after.is_some_and(|entry| entry.pinned))?;
+    waiting.get(from)?.accepted
+}
+
+/// A pin or an unpin holds for the accepted version too, which outlasts an agent's delete.
+pub fn follow_pin(step: &Step, state: &mut Option<ReviewState>) {
+    if let Some(accepted) = state.as_mut().and_then(|state| state.accepted.as_mut()) {
+        accepted.pinned = step.after.is_some_and(|entry| entry.pinned);
+    }
+}
