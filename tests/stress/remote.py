@@ -1,140 +1,105 @@
-"""Three machines on one git remote edit, go offline, are killed and sync, in random order.
+"""Three machines on one git remote take random steps, of every kind that could bring back old text.
 
-They must end with the same bytes and then make no commit, and every line that nobody deleted must be there.
+No line that nobody deleted may be missing, nothing deleted may be back, and nothing unaccepted may
+be in a brief. In the end all must have the same bytes, and then make no commit.
 """
 
-import hashlib
-import time
+import os
 from contextlib import ExitStack
-from random import Random
 
-from .rig.run import execute, expect, say, temporary_folder
+from .rig.remote import edits, mirrors, reviews, upheavals
+from .rig.remote.events import change
+from .rig.remote.story import Story
+from .rig.run import expect, say
 from .rig.seeds import play_seeds
-from .rig.workspace import workspace
 
 STEPS = 40
 AT_ONCE = 3
-# Few, so that machines meet. `d` is a file and a folder.
-NAMES = "a.md", "b.md", "c.md", "d", "d/e.md", "d/f.md"
+# Each step has a weight.
+BASICS = {
+    edits.as_agent: 18,
+    edits.as_person: 6,
+    edits.rename: 5,
+    edits.in_plain_file: 2,
+    upheavals.sync: 16,
+    upheavals.switch: 2,
+    upheavals.die: 3,
+}
+KINDS = {
+    "mirror": {mirrors.commit: 4, mirrors.pull: 3, mirrors.by_hand: 2, mirrors.by_teammate: 3},
+    "review": {reviews.accept: 5, reviews.reject: 5, reviews.pin: 3},
+    "redact": {upheavals.redact: 2},
+    "migrate": {upheavals.migrate: 1},
+    "join": {upheavals.join: 2},
+    "readd": {upheavals.remove_remote: 2},
+    "rewind": {upheavals.rewind: 2, upheavals.delete_branch: 1},
+    "clone": {edits.in_plain_clone: 3},
+    "clock": {upheavals.set_clock: 2},
+    "wipe": {upheavals.wipe: 2},
+    "unmount": {upheavals.unmount: 1},
+}
 
 
-class Machine:
-    def __init__(self, name, ws, remote, story):
-        self.name, self.ws, self.remote, self.story = name, ws, remote, story
-        self.link = ws.home / "remote.git"
-        self.link.symlink_to(remote)
-        ws.start()
-        ws.command("remote", "add", self.link)
-
-    def call(self, command, **fields):
-        with self.ws.client() as client:
-            return client.ask({"command": command, **fields})
-
-    def files(self):
-        """Each memory's text. One that a sync takes away meanwhile is left out."""
-        with self.ws.control() as control:
-            items = control.ask({"List": ""})["Ok"]
-        paths = [item["path"] for item in items if item["body"] != "Folder"]
-        views = {path: self.call("view", path=f"/memories/{path}") for path in paths}
-        return {
-            path: "\n".join(line.split("\t", 1)[1] for line in view["content"].split("\n")[1:])
-            for path, view in views.items()
-            if not view["is_error"] and "sha256" in view
-        }
-
-    def edit(self):
-        """The guard makes sure that what counts as deleted is what the machine saw."""
-        random, files = self.story.random, self.files()
-        path = random.choice([*files, random.choice(NAMES)])
-        old = files.get(path, "").splitlines(keepends=True)
-        guard = {"if_sha256": hashlib.sha256("".join(old).encode()).hexdigest()}
-        action = random.choice(["add", "add", "replace", "remove", "rename", "delete"])
-        new, fresh = old.copy(), f"line {len(self.story.steps)} of {self.name}\n"
-        if path not in files:
-            # Under a name of its own first, since `create` would overwrite what has just arrived.
-            draft = f"/memories/new-{len(self.story.steps)}.md"
-            action, new, reply = "create", [fresh], self.call("create", path=draft, file_text=fresh)
-            self.call("rename", old_path=draft, new_path=f"/memories/{path}")
-        elif action == "rename":
-            to = random.choice(NAMES)
-            action += f" to {to}"
-            reply = self.call("rename", old_path=f"/memories/{path}", new_path=f"/memories/{to}")
-        elif action == "delete":
-            new, reply = [], self.call("delete", path=f"/memories/{path}", **guard)
-        else:
-            at = random.randint(0, len(old))
-            new[at : at + (action != "add")] = [] if action == "remove" else [fresh]
-            reply = self.call("create", path=f"/memories/{path}", file_text="".join(new), **guard)
-        if not reply["is_error"]:
-            self.story.written |= set(new)
-            self.story.deleted |= set(old) - set(new)
-        return f"{action} {path}: {old} to {new}" + " (refused)" * reply["is_error"]
-
-    def sync(self):
-        done = self.ws.command("sync", check=False)
-        expect(done.returncode == 0 or not self.link.exists(), done.stdout)
-        return "sync"
-
-    def switch(self):
-        if self.link.exists():
-            self.link.unlink()
-            return "go offline"
-        self.link.symlink_to(self.remote)
-        return "go online"
-
-    def die(self):
-        with self.ws.control() as control:
-            control.send("Sync")
-            time.sleep(self.story.random.uniform(0, 0.15))
-            self.ws.kill()
-        self.ws.start()
-        return "be killed in a sync"
+def kinds_of(seed):
+    if (named := os.environ.get("STRESS_KINDS")) is not None:
+        kinds = named.replace(",", " ").split()
+        expect(set(kinds) <= set(KINDS), f"the kinds are: {' '.join(KINDS)}")
+        return kinds
+    # These two are settings, so some stories must go without them.
+    off = {"mirror": seed % 3 == 0, "review": seed % 2 == 0}
+    return [kind for kind in KINDS if not off.get(kind)]
 
 
-class Story:
-    def __init__(self, seed, steps):
-        self.random, self.steps = Random(seed), steps
-        self.written, self.deleted = set(), set()
+def begin(story):
+    for name in "xyz":
+        story.machines.append(it := story.new_machine(name))
+        it.has_mirror = story.has_mirror
+        it.start()
+        it.add_remote()
+    # Memories that all have, so that the first steps can already clash.
+    for path in edits.NAMES[:2]:
+        story.note(it, f"a person {edits.describe(path, None, text := story.pen.memory())}")
+        it.ws.command("write", path, input=text)
+        story.record(it, event := change(None, text, claim=path))
+        story.accepted |= event.written
+    for it in reversed(story.machines):
+        story.sync(it)
 
 
-def converge(machines, remote):
-    for machine in machines * 2:
-        machine.sync()
-    tip = execute("git", "-C", remote, "rev-parse", "memmount").stdout
-    for machine in machines:
-        machine.sync()
-    expect(tip == execute("git", "-C", remote, "rev-parse", "memmount").stdout, "commits go on")
-    first, *others = (machine.files() for machine in machines)
+def state(story, it):
+    files, review = story.sync(it), it.ask("review") if story.has_review else []
+    return files, it.pins(), [(item["path"], item["status"]) for item in review]
+
+
+def converge(story):
+    for it in story.machines * 2:
+        story.sync(it)
+    # What the last of them made of a clash, or redacted on arrival, has yet to reach the first.
+    for it in story.machines[:-1]:
+        story.sync(it)
+    tip = story.host.tip()
+    first, *others = (state(story, it) for it in story.machines)
+    expect(tip == story.host.tip(), "commits go on")
     expect(all(other == first for other in others), f"they differ: {first} {others}")
-    return first
+    files, pins, _ = first
+    faults = [*story.oracle.faults(files, story.events.all), *story.oracle.pin_faults(files, pins)]
+    expect(not faults, f"in the end: {'; '.join(faults)}\n    all have {files}")
 
 
 def play(seed, steps):
-    story, backend = Story(seed, steps), "encrypted" if seed % 4 == 0 else "disk"
+    kinds, weights = kinds_of(seed), dict(BASICS)
+    for kind in kinds:
+        weights |= KINDS[kind]
+    is_sealed = seed % 5 == 0
+    steps.append(f"{'sealed' if is_sealed else 'plain'} stores, with: {' '.join(kinds)}")
     with ExitStack() as stack:
-        remote = stack.enter_context(temporary_folder())
-        execute("git", "init", "--bare", remote)
-        machines = []
-        for name in "xyz":
-            ws = stack.enter_context(workspace(backend, fuse=False))
-            (ws.home / "key").write_text("the same key on all three machines")
-            machines.append(Machine(name, ws, remote, story))
+        story = Story(seed, steps, stack, kinds, is_sealed)
+        begin(story)
         for _ in range(STEPS):
-            it = story.random.choice(machines)
-            (step,) = story.random.choices([it.edit, it.sync, it.switch, it.die], [12, 5, 1, 2])
-            steps.append(f"{it.name}: {step()}")
-        for machine in machines:
-            if not machine.link.exists():
-                machine.switch()
-        files = converge(machines, remote)
-        found = {line for text in files.values() for line in text.splitlines(keepends=True)}
-        lost = story.written - story.deleted - found
-        expect(not lost, f"lost {lost}; left are {files}")
-        # A merge that never deleted anything would pass the rest.
-        for path in list(files)[:1]:
-            machines[0].call("delete", path=f"/memories/{path}")
-            expect(path not in converge(machines, remote), f"{path} came back")
+            (step,) = story.random.choices(list(weights), weights.values())
+            step(story, story.random.choice(story.machines))
+        converge(story)
 
 
 def main(run):
-    say(f"{play_seeds(run, 'remote', play, (8, 500), AT_ONCE)} seeds of {STEPS} steps")
+    say(f"{play_seeds(run, 'remote', play, (6, 300), AT_ONCE)} seeds of {STEPS} steps")

@@ -48,7 +48,7 @@ def execute(*command, check=True, timeout=HANG, **options):
     done = subprocess.run(
         command,
         check=False,
-        stdin=subprocess.DEVNULL,
+        stdin=None if "input" in options else subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",

@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import SubprocessError
 
 from .run import expect, say
 
@@ -13,7 +14,7 @@ def play_seeds(run, part, play, counts, at_once):
         steps = []
         try:
             play(seed, steps)
-        except AssertionError as fault:
+        except (AssertionError, OSError, SubprocessError) as fault:
             lines = [f"{number:5} {step}" for number, step in enumerate(steps, 1)]
             again = f"STRESS_SEED={seed} STRESS_SEEDS=1 scripts/stress {part}"
             return "\n".join([f"seed {seed} took these steps:", *lines, f"  {again}: {fault}"])

@@ -100,11 +100,11 @@ class Workspace:
     def control(self):
         return Client(self.state / "control.sock")
 
-    def command(self, *arguments, check=True):
+    def command(self, *arguments, **options):
         # Fails if the daemon has ended, or the command would start one that is not our child.
         self.control().close()
         command = self.binary, "-C", self.root, *arguments
-        return execute(*command, check=check, env=self.env, timeout=10 * HANG)
+        return execute(*command, env=self.env, timeout=10 * HANG, **options)
 
     def check(self):
         self.command("check")

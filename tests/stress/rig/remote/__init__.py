@@ -1,0 +1,1 @@
+"""The story of three machines on one git remote: its cast, its steps and its oracle."""
