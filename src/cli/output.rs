@@ -100,6 +100,14 @@ impl Report {
     pub fn print(&self, outcome: Outcome) -> anyhow::Result<()> {
         if self.json { json(&outcome) } else { line(outcome) }
     }
+
+    /// For a command that has done something even if no memory changed.
+    pub fn print_summary(&self, outcome: Outcome) -> anyhow::Result<()> {
+        match self.json || outcome.change.is_some() {
+            true => self.print(outcome),
+            false => line(format_args!("{}.", outcome.summary)),
+        }
+    }
 }
 
 pub fn diff(diff: &Diff) -> anyhow::Result<()> {

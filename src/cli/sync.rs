@@ -9,11 +9,22 @@ pub struct Sync {
     /// Also take what the checked-out branch changes in the mirror, without merging that branch
     #[arg(long)]
     take: bool,
+    /// First let held deletes of all or most memories reach the other machines
+    #[arg(long)]
+    confirm_deletes: bool,
 }
 
 impl Sync {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        if let Some(why) = context.control()?.sync(self.take)? {
+        let mut control = context.control()?;
+        if self.confirm_deletes {
+            output::line(control.confirm_deletes()?)?;
+            let status = control.status()?;
+            if status.mirror.is_none() && status.remote.is_none() {
+                return Ok(());
+            }
+        }
+        if let Some(why) = control.sync(self.take)? {
             output::say(format_args!("The mirror is behind: {why}"));
         }
         Ok(())

@@ -20,6 +20,9 @@ pub struct Undo {
     /// From this time on: 2h, yesterday, 2026-03-01 or "2026-03-01 14:00"
     #[arg(long, value_name = "TIME", value_parser = moment, requires = "actor")]
     since: Option<Time>,
+    /// Take back the deletes of all or most memories that `status` shows as held
+    #[arg(long, conflicts_with_all = ["change", "actor", "dry_run"])]
+    deletes: bool,
     /// Show what would change, and change nothing
     #[arg(long, conflicts_with = "json")]
     dry_run: bool,
@@ -29,6 +32,9 @@ pub struct Undo {
 
 impl Undo {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        if self.deletes {
+            return self.report.print_summary(context.control()?.undo_deletes()?);
+        }
         let command = match self.actor.zip(self.since) {
             Some((actor, since)) => Command::UndoActor { actor, since },
             None => Command::Undo(self.change.map(ChangeNo)),

@@ -31,6 +31,7 @@ impl Request {
         match self {
             Self::Change(command) => command.access(),
             Self::Redact(_) | Self::RedactText(_) => Access::Person("redact"),
+            Self::ConfirmDeletes => Access::Person("confirm deletes"),
             Self::ClearLog => Access::Person("clear the log"),
             Self::AddKey(_) | Self::RemoveKey(_) => Access::Person("add or remove a key"),
             Self::AddRemote(..) | Self::RemoveRemote => Access::Person("add or remove a remote"),
@@ -58,6 +59,7 @@ impl Request {
             | Self::Brief(_)
             | Self::Sync
             | Self::TakeBranch
+            | Self::UndoDeletes
             | Self::Fetch(_)
             | Self::RemoteAdvice
             | Self::Keys => Access::Anyone,

@@ -318,6 +318,14 @@ impl Control {
         self.ask(if take_branch { &Request::TakeBranch } else { &Request::Sync })
     }
 
+    pub fn confirm_deletes(&mut self) -> anyhow::Result<Outcome> {
+        self.ask(&Request::ConfirmDeletes)
+    }
+
+    pub fn undo_deletes(&mut self) -> anyhow::Result<Outcome> {
+        self.ask(&Request::UndoDeletes)
+    }
+
     /// Fails with [`Locked`] if the branch is sealed, and `offer` does not open it.
     pub fn add_remote(&mut self, address: Address, offer: Offer) -> anyhow::Result<()> {
         let locked: Option<String> = self.ask(&Request::AddRemote(address, offer))?;

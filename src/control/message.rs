@@ -69,6 +69,8 @@ pub enum Request {
     Brief(Terms),
     Sync,
     TakeBranch,
+    ConfirmDeletes,
+    UndoDeletes,
     /// Its reply says why the branch is locked, if it is.
     AddRemote(Address, Offer),
     RemoveRemote,

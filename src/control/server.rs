@@ -27,6 +27,10 @@ const SENDER_PATIENCE: Duration = Duration::from_secs(60);
 pub trait Host: Send + Sync {
     fn status(&self) -> anyhow::Result<Status>;
     fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>>;
+    /// Lets the deletes that are held reach the other machines. Fails if none are held.
+    fn confirm_deletes(&self, author: &Author) -> anyhow::Result<Outcome>;
+    /// Takes them back instead.
+    fn undo_deletes(&self, author: &Author) -> anyhow::Result<Outcome>;
     fn remote(&self) -> Option<Arc<Remote>>;
     fn add_remote(&self, address: Address, offer: Offer) -> anyhow::Result<()>;
     fn remove_remote(&self) -> anyhow::Result<()>;
@@ -119,6 +123,8 @@ impl Server {
             Request::Change(_)
             | Request::Redact(_)
             | Request::RedactText(_)
+            | Request::ConfirmDeletes
+            | Request::UndoDeletes
             | Request::Sync
             | Request::TakeBranch => Awaited::All,
             Request::Show { path, .. }
@@ -182,6 +188,8 @@ impl Server {
             Request::Brief(terms) => send(stream, anyhow::Ok(self.host.joint().brief(&terms))),
             Request::Sync => send(stream, self.host.sync(false)),
             Request::TakeBranch => send(stream, self.host.sync(true)),
+            Request::ConfirmDeletes => send(stream, self.host.confirm_deletes(&author())),
+            Request::UndoDeletes => send(stream, self.host.undo_deletes(&author())),
             Request::AddRemote(address, offer) => {
                 let added = self.host.add_remote(address, offer).map(|()| None);
                 send(stream, added.or_else(|error| error.downcast().map(|Locked(why)| Some(why))))

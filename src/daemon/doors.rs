@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
+use std::time::Duration;
 
 use anyhow::Context;
 
@@ -12,17 +13,21 @@ use super::backend::{self, Storage};
 use super::remotes::Remotes;
 use super::workspace::DATABASE;
 use super::{Backend, Config, Event, Tell, adoption, conflicts, migrate, mountpoint, names};
-use crate::control::{Host, MirrorState, MirrorStatus, ReviewCount, Status, StopReply};
+use crate::control::{Host, MirrorState, MirrorStatus, Outcome, ReviewCount, Status, StopReply};
 use crate::folder::{Folder, Missing};
 use crate::joint::Joint;
 use crate::keys::{Keys, Offer};
 use crate::mirror::Mirror;
+use crate::mount::HeldDeletes;
 use crate::os::places::{absolute, resolved};
 use crate::remote::{Address, Remote};
-use crate::store::{Awaited, MemPath, Review, SecretText, Store};
+use crate::store::{Author, Awaited, MemPath, Review, SecretText, Store};
 use crate::tidy::{Flaws, Project, Tidy};
 use crate::tool::Secrets;
 use crate::{git, personal, text};
+
+/// How long a commit's hand edits wait for what the other machines have made of them.
+const CATCH_UP: Duration = Duration::from_secs(10);
 
 pub struct Doors {
     pub config: Config,
@@ -35,8 +40,9 @@ pub struct Doors {
     pub keys: Option<Arc<Keys>>,
     pub joint: Arc<Joint>,
     pub folder: Option<Arc<Folder>>,
+    pub held_deletes: Arc<HeldDeletes>,
     mirror: Option<Arc<Mirror>>,
-    remotes: Remotes,
+    remotes: Arc<Remotes>,
     events: Sender<Event>,
 }
 
@@ -77,13 +83,11 @@ impl Doors {
         let folder = folder.inspect_err(|_| _ = store.close())?;
         adoption::notice(&config, &store, is_new).into_iter().for_each(&mut *tell);
         crate::mirror::sweep(super::workspace::STATE.as_ref(), config.mirror.as_deref());
-        let mirror =
-            config.mirror_options().map(|options| Mirror::open(&store, options)).transpose();
+        let keys = storage.keys.map(Arc::new);
+        let remotes = Remotes::new(&store, keys.clone());
+        let mirror = open_mirror_and_remote(&store, &remotes, &config);
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
         let joint = Arc::new(Joint::new(&store, tidy, &config));
-        let keys = storage.keys.map(Arc::new);
-        let remotes =
-            Remotes::open(&store, keys.clone(), &config).inspect_err(|_| _ = store.close())?;
         let doors = Self {
             config,
             fuse,
@@ -94,6 +98,7 @@ impl Doors {
             remotes,
             joint,
             folder,
+            held_deletes: Arc::default(),
             mirror,
             events,
         };
@@ -177,6 +182,23 @@ impl Drop for Open {
     }
 }
 
+/// A store that has synced before lets the mirror ask the remote. Any other reads its mirror
+/// first, so that its first sync finds that copy.
+fn open_mirror_and_remote(
+    store: &Arc<Store>,
+    remotes: &Arc<Remotes>,
+    config: &Config,
+) -> anyhow::Result<Option<Arc<Mirror>>> {
+    if store.is_on_several_machines()? {
+        remotes.resume(config)?;
+    }
+    let asked = remotes.clone();
+    let catch_up = Box::new(move || asked.get().iter().for_each(|it| it.fetch_soon(CATCH_UP)));
+    let mirror = config.mirror_options().map(|options| Mirror::open(store, options, catch_up));
+    let mirror = mirror.transpose()?;
+    remotes.resume(config).map(|()| mirror)
+}
+
 fn mirror_status((mirror, path): (&Arc<Mirror>, &Path)) -> anyhow::Result<MirrorStatus> {
     let report = mirror.report();
     let state = if report.problem.is_some() { MirrorState::Paused } else { MirrorState::Ok };
@@ -225,6 +247,7 @@ impl Host for Doors {
                 unmounted,
                 self.renamed.clone(),
                 plain_files,
+                self.held_deletes.warning(&self.store),
                 self.store.history_warning(),
                 conflicts::markers_warning(config, &tree, &flawed),
                 conflicts::open_warning(&self.store),
@@ -253,6 +276,18 @@ impl Host for Doors {
             .context("the sync with the remote failed, and the daemon tries again");
         let held = mirror(false).transpose();
         synced.and(held).map(Option::flatten)
+    }
+
+    fn confirm_deletes(&self, author: &Author) -> anyhow::Result<Outcome> {
+        let done = self.held_deletes.confirm(&self.store, author)?;
+        let summary = format!("Deleted {}", text::count(done.value, "memory"));
+        Ok(Outcome { summary, change: done.change, personal: self.joint.is_personal() })
+    }
+
+    fn undo_deletes(&self, _: &Author) -> anyhow::Result<Outcome> {
+        let kept = self.held_deletes.dismiss(&self.store)?;
+        let summary = format!("Kept {}", text::count(kept, "memory"));
+        Ok(Outcome { summary, change: None, personal: self.joint.is_personal() })
     }
 
     fn remote(&self) -> Option<Arc<Remote>> {

@@ -145,7 +145,9 @@ impl Daemon {
         let unmounted = move || _ = sender.send(Event::Quit);
         let joint = doors.joint.clone();
         let personal = Box::new(move || joint.link_target());
-        let mount = || Mount::start(store, &config.mountpoint, mount_lock, personal, unmounted);
+        let held = doors.held_deletes.clone();
+        let mount =
+            || Mount::start(store, &config.mountpoint, mount_lock, personal, held, unmounted);
         let writable =
             doors.keys.is_some().then(|| mountpoint::writable_until_dropped(&config.mountpoint));
         let mount = fuse.then(mount).transpose().map_err(NoFuse::from)?;

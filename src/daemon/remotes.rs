@@ -26,23 +26,18 @@ pub struct Remotes {
 }
 
 impl Remotes {
-    pub fn open(
-        store: &Arc<Store>,
-        keys: Option<Arc<Keys>>,
-        config: &Config,
-    ) -> anyhow::Result<Self> {
-        let remotes = Self {
-            store: store.clone(),
-            keys,
-            changing: Mutex::default(),
-            current: Mutex::default(),
-        };
-        if let Some(address) =
-            config.remote_address().filter(|_| config.backend != Backend::Postgres)
-        {
-            remotes.make(address, config)?.start();
+    pub fn new(store: &Arc<Store>, keys: Option<Arc<Keys>>) -> Arc<Self> {
+        let (changing, current) = Default::default();
+        Arc::new(Self { store: store.clone(), keys, changing, current })
+    }
+
+    /// Starts the remote of the settings, unless it runs already.
+    pub fn resume(&self, config: &Config) -> anyhow::Result<()> {
+        let is_due = config.backend != Backend::Postgres && self.get().is_none();
+        if let Some(address) = config.remote_address().filter(|_| is_due) {
+            self.make(address, config)?.start();
         }
-        Ok(remotes)
+        Ok(())
     }
 
     fn make(&self, address: Address, config: &Config) -> anyhow::Result<Arc<Remote>> {

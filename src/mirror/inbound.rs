@@ -6,12 +6,13 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::decide::{Edit, Knowledge, Origin, decide};
-use super::likely_base;
+use super::git::ForeignFile;
 use super::parse::{Fault, Section, is_mirrored};
-use super::renders::{Blocks, Renders};
+use super::renders::{Blocks, Renders, print};
 use super::report::Effect;
+use super::{CatchUp, likely_base};
 use crate::store::{
-    Author, AuthorKind, Awaited, Body, Changeset, Content, Entry, Error, History, MemPath,
+    Author, AuthorKind, Awaited, Body, COPY, Changeset, Content, Entry, Error, History, MemPath,
     OnConflict, Store, Txn, Version, Versions, Via, View, fingerprint,
 };
 
@@ -31,6 +32,7 @@ struct Notes {
 
 pub struct Inbound {
     pub renders: Renders,
+    pub catch_up: CatchUp,
     notes: Notes,
     /// This store has never read or written a mirror.
     is_first: bool,
@@ -89,11 +91,16 @@ impl Knowledge for Known<'_> {
 }
 
 impl Inbound {
-    pub fn load(store: &Store) -> Result<Self, Error> {
+    pub fn load(store: &Store, catch_up: CatchUp) -> Result<Self, Error> {
         let fresh = || Notes { key: fastrand::u128(..), ..Notes::default() };
         let notes = store.note(NOTE)?;
         let is_first = notes.is_none();
-        Ok(Self { renders: Renders::default(), notes: notes.unwrap_or_else(fresh), is_first })
+        Ok(Self {
+            renders: Renders::default(),
+            catch_up,
+            notes: notes.unwrap_or_else(fresh),
+            is_first,
+        })
     }
 
     /// The stamp and the blocks that the file last had.
@@ -166,6 +173,12 @@ impl Inbound {
         )
     }
 
+    /// Whether a section with this stamp and these blocks holds no edit that is still to be taken.
+    fn has_all(&self, store: &Store, stamp: &str, blocks: &Blocks) -> Result<bool, Error> {
+        Ok(self.renders.get(store, stamp)?.as_ref() == Some(blocks)
+            || store.taken_edits()?.contains_key(&print(stamp, blocks)))
+    }
+
     /// Commits the section's edits, all or nothing.
     pub fn take(
         &mut self,
@@ -175,6 +188,17 @@ impl Inbound {
     ) -> anyhow::Result<Effect> {
         let stamp = section.stamp.as_deref().unwrap_or_default();
         let (origin, base) = self.base(store, stamp, setting.by_git)?;
+        let is_from_elsewhere = origin == Origin::Foreign && section.is_stamped();
+        if is_from_elsewhere && store.is_on_several_machines()? && !store.is_shared() {
+            let file = ForeignFile { store, renders: &self.renders, repository: None, section };
+            let effect = file.take_hand_edits(&self.catch_up)?;
+            self.pass(store, section)?;
+            return Ok(effect);
+        }
+        // Else it is an editor's buffer, whose stamp has expired.
+        let is_copy =
+            is_from_elsewhere && (self.is_first || setting.by_git || section.is_unedited());
+        let command = if is_copy { COPY } else { "save" };
         let (file, mut author) = (section.contents(), Author::user(Via::Mirror));
         // A store in RAM reloads what it wrote itself. If that waited, the only copy would be omitted.
         if store.options.is_volatile && self.is_first && section.is_unedited() {
@@ -185,7 +209,7 @@ impl Inbound {
         let is_guess = origin == Origin::Foreign && section.stamp.is_some();
         let likely = if is_guess { likely_bases(store, section)? } else { Blocks::new() };
         let read = &HashSet::from_iter(self.notes.read.iter().copied());
-        let done = store.writer().transact(&author, "save", |txn| {
+        let done = store.writer().transact(&author, command, |txn| {
             let (tree, history, notes) = (&*txn.base(), txn.history()?, &self.notes);
             let known = Known { tree, history, failure: OnceCell::new(), notes, read, stamp };
             let mut edits = decide(origin, &base, (&file, &section.omitted), &known);
@@ -218,6 +242,12 @@ impl Inbound {
         })?;
         let (edits, conflicts) = done.value;
         self.notes.add_read(&edits, stamp);
+        if origin != Origin::Foreign
+            && !section.is_unedited()
+            && self.has_all(store, stamp, &base)?
+        {
+            store.add_taken_edits([(section.print(), None)].into())?;
+        }
         self.saw(store, (origin != Origin::Foreign).then(|| (stamp.to_owned(), Some(file))))?;
         // The file may be written over next, and it is the only other copy.
         store.acknowledge()?;

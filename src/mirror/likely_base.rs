@@ -8,13 +8,21 @@ const MAX_BYTES: usize = 32 << 20;
 
 /// The recent texts of the memory at `path` that the history still has, newest first.
 pub fn versions(store: &Store, path: &MemPath) -> Result<Vec<Bytes>> {
+    Ok(states(store, path)?.into_iter().flatten().collect())
+}
+
+/// The same, with None for each time that the memory was gone.
+pub fn states(store: &Store, path: &MemPath) -> Result<Vec<Option<Bytes>>> {
     let (mut texts, mut bytes) = (Vec::new(), 0);
     let (tree, history) = (store.tree(), store.history()?);
     for version in history.changes(path, MAX_VERSIONS)? {
-        let entry = history.as_of(&tree, path, version.change)?.remove(path);
-        if let Some(text) = entry.and_then(|it| store.contents.read(it.file()?).ok()) {
+        let Some(entry) = history.as_of(&tree, path, version.change)?.remove(path) else {
+            texts.push(None);
+            continue;
+        };
+        if let Some(text) = entry.file().and_then(|it| store.contents.read(it).ok()) {
             bytes += text.len();
-            texts.push(text);
+            texts.push(Some(text));
         }
         if bytes > MAX_BYTES {
             break;

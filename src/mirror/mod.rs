@@ -59,6 +59,9 @@ const REST_PER_WORK: u32 = 10;
 const PATIENCE: Duration = Duration::from_millis(2500);
 const RETRY_DELAY: Duration = Duration::from_secs(5);
 
+/// Waits, for a while at most, until the store has what the other machines have done.
+pub type CatchUp = Box<dyn Fn() + Send>;
+
 pub struct Options {
     pub path: PathBuf,
     /// The workspace's own folder, which git ignores.
@@ -119,14 +122,18 @@ pub struct Mirror {
 
 impl Mirror {
     /// Runs the first round. A problem with the file pauses the mirror, and is no error.
-    pub fn open(store: &Arc<Store>, options: Options) -> anyhow::Result<Arc<Self>> {
+    pub fn open(
+        store: &Arc<Store>,
+        options: Options,
+        catch_up: CatchUp,
+    ) -> anyhow::Result<Arc<Self>> {
         let (bell, path) = (Arc::<Bell>::default(), options.path.clone());
         let watcher_bell = bell.clone();
         let mirror = Arc::new(Self {
             path,
             review: options.review,
             store: store.clone(),
-            rounds: Mutex::new(Rounds::new(store, options, move || watcher_bell.ring())?),
+            rounds: Mutex::new(Rounds::new(store, options, catch_up, move || watcher_bell.ring())?),
             changed: AtomicBool::new(false),
             report: Mutex::default(),
             bell,

@@ -24,13 +24,13 @@ pub struct Fault {
     pub problem: String,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block {
     pub text: String,
     pub line: usize,
 }
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Section {
     /// Its bytes in the file, with the Prettier comments and without the last line ending.
     pub span: Range<usize>,
@@ -47,6 +47,11 @@ pub struct Section {
 impl Section {
     pub fn text(&self, path: &MemPath) -> Option<&str> {
         self.blocks.get(path).map(|block| &*block.text)
+    }
+
+    /// Whether it began as something that a daemon wrote.
+    pub fn is_stamped(&self) -> bool {
+        self.stamp.is_some() || self.stamp_conflict.is_some()
     }
 
     /// Whether the memory may exist though it has no block.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::expiry::{LIFETIME, Retention, Saved};
 use super::parse::Section;
-use crate::store::{Content, MemPath, Result, Store, Time};
+use crate::store::{Content, MemPath, Result, Store, Time, fingerprint};
 
 const PREFIX: &str = "render-";
 const EXPIRY_NOTE: &str = "mirror-expiry@";
@@ -28,6 +28,15 @@ impl Section {
         let blocks = self.blocks.iter();
         blocks.map(|(path, block)| (path.clone(), Content::of(block.text.as_bytes()))).collect()
     }
+
+    pub fn print(&self) -> u64 {
+        print(self.stamp.as_deref().unwrap_or_default(), &self.contents())
+    }
+}
+
+/// Names a section, with its edits, alike on every machine.
+pub fn print(stamp: &str, blocks: &Blocks) -> u64 {
+    fingerprint(0, &(stamp, blocks))
 }
 
 /// The order of the fields is part of the store's format.

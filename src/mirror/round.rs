@@ -9,20 +9,24 @@ use anyhow::{Context, bail, ensure};
 use super::claim::claim;
 use super::conflict::{Parsed, parse_file};
 use super::file::{self, FileState, MAX_SIZE};
-use super::git::{self, Effects, Follower, Overtaken, Repository};
+use super::git::{self, Effects, Follower, ForeignFile, Overtaken, Repository};
 use super::inbound::{Inbound, Setting};
 use super::parse::Section;
 use super::render::{Page, stamp_line};
+use super::renders::print;
 use super::report::Effect;
 use super::view::Viewer;
 use super::watch::{Watch, on_the_way};
-use super::{Options, Report, staging};
+use super::{CatchUp, Options, Report, staging};
 use crate::git::TrackedFile;
 use crate::store::{self, BlobId, Review, SecretText, Store, fingerprint};
 use crate::text;
 
 /// A file that vanishes or empties for less than this was being saved.
 const SAVE_SPAN: Duration = Duration::from_secs(1);
+const UNKNOWN_EDITS: &str = "it is not written, because it was edited by hand, and this machine \
+    cannot tell the edits from outdated texts; make the edits in the memories and remove the \
+    section, or take all of its new texts with `memmount sync --take`";
 
 pub enum Outcome {
     Done,
@@ -74,10 +78,11 @@ impl Rounds {
     pub fn new(
         store: &Arc<Store>,
         options: Options,
+        catch_up: CatchUp,
         ring: impl Fn() + Clone + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
         let mut rounds = Self {
-            inbound: Inbound::load(store)?,
+            inbound: Inbound::load(store, catch_up)?,
             git: git::Notes::load(store)?,
             has_driver: false,
             viewer: Viewer::new(options.allow_credentials, options.review),
@@ -202,6 +207,7 @@ impl Rounds {
     /// Returns whether a memory changed.
     fn take(&mut self, reading: &Reading<'_>, is_new: bool) -> anyhow::Result<bool> {
         let section = reading.section.as_ref();
+        let is_asked = std::mem::take(&mut self.take_branch);
         let (mut effect, edits, by_git) = match &reading.repository {
             Some(repository) => {
                 let (inbound, notes, is_current) =
@@ -209,14 +215,13 @@ impl Rounds {
                 let mut follower =
                     Follower { store: &self.store, repository, inbound, notes, is_current };
                 let Effects { mut commits, edits } = follower.follow(section, is_new)?;
-                if std::mem::take(&mut self.take_branch) {
+                if is_asked {
                     commits.add(follower.take_head()?);
                 }
                 let has_effect = edits.changed || section.is_some_and(|it| is_new && it.older_form);
                 (commits, edits, has_effect && repository.file.is_untouched())
             }
             None => {
-                self.take_branch = false;
                 let take = |section| self.inbound.take(&self.store, section, Setting::default());
                 let edits = section.filter(|_| is_new).map(take).transpose()?;
                 (Effect::default(), edits.unwrap_or_default(), false)
@@ -225,6 +230,9 @@ impl Rounds {
         // Writing after a checkout or a pull would make git refuse the next one.
         self.due |= !by_git && (edits.changed || section.is_some_and(|it| is_new && it.older_form));
         effect.add(edits);
+        if let Some(file) = self.foreign(reading).filter(|_| is_asked) {
+            effect.add(file.take_doubts()?);
+        }
         if effect.changed {
             self.report.conflicts = effect.conflicts;
             self.report.personal.clear();
@@ -232,7 +240,25 @@ impl Rounds {
         Ok(effect.changed)
     }
 
+    fn foreign<'a>(&'a self, reading: &'a Reading<'_>) -> Option<ForeignFile<'a>> {
+        let (repository, section) = (reading.repository.as_ref(), reading.section.as_ref()?);
+        Some(ForeignFile {
+            store: &self.store,
+            renders: &self.inbound.renders,
+            repository,
+            section,
+        })
+    }
+
     fn objection(&mut self, reading: &Reading<'_>) -> anyhow::Result<Option<&'static str>> {
+        if let Some(objection) = self.objection_of_git(reading)? {
+            return Ok(Some(objection));
+        }
+        let has_doubts = self.foreign(reading).map(|file| file.has_doubts()).transpose()?;
+        Ok((has_doubts == Some(true)).then_some(UNKNOWN_EDITS))
+    }
+
+    fn objection_of_git(&mut self, reading: &Reading<'_>) -> anyhow::Result<Option<&'static str>> {
         let Some(repository) = &reading.repository else { return Ok(None) };
         let (inbound, notes, is_current) =
             (&mut self.inbound, &mut self.git, &|| reading.is_current());
@@ -278,6 +304,9 @@ impl Rounds {
             };
         } else if let Some(old) = same {
             // Only the stamp would change, so the old one now stands for these blocks.
+            if *old != stamp {
+                self.store.add_taken_edits([(print(old, &rendering.blocks), None)].into())?;
+            }
             self.inbound.renders.save(&self.store, &stamp, &rendering.blocks)?;
             reading.repository.as_ref().inspect(|_| self.git.absorb(&rendering.blocks));
             self.inbound.saw(

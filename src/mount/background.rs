@@ -12,15 +12,17 @@ use crate::store::{Subscriber, View};
 
 const WATCH_ATTEMPTS: usize = 3;
 
-/// Invalidates what nobody else has, and deletes the memories that only a backup is left of.
+/// Invalidates what nobody else has, deletes the memories that only a backup is left of, and puts
+/// back a burst of deletes that has taken too much.
 pub fn run_chores(dispatcher: &Dispatcher) {
     while dispatcher.invalidator.chores_alarm.wait() {
         dispatcher.invalidator.settle_for_others();
         let fs = dispatcher.fs.lock();
-        if fs.backups.next_deadline().is_some_and(|due| due <= Instant::now()) {
+        if fs.next_deadline().is_some_and(|due| due <= Instant::now()) {
             drop(fs);
             // A failure is logged by the store, and the file shows again.
             _ = dispatcher.write_alone(|fs| fs.delete_hidden(|_, due| due <= Instant::now()));
+            _ = dispatcher.write_alone(|fs| fs.judge_burst(|due| due <= Instant::now()));
         } else {
             dispatcher.schedule_chores(&fs);
         }

@@ -90,8 +90,7 @@ impl Dispatcher {
     }
 
     pub fn schedule_chores(&self, fs: &Fs) {
-        let due =
-            if fs.stale.is_empty() { fs.backups.next_deadline() } else { Some(Instant::now()) };
+        let due = if fs.stale.is_empty() { fs.next_deadline() } else { Some(Instant::now()) };
         if let Some(due) = due {
             self.invalidator.chores_alarm.set(due.saturating_duration_since(Instant::now()));
         }

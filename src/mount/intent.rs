@@ -35,10 +35,10 @@ impl MountPoint {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Aim {
-    /// It was told to delete one file or folder in the mount, or is git at work in there.
-    Inside,
+    /// It was told to delete this one file or folder.
+    Named(MemPath),
     /// It removes the mount point, or a folder above it, with all that is inside.
     Checkout,
     /// It is the `git clean` of the project, perhaps on behalf of `git stash`.
@@ -46,7 +46,7 @@ pub enum Aim {
     /// It goes through the whole mount, and may spare some of it.
     Sweep,
     /// It is reading this folder, and none above it.
-    Folder(MemPath),
+    Reading(MemPath),
     Unknown,
 }
 
@@ -69,7 +69,7 @@ impl Aim {
             (Some(Ok(top)), _) if top.is_root() => Self::Sweep,
             // These hold only the nearest few.
             (_, "rm" | "mv" | "find") | (None | Some(Err(_)), _) => Self::Unknown,
-            (Some(Ok(top)), _) => Self::Folder(top),
+            (Some(Ok(top)), _) => Self::Reading(top),
         }
     }
 }
@@ -83,14 +83,17 @@ impl Intent {
         let named = named_paths(name, &args).into_iter();
         let named = Vec::from_iter(named.filter_map(|path| absolute(&cwd.join(path)).ok()));
         let names_mount = named.iter().any(|path| mount.starts_with(path));
+        let only = match &*named {
+            [path] => path.strip_prefix(&mount).ok().and_then(Path::to_str),
+            _ => None,
+        };
+        let only = only.and_then(|path| MemPath::from_relative(path).ok());
         let aim = match (name, git) {
-            (_, Some(_)) if cwd.starts_with(&mount) => Aim::Inside,
-            (_, Some("clean")) => Aim::Clean,
+            (_, Some("clean")) if !cwd.starts_with(&mount) => Aim::Clean,
             (_, Some(_)) => Aim::Unknown,
             ("rm" | "mv", _) if names_mount => Aim::Checkout,
-            ("rm" | "mv", _) if named.len() == 1 && named[0].starts_with(&mount) => Aim::Inside,
             ("find", _) if names_mount => Aim::Sweep,
-            _ => Aim::of_reader(name, &process.reading(), &mount),
+            _ => only.map_or_else(|| Aim::of_reader(name, &process.reading(), &mount), Aim::Named),
         };
         let is_command =
             matches!(name, "rm" | "rmdir" | "mv" | "find") || matches!(git, Some("rm" | "clean"));

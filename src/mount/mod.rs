@@ -9,6 +9,7 @@ mod dispatcher;
 mod fs;
 mod fuse;
 mod guardian;
+mod held;
 mod intent;
 mod invalidator;
 mod lanes;
@@ -30,6 +31,7 @@ use crate::store::{Awaited, Store};
 use dispatcher::Dispatcher;
 use guardian::Guardian;
 pub use guardian::guard;
+pub use held::HeldDeletes;
 use intent::MountPoint;
 pub use system::{
     check_device, check_helper, clear_dead, clearing_command, connection, is_dead, needs_helper,
@@ -76,12 +78,14 @@ impl Mount {
         dir: &Path,
         lock: File,
         personal: PersonalFolder,
+        held: Arc<HeldDeletes>,
         ended: impl FnOnce() + Send + 'static,
     ) -> anyhow::Result<Self> {
         let (guardian, line) =
             Guardian::spawn(dir, lock).context("cannot start the mount's guardian")?;
         let (dispatcher, place) =
             (Dispatcher::new(store, MountPoint::new(dir)?), MountPoint::new(dir)?);
+        dispatcher.fs.lock().held = held;
         let session = open(fuse::Fuse::new(dispatcher.clone(), guardian.pid(), personal), dir)?;
         _ = dispatcher.invalidator.kernel.set(session.notifier());
         _ = dispatcher.device.set(session.as_fd().try_clone_to_owned()?);
@@ -127,5 +131,6 @@ impl Drop for Mount {
         self.dispatcher.invalidator.chores_alarm.stop();
         self.dispatcher.invalidator.watch_alarm.stop();
         _ = self.dispatcher.write_alone(|fs| fs.delete_hidden(|_, _| true));
+        _ = self.dispatcher.write_alone(|fs| fs.judge_burst(|_| true));
     }
 }

@@ -20,6 +20,7 @@ mod saves;
 mod scratch;
 mod shelf;
 mod subscribers;
+mod taken_edits;
 mod temporary;
 #[cfg(test)]
 pub mod tests;

@@ -3,13 +3,14 @@
 
 use std::cell::LazyCell;
 
-use super::incoming::Incoming;
+use super::by_hand::HandEdits;
+use super::incoming::{Incoming, apply_all};
 use super::versions::{self, section_at, section_of_bases};
 use super::{Before, Follower, Repository, replay, state_of};
 use crate::git::{Action, Id, Move};
 use crate::mirror::parse::Section;
 use crate::mirror::report::Effect;
-use crate::store::Awaited;
+use crate::store::{self, Awaited, Store};
 
 /// How many lines of the reflog mark a place in it. Lines of one second can be equal.
 const MARK: usize = 3;
@@ -28,7 +29,18 @@ pub(super) enum Made {
 pub(super) struct Untaken {
     base: Section,
     new: Section,
-    pub incoming: Incoming,
+    incoming: Vec<Incoming>,
+}
+
+impl Untaken {
+    fn would_change(&self, store: &Store) -> store::Result<bool> {
+        for incoming in &self.incoming {
+            if incoming.would_change(store)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
 }
 
 impl<'a> Follower<'a> {
@@ -171,10 +183,10 @@ impl<'a> Follower<'a> {
             effect.add(self.take_save(&section, committed.as_ref())?);
         } else if place.is_none()
             && is_kept
-            && let Some(mut untaken) = self.untaken(commit, Made::Copied)?
+            && let Some(mut untaken) = self.still_untaken(commit, Made::Copied)?
         {
-            self.skip_shelved(&mut untaken.incoming, before)?;
-            effect.add(untaken.incoming.apply(self.store)?);
+            untaken.incoming.iter_mut().try_for_each(|it| self.skip_shelved(it, before))?;
+            effect.add(apply_all(&untaken.incoming, self.store)?);
         }
         self.inbound.pass(self.store, &section)?;
         self.notes.file_is_absorbed = true;
@@ -186,24 +198,32 @@ impl<'a> Follower<'a> {
 
     pub fn take_head(&mut self) -> anyhow::Result<Effect> {
         let Some(commit) = &self.repository.head.commit else { return Ok(Effect::default()) };
-        self.take_commit(commit, Made::Anywhere)
+        let mut untaken = self.still_untaken(commit, Made::Anywhere)?;
+        untaken.iter_mut().flat_map(|it| &mut it.incoming).for_each(|it| it.is_doubtful = false);
+        self.take_untaken(commit, untaken)
     }
 
     fn take_commit(&mut self, commit: &Id, made: Made) -> anyhow::Result<Effect> {
-        let Some(Untaken { base, new, incoming }) = self.untaken(commit, made)? else {
-            return Ok(Effect::default());
-        };
-        let effect = incoming.apply(self.store)?;
+        self.take_untaken(commit, self.still_untaken(commit, made)?)
+    }
+
+    fn take_untaken(&mut self, commit: &Id, untaken: Option<Untaken>) -> anyhow::Result<Effect> {
+        let Some(Untaken { base, new, incoming }) = untaken else { return Ok(Effect::default()) };
+        let effect = apply_all(&incoming, self.store)?;
         self.notes.note_withheld(self.store, &base, &new);
-        self.mark_taken(commit).map(|()| effect)
+        if !incoming.iter().any(|it| it.is_doubtful) {
+            self.mark_taken(commit)?;
+        }
+        Ok(effect)
     }
 
     /// Whether the memories have all that `commit` would bring. If so, it counts as taken.
     pub(super) fn is_settled(&mut self, commit: &Id) -> anyhow::Result<bool> {
         let Some(untaken) = self.untaken(commit, Made::Anywhere)? else { return Ok(true) };
-        if untaken.incoming.would_change(self.store)? {
+        if untaken.would_change(self.store)? {
             return Ok(false);
         }
+        untaken.incoming.iter().try_for_each(|it| it.note_taken(self.store, None))?;
         self.notes.note_withheld(self.store, &untaken.base, &untaken.new);
         self.mark_taken(commit).map(|()| true)
     }
@@ -218,6 +238,17 @@ impl<'a> Follower<'a> {
         Ok(())
     }
 
+    /// Another machine may have met the commit first, and corrected what it brought.
+    fn still_untaken(&self, commit: &Id, made: Made) -> anyhow::Result<Option<Untaken>> {
+        match self.untaken(commit, made)? {
+            Some(it) if self.store.is_on_several_machines()? && it.would_change(self.store)? => {
+                (self.inbound.catch_up)();
+                self.untaken(commit, made)
+            }
+            untaken => Ok(untaken),
+        }
+    }
+
     /// None if the file is as in a taken commit before it, or has no section.
     fn untaken(&self, commit: &Id, made: Made) -> anyhow::Result<Option<Untaken>> {
         let (file, store) = (&self.repository.file, self.store);
@@ -230,21 +261,34 @@ impl<'a> Follower<'a> {
         let Some(new) = section_at(file, commit)? else { return Ok(None) };
         let base = section_of_bases(file, &bases)?;
         let (is_unrelated, base) = (base.is_none(), base.unwrap_or_default());
-        let other = if made == Made::Copied { file.recent_branches() } else { Vec::new() };
+        let is_by_hand_only = store.is_on_several_machines()? && made != Made::Here;
+        let other = if made == Made::Copied || is_by_hand_only {
+            file.recent_branches()
+        } else {
+            Vec::new()
+        };
         let nodes = versions::recent(file, commit, &self.notes.taken, &other, new.span.len())?;
         let nodes = Vec::from_iter(nodes.into_iter().map(|(_, node)| node));
 
         store.subscribers.refresh(Awaited::All);
+        let edits = HandEdits { store, renders: &self.inbound.renders, nodes: &nodes };
+        if is_by_hand_only {
+            return Ok(Some(Untaken { incoming: edits.between(&base, &new)?, base, new }));
+        }
         let shown = || nodes.iter().rev().filter(|it| it.is_taken).flat_map(|it| &it.section);
         let mut incoming =
             Incoming::between(&base, &new, |path| shown().find_map(|it| it.text(path)));
-        // Every machine of a store meets the same commits, and the first one took them.
-        let is_hearsay = store.is_on_several_machines()? && made == Made::Anywhere;
-        incoming.skip_old(store, |path| is_unrelated || is_hearsay || base.hides(path))?;
+        incoming.skip_old(store, |path| is_unrelated || base.hides(path))?;
         incoming.add_passing(&new, &nodes);
         incoming.add_returning(store, &nodes)?;
         incoming
             .skip_repeats(|changes| Ok(replay::repeated(changes, &nodes, made == Made::Copied)))?;
-        Ok(Some(Untaken { base, new, incoming }))
+        if made != Made::Here && new.stamp.is_some() {
+            let continued = (base.stamp == new.stamp && !new.is_unedited()).then(|| base.clone());
+            let render =
+                continued.map_or_else(|| edits.render(&new, Some(&base)), |it| Ok(Some(it)))?;
+            incoming.mark_copied(store, [&base, render.as_ref().unwrap_or(&new), &new]);
+        }
+        Ok(Some(Untaken { base, new, incoming: vec![incoming] }))
     }
 }

@@ -1,11 +1,12 @@
-//! The changes between two sets of memories, one fact at a time. Pure.
+//! The changes between two sets of memories, one fact at a time.
 
 use std::collections::{HashMap, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::mirror::likely_base;
 use crate::mirror::parse::Section;
-use crate::store::{Bytes, MemPath, Texts, has_words, renames, worded_lines};
+use crate::store::{self, Bytes, MemPath, Store, Texts, has_words, renames, worded_lines};
 
 /// That a memory has this line or, with `None`, that its path exists.
 type Fact<'a> = (&'a MemPath, Option<&'a [u8]>);
@@ -44,6 +45,34 @@ impl<'a> Changes<'a> {
     /// Whether this fact is about a whole memory, and not one of its lines.
     pub fn is_path(&self, index: usize) -> bool {
         self.facts[index].1.is_none()
+    }
+
+    /// Whether this fact holds in the new memories, and so was added.
+    pub fn is_addition(&self, index: usize) -> bool {
+        let (path, line) = self.facts[index];
+        self.new.get(path).is_some_and(|text| has_line(text, line))
+    }
+
+    /// For each fact, whether the store has made that change since it first had the base.
+    pub fn made_in(&self, store: &Store) -> store::Result<Vec<bool>> {
+        let mut pasts = HashMap::new();
+        for path in HashSet::<&MemPath>::from_iter(self.facts.iter().map(|(path, _)| *path)) {
+            let mut states = likely_base::states(store, path)?;
+            states.reverse();
+            let base = self.base.get(path);
+            let first = states.iter().position(|it| it.is_some() && it.as_ref() == base);
+            pasts.insert(path, states.split_off(first.unwrap_or(0)));
+        }
+        let is_made = |(index, (path, line)): (usize, &Fact<'a>)| {
+            let holds = |state: &Option<Bytes>| Some(has_line(state.as_ref()?, *line));
+            let mut since = pasts[path].iter().map(holds).skip_while(|it| *it != Some(true));
+            match line {
+                _ if self.is_addition(index) => since.next().is_some(),
+                Some(_) => since.any(|it| it == Some(false)),
+                None => since.any(|it| it.is_none()),
+            }
+        };
+        Ok(self.facts.iter().enumerate().map(is_made).collect())
     }
 
     /// Whether `section` has every line that the base has in the memory of this fact.
@@ -112,6 +141,10 @@ impl<'a> Changes<'a> {
         }
         base
     }
+}
+
+fn has_line(text: &[u8], line: Option<&[u8]>) -> bool {
+    line.is_none_or(|line| text.split(|byte| *byte == b'\n').any(|it| it == line))
 }
 
 /// `old` with those of the changes towards `new` that are done.

@@ -1,6 +1,6 @@
 //! What a commit or a stash changed in the section, and applying that to the memories.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Context;
 
@@ -10,11 +10,12 @@ use crate::mirror::likely_base;
 use crate::mirror::parse::{Section, is_mirrored};
 use crate::mirror::report::Effect;
 use crate::store::{
-    self, Author, Bytes, Changeset, Content, MemPath, OnConflict, Store, Texts, Txn, Version, Via,
-    View, merge, renames, worded_lines,
+    self, Author, Bytes, COPY, ChangeNo, Changeset, Content, MemPath, OnConflict, Store, Texts,
+    Txn, Version, Via, View, merge, renames, worded_lines,
 };
 
 /// The memories that differ between two sections.
+#[derive(Clone, Default)]
 pub struct Incoming {
     base: Texts,
     new: Texts,
@@ -22,6 +23,19 @@ pub struct Incoming {
     listed: HashSet<MemPath>,
     /// The deleted memories whose base was pieced together, and may have lines to spare.
     widened: HashSet<MemPath>,
+    /// Set if it is a copy of what a daemon rendered, but for the hand edits at these paths.
+    edited: Option<BTreeMap<MemPath, Edited>>,
+    /// The section whose hand edits are all taken once this is.
+    pub print: Option<u64>,
+    /// It may bring outdated texts, and so waits until a person asks for it.
+    pub is_doubtful: bool,
+}
+
+/// What a hand-edited block was in the older section, and in its own render.
+#[derive(Clone)]
+struct Edited {
+    base: Option<Bytes>,
+    rendered: Option<Bytes>,
 }
 
 fn bytes(text: &str) -> Bytes {
@@ -47,7 +61,7 @@ impl Incoming {
                 new_texts.extend(new.text(path).map(|text| (path.clone(), bytes(text))));
             }
         }
-        Self { base: old_texts, new: new_texts, listed, widened: HashSet::new() }
+        Self { base: old_texts, new: new_texts, listed, ..Self::default() }
     }
 
     /// Adds the memories that came and went in the untaken `nodes`, as far as they were taken from
@@ -135,6 +149,53 @@ impl Incoming {
         Ok(())
     }
 
+    /// Leaves out the paths that have a history.
+    pub fn keep_unknown_paths(&mut self, store: &Store) -> store::Result<()> {
+        for path in self.new.clone().into_keys() {
+            if !store.history()?.changes(&path, 1)?.is_empty() {
+                self.new.remove(&path);
+            }
+        }
+        self.skip_old(store, |_| true)
+    }
+
+    /// Says that the way from `base` to `render` is a daemon's, and that on to `new` a person's.
+    pub fn mark_copied(&mut self, store: &Store, [base, render, new]: [&Section; 3]) {
+        let tree = store.tree();
+        // A block that came and went changes no memory here, but may on another machine.
+        let is_passing = |path: &MemPath| {
+            let is_absent = |it: &Section| it.text(path).is_none() && !it.hides(path);
+            is_absent(base) && is_absent(new) && tree.get(path).is_none() && !path.is_personal()
+        };
+        let passing = render.blocks.keys().filter(|it| is_passing(it) && !new.blocks.is_empty());
+        let paths = self.base.keys().chain(self.new.keys()).chain(passing);
+        let paths = paths.filter(|path| render.text(path) != new.text(path));
+        let edited = |path: &MemPath| {
+            let [base, rendered] = [base, render].map(|it| it.text(path).map(bytes));
+            (path.clone(), Edited { base, rendered })
+        };
+        self.edited = Some(paths.map(edited).collect());
+        self.print = (!new.is_unedited() && render != new).then(|| new.print());
+    }
+
+    /// The copy, and the hand edits on top of it.
+    fn split(&self, edited: &BTreeMap<MemPath, Edited>) -> [Self; 2] {
+        let (mut copy, mut by_hand) = (self.clone(), self.clone());
+        by_hand.base.clear();
+        by_hand.new.retain(|path, _| edited.contains_key(path));
+        by_hand.listed.extend(self.new.keys().chain(edited.keys()).cloned());
+        for (path, Edited { base, rendered }) in edited {
+            // Where repeats were left out, the render would bring them in again.
+            let now = self.base.get(path);
+            let between = if now == base.as_ref() { rendered.as_ref() } else { now };
+            copy.new.remove(path);
+            for texts in [&mut copy.new, &mut by_hand.base] {
+                texts.extend(between.map(|text| (path.clone(), text.clone())));
+            }
+        }
+        [copy, by_hand]
+    }
+
     /// Compares each changed text with a version from the history, where that is nearer to it.
     pub fn use_likely_bases(&mut self, store: &Store) -> store::Result<()> {
         for (path, base) in &mut self.base {
@@ -188,13 +249,39 @@ impl Incoming {
         })
     }
 
-    /// Commits the changes, all or nothing.
-    pub fn apply(&self, store: &Store) -> anyhow::Result<Effect> {
-        let done = store.writer().transact(&Author::user(Via::Mirror), "git", |txn| {
+    fn commit(&self, store: &Store, command: &str) -> anyhow::Result<(Effect, Option<ChangeNo>)> {
+        let done = store.writer().transact(&Author::user(Via::Mirror), command, |txn| {
             self.stage(txn).map(|()| txn.conflicts().to_vec())
         });
         let done = done.context("a commit's changes cannot be saved")?;
-        store.acknowledge()?;
-        Ok(Effect { changed: done.change.is_some(), conflicts: done.value })
+        Ok((Effect { changed: done.change.is_some(), conflicts: done.value }, done.change))
     }
+
+    /// Commits the changes. A copy and the hand edits on top of it get a record each.
+    pub fn apply(&self, store: &Store) -> anyhow::Result<Effect> {
+        let mut effect = Effect::default();
+        let (edits, change) = match self.edited.as_ref().map(|edited| self.split(edited)) {
+            Some([copy, by_hand]) => {
+                effect = copy.commit(store, COPY)?.0;
+                by_hand.commit(store, "git")?
+            }
+            None => self.commit(store, "git")?,
+        };
+        effect.add(edits);
+        self.note_taken(store, change)?;
+        store.acknowledge()?;
+        Ok(effect)
+    }
+
+    pub fn note_taken(&self, store: &Store, change: Option<ChangeNo>) -> store::Result<()> {
+        self.print.map_or(Ok(()), |print| store.add_taken_edits([(print, change)].into()))
+    }
+}
+
+pub fn apply_all(all: &[Incoming], store: &Store) -> anyhow::Result<Effect> {
+    let mut effect = Effect::default();
+    for incoming in all.iter().filter(|it| !it.is_doubtful) {
+        effect.add(incoming.apply(store)?);
+    }
+    Ok(effect)
 }

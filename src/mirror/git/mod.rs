@@ -4,10 +4,13 @@
 //! The store is like one more commit, whose parents are the commits that it has *taken*. When the
 //! current branch gains a commit, what differs from its merge base with those is applied
 //! (`commits`). A file that git only puts in place changes nothing (`working`, `stashes`).
+//! On several machines, only the hand edits in those commits count (`by_hand`, `first_read`).
 
+mod by_hand;
 mod commits;
 pub mod driver;
 mod facts;
+mod first_read;
 mod incoming;
 mod notes;
 mod replay;
@@ -27,6 +30,7 @@ use super::renders::Blocks;
 use super::report::Effect;
 use crate::git::{Head, Id, Move, Staged, TrackedFile};
 use crate::store::Store;
+pub use first_read::ForeignFile;
 pub use notes::Notes;
 use notes::state_of;
 
@@ -170,13 +174,28 @@ impl Follower<'_> {
         if let Some(section) = section {
             let setting = Setting { by_git: file.is_untouched(), committed: None };
             ensure!((self.is_current)(), Overtaken);
-            effect = self.inbound.take(self.store, section, setting)?;
+            let (store, file) = (self.store, self.foreign(section));
+            let has_remote = store.is_on_several_machines()? && !store.is_shared();
+            if has_remote && section.is_stamped() {
+                effect = file.take_hand_edits(&self.inbound.catch_up)?;
+            } else {
+                if !store.is_shared() && !self.inbound.knows(store, section)? {
+                    effect = file.take_render_and_edits()?;
+                }
+                effect.add(self.inbound.take(store, section, setting)?);
+            }
             self.inbound.pass(self.store, section)?;
             self.notes.taken.extend(head.commit.clone());
             self.notes.note_withheld(self.store, &Section::default(), section);
             self.notes.absorb(&section.contents());
         }
         self.notes.path = file.path();
+        effect.add(self.note_stashes(&Before::default())?);
         Ok(effect)
+    }
+
+    fn foreign<'a>(&'a self, section: &'a Section) -> ForeignFile<'a> {
+        let (store, renders) = (self.store, &self.inbound.renders);
+        ForeignFile { store, renders, repository: Some(self.repository), section }
     }
 }

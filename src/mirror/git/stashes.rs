@@ -71,6 +71,11 @@ impl Follower<'_> {
             let held = section.as_ref().map(|it| state_of(&it.contents()));
             let mut absorbed =
                 held.filter(|held| self.notes.absorbed.contains(held) || Some(*held) == last);
+            if self.store.is_on_several_machines()?
+                && section.as_ref().is_some_and(Section::is_unedited)
+            {
+                absorbed = held;
+            }
             let parent = file.resolve(&[format!("{stash}^")])?.pop().flatten();
             if let Some(parent) = parent.filter(|it| Some(it) == before.head.as_ref()) {
                 let committed = section_at(file, &parent)?;

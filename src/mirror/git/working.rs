@@ -80,16 +80,31 @@ impl Follower<'_> {
         let source = self.source(section)?;
         ensure!((self.is_current)(), Overtaken);
         let committed = if matches!(source, Source::Git) { None } else { self.committed()? };
+        let is_on_several = store.is_on_several_machines()?;
         let (effect, is_absorbed) = match (&source, &committed) {
             (Source::Git, _) => (Effect::default(), false),
             (Source::AbsorbedStash, _) => (Effect::default(), true),
+            // Unless git has merged it, the file is the very text that somebody saved.
+            (Source::MergedStash | Source::Unknown, _)
+                if is_on_several
+                    && (matches!(source, Source::Unknown)
+                        || self.repository.file.stored_blob()?.is_some()) =>
+            {
+                (self.foreign(section).take_hand_edits(&self.inbound.catch_up)?, true)
+            }
             (Source::MergedStash | Source::Unknown, Some(committed)) => {
                 let mut incoming = self.uncommitted(committed, section, before)?;
                 if matches!(source, Source::Unknown) {
                     incoming.skip_deletes();
                     incoming.skip_old(store, |_| true)?;
                     incoming.use_likely_bases(store)?;
+                    if section.is_unedited() {
+                        incoming.mark_copied(store, [committed, section, section]);
+                    }
                 } else {
+                    if is_on_several {
+                        incoming.skip_repeats(|changes| Ok(changes.made_in(store)?))?;
+                    }
                     self.delete_shelved_too(&mut incoming, before)?;
                 }
                 (incoming.apply(store)?, true)

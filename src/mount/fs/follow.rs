@@ -57,6 +57,9 @@ impl Fs {
             self.inodes.follow_renames(steps);
             steps.iter().for_each(|step| self.update(step, record));
             self.runs.follow(record, is_own);
+            if self.store.is_shared() {
+                self.burst.follow(record, is_own, self.tree.totals().files);
+            }
             steps.iter().for_each(|step| self.unlink_replaced(step, kernel_knows));
             steps.iter().zip(&folders).for_each(|(step, folders)| self.outdate(step, *folders));
             if !is_own {

@@ -5,6 +5,7 @@
 
 mod attrs;
 mod backups;
+mod burst;
 mod changer;
 mod closings;
 mod decoy;
@@ -31,6 +32,7 @@ mod writing;
 use std::ffi::OsStr;
 use std::sync::Arc;
 
+use super::HeldDeletes;
 use super::intent::MountPoint;
 use crate::store::{Entry, Ino, MemPath, OpenSaves, Store, Tree, View};
 pub use attrs::{Attr, SetAttr};
@@ -58,8 +60,10 @@ pub struct Fs {
     handles: handles::Handles,
     closings: Arc<closings::Closings>,
     saves: OpenSaves,
-    pub backups: backups::Backups,
+    backups: backups::Backups,
     runs: run::Runs,
+    burst: burst::Burst,
+    pub held: Arc<HeldDeletes>,
     readers: readers::Readers,
     listings: listing::Listings,
     pub watch_events: watchers::WatchEvents,
@@ -85,6 +89,8 @@ impl Fs {
             saves: OpenSaves::default(),
             backups: backups::Backups::default(),
             runs: run::Runs::default(),
+            burst: burst::Burst::default(),
+            held: Arc::default(),
             readers: readers::Readers::default(),
             listings: listing::Listings::default(),
             watch_events: watchers::WatchEvents::default(),

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
-use crate::mount::intent::{Aim, Intent};
+use crate::mount::intent::Intent;
 use crate::process::Process;
-use crate::store::{Author, ChangeNo, Entry, MemPath, Record, Step};
+use crate::store::{Author, ChangeNo, MemPath, Record, Step};
 
 /// The pause that ends the run of a program, such as an editor, and of a command, such as `rm -i`.
 const PROGRAM_PAUSE: Duration = Duration::from_secs(5);
@@ -18,13 +18,11 @@ pub struct Run {
     pub intent: Intent,
     active: Instant,
     /// What it has deleted and nobody has made again.
-    pub deleted: BTreeMap<MemPath, Entry>,
+    deleted: HashSet<MemPath>,
     /// The records that no later one has folded, by the path that each deleted.
     unfolded: BTreeMap<MemPath, ChangeNo>,
-    /// The memories that have come since it began.
-    newcomers: HashSet<MemPath>,
-    /// It tried to empty a shared store, and deletes nothing more.
-    pub refused: bool,
+    /// It was told that a delete worked, though nothing was deleted.
+    pub is_feigned: bool,
 }
 
 impl Run {
@@ -34,10 +32,9 @@ impl Run {
             author: author.clone(),
             intent,
             active: Instant::now(),
-            deleted: BTreeMap::new(),
+            deleted: HashSet::new(),
             unfolded: BTreeMap::new(),
-            newcomers: HashSet::new(),
-            refused: false,
+            is_feigned: false,
         }
     }
 
@@ -45,8 +42,9 @@ impl Run {
         self.active.elapsed() > if self.intent.is_command { COMMAND_PAUSE } else { PROGRAM_PAUSE }
     }
 
-    pub fn records(&self) -> impl Iterator<Item = ChangeNo> {
-        self.unfolded.values().copied()
+    /// Whether it is a command that has deleted something, as `rm -i` may have long ago.
+    pub fn has_begun(&self) -> bool {
+        self.intent.is_command && !self.deleted.is_empty()
     }
 
     /// The earlier deletes that are one action with that of `path`: all those of a command, and of
@@ -60,41 +58,16 @@ impl Run {
     }
 
     /// Notes a delete, which has folded `parts`.
-    pub fn add(&mut self, path: &MemPath, entry: Entry, change: ChangeNo, parts: &[MemPath]) {
+    pub fn add(&mut self, path: &MemPath, change: ChangeNo, parts: &[MemPath]) {
         parts.iter().for_each(|part| _ = self.unfolded.remove(part));
         self.unfolded.insert(path.clone(), change);
-        self.deleted.insert(path.clone(), entry);
-        self.newcomers.remove(path);
-    }
-
-    /// Whether the memory at `path` is the last of those that were there when the run began, in a
-    /// store that now has `total`, and the run was not told to take just that.
-    pub fn would_empty(&self, path: &MemPath, total: u64) -> bool {
-        if total != self.newcomers.len() as u64 + 1 || self.newcomers.contains(path) {
-            return false;
-        }
-        let earlier = self.deleted.values().filter(|entry| entry.is_memory()).count();
-        let all_within = |top| self.deleted.keys().chain([path]).all(|it| it.is_within(top));
-        match &self.intent.aim {
-            Aim::Inside => false,
-            Aim::Folder(top) if all_within(top) => false,
-            Aim::Checkout | Aim::Clean | Aim::Sweep => true,
-            _ if self.intent.is_command => earlier >= 1,
-            // A person may well delete two files in an editor, one after the other.
-            Aim::Folder(_) | Aim::Unknown => earlier >= 2,
-        }
+        self.deleted.insert(path.clone());
     }
 
     fn follow(&mut self, step: &Step) {
-        let is_memory = |entry: Option<Entry>| entry.is_some_and(|entry| entry.is_memory());
-        if step.after.is_some() && self.deleted.remove(&step.path).is_some() {
+        if step.after.is_some() && self.deleted.remove(&step.path) {
             // History would show that delete after this change, if it were folded into a later one.
             self.unfolded.retain(|path, _| !self.intent.is_command && !step.path.is_within(path));
-        }
-        match (is_memory(step.before), is_memory(step.after)) {
-            (false, true) => _ = self.newcomers.insert(step.path.clone()),
-            (true, false) => _ = self.newcomers.remove(&step.path),
-            _ => {}
         }
     }
 }
@@ -125,7 +98,7 @@ impl Runs {
         // A program that also makes files is at work on the memories, and not emptying a folder.
         let makes = own && record.steps.iter().any(|step| step.after.is_some() && step.relinks());
         let ends = |run: &Run| makes && run.author == record.author && !run.intent.is_command;
-        self.0.retain(|run| run.refused || !ends(run));
+        self.0.retain(|run| !ends(run));
         for run in self.0.iter_mut().filter(|run| !run.is_over()) {
             record.steps.iter().for_each(|step| run.follow(step));
         }

@@ -20,6 +20,7 @@ mod clones;
 mod edits;
 mod files;
 mod git;
+mod hand_edits;
 mod limits;
 mod project;
 mod settling;

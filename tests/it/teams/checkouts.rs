@@ -116,3 +116,57 @@ fn git_clean_takes_nothing_even_where_it_enters_the_mount() {
         assert_eq!([state(&member), state(&mate)], [&*before; 2], "{command}");
     }
 }
+
+const BY_MANY: [&str; 6] = [
+    "find memories -type f -exec rm {} ';'",
+    "for file in memories/d/*; do rm $file; done",
+    "find memories -type f | xargs -n 2 rm",
+    "for file in memories/d/*; do unlink $file || unlink $file; done",
+    "rm memories/d/[1-9].md memories/d/1[01].md",
+    "rm -r memories/d",
+];
+
+#[test]
+fn most_memories_survive_however_many_processes_delete_them() {
+    let [mate, member] = hosts(Backend::Postgres, &fresh_schema());
+    let before = fill(&mate, 12, "d");
+    assert_eq!(state(&member), before);
+    for command in BY_MANY {
+        member.sh(&format!("set +e; {command}; true"));
+        assert_eq!(state(&mate), before, "{command}");
+        assert_mentions(&member.run(&["status"]).ok(), "memmount sync --confirm-deletes");
+        assert_mentions(&member.run(&["undo", "--deletes"]).ok(), "Kept 1");
+        assert!(!member.run(&["status"]).ok().contains("confirm-deletes"));
+    }
+    member.run(&["undo", "--deletes"]).fails(1, "no deletes are held");
+}
+
+#[test]
+fn only_a_person_confirms_and_that_is_one_change() {
+    let [mate, member] = hosts(Backend::Postgres, &fresh_schema());
+    let before = fill(&mate, 6, "");
+    assert_eq!(state(&member), before);
+    member.run(&["sync", "--confirm-deletes"]).fails(1, "no deletes are held");
+    member.try_sh("rm memories/[1-5].md").fails(1, "not permitted");
+    member.try_sh("CLAUDECODE=1 memmount sync --confirm-deletes").fails(1, "only a person");
+    mate.create("2.md", "written anew\n");
+    assert_mentions(&member.run(&["sync", "--confirm-deletes"]).ok(), "Deleted 4 memories");
+    assert_eq!(member.list(""), ["2.md", "6.md"]);
+    member.run(&["undo"]).ok();
+    assert_eq!(member.list("").len(), 6);
+}
+
+#[test]
+fn what_a_program_deletes_last_comes_back_unless_it_was_saving() {
+    let [ws] = hosts(Backend::Postgres, &fresh_schema());
+    fill(&ws, 2, "");
+    std::fs::remove_file(ws.path("1.md")).unwrap();
+    std::fs::remove_file(ws.path("2.md")).unwrap();
+    wait_until("both are back", || ws.list("") == ["1.md", "2.md"]);
+    ws.sh("rm memories/1.md");
+    std::fs::remove_file(ws.path("2.md")).unwrap();
+    ws.write("2.md", "saved\n");
+    ws.unmount();
+    ws.resume();
+    assert_eq!(ws.list(""), ["2.md"]);
+}

@@ -1,0 +1,130 @@
+//! A burst: the deletes that this host makes in a row on a shared store, by any number of processes.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::{Duration, Instant};
+
+use crate::mount::intent::Aim;
+use crate::store::{
+    Author, ChangeNo, DELETE, Entry, MemPath, Record, SAVE_SPAN, Step, is_mass_delete,
+};
+
+const PAUSE: Duration = Duration::from_secs(10);
+/// One folder of up to this many memories may go by name, even if the store has little else.
+const SMALL_FOLDER: usize = 10;
+
+#[derive(Default)]
+pub struct Burst {
+    active: Option<Instant>,
+    /// What it has deleted and nobody has made again, each with its record.
+    pub deleted: BTreeMap<MemPath, (Entry, ChangeNo)>,
+    /// The memories among those, but for the temporary files of saves.
+    memories: BTreeSet<MemPath>,
+    /// The records that no later one has folded.
+    pub unfolded: BTreeSet<ChangeNo>,
+    /// The folder that it was told to delete, and how many memories may go with that.
+    folder: Option<(MemPath, usize)>,
+    /// It has taken too much, and is put back then, unless the last delete was the start of a save.
+    pub due: Option<(Instant, Author)>,
+    /// It was put back, and deletes no more memories.
+    pub refused: bool,
+    /// The memories that were put back or refused, and the last that was refused.
+    kept: HashSet<MemPath>,
+    last_refused: Option<MemPath>,
+}
+
+impl Burst {
+    pub fn is_over(&self) -> bool {
+        self.due.is_none() && self.active.is_none_or(|it| it.elapsed() > PAUSE)
+    }
+
+    /// Notes that a process with this `aim` is about to delete `path`.
+    pub fn resume(&mut self, aim: &Aim, path: &MemPath) {
+        self.active = Some(Instant::now());
+        match aim {
+            // A program that goes through a folder may only be tidying it, until that goes too.
+            Aim::Reading(top) if top != path => self.folder = Some((top.clone(), usize::MAX)),
+            Aim::Reading(top) | Aim::Named(top) => self.folder = Some((top.clone(), SMALL_FOLDER)),
+            Aim::Checkout | Aim::Clean | Aim::Sweep | Aim::Unknown => {}
+        }
+    }
+
+    /// Whether it has taken too much if the memory `next` goes as well, and so many are `left`.
+    pub fn is_mass(&self, next: Option<&MemPath>, left: u64) -> bool {
+        let next = next.filter(|path| !path.looks_temporary());
+        let count = self.memories.len() + usize::from(next.is_some());
+        let is_one_folder = self.folder.as_ref().is_some_and(|(top, most)| {
+            let ends = [self.memories.first(), self.memories.last(), next];
+            count <= *most && ends.into_iter().flatten().all(|path| path.is_within(top))
+        });
+        is_mass_delete(count as u64, left) && !is_one_folder
+    }
+
+    /// Takes note of a commit that has `left` so many memories. `own` says that it came through
+    /// this mount, where a rename can remove a memory too.
+    pub fn follow(&mut self, record: &Record, own: bool, left: u64) {
+        record.folds.iter().for_each(|change| _ = self.unfolded.remove(change));
+        let is_kept = |step: &&Step| step.after.is_some_and(|entry| !entry.scratch);
+        for step in record.steps.iter().filter(|step| step.after.is_some()) {
+            self.forget(&step.path);
+        }
+        if !own {
+            return;
+        }
+        // A store that was emptied with leave starts afresh.
+        if left == 1 && self.due.is_none() && record.steps.iter().any(is_new_memory) {
+            *self = Self::default();
+        }
+        let moved = record.steps.iter().filter(is_kept).filter_map(|step| step.from.as_ref());
+        let moved = HashSet::<&MemPath>::from_iter(moved);
+        let gone = record.steps.iter().filter(|it| it.after.is_none() && !moved.contains(&it.path));
+        let gone =
+            gone.filter_map(|step| Some((&step.path, step.before.filter(|it| !it.scratch)?)));
+        let gone = Vec::from_iter(gone);
+        if gone.is_empty() {
+            return;
+        } else if self.is_over() {
+            *self = Self::default();
+        }
+        self.active = Some(Instant::now());
+        gone.into_iter().for_each(|(path, entry)| self.add(path, entry, record.change));
+        if record.command != DELETE {
+            self.unfolded.remove(&record.change);
+        }
+        if self.due.is_none() && self.is_mass(None, left) {
+            self.due = Some((Instant::now() + SAVE_SPAN, record.author.clone()));
+        }
+    }
+
+    pub fn add(&mut self, path: &MemPath, entry: Entry, change: ChangeNo) {
+        self.deleted.insert(path.clone(), (entry, change));
+        self.unfolded.insert(change);
+        if entry.is_memory() && !path.looks_temporary() {
+            self.memories.insert(path.clone());
+        }
+    }
+
+    fn forget(&mut self, path: &MemPath) {
+        self.memories.remove(path);
+        // History would show that delete after this change, if it were folded into the put-back.
+        if self.deleted.remove(path).is_some_and(|(_, change)| !self.unfolded.remove(&change)) {
+            self.unfolded.clear();
+        }
+    }
+
+    /// What it deleted is `back`, and the delete of `refused` fails.
+    pub fn refuse(&mut self, back: impl Iterator<Item = MemPath>, refused: Option<&MemPath>) {
+        let (mut kept, last_refused) = (std::mem::take(&mut self.kept), refused.cloned());
+        kept.extend(back.chain(refused.cloned()));
+        let active = Some(Instant::now());
+        *self = Self { active, refused: true, kept, last_refused, ..Self::default() };
+    }
+
+    /// Whether it has been past `path`, so that whoever deletes that has begun something new.
+    pub fn has_passed(&self, path: &MemPath) -> bool {
+        self.kept.contains(path) && self.last_refused.as_ref() != Some(path)
+    }
+}
+
+fn is_new_memory(step: &Step) -> bool {
+    step.before.is_none() && step.from.is_none() && step.after.is_some_and(|it| it.is_memory())
+}
