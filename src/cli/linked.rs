@@ -57,7 +57,7 @@ impl Linked {
         let name = target.strip_prefix(main).unwrap_or(Path::new("memories"));
         let link = top.join(name);
         let why_not = match link.symlink_metadata() {
-            _ if git::tracks(top, name.as_os_str()) => "git tracks that name",
+            _ if git::tracks(top, name.as_os_str())? => "git tracks that name",
             Ok(found)
                 if !found.is_symlink() || (link.exists() && fs::read_link(&link)? != target) =>
             {

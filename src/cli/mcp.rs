@@ -39,8 +39,11 @@ impl mcp::Daemon for Daemon {
     }
 
     fn upgrade(&self) {
-        if matches!(self.context.running(), Ok(Some(_))) {
-            _ = self.context.started();
+        if matches!(self.context.running(), Ok(Some(_)))
+            && let Ok(mut control) = self.context.control()
+        {
+            // Gemini CLI may hide the login from its hook, but gives it to this server.
+            control.share_login();
         }
     }
 

@@ -50,6 +50,9 @@ impl Migrate {
         std::env::set_current_dir(&workspace.root)?;
         migration.check(workspace)?;
         let was_running = context.running()?.map(|(control, _)| control.stop()).transpose()?;
+        if let Some(Some(why)) = &was_running {
+            output::say(format_args!("Warning: the last push to the remote failed: {why}"));
+        }
         let migrated = secrets::unlocking(|passphrase| {
             migration.passphrase = passphrase;
             let bar = output::progress("Migrating", 0);
@@ -62,7 +65,7 @@ impl Migrate {
         let passphrase =
             migration.new_passphrase.filter(|_| migrated.is_ok()).or(migration.passphrase);
         let flags = Flags { secret: passphrase, ..Flags::default() };
-        let restarted = was_running.map(|()| daemon::launch(workspace, &flags, &mut output::say));
+        let restarted = was_running.map(|_| daemon::launch(workspace, &flags, &mut output::say));
         migrated.and(restarted.unwrap_or(Ok(())))
     }
 }

@@ -1,6 +1,6 @@
 //! `memmount remote`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Context, output, secrets};
 use crate::daemon::{Backend, Config};
@@ -8,15 +8,6 @@ use crate::keys::Offer;
 use crate::os::places::absolute;
 use crate::remote::{Address, DEFAULT_BRANCH};
 use crate::text;
-
-/// What git and ssh say where they would have asked.
-const LOGIN_FAILURES: [&str; 5] = [
-    "could not read Username",
-    "could not read Password",
-    "unable to get password",
-    "Permission denied",
-    "Host key",
-];
 
 /// Share the memories with your other machines, through a git remote
 #[derive(clap::Args)]
@@ -48,6 +39,9 @@ struct Add {
     /// Open an encrypted branch with this file, if this store has another key
     #[arg(long, value_name = "FILE")]
     key_file: Option<PathBuf>,
+    /// Do not ask before plain memories go to one of the project's own remotes
+    #[arg(long, short)]
+    yes: bool,
 }
 
 impl Remote {
@@ -68,10 +62,16 @@ impl Add {
         let project = Some(&*workspace.root).filter(|root| root.exists()).unwrap_or("/".as_ref());
         let address = Address::new(&self.url, &self.branch, project)?;
         let key_file = self.key_file.as_deref().map(absolute).transpose()?;
+        // Whoever brings a key means an encrypted store.
+        let has_key = key_file.is_some() || secrets::has_passphrase();
+        let is_sealed =
+            if workspace.exists() { context.control()?.keys().is_ok() } else { has_key };
+        if !is_sealed {
+            self.confirm_publishing(context, &address, project)?;
+        }
         if !workspace.exists() {
             context.create_workspace()?;
-            // Whoever brings a key means an encrypted store.
-            if key_file.is_some() || secrets::has_passphrase() {
+            if has_key {
                 Config {
                     backend: Backend::Encrypted,
                     key_file: key_file.clone(),
@@ -92,12 +92,9 @@ impl Add {
         });
         drop(progress);
         added.map_err(|error| {
-            let lacks_login = LOGIN_FAILURES.iter().any(|words| error.to_string().contains(words));
-            let advice = match lacks_login {
-                true => "\nmemmount cannot ask for a password, so `git ls-remote` must work on that URL without one.",
-                false => "\nIf any memories came from it, they stay, and `memmount log` lists them.",
-            };
-            anyhow::anyhow!("the remote was not added: {error:#}{advice}")
+            anyhow::anyhow!(
+                "the remote was not added: {error:#}\nIf any memories came from it, they stay, and `memmount log` lists them."
+            )
         })?;
         let status = control.status()?;
         let memories = text::count(status.files.unwrap_or(0), "memory");
@@ -106,7 +103,7 @@ impl Add {
             address.branch,
             address.shown_url()
         ))?;
-        output::say(match control.keys().is_ok() {
+        output::say(match is_sealed {
             true => {
                 "They are encrypted there. Another machine opens them with the passphrase, the key file or the recovery key."
             }
@@ -114,5 +111,27 @@ impl Add {
         });
         status.warnings.iter().for_each(|warning| output::say(format_args!("Warning: {warning}")));
         Ok(())
+    }
+
+    /// A project's remote often has more readers than the memories should have.
+    fn confirm_publishing(
+        &self,
+        context: &Context,
+        address: &Address,
+        project: &Path,
+    ) -> anyhow::Result<()> {
+        let current = Config::load(&context.workspace)?.remote_address();
+        if self.yes || current.is_some_and(|current| current.is_same_place(address)) {
+            return Ok(());
+        }
+        // The personal store is in no project, so the one around the command counts too.
+        if !address.is_remote_of(project)? && !address.is_remote_of(".".as_ref())? {
+            return Ok(());
+        }
+        output::say(format_args!(
+            "{} is a remote of this project. The memories are not encrypted, so whoever can read the code there could read them.",
+            address.shown_url()
+        ));
+        output::confirm(false, "Push them there?")
     }
 }

@@ -56,6 +56,8 @@ impl Request {
             | Self::Check
             | Self::Search(_)
             | Self::Brief(_)
+            // `Login::adopt` takes less from an agent.
+            | Self::Login(_)
             | Self::Sync
             | Self::TakeBranch
             | Self::Fetch(_)

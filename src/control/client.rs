@@ -17,6 +17,7 @@ use super::personal::Answer;
 use super::transfer::{Attachment, Data, write_content};
 use crate::brief::Terms;
 use crate::daemon::workspace::Workspace;
+use crate::git::login::Login;
 use crate::keys::{Locked, NewKey, Offer, Secret, SlotInfo};
 use crate::os::socket::with_address;
 use crate::personal::{self, GLANCE, PATIENCE};
@@ -161,17 +162,23 @@ impl Control {
         self.stream.get_ref().set_read_timeout(None).ok().map(|()| status)
     }
 
-    /// Returns once the daemon's process has ended.
-    pub fn stop(mut self) -> anyhow::Result<()> {
+    /// Hands the daemon the variables by which git logs in here. An older one refuses, and goes on.
+    pub fn share_login(&mut self) {
+        _ = self.ask::<()>(&Request::Login(Login::of_this_process()));
+    }
+
+    /// Returns once the daemon's process has ended, with why its last push failed, if it did.
+    pub fn stop(mut self) -> anyhow::Result<Option<String>> {
+        self.share_login();
         let peer = rustix::net::sockopt::socket_peercred(self.stream.get_ref());
         let process = peer.and_then(|peer| pidfd_open(peer.pid, PidfdFlags::empty()));
-        self.ask::<()>(&Request::Stop)?;
+        let unpushed = self.ask(&Request::Stop)?;
         match process {
             Ok(process) => _ = poll(&mut [PollFd::new(&process, PollFlags::IN)], None)?,
             // In another pid namespace, where the end of the connection is all that we can see.
             Err(_) => _ = self.stream.fill_buf(),
         }
-        Ok(())
+        Ok(unpushed)
     }
 
     pub fn history(&mut self, path: MemPath, limit: usize) -> anyhow::Result<Vec<Change>> {
@@ -315,11 +322,13 @@ impl Control {
 
     /// Returns why the mirror was left as it is, if it was.
     pub fn sync(&mut self, take_branch: bool) -> anyhow::Result<Option<String>> {
+        self.share_login();
         self.ask(if take_branch { &Request::TakeBranch } else { &Request::Sync })
     }
 
     /// Fails with [`Locked`] if the branch is sealed, and `offer` does not open it.
     pub fn add_remote(&mut self, address: Address, offer: Offer) -> anyhow::Result<()> {
+        self.share_login();
         let locked: Option<String> = self.ask(&Request::AddRemote(address, offer))?;
         locked.map_or(Ok(()), |why| Err(Locked(why).into()))
     }
@@ -329,6 +338,7 @@ impl Control {
     }
 
     pub fn fetch(&mut self, patience: Duration) -> anyhow::Result<()> {
+        self.share_login();
         self.ask(&Request::Fetch(patience))
     }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::transfer::Data;
 use crate::brief::Terms;
+use crate::git::login::Login;
 use crate::keys::{NewKey, Offer, Secret};
 use crate::remote::{Address, RemoteStatus};
 use crate::search::{self, Query};
@@ -67,6 +68,8 @@ pub enum Request {
     Check,
     Search(Query),
     Brief(Terms),
+    /// The sender's variables, for git to log in with.
+    Login(Login),
     Sync,
     TakeBranch,
     /// Its reply says why the branch is locked, if it is.

@@ -44,7 +44,8 @@ pub trait Host: Send + Sync {
 pub struct StopReply(UnixStream);
 
 impl StopReply {
-    pub fn send(self, outcome: anyhow::Result<()>) {
+    /// A stop that has worked may still tell why its last push failed.
+    pub fn send(self, outcome: anyhow::Result<Option<String>>) {
         _ = send(&self.0, outcome);
     }
 }
@@ -180,6 +181,10 @@ impl Server {
                 send(stream, found)
             }
             Request::Brief(terms) => send(stream, anyhow::Ok(self.host.joint().brief(&terms))),
+            Request::Login(login) => {
+                login.adopt(author().is_agent());
+                send(stream, anyhow::Ok(()))
+            }
             Request::Sync => send(stream, self.host.sync(false)),
             Request::TakeBranch => send(stream, self.host.sync(true)),
             Request::AddRemote(address, offer) => {

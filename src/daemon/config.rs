@@ -80,6 +80,8 @@ pub struct Config {
     /// A git URL, which may hold a password.
     pub remote: Option<String>,
     pub remote_branch: Option<String>,
+    /// The project's own remote that it was added by.
+    pub remote_name: Option<String>,
 }
 
 impl Default for Config {
@@ -107,6 +109,7 @@ impl Default for Config {
             secrets: Secrets::default(),
             remote: None,
             remote_branch: None,
+            remote_name: None,
         }
     }
 }
@@ -159,7 +162,7 @@ impl Config {
 
     pub fn remote_address(&self) -> Option<Address> {
         let branch = self.remote_branch.clone().unwrap_or(DEFAULT_BRANCH.into());
-        Some(Address { url: self.remote.clone()?, branch })
+        Some(Address { url: self.remote.clone()?, branch, name: self.remote_name.clone() })
     }
 
     pub fn store_options(&self) -> store::Options {

@@ -12,7 +12,7 @@ use crate::journal::Sqlite;
 use crate::journal::postgres::{self, Address};
 use crate::keys::{self, Secret};
 use crate::tool::Protection;
-use crate::{mirror, model, mount, search};
+use crate::{git, mirror, model, mount, search};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -67,6 +67,9 @@ fn diagnose_set_up(config: Config, status: Option<&Status>, has_fuse: bool) -> V
         check_model(&config),
         finding("mirror", true, check_mirror(&config, status)),
     ];
+    if let Err(error) = git::check_version() {
+        findings.push(finding("git", config.remote.is_some(), Err(error.into())));
+    }
     if let Some(path) = config.key_file.as_ref().filter(|_| config.backend.takes_keys()) {
         let read = Secret::from_file(path).map_err(|error| {
             anyhow!(

@@ -126,7 +126,7 @@ impl Doors {
         if self.config.backend == Backend::Memory && files > 0 {
             notices.push(format!("Reloaded {} from {shown}.", text::count(files, "memory")));
         }
-        let tracked = |path: &Path| git::tracks(".".as_ref(), path.as_os_str());
+        let tracked = |path: &Path| matches!(git::tracks(".".as_ref(), path.as_os_str()), Ok(true));
         if self.config.plain_files().is_some_and(tracked) && tracked(path) {
             notices.push(format!(
                 "git tracks both {shown} and the memories. The memories then follow the branch, and \
@@ -138,15 +138,16 @@ impl Doors {
 }
 
 impl Open {
-    /// Saves the last edits. A second call does nothing.
-    pub fn close(&self) -> anyhow::Result<()> {
+    /// Saves the last edits. Returns why the last push failed, if it did. A second call does nothing.
+    pub fn close(&self) -> anyhow::Result<Option<String>> {
         if !self.store.begin_closing() {
-            return Ok(());
+            return Ok(None);
         }
         self.mirror.iter().for_each(|mirror| mirror.stop());
+        let mut unpushed = None;
         if let Some(remote) = self.remotes.get() {
             self.store.subscribers.refresh(Awaited::All);
-            remote.stop();
+            unpushed = remote.stop().err().map(|error| format!("{error:#}"));
             if self.config.backend == Backend::Memory {
                 _ = remote.discard_repository();
             }
@@ -156,9 +157,15 @@ impl Open {
         self.joint.tidy.stop();
         self.joint.search.stop();
         let closed = self.store.close().map_err(anyhow::Error::from);
-        match (closed, complete) {
+        let closed = match (closed, complete) {
             (Err(store), Err(files)) => Err(anyhow::Error::from(files).context(store)),
             (closed, complete) => closed.and(complete.map_err(Into::into)).and(written),
+        };
+        match unpushed {
+            Some(_) => {
+                closed.context("the last push failed, and that is not all").map(|()| unpushed)
+            }
+            None => closed.map(|()| None),
         }
     }
 }

@@ -189,7 +189,7 @@ impl Daemon {
             None if closed.as_ref().is_err_and(|error| error.is::<Incomplete>()) => {
                 anyhow::bail!("the plain files lack some changes; the next start writes them")
             }
-            None => closed?,
+            None => _ = closed?,
         }
         Ok(())
     }
@@ -200,7 +200,7 @@ impl Daemon {
             match self.events.recv().ok()? {
                 Event::Stop(reply) => match self.mount.as_ref().map_or(Ok(()), Mount::unmount) {
                     Ok(()) => return Some(reply),
-                    busy => reply.send(busy),
+                    Err(busy) => reply.send(Err(busy)),
                 },
                 Event::OwnFileRemoved => {
                     if let Err(error) = self.stay_reachable() {

@@ -99,9 +99,10 @@ impl Remotes {
 }
 
 fn save(address: Option<Address>) -> anyhow::Result<()> {
+    let remote_name = address.as_ref().and_then(|it| it.name.clone());
     let (workspace, (remote, remote_branch)) =
         (Workspace::here()?, address.map(|it| (it.url, it.branch)).unzip());
-    Config { remote, remote_branch, ..Config::load(&workspace)? }.save(&workspace)
+    Config { remote, remote_branch, remote_name, ..Config::load(&workspace)? }.save(&workspace)
 }
 
 /// After a migration, which may have changed the key. Returns what to tell the user.

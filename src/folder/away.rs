@@ -88,7 +88,7 @@ impl Presence {
         };
         // A store that has gone too means that the whole project is being removed.
         Disk::may_remake(dir)
-            && !*with_git.get_or_insert_with(|| git::has_elsewhere(dir))
+            && !*with_git.get_or_insert_with(|| git::has_elsewhere(dir).unwrap_or(true))
             && self.store.check_writable().is_ok()
             && Disk::create(dir).is_ok()
             && self.follow(importer, exporter)

@@ -33,7 +33,8 @@ pub fn open_disk(
                 "{shown}, which held the memories as plain files, is missing; put it back, or \
                  recreate it empty to have it refilled"
             );
-            if let Some(last) = last.filter(|_| !covered && git::has_elsewhere(dir)) {
+            if let Some(last) = last.filter(|_| !covered && git::has_elsewhere(dir).unwrap_or(true))
+            {
                 return Ok(Disk::absent(dir, last.identity));
             }
             Disk::create(dir).and_then(|()| Disk::open(dir))

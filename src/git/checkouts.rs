@@ -96,7 +96,11 @@ impl Checkouts {
     /// The blob of each file in `tree`. A link or a submodule in the folder's place has none.
     fn files_of(&self, tree: Option<&Id>) -> anyhow::Result<BTreeMap<String, Id>> {
         let Some(tree) = tree else { return Ok(BTreeMap::new()) };
-        if self.folder.ask(&["cat-file", "-t", tree]).is_none_or(|kind| kind != ["tree"]) {
+        if self
+            .folder
+            .run(&["cat-file", "--batch-check=%(objecttype)"], std::slice::from_ref(tree))?
+            != b"tree\n"
+        {
             return Ok(BTreeMap::new());
         }
         let listed = self.folder.run(&["ls-tree", "-rz", "--full-tree", tree], &[])?;

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
-use super::{ask, command};
-use crate::os::child::{Limit, run};
+use super::{Git, ask};
+use crate::os::child::Limit;
 
 const DELETES_AND_RENAMES: [&str; 6] =
     ["-z", "-M", "--name-status", "--diff-filter=DR", "--relative", "--no-ext-diff"];
@@ -26,24 +25,22 @@ fn head() -> Option<Vec<u8>> {
 
 impl Departures {
     pub fn committed(patience: Duration) -> Self {
-        let (head, mut log) = (head(), command(".".as_ref()));
-        log.args(["log", "--format=", "--no-show-signature"]).args(DELETES_AND_RENAMES);
+        let (head, mut log) = (head(), Git::new(".", &["log", "--format=", "--no-show-signature"]));
+        log.command.args(DELETES_AND_RENAMES);
         Self { head, ..Self::listed_by(log, patience) }
     }
 
     /// git is kept out of the folders in `except`.
     pub fn uncommitted(patience: Duration, except: &[PathBuf]) -> Self {
-        let mut diff = command(".".as_ref());
-        diff.args(["--no-literal-pathspecs", "diff-index"])
-            .args(DELETES_AND_RENAMES)
-            .args(["HEAD", "--", "."]);
+        let mut diff = Git::new(".", &["--no-literal-pathspecs", "diff-index"]);
+        diff.command.args(DELETES_AND_RENAMES).args(["HEAD", "--", "."]);
         let inside = except.iter().filter(|folder| folder.is_relative());
-        diff.args(inside.map(|folder| format!(":(exclude,literal){}", folder.display())));
+        diff.command.args(inside.map(|folder| format!(":(exclude,literal){}", folder.display())));
         Self::listed_by(diff, patience)
     }
 
-    fn listed_by(git: Command, patience: Duration) -> Self {
-        let Ok(ended) = run(git, &[], Limit::Total(patience), &|| false) else {
+    fn listed_by(git: Git<'_>, patience: Duration) -> Self {
+        let Ok(ended) = git.finish_detached(Limit::Total(patience), &|| false) else {
             return Self::default();
         };
         let (listed, mut new_names) = (String::from_utf8_lossy(&ended.output), HashMap::new());

@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Context;
 
-use super::{ask_path, ignores, tracks};
+use super::{Result, ask_path, ignores, tracks};
 use crate::os::places::rewrite;
 
 const MARK: &[u8] = b"# memmount: remove the next line with `memmount mount --tracked`";
@@ -44,7 +44,7 @@ impl Excludes {
         if is_own(".git") && is_own(".git/config") {
             return found(top.join(".git/info/exclude"), true);
         } else if top.join(".git").is_file() || top.join(".git/HEAD").exists() {
-            let list = ask_path(top, &["rev-parse", "--git-path", "info/exclude"])?;
+            let list = ask_path(top, &["rev-parse", "--git-path", "info/exclude"]).ok()??;
             return found(top.join(list), true);
         } else if !is_own(JJ_TARGET) {
             return None;
@@ -55,7 +55,7 @@ impl Excludes {
     }
 
     /// Whether the repository tracks anything in `dir`.
-    pub fn tracks(&self, dir: &Path) -> bool {
+    pub fn tracks(&self, dir: &Path) -> Result<bool> {
         let name = self.name_of(dir);
         if self.is_git {
             return tracks(&self.top, name.as_os_str());
@@ -64,7 +64,7 @@ impl Excludes {
         let mut jj = Command::new("jj");
         jj.args(["file", "list", "--ignore-working-copy", &format!("root:\"{quoted}\"")]);
         let listed = jj.current_dir(&self.top).stdin(Stdio::null()).output();
-        listed.is_ok_and(|listed| listed.status.success() && !listed.stdout.is_empty())
+        Ok(listed.is_ok_and(|listed| listed.status.success() && !listed.stdout.is_empty()))
     }
 
     /// Whether git ignores the folder `dir`, by any of its lists.

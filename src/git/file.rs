@@ -1,14 +1,13 @@
 //! What a repository knows of one file in its working tree, tracked yet or not.
 
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 
-use super::{Move, ask, command, git_dir, tracks};
+use super::{Git, Move, Result, git_dir, tracks};
 
 /// The name of a commit or a blob, in hex.
 pub type Id = String;
@@ -26,6 +25,9 @@ pub struct TrackedFile {
     pub(super) folder: PathBuf,
     pub(super) name: String,
     pub(super) git_dir: PathBuf,
+    /// Why a question got no answer. All that can fail does so from then on, so that nothing is
+    /// built on what looked like a "no".
+    failure: OnceLock<String>,
 }
 
 pub struct Head {
@@ -66,32 +68,43 @@ impl TrackedFile {
     pub fn find(path: &Path) -> Option<Self> {
         let folder = path.ancestors().skip(1).find(|folder| folder.is_dir())?;
         let name = path.strip_prefix(folder).ok()?.to_str()?.to_owned();
-        Some(Self { git_dir: git_dir(folder)?, folder: folder.to_owned(), name })
+        let (git_dir, failure) = match git_dir(folder) {
+            Ok(found) => (found?, OnceLock::new()),
+            Err(error) => (folder.join(".git"), error.to_string().into()),
+        };
+        Some(Self { git_dir, folder: folder.to_owned(), name, failure })
     }
 
     pub fn path(&self) -> String {
         self.folder.join(&self.name).to_string_lossy().into_owned()
     }
 
+    /// Fails if any question so far has got no answer.
+    pub fn check(&self) -> anyhow::Result<()> {
+        match self.failure.get() {
+            Some(failure) => bail!("{failure}"),
+            None => Ok(()),
+        }
+    }
+
+    fn noting_failure<T: Default>(&self, answer: Result<T>) -> T {
+        answer.unwrap_or_else(|error| {
+            _ = self.failure.set(error.to_string());
+            T::default()
+        })
+    }
+
     pub(super) fn ask(&self, args: &[&str]) -> Option<Vec<String>> {
-        ask(&self.folder, args, None).map(|output| lines(&output))
+        self.check().ok()?;
+        self.noting_failure(Git::new(&self.folder, args).answer()).map(|output| lines(&output))
     }
 
     /// For a command that only fails if something is wrong. Its input is the lines of `input`.
     pub(super) fn run(&self, args: &[&str], input: &[String]) -> anyhow::Result<Vec<u8>> {
-        let mut git = command(&self.folder);
-        if !input.is_empty() {
-            // Not a pipe, which could fill while git waits for us to read.
-            let flags = rustix::fs::MemfdFlags::CLOEXEC;
-            let mut file = File::from(rustix::fs::memfd_create("input", flags)?);
-            file.write_all((input.join("\n") + "\n").as_bytes())?;
-            file.rewind()?;
-            git.stdin(file);
-        }
-        let output = git.args(args).output().context("cannot run git")?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "`git {}` failed: {}", args[0], said.trim());
-        Ok(output.stdout)
+        self.check()?;
+        let input = String::from_iter(input.iter().flat_map(|line| [line, "\n"]));
+        let output = Git::new(&self.folder, args).input(input.as_bytes()).output();
+        output.with_context(|| format!("`git {}` failed", args[0]))
     }
 
     /// The object that each name stands for, if there is one.
@@ -147,20 +160,31 @@ impl TrackedFile {
         let in_operation = found.any(|it| it.is_some())
             || OPERATION_FOLDERS.iter().any(|name| self.git_dir.join(name).exists());
         let branch = self.ask(&["branch", "--show-current"]).and_then(|mut lines| lines.pop());
+        self.check()?;
         Ok(Head { commit, blob, branch, in_operation })
     }
 
     /// Where HEAD has been, oldest first.
     pub fn moves(&self) -> Vec<Move> {
         let format = ["--no-show-signature", "--format=%H %gd %gs", "--date=unix"];
-        let log = self.ask(&[&["log", "--walk-reflogs", MAX_MOVES], &format[..]].concat());
+        let walk = ["log", "--walk-reflogs", MAX_MOVES, "--ignore-missing"];
+        let log = self.ask(&[&walk[..], &format, &["HEAD", "--"]].concat());
         log.unwrap_or_default().iter().rev().filter_map(|line| Move::parse(line)).collect()
     }
 
     /// Whether `branch` is a local branch that holds `commit`.
     pub fn is_on_branch(&self, commit: &Id, branch: &str) -> bool {
         let branch = format!("refs/heads/{branch}");
-        self.ask(&["merge-base", "--is-ancestor", commit, &branch]).is_some()
+        let check = Git::new(&self.folder, &["merge-base", "--is-ancestor", commit, &branch]);
+        match check.answer() {
+            // git fails on a name that is gone.
+            Err(_)
+                if self.resolve(&[commit.clone(), branch]).is_ok_and(|it| it.contains(&None)) =>
+            {
+                false
+            }
+            answer => self.noting_failure(answer).is_some(),
+        }
     }
 
     /// The best common ancestors of `commit` and a merge of all the `others`.
@@ -170,10 +194,8 @@ impl TrackedFile {
         }
         let commits = [commit].into_iter().chain(others).map(String::as_str);
         let args = Vec::from_iter(["merge-base", "--all"].into_iter().chain(commits));
-        let output = command(&self.folder).args(args).output().context("cannot run git")?;
-        // 1 says that there is none. A failure must not pass for that, or deletes would be dropped.
-        ensure!(matches!(output.status.code(), Some(0 | 1)), "`git merge-base` failed");
-        Ok(lines(&output.stdout))
+        let bases = self.ask(&args).unwrap_or_default();
+        self.check().map(|()| bases)
     }
 
     /// Those of `commits` that no other of them descends from.
@@ -216,12 +238,16 @@ impl TrackedFile {
     /// Newest first.
     pub fn stashes(&self, limit: usize) -> Vec<Id> {
         let limit = format!("--max-count={limit}");
-        self.ask(&["rev-list", "--walk-reflogs", &limit, "refs/stash", "--"]).unwrap_or_default()
+        let args = ["rev-list", "--walk-reflogs", &limit, "--ignore-missing", "refs/stash", "--"];
+        self.ask(&args).unwrap_or_default()
     }
 
     /// The blob that is equal to the file as it is now, if git has ever stored one.
     pub fn stored_blob(&self) -> anyhow::Result<Option<Id>> {
-        let Some(id) = self.ask(&["hash-object", "--", &self.name]) else { return Ok(None) };
+        let id = match self.run(&["hash-object", "--", &self.name], &[]) {
+            Err(_) if !self.folder.join(&self.name).exists() => return Ok(None),
+            id => lines(&id?),
+        };
         Ok(self.resolve(&id)?.pop().flatten())
     }
 
@@ -237,7 +263,7 @@ impl TrackedFile {
     /// the same bytes, because `diff-files` compares times and inodes.
     pub fn is_untouched(&self) -> bool {
         self.ask(&["diff-files", "--quiet", "--", &self.name]).is_some()
-            && tracks(&self.folder, OsStr::new(&self.name))
+            && self.noting_failure(tracks(&self.folder, OsStr::new(&self.name)))
     }
 
     pub fn staged(&self) -> Staged {

@@ -3,91 +3,93 @@
 mod autostash;
 pub mod bare;
 mod checkouts;
+mod config;
 mod departures;
 mod driver;
 mod excludes;
 mod file;
+pub mod login;
 pub mod objects;
 mod reflog;
+mod run;
+pub mod transport;
+pub mod url;
 mod worktree;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 pub use checkouts::{Checkouts, Position, Touched};
+pub use config::Config;
 pub use departures::Departures;
 pub use excludes::Excludes;
 pub use file::{Head, Id, Staged, TrackedFile};
 pub use reflog::{Action, Move};
+use run::Git;
+pub use run::{Result, check_version};
 pub use worktree::{Worktree, ignores, linked_worktrees, worktree_list};
 
-fn command(dir: &Path) -> Command {
-    let mut git = Command::new("git");
-    // Set in a hook, where they may name another repository.
-    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-    git.args(["--literal-pathspecs", "--no-optional-locks", "-c", "core.fsmonitor=false"]);
-    // A partial clone would go to the network for an object that it lacks.
-    git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_TERMINAL_PROMPT", "0");
-    git.current_dir(dir).stdin(Stdio::null());
-    git
-}
-
-/// What a git command prints in `dir`, if git is there and it succeeds.
+/// The answer to a question whose failure would at worst cost a hint.
 fn ask(dir: &Path, args: &[&str], path: Option<&OsStr>) -> Option<Vec<u8>> {
-    let output = command(dir).args(args).args(path).output().ok()?;
-    output.status.success().then(|| output.stdout.trim_ascii_end().to_vec())
+    let mut git = Git::new(dir, args);
+    git.command.args(path);
+    git.answer().ok().flatten()
 }
 
-fn ask_path(dir: &Path, args: &[&str]) -> Option<PathBuf> {
-    Some(OsString::from_vec(ask(dir, args, None)?).into())
+fn ask_path(dir: &Path, args: &[&str]) -> Result<Option<PathBuf>> {
+    Ok(Git::new(dir, args).answer()?.map(|path| OsString::from_vec(path).into()))
 }
 
 /// The `.git` folder of the work tree that `dir` is in.
-pub fn git_dir(dir: &Path) -> Option<PathBuf> {
+pub fn git_dir(dir: &Path) -> Result<Option<PathBuf>> {
     ask_path(dir, &["rev-parse", "--absolute-git-dir"])
 }
 
 /// The top of the work tree that `dir` is in.
-pub fn top(dir: &Path) -> Option<PathBuf> {
+pub fn top(dir: &Path) -> Result<Option<PathBuf>> {
     ask_path(dir, &["rev-parse", "--show-toplevel"])
 }
 
 /// Whether `git add` in `dir` would take `path`.
-pub fn would_add(dir: &Path, path: &Path) -> bool {
-    let listed = ask(dir, &["ls-files", "-co", "--exclude-standard", "--"], Some(path.as_os_str()));
-    listed.is_some_and(|files| !files.is_empty())
+pub fn would_add(dir: &Path, path: &Path) -> Result<bool> {
+    Git::new(dir, &["ls-files", "-co", "--exclude-standard", "--"]).arg(path).lists_any()
 }
 
 /// Whether the repository around `dir` tracks `path`, or anything below it.
-pub fn tracks(dir: &Path, path: &OsStr) -> bool {
-    ask(dir, &["ls-files", "--"], Some(path)).is_some_and(|files| !files.is_empty())
+pub fn tracks(dir: &Path, path: &OsStr) -> Result<bool> {
+    match Git::new(dir, &["ls-files", "--"]).arg(path).lists_any() {
+        // git refuses a path outside its work tree.
+        Err(_) if is_outside(dir, path.as_ref())? => Ok(false),
+        answer => answer,
+    }
 }
 
-/// The URL of the remote of that name, in the repository around `dir`.
-pub fn url_of_remote(dir: &Path, name: &str) -> Option<String> {
-    String::from_utf8(ask(dir, &["remote", "get-url", "--"], Some(name.as_ref()))?).ok()
+fn is_outside(dir: &Path, path: &Path) -> Result<bool> {
+    let place = crate::os::places::absolute(&dir.join(path)).ok();
+    Ok(top(dir)?.zip(place).is_some_and(|(top, place)| !place.starts_with(top)))
 }
 
-/// What the project's own settings say about reaching a host, as names and values.
-pub fn connection_settings() -> Vec<(String, String)> {
-    let wanted =
-        ["config", "--local", "-z", "--get-regexp", r"^(credential\.|http\.|core\.sshcommand)"];
-    let listed =
-        String::from_utf8(ask(".".as_ref(), &wanted, None).unwrap_or_default()).unwrap_or_default();
-    let settings = listed.split('\0').filter_map(|setting| setting.split_once('\n'));
-    settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+/// The name and the email that `git commit` would sign with in the project. None if git would have
+/// to guess them.
+pub fn identity() -> Option<(String, String)> {
+    let git = || Git::new(".", &["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"]);
+    // That setting also turns EMAIL off, which is no guess.
+    let with_email = || git().env("GIT_AUTHOR_EMAIL", std::env::var_os("EMAIL")?).output().ok();
+    let said = String::from_utf8(git().output().ok().or_else(with_email)?).ok()?;
+    let (name, rest) = said.split_once(" <")?;
+    Some((name.to_owned(), rest.split_once('>')?.0.to_owned()))
 }
 
-pub fn is_branch_name(name: &str) -> bool {
-    !name.starts_with('-')
-        && ask(".".as_ref(), &["check-ref-format", &format!("refs/heads/{name}")], None).is_some()
+pub fn is_branch_name(name: &str) -> Result<bool> {
+    let check = Git::new("/", &["check-ref-format", &format!("refs/heads/{name}")]);
+    Ok(!name.starts_with('-') && check.answer()?.is_some())
 }
 
 /// The git folder that all worktrees of the repository around `dir` share.
-pub fn common_dir(dir: &Path) -> Option<PathBuf> {
-    ask_path(dir, &["rev-parse", "--path-format=absolute", "--git-common-dir"])
+pub fn common_dir(dir: &Path) -> Result<Option<PathBuf>> {
+    let found = ask_path(dir, &["rev-parse", "--git-common-dir"])?;
+    Ok(found.and_then(|path| dir.join(path).canonicalize().ok()))
 }
 
 /// The commits that the project's checked-out branch starts from, as far as this clone has it.
@@ -104,24 +106,28 @@ pub fn tracked_files() -> Vec<String> {
 }
 
 /// Stores the text in `file` as a commit of the git directory `dir`, and returns its id.
-pub fn store_commit(dir: &Path, file: &str) -> Option<Vec<u8>> {
-    ask(dir, &["--git-dir=.", "hash-object", "-w", "-t", "commit", file], None)
+pub fn store_commit(dir: &Path, file: &str) -> Result<Vec<u8>> {
+    let id = Git::new(dir, &["--git-dir=.", "hash-object", "-w", "-t", "commit", file]).output()?;
+    Ok(id.trim_ascii_end().to_vec())
 }
 
 /// Whether only another branch, or the untracked part of the newest stash, has files in `dir`,
 /// so that files in their place would stop git.
-pub fn has_elsewhere(dir: &Path) -> bool {
+pub fn has_elsewhere(dir: &Path) -> Result<bool> {
+    if is_outside(".".as_ref(), dir)? {
+        return Ok(false);
+    }
     let mut tips = vec!["rev-list", "--no-walk", "--ignore-missing", "refs/stash^3"];
     // A checkout overwrites ignored files.
     if !ignores(".".as_ref(), &format!("./{}/", dir.display())) {
         tips.push("--branches");
     }
-    let Some(tips) = ask(".".as_ref(), &tips, None) else { return false };
+    let tips = Git::new(".", &tips).answer()?.unwrap_or_default();
     let tips = String::from_utf8_lossy(&tips);
     let grep = Vec::from_iter(["grep", "-qe", ""].into_iter().chain(tips.lines()).chain(["--"]));
-    !tips.is_empty()
-        && !tracks(".".as_ref(), dir.as_os_str())
-        && ask(".".as_ref(), &grep, Some(dir.as_os_str())).is_some()
+    Ok(!tips.is_empty()
+        && !tracks(".".as_ref(), dir.as_os_str())?
+        && Git::new(".", &grep).arg(dir).answer()?.is_some())
 }
 
 /// Those of `paths` that the repository around `dir` tracks, and whether each is being merged.

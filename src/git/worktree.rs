@@ -18,19 +18,19 @@ pub struct Worktree {
 
 impl Worktree {
     pub fn around(dir: &Path) -> Option<Self> {
-        let places = ["--show-toplevel", "--git-dir", "--git-common-dir"];
-        let said =
-            ask(dir, &[&["rev-parse", "--path-format=absolute"], &places[..]].concat(), None)?;
-        let mut paths =
-            said.split(|byte| *byte == b'\n').map(|it| Path::new(OsStr::from_bytes(it)));
-        let (top, own, common) = (paths.next()?.to_owned(), paths.next()?, paths.next()?);
+        let places = ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"];
+        let said = ask(dir, &places, None)?;
+        let mut paths = said
+            .split(|byte| *byte == b'\n')
+            .map(|path| dir.join(OsStr::from_bytes(path)).canonicalize().ok());
+        let (top, own, common) = (paths.next()??, paths.next()??, paths.next()??);
         let main = match () {
             () if own == common => top.clone(),
             () if common.ends_with(".git") => common.parent()?.to_owned(),
             // A submodule names its worktree.
-            () => match ask_path(common, &["config", "--file", "config", "core.worktree"]) {
+            () => match ask_path(&common, &["config", "--file", "config", "core.worktree"]).ok()? {
                 Some(named) => absolute(&common.join(named)).ok()?,
-                None => common.to_owned(),
+                None => common,
             },
         };
         Some(Self { top, main })
@@ -41,7 +41,7 @@ impl Worktree {
     }
 
     pub fn has_main_checkout(&self) -> bool {
-        super::top(&self.main).is_some()
+        matches!(super::top(&self.main), Ok(Some(_)))
     }
 
     /// The same place in the main worktree.
@@ -53,7 +53,7 @@ impl Worktree {
 /// Where the repository around the working directory lists its linked worktrees.
 pub fn worktree_list() -> PathBuf {
     let common = ask_path(".".as_ref(), &["rev-parse", "--git-common-dir"]);
-    common.unwrap_or(".git".into()).join("worktrees")
+    common.ok().flatten().unwrap_or(".git".into()).join("worktrees")
 }
 
 /// The top of each worktree in `list`. This runs no git, and touches none of them.
@@ -67,8 +67,6 @@ pub fn linked_worktrees(list: &Path) -> Vec<PathBuf> {
 }
 
 pub fn ignores(dir: &Path, path: &str) -> bool {
-    super::command(dir)
-        .args(["--no-literal-pathspecs", "check-ignore", "-q", "--no-index", "--", path])
-        .output()
-        .is_ok_and(|it| it.status.success())
+    let check = ["--no-literal-pathspecs", "check-ignore", "-q", "--no-index", "--", path];
+    ask(dir, &check, None).is_some()
 }

@@ -8,8 +8,6 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::sys::detach;
-
 /// How often it looks whether it should give up, or whether the program has ended while a helper
 /// that stays, such as ssh's, keeps its pipes open.
 const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
@@ -28,14 +26,14 @@ pub struct Ended {
     pub errors: Vec<u8>,
 }
 
-/// Runs it without a terminal. Past `limit`, or once `gives_up`, it is ended with all that it started.
+/// Past `limit`, or once `gives_up`, it is ended with all that it started. For that, `command` must
+/// lead a process group of its own.
 pub fn run(
     mut command: Command,
     input: &[u8],
     limit: Limit,
     gives_up: &dyn Fn() -> bool,
 ) -> io::Result<Ended> {
-    detach(&mut command);
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let mut printed = [Vec::new(), Vec::new()];

@@ -7,6 +7,7 @@ mod address;
 mod authors;
 mod authorship;
 mod branch;
+mod connection;
 mod incoming;
 mod layout;
 mod manifest;
@@ -25,11 +26,11 @@ use anyhow::anyhow;
 use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
-use crate::git::bare::{Bare, Broken};
+use crate::git::bare::{Broken, ObjectFormat};
 use crate::keys::{Keys, Locked, Offer};
 use crate::os::alarm::Alarm;
 use crate::store::{Author, Committed, Event, REMOTE_NOTE, Store, Subscriber, Via};
-use crate::{git, text};
+use crate::text;
 pub use address::{Address, DEFAULT_BRANCH};
 use manifest::Unfit;
 use progress::Progress;
@@ -88,7 +89,7 @@ pub struct Remote {
     store: Arc<Store>,
     keys: Option<Arc<Keys>>,
     pub options: Options,
-    git_settings: Vec<(String, String)>,
+    object_format: Mutex<ObjectFormat>,
     /// Held for a whole round, before any of the store's locks.
     state: Mutex<RoundState>,
     unsent: Mutex<Unsent>,
@@ -116,7 +117,7 @@ impl Remote {
             store: store.clone(),
             keys,
             options,
-            git_settings: git::connection_settings(),
+            object_format: Mutex::default(),
             report: Mutex::new(Report {
                 last_sync: progress.last_sync.map(Into::into),
                 ..Report::default()
@@ -160,12 +161,13 @@ impl Remote {
     }
 
     /// Ends the round that is under way, and tries a last push.
-    pub fn stop(&self) {
+    pub fn stop(&self) -> anyhow::Result<()> {
         let deadline = Instant::now() + LAST_PUSH;
         self.halt();
         if self.unsent.lock().count() > 0 {
-            _ = self.round(None, &|| Instant::now() > deadline);
+            self.round(None, &|| Instant::now() > deadline)?;
         }
+        Ok(())
     }
 
     /// Stops without a push.
@@ -184,12 +186,6 @@ impl Remote {
         self.halt();
         self.discard_repository()?;
         Ok(self.store.remove_note(REMOTE_NOTE)?)
-    }
-
-    fn git<'a>(&'a self, gives_up: &'a dyn Fn() -> bool) -> Bare<'a> {
-        let Options { dir, address, .. } = &self.options;
-        let ((url, login), branch) = (address.for_git(), &address.branch);
-        Bare { dir: dir.clone(), url, login, branch, settings: &self.git_settings, gives_up }
     }
 
     fn round(&self, offer: Option<Offer>, gives_up: &dyn Fn() -> bool) -> anyhow::Result<()> {
@@ -273,7 +269,7 @@ impl Remote {
              run `git --git-dir {} push {} --delete {}`, and then `memmount sync`",
             self.options.dir.display(),
             text::shell_word(&std::path::absolute(&self.options.dir).unwrap_or_default()),
-            text::shell_word(address.shown_url().as_ref()),
+            text::shell_word(self.push_url().as_ref()),
             text::shell_word(address.branch.as_ref()),
         )
     }

@@ -75,7 +75,7 @@ impl Project {
             endings.extend(starts.map(|start| path[start..].to_owned()));
         }
         let mut tops = git::linked_worktrees(&git::worktree_list());
-        tops.extend(git::top(".".as_ref()));
+        tops.extend(git::top(".".as_ref()).ok().flatten());
         Checkout { tops, endings, committed, uncommitted }
     }
 }

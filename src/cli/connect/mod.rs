@@ -144,7 +144,8 @@ fn warn(site: &Site, client: Client, parts: &[Part], plan: &Plan<'_>) {
                  memmount on your PATH, disconnect, and connect again.",
                 site.program
             ));
-        } else if purposes.contains(&Purpose::Native) && crate::git::would_add(&site.project, file)
+        } else if purposes.contains(&Purpose::Native)
+            && crate::git::would_add(&site.project, file).unwrap_or(true)
         {
             warnings.push(format!("{shown} holds a path of this machine. Add it to .gitignore."));
         }

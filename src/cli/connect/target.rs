@@ -28,7 +28,7 @@ fn project(context: &Context) -> anyhow::Result<PathBuf> {
     }
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();
     let workspace = context.workspace.exists().then(|| context.workspace.root.clone());
-    let roots = workspace.into_iter().chain(git::top(&here));
+    let roots = workspace.into_iter().chain(git::top(&here).ok().flatten());
     let roots = roots.filter(|root| here.starts_with(root) && !home.starts_with(root));
     Ok(roots.max_by_key(|root| root.components().count()).unwrap_or(here))
 }

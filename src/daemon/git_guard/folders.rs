@@ -61,7 +61,7 @@ impl Folders {
             !in_use.contains(dir)
                 && !matches!(tracking, Tracking::Tracked { .. })
                 && has_files(dir)
-                && !is_in_index(&start.workspace.path(dir))
+                && !matches!(is_in_index(&start.workspace.path(dir)), Ok(true))
         };
         let former = self.0.iter().filter(is_left).map(|(dir, _)| (dir.clone(), Tracking::Former));
         let current = in_use.iter().filter(|_| !start.config.tracked || start.is_sealed);
@@ -75,8 +75,8 @@ impl Folders {
     }
 }
 
-pub fn is_in_index(dir: &Path) -> bool {
-    Excludes::around(dir).is_some_and(|repository| repository.tracks(dir))
+pub fn is_in_index(dir: &Path) -> git::Result<bool> {
+    Excludes::around(dir).map_or(Ok(false), |repository| repository.tracks(dir))
 }
 
 /// What a start knows.
@@ -102,17 +102,27 @@ impl Start<'_> {
         let (checkouts, in_index) = (Checkouts::since(&path, since), is_in_index(&path));
         let in_head = checkouts.as_ref().is_some_and(|it| it.head_has_folder);
         let committed = checkouts.as_ref().and_then(Checkouts::committed_folder);
+        let Ok(in_index) = in_index else {
+            // While git cannot tell, all stays as it was.
+            return match last {
+                Some(last @ Tracking::Tracked { .. }) if !self.is_sealed => last.clone(),
+                _ => self.excluded(last, None),
+            };
+        };
         let is_tracked = match last {
             _ if self.is_sealed => false,
             Some(Tracking::Excluded { .. }) if in_index => !in_head || committed == Some(true),
             Some(Tracking::Tracked { .. }) if !in_index => {
-                !in_head && committed != Some(false) && git::has_elsewhere(dir)
+                !in_head && committed != Some(false) && git::has_elsewhere(dir).unwrap_or(true)
             }
             _ => in_index,
         };
         let position = checkouts.and_then(|it| it.position);
+        if is_tracked { Tracking::Tracked { position } } else { self.excluded(last, position) }
+    }
+
+    fn excluded(&self, last: Option<&Tracking>, position: Option<Position>) -> Tracking {
         match last {
-            _ if is_tracked => Tracking::Tracked { position },
             // The numbers of a store in RAM begin anew.
             Some(last @ Tracking::Excluded { change, .. })
                 if self.config.backend != Backend::Memory && *change <= self.head =>

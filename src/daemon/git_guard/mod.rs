@@ -111,7 +111,7 @@ impl GitGuard {
         let git_dir = |dir: &PathBuf| {
             let path = workspace.path(dir);
             Excludes::around(&path).filter(|list| list.is_git)?;
-            git::git_dir(path.ancestors().skip(1).find(|above| above.is_dir())?)
+            git::git_dir(path.ancestors().skip(1).find(|above| above.is_dir())?).ok()?
         };
         let git_dirs = Vec::from_iter(self.excluded.iter().filter_map(git_dir));
         self.state.lock().git_dirs.clone_from(&git_dirs);
@@ -173,7 +173,7 @@ impl GitGuard {
         let head = self.store.tree().head();
         if checkouts.folder.is_busy() {
             return Ok(false);
-        } else if is_in_index(dir) {
+        } else if is_in_index(dir)? {
             return Ok(true);
         }
         let repairs = put_back::repairs(&self.store, &checkouts, *change)?;
@@ -233,7 +233,7 @@ fn notice(
         Some(_) if !repository.ignores(&path) => {
             format!("A rule lets git add the memories; {rule}.")
         }
-        Some(_) if !start.is_sealed && repository.tracks(&path) => format!(
+        Some(_) if !start.is_sealed && matches!(repository.tracks(&path), Ok(true)) => format!(
             "This branch tracks files in {shown}, which replace the memories of those names until \
              you leave it. To have git track all memories, restart with --tracked."
         ),

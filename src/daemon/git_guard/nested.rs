@@ -8,8 +8,6 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::Context;
-
 use crate::daemon::workspace::STATE;
 
 const BRANCH: &str = "refs/heads/main";
@@ -42,7 +40,6 @@ fn make(repository: &Path) -> anyhow::Result<()> {
     }
     fs::write(repository.join("HEAD"), format!("ref: {BRANCH}\n"))?;
     fs::write(repository.join("COMMIT_EDITMSG"), COMMIT)?;
-    let commit = crate::git::store_commit(repository, "COMMIT_EDITMSG");
-    let commit = commit.context("git made no commit")?;
+    let commit = crate::git::store_commit(repository, "COMMIT_EDITMSG")?;
     crate::os::places::replace(&repository.join(BRANCH), &commit, 0o600)
 }

@@ -1,5 +1,6 @@
 //! Several machines and one git remote, over a path.
 
+mod connection;
 mod hostile;
 mod network;
 mod sealed;
@@ -208,13 +209,13 @@ fn the_projects_own_origin_takes_a_branch_and_nothing_else_changes() {
     let project = || ws.sh("find .git -type f -exec sha256sum {} + | sort; git status --porcelain");
     let before = project();
     ws.run(&["remote", "add", "."]).fails(1, "own repository");
-    ws.run(&["remote", "add", "origin", "--branch", "main"]).fails(1, "code");
+    ws.run(&["remote", "add", "origin", "--branch", "main", "--yes"]).fails(1, "code");
     ws.run(&["remote", "add", "orign"]).fails(1, "git init --bare");
-    ws.sh("cd memories; memmount remote add origin");
+    ws.sh("cd memories; memmount remote add origin --yes");
     assert_eq!((host.in_clone("ls; cd ..; rm -rf clone"), project()), ("a.md\n".into(), before));
 
-    ws.run(&["--personal", "remote", "add", &host.url()]).fails(1, "a project's memories");
-    ws.run(&["--personal", "remote", "add", &host.url(), "--branch", "me"]).ok();
+    ws.run(&["--personal", "remote", "add", "--yes", &host.url()]).fails(1, "a project's memories");
+    ws.run(&["--personal", "remote", "add", "--yes", &host.url(), "--branch", "me"]).ok();
     ws.create("@user/me.md", "personal");
     ws.sh("memmount sync; memmount --personal sync");
     assert_eq!(
@@ -299,5 +300,5 @@ fn a_shallow_clones_own_branch_is_refused() {
     host.0.sh("git init -q; for n in 1 2; do echo $n > main.c; git add .; git commit -qm $n; done; git push -q ../remote.git main");
     let ws = Workspace::new(Backend::Disk);
     ws.sh(&format!("git clone -q --depth 1 file://{} .", host.url()));
-    ws.run(&["remote", "add", "origin", "--branch", "main"]).fails(1, "code");
+    ws.run(&["remote", "add", "origin", "--branch", "main", "--yes"]).fails(1, "code");
 }

@@ -63,6 +63,57 @@ fn it_works_over_http_and_shows_no_password() {
     );
 }
 
+/// Runs `setup` in a new project with the remote `origin`, and syncs a memory through that. Returns
+/// the arguments of each git, and of all that it started.
+#[track_caller]
+fn sync_after(login: &str, setup: &str) -> String {
+    let host = Host::new();
+    let server = Server::of(&host);
+    host.0.sh(&format!(
+        "git init -q; git remote add origin {}; site={}; site=${{site%remote.git}}
+        header=\"Authorization: Basic $(printf sesame: | base64)\"
+        GIT_TRACE=~/trace memmount serve; {setup}
+        GIT_TRACE=~/trace memmount remote add origin --yes
+        echo arrived | memmount write a.md; memmount sync
+        git -C ../remote.git grep -q arrived memmount; cat ~/trace",
+        server.url(login),
+        server.url(""),
+    ))
+}
+
+#[test]
+fn no_token_stands_in_any_arguments() {
+    for (login, setup) in [
+        ("sesame@", ":"),
+        ("me:open%20sesame@", ":"),
+        ("", "git config --global url.${site/\\/\\////sesame@}.insteadOf $site"),
+        ("", "git remote set-url --push origin ${site/\\/\\////sesame@}remote.git"),
+        (
+            "me@",
+            "git config credential.helper '!f() { echo password=open $(echo emases | rev); }; f'",
+        ),
+    ] {
+        let arguments = sync_after(login, setup);
+        assert!(arguments.contains("remote-http") && !arguments.contains("sesame"), "{arguments}");
+    }
+}
+
+#[test]
+fn every_login_of_the_project_is_used() {
+    let header = r#"git config --file ~/login "http.$site.extraheader" "$header""#;
+    let askpass = r#"printf '#!/bin/sh\ncase $1 in User*) echo me;; *) echo open sesame;; esac' > ~/ask
+        chmod +x ~/ask"#;
+    for setup in [
+        format!("{header}; git config includeIf.gitdir:$PWD/.git.path ~/login"),
+        format!("{header}; git config --global includeIf.gitdir:$PWD/.git.path ~/login"),
+        format!("{header}; git config --global include.path ~/login"),
+        format!("{askpass}; export GIT_ASKPASS=~/ask"),
+        format!("{askpass}; git config core.askPass ~/ask"),
+    ] {
+        assert_mentions(&sync_after("", &setup), "remote-http");
+    }
+}
+
 #[test]
 fn a_remote_that_hangs_holds_up_nothing_and_leaves_no_git() {
     let (ws, silent) =
@@ -75,7 +126,7 @@ fn a_remote_that_hangs_holds_up_nothing_and_leaves_no_git() {
         "written meanwhile",
     );
     assert_eq!(ws.status()["remote"]["state"], "starting");
-    ws.unmount();
+    ws.run(&["unmount"]).fails(1, "last push");
     connection.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
     std::io::copy(&mut connection, &mut std::io::sink()).expect("git has hung up");
 }

@@ -7,13 +7,13 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-LOGIN = "Basic " + base64.b64encode(b"me:open sesame").decode()
+LOGINS = [["Basic " + base64.b64encode(it).decode()] for it in (b"me:open sesame", b"sesame:")]
 
 
 class Handler(BaseHTTPRequestHandler):
     def answer(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.headers.get("Authorization") != LOGIN:
+        if self.headers.get_all("Authorization") not in LOGINS:
             self.wfile.write(b"HTTP/1.0 401 Unauthorized\r\nWWW-Authenticate: Basic\r\n\r\n")
             return
         path, _, query = self.path.partition("?")
