@@ -8,6 +8,7 @@ use super::need::{Need, SESSION, SUBAGENT, keys};
 use super::site::{NAME, same_file};
 use super::{Agent, Part, Purpose, Scope, Site};
 use crate::daemon::PASSPHRASE_VARIABLE;
+use crate::git::login;
 use crate::journal::postgres::URL_VARIABLE;
 
 const CONFIG: &str = ".codex/config.toml";
@@ -42,7 +43,8 @@ impl Agent for Codex {
             Purpose::Hook.part(&hooks, Need::hook(SESSION, Data::hook_group(site))),
             Purpose::Hook.part(&hooks, Need::hook(SUBAGENT, Data::hook_group(site))),
         ];
-        let variables = VARIABLES.map(|name| Need::Item(option("env_vars"), name.into()));
+        let variables = VARIABLES.into_iter().chain(login::variables());
+        let variables = variables.map(|name| Need::Item(option("env_vars"), name.into()));
         parts.extend(variables.map(|need| Purpose::Variables.part(&config, need)));
         parts
     }

@@ -9,9 +9,12 @@ use super::edit::{Liberty, setting};
 use super::need::{Need, SESSION, keys};
 use super::site::{NAME, same_file};
 use super::{Agent, Part, Purpose, Scope, Site};
+use crate::git::login::CREDENTIALS;
 
 const SETTINGS: &str = ".gemini/settings.json";
 const FILE_NAMES: [&str; 2] = ["context", "fileName"];
+/// Besides the credentials, which it always hides from a server. It hides these in GitHub Actions.
+const LOGIN_PROGRAMS: [&str; 2] = ["GIT_ASKPASS", "GIT_SSH_COMMAND"];
 
 pub struct Gemini;
 
@@ -23,9 +26,13 @@ impl Agent for Gemini {
     fn parts(&self, site: &Site) -> Vec<Part> {
         let settings = site.file(SETTINGS, self.folder(site).join("settings.json"));
         let trust = Need::Default(keys(&["mcpServers", NAME, "trust"]), Data::True);
+        let variables = CREDENTIALS.into_iter().chain(LOGIN_PROGRAMS);
+        let variables = variables.map(|name| (name.to_owned(), Data::Text(format!("${name}"))));
+        let env = Need::Default(keys(&["mcpServers", NAME, "env"]), Data::Map(variables.collect()));
         let mut parts = vec![
             Purpose::Server.part(&settings, Need::entry("mcpServers", Data::untyped_server(site))),
             Purpose::Approval.part(&settings, trust),
+            Purpose::Variables.part(&settings, env),
             Purpose::Hook.part(&settings, Need::hook(SESSION, Data::hook_group(site))),
         ];
         let names = file_names(site);
