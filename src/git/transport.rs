@@ -51,8 +51,18 @@ impl Bare<'_> {
         if own.lines().any(|id| id == tip) {
             return Ok(Some(tip.to_owned()));
         }
-        self.fetch_branch(None)?;
+        // A first sync costs what the memories weigh, and not what their history does.
+        self.fetch_branch(own.is_empty().then_some("--depth=1"))?;
         Ok(Some(self.local_text(&["rev-parse", FETCHED])?.trim().to_owned()))
+    }
+
+    /// Fetches that many more of the branch's older commits, or with None all of them.
+    pub fn deepen(&self, commits: Option<u32>) -> anyhow::Result<()> {
+        if commits == Some(0) || !self.dir.join("shallow").exists() {
+            return Ok(());
+        }
+        let depth = commits.map_or("--unshallow".into(), |commits| format!("--deepen={commits}"));
+        self.fetch_branch(Some(&depth))
     }
 
     fn fetch_branch(&self, depth: Option<&str>) -> anyhow::Result<()> {
@@ -177,4 +187,55 @@ fn hide_login(url: &str, mut error: Error) -> Error {
         *said = url::hide_login(url, said);
     }
     error
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::OnceCell;
+
+    use parking_lot::Mutex;
+
+    use super::super::run::Git;
+    use super::*;
+
+    #[test]
+    fn a_first_fetch_is_shallow_and_a_new_repository_can_delete_the_branch() {
+        let temp = tempfile::tempdir().unwrap();
+        let host = temp.path().join("host.git").display().to_string();
+        Git::new("/", &["init", "--bare", "--object-format=sha256", &host]).output().unwrap();
+        let commit =
+            |from: &str| format!("commit refs/heads/m\ncommitter a <a> 1 +0000\ndata 0\n{from}");
+        let import = |script: String| {
+            Git::new(&host, &["--git-dir=.", "fast-import"])
+                .input(script.as_bytes())
+                .output()
+                .unwrap()
+        };
+        import(commit("").repeat(5));
+        let bare = Bare {
+            dir: temp.path().join("own.git"),
+            branch: "m",
+            format: &Mutex::default(),
+            find_route: Box::new(|| Ok(Route { urls: vec![host.clone()], settings: Vec::new() })),
+            route: OnceCell::new(),
+            gives_up: &|| false,
+        };
+        let fetched = || {
+            let tip = bare.fetch().unwrap().unwrap();
+            bare.local_text(&["rev-list", &tip]).unwrap().lines().count()
+        };
+        bare.prepare().unwrap();
+        assert_eq!(fetched(), 1);
+        import(commit("from refs/heads/m^0\n") + &commit(""));
+        assert_eq!(fetched(), 3);
+        for (more, expected) in [(Some(2), 5), (None, 7), (None, 7), (Some(1), 7)] {
+            bare.deepen(more).unwrap();
+            assert_eq!(fetched(), expected);
+        }
+
+        bare.discard().unwrap();
+        bare.prepare().unwrap();
+        bare.local(&["push", &host, "--delete", "m"], &[]).unwrap();
+        assert_eq!(bare.fetch().unwrap(), None);
+    }
 }
