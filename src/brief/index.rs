@@ -14,7 +14,7 @@ const HEADING: &str = "\n## Index\n";
 const MAX_FOLDER_DEPTH: usize = 3;
 
 fn line(source: &Source<'_>, memory: &Memory) -> String {
-    let pin = if memory.pinned { " (pinned by the user: view it first)" } else { "" };
+    let pin = source.pin(memory).map(|pin| format!(" ({pin}: view it first)")).unwrap_or_default();
     let about = match Text::of(source, memory) {
         Text::Shown(text) => {
             source.warning(memory, &text)

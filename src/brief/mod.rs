@@ -79,9 +79,18 @@ pub struct Source<'a> {
     pub unreviewed: BTreeSet<MemPath>,
     /// The pinned ones that are shown without a change that waits.
     pub held_back: BTreeSet<MemPath>,
+    /// Who has pinned those that the user has not.
+    pub pinners: BTreeMap<MemPath, String>,
 }
 
 impl Source<'_> {
+    /// Such as `pinned by the user`. A name is another machine's text, and so is quoted.
+    fn pin(&self, memory: &Memory) -> Option<String> {
+        let quoted = |name: &String| format!("\"{:.40}\"", text::one_line(name).replace('"', "'"));
+        let who = self.pinners.get(&memory.path).map_or("the user".into(), quoted);
+        memory.pinned.then(|| format!("pinned by {who}"))
+    }
+
     /// What follows the path of a memory with this text.
     fn warning(&self, memory: &Memory, text: &str) -> String {
         if self.held_back.contains(&memory.path) {
@@ -112,7 +121,7 @@ fn quoted(text: &str) -> impl Iterator<Item = String> {
 }
 
 fn heading(source: &Source<'_>, memory: &Memory, text: &str) -> String {
-    let pin = if memory.pinned { " (pinned by the user)" } else { "" };
+    let pin = source.pin(memory).map(|pin| format!(" ({pin})")).unwrap_or_default();
     format!(
         "\n## {}{pin}{}\n",
         text::one_line(&memory.path.to_string()),

@@ -42,6 +42,7 @@ fn no_store_takes_it_past_its_budget_or_is_left_out_silently() {
             let brief = brief(
                 store.accesses.list(&store.tree(), &MemPath::root()),
                 &Source {
+                    pinners: Default::default(),
                     read: &read,
                     outdated: &|_, _| None,
                     unreviewed: BTreeSet::new(),

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::access::Access;
 use super::commands;
-use super::message::{Filter, Outcome, Request, Status};
+use super::message::{Command, Filter, Outcome, Request, Status};
 use super::reads::{self, explain};
 use super::review::Shown;
 use super::transfer::{Allowance, Attachment, write_content};
@@ -158,14 +158,7 @@ impl Server {
             }
             Request::Log { filter, follow } => self.log(stream, filter, follow),
             Request::ClearLog => send(stream, store.activity.clear().and_then(|()| store.sync())),
-            Request::Change(command) => {
-                let personal = self.host.joint().is_personal_store();
-                send(
-                    stream,
-                    commands::apply(store, &author(), &command)
-                        .map(|it| Outcome { personal, ..it }),
-                )
-            }
+            Request::Change(command) => send(stream, self.change(&author(), &command)),
             Request::Redact(path) => send(stream, commands::redact(store, &author(), &path)),
             Request::RedactText(secret) => {
                 send(stream, commands::redact_text(store, &*self.host, &author(), secret.bytes()))
@@ -214,6 +207,15 @@ impl Server {
             }
             Request::Check => send(stream, store.check()),
         }
+    }
+
+    fn change(&self, author: &Author, command: &Command) -> anyhow::Result<Outcome> {
+        let outcome = commands::apply(&self.store, author, command)?;
+        // Whoever clears the store also means the deletes that are held.
+        let is_clear =
+            matches!(command, Command::Delete(path) if path.is_root()) && !author.is_agent();
+        self.host.remote().filter(|_| is_clear).map(|it| it.confirm_deletes()).transpose()?;
+        Ok(Outcome { personal: self.host.joint().is_personal_store(), ..outcome })
     }
 
     fn log(&self, stream: &UnixStream, mut filter: Filter, follow: bool) -> io::Result<()> {

@@ -21,7 +21,7 @@ use crate::mirror::Mirror;
 use crate::mount::HeldDeletes;
 use crate::os::places::{absolute, resolved};
 use crate::remote::{Address, Remote};
-use crate::store::{Author, Awaited, MemPath, Review, SecretText, Store};
+use crate::store::{Author, Awaited, Done, MemPath, Review, SecretText, Store};
 use crate::tidy::{Flaws, Project, Tidy};
 use crate::tool::Secrets;
 use crate::{git, personal, text};
@@ -217,6 +217,17 @@ fn mirror_status((mirror, path): (&Arc<Mirror>, &Path)) -> anyhow::Result<Mirror
     })
 }
 
+impl Doors {
+    fn verdict_on_deletes(&self, verb: &str, done: Done<usize>) -> anyhow::Result<Outcome> {
+        anyhow::ensure!(
+            done.value > 0,
+            "no deletes are held; `memmount status` has a warning when some are"
+        );
+        let summary = format!("{verb} {}", text::count(done.value, "memory"));
+        Ok(Outcome { summary, change: done.change, personal: self.joint.is_personal_store() })
+    }
+}
+
 impl Host for Doors {
     fn status(&self) -> anyhow::Result<Status> {
         let (config, tree, flawed) = (&self.config, self.store.tree(), self.joint.tidy.flawed());
@@ -286,15 +297,20 @@ impl Host for Doors {
     }
 
     fn confirm_deletes(&self, author: &Author) -> anyhow::Result<Outcome> {
-        let done = self.held_deletes.confirm(&self.store, author)?;
-        let summary = format!("Deleted {}", text::count(done.value, "memory"));
-        Ok(Outcome { summary, change: done.change, personal: self.joint.is_personal() })
+        let done = match self.remote() {
+            Some(remote) => Done { value: remote.confirm_deletes()?, change: None },
+            None => self.held_deletes.confirm(&self.store, author)?,
+        };
+        self.verdict_on_deletes("Deleted", done)
     }
 
-    fn undo_deletes(&self, _: &Author) -> anyhow::Result<Outcome> {
-        let kept = self.held_deletes.dismiss(&self.store)?;
-        let summary = format!("Kept {}", text::count(kept, "memory"));
-        Ok(Outcome { summary, change: None, personal: self.joint.is_personal() })
+    fn undo_deletes(&self, author: &Author) -> anyhow::Result<Outcome> {
+        let done = match self.remote() {
+            Some(remote) => remote.undo_deletes(author)?,
+            None => Done { value: self.held_deletes.dismiss(&self.store), change: None },
+        };
+        self.store.acknowledge()?;
+        self.verdict_on_deletes("Kept", done)
     }
 
     fn remote(&self) -> Option<Arc<Remote>> {

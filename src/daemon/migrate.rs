@@ -72,7 +72,7 @@ pub fn clean_up(store: &Store, tell: Tell<'_>) -> anyhow::Result<()> {
             tell(format!("What is left in {shown} is not in the store. Import or remove it."));
         }
     }
-    super::remotes::start_afresh(store)?.inspect(|notice| tell((*notice).to_owned()));
+    super::remotes::discard_repository(store)?.inspect(|notice| tell((*notice).to_owned()));
     match plan.config.backend {
         Backend::Encrypted => mountpoint::make_read_only(&plan.config.mountpoint),
         _ => mountpoint::make_writable(&plan.config.mountpoint),
@@ -215,6 +215,7 @@ fn copy(
     source.copy_to(&target.journal, progress).context("nothing was migrated")?;
     let store = target.store(new)?;
     folder::forget(&store)?;
+    crate::remote::retire_keys(&store)?;
     let (faults, root) = (store.check()?.faults, MemPath::root());
     let same = store.tree().walk(&root) == source.tree().walk(&root);
     store.close()?;

@@ -11,7 +11,7 @@ use super::{Backend, Config};
 use crate::keys::{Keys, Offer};
 use crate::personal;
 use crate::remote::{Address, Options, Remote};
-use crate::store::{REMOTE_NOTE, Store};
+use crate::store::Store;
 
 const ON_POSTGRES: &str = "a store on PostgreSQL takes no git remote: the server shares it already, \
     and each of its machines would push the same changes\nMount that store on the other machine, or \
@@ -45,6 +45,7 @@ impl Remotes {
         let options = Options {
             address,
             dir: REMOTE_REPOSITORY.into(),
+            memories: config.mountpoint.clone(),
             host,
             is_personal,
             key_file: config.key_file.clone(),
@@ -100,12 +101,11 @@ fn save(address: Option<Address>) -> anyhow::Result<()> {
     Config { remote, remote_branch, remote_name, ..Config::load(&workspace)? }.save(&workspace)
 }
 
-/// After a migration, which may have changed the key. Returns what to tell the user.
-pub fn start_afresh(store: &Store) -> anyhow::Result<Option<&'static str>> {
+/// After a migration, since our repository may have plaintext. Returns what to tell the user.
+pub fn discard_repository(store: &Store) -> anyhow::Result<Option<&'static str>> {
     if !Path::new(REMOTE_REPOSITORY).exists() {
         return Ok(None);
     }
-    store.remove_note(REMOTE_NOTE)?;
     std::fs::remove_dir_all(REMOTE_REPOSITORY)?;
     Ok(Some(match store.is_shared() {
         true => "The git remote is no longer synced. Its branch keeps what it has.",

@@ -92,10 +92,12 @@ pub fn common_dir(dir: &Path) -> Result<Option<PathBuf>> {
     Ok(found.and_then(|path| dir.join(path).canonicalize().ok()))
 }
 
-/// The commits that the project's checked-out branch starts from, as far as this clone has it.
+/// The commits that the project's branches start from. A shallow clone does not know them.
 pub fn first_commits() -> Vec<String> {
-    let listed =
-        ask(".".as_ref(), &["rev-list", "--max-parents=0", "HEAD"], None).unwrap_or_default();
+    let is_whole = ask(".".as_ref(), &["rev-parse", "--is-shallow-repository"], None)
+        .is_some_and(|it| it == b"false");
+    let roots = ["rev-list", "--max-parents=0", "--ignore-missing", "--branches", "HEAD"];
+    let listed = is_whole.then(|| ask(".".as_ref(), &roots, None)).flatten().unwrap_or_default();
     String::from_utf8_lossy(&listed).lines().map(str::to_owned).collect()
 }
 

@@ -9,6 +9,8 @@ use anyhow::Context;
 
 use super::bare::{Bare, Broken, ObjectId, WRITTEN};
 
+const DIFF: [&str; 5] = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
+
 /// What a commit does to one file. `new` has its mode and blob.
 pub struct FileChange {
     pub name: Vec<u8>,
@@ -31,32 +33,47 @@ impl Bare<'_> {
         }
     }
 
-    /// `tip` and its ancestors.
-    pub fn commits(&self, tip: &str) -> anyhow::Result<Vec<ObjectId>> {
-        Ok(self.local_text(&["rev-list", tip])?.lines().map(str::to_owned).collect())
+    pub fn has(&self, commit: &str) -> bool {
+        self.local(&["cat-file", "-e", commit], &[]).is_ok()
     }
 
-    pub fn pack(&self) -> anyhow::Result<()> {
-        self.local(&["gc", "--auto", "--quiet"], &[]).map(drop)
+    pub fn is_shallow(&self) -> bool {
+        self.dir.join("shallow").exists()
     }
 
-    /// One line of commits that leads from `base` to `tip`, oldest first, unless there is none. At
-    /// a merge it takes the side with more commits by `committer`.
+    pub fn is_ancestor(&self, old: &str, new: &str) -> anyhow::Result<bool> {
+        Ok(self.local(&["rev-list", "-1", old, &format!("^{new}")], &[])?.is_empty())
+    }
+
+    /// The newest ancestor of `tip` whose message has a line that starts with the word `start`.
+    pub fn last_commit_with_line(
+        &self,
+        tip: &str,
+        start: &str,
+    ) -> anyhow::Result<Option<ObjectId>> {
+        let found =
+            self.local_text(&["rev-list", "-1", "--topo-order", &format!("--grep=^{start}"), tip])?;
+        Ok(found.lines().next().map(str::to_owned))
+    }
+
+    /// One line of commits that leads to `tip` from `base`, or from nothing, oldest first. At a merge
+    /// it takes the side with more commits by `committer`.
     pub fn line_of_commits(
         &self,
-        base: &str,
+        base: Option<&str>,
         tip: &str,
         committer: &str,
-    ) -> anyhow::Result<Option<Vec<ObjectId>>> {
+    ) -> anyhow::Result<Vec<ObjectId>> {
+        let range = base.map_or_else(|| tip.to_owned(), |base| format!("{base}..{tip}"));
         let listed = self.local_text(&[
             "rev-list",
-            "--ignore-missing",
             "--topo-order",
             "--reverse",
             "--format=%H %P%x09%cn",
-            tip,
-            &format!("^{base}"),
+            &range,
         ])?;
+        // A first commit has the empty string for its parent.
+        let base = base.unwrap_or_default();
         // Each commit that leads back to the base: with how many of those, and through which parent.
         let mut reached = HashMap::from([(base, (0, ""))]);
         for (ids, name) in listed.lines().filter_map(|line| line.split_once('\t')) {
@@ -70,26 +87,31 @@ impl Bare<'_> {
         let back = std::iter::successors(Some(tip), |commit| Some(reached.get(commit)?.1));
         let mut line = Vec::from_iter(back.take_while(|it| *it != base).map(str::to_owned));
         line.reverse();
-        Ok(reached.contains_key(tip).then_some(line))
+        Ok(line)
     }
 
     /// How `new` differs from `old`, or from nothing.
     pub fn changes(&self, old: Option<&str>, new: &str) -> anyhow::Result<Vec<FileChange>> {
         let empty = || self.local_text(&["hash-object", "-t", "tree", "--stdin"]);
         let old = old.map_or_else(empty, |old| Ok(old.to_owned()))?;
-        let listed = self.local(
-            &["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old.trim(), new],
-            &[],
-        )?;
+        let listed = self.local(&[&DIFF[..], &[old.trim(), new]].concat(), &[])?;
         Ok(parse_changes(&listed).map(|(_, change)| change).collect())
     }
 
-    /// All that `tip` and its ancestors did, newest first, but for merges.
-    pub fn all_changes(&self, tip: &str) -> anyhow::Result<Vec<(ObjectId, FileChange)>> {
-        let commits = self.local(&["rev-list", "--topo-order", tip], &[])?;
-        let listed =
-            self.local(&["diff-tree", "--stdin", "--root", "-r", "-z", "--no-renames"], &commits)?;
-        Ok(parse_changes(&listed).collect())
+    /// How each of `commits` differs from the one before, and the first from `base`.
+    pub fn changes_along(
+        &self,
+        base: Option<&str>,
+        commits: &[ObjectId],
+    ) -> anyhow::Result<Vec<Vec<FileChange>>> {
+        let Some(first) = commits.first() else { return Ok(Vec::new()) };
+        let pairs =
+            String::from_iter(commits.windows(2).map(|it| format!("{} {}\n", it[1], it[0])));
+        let listed = self.local(&[&DIFF[..], &["--stdin"]].concat(), pairs.as_bytes())?;
+        let mut by_commit = HashMap::from([(first.clone(), self.changes(base, first)?)]);
+        parse_changes(&listed)
+            .for_each(|(commit, change)| by_commit.entry(commit).or_default().push(change));
+        Ok(commits.iter().map(|commit| by_commit.remove(commit).unwrap_or_default()).collect())
     }
 
     pub fn objects(&self) -> anyhow::Result<Objects> {

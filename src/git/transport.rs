@@ -58,7 +58,7 @@ impl Bare<'_> {
 
     /// Fetches that many more of the branch's older commits, or with None all of them.
     pub fn deepen(&self, commits: Option<u32>) -> anyhow::Result<()> {
-        if commits == Some(0) || !self.dir.join("shallow").exists() {
+        if commits == Some(0) || !self.is_shallow() {
             return Ok(());
         }
         let depth = commits.map_or("--unshallow".into(), |commits| format!("--deepen={commits}"));

@@ -74,8 +74,8 @@ fn brief_with(
         let survey = survey.as_ref().filter(|_| !path.is_personal())?;
         survey.missing_files(path, text).first().map(ToString::to_string)
     };
-    let Trusted { items, unreviewed, held_back } = trusted;
-    let source = Source { read: &read, outdated: &outdated, unreviewed, held_back };
+    let Trusted { items, unreviewed, held_back, pinners } = trusted;
+    let source = Source { read: &read, outdated: &outdated, unreviewed, held_back, pinners };
     brief::brief(items, &source, &note, terms)
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::header::Header;
 use super::{Keys, Offer};
 use crate::journal::{Seal, SecretKey, StoreId};
+use crate::store::fingerprint;
 
 /// The order of the fields is part of the store's format.
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,13 +22,14 @@ impl SharedKey {
         Seal::new(self.master.clone(), self.store)
     }
 
-    pub fn is_same(&self, other: &Self) -> bool {
-        self.store == other.store
+    /// Tells it from other keys, and is no secret.
+    pub fn name(&self) -> u64 {
+        fingerprint(0, &self.store)
     }
 
-    /// Whether `slots` hold this key.
-    pub fn is_in(&self, slots: &str) -> bool {
-        serde_json::from_str::<Header>(slots).is_ok_and(|header| header.store == self.store)
+    /// The name of the key that `slots` hold.
+    pub fn name_in(slots: &str) -> Option<u64> {
+        Some(fingerprint(0, &serde_json::from_str::<Header>(slots).ok()?.store))
     }
 
     pub fn unlock(slots: &str, offer: &Offer) -> anyhow::Result<Self> {

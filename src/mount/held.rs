@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::ensure;
 use parking_lot::Mutex;
 
 use crate::store::{self, Author, Body, DELETE, Done, MemPath, Store, View};
 use crate::text;
-
-const NONE_HELD: &str = "no deletes are held; `memmount status` has a warning when some are";
 
 /// Each memory with what it held then. Whoever wrote it anew since has not agreed to its delete.
 #[derive(Default)]
@@ -41,7 +38,6 @@ impl HeldDeletes {
     /// Carries the deletes out as one change, and says of how many memories.
     pub fn confirm(&self, store: &Store, author: &Author) -> anyhow::Result<Done<usize>> {
         let held = self.current(store);
-        ensure!(!held.is_empty(), NONE_HELD);
         let done = store.transact(author, DELETE, |txn| {
             let mut count = 0;
             for (path, body) in &held {
@@ -59,11 +55,10 @@ impl HeldDeletes {
     }
 
     /// Leaves the memories as they are, and says how many.
-    pub fn dismiss(&self, store: &Store) -> anyhow::Result<usize> {
+    pub fn dismiss(&self, store: &Store) -> usize {
         let count = self.current(store).len();
-        ensure!(count > 0, NONE_HELD);
         self.0.lock().clear();
-        Ok(count)
+        count
     }
 
     pub(super) fn is_empty(&self) -> bool {

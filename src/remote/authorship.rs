@@ -2,25 +2,26 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::Layout;
-use crate::store::{Conflict, Time};
+use super::layout::{Layout, seal, unseal};
+use crate::store::Time;
 
-pub const COMMITTER: &str = "memmount";
-const TRAILER: &str = "Memmount: ";
+pub const TRAILER: &str = "Memmount: ";
 const PLACE: &str = "commit";
+/// Git hosts start no build for a commit that says this.
+const NO_BUILD: &str = "[skip ci]";
+
+/// A name and an address.
+pub type Identity = (String, String);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Authorship {
     pub actor: String,
     pub host: Option<String>,
-    #[serde(rename = "clashes", default, skip_serializing_if = "Vec::is_empty")]
-    pub conflicts: Vec<Conflict>,
-    /// On a sealed branch: a number that grows with each commit, and the sum of all files.
+    /// On a sealed branch: a number that is no longer read, and the sum of all files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proof: Option<(u64, u128)>,
-    /// It follows a rewrite of the branch, and its maker has seen no change after this time.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub knows_until: Option<Time>,
+    #[serde(skip)]
+    pub time: Time,
     /// memmount did not make it, so nobody has vouched for what it says.
     #[serde(skip)]
     pub is_foreign: bool,
@@ -34,51 +35,56 @@ fn plain(text: &str) -> String {
 
 impl Authorship {
     pub fn outsider(actor: &str) -> Self {
-        Self { actor: actor.to_owned(), is_foreign: true, ..Self::default() }
+        Self { actor: format!("{actor:.100}"), is_foreign: true, ..Self::default() }
     }
 
     /// Reads a commit object.
     pub fn of(commit: &[u8], layout: &Layout) -> Self {
         let commit = String::from_utf8_lossy(commit);
         let (headers, message) = commit.split_once("\n\n").unwrap_or((&commit, ""));
-        let name = |role| {
-            headers.lines().find_map(|line| Some(line.strip_prefix(role)?.split_once(" <")?.0))
-        };
-        let read = |trailer: &str| match &layout.0 {
-            Some(seal) => {
-                serde_json::from_slice(&Layout::unseal(seal, PLACE, hex::decode(trailer).ok()?)?)
-                    .ok()
+        let author =
+            headers.lines().find_map(|line| line.strip_prefix("author ")?.split_once(" <"));
+        let (name, rest) = author.unwrap_or(("unknown", ""));
+        let seconds = rest.rsplit(' ').nth(1).and_then(|it| it.parse().ok()).unwrap_or_default();
+        let read = |trailer: &str| match &layout.seal {
+            Some(key) => {
+                serde_json::from_slice(&unseal(key, PLACE, hex::decode(trailer).ok()?)?).ok()
             }
-            None => {
-                serde_json::from_str(trailer).ok().filter(|_| name("committer ") == Some(COMMITTER))
-            }
+            None => serde_json::from_str(trailer).ok(),
         };
         let own = message.lines().last().and_then(|line| read(line.strip_prefix(TRAILER)?));
-        own.unwrap_or_else(|| Self::outsider(name("author ").unwrap_or("unknown")))
+        Self { time: Time::from_parts(seconds, 0), ..own.unwrap_or_else(|| Self::outsider(name)) }
     }
 
-    /// A commit's lines for `git fast-import`, from its author to its message.
-    pub fn headers(&self, subject: &str, layout: &Layout) -> anyhow::Result<String> {
-        let (actor, host) = (plain(&self.actor), plain(self.host.as_deref().unwrap_or_default()));
+    /// A commit's lines for `git fast-import`, from its author to its message. Some hosts take only
+    /// commits with the address of the `user` who pushes.
+    pub fn headers(
+        &self,
+        subject: &str,
+        user: Option<&Identity>,
+        layout: &Layout,
+    ) -> anyhow::Result<String> {
         let json = serde_json::to_string(self)?;
-        let (actor, host, message) = match &layout.0 {
-            Some(seal) => {
-                let sealed = hex::encode(Layout::seal(seal, PLACE, json.as_bytes())?);
-                (
-                    COMMITTER.into(),
-                    "sealed".into(),
-                    format!("Sealed memories\n\n{TRAILER}{sealed}\n"),
-                )
+        let (actor, host) = (plain(&self.actor), plain(self.host.as_deref().unwrap_or_default()));
+        let (subject, trailer, actor, host) = match &layout.seal {
+            Some(key) => {
+                let sealed = hex::encode(seal(key, PLACE, json.into_bytes())?);
+                ("Sealed memories".into(), sealed, "memmount".into(), "sealed".into())
             }
-            None => (
-                actor.clone(),
-                host.clone(),
-                format!("{actor} on {host}: {subject}\n\n{TRAILER}{json}\n"),
-            ),
+            None => (format!("{actor} on {host}: {subject}"), json, actor, host),
         };
-        let now = Time::now().0 / 1_000_000_000;
+        let [author, committer] = match user {
+            Some((name, email)) => {
+                [&actor, name].map(|name| format!("{} <{}>", plain(name), plain(email)))
+            }
+            None => [&*actor, "memmount"].map(|name| format!("{name} <{name}@{host}>")),
+        };
+        let (message, now) = (
+            format!("{subject} {NO_BUILD}\n\n{TRAILER}{trailer}\n"),
+            Time::now().0 / 1_000_000_000,
+        );
         Ok(format!(
-            "author {actor} <{actor}@{host}> {now} +0000\ncommitter {COMMITTER} <{COMMITTER}@{host}> {now} +0000\ndata {}\n{message}",
+            "author {author} {now} +0000\ncommitter {committer} {now} +0000\ndata {}\n{message}",
             message.len()
         ))
     }

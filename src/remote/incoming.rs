@@ -1,217 +1,131 @@
-//! Merging what one commit did into the memories. No line that only one side has is lost.
+//! Taking in the lineages of the branch that the ledger does not cover, one batch to a change.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 
-use super::authorship::Authorship;
-use super::branch::{Branch, Reader};
-use super::layout::{Kind, ReviewMark, Role};
-use crate::store::{
-    Body, Bytes, Changeset, Content, Entry, MemPath, OnConflict, Result, ReviewState, Txn, Version,
-    Versions, View, merge_trees,
-};
+use super::arrivals::Arrivals;
+use super::branch::{Branch, Stored};
+use super::files::Reader;
+use super::ledger::Ledger;
+use super::lineage::{Id, Signature};
+use super::local::Caution;
+use crate::store::{Author, Awaited, MemPath, Store, Via};
 
-/// One change is held in RAM as a whole.
-const MAX_BYTES: u64 = 512 << 20;
+/// A batch is held in RAM as a whole.
+const BYTES_PER_BATCH: u64 = 32 << 20;
 
-#[derive(Clone, PartialEq)]
-pub struct Text {
-    pub kind: Kind,
-    pub bytes: Bytes,
+/// Tombstones come first, since they make room. The rest is grouped by who wrote it.
+type Key<'a> = (bool, &'a Signature, Id);
+
+fn key(stored: &Stored) -> Key<'_> {
+    (stored.lineage.path().is_some(), &stored.lineage.signature, stored.lineage.id())
 }
 
-/// One path, as one side has it.
-#[derive(Clone, Default)]
-struct Side {
-    text: Option<Text>,
-    pinned: bool,
-    /// With the accepted version.
-    unreviewed: Option<(ReviewMark, Option<Text>)>,
+/// Those of `paths` that cannot exist together with a file at `path`.
+pub fn in_the_way<'a, T>(
+    paths: &'a BTreeMap<MemPath, T>,
+    path: &'a MemPath,
+) -> impl Iterator<Item = &'a T> {
+    let below = paths.range(path.child("")..).take_while(|(other, _)| other.is_within(path));
+    path.ancestors().filter_map(|above| paths.get(&above)).chain(below.map(|(_, it)| it))
 }
 
-impl Side {
-    fn on_branch(reader: &mut Reader<'_>, branch: &Branch, path: &MemPath) -> anyhow::Result<Self> {
-        let mut text = |role, kind: Option<Kind>| {
-            let read = |(kind, stored)| {
-                anyhow::Ok(Text { kind, bytes: reader.bytes(role, path, stored)? })
-            };
-            kind.zip(branch.get(role, path)).map(read).transpose()
-        };
-        let facts = branch.facts(path).map(|(facts, _)| facts.clone()).unwrap_or_default();
-        let accepted = text(Role::Facts, facts.unreviewed.as_ref().and_then(|it| it.accepted))?;
-        let text = text(Role::Text, branch.text(path).map(|(kind, _)| kind))?;
-        Ok(Self {
-            text,
-            pinned: facts.pinned,
-            unreviewed: facts.unreviewed.map(|it| (it, accepted)),
-        })
-    }
-
-    /// As it was before the transaction.
-    fn in_store(txn: &Txn<'_>, path: &MemPath) -> Result<Self> {
-        let (tree, text) =
-            (txn.base(), |entry: Option<Entry>| entry.map(|it| Text::of(txn, &it)).transpose());
-        let waiting = tree.unreviewed().get(path);
-        let accepted = text(waiting.and_then(|it| it.accepted))?;
-        let (entry, unreviewed) =
-            (tree.memory(path), waiting.map(|it| (ReviewMark::of(it), accepted)));
-        Ok(Self { text: text(entry)?, pinned: entry.is_some_and(|it| it.pinned), unreviewed })
-    }
-
-    fn accepted(&self) -> Option<&Text> {
-        self.unreviewed.as_ref().map_or(self.text.as_ref(), |(_, accepted)| accepted.as_ref())
-    }
+fn size(stored: &Stored, ledger: &Ledger) -> u64 {
+    let theirs = stored.sources.bodies();
+    // Ours is read only for a merge.
+    let rival = ledger.get(stored.lineage.id()).filter(|row| !stored.lineage.covers(&row.lineage));
+    let bodies =
+        theirs.each().into_iter().chain(rival.into_iter().flat_map(|row| row.bodies.each()));
+    bodies.flatten().map(|body| body.size()).sum()
 }
 
-impl Text {
-    fn of(txn: &Txn<'_>, entry: &Entry) -> Result<Self> {
-        let bytes = entry.content().map(|content| txn.read(content)).transpose()?;
-        Ok(Self { kind: Kind::of(entry), bytes: bytes.unwrap_or_default() })
-    }
-
-    fn version(&self) -> Version {
-        let content = Content::of(&self.bytes);
-        let body = if self.kind == Kind::Link { Body::Link(content) } else { Body::File(content) };
-        Version {
-            mode: self.kind.usual_mode(),
-            bytes: Some(self.bytes.clone()),
-            ..Version::stored(body)
-        }
-    }
-}
-
-/// The accepted version of `path`, from those of the base, ours and theirs.
-fn merge_accepted(path: &MemPath, sides: [&Side; 3]) -> Option<Version> {
-    let alone =
-        |side: &Side| Versions::from_iter(side.accepted().map(|it| (path.clone(), it.version())));
-    let mut merged =
-        merge_trees(sides.map(alone).each_ref(), &BTreeMap::new(), OnConflict::KeepBoth, &|_| None);
-    merged.remove(path).map(|memory| memory.version)
-}
-
-/// What a commit changed, with the bytes.
-pub struct Incoming<'a> {
-    old: &'a Branch,
-    base: BTreeMap<MemPath, Side>,
-    theirs: BTreeMap<MemPath, Side>,
-    authorship: &'a Authorship,
-}
-
-fn versions(sides: &BTreeMap<MemPath, Side>) -> Versions {
-    let version = |(path, side): (&MemPath, &Side)| {
-        Some((path.clone(), Version { pinned: side.pinned, ..side.text.as_ref()?.version() }))
-    };
-    sides.iter().filter_map(version).collect()
-}
-
-impl<'a> Incoming<'a> {
-    pub fn read(
-        reader: &mut Reader<'_>,
-        (old, new): (&'a Branch, &Branch),
-        paths: &BTreeSet<MemPath>,
-        authorship: &'a Authorship,
-    ) -> anyhow::Result<Self> {
-        let bytes: u64 =
-            paths.iter().filter_map(|path| new.text(path)).map(|(_, it)| it.size).sum();
-        anyhow::ensure!(
-            bytes <= MAX_BYTES,
-            "a commit brings over {} MiB; take it off the branch, or split it",
-            MAX_BYTES >> 20
-        );
-        let (mut base, mut theirs) = (BTreeMap::new(), BTreeMap::new());
-        for path in paths {
-            let (mut before, mut after) =
-                (Side::on_branch(reader, old, path)?, Side::on_branch(reader, new, path)?);
-            // A file that is skipped has not been deleted.
-            if after.text.is_none() && new.has_file(&reader.layout.name(Role::Text, path)) {
-                continue;
-            } else if authorship.is_foreign {
-                // An outsider changes no pin, and accepts nothing.
-                (before.pinned, after.pinned, after.unreviewed) = (false, false, None);
-            }
-            base.insert(path.clone(), before);
-            theirs.insert(path.clone(), after);
-        }
-        Ok(Self { old, base, theirs, authorship })
-    }
-
-    /// `has_review_change_here` says where a verdict has not reached the branch yet.
-    pub fn stage(
-        &self,
-        txn: &mut Txn<'_>,
-        has_review_change_here: &dyn Fn(&MemPath) -> bool,
-    ) -> Result<()> {
-        let changes = Changeset {
-            base: versions(&self.base),
-            theirs: versions(&self.theirs),
-            is_unseen: &|path| self.old.text(path).is_none(),
-        };
-        let sources = txn.merge(&changes, OnConflict::KeepBoth)?;
-        txn.remove_emptied_folders();
-        let touched = Vec::from_iter(txn.touched().cloned());
-        for path in BTreeSet::from_iter(self.theirs.keys().chain(&touched)) {
-            let source = sources.get(path).unwrap_or(path);
-            self.stage_review(txn, path, source, has_review_change_here(path))?;
-        }
-        Ok(())
-    }
-
-    /// `source` is the path that the memory at `path` had before.
-    fn stage_review(
-        &self,
-        txn: &mut Txn<'_>,
-        path: &MemPath,
-        source: &MemPath,
-        has_review_change_here: bool,
-    ) -> Result<()> {
-        let (ours, nothing) = (Side::in_store(txn, path)?, Side::default());
-        let [base, theirs] =
-            [&self.base, &self.theirs].map(|sides| sides.get(path).unwrap_or(&nothing));
-        let now = txn.memory(path).map(|entry| Text::of(txn, &entry)).transpose()?;
-        let elsewhere = txn.base().unreviewed().get(source).map(ReviewMark::of);
-        let theirs_at = |path| self.theirs.get(path).and_then(|side| side.unreviewed.as_ref());
-        let known = [ours.unreviewed.as_ref(), theirs_at(path), theirs_at(source)];
-        let mut marks = Vec::from_iter(
-            known.into_iter().flatten().map(|(mark, _)| mark.clone()).chain(elsewhere),
-        );
-        let accepted = if self.authorship.is_foreign {
-            let actors = vec![self.authorship.actor.clone()];
-            marks.extend((now != ours.text).then(|| ReviewMark {
-                actors,
-                since: txn.time(),
-                accepted: None,
-            }));
-            ours.accepted().map(Text::version)
-        } else if ours.text == base.text
-            && !has_review_change_here
-            && self.theirs.contains_key(path)
+/// The next of `pending` by one writer, and all that must move out of their way.
+fn next_batch<'a>(
+    pending: &mut BTreeMap<Key<'a>, &'a Stored>,
+    branch: &'a Branch,
+    ledger: &Ledger,
+) -> Vec<&'a Stored> {
+    let (mut batch, mut bytes) = (Vec::<&Stored>::new(), 0);
+    while let Some(next) = pending.first_entry().filter(|_| bytes <= BYTES_PER_BATCH) {
+        if batch
+            .first()
+            .is_some_and(|first| first.lineage.signature != next.get().lineage.signature)
         {
-            theirs.accepted().map(Text::version)
-        } else {
-            merge_accepted(path, [base, &ours, theirs])
-        };
-        let differs =
-            accepted.as_ref().map(|it| &it.bytes) != now.map(|it| Some(it.bytes)).as_ref();
-        let Some(since) = marks.iter().map(|mark| mark.since).min().filter(|_| differs) else {
-            txn.set_review_state(path, None);
-            return Ok(());
-        };
-        let mut actors = Vec::new();
-        for actor in marks.into_iter().flat_map(|mark| mark.actors) {
-            actors.extend((!actors.contains(&actor)).then_some(actor));
+            break;
         }
-        let body = accepted.as_ref().map(|version| version.body);
-        if let Some(bytes) = accepted.and_then(|version| version.bytes) {
-            txn.add_content(path, bytes)?;
+        let mut wanted = vec![next.remove()];
+        while let Some(stored) = wanted.pop() {
+            let holders =
+                stored.lineage.path().into_iter().flat_map(|it| in_the_way(ledger.paths(), it));
+            for row in holders.filter_map(|id| ledger.get(*id)) {
+                wanted.extend(
+                    branch.versions_of(&row.lineage).filter_map(|it| pending.remove(&key(it))),
+                );
+            }
+            bytes += size(stored, ledger);
+            batch.push(stored);
         }
-        let like = txn
-            .base()
-            .unreviewed()
-            .get(path)
-            .and_then(|it| it.accepted)
-            .or(txn.base().memory(path));
-        let state = ReviewState { accepted: like, actors, since, withdrawn: None }
-            .with_accepted(body, txn.time());
-        txn.set_review_state(path, Some(state));
-        Ok(())
     }
+    batch
+}
+
+/// Afterwards the ledger covers the whole branch.
+pub fn take_in(
+    store: &Store,
+    ledger: &mut Ledger,
+    branch: &Branch,
+    reader: &mut Reader<'_>,
+) -> anyhow::Result<()> {
+    let mut has_news = false;
+    loop {
+        let news = branch.memories.values().filter(|stored| !ledger.covers(&stored.lineage));
+        let mut pending = BTreeMap::from_iter(news.map(|stored| (key(stored), stored)));
+        if pending.is_empty() {
+            return Ok(if has_news { store.acknowledge()? } else { () });
+        } else if !std::mem::replace(&mut has_news, true) {
+            store.subscribers.refresh(Awaited::All);
+        }
+        while !pending.is_empty() {
+            let batch = next_batch(&mut pending, branch, ledger);
+            take_batch(store, ledger, &batch, reader)?;
+        }
+    }
+}
+
+fn take_batch(
+    store: &Store,
+    ledger: &mut Ledger,
+    batch: &[&Stored],
+    reader: &mut Reader<'_>,
+) -> anyhow::Result<()> {
+    let memories =
+        batch.iter().map(|stored| Ok((stored.memory(reader)?, stored.conflicts.clone())));
+    let memories = memories.collect::<anyhow::Result<Vec<_>>>()?;
+    let Signature { actor, host, person } =
+        batch.first().map(|it| it.lineage.signature.clone()).unwrap_or_default();
+    let person = person.filter(|person| Some(person) != ledger.signature.person.as_ref());
+    let author = Author {
+        person: person.map(|it| format!("{it:.100}")),
+        ..Author::new(&actor, Via::Remote)
+    };
+
+    let mut writer = store.writer();
+    ledger.follow_store(store, Caution::After(0))?;
+    let (mut arrivals, mut met) = (Arrivals::new(store, ledger)?, HashSet::new());
+    for (memory, conflicts) in memories {
+        // The second of two that are one memory here waits for the next batch.
+        if memory.lineage.ids.iter().all(|id| !met.contains(id)) {
+            met.extend(arrivals.add(memory, conflicts)?);
+        }
+    }
+    let (mut arrivals, mut notes) = (Some(arrivals), None);
+    let done = writer.transact(&author, "sync", |txn| {
+        txn.set_host(host.as_ref().map(|host| format!("{host:.100}")));
+        notes = arrivals.take().map(|arrivals| arrivals.stage(txn)).transpose()?;
+        notes.iter().for_each(|notes| txn.write_notes(notes.clone()));
+        anyhow::Ok(())
+    })?;
+    // A transaction that changes no memory writes nothing.
+    notes.filter(|_| done.change.is_none()).map(|notes| store.write_notes(notes)).transpose()?;
+    ledger.mark_saved();
+    Ok(())
 }

@@ -1,20 +1,29 @@
 //! How memories lie on the branch, plain or sealed. Pure. `docs/format.md` gives the bytes.
 
-use std::path::Component;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::format1;
+use super::lineage::{Both, Id, Lineage, Memory, Texts};
+use super::names::{OWN, objection};
+use super::trace::Text;
 use crate::journal::{BlobId, Envelope, Seal};
-use crate::store::{
-    Body, Bytes, Entry, FORMER_PERSONAL, MAX_FILE, MemPath, PERSONAL, ReviewState, Time,
-};
+use crate::store::{Conflict, MAX_FILE, MemPath};
 
-/// Our own folder on the branch.
-const OWN: &str = ".memmount";
 pub const MANIFEST: &str = ".memmount/branch.json";
-pub const VERSION: u32 = 1;
-/// A memory, with room for what is around it.
-pub const MAX_BLOB: u64 = MAX_FILE + (1 << 20);
+pub const HAND_EDITS: &str = ".memmount/hand-edits";
+/// The folder of the texts. At the top, a git host would take some names for its settings.
+pub const MEMORIES: &str = "memories/";
+pub const VERSION: u32 = 2;
+/// Two texts, with room for their lineage.
+pub const MAX_BLOB: u64 = 2 * MAX_FILE + (32 << 20);
+pub const TOO_LARGE: &str = "it is over the limit for a file";
+pub const NOT_OURS: &str = "memmount did not write it";
+pub const FILE: u32 = 0o100_644;
+const EXECUTABLE: u32 = 0o100_755;
+const LINK: u32 = 0o120_000;
 const PADDING: usize = 256;
 
 /// Says what the branch is. The first commit makes it.
@@ -22,217 +31,180 @@ const PADDING: usize = 256;
 pub struct Manifest {
     pub version: u32,
     pub personal: bool,
+    /// Hashes of the commits that its project starts from, if those are known.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub project: Vec<String>,
     /// The key slots, if the branch is sealed.
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub keys: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
-    File,
-    Executable,
-    Link,
-}
-
-impl Kind {
-    const MODES: [(Self, u32); 3] =
-        [(Self::File, 0o100_644), (Self::Executable, 0o100_755), (Self::Link, 0o120_000)];
-
-    pub fn of(entry: &Entry) -> Self {
-        match entry.body {
-            Body::Link(_) => Self::Link,
-            _ if entry.mode & 0o100 != 0 => Self::Executable,
-            _ => Self::File,
-        }
-    }
-
-    /// The mode of a memory that arrives.
-    pub fn usual_mode(self) -> u16 {
-        [0o644, 0o755, 0o777][self as usize]
-    }
-
-    fn mode(self) -> u32 {
-        Self::MODES[self as usize].1
-    }
-}
-
-/// What a memory has besides its bytes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Facts {
-    pub pinned: bool,
-    pub unreviewed: Option<ReviewMark>,
-    /// When a person accepted what an outsider had committed. It is here so that something changes.
-    pub reviewed: Option<Time>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ReviewMark {
-    pub actors: Vec<String>,
-    pub since: Time,
-    /// What the accepted version is, if there is one.
-    pub accepted: Option<Kind>,
-}
-
-impl ReviewMark {
-    pub fn of(waiting: &ReviewState) -> Self {
-        Self {
-            actors: waiting.actors.clone(),
-            since: waiting.since,
-            accepted: waiting.accepted.as_ref().map(Kind::of),
-        }
-    }
-}
-
-/// A memory has two pieces, each a file on the branch: its text, and its facts if it has any.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Role {
-    Text,
-    Facts,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Header {
-    Text(Kind),
-    /// Its bytes are the accepted version.
-    Facts(Facts),
-}
-
+/// The start of a memory's file in our own folder. The order of the fields is part of the format.
+#[derive(Serialize, Deserialize)]
 pub struct Piece {
-    pub path: MemPath,
-    pub head: Header,
-    pub bytes: Bytes,
+    pub lineage: Arc<Lineage>,
+    pub conflicts: Vec<Conflict>,
+    /// Of each text that follows, its length and whether it is a symlink's.
+    inline: Both<Option<(usize, bool)>>,
 }
 
-impl Piece {
-    pub fn role(&self) -> Role {
-        if matches!(self.head, Header::Text(_)) { Role::Text } else { Role::Facts }
+/// What a file on the branch is.
+pub enum Role {
+    Manifest,
+    HandEdits(BTreeSet<u64>),
+    Text { path: MemPath, is_executable: bool },
+    Piece(Piece),
+    Facts(MemPath, format1::Facts),
+}
+
+impl Role {
+    pub fn path(&self) -> Option<&MemPath> {
+        match self {
+            Self::Manifest | Self::HandEdits(_) => None,
+            Self::Text { path, .. } | Self::Facts(path, _) => Some(path),
+            Self::Piece(piece) => piece.lineage.path(),
+        }
     }
 }
 
-/// Why a memory can neither go to the branch nor come from it, if it cannot.
-pub fn objection(path: &MemPath, link_target: Option<&[u8]>) -> Option<&'static str> {
-    let top = path.relative().split('/').next().unwrap_or_default();
-    // What a git host takes for its own files, and refuses a whole push for.
-    let is_gits = |name: &str| {
-        let name = name.trim_end_matches(['.', ' ']).to_lowercase();
-        [".git", "git~1", ".gitmodules"].contains(&&*name)
-            || (name.starts_with(".git") && link_target.is_some())
-    };
-    if path.is_root() || path.relative().split(['/', '\\', ':']).any(is_gits) {
-        Some("git keeps that name for itself")
-    } else if top.eq_ignore_ascii_case(OWN) || path.is_personal() {
-        Some("its folder's name is reserved")
-    } else if top.starts_with(FORMER_PERSONAL) {
-        Some("it was meant to be personal, and travels only from another folder")
-    } else {
-        link_target
-            .filter(|target| leads_out(path, target))
-            .map(|_| "it is a symlink that leads out")
-    }
+/// A file to write: its name, mode and bytes.
+pub type NewFile = (String, u32, Vec<u8>);
+
+pub struct Layout {
+    pub seal: Option<Seal>,
+    pub is_format1: bool,
 }
 
-/// A `..` after a name counts too, since that name may be a symlink itself.
-fn leads_out(link: &MemPath, target: &[u8]) -> bool {
-    let Ok(target) = str::from_utf8(target) else { return true };
-    let parts = Vec::from_iter(
-        std::path::Path::new(target).components().filter(|it| *it != Component::CurDir),
-    );
-    let ups = parts.iter().take_while(|part| **part == Component::ParentDir).count();
-    let is_name =
-        |part: &Component<'_>| matches!(part, Component::Normal(name) if *name != PERSONAL);
-    target.is_empty()
-        || target.len() > 4000
-        || target.contains('\0')
-        || ups > link.relative().matches('/').count()
-        || !parts[ups..].iter().all(is_name)
+/// Binds `bytes` to `place`, and hides their exact length.
+pub fn seal(seal: &Seal, place: &str, mut bytes: Vec<u8>) -> anyhow::Result<Vec<u8>> {
+    bytes.push(1);
+    bytes.resize(bytes.len().next_multiple_of(PADDING), 0);
+    Ok(seal.wrap(format!("remote {place}").as_bytes(), bytes)?)
 }
 
-pub struct Layout(pub Option<Seal>);
+pub fn unseal(seal: &Seal, place: &str, sealed: Vec<u8>) -> Option<Vec<u8>> {
+    let mut bytes = seal.unwrap(format!("remote {place}").as_bytes(), sealed)?;
+    bytes.truncate(bytes.iter().rposition(|byte| *byte == 1)?);
+    Some(bytes)
+}
+
+pub fn is_own(name: &[u8]) -> bool {
+    name.strip_prefix(OWN.as_bytes()).is_some_and(|rest| rest.starts_with(b"/"))
+}
 
 impl Layout {
     pub fn is_sealed(&self) -> bool {
-        self.0.is_some()
+        self.seal.is_some()
     }
 
     /// A hash that, on a sealed branch, only the key's holders can make.
     pub fn hash(&self, parts: &[&[u8]]) -> BlobId {
         let hash = BlobId::of(&[b"memmount remote", &*parts.join(&0)].concat());
-        self.0.as_ref().map_or(hash, |seal| seal.blob_id(hash))
+        self.seal.as_ref().map_or(hash, |seal| seal.blob_id(hash))
     }
 
-    pub fn name(&self, role: Role, path: &MemPath) -> String {
-        if self.0.is_none() && role == Role::Text {
-            return path.relative().to_owned();
-        }
-        let hash = self.hash(&[&[role as u8], path.relative().as_bytes()]).to_string();
+    /// A name in our own folder.
+    pub fn own_name(&self, parts: &[&[u8]]) -> String {
+        let hash = self.hash(parts).to_string();
         format!("{OWN}/{}/{}", &hash[..2], &hash[2..32])
     }
 
-    /// Binds `bytes` to `place`, and hides their exact length.
-    pub fn seal(seal: &Seal, place: &str, bytes: &[u8]) -> anyhow::Result<Vec<u8>> {
-        let mut padded = [bytes, &[1]].concat();
-        padded.resize(padded.len().next_multiple_of(PADDING), 0);
-        Ok(seal.wrap(format!("remote {place}").as_bytes(), padded)?)
+    pub fn piece_name(&self, id: Id) -> String {
+        self.own_name(&[b"lineage", &id.to_le_bytes()])
     }
 
-    pub fn unseal(seal: &Seal, place: &str, sealed: Vec<u8>) -> Option<Vec<u8>> {
-        let mut bytes = seal.unwrap(format!("remote {place}").as_bytes(), sealed)?;
-        bytes.truncate(bytes.iter().rposition(|byte| *byte == 1)?);
-        Some(bytes)
-    }
-
-    /// The mode and the bytes of its file.
-    pub fn encode(&self, piece: &Piece) -> anyhow::Result<(u32, Vec<u8>)> {
-        if let (None, Header::Text(kind)) = (&self.0, &piece.head) {
-            return Ok((kind.mode(), piece.bytes.to_vec()));
+    /// On a sealed branch there is no such file, since the piece has the text.
+    pub fn text_name(&self, path: &MemPath) -> String {
+        match self.is_format1 {
+            true => format1::text_name(self, path),
+            false => format!("{MEMORIES}{}", path.relative()),
         }
-        let bytes =
-            [&serde_json::to_vec(&(&piece.path, &piece.head))?, &b"\n"[..], &piece.bytes].concat();
-        let name = self.name(piece.role(), &piece.path);
-        Ok((
-            Kind::File.mode(),
-            self.0.as_ref().map_or(Ok(bytes.clone()), |it| Self::seal(it, &name, &bytes))?,
-        ))
+    }
+
+    /// The files of one memory.
+    pub fn encode(&self, memory: Memory, conflicts: Vec<Conflict>) -> anyhow::Result<Vec<NewFile>> {
+        let (Memory { lineage, texts }, mut files) = (memory, Vec::new());
+        if let Some((path, text)) =
+            lineage.path().zip(texts.current.as_ref()).filter(|_| !self.is_sealed())
+        {
+            let mode = [FILE, EXECUTABLE][usize::from(lineage.executable.value)];
+            files.push((
+                self.text_name(path),
+                if text.is_link() { LINK } else { mode },
+                text.bytes.to_vec(),
+            ));
+        }
+        let texts = Both {
+            current: texts.current.filter(|_| self.is_sealed()),
+            accepted: texts.accepted.filter(|_| lineage.waiting.is_some()),
+        };
+        let inline = texts.map(|text| text.as_ref().map(|it| (it.bytes.len(), it.is_link())));
+        let name = self.piece_name(lineage.id());
+        let mut bytes =
+            postcard::to_stdvec(&Piece { lineage: Arc::new(lineage), conflicts, inline })?;
+        texts.each().into_iter().flatten().for_each(|text| bytes.extend(&*text.bytes));
+        files.push(self.own_file(name, bytes)?);
+        Ok(files)
+    }
+
+    pub fn encode_hand_edits(&self, prints: &BTreeSet<u64>) -> anyhow::Result<NewFile> {
+        self.own_file(HAND_EDITS.into(), postcard::to_stdvec(prints)?)
+    }
+
+    fn own_file(&self, name: String, mut bytes: Vec<u8>) -> anyhow::Result<NewFile> {
+        if let Some(key) = &self.seal {
+            bytes = seal(key, &name, bytes)?;
+        }
+        Ok((name, FILE, bytes))
     }
 
     /// Fails with why the file is skipped.
-    pub fn decode(&self, name: &[u8], mode: u32, bytes: Vec<u8>) -> Result<Piece, &'static str> {
+    pub fn decode(
+        &self,
+        name: &[u8],
+        mode: u32,
+        bytes: Vec<u8>,
+    ) -> Result<(Role, Texts), &'static str> {
         const BAD_NAME: &str = "no memory can have that name";
         let name = str::from_utf8(name).map_err(|_| BAD_NAME)?;
-        let piece = if self.0.is_none() && !name.starts_with(&format!("{OWN}/")) {
-            let path = MemPath::from_relative(name)
-                .ok()
-                .filter(|it| it.relative() == name)
-                .ok_or(BAD_NAME)?;
-            let kind = Kind::MODES.iter().find(|(_, it)| *it == mode).map_or(Kind::File, |it| it.0);
-            Piece { path, head: Header::Text(kind), bytes: bytes.into() }
+        let (role, texts) = if name == MANIFEST {
+            (Role::Manifest, Texts::default())
+        } else if self.is_sealed() || is_own(name.as_bytes()) {
+            self.decode_own(name, bytes).ok_or(NOT_OURS)?
         } else {
-            self.decode_own(name, bytes).ok_or("memmount did not write it")?
+            let inside = name.strip_prefix(if self.is_format1 { "" } else { MEMORIES });
+            let inside = inside.ok_or("it is not below memories/")?;
+            let path = MemPath::from_relative(inside).ok().filter(|it| it.relative() == inside);
+            let role =
+                Role::Text { path: path.ok_or(BAD_NAME)?, is_executable: mode == EXECUTABLE };
+            (role, Both { current: Some(Text::new(bytes, mode == LINK)), accepted: None })
         };
-        let is_link = match &piece.head {
-            Header::Text(kind) => *kind == Kind::Link,
-            Header::Facts(facts) => {
-                facts.unreviewed.as_ref().is_some_and(|it| it.accepted == Some(Kind::Link))
-            }
-        };
-        match objection(&piece.path, is_link.then_some(&piece.bytes)) {
-            None if piece.bytes.len() as u64 > MAX_FILE => Err(TOO_LARGE),
-            None => Ok(piece),
+        let too_large =
+            texts.each().into_iter().flatten().any(|it| it.bytes.len() as u64 > MAX_FILE);
+        match role.path().and_then(|path| objection(path, &texts)) {
+            None if too_large => Err(TOO_LARGE),
+            None => Ok((role, texts)),
             Some(why) => Err(why),
         }
     }
 
-    fn decode_own(&self, name: &str, bytes: Vec<u8>) -> Option<Piece> {
-        let bytes = match &self.0 {
-            Some(seal) => Self::unseal(seal, name, bytes)?,
+    fn decode_own(&self, name: &str, bytes: Vec<u8>) -> Option<(Role, Texts)> {
+        let bytes = match &self.seal {
+            Some(seal) => unseal(seal, name, bytes)?,
             None => bytes,
         };
-        let end = bytes.iter().position(|byte| *byte == b'\n')?;
-        let (path, head) = serde_json::from_slice(&bytes[..end]).ok()?;
-        let piece = Piece { path, head, bytes: bytes[end + 1..].into() };
-        (self.name(piece.role(), &piece.path) == name).then_some(piece)
+        if self.is_format1 {
+            return format1::decode(self, name, &bytes);
+        } else if name == HAND_EDITS {
+            return Some((Role::HandEdits(postcard::from_bytes(&bytes).ok()?), Texts::default()));
+        }
+        let (piece, mut rest) = postcard::take_from_bytes::<Piece>(&bytes).ok()?;
+        let texts = piece.inline.map(|inline| {
+            let (length, is_link) = (*inline)?;
+            Some(Text::new(rest.split_off(..length)?, is_link))
+        });
+        let is_in_place =
+            !piece.lineage.ids.is_empty() && self.piece_name(piece.lineage.id()) == name;
+        is_in_place.then_some((Role::Piece(piece), texts))
     }
 }
-
-pub const TOO_LARGE: &str = "it is over the limit for a file";

@@ -1,20 +1,37 @@
 //! The door that keeps a branch of a git remote equal to the memories, both ways.
 //!
-//! git moves and orders the commits. `round` joins them to the store, on the one thread here or on
-//! that of `memmount sync`. Nothing else ever waits for the network.
+//! git only moves the files. What is old and what is new follows from each memory's `lineage`. A
+//! `round` runs on the one thread here or on that of `memmount sync`, and nothing else ever waits
+//! for the network.
 
 mod address;
-mod authors;
+mod arrivals;
 mod authorship;
 mod branch;
+mod branch_key;
+mod clock;
+mod commits;
 mod connection;
+mod files;
+mod format1;
+mod held;
 mod incoming;
+mod join;
 mod layout;
+mod ledger;
+mod lineage;
+mod local;
 mod manifest;
+mod merge;
+mod names;
 mod outgoing;
 mod progress;
-mod pull;
+mod replay;
 mod round;
+mod staging;
+mod survey;
+mod trace;
+mod trail;
 mod unsent;
 
 use std::path::PathBuf;
@@ -29,9 +46,13 @@ use serde::{Deserialize, Serialize};
 use crate::git::bare::{Broken, ObjectFormat};
 use crate::keys::{Keys, Locked, Offer};
 use crate::os::alarm::Alarm;
-use crate::store::{Author, Committed, Event, REMOTE_NOTE, Store, Subscriber, Via};
-use crate::text;
+use crate::store::{Author, Committed, Done, Event, REMOTE_NOTE, Store, Subscriber, Via};
+use crate::{git, text};
 pub use address::{Address, DEFAULT_BRANCH};
+pub use branch_key::retire_keys;
+use ledger::Ledger;
+use lineage::Signature;
+use local::Caution;
 use manifest::Unfit;
 use progress::Progress;
 use round::{Round, RoundState};
@@ -44,12 +65,13 @@ const FIRST_RETRY: Duration = Duration::from_secs(4);
 const LAST_RETRY: Duration = Duration::from_secs(600);
 /// How long a stop tries a last push.
 const LAST_PUSH: Duration = Duration::from_secs(5);
-const PUSHES_PER_PACKING: u64 = 200;
 
 pub struct Options {
     pub address: Address,
     /// Our own repository.
     pub dir: PathBuf,
+    /// The folder that shows the memories.
+    pub memories: PathBuf,
     pub host: String,
     pub is_personal: bool,
     pub key_file: Option<PathBuf>,
@@ -92,6 +114,8 @@ pub struct Remote {
     object_format: Mutex<ObjectFormat>,
     /// Held for a whole round, before any of the store's locks.
     state: Mutex<RoundState>,
+    /// Read when it is first needed, and again after a failure. Locked after `state`.
+    ledger: Mutex<Option<Ledger>>,
     unsent: Mutex<Unsent>,
     report: Mutex<Report>,
     reported: Condvar,
@@ -123,6 +147,7 @@ impl Remote {
                 ..Report::default()
             }),
             state: Mutex::new(RoundState { progress, ..RoundState::default() }),
+            ledger: Mutex::default(),
             unsent: Mutex::new(unsent),
             reported: Condvar::new(),
             alarm: Alarm::default(),
@@ -140,14 +165,67 @@ impl Remote {
         });
         thread::spawn(move || {
             while remote.alarm.wait() {
-                _ = remote.sync(None);
+                _ = remote.round(None, &|| remote.alarm.is_stopped());
             }
         });
     }
 
     /// Runs a round now. `offer` may open a sealed branch that is new to this store.
     pub fn sync(&self, offer: Option<Offer>) -> anyhow::Result<()> {
-        self.round(offer, &|| self.alarm.is_stopped())
+        let outcome = self.round(offer, &|| self.alarm.is_stopped());
+        self.unsent.lock().end_go();
+        outcome
+    }
+
+    /// Lets the deletes that are held go out with the next round. Says how many there are.
+    pub fn confirm_deletes(&self) -> anyhow::Result<usize> {
+        self.decide_on_held(|ledger| ledger.confirm_held(&self.store))
+    }
+
+    pub fn undo_deletes(&self, author: &Author) -> anyhow::Result<Done<usize>> {
+        self.decide_on_held(|ledger| ledger.undo_held(&self.store, author))
+    }
+
+    fn decide_on_held<T>(
+        &self,
+        decide: impl FnOnce(&mut Ledger) -> crate::store::Result<T>,
+    ) -> anyhow::Result<T> {
+        let state = self.state.lock();
+        let decided = self.with_ledger(|ledger| {
+            ledger.follow_store(&self.store, Caution::After(Unsent::await_quiet(&self.unsent)))?;
+            let decided = decide(ledger)?;
+            Ok(ledger.save(&self.store).map(|()| decided)?)
+        });
+        self.unsent.lock().end_go();
+        self.report.lock().warnings = self.current_warnings(&state);
+        self.alarm.set(Duration::ZERO);
+        decided
+    }
+
+    /// A ledger that `work` has left ahead of its notes is dropped, and a new replica reads those.
+    fn with_ledger<T>(
+        &self,
+        work: impl FnOnce(&mut Ledger) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let mut kept = self.ledger.lock();
+        let mut ledger =
+            kept.take().map_or_else(|| Ledger::load(&self.store, self.signature()), Ok)?;
+        let outcome = work(&mut ledger);
+        *kept = ledger.is_saved().then_some(ledger);
+        outcome
+    }
+
+    fn signature(&self) -> Signature {
+        let name =
+            || git::identity().map_or_else(|| Author::user(Via::Cli).actor, |(name, _)| name);
+        // A personal store has only one person, whatever each machine calls them.
+        let person = (!self.options.is_personal).then(name);
+        Signature { actor: String::new(), host: Some(self.options.host.clone()), person }
+    }
+
+    fn current_warnings(&self, state: &RoundState) -> Vec<String> {
+        let held = self.ledger.lock().as_ref().and_then(Ledger::held_warning);
+        held.into_iter().chain(state.warnings()).collect()
     }
 
     /// Starts a fetch. If the remote has been answering, waits up to `patience` for that.
@@ -181,7 +259,7 @@ impl Remote {
         self.git(&|| true).discard()
     }
 
-    /// Stops without a push, and removes all that this machine keeps of the remote.
+    /// Stops without a push, and removes what this machine keeps of the remote. The ledger stays.
     pub fn forget(&self) -> anyhow::Result<()> {
         self.halt();
         self.discard_repository()?;
@@ -195,17 +273,19 @@ impl Remote {
         offer.key_file = offer.key_file.or_else(|| self.options.key_file.clone());
         let (store, options, keys, unsent) =
             (&*self.store, &self.options, self.keys.as_deref(), &self.unsent);
-        let mut round = Round { store, options, keys, offer: &offer, git, unsent, state };
-        let mut outcome = round.run();
-        if outcome.as_ref().is_err_and(|error| error.is::<Broken>()) && git.discard().is_ok() {
-            outcome = round.run();
+        let run = |state: &mut RoundState| {
+            let offer = &offer;
+            self.with_ledger(|ledger| {
+                Round { store, options, keys, offer, git, unsent, state, ledger }.run()
+            })
+        };
+        let mut outcome = run(state);
+        if outcome.as_ref().is_err_and(|error| error.is::<Broken>()) && state.discard(git).is_ok() {
+            outcome = run(state);
         }
         // What was fetched of a branch that this store may not use must not stay beside it.
         if outcome.as_ref().is_err_and(|error| error.is::<Unfit>()) {
-            _ = git.discard();
-        }
-        if state.pushes >= PUSHES_PER_PACKING {
-            (state.pushes, _) = (0, git.pack());
+            _ = state.discard(git);
         }
         let outcome = outcome.map_err(|error| match error.downcast::<Locked>() {
             Ok(Locked(why)) => Locked(why.replacen("the store", "the branch", 1)).into(),
@@ -216,7 +296,7 @@ impl Remote {
     }
 
     fn note_outcome(&self, state: &RoundState, failure: Option<&anyhow::Error>) {
-        let (warnings, mut report) = (state.warnings(), self.report.lock());
+        let (warnings, mut report) = (self.current_warnings(state), self.report.lock());
         if failure.is_some() && report.failures == 0 {
             // Without the cause, which may name a memory.
             log::warn!("a sync with the remote failed; `memmount status` says why");
@@ -277,7 +357,10 @@ impl Remote {
 
 impl Subscriber for Remote {
     fn committed(&self, committed: &Committed) {
-        let has_news = self.unsent.lock().add(&committed.record);
+        let mut unsent = self.unsent.lock();
+        unsent.time_deletes(&committed.record);
+        let has_news = unsent.add(&committed.record);
+        drop(unsent);
         // After a failure, the next try is set already.
         if has_news && self.report.lock().failures == 0 {
             self.alarm.set(PUSH_DELAY);

@@ -1,51 +1,67 @@
-//! One round: fetch, merge each new commit into the memories, and push what they have beyond that.
-//!
-//! Only the machine that pushes merges, and it commits on top of the branch. So the history is one
-//! line, and the others take its result as it is.
+//! One round: fetch, bring the ledger up to the store, take in what the branch has beyond it, and
+//! push what the branch lacks. Each step can be repeated, so a kill at any moment costs nothing.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use anyhow::ensure;
 use parking_lot::Mutex;
 
 use super::Options;
-use super::branch::{Branch, Reader};
-use super::layout::Manifest;
-use super::outgoing::{Outgoing, Plan};
+use super::branch::Branch;
+use super::commits::Commits;
+use super::files::{Files, Reader};
+use super::incoming::take_in;
+use super::layout::{Layout, MANIFEST, Manifest};
+use super::ledger::{Ledger, Row};
+use super::local::Caution;
+use super::outgoing::{HOLDS_CREDENTIAL, Outgoing};
 use super::progress::Progress;
+use super::survey::Survey;
 use super::unsent::Unsent;
-use crate::git::bare::Bare;
-use crate::keys::{Keys, Offer};
+use crate::git;
+use crate::git::bare::{Bare, ObjectId};
+use crate::keys::{Keys, Offer, SharedKey};
 use crate::store::{MemPath, Store, Time};
 use crate::text;
 
 const MAX_ATTEMPTS: u64 = 8;
+/// Our repository is then fetched anew, without the history.
+const MOVES_PER_REPOSITORY: u64 = 200;
+const REWRITTEN: &str = "the remote's branch was rewritten, or a commit deleted most memories; none was \
+    lost, and all are pushed again";
 
 /// What lasts from one round to the next.
 #[derive(Default)]
 pub struct RoundState {
     pub progress: Progress,
-    /// What `progress.base` holds, once that has been read.
+    /// As it was last read.
     pub branch: Branch,
     pub withheld: BTreeMap<MemPath, &'static str>,
     /// Someone has rewritten, emptied or deleted the branch since this daemon started.
     pub was_rewritten: bool,
-    pub pushes: u64,
+    /// How often the branch has moved since our repository was made.
+    pub moves: u64,
 }
 
 impl RoundState {
+    /// Removes our repository, and forgets what was read from it.
+    pub fn discard(&mut self, git: &Bare<'_>) -> std::io::Result<()> {
+        (self.branch, self.moves) = Default::default();
+        git.discard()
+    }
+
     pub fn warnings(&self) -> Vec<String> {
         let mut withheld =
             text::some(self.withheld.iter().map(|(path, why)| format!("{path} ({why})")));
-        if self.withheld.values().any(|why| *why == super::outgoing::HOLDS_CREDENTIAL) {
+        if self.withheld.values().any(|why| *why == HOLDS_CREDENTIAL) {
             withheld = format!("{withheld}; {}", text::credential::FALSE_ALARM);
         }
-        let skipped = text::some(self.branch.skipped());
-        let rewritten = "the remote's branch was rewritten, emptied or deleted; no memory was lost, and all are pushed again";
+        let skipped = text::some(self.branch.files.skipped());
         let warnings = [
             (!withheld.is_empty()).then(|| format!("withheld from the remote: {withheld}")),
             (!skipped.is_empty()).then(|| format!("skipped on the remote: {skipped}")),
-            self.was_rewritten.then(|| rewritten.to_owned()),
+            self.was_rewritten.then(|| REWRITTEN.to_owned()),
         ];
         warnings.into_iter().flatten().collect()
     }
@@ -59,20 +75,23 @@ pub struct Round<'a> {
     pub git: &'a Bare<'a>,
     pub unsent: &'a Mutex<Unsent>,
     pub state: &'a mut RoundState,
+    pub ledger: &'a mut Ledger,
 }
 
 impl Round<'_> {
     pub fn run(&mut self) -> anyhow::Result<()> {
-        self.git.prepare()?;
-        let (mut tip, mut attempts) = (self.git.fetch()?, 0);
+        self.check_untracked()?;
+        self.adopt_format1()?;
+        // Also while the remote is away, so that a rename is known before the history forgets it.
+        if self.ledger.state.seen.is_some() {
+            self.follow_store()?;
+        }
+        let (mut tip, mut attempts) = (self.fetch()?, 0);
         loop {
-            let (manifest, layout) = self.layout_of(tip.as_deref())?;
-            let reader = &mut Reader::new(self.git, &layout);
-            self.pull(reader, tip.as_deref())?;
-            let Some(error) = self.push(reader, &manifest)? else { return Ok(()) };
+            let Some(error) = self.exchange(tip.clone())? else { return Ok(()) };
             // A push that is rejected finds the branch moved.
             std::thread::sleep(Duration::from_millis(fastrand::u64(..=attempts * 50)));
-            let earlier = std::mem::replace(&mut tip, self.git.fetch()?);
+            let earlier = std::mem::replace(&mut tip, self.fetch()?);
             attempts += 1;
             if tip == earlier || attempts == MAX_ATTEMPTS {
                 return Err(error);
@@ -80,50 +99,171 @@ impl Round<'_> {
         }
     }
 
-    /// Pushes what the branch lacks. Returns why that failed, if it may only have come too late.
-    fn push(
+    /// Each checkout would roll tracked memories back, and that would pass for an edit.
+    fn check_untracked(&mut self) -> anyhow::Result<()> {
+        let folder = &self.options.memories;
+        let is_tracked = git::tracks(".".as_ref(), folder.as_os_str())?;
+        if is_tracked && self.ledger.state.seen.is_some() {
+            self.ledger.state.was_tracked = true;
+            self.ledger.save(self.store)?;
+        }
+        ensure!(
+            !is_tracked,
+            "the project's git tracks the memories, so a checkout here would roll them back on every machine; \
+             run `git rm -r --cached {}`, commit that, and sync again",
+            text::shell_word(folder)
+        );
+        Ok(())
+    }
+
+    /// A store that has synced in format 1 starts from the lineages of the commit that it had reached.
+    fn adopt_format1(&mut self) -> anyhow::Result<()> {
+        let Progress { tip, sent, key, .. } = &self.state.progress;
+        let Some(tip) =
+            tip.clone().filter(|it| self.ledger.state.seen.is_none() && self.git.has(it))
+        else {
+            return Ok(());
+        };
+        let layout = Layout { seal: key.as_ref().map(SharedKey::seal), is_format1: true };
+        let reader = &mut Reader::new(self.git, &layout);
+        let branch = Survey { tip, own: None, manifest: None, is_format1: true }
+            .read(reader, &Files::default())?;
+        for stored in branch.memories.values() {
+            let memory = stored.memory(reader)?;
+            self.ledger.insert(Row::new(memory.lineage, &memory.texts));
+        }
+        self.ledger.state.seen = Some(*sent);
+        Ok(())
+    }
+
+    fn follow_store(&mut self) -> anyhow::Result<()> {
+        let earlier = Unsent::await_quiet(self.unsent);
+        let passed = self.ledger.follow_store(self.store, Caution::After(earlier))?;
+        self.unsent.lock().count_deletes(passed);
+        Ok(self.ledger.save(self.store)?)
+    }
+
+    fn fetch(&mut self) -> anyhow::Result<Option<ObjectId>> {
+        if self.state.moves >= MOVES_PER_REPOSITORY {
+            self.state.discard(self.git)?;
+        }
+        self.git.prepare()?;
+        let tip = self.git.fetch()?;
+        let Some(old) = self.state.progress.tip.clone().filter(|old| Some(old) != tip.as_ref())
+        else {
+            return Ok(tip);
+        };
+        if !self.git.has(&old)
+            || tip.as_ref().map(|tip| self.git.is_ancestor(&old, tip)).transpose()? == Some(true)
+        {
+            return Ok(tip);
+        }
+        // Whoever rewrote the branch may have meant its history to go.
+        self.state.was_rewritten = true;
+        self.state.discard(self.git)?;
+        self.state.progress.tip = None;
+        self.fetch()
+    }
+
+    /// Returns why the push failed, if it may only have come too late.
+    fn exchange(&mut self, tip: Option<ObjectId>) -> anyhow::Result<Option<anyhow::Error>> {
+        if tip.is_none() {
+            self.state.branch = Branch::default();
+        }
+        let moved_to = tip.filter(|tip| self.state.branch.files.commit.as_ref() != Some(tip));
+        let survey = moved_to.map(|tip| self.survey(tip)).transpose()?;
+        let (found, is_format1) = match &survey {
+            Some(survey) => (survey.manifest.clone(), survey.is_format1),
+            None => (self.state.branch.manifest.clone(), self.state.branch.is_format1),
+        };
+        let (manifest, layout) = self.agree_on(found.as_ref())?;
+        let found_layout = Layout {
+            seal: self
+                .state
+                .progress
+                .key
+                .as_ref()
+                .filter(|_| layout.is_sealed())
+                .map(SharedKey::seal),
+            is_format1,
+        };
+        let reader = &mut Reader::new(self.git, &found_layout);
+        survey.map(|survey| self.read_branch(survey, reader)).transpose()?;
+
+        let (taken, theirs) = (self.store.taken_edits()?, &self.state.branch.hand_edits);
+        let known = taken.iter().filter(|(print, _)| theirs.contains(print));
+        self.ledger.known_edits = known.filter_map(|(_, change)| *change).collect();
+        self.follow_store()?;
+        take_in(self.store, self.ledger, &self.state.branch, reader)?;
+        self.store
+            .add_taken_edits(self.state.branch.hand_edits.iter().map(|it| (*it, None)).collect())?;
+        // For what a merge has put under another name.
+        self.follow_store()?;
+        let sent = self.ledger.state.seen.unwrap_or_default();
+        if let Some(commit) = self.commit(reader, &manifest, &layout)? {
+            // A count that others have seen must not be lost here.
+            self.store.sync()?;
+            if let Err(error) = self.git.push(&commit) {
+                return Ok(Some(error));
+            }
+            let pushed = Survey {
+                own: Some(commit.clone()),
+                tip: commit,
+                manifest: Some(manifest.clone()),
+                is_format1: false,
+            };
+            self.read_branch(pushed, &mut Reader::new(self.git, &layout))?;
+        }
+        let RoundState { progress, branch, .. } = &mut *self.state;
+        let has_moved = (progress.sent, &progress.tip) != (sent, &branch.files.commit);
+        if let (Some(key), Some(slots)) = (&mut progress.key, &manifest.keys) {
+            key.slots.clone_from(slots);
+        }
+        (progress.sent, progress.tip, progress.last_sync) =
+            (sent, branch.files.commit.clone(), Some(Time::now()));
+        has_moved.then(|| progress.save(self.store)).transpose()?;
+        self.unsent.lock().forget_up_to(sent);
+        Ok(None)
+    }
+
+    fn read_branch(&mut self, survey: Survey, reader: &mut Reader<'_>) -> anyhow::Result<()> {
+        let state = &mut *self.state;
+        let keys_of = |manifest: &Option<Manifest>| {
+            manifest.as_ref()?.keys.as_deref().and_then(SharedKey::name_in)
+        };
+        let reads_alike = state.branch.is_format1 == survey.is_format1
+            && keys_of(&state.branch.manifest) == keys_of(&survey.manifest);
+        let known = if reads_alike { state.branch.files.clone() } else { Files::default() };
+        state.branch = survey.read(reader, &known)?;
+        state.was_rewritten |= state.branch.is_damaged() && !state.branch.is_format1;
+        state.moves += 1;
+        Ok(())
+    }
+
+    /// Commits what the branch lacks, if it lacks anything.
+    fn commit(
         &mut self,
         reader: &mut Reader<'_>,
         manifest: &Manifest,
-    ) -> anyhow::Result<Option<anyhow::Error>> {
-        loop {
-            // Together, so that neither is ahead of the other.
-            let writer = self.store.writer();
-            let (tree, unsent) = (self.store.tree(), self.unsent.lock().clone());
-            drop(writer);
-            let RoundState { progress, branch, withheld, pushes, .. } = &mut *self.state;
-            let (store, layout) = (self.store, reader.layout);
-            let outgoing =
-                Outgoing { store, tree: &tree, branch, layout, unsent: &unsent, progress };
-            let Plan { commits, withheld: held_back, held_renames, is_partial } =
-                outgoing.plan()?;
-            let script = outgoing.script(commits, manifest, &self.options.host)?;
-            let sent = if is_partial { progress.sent } else { tree.head() };
-            let has_moved = progress.sent != sent || progress.last_sync.is_none();
-            (*withheld, progress.held_renames) = (held_back, held_renames);
-            if let Some(script) = &script {
-                let commit = self.git.import(script)?;
-                progress.expect(commit.clone(), sent);
-                progress.save(self.store)?;
-                self.store.sync()?;
-                if let Err(error) = self.git.push(&commit) {
-                    return Ok(Some(error));
-                }
-                (*branch, *pushes) = (reader.advance(branch, &commit)?.0, *pushes + 1);
-                progress.confirm(commit, sent);
-            }
-            if let (Some(key), Some(slots)) = (&mut progress.key, &manifest.keys) {
-                key.slots.clone_from(slots);
-            }
-            (progress.sent, progress.last_sync) = (sent, Some(Time::now()));
-            progress.knows_until = progress.knows_until.filter(|_| is_partial);
-            if script.is_some() || has_moved {
-                progress.save(self.store)?;
-            }
-            self.unsent.lock().forget_up_to(sent);
-            if !is_partial || script.is_none() {
-                return Ok(None);
-            }
+        layout: &Layout,
+    ) -> anyhow::Result<Option<ObjectId>> {
+        let (store, branch) = (self.store, &self.state.branch);
+        let mut outgoing = Outgoing::find(store, self.ledger, branch, layout.is_sealed())?;
+        self.state.withheld = std::mem::take(&mut outgoing.withheld);
+        let is_in_order =
+            branch.manifest.as_ref() == Some(manifest) && branch.files.get(MANIFEST).is_some();
+        if outgoing.is_empty(branch) && is_in_order {
+            return Ok(None);
         }
+        for id in &outgoing.ids {
+            self.ledger.change(*id, |row| {
+                row.lineage.publish();
+                row.copy = None;
+            });
+        }
+        self.ledger.save(store)?;
+        let commits =
+            Commits { store, ledger: self.ledger, branch, layout, manifest, user: git::identity() };
+        commits.write(&outgoing, reader).map(Some)
     }
 }

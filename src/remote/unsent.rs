@@ -1,22 +1,26 @@
-//! Who has changed which memory since the last push. What to push is found by comparing, so this
-//! only names the commits, and tells a verdict from a mark that came from the branch.
+//! What has changed here since the last push, as far as the timing of a round and `status` need it.
 
-use imbl::OrdMap;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::store::{ChangeNo, MemPath, Record, Via};
 
-#[derive(Clone, Default)]
-pub struct Edit {
-    pub change: ChangeNo,
-    pub actor: String,
-    pub has_review_change: bool,
-    /// The last thing that happened to it was a verdict that left its text as it is.
-    pub is_accepted: bool,
-    pub moved_to: Option<MemPath>,
-}
+/// A delete of many files is over once none has come for this long.
+const QUIET: Duration = Duration::from_millis(250);
+const MAX_WAIT: Duration = Duration::from_secs(60);
+/// Deletes by file operations count together while no pause between them is longer.
+const ONE_GO: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Default)]
-pub struct Unsent(OrdMap<MemPath, Edit>);
+#[derive(Default)]
+pub struct Unsent {
+    /// With the last change at each.
+    paths: HashMap<MemPath, ChangeNo>,
+    last_delete: Option<Instant>,
+    /// How many of the deletes that have led up to that one are in the ledger.
+    deletes: usize,
+}
 
 impl Unsent {
     /// Says whether the record has anything to push.
@@ -24,69 +28,59 @@ impl Unsent {
         if record.author.via == Via::Remote {
             return false;
         }
-        let is_news = |step: &&crate::store::Step| {
-            step.is_version() && step.entries().any(|it| it.is_memory())
-        };
-        let steps = Vec::from_iter(record.steps.iter().filter(is_news));
-        for step in &steps {
-            let edit = self.0.entry(step.path.clone()).or_default();
-            (edit.change, edit.moved_to) = (record.change, None);
-            // To pin a memory is not to write it.
-            if edit.actor.is_empty()
-                || step.before.map(|it| it.body) != step.after.map(|it| it.body)
-            {
-                edit.actor.clone_from(&record.author.actor);
+        let steps = record
+            .steps
+            .iter()
+            .filter(|step| step.is_version() && step.entries().any(|it| it.is_memory()));
+        let paths = Vec::from_iter(
+            steps.map(|step| &step.path).chain(record.reviews.iter().map(|it| &it.path)),
+        );
+        self.paths.extend(paths.iter().map(|path| ((*path).clone(), record.change)));
+        !paths.is_empty() || record.erases.is_some()
+    }
+
+    /// For a record that has just been made.
+    pub fn time_deletes(&mut self, record: &Record) {
+        let is_arriving =
+            |step: &crate::store::Step| step.after.is_some_and(|entry| entry.is_memory());
+        let deletes =
+            record.steps.iter().any(|step| step.before.is_some_and(|entry| entry.is_memory()))
+                && !record.steps.iter().any(is_arriving);
+        if deletes && record.author.via.is_by_file() {
+            self.last_delete
+                .replace(Instant::now())
+                .filter(|it| it.elapsed() > ONE_GO)
+                .inspect(|_| self.deletes = 0);
+        }
+    }
+
+    /// Waits for the end of an `rm -r`, so that it is judged as a whole. Returns how many deletes of
+    /// the same go have been let through.
+    pub fn await_quiet(unsent: &Mutex<Self>) -> usize {
+        let start = Instant::now();
+        loop {
+            let Self { last_delete, deletes, .. } = *unsent.lock();
+            match last_delete.and_then(|last| QUIET.checked_sub(last.elapsed())) {
+                Some(rest) if start.elapsed() < MAX_WAIT => std::thread::sleep(rest),
+                _ => return deletes,
             }
         }
-        for (from, step) in steps.iter().filter_map(|step| Some((step.from.as_ref()?, step))) {
-            self.0
-                .get_mut(from)
-                .into_iter()
-                .for_each(|edit| edit.moved_to = Some(step.path.clone()));
-        }
-        for step in &record.reviews {
-            let edit = self
-                .0
-                .entry(step.path.clone())
-                .or_insert_with(|| Edit { actor: record.author.actor.clone(), ..Edit::default() });
-            (edit.change, edit.has_review_change, edit.is_accepted) =
-                (record.change, true, steps.is_empty());
-        }
-        !steps.is_empty() || !record.reviews.is_empty()
+    }
+
+    pub fn count_deletes(&mut self, passed: usize) {
+        self.deletes += passed;
+    }
+
+    /// Whoever asks for a sync has finished what they were doing.
+    pub fn end_go(&mut self) {
+        self.deletes = 0;
     }
 
     pub fn forget_up_to(&mut self, change: ChangeNo) {
-        self.0 = self
-            .0
-            .iter()
-            .filter(|(_, edit)| edit.change > change)
-            .map(|(path, edit)| (path.clone(), edit.clone()))
-            .collect();
+        self.paths.retain(|_, last| *last > change);
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &MemPath> {
-        self.0.keys()
-    }
-
-    pub fn is_accepted(&self, path: &MemPath) -> bool {
-        self.0.get(path).is_some_and(|edit| edit.is_accepted)
-    }
-
-    pub fn has_review_change(&self, path: &MemPath) -> bool {
-        self.0.get(path).is_some_and(|edit| edit.has_review_change)
-    }
-
-    /// Where its renames lead, so that both ends of one go into one commit.
-    pub fn last_name<'a>(&'a self, path: &'a MemPath) -> &'a MemPath {
-        let names = std::iter::successors(Some(path), |name| self.0.get(*name)?.moved_to.as_ref());
-        names.take(100).last().unwrap_or(path)
-    }
-
-    pub fn actor(&self, path: &MemPath) -> Option<&str> {
-        self.0.get(self.last_name(path)).map(|edit| &*edit.actor)
+        self.paths.len()
     }
 }

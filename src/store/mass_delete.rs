@@ -2,6 +2,6 @@
 
 /// Whether file operations that have `deleted` so many memories, and `left` so many, have taken all
 /// or most. Such deletes do not spread until a person confirms them.
-pub fn is_mass_delete(deleted: u64, left: u64) -> bool {
+pub fn is_mass_delete(deleted: usize, left: usize) -> bool {
     (left == 0 && deleted >= 2) || (deleted > left && deleted >= 3)
 }

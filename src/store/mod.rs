@@ -51,20 +51,21 @@ pub use fence::{Fences, fence};
 pub use history::{Action, BlamedLine, Change, Diff, History, Mark, Undone, fingerprint};
 pub use mass_delete::is_mass_delete;
 pub use merge::{
-    Changeset, OnConflict, Texts, Version, Versions, has_words, line_distance, merge, merge_trees,
-    renames, worded_lines,
+    Changeset, OnConflict, Texts, Version, Versions, has_words, kept_lines, line_distance, lines,
+    merge, merge_trees, renames, worded_lines,
 };
 pub use path::{FOLDER_ICON, MemPath, PERSONAL, PathError};
 pub use pins::GIT;
-pub use record::{Author, AuthorKind, Record, Step, Via, step_at};
+pub use record::{Author, AuthorKind, Erasure, Record, Step, Via, step_at};
 pub use review::{Pending, Review, ReviewStatus, Sides, Trusted};
 pub use saves::{OpenSaves, Removal, SAVE_SPAN};
+pub use shelf::Notes;
 use shelf::Shelf;
 use subscribers::Subscribers;
 pub use subscribers::{Awaited, Committed, Origin, Subscriber};
 pub use tree::{Tree, View};
 pub use txn::Txn;
-pub use upkeep::{FORMER_PERSONAL, Redaction, Report, SecretText, TextRedaction};
+pub use upkeep::{FORMER_PERSONAL, Redacted, Redaction, Report, SecretText, TextRedaction};
 pub use waiting::ReviewState;
 
 pub type Bytes = Arc<[u8]>;
@@ -74,6 +75,8 @@ pub const COPY: &str = "copy";
 pub const MAX_FILE: u64 = 64 << 20;
 /// The note that a store has while it is synced with a remote.
 pub const REMOTE_NOTE: &str = "remote@";
+/// The note with the person behind each pin that another one has set, by path.
+pub const PINNERS_NOTE: &str = "pinners@";
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -186,6 +189,13 @@ impl Store {
     /// In a store that several hosts share, only this one gets the note.
     pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {
         self.shelf.set_note(name, value).map(|()| self.upkeep.sync_soon())
+    }
+
+    pub fn write_notes(&self, notes: Notes) -> Result<()> {
+        if notes.0.is_empty() {
+            return Ok(());
+        }
+        self.shelf.write(notes.0).map(|()| self.upkeep.sync_soon())
     }
 
     pub fn note_names(&self) -> Result<Vec<String>> {

@@ -25,7 +25,7 @@ pub enum Via {
 
 impl Via {
     /// Whether programs change files through this door by system calls, each a part of an action.
-    pub(super) fn is_by_file(self) -> bool {
+    pub fn is_by_file(self) -> bool {
         matches!(self, Self::Mount | Self::Folder)
     }
 }
@@ -53,6 +53,9 @@ pub struct Author {
     /// The linked worktree that it worked in. A record has this after its other fields.
     #[serde(skip)]
     pub worktree: Option<String>,
+    /// Whose machine it was made on, if that is another person's. A record has this last.
+    #[serde(skip)]
+    pub person: Option<String>,
     /// A record keeps only what follows from this.
     #[serde(skip)]
     pub kind: AuthorKind,
@@ -71,7 +74,7 @@ impl Author {
             Via::Mirror | Via::Folder => AuthorKind::Unknown,
             Via::Mount | Via::Cli | Via::Remote => AuthorKind::Person,
         };
-        Self { actor, via, worktree: None, kind }
+        Self { actor, via, worktree: None, person: None, kind }
     }
 
     pub fn is_agent(&self) -> bool {

@@ -30,10 +30,27 @@ pub fn note_write(name: &str, value: &impl Serialize) -> Result<Write> {
     Ok((Key::note(name), Some(encode(value)?)))
 }
 
+/// Notes to set and to remove, all or nothing.
+#[derive(Clone, Default)]
+pub struct Notes(pub(super) Vec<Write>);
+
+impl Notes {
+    pub fn set(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+        note_write(name, value).map(|write| self.0.push(write))
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.push((Key::note(name), None));
+    }
+}
+
 /// The newer fields follow the record. One of format 1 may end before any of them.
 pub fn encode_record(record: &Record) -> Result<Vec<u8>> {
     let worktree = record.author.worktree.as_deref().unwrap_or_default();
     match record.reused {
+        Some(reused) if record.author.person.is_some() => {
+            encode(&(record, worktree, reused, &record.reviews, &record.author.person))
+        }
         Some(reused) if record.reviews.is_empty() => encode(&(record, worktree, reused)),
         Some(reused) => encode(&(record, worktree, reused, &record.reviews)),
         None => encode(&(record, worktree)),
@@ -49,7 +66,9 @@ fn decode_record(change: ChangeNo, bytes: &[u8]) -> Result<Record> {
             if let Ok((reused, rest)) = postcard::take_from_bytes(rest) {
                 record.reused = Some(reused);
                 if !rest.is_empty() {
-                    record.reviews = postcard::from_bytes(rest).ok()?;
+                    let (reviews, rest) = postcard::take_from_bytes(rest).ok()?;
+                    (record.reviews, record.author.person) =
+                        (reviews, postcard::from_bytes(rest).unwrap_or(None));
                 }
             }
         }

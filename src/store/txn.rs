@@ -4,14 +4,11 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use super::record::Erasure;
 use super::review::Doubt;
-use super::shelf::note_write;
 use super::{
     Author, Body, Bytes, ChangeNo, Conflict, Content, Entry, Error, History, Ino, MAX_FILE,
-    MemPath, Origin, Result, ReviewState, Step, Store, Time, Tree, View,
+    MemPath, Notes, Origin, Result, ReviewState, Step, Store, Time, Tree, View,
 };
 use crate::journal::{self, Write};
 
@@ -216,9 +213,18 @@ impl<'a> Txn<'a> {
         self.staged.host = host;
     }
 
-    /// Sets a note in one step with the change, if there is one.
-    pub fn set_note(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
-        note_write(name, value).map(|write| self.staged.writes.push(write))
+    /// Writes notes in one step with the change, if there is one.
+    pub fn write_notes(&mut self, notes: Notes) {
+        self.staged.writes.extend(notes.0);
+    }
+
+    /// What waits or was withdrawn at `path`, as far as it has said so.
+    pub fn review_state(&self, path: &MemPath) -> Option<ReviewState> {
+        self.staged
+            .reviews
+            .get(path)
+            .cloned()
+            .unwrap_or_else(|| self.base().unreviewed.state(path).cloned())
     }
 
     /// Says what waits for review at `path` afterwards, whoever the author is.

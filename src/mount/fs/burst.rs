@@ -56,7 +56,7 @@ impl Burst {
             let ends = [self.memories.first(), self.memories.last(), next];
             count <= *most && ends.into_iter().flatten().all(|path| path.is_within(top))
         });
-        is_mass_delete(count as u64, left) && !is_one_folder
+        is_mass_delete(count, left as usize) && !is_one_folder
     }
 
     /// Takes note of a commit that has `left` so many memories. `own` says that it came through

@@ -86,6 +86,9 @@ pub struct Change {
     pub from: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
+    /// Whose machine that is, unless it is this user's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worktree: Option<String>,
     pub conflict: bool,
@@ -117,6 +120,9 @@ impl Change {
         if self.paths > 1 {
             text += &format!(" and {} more", self.paths - 1);
         }
+        if let Some(person) = &self.person {
+            text += &format!(" (for {person})");
+        }
         if let Some(worktree) = &self.worktree {
             text += &format!(" (from {worktree})");
         }
@@ -141,6 +147,7 @@ impl Change {
             paths: headlines.len(),
             from: first.from.as_ref().map(MemPath::to_string),
             host: record.host.clone(),
+            person: record.author.person.clone(),
             worktree: record.author.worktree.clone(),
             conflict: steps.iter().any(|step| record.conflicts.contains(&step.path)),
         })

@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::contents::Contents;
 use super::shelf::Shelf;
 use super::{
-    ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, Time, Tree, View, step_at,
+    ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, Tree, View, step_at,
 };
 use crate::journal;
 pub use blame::BlamedLine;
@@ -136,11 +136,6 @@ impl<'a> History<'a> {
             Ok(changes.len() < limit)
         })?;
         Ok(changes)
-    }
-
-    pub fn last_change_time(&self, path: &MemPath) -> Result<Option<Time>> {
-        let last = self.find(&Topic::Touched(path))?.pop();
-        last.map(|number| Ok(self.shelf.record(number)?.time)).transpose()
     }
 
     /// Every content that `path` has had, also under earlier names and half way through a save.

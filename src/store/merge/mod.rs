@@ -10,8 +10,8 @@ mod tests;
 mod text;
 mod tree;
 
-pub(super) use lines::{edits, join, kept_lines, lines, splice, words};
-pub use lines::{has_words, line_distance, worded_lines};
+pub(super) use lines::{edits, join, splice, words};
+pub use lines::{has_words, kept_lines, line_distance, lines, worded_lines};
 pub use renames::{Texts, renames};
 pub use stage::Changeset;
 pub use text::{OnConflict, merge};

@@ -133,7 +133,7 @@ impl Txn<'_> {
 
     /// Where a memory that belongs at `path` can go. If both sides are to be kept, a file gives way
     /// to a folder.
-    fn make_room(&mut self, path: &MemPath, on_conflict: OnConflict) -> Result<MemPath> {
+    pub fn make_room(&mut self, path: &MemPath, on_conflict: OnConflict) -> Result<MemPath> {
         let keeps_both = on_conflict == OnConflict::KeepBoth;
         let is_file = |above: &MemPath| self.get(above).is_some_and(|it| !it.is_folder());
         if keeps_both && let Some(above) = path.ancestors().skip(1).find(is_file) {
@@ -151,7 +151,7 @@ impl Txn<'_> {
     }
 
     /// A free name for a file that cannot have `path`, such as `a.conflict-1.png`.
-    fn name_aside(&mut self, path: &MemPath) -> Result<MemPath> {
+    pub fn name_aside(&mut self, path: &MemPath) -> Result<MemPath> {
         let aside = self.free_name(path, ".conflict-")?;
         self.conflict(&aside);
         self.staged.open_conflicts.push(Conflict::whole(&aside));
@@ -162,11 +162,18 @@ impl Txn<'_> {
         let Some(rivals) = memory.rivals.as_ref().filter(|_| memory.apart.is_none()) else {
             return;
         };
-        self.conflict(path);
-        if on_conflict == OnConflict::KeepBoth {
+        if on_conflict != OnConflict::KeepBoth {
+            self.conflict(path);
+        } else {
             let [merged, ours, theirs] = [&memory.version, &rivals.ours, &rivals.theirs]
                 .map(|it| it.bytes(&|content| self.read(content).ok()).unwrap_or_default());
-            self.staged.open_conflicts.extend(Conflict::between(path, &merged, [&ours, &theirs]));
+            self.keep_both(path, &merged, [&ours, &theirs]);
         }
+    }
+
+    /// Notes that `merged` has lines of both `sides` in one place, until someone changes one.
+    pub fn keep_both(&mut self, path: &MemPath, merged: &[u8], sides: [&[u8]; 2]) {
+        self.conflict(path);
+        self.staged.open_conflicts.extend(Conflict::between(path, merged, sides));
     }
 }

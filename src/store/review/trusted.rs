@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Review;
-use crate::store::{Entry, Item, MemPath, Store, Tree, View};
+use crate::store::{Entry, Item, MemPath, PINNERS_NOTE, Store, Tree, View};
 
 /// The memories as a brief shows them.
 #[derive(Default, Serialize, Deserialize)]
@@ -15,6 +15,9 @@ pub struct Trusted {
     pub unreviewed: BTreeSet<MemPath>,
     /// The pinned ones that have their accepted text here, since a change to them waits.
     pub held_back: BTreeSet<MemPath>,
+    /// Who has pinned those that the user has not.
+    #[serde(default)]
+    pub pinners: BTreeMap<MemPath, String>,
 }
 
 impl Trusted {
@@ -22,6 +25,7 @@ impl Trusted {
         self.items.extend(other.items);
         self.unreviewed.extend(other.unreviewed);
         self.held_back.extend(other.held_back);
+        self.pinners.extend(other.pinners);
     }
 }
 
@@ -60,6 +64,7 @@ impl Store {
                 trusted.held_back.insert(path.clone());
             }
         }
+        trusted.pinners = self.note(PINNERS_NOTE).ok().flatten().unwrap_or_default();
         trusted.items =
             entries.iter().map(|(path, entry)| Item::new(path.clone(), entry)).collect();
         trusted

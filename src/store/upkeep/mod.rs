@@ -7,6 +7,7 @@ mod names;
 mod prune;
 mod redact;
 mod redact_text;
+mod redacted;
 mod repack;
 mod secret_text;
 pub mod snapshot;
@@ -27,6 +28,7 @@ pub use check::Report;
 pub use names::FORMER_PERSONAL;
 pub use redact::Redaction;
 pub use redact_text::TextRedaction;
+pub use redacted::Redacted;
 pub use secret_text::SecretText;
 
 /// Leaves half of the promised second for the sync itself.

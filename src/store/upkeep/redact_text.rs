@@ -147,8 +147,13 @@ impl Redactor<'_> {
             let states = step.before.iter_mut().chain(&mut step.after);
             states.flat_map(|it| &mut it.actors).for_each(|actor| self.secret.mask(actor));
         }
-        let Record { author: Author { actor, worktree, .. }, host, .. } = &mut record;
-        worktree.iter_mut().chain(host).chain([actor]).for_each(|name| self.secret.mask(name));
+        let Record { author: Author { actor, worktree, person, .. }, host, .. } = &mut record;
+        worktree
+            .iter_mut()
+            .chain(person)
+            .chain(host)
+            .chain([actor])
+            .for_each(|name| self.secret.mask(name));
         record
     }
 
@@ -241,6 +246,7 @@ impl Store {
         secret: &SecretText,
         settle: impl Fn(),
     ) -> Result<TextRedaction> {
+        self.remember_redacted(secret)?;
         let (holds, cleaned) = Default::default();
         let mut redactor = Redactor { store: self, secret, holds, cleaned, in_names: false };
         let mut report = TextRedaction::default();

@@ -9,7 +9,10 @@ const PLACEHOLDER: &str = "[redacted]";
 const MIN_CHARS: usize = 6;
 const MAX_BYTES: usize = 16 << 10;
 
-pub struct SecretText(Regex);
+pub struct SecretText {
+    pattern: Regex,
+    lines: Vec<String>,
+}
 
 impl SecretText {
     /// As it came from a file or a pipe: the space around it, and how its lines end, do not count.
@@ -27,11 +30,18 @@ impl SecretText {
         }
         let pattern = Vec::from_iter(text.lines().map(regex::escape)).join(r"\r?\n");
         let built = RegexBuilder::new(&pattern).size_limit(usize::MAX).build();
-        built.map(Self).map_err(|_| Error::BadSecret("it is too long; redact it in parts".into()))
+        let pattern =
+            built.map_err(|_| Error::BadSecret("it is too long; redact it in parts".into()))?;
+        Ok(Self { pattern, lines: text.lines().map(str::to_owned).collect() })
+    }
+
+    /// With either kind of line end.
+    pub fn spellings(&self) -> [String; 2] {
+        ["\n", "\r\n"].map(|end| self.lines.join(end))
     }
 
     pub fn is_in(&self, bytes: &[u8]) -> bool {
-        self.0.is_match(bytes)
+        self.pattern.is_match(bytes)
     }
 
     /// A file's bytes without it. What is not text keeps its length, so that its offsets hold.
@@ -40,7 +50,7 @@ impl SecretText {
             return self.masked_in(bytes);
         }
         self.replaced(bytes, |bytes| {
-            self.0.replace_all(bytes, NoExpand(PLACEHOLDER.as_bytes())).into()
+            self.pattern.replace_all(bytes, NoExpand(PLACEHOLDER.as_bytes())).into()
         })
     }
 
@@ -49,7 +59,7 @@ impl SecretText {
         let mask = |found: &Captures<'_>| {
             Vec::from_iter(found[0].iter().map(|byte| if *byte == b'/' { b'/' } else { b'_' }))
         };
-        self.replaced(bytes, |bytes| self.0.replace_all(bytes, mask).into())
+        self.replaced(bytes, |bytes| self.pattern.replace_all(bytes, mask).into())
     }
 
     /// A replacement and its neighbours may spell it anew.

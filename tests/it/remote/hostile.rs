@@ -7,10 +7,10 @@ fn no_rewritten_emptied_or_deleted_branch_loses_a_memory() {
     for attack in [
         "git push -qf origin HEAD~1:memmount",
         "git checkout -q HEAD~1; echo other > c.md; git add .; git commit -qm other; git push -qf origin HEAD:memmount",
-        "git rm -qr .; git commit -qm empty; git push -q",
+        "cd ..; git rm -qr .; git commit -qm empty; git push -q",
         "git rm -q *.md; git commit -qm empty; git push -q",
-        "git checkout -q --orphan new; git rm -qrf .; git commit -q --allow-empty -m empty; git push -qf origin new:memmount",
-        "git rm -q *.md; echo other > c.md; git add .; git commit -qm readme; git push -q",
+        "cd ..; git checkout -q --orphan new; git rm -qrf .; git commit -q --allow-empty -m empty; git push -qf origin new:memmount",
+        "git rm -q *.md; mkdir -p ../memories; cd ../memories; echo other > c.md; git add .; git commit -qm readme; git push -q",
         "git push -q origin :memmount",
     ] {
         let host = Host::new();
@@ -35,9 +35,10 @@ fn what_no_memory_can_be_is_skipped_and_named() {
     sync(&[ws]);
     host.in_clone(
         r#"ln -sf /etc/passwd kept.md; ln -s ../.. up; head -c 66M /dev/zero > huge; echo fine > fine.md
-        mkdir @user; echo x > @user/a.md; git add .; git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),module"
+        mkdir @user; echo x > @user/a.md; git add .; cd ..; git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),memories/module"
         blob=$(echo evil | git hash-object -w --stdin); inner=$(printf '100644 blob %s\tconfig\n' $blob | git mktree)
-        tree=$({ git ls-tree $(git write-tree); printf '040000 tree %s\t%s\n' $inner .. $inner .GIT; } | git mktree)
+        tree=$({ git ls-tree $(git write-tree):memories; printf '040000 tree %s\t%s\n' $inner .. $inner .GIT; } | git mktree)
+        tree=$({ git ls-tree HEAD .memmount; printf '040000 tree %s\tmemories\n' $tree; } | git mktree)
         git push -q origin $(git commit-tree -p HEAD -m evil $tree):memmount"#,
     );
     sync(&[ws]);

@@ -39,11 +39,11 @@ impl Host {
         })
     }
 
-    /// Runs a script in a new plain clone of the branch.
+    /// Runs a script among the memories of a new plain clone of the branch.
     #[track_caller]
     fn in_clone(&self, script: &str) -> String {
         self.0.sh(&format!(
-            "rm -rf clone; git clone -q --no-local -b memmount ../remote.git clone; cd clone; {script}"
+            "rm -rf clone; git clone -q --no-local -b memmount ../remote.git clone; mkdir -p clone/memories; cd clone/memories; {script}"
         ))
     }
 
@@ -212,15 +212,15 @@ fn the_projects_own_origin_takes_a_branch_and_nothing_else_changes() {
     ws.run(&["remote", "add", "origin", "--branch", "main", "--yes"]).fails(1, "code");
     ws.run(&["remote", "add", "orign"]).fails(1, "git init --bare");
     ws.sh("cd memories; memmount remote add origin --yes");
-    assert_eq!((host.in_clone("ls; cd ..; rm -rf clone"), project()), ("a.md\n".into(), before));
+    assert_eq!((host.in_clone("ls; cd ../..; rm -rf clone"), project()), ("a.md\n".into(), before));
 
     ws.run(&["--personal", "remote", "add", "--yes", &host.url()]).fails(1, "a project's memories");
     ws.run(&["--personal", "remote", "add", "--yes", &host.url(), "--branch", "me"]).ok();
     ws.create("@user/me.md", "personal");
     ws.sh("memmount sync; memmount --personal sync");
     assert_eq!(
-        ws.sh("cd ../remote.git; git ls-tree --name-only memmount; git show me:me.md"),
-        ".memmount\na.md\npersonal"
+        ws.sh("cd ../remote.git; git ls-tree --name-only memmount:memories; git show me:memories/me.md"),
+        "a.md\npersonal"
     );
 }
 

@@ -48,7 +48,7 @@ fn tampering_is_noticed_and_changes_nothing() {
         let host = Host::new();
         let [ws] = &host.machines(Backend::Encrypted);
         ws.sh("echo old > memories/a.md; memmount sync; echo new > memories/a.md; memmount sync");
-        host.in_clone(&format!("{attack}; git push -q"));
+        host.in_clone(&format!("cd ..; {attack}; git push -q"));
         ws.run(&["sync"]).fails(1, "tampered");
         assert_eq!(
             (files(ws), &ws.status()["remote"]["state"]),

@@ -1,0 +1,81 @@
+//! What the records since the ledger's last look tell, and the tree does not: what was renamed,
+//! and who changed what.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::lineage::Id;
+use crate::store::{Content, Entry, Erasure, GIT, MemPath, Record, Step, Via, step_at};
+
+/// The last change at one path.
+#[derive(Clone, Default)]
+pub struct Footprint {
+    pub actor: String,
+    /// It was no command, but what some program did to a file.
+    pub is_by_file: bool,
+    /// git has changed it on the way.
+    pub was_checked_out: bool,
+    /// What a committed mirror has last copied there.
+    pub copy: Option<Content>,
+    /// The memory that was deleted, unless that was a temporary file of a save.
+    pub deleted: Option<Entry>,
+}
+
+#[derive(Default)]
+pub struct Trail {
+    /// Where each lineage has been moved.
+    pub places: BTreeMap<MemPath, Id>,
+    pub footprints: HashMap<MemPath, Footprint>,
+    pub erasures: Vec<Erasure>,
+}
+
+fn memory(entry: Option<Entry>) -> Option<Entry> {
+    entry.filter(Entry::is_memory)
+}
+
+impl Trail {
+    pub fn add(&mut self, record: &Record, is_copy: bool) {
+        self.erasures.extend(record.erases.clone());
+        // The ledger was changed in one step with those.
+        if record.author.via == Via::Remote {
+            return;
+        }
+        self.follow_renames(record);
+        let is_news = |step: &&Step| step.is_version() && step.entries().any(|it| it.is_memory());
+        for step in record.steps.iter().filter(is_news) {
+            let footprint = self.footprints.entry(step.path.clone()).or_default();
+            let (before, after) = (memory(step.before), memory(step.after));
+            // To pin a memory is not to write it.
+            if footprint.actor.is_empty() || before.map(|it| it.body) != after.map(|it| it.body) {
+                footprint.actor.clone_from(&record.author.actor);
+                footprint.is_by_file = !matches!(record.author.via, Via::Tool | Via::Cli);
+            }
+            footprint.was_checked_out |=
+                record.author.via == Via::Mount && record.author.actor == GIT;
+            let is_save = record.steps.len() > 1 && !record.folds.is_empty();
+            footprint.deleted = before.filter(|_| after.is_none() && !is_save);
+            if is_copy {
+                footprint.copy = after.and_then(|entry| entry.content());
+            }
+        }
+        for step in &record.reviews {
+            let verdict =
+                || Footprint { actor: record.author.actor.clone(), ..Footprint::default() };
+            self.footprints.entry(step.path.clone()).or_insert_with(verdict);
+        }
+    }
+
+    fn follow_renames(&mut self, record: &Record) {
+        let renames = record.steps.iter().filter(|step| memory(step.after).is_some());
+        let renames = Vec::from_iter(renames.filter_map(|step| Some((step.from.as_ref()?, step))));
+        let mut moved = Vec::new();
+        for (from, step) in &renames {
+            // A rename over a memory is how editors save it, so that one goes on.
+            let is_swap =
+                || step_at(&record.steps, from.relative()).is_some_and(|it| it.from.is_some());
+            if memory(step.before).is_none() || !self.places.contains_key(&step.path) || is_swap() {
+                moved.extend(self.places.remove(*from).map(|id| (step.path.clone(), id)));
+            }
+        }
+        self.places.extend(moved);
+    }
+}
