@@ -128,7 +128,7 @@ fn a_second_machine_joins_with_what_it_has_and_sees_who_wrote_what() {
     sync(&[one]);
     assert_mentions(
         &host.in_clone("git log --format='%an <%ae>'; cat a.md"),
-        "codex <codex@laptop>",
+        "codex <test@example.invalid>",
     );
 
     let two = &host.stranger(Backend::Memory, "desk");
