@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::join::{Circumstances, Clash, join};
+use super::join::{Circumstances, join};
 use super::ledger::{Ledger, Row};
 use super::lineage::{Id, Lineage, Memory, Origin, Texts, name_hash};
 use super::staging::{Arrival, stage};
@@ -60,7 +60,7 @@ impl<'a> Arrivals<'a> {
 
     fn circumstances(&self) -> Circumstances {
         let (replica, review) = (self.ledger.replica, self.store.options.review);
-        Circumstances { replica, review, copy: None, is_redacted: false }
+        Circumstances { replica, review, copy: None }
     }
 
     fn meet(&mut self, row: Row, mut arrival: Arrival) -> Result<Arrival> {
@@ -69,9 +69,7 @@ impl<'a> Arrivals<'a> {
             .replaces
             .extend((row.lineage.path().is_some() || is_held).then(|| row.place.clone()));
         arrival.last_place = row.place.clone();
-        arrival.was_redacted |= row.is_redacted;
-        let theirs = &mut arrival.memory.lineage;
-        if theirs.covers(&row.lineage) && !row.is_redacted {
+        if arrival.memory.lineage.covers(&row.lineage) {
             return Ok(arrival);
         }
         let ours = match row.memory(self.store) {
@@ -81,18 +79,18 @@ impl<'a> Arrivals<'a> {
             Err(error) => return Err(error),
         };
         let copy = row.copy.and_then(|content| self.store.contents.read(content).ok());
-        let known = Circumstances { copy, is_redacted: row.is_redacted, ..self.circumstances() };
+        let known = Circumstances { copy, ..self.circumstances() };
         Ok(Self::joined(ours, arrival, &known))
     }
 
     fn joined(ours: Memory, mut arrival: Arrival, known: &Circumstances) -> Arrival {
         let (memory, clash) = join(ours, arrival.memory, known);
-        arrival.clashes.extend::<Option<Clash>>(clash);
+        arrival.clashes.extend(clash);
         Arrival { memory, ..arrival }
     }
 
     /// Takes out what was redacted here. That is an edit of ours, and so reaches the others.
-    fn redact(&self, memory: &mut Memory) {
+    fn redact(&mut self, memory: &mut Memory) {
         let replica = self.ledger.replica;
         let cleaned =
             |text: &Text| Some(Text::new(self.redacted.removed_from(&text.bytes)?, text.is_link()));
@@ -104,11 +102,13 @@ impl<'a> Arrivals<'a> {
                 Texts { current: current.or(old.current), accepted: accepted.or(old.accepted) },
             );
             memory.lineage.past_texts.clear();
+            self.ledger.state.has_erased = true;
         }
         let masked = memory.lineage.path().map(|path| self.redacted.masked_path(path));
         if let Some(masked) = masked.filter(|masked| Some(masked) != memory.lineage.path()) {
             memory.lineage.names.clear();
             memory.lineage.rename(replica, &masked);
+            self.ledger.state.has_erased = true;
         }
     }
 

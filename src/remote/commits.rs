@@ -35,7 +35,7 @@ impl<'a> Update<'a> {
 
     fn size(self) -> u64 {
         let bodies = match self {
-            Self::Row(row) => row.bodies.clone(),
+            Self::Row(row) => row.bodies,
             Self::Repair(stored) => stored.sources.bodies(),
         };
         bodies.each().into_iter().flatten().map(|body| body.size()).max().unwrap_or(0)
@@ -62,7 +62,7 @@ impl Commits<'_> {
         let conflicts = Vec::from_iter(self.store.open_conflicts().into_iter().map(|(it, _)| it));
         let (mut parent, mut sum, mut script) =
             (self.branch.files.commit.clone(), self.branch.files.sum, Vec::new());
-        let (groups, mut removed) = (groups(updates), BTreeSet::new());
+        let (groups, mut removed) = (groups(updates, self.branch), BTreeSet::new());
 
         for (index, (actor, updates)) in groups.iter().enumerate() {
             let replaced = updates.iter().flat_map(|it| self.branch.versions_of(it.lineage()));
@@ -153,10 +153,13 @@ impl Commits<'_> {
 }
 
 /// The updates of each commit, with its actor. There is at least one, and the repairs come first.
-fn groups(updates: Vec<Update<'_>>) -> Vec<(&str, Vec<Update<'_>>)> {
+fn groups<'a>(updates: Vec<Update<'a>>, branch: &Branch) -> Vec<(&'a str, Vec<Update<'a>>)> {
     let mut by_actor = BTreeMap::<Option<&str>, Vec<Update<'_>>>::new();
     for update in updates {
-        let actor = matches!(update, Update::Row(_)).then_some(&*update.lineage().signature.actor);
+        let signer = update
+            .lineage()
+            .signer(branch.versions_of(update.lineage()).next().map(|it| &*it.lineage));
+        let actor = matches!(update, Update::Row(_)).then_some(&*signer.actor);
         by_actor.entry(actor).or_default().push(update);
     }
     let mut groups = Vec::<(&str, Vec<_>)>::new();

@@ -4,10 +4,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::ledger::{Ledger, Row};
+use super::lineage::Waiting;
 use super::local::Caution;
 use super::trace::short_hash;
 use super::trail::Footprint;
-use crate::store::{Author, Body, Done, Entry, MemPath, Result, Store, Time, View, is_mass_delete};
+use crate::store::{
+    Author, AuthorKind, Body, Done, Entry, MemPath, Result, ReviewState, Store, Time, View,
+    is_mass_delete,
+};
 use crate::text;
 
 /// The order of the fields is part of the store's format.
@@ -16,6 +20,7 @@ pub struct Held {
     /// What the path has. It is held for as long as that stays.
     pub now: Option<Body>,
     pub before: Option<Entry>,
+    pub waited: Option<ReviewState>,
 }
 
 /// A memory whose text is not what its row says.
@@ -31,11 +36,25 @@ impl Difference<'_> {
     }
 
     fn held(&self) -> (MemPath, Held) {
-        let pinned = self.row.lineage.pin.value.is_some();
-        let known =
-            self.row.bodies.current.map(|body| Entry { pinned, ..Entry::new(body, Time::now()) });
-        let before = self.footprint.and_then(|footprint| footprint.deleted).or(known);
-        (self.row.place.clone(), Held { now: self.now, before })
+        let Row { lineage, bodies, place, .. } = self.row;
+        let known = bodies.map(|body| {
+            body.map(|it| Entry {
+                pinned: lineage.pin.value.is_some(),
+                ..Entry::new(it, Time::now())
+            })
+        });
+        let state = |Waiting { actors, since }| ReviewState {
+            accepted: known.accepted,
+            actors,
+            since,
+            withdrawn: None,
+        };
+        // The footprint also has the edits since the ledger's last look.
+        let (before, waited) = match self.footprint.filter(|it| it.deleted.is_some()) {
+            Some(footprint) => (footprint.deleted, footprint.waited.clone()),
+            None => (known.current, lineage.waiting.clone().map(state)),
+        };
+        (place.clone(), Held { now: self.now, before, waited })
     }
 }
 
@@ -90,15 +109,18 @@ impl Ledger {
     /// Puts back what is held, and says how many memories that is.
     pub fn undo_held(&mut self, store: &Store, author: &Author) -> Result<Done<usize>> {
         let held = self.state.held.clone();
+        // It puts back pins and review states only as they were, so an agent may ask for it too.
+        let author = &Author { kind: AuthorKind::Person, ..author.clone() };
         let undone = store.transact(author, "undo", |txn| -> Result<Vec<MemPath>> {
             let mut lost = Vec::new();
-            for (path, Held { now, before }) in &held {
-                match before {
-                    _ if txn.memory(path).map(|entry| entry.body) != *now => {}
-                    Some(entry) => {
-                        lost.extend(txn.put_version(path, *entry).err().map(|_| path.clone()))
-                    }
-                    None => txn.remove(path)?,
+            for (path, Held { now, before, waited }) in &held {
+                if txn.memory(path).map(|entry| entry.body) != *now {
+                    continue;
+                }
+                let put = before.map(|entry| txn.put_version(path, entry));
+                match put.unwrap_or_else(|| txn.remove(path)) {
+                    Ok(()) => txn.set_review_state(path, waited.clone()),
+                    Err(_) => lost.push(path.clone()),
                 }
             }
             Ok(lost)

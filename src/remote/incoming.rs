@@ -1,6 +1,6 @@
 //! Taking in the lineages of the branch that the ledger does not cover, one batch to a change.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use super::arrivals::Arrivals;
 use super::branch::{Branch, Stored};
@@ -13,11 +13,11 @@ use crate::store::{Author, Awaited, MemPath, Store, Via};
 /// A batch is held in RAM as a whole.
 const BYTES_PER_BATCH: u64 = 32 << 20;
 
-/// Tombstones come first, since they make room. The rest is grouped by who wrote it.
-type Key<'a> = (bool, &'a Signature, Id);
-
-fn key(stored: &Stored) -> Key<'_> {
-    (stored.lineage.path().is_some(), &stored.lineage.signature, stored.lineage.id())
+/// What the ledger does not cover.
+struct Pending<'a> {
+    /// Tombstones come first, since they make room. The rest is grouped by who wrote it.
+    queue: VecDeque<(&'a Signature, Id)>,
+    left: HashMap<Id, &'a Stored>,
 }
 
 /// Those of `paths` that cannot exist together with a file at `path`.
@@ -38,34 +38,46 @@ fn size(stored: &Stored, ledger: &Ledger) -> u64 {
     bodies.flatten().map(|body| body.size()).sum()
 }
 
-/// The next of `pending` by one writer, and all that must move out of their way.
-fn next_batch<'a>(
-    pending: &mut BTreeMap<Key<'a>, &'a Stored>,
-    branch: &'a Branch,
-    ledger: &Ledger,
-) -> Vec<&'a Stored> {
-    let (mut batch, mut bytes) = (Vec::<&Stored>::new(), 0);
-    while let Some(next) = pending.first_entry().filter(|_| bytes <= BYTES_PER_BATCH) {
-        if batch
-            .first()
-            .is_some_and(|first| first.lineage.signature != next.get().lineage.signature)
-        {
-            break;
-        }
-        let mut wanted = vec![next.remove()];
-        while let Some(stored) = wanted.pop() {
-            let holders =
-                stored.lineage.path().into_iter().flat_map(|it| in_the_way(ledger.paths(), it));
-            for row in holders.filter_map(|id| ledger.get(*id)) {
-                wanted.extend(
-                    branch.versions_of(&row.lineage).filter_map(|it| pending.remove(&key(it))),
-                );
-            }
-            bytes += size(stored, ledger);
-            batch.push(stored);
-        }
+impl<'a> Pending<'a> {
+    fn new(branch: &'a Branch, ledger: &Ledger) -> Self {
+        let mut news = Vec::from_iter(
+            branch.memories.iter().filter(|(_, it)| !ledger.covers(&it.lineage)).map(
+                |(id, stored)| {
+                    let signer = stored.lineage.signer(ledger.get(*id).map(|row| &row.lineage));
+                    (signer, *id, stored)
+                },
+            ),
+        );
+        news.sort_by_key(|(signer, _, stored)| (stored.lineage.path().is_some(), *signer));
+        let queue = news.iter().map(|(signer, id, _)| (*signer, *id)).collect();
+        Self { queue, left: news.into_iter().map(|(_, id, stored)| (id, stored)).collect() }
     }
-    batch
+
+    /// The next ones by one writer, and all that must move out of their way.
+    fn next_batch(
+        &mut self,
+        branch: &Branch,
+        ledger: &Ledger,
+    ) -> Option<(&'a Signature, Vec<&'a Stored>)> {
+        let (signer, mut batch, mut bytes) = (self.queue.front()?.0, Vec::new(), 0);
+        while let Some((_, id)) =
+            self.queue.pop_front_if(|(it, _)| *it == signer && bytes <= BYTES_PER_BATCH)
+        {
+            let mut wanted = vec![id];
+            while let Some(id) = wanted.pop() {
+                let Some(stored) = self.left.remove(&id) else { continue };
+                let holders =
+                    stored.lineage.path().into_iter().flat_map(|it| in_the_way(ledger.paths(), it));
+                let versions = holders
+                    .filter_map(|id| ledger.get(*id))
+                    .flat_map(|row| branch.versions_of(&row.lineage));
+                wanted.extend(versions.map(|it| it.lineage.id()));
+                bytes += size(stored, ledger);
+                batch.push(stored);
+            }
+        }
+        Some((signer, batch))
+    }
 }
 
 /// Afterwards the ledger covers the whole branch.
@@ -77,16 +89,14 @@ pub fn take_in(
 ) -> anyhow::Result<()> {
     let mut has_news = false;
     loop {
-        let news = branch.memories.values().filter(|stored| !ledger.covers(&stored.lineage));
-        let mut pending = BTreeMap::from_iter(news.map(|stored| (key(stored), stored)));
-        if pending.is_empty() {
+        let mut pending = Pending::new(branch, ledger);
+        if pending.left.is_empty() {
             return Ok(if has_news { store.acknowledge()? } else { () });
         } else if !std::mem::replace(&mut has_news, true) {
             store.subscribers.refresh(Awaited::All);
         }
-        while !pending.is_empty() {
-            let batch = next_batch(&mut pending, branch, ledger);
-            take_batch(store, ledger, &batch, reader)?;
+        while let Some((signer, batch)) = pending.next_batch(branch, ledger) {
+            take_batch(store, ledger, (signer, &batch), reader)?;
         }
     }
 }
@@ -94,14 +104,13 @@ pub fn take_in(
 fn take_batch(
     store: &Store,
     ledger: &mut Ledger,
-    batch: &[&Stored],
+    (signer, batch): (&Signature, &[&Stored]),
     reader: &mut Reader<'_>,
 ) -> anyhow::Result<()> {
     let memories =
         batch.iter().map(|stored| Ok((stored.memory(reader)?, stored.conflicts.clone())));
     let memories = memories.collect::<anyhow::Result<Vec<_>>>()?;
-    let Signature { actor, host, person } =
-        batch.first().map(|it| it.lineage.signature.clone()).unwrap_or_default();
+    let Signature { actor, host, person } = signer.clone();
     let person = person.filter(|person| Some(person) != ledger.signature.person.as_ref());
     let author = Author {
         person: person.map(|it| format!("{it:.100}")),

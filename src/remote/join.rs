@@ -1,11 +1,11 @@
 //! Joining this machine's version of a memory with the branch's. Pure.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::clock::{Clock, Dot, Dotted};
 use super::lineage::{Both, Lineage, Memory, Origin, Replica, Texts, Waiting, remember};
 use super::merge::{Side, merge};
-use super::trace::{Text, Trace};
+use super::trace::{Mark, Text, Trace};
 use crate::store::{Bytes, Review};
 
 /// What this machine knows of a memory besides its lineage.
@@ -14,8 +14,6 @@ pub struct Circumstances {
     pub review: Review,
     /// The copy that ours was edited from, before it was ever synced.
     pub copy: Option<Bytes>,
-    /// Ours was redacted, so no edit elsewhere brings back the lines that it had.
-    pub is_redacted: bool,
 }
 
 pub enum Clash {
@@ -54,6 +52,27 @@ impl<'a> Version<'a> {
         let trace = Trace::new(self.text, self.trace.marks(), edits);
         Outcome { text: self.text.cloned(), trace, clash: None }
     }
+
+    /// Without the lines that `deleted` had already lost before its delete.
+    fn against(self, deleted: Self, edits: Vec<Dot>) -> Outcome {
+        let last = HashSet::<Dot>::from_iter(deleted.trace.marks().iter().map(|mark| mark.dot));
+        let stays = |mark: &Mark| last.contains(&mark.dot) || !deleted.clock.has_seen(mark.dot);
+        let marks = self.trace.marks();
+        if marks.iter().all(stays) {
+            return self.taken(edits);
+        }
+        let text = self.text.and_then(|text| {
+            let lines = text.bytes.split_inclusive(|byte| *byte == b'\n').zip(&marks);
+            let rest = Vec::from_iter(lines.filter(|(_, mark)| stays(mark)).map(|(line, _)| line))
+                .concat();
+            (!rest.is_empty()).then(|| Text::new(rest, false))
+        });
+        Outcome {
+            trace: Trace::new(text.as_ref(), marks.into_iter().filter(stays), edits),
+            text,
+            clash: None,
+        }
+    }
 }
 
 struct Outcome {
@@ -84,7 +103,11 @@ fn join_versions(
     let edits = last_edits(sides);
     // An edit beats a delete.
     let Some((own, other)) = ours.side().zip(theirs.side()) else {
-        return if ours.text.is_some() { ours } else { theirs }.taken(edits);
+        return if ours.text.is_some() {
+            ours.against(theirs, edits)
+        } else {
+            theirs.against(ours, edits)
+        };
     };
     match merge([own, other], copy, tick) {
         Some(merged) => Outcome {
@@ -135,6 +158,11 @@ fn join_facts(ours: &Lineage, theirs: &Lineage) -> Lineage {
     };
     joined.executable = Dotted::later([&ours.executable, &theirs.executable], clocks);
     joined.pin = Dotted::later([&ours.pin, &theirs.pin], clocks);
+    // What the branch learns from it is what this side has done.
+    joined.signature = ours.signature.clone();
+    if ours.traces.current.edits.iter().any(|edit| !theirs.clock.has_seen(*edit)) {
+        joined.writer = ours.writer.clone();
+    }
     joined.modified = ours.modified.max(theirs.modified);
     joined.origin = if ours.origin == theirs.origin { ours.origin } else { Origin::Written };
     ours.names.iter().for_each(|name| remember(&mut joined.names, *name));
@@ -152,23 +180,19 @@ pub fn join(ours: Memory, theirs: Memory, known: &Circumstances) -> (Memory, Opt
         return (without_copy(ours, theirs, replica), None);
     }
     let mut lineage = join_facts(&ours.lineage, &theirs.lineage);
-    let (mut own, other, empty) =
-        (Version::both_of(&ours), Version::both_of(&theirs), Text::new([], false));
-    if known.is_redacted && own.current.text.is_none() && !own.current.has_seen(other.current) {
-        own.current.text = other.current.text.map(|_| &empty);
-    }
+    let (own, other) = (Version::both_of(&ours), Version::both_of(&theirs));
     let copy = known.copy.as_deref().filter(|_| ours.lineage.ids.is_disjoint(&theirs.lineage.ids));
     let tick = &mut || lineage.tick(replica);
     let current = join_versions([own.current, other.current], copy, tick);
     let mut accepted = join_versions([own.accepted, other.accepted], copy, tick);
     // What an edit has brought back is as accepted as it was.
     let survivor = match (ours.lineage.path(), theirs.lineage.path()) {
-        (Some(_), None) => Some(own.accepted),
-        (None, Some(_)) if !known.is_redacted => Some(other.accepted),
+        (Some(_), None) => Some((own.accepted, other.accepted)),
+        (None, Some(_)) => Some((other.accepted, own.accepted)),
         _ => None,
     };
-    if let Some(survivor) = survivor.filter(|_| current.text.is_some()) {
-        accepted = survivor.taken(accepted.trace.edits);
+    if let Some((survivor, deleted)) = survivor.filter(|_| current.text.is_some()) {
+        accepted = survivor.against(deleted, accepted.trace.edits);
     }
     lineage.traces = Both { current: current.trace, accepted: accepted.trace };
     // Two machines may merge differently, so the result is news to both sides.

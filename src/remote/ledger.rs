@@ -24,7 +24,6 @@ pub struct Row {
     pub prints: Both<Vec<Print>>,
     /// The mirror's copy that it was edited from, before its first sync.
     pub copy: Option<Content>,
-    pub is_redacted: bool,
 }
 
 impl Row {
@@ -63,6 +62,8 @@ pub struct LedgerState {
     pub held: BTreeMap<MemPath, Held>,
     /// The project's git has tracked the memories since then.
     pub was_tracked: bool,
+    /// Our repository may have what was redacted, so it goes after the next push.
+    pub has_erased: bool,
 }
 
 pub struct Ledger {

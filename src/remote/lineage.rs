@@ -52,7 +52,7 @@ pub enum Origin {
 }
 
 /// A memory has two texts, which are the same unless a change waits for review.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Both<T> {
     pub current: T,
     pub accepted: T,
@@ -99,8 +99,9 @@ pub struct Lineage {
     pub waiting: Option<Waiting>,
     /// When the text changed. It orders the brief, and decides nothing.
     pub modified: Time,
-    /// Who changed it last.
+    /// Who changed anything last, and who wrote the text.
     pub signature: Signature,
+    pub writer: Signature,
     pub origin: Origin,
     /// Short hashes of its last names, and of its last texts on a branch. They tell an old copy.
     pub names: Vec<u32>,
@@ -147,6 +148,12 @@ impl Lineage {
 
     pub fn covers(&self, other: &Self) -> bool {
         self.ids.is_superset(&other.ids) && self.clock.covers(&other.clock)
+    }
+
+    /// To whom the step from `earlier` is put down. To pin or accept a text is not to write it.
+    pub fn signer(&self, earlier: Option<&Self>) -> &Signature {
+        let has_text = earlier.is_some_and(|it| it.traces.current.hash == self.traces.current.hash);
+        if has_text { &self.signature } else { &self.writer }
     }
 
     /// Each memory has counts of its own, so that two of them can become one.
@@ -211,6 +218,12 @@ impl Lineage {
         if self.traces.each().iter().all(|trace| trace.hash.is_none()) {
             self.name.value = None;
         }
+    }
+
+    /// Makes a tombstone forget its lines, so that no edit elsewhere brings any of them back.
+    pub fn erase(&mut self, replica: Replica) {
+        let trace = Trace::new(None, [], vec![self.tick(replica)]);
+        self.traces = Both { current: trace.clone(), accepted: trace };
     }
 
     /// Notes that its text is on a branch.

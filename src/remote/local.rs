@@ -5,12 +5,15 @@ use std::collections::{BTreeMap, HashSet};
 use super::held::{Deletes, Difference, to_hold};
 use super::ledger::{Ledger, Row, read_texts};
 use super::lineage::{Both, Id, Lineage, Origin, Signature, Waiting, name_hash};
+use super::trace::short_hash;
 use super::trail::{Footprint, Trail};
-use crate::store::{Body, COPY, Entry, Erasure, MemPath, Result, Store, Tree, View};
+use crate::store::{Body, COPY, Content, Entry, Erasure, MemPath, Result, Store, Tree, View};
 use crate::text::credential;
 
 /// What the shortest redacted part of a name looks like.
 const MASK: &str = "______";
+/// A first sync reads no larger version of the history.
+const MAX_EARLIER_TEXT: u64 = 64 << 10;
 
 /// How a look treats deletes by file operations.
 #[derive(Clone, Copy)]
@@ -83,9 +86,10 @@ impl Ledger {
             self.insert(row);
         }
         if self.state.seen.is_none() {
-            self.bury_deleted_names(&trail);
+            self.bury_deleted(store, &trail);
+        } else {
+            trail.erasures.iter().for_each(|erasure| self.forget_erased(erasure));
         }
-        trail.erasures.iter().for_each(|erasure| self.forget_erased(erasure));
         (self.state.seen, self.state.was_tracked) = (Some(tree.head()), false);
         Ok(passed)
     }
@@ -168,7 +172,7 @@ impl Ledger {
         if present.bodies != Both::default() {
             lineage.rename(replica, path);
             lineage.set_pin(replica, present.is_pinned.then(|| signature.clone()));
-            (row.place, row.is_redacted) = (path.clone(), false);
+            row.place = path.clone();
         }
         present.is_executable().inspect(|it| lineage.set_executable(replica, *it));
         if let Some(entry) = present.entry.filter(|_| has_changed.current) {
@@ -180,8 +184,12 @@ impl Ledger {
             lineage.settle(texts.differ(), present.waiting);
             (row.bodies, row.prints) = (present.bodies, texts.prints());
         }
+        if has_changed.current {
+            lineage.writer = signature.clone();
+        }
         lineage.signature = signature;
         if is_new {
+            lineage.past_texts = self.earlier_texts(store, footprint);
             row.copy = footprint.and_then(|footprint| footprint.copy);
             lineage.origin = match row.bodies.current.and_then(Body::content) {
                 Some(content) if row.copy == Some(content) => Origin::Copied,
@@ -192,12 +200,32 @@ impl Ledger {
         Ok(row)
     }
 
-    /// Tombstones for what was deleted before the first sync, which a committed mirror may still have.
-    fn bury_deleted_names(&mut self, trail: &Trail) {
+    /// What a memory had before the first sync. Another machine may have got that through git.
+    fn earlier_texts(&self, store: &Store, footprint: Option<&Footprint>) -> Vec<u32> {
+        let is_harmless = |content: &&Content| {
+            let read = (content.size <= MAX_EARLIER_TEXT)
+                .then(|| store.contents.read_uncached(**content).ok());
+            read.flatten().is_some_and(|bytes| !credential::is_in(&String::from_utf8_lossy(&bytes)))
+        };
+        let earlier =
+            footprint.filter(|_| self.state.seen.is_none()).into_iter().flat_map(|it| &it.replaced);
+        earlier.filter(is_harmless).map(|content| short_hash(Body::File(*content))).collect()
+    }
+
+    /// Tombstones for what was deleted before the first sync, of which others may still have a copy.
+    fn bury_deleted(&mut self, store: &Store, trail: &Trail) {
         let deleted = trail.footprints.iter().filter(|(_, footprint)| footprint.deleted.is_some());
-        for (path, _) in deleted.filter(|(path, _)| !credential::is_in(path.relative())) {
-            let mut lineage =
-                Lineage { names: vec![name_hash(path)], ..Lineage::new(fastrand::u64(..)) };
+        for (path, footprint) in deleted.filter(|(path, _)| !credential::is_in(path.relative())) {
+            let (names, past_texts) =
+                (vec![name_hash(path)], self.earlier_texts(store, Some(footprint)));
+            let signature = Signature { actor: footprint.actor.clone(), ..self.signature.clone() };
+            let mut lineage = Lineage {
+                names,
+                past_texts,
+                writer: signature.clone(),
+                signature,
+                ..Lineage::new(fastrand::u64(..))
+            };
             lineage.tick(self.replica);
             self.insert(Row { lineage, place: path.clone(), ..Row::default() });
         }
@@ -227,9 +255,12 @@ impl Ledger {
             Erasure::Prune => false,
         };
         let replica = self.replica;
+        self.state.has_erased |= *erasure != Erasure::Prune;
         for id in Vec::from_iter(self.rows().filter(is_concerned).map(|row| row.lineage.id())) {
-            self.change(id, |Row { lineage, is_redacted, .. }| {
-                *is_redacted |= matches!(erasure, Erasure::Redact(_)) && lineage.path().is_none();
+            self.change(id, |Row { lineage, .. }| {
+                if matches!(erasure, Erasure::Redact(_)) && lineage.path().is_none() {
+                    lineage.erase(replica);
+                }
                 let current = lineage.traces.current.hash;
                 if lineage.past_texts.iter().any(|hash| Some(*hash) != current) {
                     lineage.past_texts.clear();

@@ -186,7 +186,7 @@ impl<'a, 'r> Commit<'a, 'r> {
         if old_bodies.current != bodies.current {
             let (prints, text) = self.edit(&old.current, &sources.current)?;
             lineage.edit_current(replica, &prints, text.as_ref());
-            lineage.modified = time;
+            (lineage.modified, lineage.writer) = (time, signature.clone());
             // Such a pin has vouched for the old text only.
             if pinned.is_none() && bodies.accepted.is_none() {
                 lineage.set_pin(replica, None);

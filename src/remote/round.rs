@@ -223,6 +223,13 @@ impl Round<'_> {
             (sent, branch.files.commit.clone(), Some(Time::now()));
         has_moved.then(|| progress.save(self.store)).transpose()?;
         self.unsent.lock().forget_up_to(sent);
+        if self.ledger.state.has_erased {
+            self.state.discard(self.git)?;
+            // The advice on purging the branch runs git there.
+            self.git.prepare()?;
+            self.ledger.state.has_erased = false;
+            self.ledger.save(self.store)?;
+        }
         Ok(None)
     }
 

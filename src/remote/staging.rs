@@ -15,7 +15,6 @@ pub struct Arrival {
     pub replaces: Vec<MemPath>,
     /// For a tombstone, which has no name.
     pub last_place: MemPath,
-    pub was_redacted: bool,
     /// What the merges here have met, and what those elsewhere have left.
     pub clashes: Vec<Clash>,
     pub conflicts: Vec<Conflict>,
@@ -24,7 +23,7 @@ pub struct Arrival {
 impl Arrival {
     pub fn new(memory: Memory) -> Self {
         let (replaces, last_place, clashes, conflicts) = Default::default();
-        Self { memory, replaces, last_place, was_redacted: false, clashes, conflicts }
+        Self { memory, replaces, last_place, clashes, conflicts }
     }
 }
 
@@ -71,9 +70,8 @@ pub fn stage(txn: &mut Txn<'_>, ledger: &mut Ledger, arrivals: Vec<Arrival>) -> 
                 }
             }
         }
-        let is_redacted = arrival.was_redacted && lineage.path().is_none();
         let place = lineage.path().cloned().unwrap_or(arrival.last_place);
-        ledger.insert(Row { place, is_redacted, ..Row::new(lineage, &texts) });
+        ledger.insert(Row { place, ..Row::new(lineage, &texts) });
     }
     // The ledger finds these at its next look, as new memories.
     for (path, text, waiting) in aside {

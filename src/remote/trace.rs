@@ -76,7 +76,8 @@ pub struct Trace {
     pub hash: Option<u32>,
     /// The last edit or delete. A merge keeps those of both sides.
     pub edits: Vec<Dot>,
-    /// The first mark of each run of lines with successive counts, and its length.
+    /// The first mark of each run of lines with successive counts, and its length. A deleted text
+    /// keeps them, so that an edit which brings it back brings no line that was gone before.
     runs: Vec<(Mark, u32)>,
 }
 
@@ -103,12 +104,15 @@ impl Trace {
     /// Whether it is the trace of `body`, which has this many [`Text::lines`].
     pub fn fits(&self, body: Option<Body>, lines: usize) -> bool {
         let length: u64 = self.runs.iter().map(|(_, length)| u64::from(*length)).sum();
-        self.hash == body.map(short_hash) && length == lines as u64
+        let fits =
+            if body.is_some() { length == lines as u64 } else { length <= MAX_LINES as u64 + 1 };
+        fits && self.hash == body.map(short_hash)
     }
 
     /// The trace after an edit from the text with the prints `old` to `new`.
     pub fn edited(&self, old: &[Print], new: Option<&Text>, tick: &mut dyn FnMut() -> Dot) -> Self {
-        let (marks, lines) = (self.marks(), new.and_then(Text::lines).unwrap_or_default());
+        let Some(text) = new else { return Self::new(None, self.marks(), vec![tick()]) };
+        let (marks, lines) = (self.marks(), text.lines().unwrap_or_default());
         let (old, prints) = (&old[..old.len().min(marks.len())], lines.iter().map(|it| print(it)));
         let prints = Vec::from_iter(prints);
         let [before, after] = [old, &prints].map(|it| Vec::from_iter(it.iter().map(|it| &it[..])));

@@ -3,8 +3,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::lineage::Id;
-use crate::store::{Content, Entry, Erasure, GIT, MemPath, Record, Step, Via, step_at};
+use super::lineage::{Id, remember};
+use crate::store::{
+    Content, Entry, Erasure, GIT, MemPath, Record, ReviewState, Step, Via, step_at,
+};
 
 /// The last change at one path.
 #[derive(Clone, Default)]
@@ -18,6 +20,10 @@ pub struct Footprint {
     pub copy: Option<Content>,
     /// The memory that was deleted, unless that was a temporary file of a save.
     pub deleted: Option<Entry>,
+    /// What waited for review there until then.
+    pub waited: Option<ReviewState>,
+    /// The last texts that were replaced or deleted there.
+    pub replaced: Vec<Content>,
 }
 
 #[derive(Default)]
@@ -53,6 +59,12 @@ impl Trail {
                 record.author.via == Via::Mount && record.author.actor == GIT;
             let is_save = record.steps.len() > 1 && !record.folds.is_empty();
             footprint.deleted = before.filter(|_| after.is_none() && !is_save);
+            let review = record.reviews.binary_search_by(|it| it.path.cmp(&step.path)).ok();
+            footprint.waited = review.and_then(|index| record.reviews[index].before.clone());
+            let replaced = before
+                .and_then(|it| it.file())
+                .filter(|it| after.and_then(|it| it.file()) != Some(*it));
+            replaced.into_iter().for_each(|content| remember(&mut footprint.replaced, content));
             if is_copy {
                 footprint.copy = after.and_then(|entry| entry.content());
             }

@@ -20,9 +20,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::contents::Contents;
 use super::shelf::Shelf;
-use super::{
-    ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, Tree, View, step_at,
-};
+use super::{ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, Tree, View, step_at};
 use crate::journal;
 pub use blame::BlamedLine;
 pub use change::{Action, Change};

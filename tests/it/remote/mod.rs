@@ -1,8 +1,11 @@
 //! Several machines and one git remote, over a path.
 
 mod connection;
+mod deletes;
 mod hostile;
+mod lineage;
 mod network;
+mod ownership;
 mod sealed;
 
 use crate::support::*;
@@ -245,7 +248,7 @@ fn a_credential_is_withheld_and_a_redaction_says_how_to_purge() {
         .map(str::to_owned)
         .as_deref()
         .unwrap());
-    sync(&[one, two]);
+    sync(&[one, two, two]);
     let log = "git cat-file --batch --batch-all-objects";
     for history in [host.in_clone(log), two.sh(&format!("cd .memmount/remote.git; {log}"))] {
         assert!(history.contains("[redacted]") && !history.contains("hunter2"), "{history}");
