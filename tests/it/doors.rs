@@ -238,7 +238,7 @@ impl Project {
             Door::Remote if name.starts_with("@user") => format!(
                 "rm -rf ../clone; git clone -qb memmount ../remote.git ../clone; {}
                  cd ../clone; git add -A; git commit -qm add; git push -q",
-                file("../clone")
+                file("../clone/memories")
             ),
             Door::Remote => file("memories"),
         };

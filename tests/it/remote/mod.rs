@@ -1,6 +1,7 @@
 //! Several machines and one git remote, over a path.
 
 mod connection;
+mod format1;
 mod hostile;
 mod network;
 mod sealed;
