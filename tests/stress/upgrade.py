@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 from .rig.disks import Faults, full, tmpfs
 from .rig.history import expect_same, look, make_history, shell
+from .rig.old_branch import old_daemon_stops
 from .rig.postgres import Database, database
 from .rig.run import MIB, Run, expect, say, wait_until
-from .rig.workspace import Workspace, workspace
+from .rig.workspace import BACKENDS, Workspace, workspace
 
 OLD, NEW = os.environ["MEMMOUNT_OLD_BIN"], os.environ["MEMMOUNT_BIN"]
 KINDS = "disk", "encrypted", "postgres", "sealed postgres"
@@ -202,6 +203,9 @@ def bad_disks(run: Run, kind: str) -> str:
 
 
 def main(run: Run) -> None:
+    for backend in BACKENDS:
+        old_daemon_stops(backend, os.environ["MEMMOUNT_OLD_BRANCH_BIN"], NEW)
+        say(f"{backend}: a daemon of branch format 1 stops syncing, and goes on once upgraded")
     old, new = format_of(OLD), format_of(NEW)
     say(f"from format {old} to {new}")
     for kind in KINDS:
