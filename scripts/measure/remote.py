@@ -1,22 +1,34 @@
 """A sync through a git remote, beside plain git doing the same."""
 
+import shutil
 import tempfile
-from pathlib import Path
 
 from .figures import alternate, ratio, spread, table, timed
-from .rig import FILES, Rig, call, name, sh
+from .rig import FILES, SHRINK, Rig, call, name, sh
 
 ROUNDS = 5
+MEMORIES = FILES // SHRINK
 
 
 def run(rig: Rig) -> None:
-    remote, clone = rig.root / "remote.git", rig.root / "clone"
+    remote, plain, clone = (rig.root / it for it in ("remote.git", "plain.git", "clone"))
     sh("git", "config", "--global", "user.name", "Bench")
     sh("git", "config", "--global", "user.email", "bench@example.invalid")
-    sh("git", "init", "--bare", remote)
+    for bare in remote, plain:
+        sh("git", "init", "--bare", bare)
     # As a URL, so that git sends a pack and does not link the files.
-    url, daemon = remote.as_uri(), rig.daemon("disk")
+    url, daemon = remote.as_uri(), rig.daemon("disk", files=MEMORIES)
     daemon.run("remote", "add", url)
+    # Git gets the texts alone. On our branch it would pay for the lineages too.
+    shutil.copytree(rig.corpus(MEMORIES), clone / "memories")
+    sh("git", "init", "-b", "main", cwd=clone)
+    # Or the first commit would start a repack, beside whoever is measured next.
+    sh("git", "config", "gc.auto", "0", cwd=clone)
+    sh("git", "add", ".", cwd=clone)
+    sh("git", "commit", "-m", "texts", cwd=clone)
+    sh("git", "repack", "-ad", cwd=clone)
+    sh("git", "remote", "add", "origin", plain.as_uri(), cwd=clone)
+    sh("git", "push", "origin", "main", cwd=clone)
 
     def join(_: int) -> float:
         other = rig.daemon("disk", files=0)
@@ -26,12 +38,10 @@ def run(rig: Rig) -> None:
         return seconds
 
     def plain_clone(_: int) -> float:
-        return timed(
-            lambda: sh("git", "clone", "-b", "memmount", url, Path(tempfile.mkdtemp(dir=rig.root)))
-        )
+        folder = tempfile.mkdtemp(dir=rig.root)
+        return timed(lambda: sh("git", "clone", "-b", "main", plain.as_uri(), folder))
 
     first = alternate({"memmount": join, "git": plain_clone}, ROUNDS)
-    sh("git", "clone", "-b", "memmount", url, clone)
 
     def sync_one(number: int) -> float:
         path = f"/memories/{name(number)}"
@@ -39,10 +49,11 @@ def run(rig: Rig) -> None:
         return timed(lambda: daemon.run("sync"))
 
     def push_one(number: int) -> float:
-        (clone / name(number)).write_text("new\n")
+        path = clone / "memories" / name(number)
+        path.write_text("new\n" + path.read_text())
         commit = ("git", "commit", "-am", "edit")
         return timed(
-            lambda: (sh(*commit, cwd=clone), sh("git", "push", "origin", "HEAD:plain", cwd=clone))
+            lambda: (sh(*commit, cwd=clone), sh("git", "push", "origin", "main", cwd=clone))
         )
 
     one = alternate({"memmount": sync_one, "git": push_one}, 3 * ROUNDS)
@@ -57,4 +68,4 @@ def run(rig: Rig) -> None:
         )
     ]
     rows.append([f"Nothing to do: {commits} commits", spread(idle), "", ""])
-    table([f"ms, {FILES:,} memories", "memmount", "git", "Ratio"], rows)
+    table([f"ms, {MEMORIES:,} memories", "memmount", "git", "Ratio"], rows)
