@@ -212,7 +212,8 @@ impl Project {
             Door::Remote => {
                 ws.sh(&format!("mv ../remote.git ../away.git; {agent}"));
                 self.other.as_ref().unwrap().sh(&format!("{sed} memories/a.md"));
-                ws.sh("memmount unmount; mv ../away.git ../remote.git");
+                ws.run(&["unmount"]).fails(1, "last push");
+                ws.sh("mv ../away.git ../remote.git");
                 self.other.as_ref().unwrap().run(&["sync"]).ok();
                 "memmount sync".into()
             }
