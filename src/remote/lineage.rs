@@ -234,13 +234,16 @@ impl Lineage {
     /// Whether this is a copy of `other` as that is or once was, though they share no id.
     pub fn is_copy_of(&self, other: &Self) -> bool {
         let has_name = self.path().is_some_and(|path| other.names.contains(&name_hash(path)));
-        let had_text = self.traces.current.hash.is_some_and(|it| other.past_texts.contains(&it));
+        let had = |one: &Self, other: &Self| {
+            other.traces.current.hash.is_some_and(|it| one.past_texts.contains(&it))
+        };
+        let had_text = had(other, self);
         has_name
             && self.ids.is_disjoint(&other.ids)
             && match self.origin {
                 Origin::Written => false,
                 Origin::Found => had_text,
-                Origin::Copied => had_text || other.origin != Origin::Copied,
+                Origin::Copied => had_text || (other.origin != Origin::Copied && !had(self, other)),
             }
     }
 }

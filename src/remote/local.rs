@@ -7,7 +7,7 @@ use super::ledger::{Ledger, Row, read_texts};
 use super::lineage::{Both, Id, Lineage, Origin, Signature, Waiting, name_hash};
 use super::trace::short_hash;
 use super::trail::{Footprint, Trail};
-use crate::store::{Body, COPY, Content, Entry, Erasure, MemPath, Result, Store, Tree, View};
+use crate::store::{Body, COPY, Content, Entry, Erasure, MemPath, Result, Store, Tree, Via, View};
 use crate::text::credential;
 
 /// What the shortest redacted part of a name looks like.
@@ -72,7 +72,9 @@ impl Ledger {
         let mut trail = Trail { places: self.paths().clone(), ..Trail::default() };
         store.scan(self.state.seen.unwrap_or_default().max(store.floor()?), |record| {
             let is_copy = record.command == COPY || self.known_edits.contains(&record.change);
-            (record.change <= tree.head()).then(|| trail.add(&record, is_copy));
+            // What came from the branch has entered the ledger in one step with its record.
+            let is_known = record.author.via == Via::Remote && self.state.seen.is_some();
+            (record.change <= tree.head() && !is_known).then(|| trail.add(&record, is_copy));
             Ok(())
         })?;
         if trail.erasures.contains(&Erasure::Text) {
@@ -213,9 +215,12 @@ impl Ledger {
     }
 
     /// Tombstones for what was deleted before the first sync, of which others may still have a copy.
-    fn bury_deleted(&mut self, store: &Store, trail: &Trail) {
+    pub fn bury_deleted(&mut self, store: &Store, trail: &Trail) {
         let deleted = trail.footprints.iter().filter(|(_, footprint)| footprint.deleted.is_some());
-        for (path, footprint) in deleted.filter(|(path, _)| !credential::is_in(path.relative())) {
+        for (path, footprint) in deleted {
+            if self.named(name_hash(path)).next().is_some() || credential::is_in(path.relative()) {
+                continue;
+            }
             let (names, past_texts) =
                 (vec![name_hash(path)], self.earlier_texts(store, Some(footprint)));
             let signature = Signature { actor: footprint.actor.clone(), ..self.signature.clone() };

@@ -33,6 +33,7 @@ mod survey;
 mod trace;
 mod trail;
 mod unsent;
+mod upgrade;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Address;
 use crate::git::bare::ObjectId;
 use crate::keys::SharedKey;
-use crate::store::{ChangeNo, REMOTE_NOTE, Result, Store, Time, fingerprint};
+use crate::store::{ChangeNo, MemPath, REMOTE_NOTE, Result, Store, Time, fingerprint};
 
 /// The order of the fields is part of the store's format.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -16,10 +16,12 @@ pub struct Progress {
     pub tip: Option<ObjectId>,
     /// The changes up to this one are on the branch.
     pub sent: ChangeNo,
-    /// Written only by the syncs of branch format 1.
-    unused: Vec<(ObjectId, ChangeNo)>,
+    /// From branch format 1: commits whose push may have got through, each with what `sent` would then be.
+    pub unconfirmed: Vec<(ObjectId, ChangeNo)>,
     pub last_sync: Option<Time>,
     pub key: Option<SharedKey>,
+    /// Part of the store's format, and no longer read.
+    unused: (Option<Time>, Vec<(MemPath, MemPath)>),
 }
 
 impl Progress {

@@ -13,7 +13,7 @@ use super::commits::Commits;
 use super::files::{Files, Reader};
 use super::incoming::take_in;
 use super::layout::{Layout, MANIFEST, Manifest};
-use super::ledger::{Ledger, Row};
+use super::ledger::Ledger;
 use super::local::Caution;
 use super::outgoing::{HOLDS_CREDENTIAL, Outgoing};
 use super::progress::Progress;
@@ -81,7 +81,6 @@ pub struct Round<'a> {
 impl Round<'_> {
     pub fn run(&mut self) -> anyhow::Result<()> {
         self.check_untracked()?;
-        self.adopt_format1()?;
         // Also while the remote is away, so that a rename is known before the history forgets it.
         if self.ledger.state.seen.is_some() {
             self.follow_store()?;
@@ -116,26 +115,6 @@ impl Round<'_> {
         Ok(())
     }
 
-    /// A store that has synced in format 1 starts from the lineages of the commit that it had reached.
-    fn adopt_format1(&mut self) -> anyhow::Result<()> {
-        let Progress { tip, sent, key, .. } = &self.state.progress;
-        let Some(tip) =
-            tip.clone().filter(|it| self.ledger.state.seen.is_none() && self.git.has(it))
-        else {
-            return Ok(());
-        };
-        let layout = Layout { seal: key.as_ref().map(SharedKey::seal), is_format1: true };
-        let reader = &mut Reader::new(self.git, &layout);
-        let branch = Survey { tip, own: None, manifest: None, is_format1: true }
-            .read(reader, &Files::default())?;
-        for stored in branch.memories.values() {
-            let memory = stored.memory(reader)?;
-            self.ledger.insert(Row::new(memory.lineage, &memory.texts));
-        }
-        self.ledger.state.seen = Some(*sent);
-        Ok(())
-    }
-
     fn follow_store(&mut self) -> anyhow::Result<()> {
         let earlier = Unsent::await_quiet(self.unsent);
         let passed = self.ledger.follow_store(self.store, Caution::After(earlier))?;
@@ -149,6 +128,7 @@ impl Round<'_> {
         }
         self.git.prepare()?;
         let tip = self.git.fetch()?;
+        self.start_ledger_from_format1(tip.as_deref())?;
         let Some(old) = self.state.progress.tip.clone().filter(|old| Some(old) != tip.as_ref())
         else {
             return Ok(tip);

@@ -41,10 +41,6 @@ fn memory(entry: Option<Entry>) -> Option<Entry> {
 impl Trail {
     pub fn add(&mut self, record: &Record, is_copy: bool) {
         self.erasures.extend(record.erases.clone());
-        // The ledger was changed in one step with those.
-        if record.author.via == Via::Remote {
-            return;
-        }
         self.follow_renames(record);
         let is_news = |step: &&Step| step.is_version() && step.entries().any(|it| it.is_memory());
         for step in record.steps.iter().filter(is_news) {

@@ -2,6 +2,7 @@
 
 mod connection;
 mod deletes;
+mod format1;
 mod hostile;
 mod lineage;
 mod network;
