@@ -19,7 +19,7 @@ use crate::folder::{self, Folder, Missing};
 use crate::journal;
 use crate::journal::postgres::{Address, Database};
 use crate::keys::{Offer, Secret};
-use crate::store::{self, MemPath, Store, View};
+use crate::store::{self, MemPath, REMOTE_NOTE, Store, View};
 use crate::text;
 
 pub struct Migration {
@@ -145,6 +145,11 @@ impl Migration {
             storage.keys.is_some() || new.key_file.is_some() || self.new_passphrase.is_some(),
         );
         new.mirror.take_if(|_| sealed && !new.allow_plaintext_mirror);
+        // Nobody has agreed to plain memories on the project's own remote.
+        let would_publish = old.remote_address().filter(|_| storage.keys.is_some() && !sealed);
+        if would_publish.map(|it| it.is_remote_of(".".as_ref())).transpose()? == Some(true) {
+            (new.remote, new.remote_branch, new.remote_name) = Default::default();
+        }
         let copied = copy(&source, (&old, &new), sealed.then_some(&new_offer), tell, progress);
         source.close()?;
         let (store, recovery) = copied.inspect_err(|_| _ = backend::discard_new())?;
@@ -170,6 +175,9 @@ impl Migration {
                 "Plaintext may remain in {}the project's git history, backups, and the disk's free blocks.",
                 mirror.unwrap_or_default()
             ));
+        }
+        if old.remote != new.remote {
+            tell("The remote is removed, since it would now get plaintext. `memmount remote add` adds it again.".into());
         }
         (old.mirror != new.mirror)
             .then(|| "The mirror is turned off.".to_owned())
@@ -216,6 +224,7 @@ fn copy(
     let store = target.store(new)?;
     folder::forget(&store)?;
     crate::remote::retire_keys(&store)?;
+    new.remote.is_none().then(|| store.remove_note(REMOTE_NOTE)).transpose()?;
     let (faults, root) = (store.check()?.faults, MemPath::root());
     let same = store.tree().walk(&root) == source.tree().walk(&root);
     store.close()?;

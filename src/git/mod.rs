@@ -93,18 +93,22 @@ pub fn common_dir(dir: &Path) -> Result<Option<PathBuf>> {
 }
 
 /// The commits that the project's branches start from. A shallow clone does not know them.
-pub fn first_commits() -> Vec<String> {
-    let is_whole = ask(".".as_ref(), &["rev-parse", "--is-shallow-repository"], None)
-        .is_some_and(|it| it == b"false");
+pub fn first_commits() -> Result<Vec<String>> {
+    let is_shallow = Git::new(".", &["rev-parse", "--is-shallow-repository"]).answer()?;
+    if is_shallow.is_none_or(|it| it != b"false") {
+        return Ok(Vec::new());
+    }
     let roots = ["rev-list", "--max-parents=0", "--ignore-missing", "--branches", "HEAD"];
-    let listed = is_whole.then(|| ask(".".as_ref(), &roots, None)).flatten().unwrap_or_default();
-    String::from_utf8_lossy(&listed).lines().map(str::to_owned).collect()
+    Ok(String::from_utf8_lossy(&Git::new(".", &roots).output()?)
+        .lines()
+        .map(str::to_owned)
+        .collect())
 }
 
 /// The files that git tracks in the working directory and below it.
-pub fn tracked_files() -> Vec<String> {
-    let listed = ask(".".as_ref(), &["ls-files", "-z"], None).unwrap_or_default();
-    String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect()
+pub fn tracked_files() -> Result<Vec<String>> {
+    let listed = Git::new(".", &["ls-files", "-z"]).answer()?.unwrap_or_default();
+    Ok(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
 }
 
 /// Stores the text in `file` as a commit of the git directory `dir`, and returns its id.

@@ -70,7 +70,9 @@ impl Project {
         *self.departures.lock() = Some(committed.clone());
         let uncommitted = Departures::uncommitted(patience, &self.own_folders);
         let mut endings = HashSet::new();
-        for path in git::tracked_files().iter().filter(|path| !uncommitted.has(path)) {
+        for path in
+            git::tracked_files().unwrap_or_default().iter().filter(|path| !uncommitted.has(path))
+        {
             let starts = path.match_indices('/').map(|(at, _)| at + 1).chain([0]);
             endings.extend(starts.map(|start| path[start..].to_owned()));
         }

@@ -158,3 +158,13 @@ fn the_accepted_texts_survive() {
         );
     }
 }
+
+#[test]
+fn a_squashed_branch_gets_nothing_back_from_a_machine_that_is_behind() {
+    let fixture = Fixture::new(Backend::Disk);
+    fixture.0.in_clone("git push -qf origin $(git commit-tree -m all HEAD^{tree}):memmount");
+    let [current, behind] = &["current", "behind"].map(|name| fixture.synced(name));
+    let before = files(current);
+    sync(&[current]);
+    assert_eq!([files(current), files(behind)], [before.clone(), before]);
+}

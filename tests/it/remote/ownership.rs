@@ -67,3 +67,16 @@ fn an_old_passphrase_opens_nothing_after_a_new_master_key() {
     );
     assert_mentions(&thief.sh(&tried), "refused");
 }
+
+#[test]
+fn a_store_that_becomes_plain_asks_again_before_it_pushes_to_the_projects_remote() {
+    let host = Host::new();
+    let ws = &host.stranger(Backend::Encrypted, "laptop");
+    ws.sh(&format!(
+        "git init -q; git remote add origin {}; memmount remote add origin",
+        host.url()
+    ));
+    assert_mentions(&ws.run(&["migrate", "--to", "disk"]).stderr, "The remote is removed");
+    host.in_clone("git push -q origin :memmount");
+    ws.run(&["remote", "add", "origin"]).fails(1, "--yes");
+}
