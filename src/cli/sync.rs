@@ -18,7 +18,13 @@ impl Sync {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let mut control = context.control()?;
         if self.confirm_deletes {
-            output::line(control.confirm_deletes()?)?;
+            let deleted = control.confirm_deletes()?;
+            // With a remote they were deleted here before, so no new change says it.
+            output::line(
+                deleted
+                    .change
+                    .map_or_else(|| format!("{}.", deleted.summary), |_| deleted.to_string()),
+            )?;
             let status = control.status()?;
             if status.mirror.is_none() && status.remote.is_none() {
                 return Ok(());

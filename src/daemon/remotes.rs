@@ -110,7 +110,7 @@ pub fn discard_repository(store: &Store) -> anyhow::Result<Option<&'static str>>
     Ok(Some(match store.is_shared() {
         true => "The git remote is no longer synced. Its branch keeps what it has.",
         false => {
-            "The remote's branch keeps its old key, or its plaintext. Delete that branch, and the next sync makes it anew."
+            "The remote's branch keeps its old key, or its plaintext. Delete that branch, unless another machine has just made it anew. The next sync fills it."
         }
     }))
 }

@@ -1,6 +1,7 @@
 //! Reading and writing the objects of our own bare repository. Only plumbing is used, so that no
 //! setting of the user's changes what is printed.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
@@ -10,6 +11,11 @@ use anyhow::Context;
 use super::bare::{Bare, Broken, ObjectId, WRITTEN};
 
 const DIFF: [&str; 5] = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
+
+pub struct Commit {
+    pub id: ObjectId,
+    pub parents: Vec<ObjectId>,
+}
 
 /// What a commit does to one file. `new` has its mode and blob.
 pub struct FileChange {
@@ -56,14 +62,14 @@ impl Bare<'_> {
         Ok(found.lines().next().map(str::to_owned))
     }
 
-    /// One line of commits that leads to `tip` from `base`, or from nothing, oldest first. At a merge
-    /// it takes the side with more commits by `committer`.
-    pub fn line_of_commits(
+    /// The commits that lead to `tip` from `base`, or from nothing, each after its parents. Of its
+    /// parents on such a way, the one with the most commits by `committer` behind it comes first.
+    pub fn commits_since(
         &self,
         base: Option<&str>,
         tip: &str,
         committer: &str,
-    ) -> anyhow::Result<Vec<ObjectId>> {
+    ) -> anyhow::Result<Vec<Commit>> {
         let range = base.map_or_else(|| tip.to_owned(), |base| format!("{base}..{tip}"));
         let listed = self.local_text(&[
             "rev-list",
@@ -72,22 +78,25 @@ impl Bare<'_> {
             "--format=%H %P%x09%cn",
             &range,
         ])?;
-        // A first commit has the empty string for its parent.
-        let base = base.unwrap_or_default();
-        // Each commit that leads back to the base: with how many of those, and through which parent.
-        let mut reached = HashMap::from([(base, (0, ""))]);
+        let (mut counts, mut commits) =
+            (HashMap::<&str, usize>::from_iter(base.map(|it| (it, 0))), Vec::new());
         for (ids, name) in listed.lines().filter_map(|line| line.split_once('\t')) {
-            let (commit, parents) = ids.split_once(' ').unwrap_or_default();
-            let ways =
-                parents.rsplit(' ').filter_map(|parent| Some((reached.get(parent)?.0, parent)));
-            if let Some((count, parent)) = ways.max_by_key(|(count, _)| *count) {
-                reached.insert(commit, (count + usize::from(name == committer), parent));
+            let (id, parents) = ids.split_once(' ').unwrap_or_default();
+            let mut parents =
+                Vec::from_iter(parents.split(' ').filter(|it| counts.contains_key(it)));
+            parents.sort_by_key(|parent| Reverse(counts[parent]));
+            if !parents.is_empty() || base.is_none() {
+                counts.insert(
+                    id,
+                    parents.first().map_or(0, |it| counts[it]) + usize::from(name == committer),
+                );
+                commits.push(Commit {
+                    id: id.to_owned(),
+                    parents: parents.into_iter().map(str::to_owned).collect(),
+                });
             }
         }
-        let back = std::iter::successors(Some(tip), |commit| Some(reached.get(commit)?.1));
-        let mut line = Vec::from_iter(back.take_while(|it| *it != base).map(str::to_owned));
-        line.reverse();
-        Ok(line)
+        Ok(commits)
     }
 
     /// How `new` differs from `old`, or from nothing.
@@ -98,20 +107,23 @@ impl Bare<'_> {
         Ok(parse_changes(&listed).map(|(_, change)| change).collect())
     }
 
-    /// How each of `commits` differs from the one before, and the first from `base`.
-    pub fn changes_along(
+    /// How each of `commits` differs from its first parent.
+    pub fn changes_of(
         &self,
-        base: Option<&str>,
-        commits: &[ObjectId],
-    ) -> anyhow::Result<Vec<Vec<FileChange>>> {
-        let Some(first) = commits.first() else { return Ok(Vec::new()) };
-        let pairs =
-            String::from_iter(commits.windows(2).map(|it| format!("{} {}\n", it[1], it[0])));
+        commits: &[Commit],
+    ) -> anyhow::Result<HashMap<ObjectId, Vec<FileChange>>> {
+        let (mut pairs, mut by_commit) = (String::new(), HashMap::new());
+        for Commit { id, parents } in commits {
+            match parents.first() {
+                Some(parent) => pairs += &format!("{id} {parent}\n"),
+                None => _ = by_commit.insert(id.clone(), self.changes(None, id)?),
+            }
+        }
         let listed = self.local(&[&DIFF[..], &["--stdin"]].concat(), pairs.as_bytes())?;
-        let mut by_commit = HashMap::from([(first.clone(), self.changes(base, first)?)]);
-        parse_changes(&listed)
-            .for_each(|(commit, change)| by_commit.entry(commit).or_default().push(change));
-        Ok(commits.iter().map(|commit| by_commit.remove(commit).unwrap_or_default()).collect())
+        for (commit, change) in parse_changes(&listed) {
+            by_commit.entry(commit).or_default().push(change);
+        }
+        Ok(by_commit)
     }
 
     pub fn objects(&self) -> anyhow::Result<Objects> {

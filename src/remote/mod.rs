@@ -3,35 +3,20 @@
 //! git only moves the files. What is old and what is new follows from each memory's `lineage`. A
 //! `round` runs on the one thread here or on that of `memmount sync`, and nothing else ever waits
 //! for the network.
+//!
+//! A round reads the `branch`, brings the `ledger` up to the store, takes in what is `incoming`, and
+//! pushes what is `outgoing`.
 
 mod address;
-mod arrivals;
-mod authorship;
 mod branch;
-mod branch_key;
-mod clock;
-mod commits;
 mod connection;
-mod files;
-mod format1;
-mod held;
 mod incoming;
-mod join;
-mod layout;
 mod ledger;
 mod lineage;
-mod local;
-mod manifest;
-mod merge;
-mod names;
 mod outgoing;
+mod paths;
 mod progress;
-mod replay;
 mod round;
-mod staging;
-mod survey;
-mod trace;
-mod trail;
 mod unsent;
 mod upgrade;
 
@@ -50,11 +35,12 @@ use crate::os::alarm::Alarm;
 use crate::store::{Author, Committed, Done, Event, REMOTE_NOTE, Store, Subscriber, Via};
 use crate::{git, text};
 pub use address::{Address, DEFAULT_BRANCH};
-pub use branch_key::retire_keys;
+pub use branch::key::retire_keys;
+use branch::manifest::Unfit;
 use ledger::Ledger;
-use lineage::Signature;
-use local::Caution;
-use manifest::Unfit;
+use ledger::burst::Burst;
+use ledger::held::Deletes;
+use lineage::Credit;
 use progress::Progress;
 use round::{Round, RoundState};
 use unsent::Unsent;
@@ -118,6 +104,7 @@ pub struct Remote {
     /// Read when it is first needed, and again after a failure. Locked after `state`.
     ledger: Mutex<Option<Ledger>>,
     unsent: Mutex<Unsent>,
+    burst: Burst,
     report: Mutex<Report>,
     reported: Condvar,
     alarm: Alarm,
@@ -149,6 +136,7 @@ impl Remote {
             }),
             state: Mutex::new(RoundState { progress, ..RoundState::default() }),
             ledger: Mutex::default(),
+            burst: Burst::default(),
             unsent: Mutex::new(unsent),
             reported: Condvar::new(),
             alarm: Alarm::default(),
@@ -174,7 +162,7 @@ impl Remote {
     /// Runs a round now. `offer` may open a sealed branch that is new to this store.
     pub fn sync(&self, offer: Option<Offer>) -> anyhow::Result<()> {
         let outcome = self.round(offer, &|| self.alarm.is_stopped());
-        self.unsent.lock().end_go();
+        self.burst.end();
         outcome
     }
 
@@ -193,11 +181,12 @@ impl Remote {
     ) -> anyhow::Result<T> {
         let state = self.state.lock();
         let decided = self.with_ledger(|ledger| {
-            ledger.follow_store(&self.store, Caution::After(Unsent::await_quiet(&self.unsent)))?;
+            ledger
+                .follow_store(&self.store, Deletes::Judge { earlier: self.burst.await_quiet() })?;
             let decided = decide(ledger)?;
             Ok(ledger.save(&self.store).map(|()| decided)?)
         });
-        self.unsent.lock().end_go();
+        self.burst.end();
         self.report.lock().warnings = self.current_warnings(&state);
         self.alarm.set(Duration::ZERO);
         decided
@@ -210,18 +199,18 @@ impl Remote {
     ) -> anyhow::Result<T> {
         let mut kept = self.ledger.lock();
         let mut ledger =
-            kept.take().map_or_else(|| Ledger::load(&self.store, self.signature()), Ok)?;
+            kept.take().map_or_else(|| Ledger::load(&self.store, self.credit()), Ok)?;
         let outcome = work(&mut ledger);
         *kept = ledger.is_saved().then_some(ledger);
         outcome
     }
 
-    fn signature(&self) -> Signature {
+    fn credit(&self) -> Credit {
         let name =
             || git::identity().map_or_else(|| Author::user(Via::Cli).actor, |(name, _)| name);
         // A personal store has only one person, whatever each machine calls them.
         let person = (!self.options.is_personal).then(name);
-        Signature { actor: String::new(), host: Some(self.options.host.clone()), person }
+        Credit { actor: String::new(), host: Some(self.options.host.clone()), person }
     }
 
     fn current_warnings(&self, state: &RoundState) -> Vec<String> {
@@ -275,9 +264,9 @@ impl Remote {
         let (store, options, keys, unsent) =
             (&*self.store, &self.options, self.keys.as_deref(), &self.unsent);
         let run = |state: &mut RoundState| {
-            let offer = &offer;
+            let (offer, burst) = (&offer, &self.burst);
             self.with_ledger(|ledger| {
-                Round { store, options, keys, offer, git, unsent, state, ledger }.run()
+                Round { store, options, keys, offer, git, unsent, burst, state, ledger }.run()
             })
         };
         let mut outcome = run(state);
@@ -358,10 +347,8 @@ impl Remote {
 
 impl Subscriber for Remote {
     fn committed(&self, committed: &Committed) {
-        let mut unsent = self.unsent.lock();
-        unsent.time_deletes(&committed.record);
-        let has_news = unsent.add(&committed.record);
-        drop(unsent);
+        self.burst.add(&committed.record);
+        let has_news = self.unsent.lock().add(&committed.record);
         // After a failure, the next try is set already.
         if has_news && self.report.lock().failures == 0 {
             self.alarm.set(PUSH_DELAY);

@@ -9,15 +9,16 @@ use parking_lot::Mutex;
 
 use super::Options;
 use super::branch::Branch;
-use super::commits::Commits;
-use super::files::{Files, Reader};
+use super::branch::files::{Files, Reader};
+use super::branch::layout::{Layout, MANIFEST, Manifest};
+use super::branch::survey::Survey;
 use super::incoming::take_in;
-use super::layout::{Layout, MANIFEST, Manifest};
 use super::ledger::Ledger;
-use super::local::Caution;
+use super::ledger::burst::Burst;
+use super::ledger::held::Deletes;
+use super::outgoing::commits::Commits;
 use super::outgoing::{HOLDS_CREDENTIAL, Outgoing};
 use super::progress::Progress;
-use super::survey::Survey;
 use super::unsent::Unsent;
 use crate::git;
 use crate::git::bare::{Bare, ObjectId};
@@ -74,6 +75,7 @@ pub struct Round<'a> {
     pub offer: &'a Offer,
     pub git: &'a Bare<'a>,
     pub unsent: &'a Mutex<Unsent>,
+    pub burst: &'a Burst,
     pub state: &'a mut RoundState,
     pub ledger: &'a mut Ledger,
 }
@@ -116,9 +118,9 @@ impl Round<'_> {
     }
 
     fn follow_store(&mut self) -> anyhow::Result<()> {
-        let earlier = Unsent::await_quiet(self.unsent);
-        let passed = self.ledger.follow_store(self.store, Caution::After(earlier))?;
-        self.unsent.lock().count_deletes(passed);
+        let earlier = self.burst.await_quiet();
+        let passed = self.ledger.follow_store(self.store, Deletes::Judge { earlier })?;
+        self.burst.count(passed);
         Ok(self.ledger.save(self.store)?)
     }
 

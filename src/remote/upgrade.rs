@@ -1,12 +1,12 @@
 //! The first ledger of a store that has synced in branch format 1.
 
-use super::files::{Files, Reader};
-use super::layout::Layout;
+use super::branch::files::{Files, Reader};
+use super::branch::layout::Layout;
+use super::branch::survey::Survey;
 use super::ledger::Row;
+use super::ledger::recent::RecentChanges;
 use super::lineage::Origin;
 use super::round::Round;
-use super::survey::Survey;
-use super::trail::Trail;
 use crate::keys::SharedKey;
 use crate::store::Body;
 
@@ -48,12 +48,14 @@ impl Round<'_> {
             self.ledger.insert(row);
         }
         // Such a branch has also forgotten its deletes, which only the history still has.
-        let mut trail = Trail::default();
+        let mut recent = RecentChanges::default();
         self.store.scan(self.store.floor()?, |record| {
-            (record.change <= sent).then(|| trail.add(&record, false));
+            if record.change <= sent {
+                recent.add(&record, false);
+            }
             Ok(())
         })?;
-        self.ledger.bury_deleted(self.store, &trail);
+        self.ledger.bury_deleted(self.store, &recent);
         self.ledger.state.seen = Some(sent);
         progress.unconfirmed.clear();
         Ok(self.ledger.save(self.store)?)

@@ -65,7 +65,9 @@ use subscribers::Subscribers;
 pub use subscribers::{Awaited, Committed, Origin, Subscriber};
 pub use tree::{Tree, View};
 pub use txn::Txn;
-pub use upkeep::{FORMER_PERSONAL, Redacted, Redaction, Report, SecretText, TextRedaction};
+pub use upkeep::{
+    FORMER_PERSONAL, PLACEHOLDER, REDACT, Redacted, Redaction, Report, SecretText, TextRedaction,
+};
 pub use waiting::ReviewState;
 
 pub type Bytes = Arc<[u8]>;

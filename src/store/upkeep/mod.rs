@@ -27,9 +27,9 @@ use crate::text;
 pub use check::Report;
 pub use names::FORMER_PERSONAL;
 pub use redact::Redaction;
-pub use redact_text::TextRedaction;
+pub use redact_text::{REDACT, TextRedaction};
 pub use redacted::Redacted;
-pub use secret_text::SecretText;
+pub use secret_text::{PLACEHOLDER, SecretText};
 
 /// Leaves half of the promised second for the sync itself.
 const SYNC_DELAY: Duration = Duration::from_millis(500);

@@ -50,7 +50,7 @@ fn stage(txn: &mut Txn<'_>, path: &MemPath) -> Result<Redaction> {
 impl Store {
     /// Erases the past versions of `path`, wherever the history refers to them.
     pub fn redact(&self, author: &Author, path: &MemPath) -> Result<Redaction> {
-        let done = self.transact(author, "redact", |txn| stage(txn, path))?;
+        let done = self.transact(author, super::REDACT, |txn| stage(txn, path))?;
         self.scrub().map(|()| done.value)
     }
 

@@ -17,7 +17,7 @@ use crate::store::{
     Store, Txn, View,
 };
 
-const COMMAND: &str = "redact";
+pub const REDACT: &str = "redact";
 /// Bounds the cleaned contents that are in RAM at once.
 const BYTES_PER_BATCH: u64 = 32 << 20;
 
@@ -253,11 +253,11 @@ impl Store {
         // Most of the reading is done before writers have to wait.
         let (mut changes, mut seen) = redactor.find_records(ChangeNo(0))?;
         loop {
-            let cleaned = self.transact(author, COMMAND, |txn| redactor.clean_tree(txn))?;
+            let cleaned = self.transact(author, REDACT, |txn| redactor.clean_tree(txn))?;
             report.memories.extend(cleaned.value);
             settle();
             let mut writer = self.writer();
-            let rewritten = writer.transact(author, COMMAND, |txn| {
+            let rewritten = writer.transact(author, REDACT, |txn| {
                 // Someone may have written it again meanwhile.
                 if !self
                     .rehearse(author, |it| redactor.clean_tree(it).map(|_| it.staged.is_empty()))?

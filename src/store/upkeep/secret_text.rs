@@ -4,7 +4,7 @@ use regex::bytes::{Captures, NoExpand, Regex, RegexBuilder};
 
 use crate::store::{Error, MemPath, Result};
 
-const PLACEHOLDER: &str = "[redacted]";
+pub const PLACEHOLDER: &str = "[redacted]";
 /// A shorter one would be part of other words, and its loss cannot be undone.
 const MIN_CHARS: usize = 6;
 const MAX_BYTES: usize = 16 << 10;

@@ -32,6 +32,15 @@ fn a_delete_of_most_files_waits_through_a_restart_and_can_be_taken_back() {
 }
 
 #[test]
+fn new_files_make_up_for_no_deleted_ones() {
+    let host = Host::new();
+    let [one, two] = &filled(&host);
+    two.sh("cd memories; rm *; for name in v w x y z; do echo $name > $name.md; done");
+    sync(&[two, one]);
+    assert_eq!(one.list("").len(), 9);
+}
+
+#[test]
 fn a_person_can_mean_it() {
     for delete in [
         "rm memories/*; memmount sync --confirm-deletes",

@@ -165,3 +165,35 @@ fn a_new_machine_gets_the_times_and_the_writers_from_one_commit() {
     assert_eq!(late.history("new.md")[0].actor, "codex");
     assert_eq!(late.sh("git -C .memmount/remote.git rev-list --all --count"), "1\n");
 }
+
+#[test]
+fn two_equal_lines_are_removed_one_by_each_machine() {
+    let host = Host::new();
+    let [one, two] = &host.machines(Backend::Disk);
+    one.write("a.md", "# Staging\nDeploy at will.\n# Production\nDeploy at will.\n");
+    sync(&[one, two]);
+    host.offline(|| {
+        one.sh("sed -i 2d memories/a.md");
+        two.sh("sed -i '4s/.*/Ask first./' memories/a.md");
+    });
+    sync(&[one, two]);
+    assert_eq!(two.read("a.md"), "# Staging\n# Production\nAsk first.\n");
+}
+
+#[test]
+fn a_redaction_beats_no_delete_and_doubles_no_line() {
+    for order in [[0, 1, 0, 1], [1, 0, 1, 0]] {
+        let host = Host::new();
+        let machines @ [one, two] = &host.machines(Backend::Disk);
+        one.sh("cd memories; echo 'key plum-7731-otter' | tee gone.md reworded.md longer.md");
+        sync(&[one, two]);
+        host.offline(|| {
+            one.sh("echo plum-7731-otter | memmount redact --text - --yes");
+            two.sh("cd memories; rm gone.md; sed -i 's/$/!/' reworded.md; echo more >> longer.md");
+        });
+        sync(&order.map(|index| &machines[index]));
+        let expected =
+            "./longer.md:key [redacted]\n./longer.md:more\n./reworded.md:key [redacted]!\n";
+        assert_eq!([files(one), files(two)], [expected; 2], "{order:?}");
+    }
+}

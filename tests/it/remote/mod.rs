@@ -1,5 +1,6 @@
 //! Several machines and one git remote, over a path.
 
+mod clones;
 mod connection;
 mod deletes;
 mod format1;

@@ -96,7 +96,8 @@ def rename(story, it):
         if failed:
             refused(story)
         else:
-            story.record(it, Event(ids_of(lines_of(files[path])), claim=to))
+            may_unpin = not by_person and any(event.claim == to for event in story.events.all)
+            story.record(it, Event(ids_of(lines_of(files[path])), claim=to, may_unpin=may_unpin))
 
 
 def in_plain_file(story, it):

@@ -27,6 +27,8 @@ class Event:
     # It may have made the memory again from a text, and so as another memory.
     is_copy: bool = False
     pin: bool | None = None
+    # An agent moved it to a path whose accepted text may still wait there, with a pin of its own.
+    may_unpin: bool = False
     step: int = 0
 
     def is_beside(self, other):

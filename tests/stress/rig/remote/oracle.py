@@ -77,7 +77,7 @@ class Oracle:
             events = self.events.of(ids_of(lines_of(text)))
             pinned = [it for it in events if it.pin]
             unpinned = [it for it in events if it.pin is False]
-            if not events or any(it.is_delete or it.is_copy for it in events):
+            if not events or any(it.is_delete or it.is_copy or it.may_unpin for it in events):
                 continue
             stands = any(all(it not in unpin.knew for unpin in unpinned) for it in pinned)
             if path in pins and not stands and not may_pass_on:

@@ -1,5 +1,6 @@
-//! Which memories can be on a branch at all. Pure.
+//! Which paths, and symlinks to which paths, can be on a branch. Pure.
 
+use std::collections::BTreeMap;
 use std::path::Component;
 
 use super::lineage::Texts;
@@ -46,4 +47,13 @@ fn leads_out(link: &MemPath, target: &[u8]) -> bool {
         || target.contains('\0')
         || ups > link.relative().matches('/').count()
         || !parts[ups..].iter().all(is_name)
+}
+
+/// Those of `paths` that cannot exist together with a file at `path`.
+pub fn in_the_way<'a, T>(
+    paths: &'a BTreeMap<MemPath, T>,
+    path: &'a MemPath,
+) -> impl Iterator<Item = &'a T> {
+    let below = paths.range(path.child("")..).take_while(|(other, _)| other.is_within(path));
+    path.ancestors().filter_map(|above| paths.get(&above)).chain(below.map(|(_, it)| it))
 }

@@ -1,14 +1,26 @@
 //! The memories that the branch holds, without their texts. That follows from the branch alone, so
 //! it is the same on every machine.
 
-use std::collections::{BTreeMap, BTreeSet};
+pub mod authorship;
+pub mod files;
+mod format1;
+pub mod key;
+pub mod layout;
+pub mod manifest;
+mod plain_commit;
+mod replay;
+pub mod survey;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::files::{File, Files, Reader, Source, Sources};
-use super::layout::{Layout, Manifest, Piece, Role};
+use imbl::OrdMap;
+
+use super::lineage::trace::Trace;
 use super::lineage::{Both, Id, Lineage, Memory};
-use super::trace::Trace;
 use crate::store::{Conflict, MemPath};
+use files::{File, Files, Reader, Source, Sources};
+use layout::{Layout, Manifest, Piece, Role};
 
 /// How a memory's files at the tip agree with it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,6 +41,12 @@ pub struct Stored {
 }
 
 impl Stored {
+    /// Without texts, and without files on the branch.
+    pub fn new(lineage: Lineage) -> Self {
+        let (sources, conflicts) = Default::default();
+        Self { lineage: Arc::new(lineage), sources, conflicts, agreement: Agreement::Replayed }
+    }
+
     pub fn memory(&self, reader: &mut Reader<'_>) -> anyhow::Result<Memory> {
         Ok(Memory { lineage: (*self.lineage).clone(), texts: reader.texts(&self.sources)? })
     }
@@ -66,10 +84,10 @@ pub struct Branch {
     /// The hand edits of a committed mirror that some machine has taken.
     pub hand_edits: BTreeSet<u64>,
     /// By the id that each is filed under.
-    pub memories: BTreeMap<Id, Stored>,
-    by_path: BTreeMap<MemPath, Id>,
+    pub memories: OrdMap<Id, Stored>,
+    by_path: OrdMap<MemPath, Id>,
     /// From each further id of a lineage to that one.
-    filed_under: BTreeMap<Id, Id>,
+    filed_under: OrdMap<Id, Id>,
 }
 
 impl Branch {
@@ -120,7 +138,21 @@ impl Branch {
     }
 
     pub fn take(&mut self, path: &MemPath) -> Option<Stored> {
-        self.memories.remove(&self.by_path.remove(path)?)
+        self.remove(*self.by_path.get(path)?)
+    }
+
+    pub fn remove(&mut self, id: Id) -> Option<Stored> {
+        let stored = self.memories.remove(&id)?;
+        if let Some(path) = stored.lineage.path() {
+            self.by_path.remove(path);
+        }
+        Some(stored)
+    }
+
+    pub fn mark(&mut self, id: Id, agreement: Agreement) {
+        if let Some(stored) = self.memories.get_mut(&id) {
+            stored.agreement = stored.agreement.max(agreement);
+        }
     }
 
     /// How many have a file.

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::clock::{Clock, Dot, Dotted};
-use super::lineage::{Both, Lineage, Memory, Origin, Replica, Texts, Waiting, remember};
 use super::merge::{Side, merge};
-use super::trace::{Mark, Text, Trace};
+use super::trace::{Edit, Mark, Text, Trace};
+use super::{Both, Lineage, Memory, Origin, Replica, Texts, Waiting, remember};
 use crate::store::{Bytes, Review};
 
 /// What this machine knows of a memory besides its lineage.
@@ -41,20 +41,28 @@ impl<'a> Version<'a> {
     }
 
     fn has_seen(self, other: Self) -> bool {
-        other.trace.edits.iter().all(|edit| self.clock.has_seen(*edit))
+        other.trace.edits.iter().all(|edit| self.clock.has_seen(edit.dot))
     }
 
     fn side(self) -> Option<Side<'a>> {
         Some(Side { text: self.text?, trace: self.trace, clock: self.clock })
     }
 
-    fn taken(self, edits: Vec<Dot>) -> Outcome {
+    fn taken(self, edits: Vec<Edit>) -> Outcome {
         let trace = Trace::new(self.text, self.trace.marks(), edits);
         Outcome { text: self.text.cloned(), trace, clash: None }
     }
 
-    /// Without the lines that `deleted` had already lost before its delete.
-    fn against(self, deleted: Self, edits: Vec<Dot>) -> Outcome {
+    /// An edit beats a delete, but brings back no line that `deleted` had lost before.
+    fn against(self, deleted: Self, edits: Vec<Edit>) -> Outcome {
+        if self.trace.edits.iter().all(|edit| edit.is_redaction || deleted.clock.has_seen(edit.dot))
+        {
+            return deleted.taken(edits);
+        }
+        self.without_lost(deleted, edits)
+    }
+
+    fn without_lost(self, deleted: Self, edits: Vec<Edit>) -> Outcome {
         let last = HashSet::<Dot>::from_iter(deleted.trace.marks().iter().map(|mark| mark.dot));
         let stays = |mark: &Mark| last.contains(&mark.dot) || !deleted.clock.has_seen(mark.dot);
         let marks = self.trace.marks();
@@ -82,9 +90,9 @@ struct Outcome {
 }
 
 /// The edits that neither side has written over.
-fn last_edits(sides: [Version<'_>; 2]) -> Vec<Dot> {
-    let stands = |edit: &Dot| {
-        sides.iter().all(|it| it.trace.edits.contains(edit) || !it.clock.has_seen(*edit))
+fn last_edits(sides: [Version<'_>; 2]) -> Vec<Edit> {
+    let stands = |edit: &Edit| {
+        sides.iter().all(|it| it.trace.edits.contains(edit) || !it.clock.has_seen(edit.dot))
     };
     let all = BTreeSet::from_iter(sides.iter().flat_map(|side| side.trace.edits.clone()));
     all.into_iter().filter(stands).collect()
@@ -101,7 +109,6 @@ fn join_versions(
         return ours.taken(ours.trace.edits.clone());
     }
     let edits = last_edits(sides);
-    // An edit beats a delete.
     let Some((own, other)) = ours.side().zip(theirs.side()) else {
         return if ours.text.is_some() {
             ours.against(theirs, edits)
@@ -127,8 +134,7 @@ fn join_versions(
 /// `original`, which from now on counts as newer than `copy`.
 fn without_copy(mut original: Memory, copy: Memory, replica: Replica) -> Memory {
     let (lineage, copy) = (&mut original.lineage, copy.lineage);
-    lineage.ids.extend(copy.ids);
-    lineage.clock.absorb(&copy.clock);
+    lineage.supersede(&copy);
     lineage.tick(replica);
     let is_same = lineage.traces.current.hash == copy.traces.current.hash;
     if is_same && copy.origin == Origin::Found && lineage.pin == Dotted::default() {
@@ -149,8 +155,7 @@ fn has_same_lines(texts: &Texts) -> bool {
 /// All of a joined lineage but what follows from its texts.
 fn join_facts(ours: &Lineage, theirs: &Lineage) -> Lineage {
     let (mut joined, clocks) = (theirs.clone(), [&ours.clock, &theirs.clock]);
-    joined.ids.extend(&ours.ids);
-    joined.clock.absorb(&ours.clock);
+    joined.supersede(ours);
     joined.name = match (ours.path(), theirs.path()) {
         (Some(_), Some(_)) => Dotted::later([&ours.name, &theirs.name], clocks),
         (Some(_), None) => ours.name.clone(),
@@ -159,9 +164,9 @@ fn join_facts(ours: &Lineage, theirs: &Lineage) -> Lineage {
     joined.executable = Dotted::later([&ours.executable, &theirs.executable], clocks);
     joined.pin = Dotted::later([&ours.pin, &theirs.pin], clocks);
     // What the branch learns from it is what this side has done.
-    joined.signature = ours.signature.clone();
-    if ours.traces.current.edits.iter().any(|edit| !theirs.clock.has_seen(*edit)) {
-        joined.writer = ours.writer.clone();
+    joined.changed_by = ours.changed_by.clone();
+    if ours.traces.current.edits.iter().any(|edit| !theirs.clock.has_seen(edit.dot)) {
+        joined.written_by = ours.written_by.clone();
     }
     joined.modified = ours.modified.max(theirs.modified);
     joined.origin = if ours.origin == theirs.origin { ours.origin } else { Origin::Written };
@@ -192,7 +197,7 @@ pub fn join(ours: Memory, theirs: Memory, known: &Circumstances) -> (Memory, Opt
         _ => None,
     };
     if let Some((survivor, deleted)) = survivor.filter(|_| current.text.is_some()) {
-        accepted = survivor.against(deleted, accepted.trace.edits);
+        accepted = survivor.without_lost(deleted, accepted.trace.edits);
     }
     lineage.traces = Both { current: current.trace, accepted: accepted.trace };
     // Two machines may merge differently, so the result is news to both sides.

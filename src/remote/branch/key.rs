@@ -6,9 +6,9 @@ use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::Unfit;
-use super::progress::Progress;
-use super::round::Round;
 use crate::keys::SharedKey;
+use crate::remote::progress::Progress;
+use crate::remote::round::Round;
 use crate::store::{REMOTE_NOTE, Result, Store};
 
 const NOTE: &str = "branch-keys@";

@@ -1,14 +1,21 @@
 //! The lineages of this store's memories, kept in its notes. They outlast the remote's removal and
 //! a migration, so that a store always knows how old its memories are.
 
+pub mod burst;
+mod erasures;
+mod follow;
+pub mod held;
+mod prehistory;
+pub mod recent;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::held::Held;
-use super::lineage::{Both, Id, Lineage, Memory, Replica, Signature, Texts};
-use super::trace::{Print, Text};
+use super::lineage::trace::{LineHash, Text};
+use super::lineage::{Both, Credit, Id, Lineage, Memory, Replica, Texts};
 use crate::store::{Body, ChangeNo, Content, MemPath, Notes, PINNERS_NOTE, Result, Store};
+use held::Held;
 
 const NOTE: &str = "ledger@";
 const ROW_NOTE: &str = "lineage-";
@@ -21,7 +28,7 @@ pub struct Row {
     pub place: MemPath,
     pub bodies: Both<Option<Body>>,
     /// So that an edit can be traced after the history has dropped the text before it.
-    pub prints: Both<Vec<Print>>,
+    pub line_hashes: Both<Vec<LineHash>>,
     /// The mirror's copy that it was edited from, before its first sync.
     pub copy: Option<Content>,
 }
@@ -32,7 +39,7 @@ impl Row {
             place: lineage.path().cloned().unwrap_or_default(),
             lineage,
             bodies: texts.map(|text| text.as_ref().map(|it| it.body)),
-            prints: texts.prints(),
+            line_hashes: texts.line_hashes(),
             ..Self::default()
         }
     }
@@ -69,7 +76,7 @@ pub struct LedgerState {
 pub struct Ledger {
     pub replica: Replica,
     /// This machine and its user, without an actor.
-    pub signature: Signature,
+    pub credit: Credit,
     pub state: LedgerState,
     /// The changes that took a mirror's hand edits which the branch has had before. They are copies too.
     pub known_edits: BTreeSet<ChangeNo>,
@@ -87,11 +94,11 @@ fn note_of(id: Id) -> String {
 }
 
 impl Ledger {
-    pub fn load(store: &Store, signature: Signature) -> Result<Self> {
+    pub fn load(store: &Store, credit: Credit) -> Result<Self> {
         let state: LedgerState = store.note(NOTE)?.unwrap_or_default();
         let mut ledger = Self {
             replica: Replica(fastrand::u128(..)),
-            signature,
+            credit,
             saved_state: state.clone(),
             state,
             known_edits: BTreeSet::new(),
@@ -156,6 +163,10 @@ impl Ledger {
         Some(row)
     }
 
+    pub fn take_at(&mut self, path: &MemPath) -> Option<Row> {
+        self.take(*self.by_path.get(path)?)
+    }
+
     pub fn change(&mut self, id: Id, change: impl FnOnce(&mut Row)) {
         if let Some(mut row) = self.take(id) {
             change(&mut row);
@@ -198,6 +209,6 @@ impl Ledger {
         let pins = self.rows().filter_map(|Row { lineage, .. }| {
             Some((lineage.path()?, lineage.pin.value.as_ref()?.person.as_deref()?))
         });
-        pins.filter(|(_, person)| Some(*person) != self.signature.person.as_deref()).collect()
+        pins.filter(|(_, person)| Some(*person) != self.credit.person.as_deref()).collect()
     }
 }

@@ -1,14 +1,18 @@
 //! Taking in the lineages of the branch that the ledger does not cover, one batch to a change.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+mod arrivals;
+mod staging;
 
-use super::arrivals::Arrivals;
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use super::branch::files::Reader;
 use super::branch::{Branch, Stored};
-use super::files::Reader;
 use super::ledger::Ledger;
-use super::lineage::{Id, Signature};
-use super::local::Caution;
-use crate::store::{Author, Awaited, MemPath, Store, Via};
+use super::ledger::held::Deletes;
+use super::lineage::{Credit, Id};
+use super::paths::in_the_way;
+use crate::store::{Author, Awaited, Store, Via};
+use arrivals::Arrivals;
 
 /// A batch is held in RAM as a whole.
 const BYTES_PER_BATCH: u64 = 32 << 20;
@@ -16,17 +20,8 @@ const BYTES_PER_BATCH: u64 = 32 << 20;
 /// What the ledger does not cover.
 struct Pending<'a> {
     /// Tombstones come first, since they make room. The rest is grouped by who wrote it.
-    queue: VecDeque<(&'a Signature, Id)>,
+    queue: VecDeque<(&'a Credit, Id)>,
     left: HashMap<Id, &'a Stored>,
-}
-
-/// Those of `paths` that cannot exist together with a file at `path`.
-pub fn in_the_way<'a, T>(
-    paths: &'a BTreeMap<MemPath, T>,
-    path: &'a MemPath,
-) -> impl Iterator<Item = &'a T> {
-    let below = paths.range(path.child("")..).take_while(|(other, _)| other.is_within(path));
-    path.ancestors().filter_map(|above| paths.get(&above)).chain(below.map(|(_, it)| it))
 }
 
 fn size(stored: &Stored, ledger: &Ledger) -> u64 {
@@ -43,13 +38,13 @@ impl<'a> Pending<'a> {
         let mut news = Vec::from_iter(
             branch.memories.iter().filter(|(_, it)| !ledger.covers(&it.lineage)).map(
                 |(id, stored)| {
-                    let signer = stored.lineage.signer(ledger.get(*id).map(|row| &row.lineage));
-                    (signer, *id, stored)
+                    let credit = stored.lineage.credit(ledger.get(*id).map(|row| &row.lineage));
+                    (credit, *id, stored)
                 },
             ),
         );
-        news.sort_by_key(|(signer, _, stored)| (stored.lineage.path().is_some(), *signer));
-        let queue = news.iter().map(|(signer, id, _)| (*signer, *id)).collect();
+        news.sort_by_key(|(credit, _, stored)| (stored.lineage.path().is_some(), *credit));
+        let queue = news.iter().map(|(credit, id, _)| (*credit, *id)).collect();
         Self { queue, left: news.into_iter().map(|(_, id, stored)| (id, stored)).collect() }
     }
 
@@ -58,10 +53,10 @@ impl<'a> Pending<'a> {
         &mut self,
         branch: &Branch,
         ledger: &Ledger,
-    ) -> Option<(&'a Signature, Vec<&'a Stored>)> {
-        let (signer, mut batch, mut bytes) = (self.queue.front()?.0, Vec::new(), 0);
+    ) -> Option<(&'a Credit, Vec<&'a Stored>)> {
+        let (credit, mut batch, mut bytes) = (self.queue.front()?.0, Vec::new(), 0);
         while let Some((_, id)) =
-            self.queue.pop_front_if(|(it, _)| *it == signer && bytes <= BYTES_PER_BATCH)
+            self.queue.pop_front_if(|(it, _)| *it == credit && bytes <= BYTES_PER_BATCH)
         {
             let mut wanted = vec![id];
             while let Some(id) = wanted.pop() {
@@ -76,7 +71,7 @@ impl<'a> Pending<'a> {
                 batch.push(stored);
             }
         }
-        Some((signer, batch))
+        Some((credit, batch))
     }
 }
 
@@ -91,12 +86,12 @@ pub fn take_in(
     loop {
         let mut pending = Pending::new(branch, ledger);
         if pending.left.is_empty() {
-            return Ok(if has_news { store.acknowledge()? } else { () });
+            return if has_news { Ok(store.acknowledge()?) } else { Ok(()) };
         } else if !std::mem::replace(&mut has_news, true) {
             store.subscribers.refresh(Awaited::All);
         }
-        while let Some((signer, batch)) = pending.next_batch(branch, ledger) {
-            take_batch(store, ledger, (signer, &batch), reader)?;
+        while let Some((credit, batch)) = pending.next_batch(branch, ledger) {
+            take_batch(store, ledger, (credit, &batch), reader)?;
         }
     }
 }
@@ -104,21 +99,21 @@ pub fn take_in(
 fn take_batch(
     store: &Store,
     ledger: &mut Ledger,
-    (signer, batch): (&Signature, &[&Stored]),
+    (credit, batch): (&Credit, &[&Stored]),
     reader: &mut Reader<'_>,
 ) -> anyhow::Result<()> {
     let memories =
         batch.iter().map(|stored| Ok((stored.memory(reader)?, stored.conflicts.clone())));
     let memories = memories.collect::<anyhow::Result<Vec<_>>>()?;
-    let Signature { actor, host, person } = signer.clone();
-    let person = person.filter(|person| Some(person) != ledger.signature.person.as_ref());
+    let Credit { actor, host, person } = credit.clone();
+    let person = person.filter(|person| Some(person) != ledger.credit.person.as_ref());
     let author = Author {
         person: person.map(|it| format!("{it:.100}")),
         ..Author::new(&actor, Via::Remote)
     };
 
     let mut writer = store.writer();
-    ledger.follow_store(store, Caution::After(0))?;
+    ledger.follow_store(store, Deletes::Judge { earlier: 0 })?;
     let (mut arrivals, mut met) = (Arrivals::new(store, ledger)?, HashSet::new());
     for (memory, conflicts) in memories {
         // The second of two that are one memory here waits for the next batch.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::clock::{Clock, Dot};
 use super::trace::{Mark, Text, Trace};
-use crate::store::{self, OnConflict};
+use crate::store::{self, OnConflict, PLACEHOLDER};
 
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
@@ -54,16 +54,30 @@ fn compare<'a>(own: Side<'a>, other: Side<'_>) -> Option<Vec<Line<'a>>> {
     Some(own.text.lines()?.into_iter().zip(own.trace.marks()).map(line).collect())
 }
 
+fn placeholders(line: &[u8]) -> usize {
+    line.windows(PLACEHOLDER.len()).filter(|part| *part == PLACEHOLDER.as_bytes()).count()
+}
+
 /// The lines that both sides have seen, and at least one has kept.
-fn base_of(ours: &[Line<'_>], theirs: &[Line<'_>]) -> Vec<u8> {
+fn base_of<'a>(ours: &[Line<'a>], theirs: &[Line<'a>]) -> Vec<u8> {
+    // Only a redaction gives one mark two texts. The base has the one from before that.
+    let shared =
+        theirs.iter().filter(|line| line.fate == Fate::Shared).map(|it| (it.mark.dot, it.text));
+    let shared = HashMap::<Dot, &[u8]>::from_iter(shared);
+    let original = |line: &Line<'a>| match shared.get(&line.mark.dot) {
+        Some(other) if *other != line.text && placeholders(other) < placeholders(line.text) => {
+            *other
+        }
+        _ => line.text,
+    };
     let mut base = Vec::from_iter(ours.iter().filter(|line| line.fate != Fate::New));
-    // Where two merges have each kept another of two equal lines, those are one.
-    let mut twins = HashMap::<&[u8], usize>::new();
+    // Where two merges have each kept another of two equal lines in one place, those are one.
+    let mut twins = HashMap::<_, usize>::new();
     for line in ours.iter().filter(|line| line.fate == Fate::Removed) {
-        *twins.entry(line.text).or_default() += 1;
+        *twins.entry((line.anchor, line.text)).or_default() += 1;
     }
     for line in theirs.iter().filter(|line| line.fate == Fate::Removed) {
-        match twins.get_mut(line.text) {
+        match twins.get_mut(&(line.anchor, line.text)) {
             Some(count) if *count > 0 => *count -= 1,
             _ => base.push(line),
         }
@@ -71,7 +85,7 @@ fn base_of(ours: &[Line<'_>], theirs: &[Line<'_>]) -> Vec<u8> {
     let places = ours.iter().enumerate().map(|(index, line)| (line.mark.dot, index));
     let places = HashMap::<Dot, usize>::from_iter(places);
     base.sort_by_cached_key(|line| (line.anchor.and_then(|it| places.get(&it)), line.offset));
-    Vec::from_iter(base.iter().flat_map(|line| [line.text, b"\n"])).concat()
+    Vec::from_iter(base.iter().flat_map(|line| [original(line), b"\n"])).concat()
 }
 
 /// The anchors after which `own` has replaced a line that `other` lacks too.
@@ -101,9 +115,9 @@ pub fn merge(
         .is_disjoint(&replacements(&their_lines, &our_lines));
 
     // Of equal lines, the one from the branch is known to more machines.
-    let mut all = Vec::from_iter(
-        their_lines.iter().chain(our_lines.iter().filter(|it| it.fate != Fate::Shared)),
-    );
+    let known = HashSet::<_>::from_iter(their_lines.iter().map(|line| (line.mark.dot, line.text)));
+    let only_ours = our_lines.iter().filter(|line| !known.contains(&(line.mark.dot, line.text)));
+    let mut all = Vec::from_iter(their_lines.iter().chain(only_ours));
     all.sort_by_key(|line| line.fate == Fate::Removed);
     let mut marks = HashMap::<&[u8], VecDeque<Mark>>::new();
     all.into_iter().for_each(|line| marks.entry(line.text).or_default().push_back(line.mark));

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::layout::{Layout, Role};
-use super::lineage::{Both, Texts, Waiting};
-use super::trace::Text;
+use crate::remote::lineage::trace::Text;
+use crate::remote::lineage::{Both, Texts, Waiting};
 use crate::store::{MemPath, Time};
 
 /// The committer of memmount's own commits.

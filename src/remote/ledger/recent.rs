@@ -3,14 +3,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::lineage::{Id, remember};
+use crate::remote::lineage::{Id, remember};
 use crate::store::{
-    Content, Entry, Erasure, GIT, MemPath, Record, ReviewState, Step, Via, step_at,
+    Content, Entry, Erasure, GIT, MemPath, REDACT, Record, ReviewState, Step, Via, step_at,
 };
 
 /// The last change at one path.
 #[derive(Clone, Default)]
-pub struct Footprint {
+pub struct LastChange {
     pub actor: String,
     /// It was no command, but what some program did to a file.
     pub is_by_file: bool,
@@ -20,17 +20,19 @@ pub struct Footprint {
     pub copy: Option<Content>,
     /// The memory that was deleted, unless that was a temporary file of a save.
     pub deleted: Option<Entry>,
-    /// What waited for review there until then.
-    pub waited: Option<ReviewState>,
+    /// The review state before, if the change altered that.
+    pub review_before: Option<Option<ReviewState>>,
+    /// Something other than a redaction has changed a text there.
+    pub was_edited: bool,
     /// The last texts that were replaced or deleted there.
     pub replaced: Vec<Content>,
 }
 
 #[derive(Default)]
-pub struct Trail {
+pub struct RecentChanges {
     /// Where each lineage has been moved.
     pub places: BTreeMap<MemPath, Id>,
-    pub footprints: HashMap<MemPath, Footprint>,
+    pub by_path: HashMap<MemPath, LastChange>,
     pub erasures: Vec<Erasure>,
 }
 
@@ -38,37 +40,39 @@ fn memory(entry: Option<Entry>) -> Option<Entry> {
     entry.filter(Entry::is_memory)
 }
 
-impl Trail {
+impl RecentChanges {
     pub fn add(&mut self, record: &Record, is_copy: bool) {
         self.erasures.extend(record.erases.clone());
         self.follow_renames(record);
         let is_news = |step: &&Step| step.is_version() && step.entries().any(|it| it.is_memory());
         for step in record.steps.iter().filter(is_news) {
-            let footprint = self.footprints.entry(step.path.clone()).or_default();
+            let last = self.by_path.entry(step.path.clone()).or_default();
             let (before, after) = (memory(step.before), memory(step.after));
             // To pin a memory is not to write it.
-            if footprint.actor.is_empty() || before.map(|it| it.body) != after.map(|it| it.body) {
-                footprint.actor.clone_from(&record.author.actor);
-                footprint.is_by_file = !matches!(record.author.via, Via::Tool | Via::Cli);
+            if last.actor.is_empty() || before.map(|it| it.body) != after.map(|it| it.body) {
+                last.actor.clone_from(&record.author.actor);
+                last.is_by_file = !matches!(record.author.via, Via::Tool | Via::Cli);
             }
-            footprint.was_checked_out |=
-                record.author.via == Via::Mount && record.author.actor == GIT;
+            last.was_checked_out |= record.author.via == Via::Mount && record.author.actor == GIT;
             let is_save = record.steps.len() > 1 && !record.folds.is_empty();
-            footprint.deleted = before.filter(|_| after.is_none() && !is_save);
+            last.deleted = before.filter(|_| after.is_none() && !is_save);
             let review = record.reviews.binary_search_by(|it| it.path.cmp(&step.path)).ok();
-            footprint.waited = review.and_then(|index| record.reviews[index].before.clone());
+            last.review_before = review.map(|index| record.reviews[index].before.clone());
+            last.was_edited |=
+                record.command != REDACT && before.map(|it| it.body) != after.map(|it| it.body);
             let replaced = before
                 .and_then(|it| it.file())
                 .filter(|it| after.and_then(|it| it.file()) != Some(*it));
-            replaced.into_iter().for_each(|content| remember(&mut footprint.replaced, content));
+            replaced.into_iter().for_each(|content| remember(&mut last.replaced, content));
             if is_copy {
-                footprint.copy = after.and_then(|entry| entry.content());
+                last.copy = after.and_then(|entry| entry.content());
             }
         }
         for step in &record.reviews {
             let verdict =
-                || Footprint { actor: record.author.actor.clone(), ..Footprint::default() };
-            self.footprints.entry(step.path.clone()).or_insert_with(verdict);
+                || LastChange { actor: record.author.actor.clone(), ..LastChange::default() };
+            self.by_path.entry(step.path.clone()).or_insert_with(verdict).was_edited |=
+                record.command != REDACT;
         }
     }
 

@@ -2,15 +2,15 @@
 
 use anyhow::bail;
 
+use super::Branch;
 use super::authorship::TRAILER;
-use super::branch::Branch;
 use super::files::{Files, Reader};
 use super::format1;
 use super::layout::{MANIFEST, MAX_BLOB, Manifest, VERSION};
 use super::manifest::PLAIN_BRANCH;
 use super::replay::{replay, take_strays};
-use super::round::Round;
 use crate::git::bare::{Bare, ObjectId};
+use crate::remote::round::Round;
 
 /// How many commits more are fetched at first, in search of one of ours.
 const FIRST_DEPTH: u32 = 16;
@@ -67,24 +67,25 @@ impl Survey {
     /// `known` are the files of another commit, which need not be read again.
     pub fn read(self, reader: &mut Reader<'_>, known: &Files) -> anyhow::Result<Branch> {
         let (git, tip, is_sealed) = (reader.git, &self.tip, reader.layout.is_sealed());
-        let line = |base| git.line_of_commits(base, tip, format1::COMMITTER);
-        let mut branch = Branch::default();
-        if self.is_format1 {
-            replay(&mut branch, reader, &line(None)?)?;
+        let since = |base: Option<&str>| git.commits_since(base, tip, format1::COMMITTER);
+        let mut branch = if self.is_format1 {
+            replay(Branch::default(), reader, &since(None)?)?
         } else {
-            // Nobody but a holder of the key commits to a sealed branch.
-            let own = if is_sealed { Some(tip) } else { self.own.as_ref() };
-            let mut commits =
-                if own == Some(tip) { Vec::new() } else { line(own.map(|it| &**it))? };
-            // Whoever has squashed the history has kept the pieces.
-            let base = own.cloned().or_else(|| (!commits.is_empty()).then(|| commits.remove(0)));
-            let (mut files, strays);
-            files = known.clone();
-            reader.move_to(&mut files, base.as_ref().unwrap_or(tip))?;
-            (branch, strays) = Branch::from_pieces(files, reader.layout);
+            let base = match &self.own {
+                // Nobody but a holder of the key commits to a sealed branch.
+                _ if is_sealed => tip.clone(),
+                Some(own) => own.clone(),
+                // Whoever has squashed the history has kept the pieces.
+                None => {
+                    since(None)?.into_iter().next().map_or_else(|| tip.clone(), |first| first.id)
+                }
+            };
+            let mut files = known.clone();
+            reader.move_to(&mut files, &base)?;
+            let (mut branch, strays) = Branch::from_pieces(files, reader.layout);
             take_strays(&mut branch, reader, strays)?;
-            replay(&mut branch, reader, &commits)?;
-        }
+            if base == *tip { branch } else { replay(branch, reader, &since(Some(&base))?)? }
+        };
         let is_empty = branch.files.by_name.is_empty();
         if is_sealed
             && !is_empty

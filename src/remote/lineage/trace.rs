@@ -18,9 +18,9 @@ pub struct Text {
 }
 
 /// Tells a line from others. These never leave the machine.
-pub type Print = [u8; 4];
+pub type LineHash = [u8; 4];
 
-pub fn print(line: &[u8]) -> Print {
+pub fn line_hash(line: &[u8]) -> LineHash {
     (fingerprint(0, &line) as u32).to_le_bytes()
 }
 
@@ -50,8 +50,8 @@ impl Text {
         Some(all.into_iter().map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect())
     }
 
-    pub fn prints(&self) -> Vec<Print> {
-        self.lines().unwrap_or_default().into_iter().map(print).collect()
+    pub fn line_hashes(&self) -> Vec<LineHash> {
+        self.lines().unwrap_or_default().into_iter().map(line_hash).collect()
     }
 }
 
@@ -69,13 +69,26 @@ impl Mark {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Edit {
+    pub dot: Dot,
+    /// It does not say that the memory is still wanted, and so beats no delete.
+    pub is_redaction: bool,
+}
+
+impl Edit {
+    pub fn new(dot: Dot) -> Self {
+        Self { dot, is_redaction: false }
+    }
+}
+
 /// The order of the fields is part of the format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trace {
     /// The [`short_hash`] of the text, unless it is deleted or never was.
     pub hash: Option<u32>,
     /// The last edit or delete. A merge keeps those of both sides.
-    pub edits: Vec<Dot>,
+    pub edits: Vec<Edit>,
     /// The first mark of each run of lines with successive counts, and its length. A deleted text
     /// keeps them, so that an edit which brings it back brings no line that was gone before.
     runs: Vec<(Mark, u32)>,
@@ -85,7 +98,7 @@ impl Trace {
     pub fn new(
         text: Option<&Text>,
         marks: impl IntoIterator<Item = Mark>,
-        edits: Vec<Dot>,
+        edits: Vec<Edit>,
     ) -> Self {
         let mut runs = Vec::<(Mark, u32)>::new();
         for mark in marks {
@@ -109,32 +122,58 @@ impl Trace {
         fits && self.hash == body.map(short_hash)
     }
 
-    /// The trace after an edit from the text with the prints `old` to `new`.
-    pub fn edited(&self, old: &[Print], new: Option<&Text>, tick: &mut dyn FnMut() -> Dot) -> Self {
-        let Some(text) = new else { return Self::new(None, self.marks(), vec![tick()]) };
+    /// The trace of the same text, if it were written anew.
+    pub fn rewritten(&self, tick: &mut dyn FnMut() -> Dot) -> Self {
+        let marks =
+            Vec::from_iter(self.marks().iter().map(|_| Mark { dot: tick(), replaces: false }));
+        Self { hash: self.hash, ..Self::new(None, marks, vec![Edit::new(tick())]) }
+    }
+
+    /// Turns the trace of an edit from `old` into that of a redaction. Its lines stay the same ones
+    /// if it can tell which is which, so that another machine's change to them holds.
+    pub fn count_as_redaction_of(&mut self, old: &Self) {
+        if self.edits == old.edits || self.hash.is_none() {
+            return;
+        } else if self.marks().len() == old.marks().len() {
+            self.runs.clone_from(&old.runs);
+        }
+        self.edits.iter_mut().for_each(|edit| edit.is_redaction = true);
+        self.edits.extend(old.edits.iter().filter(|edit| !edit.is_redaction));
+    }
+
+    /// The trace after an edit from the text with the line hashes `old` to `new`.
+    pub fn edited(
+        &self,
+        old: &[LineHash],
+        new: Option<&Text>,
+        tick: &mut dyn FnMut() -> Dot,
+    ) -> Self {
+        let Some(text) = new else { return Self::new(None, self.marks(), vec![Edit::new(tick())]) };
         let (marks, lines) = (self.marks(), text.lines().unwrap_or_default());
-        let (old, prints) = (&old[..old.len().min(marks.len())], lines.iter().map(|it| print(it)));
-        let prints = Vec::from_iter(prints);
-        let [before, after] = [old, &prints].map(|it| Vec::from_iter(it.iter().map(|it| &it[..])));
+        let (old, line_hashes) =
+            (&old[..old.len().min(marks.len())], lines.iter().map(|it| line_hash(it)));
+        let line_hashes = Vec::from_iter(line_hashes);
+        let [before, after] =
+            [old, &line_hashes].map(|it| Vec::from_iter(it.iter().map(|it| &it[..])));
         let kept = kept_lines(&before, &after);
 
         // A line that is only moved keeps its mark, so that another machine's removal of it holds.
         let mut is_removed = vec![true; old.len()];
         kept.iter().flatten().for_each(|index| is_removed[*index] = false);
-        let mut removed = HashMap::<Print, VecDeque<Mark>>::new();
+        let mut removed = HashMap::<LineHash, VecDeque<Mark>>::new();
         for index in (0..old.len()).filter(|index| is_removed[*index]) {
             removed.entry(old[index]).or_default().push_back(marks[index]);
         }
 
         let (mut next_old, mut new_marks) = (0, Vec::new());
         for (index, kept) in kept.into_iter().enumerate() {
-            let mut moved = || removed.get_mut(&prints[index])?.pop_front();
+            let mut moved = || removed.get_mut(&line_hashes[index])?.pop_front();
             let replaces = is_removed.get(next_old) == Some(&true);
             let known =
                 kept.map(|it| marks[it]).or_else(|| has_words(lines[index]).then(&mut moved)?);
             new_marks.push(known.unwrap_or_else(|| Mark { dot: tick(), replaces }));
             next_old = kept.map_or(next_old + usize::from(replaces), |it| it + 1);
         }
-        Self::new(new, new_marks, vec![tick()])
+        Self::new(new, new_marks, vec![Edit::new(tick())])
     }
 }

@@ -1,12 +1,13 @@
 //! What the branch lacks of the ledger, and what of that must stay here.
 
+pub mod commits;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::branch::{Agreement, Branch, Stored};
-use super::incoming::in_the_way;
 use super::ledger::{Ledger, Row};
 use super::lineage::Id;
-use super::names::objection;
+use super::paths::{in_the_way, objection};
 use crate::store::{MemPath, Result, Store};
 use crate::text::credential;
 

@@ -1,9 +1,9 @@
 //! Putting joined memories into the tree, with their review state, and into the ledger.
 
-use super::join::Clash;
-use super::ledger::{Ledger, Row};
-use super::lineage::{Memory, Waiting};
-use super::trace::Text;
+use crate::remote::ledger::{Ledger, Row};
+use crate::remote::lineage::join::Clash;
+use crate::remote::lineage::trace::Text;
+use crate::remote::lineage::{Memory, Waiting};
 use crate::store::{
     Body, Conflict, Entry, MemPath, OnConflict, Result, ReviewState, Txn, View, worded_lines,
 };

@@ -8,10 +8,10 @@ use imbl::OrdMap;
 
 use super::authorship::Authorship;
 use super::layout::{Layout, MAX_BLOB, Piece, Role, TOO_LARGE};
-use super::lineage::{Both, Texts};
-use super::trace::Text;
 use crate::git::bare::{Bare, ObjectId};
 use crate::git::objects::{FileChange, Objects};
+use crate::remote::lineage::trace::Text;
+use crate::remote::lineage::{Both, Texts};
 use crate::store::{Body, Content, MemPath};
 
 const SUBMODULE: u32 = 0o160_000;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::format1;
-use super::lineage::{Both, Id, Lineage, Memory, Texts};
-use super::names::{OWN, objection};
-use super::trace::Text;
 use crate::journal::{BlobId, Envelope, Seal};
+use crate::remote::lineage::trace::Text;
+use crate::remote::lineage::{Both, Id, Lineage, Memory, Texts};
+use crate::remote::paths::{OWN, objection};
 use crate::store::{Conflict, MAX_FILE, MemPath};
 
 pub const MANIFEST: &str = ".memmount/branch.json";

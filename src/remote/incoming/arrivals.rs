@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::join::{Circumstances, join};
-use super::ledger::{Ledger, Row};
-use super::lineage::{Id, Lineage, Memory, Origin, Texts, name_hash};
 use super::staging::{Arrival, stage};
-use super::trace::Text;
+use crate::remote::ledger::{Ledger, Row};
+use crate::remote::lineage::join::{Circumstances, join};
+use crate::remote::lineage::trace::Text;
+use crate::remote::lineage::{Id, Lineage, Memory, Origin, Texts, name_hash};
 use crate::store::{Conflict, MemPath, Notes, Redacted, Result, Store, Txn};
 
 pub struct Arrivals<'a> {
@@ -89,7 +89,7 @@ impl<'a> Arrivals<'a> {
         Arrival { memory, ..arrival }
     }
 
-    /// Takes out what was redacted here. That is an edit of ours, and so reaches the others.
+    /// Takes out what was redacted here. That is a change of ours, and so reaches the others.
     fn redact(&mut self, memory: &mut Memory) {
         let replica = self.ledger.replica;
         let cleaned =
@@ -97,10 +97,12 @@ impl<'a> Arrivals<'a> {
         let texts: Texts = memory.texts.map(|text| text.as_ref().and_then(cleaned));
         if texts.each().iter().any(|text| text.is_some()) {
             let (old, Texts { current, accepted }) = (memory.texts.clone(), texts);
+            let traces = memory.lineage.traces.clone();
             memory.edit(
                 replica,
                 Texts { current: current.or(old.current), accepted: accepted.or(old.accepted) },
             );
+            memory.lineage.count_as_redaction_of(&traces);
             memory.lineage.past_texts.clear();
             self.ledger.state.has_erased = true;
         }
@@ -126,9 +128,7 @@ impl<'a> Arrivals<'a> {
                 arrival.clashes.extend(other.clashes);
                 arrival = Self::joined(other.memory, arrival, &self.circumstances());
             }
-            if let Some(row) =
-                self.ledger.paths().get(&path).copied().and_then(|id| self.ledger.take(id))
-            {
+            if let Some(row) = self.ledger.take_at(&path) {
                 arrival = self.meet(row, arrival)?;
             }
             living.insert(path, arrival);

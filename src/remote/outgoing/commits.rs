@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
-use super::authorship::{Authorship, Identity};
-use super::branch::{Branch, Stored};
-use super::files::{Reader, sum_of};
-use super::layout::{FILE, HAND_EDITS, Layout, MANIFEST, Manifest, NewFile, is_own};
-use super::ledger::{Ledger, Row};
-use super::lineage::Lineage;
-use super::outgoing::Outgoing;
+use super::Outgoing;
 use crate::git::bare::{ObjectId, WRITTEN};
+use crate::remote::branch::authorship::{Authorship, Identity};
+use crate::remote::branch::files::{Reader, sum_of};
+use crate::remote::branch::layout::{
+    FILE, HAND_EDITS, Layout, MANIFEST, Manifest, NewFile, is_own,
+};
+use crate::remote::branch::{Branch, Stored};
+use crate::remote::ledger::{Ledger, Row};
+use crate::remote::lineage::Lineage;
 use crate::store::{Conflict, MemPath, Store};
 use crate::text;
 
@@ -144,7 +146,7 @@ impl Commits<'_> {
             only.map_or_else(|| text::count(updates.len(), "memory"), |it| it.relative().into());
         let authorship = Authorship {
             actor: actor.to_owned(),
-            host: self.ledger.signature.host.clone(),
+            host: self.ledger.credit.host.clone(),
             proof: self.layout.is_sealed().then_some((0, sum)),
             ..Authorship::default()
         };
@@ -156,10 +158,10 @@ impl Commits<'_> {
 fn groups<'a>(updates: Vec<Update<'a>>, branch: &Branch) -> Vec<(&'a str, Vec<Update<'a>>)> {
     let mut by_actor = BTreeMap::<Option<&str>, Vec<Update<'_>>>::new();
     for update in updates {
-        let signer = update
+        let credit = update
             .lineage()
-            .signer(branch.versions_of(update.lineage()).next().map(|it| &*it.lineage));
-        let actor = matches!(update, Update::Row(_)).then_some(&*signer.actor);
+            .credit(branch.versions_of(update.lineage()).next().map(|it| &*it.lineage));
+        let actor = matches!(update, Update::Row(_)).then_some(&*credit.actor);
         by_actor.entry(actor).or_default().push(update);
     }
     let mut groups = Vec::<(&str, Vec<_>)>::new();

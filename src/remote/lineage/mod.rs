@@ -1,24 +1,29 @@
 //! A memory's identity and all that has happened to it, as far as a merge must know. Pure. The order
 //! of fields and variants is part of the formats of the store and of the branch.
 
+pub mod clock;
+pub mod join;
+mod merge;
+pub mod trace;
+
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::clock::{Clock, Dot, Dotted};
-use super::trace::{Print, Text, Trace};
 use crate::store::{MemPath, Time, fingerprint};
+use clock::{Clock, Dot, Dotted};
+use trace::{Edit, LineHash, Text, Trace};
 
 const MAX_REMEMBERED: usize = 32;
 
 pub type Id = u64;
 
-/// One run of one daemon, or one commit from a plain clone. None ever continues another's counts.
+/// One run of one daemon, or one change in a plain clone. None ever continues another's counts.
 #[derive(Clone, Copy)]
 pub struct Replica(pub u128);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Signature {
+pub struct Credit {
     pub actor: String,
     pub host: Option<String>,
     /// Whose machine that is.
@@ -76,11 +81,12 @@ impl Texts {
         bodies.current != bodies.accepted
     }
 
-    pub fn prints(&self) -> Both<Vec<Print>> {
-        let prints = |text: &Option<Text>| text.as_ref().map(Text::prints).unwrap_or_default();
-        let current = prints(&self.current);
+    pub fn line_hashes(&self) -> Both<Vec<LineHash>> {
+        let line_hashes =
+            |text: &Option<Text>| text.as_ref().map(Text::line_hashes).unwrap_or_default();
+        let current = line_hashes(&self.current);
         Both {
-            accepted: if self.differ() { prints(&self.accepted) } else { current.clone() },
+            accepted: if self.differ() { line_hashes(&self.accepted) } else { current.clone() },
             current,
         }
     }
@@ -94,16 +100,17 @@ pub struct Lineage {
     /// None in a tombstone.
     pub name: Dotted<Option<MemPath>>,
     pub executable: Dotted<bool>,
-    pub pin: Dotted<Option<Signature>>,
+    pub pin: Dotted<Option<Credit>>,
     pub traces: Both<Trace>,
     pub waiting: Option<Waiting>,
     /// When the text changed. It orders the brief, and decides nothing.
     pub modified: Time,
     /// Who changed anything last, and who wrote the text.
-    pub signature: Signature,
-    pub writer: Signature,
+    pub changed_by: Credit,
+    pub written_by: Credit,
     pub origin: Origin,
-    /// Short hashes of its last names, and of its last texts on a branch. They tell an old copy.
+    /// Short hashes of its last names, and of its last texts on a branch. They recognise a copy from
+    /// before the first sync.
     pub names: Vec<u32>,
     pub past_texts: Vec<u32>,
 }
@@ -151,9 +158,9 @@ impl Lineage {
     }
 
     /// To whom the step from `earlier` is put down. To pin or accept a text is not to write it.
-    pub fn signer(&self, earlier: Option<&Self>) -> &Signature {
+    pub fn credit(&self, earlier: Option<&Self>) -> &Credit {
         let has_text = earlier.is_some_and(|it| it.traces.current.hash == self.traces.current.hash);
-        if has_text { &self.signature } else { &self.writer }
+        if has_text { &self.changed_by } else { &self.written_by }
     }
 
     /// Each memory has counts of its own, so that two of them can become one.
@@ -174,20 +181,20 @@ impl Lineage {
         }
     }
 
-    pub fn set_pin(&mut self, replica: Replica, value: Option<Signature>) {
+    pub fn set_pin(&mut self, replica: Replica, value: Option<Credit>) {
         if self.pin.value.is_some() != value.is_some() {
             self.pin = Dotted { value, dot: self.tick(replica) };
         }
     }
 
-    /// `old` has the prints of the text before.
-    pub fn edit_current(&mut self, replica: Replica, old: &[Print], new: Option<&Text>) {
+    /// `old` has the line hashes of the text before.
+    pub fn edit_current(&mut self, replica: Replica, old: &[LineHash], new: Option<&Text>) {
         let trace = self.traces.current.clone();
         self.traces.current = trace.edited(old, new, &mut || self.tick(replica));
         self.origin = Origin::Written;
     }
 
-    pub fn edit_accepted(&mut self, replica: Replica, old: &[Print], new: Option<&Text>) {
+    pub fn edit_accepted(&mut self, replica: Replica, old: &[LineHash], new: Option<&Text>) {
         let trace = self.traces.accepted.clone();
         self.traces.accepted = trace.edited(old, new, &mut || self.tick(replica));
     }
@@ -196,7 +203,7 @@ impl Lineage {
     pub fn edit(
         &mut self,
         replica: Replica,
-        old: &Both<Vec<Print>>,
+        old: &Both<Vec<LineHash>>,
         new: &Texts,
         has_changed: Both<bool>,
     ) {
@@ -211,6 +218,12 @@ impl Lineage {
         }
     }
 
+    /// Says that the last edit, from `old`, was a redaction.
+    pub fn count_as_redaction_of(&mut self, old: &Both<Trace>) {
+        self.traces.current.count_as_redaction_of(&old.current);
+        self.traces.accepted.count_as_redaction_of(&old.accepted);
+    }
+
     /// Call after the texts have changed. If neither is left, it becomes a tombstone.
     pub fn settle(&mut self, texts_differ: bool, waiting: Option<Waiting>) {
         let unknown = || Waiting { actors: vec!["unknown".into()], since: self.modified };
@@ -220,9 +233,15 @@ impl Lineage {
         }
     }
 
+    /// Counts from now on as the later version of `other`, and takes nothing from it.
+    pub fn supersede(&mut self, other: &Self) {
+        self.ids.extend(&other.ids);
+        self.clock.absorb(&other.clock);
+    }
+
     /// Makes a tombstone forget its lines, so that no edit elsewhere brings any of them back.
     pub fn erase(&mut self, replica: Replica) {
-        let trace = Trace::new(None, [], vec![self.tick(replica)]);
+        let trace = Trace::new(None, [], vec![Edit::new(self.tick(replica))]);
         self.traces = Both { current: trace.clone(), accepted: trace };
     }
 
@@ -257,7 +276,7 @@ impl Memory {
             current: old_bodies.current != bodies.current,
             accepted: old_bodies.accepted != bodies.accepted,
         };
-        self.lineage.edit(replica, &self.texts.prints(), &new, has_changed);
+        self.lineage.edit(replica, &self.texts.line_hashes(), &new, has_changed);
         self.lineage.settle(new.differ(), self.lineage.waiting.clone());
         self.texts = new;
     }

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use anyhow::ensure;
 
-use super::DEFAULT_BRANCH;
 use super::layout::{Layout, MEMORIES, Manifest, VERSION};
-use super::round::Round;
 use crate::git;
 use crate::keys::SharedKey;
+use crate::remote::DEFAULT_BRANCH;
+use crate::remote::round::Round;
 
 pub const PLAIN_BRANCH: &str =
     "this store is encrypted, and the branch is not; delete it, or choose another --branch";

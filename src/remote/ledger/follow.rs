@@ -1,0 +1,178 @@
+//! Bringing the ledger up to the store's tree, so that each change here is in a lineage.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::held::{Deletes, Difference};
+use super::recent::{LastChange, RecentChanges};
+use super::{Ledger, Row, read_texts};
+use crate::remote::lineage::{Both, Credit, Id, Lineage, Origin, Waiting, name_hash};
+use crate::store::{Body, COPY, Entry, Erasure, MemPath, Result, Store, Tree, Via, View};
+
+/// What the tree has at one path.
+#[derive(Default)]
+struct Present {
+    entry: Option<Entry>,
+    bodies: Both<Option<Body>>,
+    is_pinned: bool,
+    waiting: Option<Waiting>,
+}
+
+impl Present {
+    fn at(tree: &Tree, path: &MemPath) -> Self {
+        let (entry, state) = (tree.memory(path), tree.unreviewed().get(path));
+        let accepted = state.map_or(entry, |state| state.accepted);
+        Self {
+            entry,
+            bodies: Both { current: entry.map(|it| it.body), accepted: accepted.map(|it| it.body) },
+            is_pinned: entry.or(accepted).is_some_and(|entry| entry.pinned),
+            waiting: state.map(|it| Waiting { actors: it.actors.clone(), since: it.since }),
+        }
+    }
+
+    fn is_executable(&self) -> Option<bool> {
+        self.entry.map(|entry| entry.file().is_some() && entry.mode & 0o100 != 0)
+    }
+
+    fn is_in(&self, row: &Row, path: &MemPath) -> bool {
+        let Lineage { pin, executable, .. } = &row.lineage;
+        row.bodies == self.bodies
+            && row.lineage.path() == Some(path)
+            && pin.value.is_some() == self.is_pinned
+            && self.is_executable().is_none_or(|it| it == executable.value)
+    }
+}
+
+/// A path at which the tree differs from the ledger, with the lineage that belongs there.
+type Change = (MemPath, Option<Id>, Present);
+
+impl Ledger {
+    /// Says how many deletes by file operations it has let through. Nothing is saved yet.
+    pub fn follow_store(&mut self, store: &Store, deletes: Deletes) -> Result<usize> {
+        let tree = store.tree();
+        let has_verdict = matches!(deletes, Deletes::Confirmed) || self.state.was_tracked;
+        if self.state.seen == Some(tree.head()) && !has_verdict {
+            return Ok(0);
+        }
+        let mut recent = RecentChanges { places: self.paths().clone(), ..RecentChanges::default() };
+        store.scan(self.state.seen.unwrap_or_default().max(store.floor()?), |record| {
+            let is_copy = record.command == COPY || self.known_edits.contains(&record.change);
+            // What came from the branch has entered the ledger in one step with its record.
+            let is_known = record.author.via == Via::Remote && self.state.seen.is_some();
+            if record.change <= tree.head() && !is_known {
+                recent.add(&record, is_copy);
+            }
+            Ok(())
+        })?;
+        if recent.erasures.contains(&Erasure::Text) {
+            self.follow_masked_names(store, &mut recent)?;
+        }
+        let changes = self.changes(&tree, &recent);
+        let differences = changes.iter().filter_map(|(path, id, present)| {
+            let (row, last) = (self.get((*id)?)?, recent.by_path.get(path));
+            Some(Difference { row, path, now: present.bodies.current, last })
+        });
+        let passed;
+        (self.state.held, passed) = self.to_hold(&tree, differences.collect(), deletes);
+        for (path, id, present) in changes {
+            let place =
+                id.and_then(|id| self.get(id)).map(|row| row.lineage.path().unwrap_or(&path));
+            if place.is_some_and(|place| self.state.held.contains_key(place)) {
+                continue;
+            }
+            let row = id.and_then(|id| self.take(id));
+            let row = self.followed(store, row, (&path, present), recent.by_path.get(&path))?;
+            self.insert(row);
+        }
+        if self.state.seen.is_none() {
+            self.bury_deleted(store, &recent);
+        } else {
+            recent.erasures.iter().for_each(|erasure| self.forget_erased(erasure));
+        }
+        (self.state.seen, self.state.was_tracked) = (Some(tree.head()), false);
+        Ok(passed)
+    }
+
+    fn changes(&self, tree: &Tree, recent: &RecentChanges) -> Vec<Change> {
+        let live = tree.walk(&MemPath::root()).into_iter().filter(|(_, entry)| entry.is_memory());
+        let waiting = tree.unreviewed().iter().map(|(path, _)| path.clone());
+        let paths =
+            live.map(|(path, _)| path).chain(waiting.filter(|it| tree.memory(it).is_none()));
+        let (mut changes, mut found) = (Vec::new(), HashSet::new());
+        for path in paths {
+            let (id, present) = (recent.places.get(&path).copied(), Present::at(tree, &path));
+            found.extend(id);
+            if !id.and_then(|id| self.get(id)).is_some_and(|row| present.is_in(row, &path)) {
+                changes.push((path, id, present));
+            }
+        }
+        // What is written where a memory was deleted goes on with its lineage.
+        for (path, id, _) in changes.iter_mut().filter(|(_, id, _)| id.is_none()) {
+            let free = self.named(name_hash(path)).filter(|row| !found.contains(&row.lineage.id()));
+            *id = free.max_by_key(|row| row.place == *path).map(|row| row.lineage.id());
+            found.extend(*id);
+        }
+        let moved = BTreeMap::from_iter(recent.places.iter().map(|(path, id)| (id, path)));
+        for (path, id) in self.paths().iter().filter(|(_, id)| !found.contains(id)) {
+            changes.push((
+                moved.get(id).copied().unwrap_or(path).clone(),
+                Some(*id),
+                Present::default(),
+            ));
+        }
+        changes
+    }
+
+    /// `old`, or a new row, with what the tree has now.
+    fn followed(
+        &self,
+        store: &Store,
+        old: Option<Row>,
+        (path, present): (&MemPath, Present),
+        last: Option<&LastChange>,
+    ) -> Result<Row> {
+        let (replica, is_new) = (self.replica, old.is_none());
+        let mut row = old
+            .unwrap_or_else(|| Row { lineage: Lineage::new(fastrand::u64(..)), ..Row::default() });
+        let actor = last.map_or("memmount", |last| &last.actor).to_owned();
+        let credit = Credit { actor, ..self.credit.clone() };
+        let has_changed = Both {
+            current: row.bodies.current != present.bodies.current,
+            accepted: row.bodies.accepted != present.bodies.accepted,
+        };
+        let lineage = &mut row.lineage;
+        if present.bodies != Both::default() {
+            lineage.rename(replica, path);
+            lineage.set_pin(replica, present.is_pinned.then(|| credit.clone()));
+            row.place = path.clone();
+        }
+        lineage
+            .set_executable(replica, present.is_executable().unwrap_or(lineage.executable.value));
+        if let Some(entry) = present.entry.filter(|_| has_changed.current) {
+            lineage.modified = entry.mtime;
+        }
+        if has_changed != Both::default() {
+            let texts = read_texts(store, &present.bodies)?;
+            let traces = lineage.traces.clone();
+            lineage.edit(replica, &row.line_hashes, &texts, has_changed);
+            if !is_new && last.is_some_and(|last| !last.was_edited) {
+                lineage.count_as_redaction_of(&traces);
+            }
+            lineage.settle(texts.differ(), present.waiting);
+            (row.bodies, row.line_hashes) = (present.bodies, texts.line_hashes());
+        }
+        if has_changed.current {
+            lineage.written_by = credit.clone();
+        }
+        lineage.changed_by = credit;
+        if is_new {
+            lineage.past_texts = self.earlier_texts(store, last);
+            row.copy = last.and_then(|last| last.copy);
+            lineage.origin = match row.bodies.current.and_then(Body::content) {
+                Some(content) if row.copy == Some(content) => Origin::Copied,
+                _ if self.state.seen.is_none() => Origin::Found,
+                _ => Origin::Written,
+            };
+        }
+        Ok(row)
+    }
+}
