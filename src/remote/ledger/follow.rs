@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::held::{Deletes, Difference};
-use super::recent::{LastChange, RecentChanges};
+use super::recent::RecentChanges;
 use super::{Ledger, Row, read_texts};
 use crate::remote::lineage::{Both, Credit, Id, Lineage, Origin, Waiting, name_hash};
 use crate::store::{Body, COPY, Entry, Erasure, MemPath, Result, Store, Tree, Via, View};
@@ -80,7 +80,7 @@ impl Ledger {
                 continue;
             }
             let row = id.and_then(|id| self.take(id));
-            let row = self.followed(store, row, (&path, present), recent.by_path.get(&path))?;
+            let row = self.followed(store, row, (&path, present), &recent)?;
             self.insert(row);
         }
         if self.state.seen.is_none() {
@@ -128,8 +128,9 @@ impl Ledger {
         store: &Store,
         old: Option<Row>,
         (path, present): (&MemPath, Present),
-        last: Option<&LastChange>,
+        recent: &RecentChanges,
     ) -> Result<Row> {
+        let last = recent.by_path.get(path);
         let (replica, is_new) = (self.replica, old.is_none());
         let mut row = old
             .unwrap_or_else(|| Row { lineage: Lineage::new(fastrand::u64(..)), ..Row::default() });
@@ -154,7 +155,7 @@ impl Ledger {
             let texts = read_texts(store, &present.bodies)?;
             let traces = lineage.traces.clone();
             lineage.edit(replica, &row.line_hashes, &texts, has_changed);
-            if !is_new && last.is_some_and(|last| !last.was_edited) {
+            if !is_new && recent.is_only_redacted(path) {
                 lineage.count_as_redaction_of(&traces);
             }
             lineage.settle(texts.differ(), present.waiting);

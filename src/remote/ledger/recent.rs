@@ -76,6 +76,13 @@ impl RecentChanges {
         }
     }
 
+    /// A redaction rewrites its own record too, which then shows no change.
+    pub fn is_only_redacted(&self, path: &MemPath) -> bool {
+        self.by_path
+            .get(path)
+            .map_or(self.erasures.contains(&Erasure::Text), |last| !last.was_edited)
+    }
+
     fn follow_renames(&mut self, record: &Record) {
         let renames = record.steps.iter().filter(|step| memory(step.after).is_some());
         let renames = Vec::from_iter(renames.filter_map(|step| Some((step.from.as_ref()?, step))));
