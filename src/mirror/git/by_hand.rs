@@ -176,8 +176,11 @@ impl HandEdits<'_> {
         is_whole: bool,
     ) -> anyhow::Result<Option<Incoming>> {
         let continued = parents.iter().copied().find(|it| it.stamp == section.stamp);
-        // Back at its render, a section has had its edits taken out again.
-        let takes_back = parents.len() == 1 && continued.is_some_and(|it| !it.is_unedited());
+        // Back at its render, a section has had its edits taken out again. With required review, a
+        // daemon does that while they wait.
+        let takes_back = parents.len() == 1
+            && continued.is_some_and(|it| !it.is_unedited())
+            && self.store.options.review == store::Review::Optional;
         if taken.contains(&section.print()) || (section.is_unedited() && !takes_back) {
             return Ok(None);
         }

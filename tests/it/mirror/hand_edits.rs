@@ -210,3 +210,18 @@ fn without_a_remote_copies_and_hand_edits_have_records_of_their_own() {
     assert_eq!(commands().trim(), "copy git copy git");
     assert_eq!(two.texts("a.md"), ["a3\n", "a2\n", "a1\n"]);
 }
+
+#[test]
+fn a_render_without_an_edit_that_waits_for_review_takes_nothing_back() {
+    let origin = &origin();
+    let (teammate, other) = (&plain_clone(origin), &member(origin));
+    for ws in [origin, other] {
+        ws.sh("memmount review accept --all; memmount sync");
+        ws.restart_with("review = \"required\"");
+    }
+    edit(teammate, "s/^a1$/a2/");
+    pull(origin, teammate);
+    commit(origin);
+    pull(other, origin);
+    expect(other, "a.md=a2 m.md=1,2,3 z.md=z1");
+}
