@@ -168,23 +168,28 @@ impl Remote {
 
     /// Lets the deletes that are held go out with the next round. Says how many there are.
     pub fn confirm_deletes(&self) -> anyhow::Result<usize> {
-        self.decide_on_held(|ledger| ledger.confirm_held(&self.store))
+        Ok(self.decide_on_held(|ledger| ledger.confirm_held(&self.store))?.unwrap_or(0))
     }
 
     pub fn undo_deletes(&self, author: &Author) -> anyhow::Result<Done<usize>> {
-        self.decide_on_held(|ledger| ledger.undo_held(&self.store, author))
+        let undone = self.decide_on_held(|ledger| ledger.undo_held(&self.store, author))?;
+        Ok(undone.unwrap_or(Done { value: 0, change: None }))
     }
 
+    /// None before the first round has started the ledger, since nothing is held then.
     fn decide_on_held<T>(
         &self,
         decide: impl FnOnce(&mut Ledger) -> crate::store::Result<T>,
-    ) -> anyhow::Result<T> {
+    ) -> anyhow::Result<Option<T>> {
         let state = self.state.lock();
         let decided = self.with_ledger(|ledger| {
+            if ledger.state.seen.is_none() {
+                return Ok(None);
+            }
             ledger
                 .follow_store(&self.store, Deletes::Judge { earlier: self.burst.await_quiet() })?;
             let decided = decide(ledger)?;
-            Ok(ledger.save(&self.store).map(|()| decided)?)
+            Ok(ledger.save(&self.store).map(|()| Some(decided))?)
         });
         self.burst.end();
         self.report.lock().warnings = self.current_warnings(&state);
