@@ -54,12 +54,18 @@ impl Ledger {
             return Ok(0);
         }
         let mut recent = RecentChanges { places: self.paths().clone(), ..RecentChanges::default() };
+        let taken = store.taken_edits()?.into_iter();
+        let sections =
+            BTreeMap::from_iter(taken.filter_map(|(section, change)| Some((change?, section))));
         store.scan(self.state.seen.unwrap_or_default().max(store.floor()?), |record| {
             let is_copy = record.command == COPY || self.known_edits.contains(&record.change);
             // What came from the branch has entered the ledger in one step with its record.
             let is_known = record.author.via == Via::Remote && self.state.seen.is_some();
             if record.change <= tree.head() && !is_known {
                 recent.add(&record, is_copy);
+                if let Some(section) = sections.get(&record.change) {
+                    recent.add_hand_edits(&record, *section);
+                }
             }
             Ok(())
         })?;
@@ -140,7 +146,7 @@ impl Ledger {
             current: row.bodies.current != present.bodies.current,
             accepted: row.bodies.accepted != present.bodies.accepted,
         };
-        let lineage = &mut row.lineage;
+        let (earlier, lineage) = (row.lineage.clock.clone(), &mut row.lineage);
         if present.bodies != Both::default() {
             lineage.rename(replica, path);
             lineage.set_pin(replica, present.is_pinned.then(|| credit.clone()));
@@ -174,6 +180,7 @@ impl Ledger {
                 _ => Origin::Written,
             };
         }
+        row.credit_hand_edits(store, last.map_or(&[], |last| &last.hand_edits), &earlier);
         Ok(row)
     }
 }

@@ -4,6 +4,7 @@
 pub mod burst;
 mod erasures;
 mod follow;
+mod hand_edits;
 pub mod held;
 mod prehistory;
 pub mod recent;

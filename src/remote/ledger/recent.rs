@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::hand_edits::HandEdit;
 use crate::remote::lineage::{Id, remember};
 use crate::store::{
     Content, Entry, Erasure, GIT, MemPath, REDACT, Record, ReviewState, Step, Via, step_at,
@@ -26,6 +27,7 @@ pub struct LastChange {
     pub was_edited: bool,
     /// The last texts that were replaced or deleted there.
     pub replaced: Vec<Content>,
+    pub hand_edits: Vec<HandEdit>,
 }
 
 #[derive(Default)]
@@ -73,6 +75,16 @@ impl RecentChanges {
                 || LastChange { actor: record.author.actor.clone(), ..LastChange::default() };
             self.by_path.entry(step.path.clone()).or_insert_with(verdict).was_edited |=
                 record.command != REDACT;
+        }
+    }
+
+    /// For a record that has been added, and that took the hand edits of `section`.
+    pub fn add_hand_edits(&mut self, record: &Record, section: u64) {
+        for step in &record.steps {
+            let [before, after] = [step.before, step.after].map(|entry| memory(entry)?.file());
+            if let Some(last) = self.by_path.get_mut(&step.path) {
+                last.hand_edits.push(HandEdit { section, before, after });
+            }
         }
     }
 

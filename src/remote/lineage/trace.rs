@@ -110,6 +110,10 @@ impl Trace {
         Self { hash: text.map(|text| short_hash(text.body)), edits, runs }
     }
 
+    pub fn set_marks(&mut self, marks: Vec<Mark>) {
+        self.runs = Self::new(None, marks, Vec::new()).runs;
+    }
+
     pub fn marks(&self) -> Vec<Mark> {
         self.runs.iter().flat_map(|(first, length)| (0..*length).map(|it| first.plus(it))).collect()
     }

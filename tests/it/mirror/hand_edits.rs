@@ -225,3 +225,21 @@ fn a_render_without_an_edit_that_waits_for_review_takes_nothing_back() {
     pull(other, origin);
     expect(other, "a.md=a2 m.md=1,2,3 z.md=z1");
 }
+
+#[test]
+fn a_correction_holds_against_a_machine_that_took_the_same_edit_offline() {
+    let origin = &origin();
+    let (teammate, other) = (&plain_clone(origin), &member(origin));
+    edit(teammate, "s/^2$/wrong/");
+    origin.sh("mv ../remote.git ../away.git");
+    for ws in [origin, other] {
+        pull(ws, teammate);
+        wait_until("the edit is taken", || ws.view("m.md").contains("wrong"));
+        ws.run(&["sync"]).fails(1, "remote");
+    }
+    other.sh("memmount unmount || true");
+    origin.sh("mv ../away.git ../remote.git; memmount sync");
+    origin.create("m.md", "1\nright\n3\n");
+    expect(origin, "a.md=a1 m.md=1,right,3 z.md=z1");
+    expect(other, "a.md=a1 m.md=1,right,3 z.md=z1");
+}
