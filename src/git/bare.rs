@@ -17,11 +17,14 @@ use crate::os::child::Limit;
 const LOCAL_SILENCE: Duration = Duration::from_secs(600);
 pub(super) const FETCHED: &str = "refs/heads/fetched";
 pub const WRITTEN: &str = "refs/heads/written";
-const SETTINGS: [(&str, &str); 11] = [
+const SETTINGS: [(&str, &str); 13] = [
     ("core.hooksPath", "/dev/null"),
     ("core.fsync", "committed"),
     // Or `fast-import` takes two names that differ in case for one.
     ("core.ignoreCase", "false"),
+    // One pack takes fewer syncs of the disk than its objects would.
+    ("fastimport.unpackLimit", "0"),
+    ("fetch.unpackLimit", "1"),
     // What is wrong in a tree is skipped and named, and must not stop the rest.
     ("fetch.fsckObjects", "false"),
     ("fetch.recurseSubmodules", "no"),

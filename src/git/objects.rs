@@ -8,7 +8,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use anyhow::Context;
 
-use super::bare::{Bare, Broken, ObjectId, WRITTEN};
+use super::bare::{Bare, Broken, ObjectId};
 
 const DIFF: [&str; 5] = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
 
@@ -24,10 +24,11 @@ pub struct FileChange {
 }
 
 impl Bare<'_> {
-    /// Runs a script of `git fast-import` that writes to [`WRITTEN`], and returns its last commit.
-    pub fn import(&self, script: &[u8]) -> anyhow::Result<ObjectId> {
-        self.local(&["fast-import", "--quiet", "--force", "--done"], script)?;
-        Ok(self.local_text(&["rev-parse", WRITTEN])?.trim().to_owned())
+    /// Runs a script of `git fast-import` and returns the commit that it has marked `:1` last.
+    pub fn import(&self, mut script: Vec<u8>) -> anyhow::Result<ObjectId> {
+        script.extend(b"get-mark :1\ndone\n");
+        let commit = self.local(&["fast-import", "--quiet", "--force", "--done"], &script)?;
+        Ok(String::from_utf8_lossy(&commit).trim().to_owned())
     }
 
     /// The file `name` in `commit`, if that has one of at most `limit` bytes.
@@ -41,6 +42,12 @@ impl Bare<'_> {
 
     pub fn has(&self, commit: &str) -> bool {
         self.local(&["cat-file", "-e", commit], &[]).is_ok()
+    }
+
+    pub fn pack_count(&self) -> usize {
+        let files =
+            std::fs::read_dir(self.dir.join("objects/pack")).into_iter().flatten().flatten();
+        files.filter(|file| file.path().extension().is_some_and(|it| it == "pack")).count()
     }
 
     pub fn is_shallow(&self) -> bool {

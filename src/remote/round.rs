@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::Options;
 use super::branch::Branch;
-use super::branch::files::{Files, Reader};
+use super::branch::files::Reader;
 use super::branch::layout::{Layout, MANIFEST, Manifest};
 use super::branch::survey::Survey;
 use super::incoming::take_in;
@@ -27,8 +27,8 @@ use crate::store::{MemPath, Store, Time};
 use crate::text;
 
 const MAX_ATTEMPTS: u64 = 8;
-/// Our repository is then fetched anew, without the history.
-const MOVES_PER_REPOSITORY: u64 = 200;
+/// Each fetch and each push leaves one. Past this, our repository is fetched anew, without the history.
+const MAX_PACKS: usize = 100;
 const REWRITTEN: &str = "the remote's branch was rewritten, or a commit deleted most memories; none was \
     lost, and all are pushed again";
 
@@ -41,14 +41,12 @@ pub struct RoundState {
     pub withheld: BTreeMap<MemPath, &'static str>,
     /// Someone has rewritten, emptied or deleted the branch since this daemon started.
     pub was_rewritten: bool,
-    /// How often the branch has moved since our repository was made.
-    pub moves: u64,
 }
 
 impl RoundState {
     /// Removes our repository, and forgets what was read from it.
     pub fn discard(&mut self, git: &Bare<'_>) -> std::io::Result<()> {
-        (self.branch, self.moves) = Default::default();
+        self.branch = Branch::default();
         git.discard()
     }
 
@@ -125,7 +123,7 @@ impl Round<'_> {
     }
 
     fn fetch(&mut self) -> anyhow::Result<Option<ObjectId>> {
-        if self.state.moves >= MOVES_PER_REPOSITORY {
+        if self.git.pack_count() > MAX_PACKS {
             self.state.discard(self.git)?;
         }
         self.git.prepare()?;
@@ -222,10 +220,9 @@ impl Round<'_> {
         };
         let reads_alike = state.branch.is_format1 == survey.is_format1
             && keys_of(&state.branch.manifest) == keys_of(&survey.manifest);
-        let known = if reads_alike { state.branch.files.clone() } else { Files::default() };
-        state.branch = survey.read(reader, &known)?;
+        let known = if reads_alike { state.branch.clone() } else { Branch::default() };
+        state.branch = survey.read(reader, known)?;
         state.was_rewritten |= state.branch.is_damaged() && !state.branch.is_format1;
-        state.moves += 1;
         Ok(())
     }
 

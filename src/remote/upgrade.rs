@@ -1,6 +1,7 @@
 //! The first ledger of a store that has synced in branch format 1.
 
-use super::branch::files::{Files, Reader};
+use super::branch::Branch;
+use super::branch::files::Reader;
 use super::branch::layout::Layout;
 use super::branch::survey::Survey;
 use super::ledger::Row;
@@ -38,7 +39,7 @@ impl Round<'_> {
         let layout = Layout { seal: progress.key.as_ref().map(SharedKey::seal), is_format1: true };
         let reader = &mut Reader::new(git, &layout);
         let survey = Survey { tip: commit, own: None, manifest: None, is_format1: true };
-        for stored in survey.read(reader, &Files::default())?.memories.values() {
+        for stored in survey.read(reader, Branch::default())?.memories.values() {
             let memory = stored.memory(reader)?;
             let mut row = Row::new(memory.lineage, &memory.texts);
             if is_copy {

@@ -123,16 +123,7 @@ impl<'a> Reader<'a> {
         Ok(Both { current, accepted })
     }
 
-    /// Moves `files` on to `commit`.
-    pub fn move_to(&mut self, files: &mut Files, commit: &str) -> anyhow::Result<()> {
-        if files.commit.as_deref() != Some(commit) {
-            let changes = self.git.changes(files.commit.as_deref(), commit)?;
-            self.apply(files, commit, changes)?;
-        }
-        Ok(())
-    }
-
-    /// Returns the memories whose files `changes` concern.
+    /// Moves `files` on to `commit`, and returns the memories whose files `changes` concern.
     pub fn apply(
         &mut self,
         files: &mut Files,

@@ -60,7 +60,8 @@ impl Round<'_> {
     /// The project that the branch belongs to. A project that rewrites its first commit keeps its branch.
     fn project(&self, found: Vec<String>, layout: &Layout) -> anyhow::Result<Vec<String>> {
         let is_first_sync = self.state.progress.last_sync.is_none();
-        if self.options.is_personal || !(found.is_empty() || is_first_sync) {
+        let is_first_look = self.state.branch.files.commit.is_none();
+        if self.options.is_personal || !(is_first_sync || (found.is_empty() && is_first_look)) {
             return Ok(found);
         }
         let hash = |commit: &String| {

@@ -20,7 +20,7 @@ use super::lineage::trace::Trace;
 use super::lineage::{Both, Id, Lineage, Memory};
 use crate::store::{Conflict, MemPath};
 use files::{File, Files, Reader, Source, Sources};
-use layout::{Layout, Manifest, Piece, Role};
+use layout::{HAND_EDITS, Layout, Manifest, Piece, Role};
 
 /// How a memory's files at the tip agree with it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,6 +81,8 @@ pub struct Branch {
     pub files: Files,
     pub manifest: Option<Manifest>,
     pub is_format1: bool,
+    /// Some of it is not from pieces.
+    has_replayed: bool,
     /// The hand edits of a committed mirror that some machine has taken.
     pub hand_edits: BTreeSet<u64>,
     /// By the id that each is filed under.
@@ -91,28 +93,51 @@ pub struct Branch {
 }
 
 impl Branch {
-    /// Takes the pieces in `files` at their word. Also returns the texts that none of them covers.
-    pub fn from_pieces(files: Files, layout: &Layout) -> (Self, BTreeSet<MemPath>) {
-        let (mut branch, mut strays) = (Self::default(), Vec::new());
-        for file in files.by_name.values() {
-            match &file.role {
-                Ok(Role::Piece(piece)) => {
-                    let is_twin = branch.versions_of(&piece.lineage).next().is_some()
-                        || piece.lineage.path().is_some_and(|path| branch.at(path).is_some());
-                    if let Some(stored) =
-                        Stored::of(file, piece, &files, layout).filter(|_| !is_twin)
-                    {
-                        branch.insert(stored);
-                    }
-                }
-                Ok(Role::Text { path, .. }) => strays.push(path),
-                Ok(Role::HandEdits(prints)) => branch.hand_edits.clone_from(prints),
-                _ => {}
+    /// Moves on to `commit`, and takes its pieces at their word. Returns the texts that none of them covers.
+    pub fn read_pieces(
+        &mut self,
+        reader: &mut Reader<'_>,
+        commit: &str,
+    ) -> anyhow::Result<BTreeSet<MemPath>> {
+        // Only what follows from the files alone can be updated file by file.
+        if self.has_replayed {
+            *self = Self::default();
+        }
+        let changes = reader.git.changes(self.files.commit.as_deref(), commit)?;
+        let mut names = BTreeSet::from_iter(changes.iter().map(|change| change.name.clone()));
+        let old = names
+            .iter()
+            .filter_map(|name| Some(self.files.by_name.get(name)?.piece()?.lineage.id()));
+        let old = Vec::from_iter(old);
+        let mut paths = reader.apply(&mut self.files, commit, changes)?;
+        old.into_iter().for_each(|id| _ = self.remove(id));
+        for path in &paths {
+            names.extend(
+                self.take(path).map(|it| reader.layout.piece_name(it.lineage.id()).into_bytes()),
+            );
+        }
+        for name in names {
+            let Some(file) = self.files.by_name.get(&name).cloned() else { continue };
+            let stored =
+                file.piece().and_then(|piece| Stored::of(&file, piece, &self.files, reader.layout));
+            if let Some(stored) = stored.filter(|it| !self.has_twin_of(&it.lineage)) {
+                self.insert(stored);
             }
         }
-        strays.retain(|path| branch.at(path).is_none_or(|stored| stored.sources.current.is_none()));
-        let strays = strays.into_iter().cloned().collect();
-        (Self { files, ..branch }, strays)
+        self.hand_edits = match self.files.get(HAND_EDITS).map(|file| &file.role) {
+            Some(Ok(Role::HandEdits(prints))) => prints.clone(),
+            _ => BTreeSet::new(),
+        };
+        paths.retain(|path| {
+            self.at(path).is_none_or(|stored| stored.sources.current.is_none())
+                && self.files.get(&reader.layout.text_name(path)).is_some()
+        });
+        Ok(paths)
+    }
+
+    fn has_twin_of(&self, lineage: &Lineage) -> bool {
+        self.versions_of(lineage).next().is_some()
+            || lineage.path().is_some_and(|it| self.at(it).is_some())
     }
 
     pub fn at(&self, path: &MemPath) -> Option<&Stored> {
@@ -146,6 +171,7 @@ impl Branch {
         if let Some(path) = stored.lineage.path() {
             self.by_path.remove(path);
         }
+        stored.lineage.ids.iter().for_each(|other| _ = self.filed_under.remove(other));
         Some(stored)
     }
 
@@ -161,6 +187,7 @@ impl Branch {
     }
 
     pub fn is_damaged(&self) -> bool {
-        self.memories.values().any(|stored| stored.agreement == Agreement::Damaged)
+        self.has_replayed
+            && self.memories.values().any(|stored| stored.agreement == Agreement::Damaged)
     }
 }

@@ -41,6 +41,7 @@ impl PlainCommit<'_, '_> {
 
     /// Brings the memories at `paths` up to their files.
     pub fn take(mut self, mut paths: BTreeSet<MemPath>) -> anyhow::Result<()> {
+        self.branch.has_replayed = true;
         self.follow_renames(&paths);
         let is_gone =
             |path: &&MemPath| self.old_body(path).is_some() && self.new_text(path).is_none();

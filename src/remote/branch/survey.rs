@@ -4,7 +4,7 @@ use anyhow::bail;
 
 use super::Branch;
 use super::authorship::TRAILER;
-use super::files::{Files, Reader};
+use super::files::Reader;
 use super::format1;
 use super::layout::{MANIFEST, MAX_BLOB, Manifest, VERSION};
 use super::manifest::PLAIN_BRANCH;
@@ -64,8 +64,8 @@ impl Round<'_> {
 }
 
 impl Survey {
-    /// `known` are the files of another commit, which need not be read again.
-    pub fn read(self, reader: &mut Reader<'_>, known: &Files) -> anyhow::Result<Branch> {
+    /// `known` is the branch at another commit, whose files need not be read again.
+    pub fn read(self, reader: &mut Reader<'_>, known: Branch) -> anyhow::Result<Branch> {
         let (git, tip, is_sealed) = (reader.git, &self.tip, reader.layout.is_sealed());
         let since = |base: Option<&str>| git.commits_since(base, tip, format1::COMMITTER);
         let mut branch = if self.is_format1 {
@@ -80,9 +80,8 @@ impl Survey {
                     since(None)?.into_iter().next().map_or_else(|| tip.clone(), |first| first.id)
                 }
             };
-            let mut files = known.clone();
-            reader.move_to(&mut files, &base)?;
-            let (mut branch, strays) = Branch::from_pieces(files, reader.layout);
+            let mut branch = known;
+            let strays = branch.read_pieces(reader, &base)?;
             take_strays(&mut branch, reader, strays)?;
             if base == *tip { branch } else { replay(branch, reader, &since(Some(&base))?)? }
         };

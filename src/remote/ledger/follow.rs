@@ -1,6 +1,6 @@
 //! Bringing the ledger up to the store's tree, so that each change here is in a lineage.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::held::{Deletes, Difference};
 use super::recent::RecentChanges;
@@ -53,11 +53,21 @@ impl Ledger {
         if self.state.seen == Some(tree.head()) && !has_verdict {
             return Ok(0);
         }
-        let mut recent = RecentChanges { places: self.paths().clone(), ..RecentChanges::default() };
+        let floor = store.floor()?;
+        let records_tell_all = self.state.seen.is_some_and(|seen| seen >= floor)
+            && self.state.held.is_empty()
+            && !has_verdict
+            && self.has_looked;
+        let mut recent = RecentChanges {
+            places: self.paths().clone(),
+            touched: records_tell_all.then(BTreeSet::new),
+            ..RecentChanges::default()
+        };
         let taken = store.taken_edits()?.into_iter();
         let sections =
             BTreeMap::from_iter(taken.filter_map(|(section, change)| Some((change?, section))));
-        store.scan(self.state.seen.unwrap_or_default().max(store.floor()?), |record| {
+        store.scan(self.state.seen.unwrap_or_default().max(floor), |record| {
+            recent.touch(&record);
             let is_copy = record.command == COPY || self.known_edits.contains(&record.change);
             // What came from the branch has entered the ledger in one step with its record.
             let is_known = record.author.via == Via::Remote && self.state.seen.is_some();
@@ -95,30 +105,42 @@ impl Ledger {
             recent.erasures.iter().for_each(|erasure| self.forget_erased(erasure));
         }
         (self.state.seen, self.state.was_tracked) = (Some(tree.head()), false);
+        self.has_looked = true;
         Ok(passed)
     }
 
     fn changes(&self, tree: &Tree, recent: &RecentChanges) -> Vec<Change> {
-        let live = tree.walk(&MemPath::root()).into_iter().filter(|(_, entry)| entry.is_memory());
-        let waiting = tree.unreviewed().iter().map(|(path, _)| path.clone());
-        let paths =
-            live.map(|(path, _)| path).chain(waiting.filter(|it| tree.memory(it).is_none()));
+        let everywhere = || {
+            let live = tree.walk(&MemPath::root()).into_iter().map(|(path, _)| path);
+            let waiting = tree.unreviewed().iter().map(|(path, _)| path);
+            live.chain(waiting.chain(self.paths().keys()).cloned()).collect()
+        };
+        let paths: BTreeSet<MemPath> = recent.touched.clone().unwrap_or_else(everywhere);
         let (mut changes, mut found) = (Vec::new(), HashSet::new());
-        for path in paths {
-            let (id, present) = (recent.places.get(&path).copied(), Present::at(tree, &path));
-            found.extend(id);
-            if !id.and_then(|id| self.get(id)).is_some_and(|row| present.is_in(row, &path)) {
-                changes.push((path, id, present));
+        for path in &paths {
+            let (id, present) = (recent.places.get(path).copied(), Present::at(tree, path));
+            if present.bodies != Both::default() {
+                found.extend(id);
+                if !id.and_then(|id| self.get(id)).is_some_and(|row| present.is_in(row, path)) {
+                    changes.push((path.clone(), id, present));
+                }
             }
         }
         // What is written where a memory was deleted goes on with its lineage.
         for (path, id, _) in changes.iter_mut().filter(|(_, id, _)| id.is_none()) {
-            let free = self.named(name_hash(path)).filter(|row| !found.contains(&row.lineage.id()));
+            let is_gone = |row: &&Row| {
+                row.lineage.path().is_none_or(|it| paths.contains(it))
+                    && !found.contains(&row.lineage.id())
+            };
+            let free = self.named(name_hash(path)).filter(is_gone);
             *id = free.max_by_key(|row| row.place == *path).map(|row| row.lineage.id());
             found.extend(*id);
         }
-        let moved = BTreeMap::from_iter(recent.places.iter().map(|(path, id)| (id, path)));
-        for (path, id) in self.paths().iter().filter(|(_, id)| !found.contains(id)) {
+        let moved = HashMap::<_, _>::from_iter(
+            paths.iter().filter_map(|path| Some((recent.places.get(path)?, path))),
+        );
+        let known = paths.iter().filter_map(|path| self.paths().get_key_value(path));
+        for (path, id) in known.filter(|(_, id)| !found.contains(id)) {
             changes.push((
                 moved.get(id).copied().unwrap_or(path).clone(),
                 Some(*id),

@@ -86,6 +86,8 @@ pub struct Ledger {
     filed_under: HashMap<Id, Id>,
     by_path: BTreeMap<MemPath, Id>,
     by_name_hash: BTreeSet<(u32, Id)>,
+    /// It has been compared with the whole tree, after which the records say where to look.
+    has_looked: bool,
     unsaved: BTreeSet<Id>,
     saved_state: LedgerState,
 }
@@ -107,6 +109,7 @@ impl Ledger {
             filed_under: HashMap::new(),
             by_path: BTreeMap::new(),
             by_name_hash: BTreeSet::new(),
+            has_looked: false,
             unsaved: BTreeSet::new(),
         };
         for name in store.note_names()?.iter().filter(|name| name.starts_with(ROW_NOTE)) {

@@ -1,7 +1,7 @@
 //! What the records since the ledger's last look tell, and the tree does not: what was renamed,
 //! and who changed what.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::hand_edits::HandEdit;
 use crate::remote::lineage::{Id, remember};
@@ -36,6 +36,8 @@ pub struct RecentChanges {
     pub places: BTreeMap<MemPath, Id>,
     pub by_path: HashMap<MemPath, LastChange>,
     pub erasures: Vec<Erasure>,
+    /// Where the tree may differ from the ledger. None for anywhere.
+    pub touched: Option<BTreeSet<MemPath>>,
 }
 
 fn memory(entry: Option<Entry>) -> Option<Entry> {
@@ -75,6 +77,15 @@ impl RecentChanges {
                 || LastChange { actor: record.author.actor.clone(), ..LastChange::default() };
             self.by_path.entry(step.path.clone()).or_insert_with(verdict).was_edited |=
                 record.command != REDACT;
+        }
+    }
+
+    pub fn touch(&mut self, record: &Record) {
+        // An erasure may have rewritten the records.
+        self.touched.take_if(|_| record.erases.is_some());
+        if let Some(touched) = &mut self.touched {
+            let steps = record.steps.iter().map(|step| &step.path);
+            touched.extend(steps.chain(record.reviews.iter().map(|step| &step.path)).cloned());
         }
     }
 

@@ -6,7 +6,7 @@ use std::io::Write;
 use super::Outgoing;
 use crate::git::bare::{ObjectId, WRITTEN};
 use crate::remote::branch::authorship::{Authorship, Identity};
-use crate::remote::branch::files::{Reader, sum_of};
+use crate::remote::branch::files::{File, Reader, sum_of};
 use crate::remote::branch::layout::{
     FILE, HAND_EDITS, Layout, MANIFEST, Manifest, NewFile, is_own,
 };
@@ -88,12 +88,11 @@ impl Commits<'_> {
             for (name, _, bytes) in &files {
                 sum ^= sum_at(name.as_bytes()) ^ sum_of(self.layout, name.as_bytes(), bytes);
             }
-            write!(script, "commit {WRITTEN}\n{}", self.headers(actor, updates, sum)?)?;
+            write!(script, "commit {WRITTEN}\nmark :1\n{}", self.headers(actor, updates, sum)?)?;
             parent.take().map(|parent| writeln!(script, "from {parent}")).transpose()?;
             write_files(&mut script, &old, files)?;
             if script.len() as u64 > BYTES_PER_COMMIT || index + 1 == groups.len() {
-                script.extend(b"done\n");
-                parent = Some(reader.git.import(&std::mem::take(&mut script))?);
+                parent = Some(reader.git.import(std::mem::take(&mut script))?);
             }
         }
         Ok(parent.unwrap_or_default())
@@ -109,14 +108,13 @@ impl Commits<'_> {
     fn leftovers(&self) -> Vec<Vec<u8>> {
         let Branch { files, is_format1, memories, .. } = self.branch;
         let is_fixed = |name: &[u8]| [MANIFEST, HAND_EDITS].map(str::as_bytes).contains(&name);
-        let own =
-            files.by_name.keys().filter(|name| (*is_format1 || is_own(name)) && !is_fixed(name));
-        let is_piece = |name: &&Vec<u8>| {
-            files.by_name[*name]
-                .piece()
-                .is_some_and(|piece| memories.contains_key(&piece.lineage.id()))
-        };
-        own.filter(|name| !is_piece(name)).cloned().collect()
+        let own = files
+            .by_name
+            .iter()
+            .filter(|(name, _)| (*is_format1 || is_own(name)) && !is_fixed(name));
+        let is_piece =
+            |file: &File| file.piece().is_some_and(|it| memories.contains_key(&it.lineage.id()));
+        own.filter(|(_, file)| !is_piece(file)).map(|(name, _)| name.clone()).collect()
     }
 
     fn files(
