@@ -222,9 +222,13 @@ impl Incoming {
         !self.listed.contains(path) && is_mirrored(path)
     }
 
-    fn stage(&self, txn: &mut Txn<'_>) -> store::Result<()> {
-        let version =
-            |(path, text): (&MemPath, &Bytes)| (path.clone(), Version::text(text.clone()));
+    fn stage(&self, store: &Store, txn: &mut Txn<'_>) -> store::Result<()> {
+        // A commit may still have what was redacted here.
+        let redacted = store.redacted()?;
+        let version = |(path, text): (&MemPath, &Bytes)| {
+            let text = redacted.removed_from(text).map_or_else(|| text.clone(), Bytes::from);
+            (redacted.masked_path(path), Version::text(text))
+        };
         let mut changes = Changeset {
             base: self.base.iter().map(version).collect(),
             theirs: self.new.iter().map(version).collect(),
@@ -245,13 +249,13 @@ impl Incoming {
 
     pub fn would_change(&self, store: &Store) -> store::Result<bool> {
         store.rehearse(&Author::user(Via::Mirror), |txn| {
-            self.stage(txn).map(|()| txn.touched().next().is_some())
+            self.stage(store, txn).map(|()| txn.touched().next().is_some())
         })
     }
 
     fn commit(&self, store: &Store, command: &str) -> anyhow::Result<(Effect, Option<ChangeNo>)> {
         let done = store.writer().transact(&Author::user(Via::Mirror), command, |txn| {
-            self.stage(txn).map(|()| txn.conflicts().to_vec())
+            self.stage(store, txn).map(|()| txn.conflicts().to_vec())
         });
         let done = done.context("a commit's changes cannot be saved")?;
         Ok((Effect { changed: done.change.is_some(), conflicts: done.value }, done.change))

@@ -243,3 +243,15 @@ fn a_correction_holds_against_a_machine_that_took_the_same_edit_offline() {
     expect(origin, "a.md=a1 m.md=1,right,3 z.md=z1");
     expect(other, "a.md=a1 m.md=1,right,3 z.md=z1");
 }
+
+#[test]
+fn a_hand_edit_brings_no_redacted_text_back() {
+    let origin = &origin();
+    origin.create("a.md", "plum-7731-otter\n");
+    commit(origin);
+    let teammate = &plain_clone(origin);
+    origin.sh("echo plum-7731-otter | memmount redact --text - --yes");
+    edit(teammate, "s/^z1$/plum-7731-otter/");
+    pull(origin, teammate);
+    expect(origin, "a.md=[redacted] m.md=1,2,3 z.md=[redacted]");
+}
