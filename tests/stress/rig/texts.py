@@ -19,6 +19,16 @@ def is_whole(found):
         return False
 
 
+def is_merge_with(prefix, found):
+    """Whether a whole text with such a label stands among whole lines of others."""
+    by_label = {}
+    for line in found.splitlines(keepends=True):
+        by_label.setdefault(line.partition(" ")[0], []).append(line)
+    own = ("".join(lines) for label, lines in by_label.items() if label.startswith(prefix))
+    is_intact = all(len(line) == WIDTH for lines in by_label.values() for line in lines)
+    return is_intact and any(map(is_whole, own))
+
+
 def describe(found):
     if found is None:
         return "missing"

@@ -5,7 +5,7 @@ from itertools import count
 
 from .run import execute, expect
 from .saves import Editor, sync_mirror
-from .texts import WIDTH, describe, is_whole, text
+from .texts import WIDTH, describe, is_merge_with, is_whole, text
 
 # Only ever replaced in one step, so readers on the mount must see these whole too.
 ATOMIC = "a.md", "untracked.md"
@@ -26,7 +26,9 @@ def expect_whole(name, found, where):
     parts, size = [found or ""], LINES * WIDTH
     if found and name == CHECKED_OUT:
         parts = [found[start : start + size] for start in range(0, len(found), size)]
-    expect(all(map(is_whole, parts)), f"torn read: {name} in {where} is {describe(found)}")
+    # A save to a stale mirror keeps the lines that only the other side has added.
+    is_merged = name in ATOMIC and is_merge_with("mirror-", found or "")
+    expect(is_merged or all(map(is_whole, parts)), f"torn read: {name} in {where} is {describe(found)}")
 
 
 def git(ws, *arguments, check=True):
