@@ -8,7 +8,9 @@ WIDTH = 64
 def text(label, lines=None):
     """Without `lines`, the label decides: from 64 bytes to four pages."""
     count = lines or 1 + zlib.crc32(label.encode()) % 250
-    return "".join(f"{label} {n}/{count} ".ljust(WIDTH - 1, ".") + "\n" for n in range(count))
+    # Most words are its own, so a merge takes each line for the one in its place, reworded.
+    words = " ".join(f"{n:x}{zlib.crc32(label.encode()) % 65536:04x}" for n in range(WIDTH // 5))
+    return "".join(f"{label} {n}/{count} {words}"[: WIDTH - 2] + ".\n" for n in range(count))
 
 
 def is_whole(found):

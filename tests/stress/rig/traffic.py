@@ -28,7 +28,9 @@ def expect_whole(name, found, where):
         parts = [found[start : start + size] for start in range(0, len(found), size)]
     # A save to a stale mirror keeps the lines that only the other side has added.
     is_merged = name in ATOMIC and is_merge_with("mirror-", found or "")
-    expect(is_merged or all(map(is_whole, parts)), f"torn read: {name} in {where} is {describe(found)}")
+    expect(
+        is_merged or all(map(is_whole, parts)), f"torn read: {name} in {where} is {describe(found)}"
+    )
 
 
 def git(ws, *arguments, check=True):
