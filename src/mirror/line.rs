@@ -74,7 +74,8 @@ fn path(attributes: &str) -> Option<(String, &str)> {
 /// escapes every such tag in a text, so this one has lost a line break.
 pub fn starts_block(line: &str, form: Form) -> bool {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(`?)<(memory|file)[ \t]+path[ \t]*=[ \t]*["']?/memories[^<>]*>?(`?)"#).expect("fixed")
+        Regex::new(r#"(`?)<(memory|file)[ \t]+path[ \t]*=[ \t]*["']?/memories[^<>]*>?(`?)"#)
+            .expect("fixed")
     });
     let is_quoted = |tag: &Captures<'_>| !tag[1].is_empty() && !tag[3].is_empty();
     line.contains("/memories")
