@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::held::{Deletes, Difference};
 use super::recent::RecentChanges;
 use super::{Ledger, Row, read_texts};
+use crate::remote::lineage::trace::short_hash;
 use crate::remote::lineage::{Both, Credit, Id, Lineage, Origin, Waiting, name_hash};
 use crate::store::{Body, COPY, Entry, Erasure, MemPath, Result, Store, Tree, Via, View};
 
@@ -126,11 +127,14 @@ impl Ledger {
                 }
             }
         }
-        // What is written where a memory was deleted goes on with its lineage.
-        for (path, id, _) in changes.iter_mut().filter(|(_, id, _)| id.is_none()) {
-            let is_gone = |row: &&Row| {
-                row.lineage.path().is_none_or(|it| paths.contains(it))
-                    && !found.contains(&row.lineage.id())
+        // What is written where a memory has just been goes on with its lineage. Only an old text
+        // continues a tombstone, or two machines could give its id to two new memories.
+        for (path, id, present) in changes.iter_mut().filter(|(_, id, _)| id.is_none()) {
+            let hash = present.bodies.current.map(short_hash);
+            let is_gone = |Row { lineage, .. }: &&Row| {
+                let is_old_text = || hash.is_some_and(|hash| lineage.past_texts.contains(&hash));
+                lineage.path().map_or_else(is_old_text, |it| paths.contains(it))
+                    && !found.contains(&lineage.id())
             };
             let free = self.named(name_hash(path)).filter(is_gone);
             *id = free.max_by_key(|row| row.place == *path).map(|row| row.lineage.id());

@@ -197,3 +197,17 @@ fn a_redaction_beats_no_delete_and_doubles_no_line() {
         assert_eq!([files(one), files(two)], [expected; 2], "{order:?}");
     }
 }
+
+#[test]
+fn new_memories_at_two_names_of_a_deleted_one_stay_apart() {
+    let host = Host::new();
+    let [one, two] = &host.machines(Backend::Disk);
+    one.sh("cd memories; echo old > a.md; memmount sync; mv a.md b.md; memmount sync; rm b.md");
+    sync(&[one, two]);
+    host.offline(|| {
+        one.write("a.md", "one\n");
+        two.write("b.md", "two\n");
+    });
+    sync(&[one, two]);
+    assert_eq!(files(two), "./a.md:one\n./b.md:two\n");
+}
