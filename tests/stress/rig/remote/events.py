@@ -26,6 +26,8 @@ class Event:
     is_delete: bool = False
     # It may have made the memory again from a text, and so as another memory.
     is_copy: bool = False
+    # A commit brings it, also to a machine that knows nothing of the one that took it first.
+    is_hand_edit: bool = False
     pin: bool | None = None
     # An agent moved it to a path whose accepted text may still wait there, with a pin of its own.
     may_unpin: bool = False
@@ -91,7 +93,7 @@ class Events:
         lines = lines_of(text)
         ids = ids_of(lines)
         events = self.of(ids)
-        if any(event.is_copy for event in events):
+        if any(event.is_copy or event.is_hand_edit for event in events):
             return set()
         causes = [self.writes[line] for line in lines]
         causes.append([event for event in events if event.claim == path])

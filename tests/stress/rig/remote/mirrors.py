@@ -44,7 +44,7 @@ def by_hand(story, it):
 
 def take(story, it, edit, files):
     """Records what a hand edit in a commit may do on a machine that has these files."""
-    event, here = change(edit.old, edit.new), lines_of("".join(files.values()))
+    event, here = change(edit.old, edit.new, is_hand_edit=True), lines_of("".join(files.values()))
     if event.written <= it.seen:
         # A change that arrives twice counts once.
         return
