@@ -16,10 +16,7 @@ impl Unsent {
         if record.author.via == Via::Remote {
             return false;
         }
-        let steps = record
-            .steps
-            .iter()
-            .filter(|step| step.is_version() && step.entries().any(|it| it.is_memory()));
+        let steps = record.steps.iter().filter(|step| step.changes_memory());
         let paths = Vec::from_iter(
             steps.map(|step| &step.path).chain(record.reviews.iter().map(|it| &it.path)),
         );

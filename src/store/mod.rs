@@ -49,7 +49,7 @@ pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
 pub use fence::{Fences, fence};
 pub use history::{Action, BlamedLine, Change, Diff, History, Mark, Undone, fingerprint};
-pub use mass_delete::is_mass_delete;
+pub use mass_delete::{BURST_PAUSE, is_mass_delete};
 pub use merge::{
     Changeset, OnConflict, Texts, Version, Versions, has_words, kept_lines, line_distance, lines,
     merge, merge_trees, renames, worded_lines,

@@ -115,6 +115,11 @@ impl Step {
         self.from.is_none() && pin(self.before).zip(pin(self.after)).is_some_and(|(a, b)| a != b)
     }
 
+    /// Like [`Step::is_version`], but a folder does not count.
+    pub fn changes_memory(&self) -> bool {
+        self.is_version() && self.entries().any(|entry| entry.is_memory())
+    }
+
     /// Whether a memory differs afterwards.
     pub fn is_version(&self) -> bool {
         let version = |entry: Option<Entry>| Some(entry.filter(|entry| !entry.scratch)?.version());

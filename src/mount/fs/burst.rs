@@ -1,14 +1,13 @@
 //! A burst: the deletes that this host makes in a row on a shared store, by any number of processes.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::mount::intent::Aim;
 use crate::store::{
-    Author, ChangeNo, DELETE, Entry, MemPath, Record, SAVE_SPAN, Step, is_mass_delete,
+    Author, BURST_PAUSE, ChangeNo, DELETE, Entry, MemPath, Record, SAVE_SPAN, Step, is_mass_delete,
 };
 
-const PAUSE: Duration = Duration::from_secs(10);
 /// One folder of up to this many memories may go by name, even if the store has little else.
 const SMALL_FOLDER: usize = 10;
 
@@ -34,7 +33,7 @@ pub struct Burst {
 
 impl Burst {
     pub fn is_over(&self) -> bool {
-        self.due.is_none() && self.active.is_none_or(|it| it.elapsed() > PAUSE)
+        self.due.is_none() && self.active.is_none_or(|it| it.elapsed() > BURST_PAUSE)
     }
 
     /// Notes that a process with this `aim` is about to delete `path`.

@@ -4,13 +4,11 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::store::{Entry, Record};
+use crate::store::{BURST_PAUSE, Entry, Record};
 
 /// A round waits until no delete has come for this long.
 const QUIET: Duration = Duration::from_millis(250);
 const MAX_WAIT: Duration = Duration::from_secs(60);
-/// A longer pause ends a burst.
-const MAX_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Default)]
 struct State {
@@ -30,7 +28,7 @@ impl Burst {
             && !record.steps.iter().any(|step| is_memory(step.after));
         if only_deletes && record.author.via.is_by_file() {
             let mut state = self.0.lock();
-            let goes_on = state.last.is_some_and(|last| last.elapsed() <= MAX_PAUSE);
+            let goes_on = state.last.is_some_and(|last| last.elapsed() <= BURST_PAUSE);
             *state = State {
                 last: Some(Instant::now()),
                 passed: if goes_on { state.passed } else { 0 },

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::hand_edits::HandEdit;
 use crate::remote::lineage::{Id, remember};
 use crate::store::{
-    Content, Entry, Erasure, GIT, MemPath, REDACT, Record, ReviewState, Step, Via, step_at,
+    Content, Entry, Erasure, GIT, MemPath, REDACT, Record, ReviewState, Via, step_at,
 };
 
 /// The last change at one path.
@@ -48,8 +48,7 @@ impl RecentChanges {
     pub fn add(&mut self, record: &Record, is_copy: bool) {
         self.erasures.extend(record.erases.clone());
         self.follow_renames(record);
-        let is_news = |step: &&Step| step.is_version() && step.entries().any(|it| it.is_memory());
-        for step in record.steps.iter().filter(is_news) {
+        for step in record.steps.iter().filter(|step| step.changes_memory()) {
             let last = self.by_path.entry(step.path.clone()).or_default();
             let (before, after) = (memory(step.before), memory(step.after));
             // To pin a memory is not to write it.
