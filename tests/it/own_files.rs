@@ -103,6 +103,20 @@ fn removing_the_state_ends_the_daemon(ws: &Workspace) {
     ws.unmount();
 }
 
+#[test]
+fn nothing_is_put_in_the_way_of_a_slow_removal() {
+    let ws = Workspace::mounted(Backend::Memory);
+    let daemon = ws.daemon();
+    ws.sh(r#"cd .memmount; touch {1..400}; python3 -c "
+import os, time
+os.remove('tool.sock')
+for name in range(1, 401):
+    os.remove(str(name))
+    time.sleep(0.001)
+assert not os.path.exists('tool.sock')"; cd ..; rm -rf .memmount"#);
+    wait_until("the daemon has ended", || daemon.has_ended());
+}
+
 fn removed_sockets_and_locks_lose_nothing(ws: &Workspace) {
     ws.create("a.md", "one");
     let pid = ws.status()["pid"].clone();
