@@ -18,7 +18,7 @@ fn newest_event(ws: &Workspace) -> String {
 }
 
 fn a_recursive_delete_is_one_change(ws: &Workspace) {
-    ws.sh("cd memories; mkdir -p d/e/f d/empty; for f in stays d/{a,b} d/e/{a,f/a}; do echo $f > $f; done");
+    ws.sh("cd memories; mkdir -p d/e/f d/empty; for f in stays{1..4} d/{a,b} d/e/{a,f/a}; do echo $f > $f; done");
     ws.run(&["pin", "d/e"]).ok();
     let before = tree(ws);
     for delete in [

@@ -3,13 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Instant;
 
-use crate::mount::intent::Aim;
 use crate::store::{
     Author, BURST_PAUSE, ChangeNo, DELETE, Entry, MemPath, Record, SAVE_SPAN, Step, is_mass_delete,
 };
-
-/// One folder of up to this many memories may go by name, even if the store has little else.
-const SMALL_FOLDER: usize = 10;
 
 #[derive(Default)]
 pub struct Burst {
@@ -20,8 +16,6 @@ pub struct Burst {
     memories: BTreeSet<MemPath>,
     /// The records that no later one has folded.
     pub unfolded: BTreeSet<ChangeNo>,
-    /// The folder that it was told to delete, and how many memories may go with that.
-    folder: Option<(MemPath, usize)>,
     /// It has taken too much, and is put back then, unless the last delete was the start of a save.
     pub due: Option<(Instant, Author)>,
     /// It was put back, and deletes no more memories.
@@ -36,26 +30,15 @@ impl Burst {
         self.due.is_none() && self.active.is_none_or(|it| it.elapsed() > BURST_PAUSE)
     }
 
-    /// Notes that a process with this `aim` is about to delete `path`.
-    pub fn resume(&mut self, aim: &Aim, path: &MemPath) {
+    /// Notes that a delete is about to come.
+    pub fn resume(&mut self) {
         self.active = Some(Instant::now());
-        match aim {
-            // A program that goes through a folder may only be tidying it, until that goes too.
-            Aim::Reading(top) if top != path => self.folder = Some((top.clone(), usize::MAX)),
-            Aim::Reading(top) | Aim::Named(top) => self.folder = Some((top.clone(), SMALL_FOLDER)),
-            Aim::Checkout | Aim::Clean | Aim::Sweep | Aim::Unknown => {}
-        }
     }
 
     /// Whether it has taken too much if the memory `next` goes as well, and so many are `left`.
     pub fn is_mass(&self, next: Option<&MemPath>, left: u64) -> bool {
         let next = next.filter(|path| !path.looks_temporary());
-        let count = self.memories.len() + usize::from(next.is_some());
-        let is_one_folder = self.folder.as_ref().is_some_and(|(top, most)| {
-            let ends = [self.memories.first(), self.memories.last(), next];
-            count <= *most && ends.into_iter().flatten().all(|path| path.is_within(top))
-        });
-        is_mass_delete(count, left as usize) && !is_one_folder
+        is_mass_delete(self.memories.len() + usize::from(next.is_some()), left as usize)
     }
 
     /// Takes note of a commit that has `left` so many memories. `own` says that it came through

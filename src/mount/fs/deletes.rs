@@ -69,7 +69,7 @@ impl Changer<'_> {
                 Aim::Clean => return self.feign_delete(&path, author),
                 Aim::Checkout => return self.refuse(&path, author),
                 _ if fs.tree.get(&path).is_none_or(|entry| entry.scratch && !sweeps) => {}
-                _ => fs.burst.resume(&aim, &path),
+                _ => fs.burst.resume(),
             }
         }
         let done = self.transact(author, DELETE, |fs, txn| {

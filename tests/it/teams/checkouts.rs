@@ -91,14 +91,18 @@ fn what_a_mate_adds_meanwhile_does_not_hide_the_loss() {
 }
 
 #[test]
-fn the_last_memory_or_folder_can_be_deleted_by_name() {
+fn the_last_memory_can_be_deleted_but_not_a_folder_with_all() {
     let [ws] = hosts(Backend::Postgres, &fresh_schema());
     ws.sh("echo a > memories/only.md; rm memories/only.md
-           echo a > memories/only.md; mv memories/only.md .
-           mkdir memories/d; touch memories/d/{a,b,c}; rm -r memories/d
-           mkdir memories/d; touch memories/d/{a,b,c}
-           python3 -c 'import shutil; shutil.rmtree(\"memories/d\")'");
+           echo a > memories/only.md; mv memories/only.md .");
     assert_eq!(ws.list(""), [""; 0]);
+    ws.sh("mkdir memories/d; touch memories/d/{a,b,c}");
+    for command in ["rm -r memories/d", "python3 -c 'import shutil; shutil.rmtree(\"memories/d\")'"]
+    {
+        ws.sh(&format!("{command} || true"));
+        wait_until("all are back", || ["d/a", "d/b", "d/c"].iter().all(|it| ws.path(it).exists()));
+        ws.run(&["undo", "--deletes"]).ok();
+    }
 }
 
 #[test]
