@@ -121,13 +121,17 @@ pub fn native(site: &Site, folder: &Path) -> Part {
 }
 
 /// Where its auto-memory for this project is now. All work trees of a repository share one.
-pub fn auto_memory(site: &Site) -> PathBuf {
+pub fn auto_memory(site: &Site) -> git::Result<PathBuf> {
     if let Some(serde_json::Value::String(named)) = layered(site, AUTO_MEMORY) {
-        return named.strip_prefix("~/").map_or(site.project.join(&named), |it| site.home.join(it));
+        return Ok(named
+            .strip_prefix("~/")
+            .map_or(site.project.join(&named), |it| site.home.join(it)));
     }
-    let worktree = git::Worktree::around(&site.project).filter(git::Worktree::has_main_checkout);
-    let project = worktree.map_or_else(|| site.project.clone(), |it| it.main);
-    Claude.folder(site).join("projects").join(folder_name(&project)).join("memory")
+    let project = match git::Worktree::around(&site.project)? {
+        Some(worktree) if worktree.has_main_checkout()? => worktree.main,
+        _ => site.project.clone(),
+    };
+    Ok(Claude.folder(site).join("projects").join(folder_name(&project)).join("memory"))
 }
 
 /// Its name for a project. That is made in JavaScript, and so from UTF-16 units.

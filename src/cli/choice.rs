@@ -67,7 +67,7 @@ impl Choice {
         }
         // A home folder that tracks its dotfiles is no project, and its store would catch them all.
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        let worktree = Worktree::around(&here.root).filter(|it| Some(&it.main) != home.as_ref());
+        let worktree = Worktree::around(&here.root)?.filter(|it| Some(&it.main) != home.as_ref());
         Ok(match worktree {
             Some(worktree) if worktree.is_linked() => {
                 // The main worktree may keep its workspace in a subfolder.

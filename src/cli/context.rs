@@ -157,7 +157,7 @@ impl Context {
             return Ok(MemPath::from_relative(relative)?);
         }
         let (config, place) = (Config::load(&self.workspace)?, absolute(text.as_ref())?);
-        let in_main = Linked::around(self).and_then(|linked| linked.in_main(&place));
+        let in_main = Linked::around(self)?.and_then(|linked| linked.in_main(&place));
         let place = in_main.unwrap_or(place);
         for dir in config.plain_files().into_iter().chain([&*config.mountpoint]) {
             if let Ok(inside) = place.strip_prefix(self.workspace.path(dir)) {

@@ -18,12 +18,16 @@ pub struct Linked(Worktree);
 
 impl Linked {
     /// The linked worktree that the command runs in, if it uses the main one's workspace.
-    pub fn around(context: &Context) -> Option<Self> {
-        let worktree = matches!(context.reason, Reason::Nearest | Reason::MainWorktree)
-            .then(|| Worktree::around(".".as_ref()))??;
+    pub fn around(context: &Context) -> anyhow::Result<Option<Self>> {
+        // Only a linked worktree or a submodule has a file of that name.
+        let here = Workspace::here()?.root;
+        let has_link = here.ancestors().any(|dir| dir.join(".git").is_file());
+        if !has_link || !matches!(context.reason, Reason::Nearest | Reason::MainWorktree) {
+            return Ok(None);
+        }
         let root = &context.workspace.root;
-        let is_shared = root.starts_with(&worktree.main) && !root.starts_with(&worktree.top);
-        (worktree.is_linked() && is_shared).then_some(Self(worktree))
+        let is_shared = |it: &Worktree| root.starts_with(&it.main) && !root.starts_with(&it.top);
+        Ok(Worktree::around(&here)?.filter(|it| it.is_linked() && is_shared(it)).map(Self))
     }
 
     /// The same place in the main worktree, if `path` is in this one.
@@ -34,7 +38,7 @@ impl Linked {
     /// Makes the paths in this worktree mean the same places in the main one.
     pub fn redirect(&self, flags: &mut Flags, backend: Backend) -> anyhow::Result<()> {
         ensure!(
-            flags.mirror.is_none() || self.0.has_main_checkout(),
+            flags.mirror.is_none() || self.0.has_main_checkout()?,
             "a mirror is kept in the main worktree, and a bare repository has none\n\
              Leave out --mirror, or give this worktree a store of its own with `-C .`."
         );

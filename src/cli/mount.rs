@@ -77,7 +77,7 @@ impl Options {
         let is_here = fuse.is_some() && context.reason == Reason::RepositoryTop;
         let here = is_here.then(Workspace::here).transpose()?;
         let (workspace, linked) =
-            (here.as_ref().unwrap_or(&context.workspace), Linked::around(context));
+            (here.as_ref().unwrap_or(&context.workspace), Linked::around(context)?);
         let is_bare =
             json!(self.flags) == json!(Flags::default()) && !self.passphrase && !self.foreground;
         context.check_sockets()?;

@@ -37,7 +37,11 @@ pub fn markers_warning(
     for (dir, paths) in &questions {
         let names = Vec::from_iter(paths.keys().map(String::as_str));
         let answers = names.chunks(PATHS_PER_QUESTION).map(|it| git::tracked_among(dir, it));
-        for (name, merging) in answers.flatten() {
+        let answers = match answers.collect::<git::Result<Vec<_>>>() {
+            Ok(answers) => answers,
+            Err(error) => return Some(format!("some memories have conflict markers, and {error}")),
+        };
+        for (name, merging) in answers.into_iter().flatten() {
             left.extend(paths.get(&name).filter(|it| merging || marked[**it] == Markers::Unfenced));
         }
     }

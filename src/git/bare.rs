@@ -14,7 +14,7 @@ use super::transport::Route;
 use crate::os::child::Limit;
 
 /// Work on the disk prints no progress.
-const LOCAL_SILENCE: Duration = Duration::from_secs(600);
+pub(super) const LOCAL_SILENCE: Duration = Duration::from_secs(600);
 pub(super) const FETCHED: &str = "refs/heads/fetched";
 pub const WRITTEN: &str = "refs/heads/written";
 const SETTINGS: [(&str, &str); 13] = [

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Git, ask};
+use super::Git;
 use crate::os::child::Limit;
 
 const DELETES_AND_RENAMES: [&str; 6] =
@@ -19,8 +19,9 @@ pub struct Departures {
     cut_after: Option<Duration>,
 }
 
+/// None also if git fails, which costs `tidy` no more than a hint.
 fn head() -> Option<Vec<u8>> {
-    ask(".".as_ref(), &["rev-parse", "HEAD"], None)
+    Git::new(".", &["rev-parse", "HEAD"]).output().ok()
 }
 
 impl Departures {

@@ -68,7 +68,7 @@ impl Excludes {
     }
 
     /// Whether git ignores the folder `dir`, by any of its lists.
-    pub fn ignores(&self, dir: &Path) -> bool {
+    pub fn ignores(&self, dir: &Path) -> super::Result<bool> {
         ignores(&self.top, &format!("./{}/", self.name_of(dir).display()))
     }
 
@@ -99,7 +99,7 @@ impl Excludes {
             return Ok(());
         }
         // Only a rule from outside this list would yield to the `!`.
-        let keeps_folders = has_line(&text, &folder) || !self.ignores(path);
+        let keeps_folders = has_line(&text, &folder) || !self.ignores(path)?;
         let but_folders = if keeps_folders { [b"!", &*folder, b"\n"].concat() } else { Vec::new() };
         let rest = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text);
         // At the top, since a later line outweighs an earlier one.

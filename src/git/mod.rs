@@ -30,13 +30,6 @@ use run::Git;
 pub use run::{Result, check_version};
 pub use worktree::{Worktree, ignores, linked_worktrees, worktree_list};
 
-/// The answer to a question whose failure would at worst cost a hint.
-fn ask(dir: &Path, args: &[&str], path: Option<&OsStr>) -> Option<Vec<u8>> {
-    let mut git = Git::new(dir, args);
-    git.command.args(path);
-    git.answer().ok().flatten()
-}
-
 fn ask_path(dir: &Path, args: &[&str]) -> Result<Option<PathBuf>> {
     Ok(Git::new(dir, args).answer()?.map(|path| OsString::from_vec(path).into()))
 }
@@ -125,7 +118,7 @@ pub fn has_elsewhere(dir: &Path) -> Result<bool> {
     }
     let mut tips = vec!["rev-list", "--no-walk", "--ignore-missing", "refs/stash^3"];
     // A checkout overwrites ignored files.
-    if !ignores(".".as_ref(), &format!("./{}/", dir.display())) {
+    if !ignores(".".as_ref(), &format!("./{}/", dir.display()))? {
         tips.push("--branches");
     }
     let tips = Git::new(".", &tips).answer()?.unwrap_or_default();
@@ -137,14 +130,14 @@ pub fn has_elsewhere(dir: &Path) -> Result<bool> {
 }
 
 /// Those of `paths` that the repository around `dir` tracks, and whether each is being merged.
-pub fn tracked_among(dir: &Path, paths: &[&str]) -> Vec<(String, bool)> {
+pub fn tracked_among(dir: &Path, paths: &[&str]) -> Result<Vec<(String, bool)>> {
     // Not as the working directory, which would have the daemon enter its own mount.
     let dir = dir.to_string_lossy();
     let args = [&["-C", &dir, "ls-files", "-sz", "--"], paths].concat();
-    let listed = ask(".".as_ref(), &args, None).unwrap_or_default();
+    let listed = Git::new(".", &args).answer()?.unwrap_or_default();
     let entry = |line: &str| {
         let (facts, path) = line.split_once('\t')?;
         Some((path.to_owned(), !facts.ends_with(" 0")))
     };
-    String::from_utf8_lossy(&listed).split('\0').filter_map(entry).collect()
+    Ok(String::from_utf8_lossy(&listed).split('\0').filter_map(entry).collect())
 }

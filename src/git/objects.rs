@@ -4,11 +4,12 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+use std::process::{Child, ChildStdin, Stdio};
 
 use anyhow::Context;
 
-use super::bare::{Bare, Broken, ObjectId};
+use super::bare::{Bare, Broken, LOCAL_SILENCE, ObjectId};
+use crate::os::child::TimedPipe;
 
 const DIFF: [&str; 5] = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
 
@@ -139,6 +140,7 @@ impl Bare<'_> {
             git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (questions, answers) =
             child.stdin.take().zip(child.stdout.take()).context("git has no pipes")?;
+        let answers = TimedPipe::new(answers, LOCAL_SILENCE);
         Ok(Objects { child, questions, answers: BufReader::with_capacity(64 << 10, answers) })
     }
 }
@@ -163,7 +165,7 @@ fn parse_changes(listed: &[u8]) -> impl Iterator<Item = (ObjectId, FileChange)> 
 pub struct Objects {
     child: Child,
     questions: ChildStdin,
-    answers: BufReader<ChildStdout>,
+    answers: BufReader<TimedPipe>,
 }
 
 impl Objects {

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{ask, ask_path};
+use super::{Git, Result, ask_path};
 use crate::os::places::absolute;
 
 /// The worktree that a folder is in.
@@ -17,31 +17,30 @@ pub struct Worktree {
 }
 
 impl Worktree {
-    pub fn around(dir: &Path) -> Option<Self> {
+    pub fn around(dir: &Path) -> Result<Option<Self>> {
         let places = ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"];
-        let said = ask(dir, &places, None)?;
-        let mut paths = said
-            .split(|byte| *byte == b'\n')
-            .map(|path| dir.join(OsStr::from_bytes(path)).canonicalize().ok());
-        let (top, own, common) = (paths.next()??, paths.next()??, paths.next()??);
-        let main = match () {
-            () if own == common => top.clone(),
-            () if common.ends_with(".git") => common.parent()?.to_owned(),
+        let said = Git::new(dir, &places).answer()?.unwrap_or_default();
+        let paths = said.split(|byte| *byte == b'\n').map(|path| dir.join(OsStr::from_bytes(path)));
+        let paths = Vec::from_iter(paths.filter_map(|path| path.canonicalize().ok()));
+        let Ok([top, own, common]) = <[PathBuf; 3]>::try_from(paths) else { return Ok(None) };
+        let main = if own == common {
+            top.clone()
+        } else if let Some(main) = common.parent().filter(|_| common.ends_with(".git")) {
+            main.to_owned()
+        } else {
             // A submodule names its worktree.
-            () => match ask_path(&common, &["config", "--file", "config", "core.worktree"]).ok()? {
-                Some(named) => absolute(&common.join(named)).ok()?,
-                None => common,
-            },
+            let named = ask_path(&common, &["config", "--file", "config", "core.worktree"])?;
+            named.and_then(|named| absolute(&common.join(named)).ok()).unwrap_or(common)
         };
-        Some(Self { top, main })
+        Ok(Some(Self { top, main }))
     }
 
     pub fn is_linked(&self) -> bool {
         self.top != self.main
     }
 
-    pub fn has_main_checkout(&self) -> bool {
-        matches!(super::top(&self.main), Ok(Some(_)))
+    pub fn has_main_checkout(&self) -> Result<bool> {
+        Ok(super::top(&self.main)?.is_some())
     }
 
     /// The same place in the main worktree.
@@ -66,7 +65,7 @@ pub fn linked_worktrees(list: &Path) -> Vec<PathBuf> {
     fs::read_dir(list).into_iter().flatten().flatten().filter_map(top).collect()
 }
 
-pub fn ignores(dir: &Path, path: &str) -> bool {
+pub fn ignores(dir: &Path, path: &str) -> Result<bool> {
     let check = ["--no-literal-pathspecs", "check-ignore", "-q", "--no-index", "--", path];
-    ask(dir, &check, None).is_some()
+    Ok(Git::new(dir, &check).answer()?.is_some())
 }

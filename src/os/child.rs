@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -84,6 +84,27 @@ fn exchange(
             Vec::from_iter(readable.chain(stdin.iter().map(|it| PollFd::new(it, PollFlags::OUT))));
         if poll(&mut waits, Some(&GLANCE)).is_ok_and(|ready| ready > 0) {
             heard = Instant::now();
+        }
+    }
+}
+
+/// The output of a program that stays. A read fails if the program is silent for too long.
+pub struct TimedPipe {
+    pipe: ChildStdout,
+    timeout: Option<Timespec>,
+}
+
+impl TimedPipe {
+    pub fn new(pipe: ChildStdout, timeout: Duration) -> Self {
+        Self { pipe, timeout: timeout.try_into().ok() }
+    }
+}
+
+impl Read for TimedPipe {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match poll(&mut [PollFd::new(&self.pipe, PollFlags::IN)], self.timeout.as_ref())? {
+            0 => Err(io::ErrorKind::TimedOut.into()),
+            _ => self.pipe.read(buffer),
         }
     }
 }

@@ -121,7 +121,8 @@ impl Survey<'_> {
         let is_elsewhere = || {
             checkout.endings.contains(path)
                 || (!was_tracked && checkout.tops.iter().any(|top| exists(top.join(path))))
-                || git::ignores(".".as_ref(), path)
+                // Without an answer, the file is not called missing.
+|| git::ignores(".".as_ref(), path).unwrap_or(true)
         };
         ((was_tracked || fits) && !is_elsewhere()).then(|| {
             let name = checkout.uncommitted.last_name(checkout.committed.last_name(path));

@@ -109,7 +109,7 @@ impl Connect {
             Err(error) => output::say(format_args!("Warning: {error:#}")),
         }
         if self.native {
-            let notes = site.show(&agents::claude::auto_memory(site));
+            let notes = site.show(&agents::claude::auto_memory(site)?);
             output::say(format_args!(
                 "Would point the auto-memory at the mount, and import {notes}."
             ));

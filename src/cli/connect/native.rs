@@ -38,7 +38,7 @@ impl Native {
 
     /// Copies the notes as one change. One whose name is taken gets another.
     pub fn import(mut self, site: &Site) -> anyhow::Result<()> {
-        let source = claude::auto_memory(site);
+        let source = claude::auto_memory(site)?;
         if resolved(&source)?.starts_with(resolved(&self.folder)?) || !source.is_dir() {
             return Ok(());
         }

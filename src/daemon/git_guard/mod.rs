@@ -217,6 +217,10 @@ fn notice(
     let (path, shown) = (start.workspace.path(dir), text::shell_word(dir));
     let repository = Excludes::around(&path).filter(|it| it.is_git)?;
     let rule = format!("`git check-ignore -v --no-index {shown}/` names it");
+    let is_ignored = match repository.ignores(&path) {
+        Ok(is_ignored) => is_ignored,
+        Err(error) => return Some(format!("Cannot tell whether git ignores {shown}: {error}.")),
+    };
     Some(match now {
         Some(Tracking::Tracked { .. }) if matches!(last, Some(Tracking::Tracked { .. })) => {
             return None;
@@ -225,12 +229,12 @@ fn notice(
             "git tracks {shown}, so the memories follow the branch. To keep them out of git, run \
              `git rm -r --cached {shown}`, commit, and restart memmount."
         ),
-        None if repository.ignores(&path) => format!("A rule makes git ignore {shown}; {rule}."),
+        None if is_ignored => format!("A rule makes git ignore {shown}; {rule}."),
         None => return None,
         Some(_) if start.config.tracked => {
             "An encrypted store stays out of git, also with --tracked.".into()
         }
-        Some(_) if !repository.ignores(&path) => {
+        Some(_) if !is_ignored => {
             format!("A rule lets git add the memories; {rule}.")
         }
         Some(_) if !start.is_sealed && matches!(repository.tracks(&path), Ok(true)) => format!(

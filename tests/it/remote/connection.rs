@@ -168,5 +168,7 @@ fn a_git_that_fails_is_not_taken_for_no_repository() {
         sed -i s/^one/two/ AGENTS.md");
     ws.run(&["sync"]).fails(1, "bad config");
     assert_eq!(ws.sh("memmount show a.md"), "one\n");
+    let broken = "cd ..; git init -q other; mkdir other/sub; echo '[broken' >> other/.git/config";
+    ws.try_sh(&format!("{broken}; cd other/sub; memmount start")).fails(1, "bad config");
     assert_eq!(ws.sh("cp ../config .git/config; memmount sync; memmount show a.md"), "two\n");
 }
