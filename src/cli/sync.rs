@@ -30,9 +30,7 @@ impl Sync {
                 return Ok(());
             }
         }
-        if let Some(why) = control.sync(self.take)? {
-            output::say(format_args!("The mirror is behind: {why}"));
-        }
+        control.sync(self.take)?.into_iter().for_each(output::say);
         Ok(())
     }
 }

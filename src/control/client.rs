@@ -320,8 +320,8 @@ impl Control {
         self.ask(&Request::Brief(terms))
     }
 
-    /// Returns why the mirror was left as it is, if it was.
-    pub fn sync(&mut self, take_branch: bool) -> anyhow::Result<Option<String>> {
+    /// Returns what the user should know of all that was left out.
+    pub fn sync(&mut self, take_branch: bool) -> anyhow::Result<Vec<String>> {
         self.share_login();
         self.ask(if take_branch { &Request::TakeBranch } else { &Request::Sync })
     }

@@ -26,7 +26,7 @@ const SENDER_PATIENCE: Duration = Duration::from_secs(60);
 /// What only the daemon as a whole can answer.
 pub trait Host: Send + Sync {
     fn status(&self) -> anyhow::Result<Status>;
-    fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>>;
+    fn sync(&self, take_branch: bool) -> anyhow::Result<Vec<String>>;
     /// Lets the deletes that are held reach the other machines. Fails if none are held.
     fn confirm_deletes(&self, author: &Author) -> anyhow::Result<Outcome>;
     /// Takes them back instead.

@@ -5,7 +5,6 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
-use std::time::Duration;
 
 use anyhow::Context;
 
@@ -25,9 +24,6 @@ use crate::store::{Author, Awaited, Done, MemPath, Review, SecretText, Store};
 use crate::tidy::{Flaws, Project, Tidy};
 use crate::tool::Secrets;
 use crate::{git, personal, text};
-
-/// How long a commit's hand edits wait for what the other machines have made of them.
-const CATCH_UP: Duration = Duration::from_secs(10);
 
 pub struct Doors {
     pub config: Config,
@@ -199,9 +195,8 @@ fn open_mirror_and_remote(
     if store.is_on_several_machines()? {
         remotes.resume(config)?;
     }
-    let asked = remotes.clone();
-    let catch_up = Box::new(move || asked.get().iter().for_each(|it| it.fetch_soon(CATCH_UP)));
-    let mirror = config.mirror_options().map(|options| Mirror::open(store, options, catch_up));
+    let open = |options| Mirror::open(store, options, remotes.clone());
+    let mirror = config.mirror_options().map(open);
     let mirror = mirror.transpose()?;
     remotes.resume(config).map(|()| mirror)
 }
@@ -280,8 +275,14 @@ impl Host for Doors {
         })
     }
 
-    fn sync(&self, take_branch: bool) -> anyhow::Result<Option<&'static str>> {
-        let mirror = |take_branch| self.mirror.as_ref().map(|mirror| mirror.sync(take_branch));
+    fn sync(&self, take_branch: bool) -> anyhow::Result<Vec<String>> {
+        let mirror = |take_branch| {
+            let behind = self.mirror.as_ref()?.sync(take_branch);
+            Some(
+                behind
+                    .map(|why| Vec::from_iter(why.map(|it| format!("The mirror is behind: {it}")))),
+            )
+        };
         let Some(remote) = self.remote() else {
             let advice = "there is no mirror, and no remote\nRun `memmount unmount`, then `memmount mount --mirror AGENTS.md`. \
                 Or run `memmount remote add URL`.";
@@ -292,8 +293,9 @@ impl Host for Doors {
         let synced = remote
             .sync(None)
             .context("the sync with the remote failed, and the daemon tries again");
-        let held = mirror(false).transpose();
-        synced.and(held).map(Option::flatten)
+        let mut notices = synced.and(mirror(false).transpose())?.unwrap_or_default();
+        notices.extend(remote.held_warning().map(|it| format!("Not everything was pushed: {it}")));
+        Ok(notices)
     }
 
     fn confirm_deletes(&self, author: &Author) -> anyhow::Result<Outcome> {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use parking_lot::Mutex;
@@ -9,13 +10,17 @@ use parking_lot::Mutex;
 use super::workspace::{REMOTE_REPOSITORY, Workspace};
 use super::{Backend, Config};
 use crate::keys::{Keys, Offer};
+use crate::mirror::OtherMachines;
 use crate::personal;
 use crate::remote::{Address, Options, Remote};
-use crate::store::Store;
+use crate::store::{MemPath, Store};
 
 const ON_POSTGRES: &str = "a store on PostgreSQL takes no git remote: the server shares it already, \
     and each of its machines would push the same changes\nMount that store on the other machine, or \
     run `memmount migrate --to disk` first.";
+
+/// How long a commit's hand edits wait for what the other machines have made of them.
+const CATCH_UP: Duration = Duration::from_secs(10);
 
 pub struct Remotes {
     store: Arc<Store>,
@@ -113,4 +118,16 @@ pub fn discard_repository(store: &Store) -> anyhow::Result<Option<&'static str>>
             "The remote's branch keeps its old key, or its plaintext. Delete that branch, unless another machine has just made it anew. The next sync fills it."
         }
     }))
+}
+
+impl OtherMachines for Remotes {
+    fn catch_up(&self) {
+        if let Some(remote) = self.get() {
+            remote.fetch_soon(CATCH_UP);
+        }
+    }
+
+    fn once_named(&self, names: &[&MemPath]) -> crate::store::Result<Vec<Vec<MemPath>>> {
+        self.get().map_or(Ok(Vec::new()), |remote| remote.once_named(names))
+    }
 }

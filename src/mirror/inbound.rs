@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,7 @@ use super::git::ForeignFile;
 use super::parse::{Fault, Section, is_mirrored};
 use super::renders::{Blocks, Renders, print};
 use super::report::Effect;
-use super::{CatchUp, likely_base};
+use super::{OtherMachines, likely_base};
 use crate::store::{
     Author, AuthorKind, Awaited, Body, COPY, Changeset, Content, Entry, Error, History, MemPath,
     OnConflict, Store, Txn, Version, Versions, Via, View, fingerprint,
@@ -32,7 +33,7 @@ struct Notes {
 
 pub struct Inbound {
     pub renders: Renders,
-    pub catch_up: CatchUp,
+    pub others: Arc<dyn OtherMachines>,
     notes: Notes,
     /// This store has never read or written a mirror.
     is_first: bool,
@@ -91,13 +92,13 @@ impl Knowledge for Known<'_> {
 }
 
 impl Inbound {
-    pub fn load(store: &Store, catch_up: CatchUp) -> Result<Self, Error> {
+    pub fn load(store: &Store, others: Arc<dyn OtherMachines>) -> Result<Self, Error> {
         let fresh = || Notes { key: fastrand::u128(..), ..Notes::default() };
         let notes = store.note(NOTE)?;
         let is_first = notes.is_none();
         Ok(Self {
             renders: Renders::default(),
-            catch_up,
+            others,
             notes: notes.unwrap_or_else(fresh),
             is_first,
         })
@@ -191,7 +192,7 @@ impl Inbound {
         let is_from_elsewhere = origin == Origin::Foreign && section.is_stamped();
         if is_from_elsewhere && store.is_on_several_machines()? && !store.is_shared() {
             let file = ForeignFile { store, renders: &self.renders, repository: None, section };
-            let effect = file.take_hand_edits(&self.catch_up)?;
+            let effect = file.take_hand_edits(&*self.others)?;
             self.pass(store, section)?;
             return Ok(effect);
         }

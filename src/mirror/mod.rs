@@ -59,8 +59,13 @@ const REST_PER_WORK: u32 = 10;
 const PATIENCE: Duration = Duration::from_millis(2500);
 const RETRY_DELAY: Duration = Duration::from_secs(5);
 
-/// Waits, for a while at most, until the store has what the other machines have done.
-pub type CatchUp = Box<dyn Fn() + Send>;
+/// What the mirror asks about the other machines, before it takes a hand edit from a commit.
+pub trait OtherMachines: Send + Sync {
+    /// Waits, for a while at most, until the store has what they have done.
+    fn catch_up(&self);
+    /// For each of `names`, where the memories are now that have had it on any of them.
+    fn once_named(&self, names: &[&MemPath]) -> crate::store::Result<Vec<Vec<MemPath>>>;
+}
 
 pub struct Options {
     pub path: PathBuf,
@@ -125,7 +130,7 @@ impl Mirror {
     pub fn open(
         store: &Arc<Store>,
         options: Options,
-        catch_up: CatchUp,
+        others: Arc<dyn OtherMachines>,
     ) -> anyhow::Result<Arc<Self>> {
         let (bell, path) = (Arc::<Bell>::default(), options.path.clone());
         let watcher_bell = bell.clone();
@@ -133,7 +138,7 @@ impl Mirror {
             path,
             review: options.review,
             store: store.clone(),
-            rounds: Mutex::new(Rounds::new(store, options, catch_up, move || watcher_bell.ring())?),
+            rounds: Mutex::new(Rounds::new(store, options, others, move || watcher_bell.ring())?),
             changed: AtomicBool::new(false),
             report: Mutex::default(),
             bell,

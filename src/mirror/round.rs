@@ -17,7 +17,7 @@ use super::renders::print;
 use super::report::Effect;
 use super::view::Viewer;
 use super::watch::{Watch, on_the_way};
-use super::{CatchUp, Options, Report, staging};
+use super::{Options, OtherMachines, Report, staging};
 use crate::git::TrackedFile;
 use crate::store::{self, BlobId, Content, Review, SecretText, Store, fingerprint};
 use crate::text;
@@ -78,11 +78,11 @@ impl Rounds {
     pub fn new(
         store: &Arc<Store>,
         options: Options,
-        catch_up: CatchUp,
+        others: Arc<dyn OtherMachines>,
         ring: impl Fn() + Clone + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
         let mut rounds = Self {
-            inbound: Inbound::load(store, catch_up)?,
+            inbound: Inbound::load(store, others)?,
             git: git::Notes::load(store)?,
             has_driver: false,
             viewer: Viewer::new(options.allow_credentials, options.review),

@@ -32,7 +32,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::bare::{Broken, ObjectFormat};
 use crate::keys::{Keys, Locked, Offer};
 use crate::os::alarm::Alarm;
-use crate::store::{Author, Committed, Done, Event, REMOTE_NOTE, Store, Subscriber, Via};
+use crate::store::{Author, Committed, Done, Event, MemPath, REMOTE_NOTE, Store, Subscriber, Via};
 use crate::{git, text};
 pub use address::{Address, DEFAULT_BRANCH};
 pub use branch::key::retire_keys;
@@ -219,8 +219,23 @@ impl Remote {
     }
 
     fn current_warnings(&self, state: &RoundState) -> Vec<String> {
-        let held = self.ledger.lock().as_ref().and_then(Ledger::held_warning);
-        held.into_iter().chain(state.warnings()).collect()
+        self.held_warning().into_iter().chain(state.warnings()).collect()
+    }
+
+    /// It waits for the round that is under way.
+    pub fn held_warning(&self) -> Option<String> {
+        self.ledger.lock().as_ref().and_then(Ledger::held_warning)
+    }
+
+    /// For each of `names`, where the memories are now that have had it on any machine.
+    pub fn once_named(&self, names: &[&MemPath]) -> crate::store::Result<Vec<Vec<MemPath>>> {
+        // From the notes, since a round may hold our own copy while it waits for the network.
+        let ledger = Ledger::load(&self.store, Credit::default())?;
+        let holders = |name: &&MemPath| {
+            let rows = ledger.named(lineage::name_hash(name));
+            rows.filter_map(|row| row.lineage.file().cloned()).collect()
+        };
+        Ok(names.iter().map(holders).collect())
     }
 
     /// Starts a fetch. If the remote has been answering, waits up to `patience` for that.

@@ -4,6 +4,7 @@
 use std::cell::LazyCell;
 
 use super::by_hand::HandEdits;
+use super::former_names::follow_renames;
 use super::incoming::{Incoming, apply_all};
 use super::versions::{self, section_at, section_of_bases};
 use super::{Before, Follower, Repository, replay, state_of};
@@ -242,7 +243,7 @@ impl<'a> Follower<'a> {
     fn still_untaken(&self, commit: &Id, made: Made) -> anyhow::Result<Option<Untaken>> {
         match self.untaken(commit, made)? {
             Some(it) if self.store.is_on_several_machines()? && it.would_change(self.store)? => {
-                (self.inbound.catch_up)();
+                self.inbound.others.catch_up();
                 self.untaken(commit, made)
             }
             untaken => Ok(untaken),
@@ -273,7 +274,9 @@ impl<'a> Follower<'a> {
         store.subscribers.refresh(Awaited::All);
         let edits = HandEdits { store, renders: &self.inbound.renders, nodes: &nodes };
         if is_by_hand_only {
-            return Ok(Some(Untaken { incoming: edits.between(&base, &new)?, base, new }));
+            let mut incoming = edits.between(&base, &new)?;
+            follow_renames(&mut incoming, store, &*self.inbound.others)?;
+            return Ok(Some(Untaken { incoming, base, new }));
         }
         let shown = || nodes.iter().rev().filter(|it| it.is_taken).flat_map(|it| &it.section);
         let mut incoming =

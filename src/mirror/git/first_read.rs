@@ -2,9 +2,11 @@
 
 use super::Repository;
 use super::by_hand::HandEdits;
+use super::former_names::follow_renames;
 use super::incoming::{Incoming, apply_all};
 use super::replay::Node;
 use super::versions;
+use crate::mirror::OtherMachines;
 use crate::mirror::parse::Section;
 use crate::mirror::renders::Renders;
 use crate::mirror::report::Effect;
@@ -35,13 +37,15 @@ impl ForeignFile<'_> {
         Ok(section.is_unedited() || self.store.taken_edits()?.contains_key(&section.print()))
     }
 
-    /// On several machines. `catch_up` gets what the others have done, which may include these edits.
-    pub fn take_hand_edits(&self, catch_up: &dyn Fn()) -> anyhow::Result<Effect> {
+    /// On several machines. What the `others` have done may include these edits.
+    pub fn take_hand_edits(&self, others: &dyn OtherMachines) -> anyhow::Result<Effect> {
         if self.is_accounted_for()? {
             return Ok(Effect::default());
         }
-        catch_up();
-        apply_all(&self.ask(|it| it.in_file(self.section))??, self.store)
+        others.catch_up();
+        let mut edits = self.ask(|it| it.in_file(self.section))??;
+        follow_renames(&mut edits, self.store, others)?;
+        apply_all(&edits, self.store)
     }
 
     /// On several machines, the blocks that can neither be taken unasked nor be written over.

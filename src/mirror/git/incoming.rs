@@ -116,6 +116,22 @@ impl Incoming {
         Ok(())
     }
 
+    pub fn base(&self) -> &Texts {
+        &self.base
+    }
+
+    /// Makes the changes at each old path apply to the new one. No two get the same path.
+    pub fn move_paths(&mut self, mut moves: BTreeMap<MemPath, MemPath>) {
+        let mut taken = BTreeSet::from_iter(self.base.keys().chain(self.new.keys()).cloned());
+        taken.retain(|path| !moves.contains_key(path));
+        moves.retain(|_, new| taken.insert(new.clone()));
+        let moved =
+            |(path, text): (MemPath, Bytes)| (moves.get(&path).cloned().unwrap_or(path), text);
+        for texts in [&mut self.base, &mut self.new] {
+            *texts = std::mem::take(texts).into_iter().map(moved).collect();
+        }
+    }
+
     pub fn skip_deletes(&mut self) {
         let moved = BTreeSet::from_iter(renames(&self.base, &self.new).into_keys().cloned());
         self.base.retain(|path, _| self.new.contains_key(path) || moved.contains(path));

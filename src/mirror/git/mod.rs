@@ -11,6 +11,7 @@ mod commits;
 pub mod driver;
 mod facts;
 mod first_read;
+mod former_names;
 mod incoming;
 mod notes;
 mod replay;
@@ -177,7 +178,7 @@ impl Follower<'_> {
             let (store, file) = (self.store, self.foreign(section));
             let has_remote = store.is_on_several_machines()? && !store.is_shared();
             if has_remote && section.is_stamped() {
-                effect = file.take_hand_edits(&self.inbound.catch_up)?;
+                effect = file.take_hand_edits(&*self.inbound.others)?;
             } else {
                 if !store.is_shared() && !self.inbound.knows(store, section)? {
                     effect = file.take_render_and_edits()?;

@@ -90,7 +90,7 @@ impl Follower<'_> {
                     && (matches!(source, Source::Unknown)
                         || self.repository.file.stored_blob()?.is_some()) =>
             {
-                (self.foreign(section).take_hand_edits(&self.inbound.catch_up)?, true)
+                (self.foreign(section).take_hand_edits(&*self.inbound.others)?, true)
             }
             (Source::MergedStash | Source::Unknown, Some(committed)) => {
                 let mut incoming = self.uncommitted(committed, section, before)?;

@@ -55,7 +55,11 @@ impl<'a> Version<'a> {
 
     /// An edit beats a delete, but brings back no line that `deleted` had lost before.
     fn against(self, deleted: Self, edits: Vec<Edit>) -> Outcome {
-        if self.trace.edits.iter().all(|edit| edit.is_redaction || deleted.clock.has_seen(edit.dot))
+        let is_moot = |edit: &Edit| edit.is_redaction || deleted.clock.has_seen(edit.dot);
+        // A merge may have left nothing of an edit, so that this is the very text that was deleted.
+        let marks = self.trace.marks();
+        if self.trace.edits.iter().all(is_moot)
+            || (!marks.is_empty() && marks == deleted.trace.marks())
         {
             return deleted.taken(edits);
         }
@@ -64,7 +68,10 @@ impl<'a> Version<'a> {
 
     fn without_lost(self, deleted: Self, edits: Vec<Edit>) -> Outcome {
         let last = HashSet::<Dot>::from_iter(deleted.trace.marks().iter().map(|mark| mark.dot));
-        let stays = |mark: &Mark| last.contains(&mark.dot) || !deleted.clock.has_seen(mark.dot);
+        // A rewording of an erased line may still hold the secret.
+        let is_erased = deleted.trace.is_erased();
+        let is_old = |mark: &Mark| deleted.clock.has_seen(mark.dot) || (is_erased && mark.replaces);
+        let stays = |mark: &Mark| last.contains(&mark.dot) || !is_old(mark);
         let marks = self.trace.marks();
         if marks.iter().all(stays) {
             return self.taken(edits);

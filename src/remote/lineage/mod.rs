@@ -241,7 +241,8 @@ impl Lineage {
 
     /// Makes a tombstone forget its lines, so that no edit elsewhere brings any of them back.
     pub fn erase(&mut self, replica: Replica) {
-        let trace = Trace::new(None, [], vec![Edit::new(self.tick(replica))]);
+        let trace =
+            Trace::new(None, [], vec![Edit { dot: self.tick(replica), is_redaction: true }]);
         self.traces = Both { current: trace.clone(), accepted: trace };
     }
 

@@ -118,6 +118,11 @@ impl Trace {
         self.runs.iter().flat_map(|(first, length)| (0..*length).map(|it| first.plus(it))).collect()
     }
 
+    /// Whether the text was deleted, and then redacted as a whole.
+    pub fn is_erased(&self) -> bool {
+        self.hash.is_none() && self.runs.is_empty() && self.edits.iter().any(|it| it.is_redaction)
+    }
+
     /// Whether it is the trace of `body`, which has this many [`Text::lines`].
     pub fn fits(&self, body: Option<Body>, lines: usize) -> bool {
         let length: u64 = self.runs.iter().map(|(_, length)| u64::from(*length)).sum();

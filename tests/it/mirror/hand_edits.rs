@@ -255,3 +255,20 @@ fn a_hand_edit_brings_no_redacted_text_back() {
     pull(origin, teammate);
     expect(origin, "a.md=[redacted] m.md=1,2,3 z.md=[redacted]");
 }
+
+#[test]
+fn a_hand_edit_follows_a_rename_that_this_machine_never_saw() {
+    for (reuse, expected) in [
+        ("true", "a.md=a1 n.md=1,two,3,4,5,6,7,8,9 z.md=z1"),
+        ("memmount mv z.md m.md", "a.md=a1 m.md=z1 n.md=1,two,3,4,5,6,7,8,9"),
+    ] {
+        let one = origin();
+        let plain = plain_clone(&one);
+        one.sh(&format!(
+            "memmount mv m.md n.md; seq 9 | memmount write n.md; {reuse}; memmount sync"
+        ));
+        edit(&plain, "s/^2$/two/");
+        join(&plain, &one);
+        expect(&plain, expected);
+    }
+}

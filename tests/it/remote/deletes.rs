@@ -22,6 +22,7 @@ fn a_delete_of_most_files_waits_through_a_restart_and_can_be_taken_back() {
         sync(&[two, one]);
         assert_eq!(files(one), before, "{delete}");
         assert_mentions(&warnings(two), "`memmount sync --confirm-deletes`");
+        assert_mentions(&two.sh("memmount sync 2>&1"), "Not everything was pushed");
         let tip = host.tip();
         two.run(&["undo", "--deletes"]).ok();
         sync(&[two]);

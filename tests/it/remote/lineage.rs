@@ -211,3 +211,32 @@ fn new_memories_at_two_names_of_a_deleted_one_stay_apart() {
     sync(&[one, two]);
     assert_eq!(files(two), "./a.md:one\n./b.md:two\n");
 }
+
+#[test]
+fn a_line_that_was_erased_does_not_return_reworded() {
+    let host = Host::new();
+    let [one, away] = &host.machines(Backend::Disk);
+    one.write("a.md", "The key is plum-7731-otter\nkept\n");
+    sync(&[one, away]);
+    host.offline(|| {
+        away.sh("sed -i 's/The key/Our key/' memories/a.md; echo new >> memories/a.md");
+        one.sh("memmount rm a.md; memmount redact a.md --yes");
+    });
+    sync(&[one, away, one]);
+    assert_eq!([one.read("a.md"), away.read("a.md")], ["new\n"; 2]);
+    assert_eq!(traces_in(&one.root, "plum-7731"), "");
+}
+
+#[test]
+fn an_edit_of_which_a_merge_left_nothing_beats_no_delete() {
+    let host = Host::new();
+    let [one, two, away] = &host.machines(Backend::Disk);
+    one.write("a.md", "old\nolder\n");
+    sync(&[one, two, away]);
+    host.offline(|| drop(away.sh("echo old > memories/a.md; memmount unmount || true")));
+    one.write("a.md", "new\n");
+    sync(&[one, two]);
+    host.offline(|| drop(two.sh("memmount rm a.md; memmount unmount || true")));
+    sync(&[away, two, one]);
+    assert_eq!([files(one), files(two)], [""; 2]);
+}
