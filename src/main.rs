@@ -1,29 +1,22 @@
 //! memmount: an agent's memory as a real directory. `docs/architecture.md` is the map.
 
 mod agents;
-mod brief;
 mod cli;
-mod control;
 mod daemon;
-mod folder;
+mod doors;
+mod export;
 mod git;
-mod joint;
 mod journal;
 mod keys;
 mod mcp;
-mod mirror;
-mod model;
-mod mount;
 mod os;
-mod personal;
 mod process;
-mod remote;
-mod search;
+mod protocol;
+mod recall;
 mod store;
 mod text;
-mod tidy;
-mod tool;
 mod ui;
+mod workspace;
 
 #[cfg(target_env = "musl")]
 #[global_allocator]

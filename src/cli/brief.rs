@@ -1,7 +1,8 @@
 //! `memmount brief`
 
 use super::{Context, output};
-use crate::brief::{DEFAULT_BUDGET, MIN_BUDGET, Terms};
+use crate::protocol::BriefOptions;
+use crate::recall::brief::{DEFAULT_BUDGET, MIN_BUDGET};
 
 /// Print what an agent should know as a conversation starts
 ///
@@ -22,7 +23,7 @@ fn budget(text: &str) -> Result<usize, String> {
 
 impl Brief {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let brief = context.control()?.brief(Terms { budget: self.budget, loaded: None })?;
+        let brief = context.control()?.brief(BriefOptions { budget: self.budget, loaded: None })?;
         output::bytes(brief.as_bytes())
     }
 }

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 use serde::Serialize;
 
-use crate::daemon::workspace::Workspace;
 use crate::git::Worktree;
-use crate::personal;
+use crate::workspace::{Workspace, personal};
 
 const HEADING: &str = "Which store";
 

@@ -1,7 +1,7 @@
 //! `memmount clear`
 
 use super::{Context, output};
-use crate::control::Command;
+use crate::protocol::Command;
 use crate::store::MemPath;
 
 /// Delete all memories, as one change that `undo` reverses

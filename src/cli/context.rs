@@ -8,13 +8,14 @@ use anyhow::{Context as _, bail};
 use super::choice::{Choice, Reason};
 use super::linked::Linked;
 use super::{output, secrets};
-use crate::control::{Control, Status};
-use crate::daemon::workspace::{CONTROL_SOCKET, Workspace};
-use crate::daemon::{self, AlreadyRunning, Config, Flags, upgrade};
+use crate::agents;
+use crate::daemon::{self, AlreadyRunning, Flags, upgrade};
+use crate::doors::mount;
 use crate::os::places::absolute;
 use crate::os::socket::with_address;
+use crate::protocol::{Control, Status};
 use crate::store::MemPath;
-use crate::{agents, mount, personal};
+use crate::workspace::{CONTROL_SOCKET, Config, Workspace, personal};
 
 /// For a program that watches a store, and must not start a daemon that the user has stopped.
 const NO_START_VARIABLE: &str = "MEMMOUNT_NO_START";

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Context, output};
-use crate::control::Export as Job;
+use crate::export::Export as Job;
 use crate::text;
 
 /// Save a memory as a file, or a folder as one Markdown document or as a folder

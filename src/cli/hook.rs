@@ -10,13 +10,13 @@ use serde_json::json;
 
 use super::choice::{Choice, Reason};
 use super::{Context, output};
-use crate::agents::{SESSION, SUBAGENT};
-use crate::brief::{DEFAULT_BUDGET, INTRODUCTION, Loaded, Terms};
-use crate::control::Control;
-use crate::daemon::Config;
-use crate::daemon::workspace::{CONFIG, Workspace};
-use crate::personal::{ADVICE, NO_PROJECT};
-use crate::{agents, joint, mirror, process, text};
+use crate::agents::{self, SESSION, SUBAGENT};
+use crate::doors::mirror;
+use crate::protocol::{BriefOptions, Control, Loaded};
+use crate::recall::brief::{DEFAULT_BUDGET, INTRODUCTION};
+use crate::workspace::personal::{ADVICE, NO_PROJECT};
+use crate::workspace::{CONFIG, Config, Workspace};
+use crate::{process, recall, text};
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
 const PATIENCE: Duration = Duration::from_millis(1600);
@@ -86,11 +86,11 @@ fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
         if is_session {
             _ = Control::glance(&context.workspace)?.fetch(FETCH_PATIENCE);
         }
-        let terms = Terms { budget: DEFAULT_BUDGET, loaded: None };
-        return Ok(joint::brief_without_store(NO_PROJECT, &terms).unwrap_or_default());
+        let terms = BriefOptions { budget: DEFAULT_BUDGET, loaded: None };
+        return Ok(recall::brief_without_store(NO_PROJECT, &terms).unwrap_or_default());
     } else if !context.workspace.path(CONFIG).exists() {
-        let terms = Terms { budget: DEFAULT_BUDGET - UNSTARTED.len(), loaded: None };
-        let personal = joint::brief_without_store(ADVICE, &terms);
+        let terms = BriefOptions { budget: DEFAULT_BUDGET - UNSTARTED.len(), loaded: None };
+        let personal = recall::brief_without_store(ADVICE, &terms);
         return Ok(personal.unwrap_or(INTRODUCTION.into()) + UNSTARTED);
     }
     let loaded = if is_session { loaded(context)? } else { None };
@@ -101,7 +101,7 @@ fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
     if status.remote.is_some() && is_session {
         control.fetch(FETCH_PATIENCE)?;
     }
-    control.brief(Terms { budget: DEFAULT_BUDGET, loaded })
+    control.brief(BriefOptions { budget: DEFAULT_BUDGET, loaded })
 }
 
 /// What the agent reads in the mirror by itself.

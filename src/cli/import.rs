@@ -10,10 +10,10 @@ use indicatif::ProgressBar;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Context, output};
-use crate::control::{Command, Data, Incoming, check_total};
-use crate::daemon::workspace::STATE;
+use crate::protocol::{Command, Data, Incoming, check_total};
 use crate::store::{FOLDER_ICON, MAX_FILE, MemPath};
 use crate::text;
+use crate::workspace::STATE;
 
 /// Bring in a folder or a mirror file, as one change that `undo` reverses
 #[derive(clap::Args)]
@@ -53,7 +53,7 @@ fn read_mirror(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, In
             Incoming::File { data: Data::held(text.into_bytes()), mode: 0o644, modified: None },
         ))
     };
-    crate::mirror::read_memories(source)?.into_iter().map(file).collect()
+    crate::doors::mirror::read_memories(source)?.into_iter().map(file).collect()
 }
 
 /// The files' contents are read as they are sent.

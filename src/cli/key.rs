@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Context, output, secrets};
-use crate::daemon::Config;
 use crate::keys::{NewKey, Secret};
 use crate::text;
+use crate::workspace::Config;
 
 /// List, add and remove the keys of an encrypted store
 #[derive(clap::Args)]

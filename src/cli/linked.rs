@@ -9,10 +9,10 @@ use anyhow::{Context as _, ensure};
 
 use super::choice::Reason;
 use super::{Context, output};
-use crate::daemon::workspace::Workspace;
-use crate::daemon::{Backend, Config, Flags, git_guard};
+use crate::daemon::{Flags, git_guard};
 use crate::git::{self, Worktree};
 use crate::os::places::absolute;
+use crate::workspace::{Backend, Config, Workspace};
 
 pub struct Linked(Worktree);
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::moment::moment;
 use super::{Context, NotRunning, output};
-use crate::control::{Filter, Lost};
+use crate::protocol::{Filter, Lost};
 use crate::store::{ChangeNo, Event, Time, Via};
 use crate::text;
 

@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 
 use super::Context;
 use super::choice::Reason;
-use crate::daemon::Config;
-use crate::{mcp, personal};
+use crate::mcp;
+use crate::workspace::{Config, personal};
 
 /// Serve the memory to an agent over MCP, on stdio
 ///

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use super::{Context, NotRunning, output, secrets};
-use crate::control::Access;
-use crate::daemon::{self, Backend, Flags, Migration};
+use crate::daemon::{self, Flags, Migration};
+use crate::doors::control::Access;
 use crate::store::Author;
+use crate::workspace::Backend;
 
 /// Move the store to another backend, with its history and pins
 ///

@@ -178,9 +178,9 @@ impl Cli {
 pub fn main() -> ExitCode {
     let outcome = match Process::try_parse() {
         Ok(Process::Daemon) => crate::daemon::run_launched(),
-        Ok(Process::Guardian { dir }) => crate::mount::guard(&dir).map_err(Into::into),
+        Ok(Process::Guardian { dir }) => crate::doors::mount::guard(&dir).map_err(Into::into),
         Ok(Process::MergeDriver { base, ours, theirs }) => {
-            crate::mirror::prepare_merge(&[base, ours, theirs])
+            crate::doors::mirror::prepare_merge(&[base, ours, theirs])
         }
         Err(_) => {
             let matches = help::grouped(Cli::command()).get_matches();

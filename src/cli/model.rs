@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
-use crate::model::{self, NAME, Source};
+use crate::recall::model::{self, NAME, Source};
 
 /// Install or remove the model that lets search go by meaning
 #[derive(clap::Args)]

@@ -6,10 +6,10 @@ use serde_json::json;
 use super::choice::Reason;
 use super::linked::Linked;
 use super::{Context, output, secrets};
-use crate::control::Access;
-use crate::daemon::workspace::{DATABASE, Workspace};
-use crate::daemon::{self, AlreadyRunning, Config, Daemon, Flags};
+use crate::daemon::{self, AlreadyRunning, Daemon, Flags};
+use crate::doors::control::Access;
 use crate::store::Author;
+use crate::workspace::{Config, DATABASE, Workspace};
 
 /// Start the daemon, and mount the memories
 ///

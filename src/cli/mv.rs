@@ -1,7 +1,7 @@
 //! `memmount mv`
 
 use super::{Context, output};
-use crate::control::Command;
+use crate::protocol::Command;
 
 /// Rename a memory or a folder, with its history and its pin
 #[derive(clap::Args)]

@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use crate::control::Outcome;
+use crate::protocol::Outcome;
 use crate::store::{Diff, Mark};
 use crate::text::{safe_line, safe_text};
 

@@ -1,7 +1,7 @@
 //! `memmount pin` and `memmount unpin`
 
 use super::{Context, output};
-use crate::control::{Command, Outcome};
+use crate::protocol::{Command, Outcome};
 
 /// Mark a memory as important: it is listed first, and agents are told of it
 #[derive(clap::Args)]

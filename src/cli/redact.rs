@@ -5,8 +5,8 @@ use std::io::{self, IsTerminal, Read};
 use anyhow::ensure;
 
 use super::{Context, output};
-use crate::control::Erased;
 use crate::keys::Secret;
+use crate::protocol::Erased;
 use crate::store::MemPath;
 use crate::text;
 

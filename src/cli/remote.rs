@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{Context, output, secrets};
-use crate::daemon::{Backend, Config};
 use crate::keys::Offer;
 use crate::os::places::absolute;
-use crate::remote::{Address, DEFAULT_BRANCH};
 use crate::text;
+use crate::workspace::{Address, Backend, Config, DEFAULT_BRANCH};
 
 /// Share the memories with your other machines, through a git remote
 #[derive(clap::Args)]

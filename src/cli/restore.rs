@@ -1,7 +1,7 @@
 //! `memmount restore`
 
 use super::{Context, output};
-use crate::control::Command;
+use crate::protocol::Command;
 use crate::store::ChangeNo;
 
 /// Bring back a memory or a folder as it was

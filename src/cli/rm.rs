@@ -3,8 +3,8 @@
 use anyhow::ensure;
 
 use super::{Context, output};
-use crate::control::Command;
-use crate::personal;
+use crate::protocol::Command;
+use crate::workspace::personal;
 
 /// Delete a memory or a folder. `undo` brings it back
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 //! `memmount search`
 
 use super::{Context, output};
-use crate::search::{DEFAULT_LIMIT, Match, Query};
+use crate::protocol::{DEFAULT_LIMIT, Match, Query};
 
 /// Find the memories that best match some words, or a question
 #[derive(clap::Args)]

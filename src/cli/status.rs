@@ -8,8 +8,9 @@ use super::choice::Reason;
 use super::output::{self, Exit, NOT_RUNNING};
 use super::{Context, NotRunning};
 use crate::daemon::upgrade;
-use crate::remote::RemoteStatus;
-use crate::{control, text};
+use crate::protocol;
+use crate::protocol::RemoteStatus;
+use crate::text;
 
 /// Say whether the daemon runs, and on what
 #[derive(clap::Args)]
@@ -23,7 +24,7 @@ pub struct Status {
 #[derive(Serialize)]
 struct Json<'a> {
     #[serde(flatten)]
-    status: &'a control::Status,
+    status: &'a protocol::Status,
     workspace: Cow<'a, str>,
     workspace_reason: Reason,
 }
@@ -51,7 +52,7 @@ impl Status {
     }
 }
 
-fn describe(status: control::Status, workspace: String) -> anyhow::Result<()> {
+fn describe(status: protocol::Status, workspace: String) -> anyhow::Result<()> {
     let size = |(files, bytes)| format!("{}, {}", text::count(files, "file"), text::size(bytes));
     let search = status.search.map(|search| match (status.search_reason, search.pending) {
         (Some(reason), _) => format!("by words: {reason}"),

@@ -1,8 +1,8 @@
 //! `memmount tidy`
 
 use super::{Context, output};
+use crate::protocol::{Finding, FindingKind};
 use crate::text::credential::FALSE_ALARM;
-use crate::tidy::{Finding, Kind};
 
 /// List the memories that deserve a look
 ///
@@ -26,7 +26,7 @@ impl Tidy {
         }
         output::table(findings.into_iter().map(|Finding { path, kind, detail }| {
             let detail = match kind {
-                Kind::Secret => format!("{detail}; {FALSE_ALARM}"),
+                FindingKind::Secret => format!("{detail}; {FALSE_ALARM}"),
                 _ => detail,
             };
             [kind.to_string(), path.to_string(), detail]

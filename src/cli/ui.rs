@@ -5,7 +5,7 @@ use std::io::{IsTerminal, stdin, stdout};
 use anyhow::ensure;
 
 use super::Context;
-use crate::daemon::workspace::CONTROL_SOCKET;
+use crate::workspace::CONTROL_SOCKET;
 
 /// Watch agents work and tidy up after them, in the terminal
 #[derive(clap::Args)]

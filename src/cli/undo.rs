@@ -2,7 +2,7 @@
 
 use super::moment::moment;
 use super::{Context, output};
-use crate::control::Command;
+use crate::protocol::Command;
 use crate::store::{ChangeNo, Time};
 
 /// Reverse one change, or all of one agent's, and keep the edits made since

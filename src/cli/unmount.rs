@@ -1,7 +1,7 @@
 //! `memmount unmount`
 
 use super::{Context, NotRunning};
-use crate::daemon::Backend;
+use crate::workspace::Backend;
 
 /// Save, unmount and stop the daemon
 ///

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use anyhow::ensure;
 
 use super::{Context, output};
-use crate::control::{Command, Data};
+use crate::protocol::{Command, Data};
 use crate::store::{BlobId, Content, Error, MAX_FILE};
 
 /// Save stdin as a memory. This needs no mount

@@ -6,10 +6,9 @@ use std::path::Path;
 use anyhow::ensure;
 
 use super::Flags;
-use super::config::{Backend, Config};
-use super::workspace::{CONFIG, DATABASE, NEW_DATABASE, Workspace};
 use crate::store::Store;
-use crate::{personal, text};
+use crate::text;
+use crate::workspace::{Backend, CONFIG, Config, DATABASE, NEW_DATABASE, Workspace, personal};
 
 const SDK: &str = "memory/memories";
 /// Where the VS Code extension, shipit_agent and Anthropic's SDK keep theirs.

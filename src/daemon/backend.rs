@@ -8,13 +8,12 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use super::config::{Backend, Config};
-use super::workspace::{DATABASE, NEW_DATABASE, STATE};
 use super::{Tell, Workspace, process};
 use crate::journal::postgres::{Address, Database, Postgres};
 use crate::journal::{self, Checksum, Guarded, Journal, RESCUED, Ram, Sqlite};
 use crate::keys::{Keys, Offer};
 use crate::store::{self, Store};
+use crate::workspace::{Backend, Config, DATABASE, NEW_DATABASE, STATE};
 
 /// A journal that checks or seals its records.
 pub struct Storage {

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::Config;
+use crate::recall::tidy::{Flaws, Markers};
 use crate::store::{MemPath, Store, Tree, View};
-use crate::tidy::{Flaws, Markers};
+use crate::workspace::Config;
 use crate::{git, text};
 
 const PATHS_PER_QUESTION: usize = 500;

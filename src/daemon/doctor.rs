@@ -4,15 +4,16 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::config::{Backend, Config};
-use super::workspace::{CONFIG, DATABASE, Workspace};
 use super::{Flags, mountpoint, setup};
-use crate::control::Status;
+use crate::doors::tool::Protection;
+use crate::doors::{mirror, mount};
+use crate::git;
 use crate::journal::Sqlite;
 use crate::journal::postgres::{self, Address};
 use crate::keys::{self, Secret};
-use crate::tool::Protection;
-use crate::{git, mirror, model, mount, search};
+use crate::protocol::Status;
+use crate::recall::model;
+use crate::workspace::{Backend, CONFIG, Config, DATABASE, SearchMode, Workspace};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -151,7 +152,7 @@ fn check_keyring(config: &Config, running: bool) -> Finding {
 
 fn check_model(config: &Config) -> Finding {
     match model::Installed::find() {
-        _ if config.search == search::Mode::Words => {
+        _ if config.search == SearchMode::Words => {
             finding("model", false, Ok("the setting `search` says to go by words alone"))
         }
         Some(model) => {

@@ -10,20 +10,20 @@ use anyhow::Context;
 
 use super::backend::{self, Storage};
 use super::remotes::Remotes;
-use super::workspace::DATABASE;
-use super::{Backend, Config, Event, Tell, adoption, conflicts, migrate, mountpoint, names};
-use crate::control::{Host, MirrorState, MirrorStatus, Outcome, ReviewCount, Status, StopReply};
-use crate::folder::{Folder, Missing};
-use crate::joint::Joint;
+use super::{Event, Tell, adoption, conflicts, migrate, mountpoint, names};
+use crate::doors::control::{Host, StopReply};
+use crate::doors::folder::{Folder, Missing};
+use crate::doors::mirror::{self, Mirror};
+use crate::doors::mount::HeldDeletes;
+use crate::doors::remote::Remote;
 use crate::keys::{Keys, Offer};
-use crate::mirror::Mirror;
-use crate::mount::HeldDeletes;
 use crate::os::places::{absolute, resolved};
-use crate::remote::{Address, Remote};
+use crate::protocol::{MirrorState, MirrorStatus, Outcome, ReviewCount, Status};
+use crate::recall::Recall;
+use crate::recall::tidy::{Flaws, Project, Tidy};
 use crate::store::{Author, Awaited, Done, MemPath, Review, SecretText, Store};
-use crate::tidy::{Flaws, Project, Tidy};
-use crate::tool::Secrets;
-use crate::{git, personal, text};
+use crate::workspace::{Address, Backend, Config, DATABASE, STATE, Secrets, personal};
+use crate::{git, text};
 
 pub struct Doors {
     pub config: Config,
@@ -34,7 +34,7 @@ pub struct Doors {
     renamed: Option<String>,
     pub store: Arc<Store>,
     pub keys: Option<Arc<Keys>>,
-    pub joint: Arc<Joint>,
+    pub recall: Arc<Recall>,
     pub folder: Option<Arc<Folder>>,
     pub held_deletes: Arc<HeldDeletes>,
     mirror: Option<Arc<Mirror>>,
@@ -78,12 +78,12 @@ impl Doors {
         let folder = folder.transpose();
         let folder = folder.inspect_err(|_| _ = store.close())?;
         adoption::notice(&config, &store, is_new).into_iter().for_each(&mut *tell);
-        crate::mirror::sweep(super::workspace::STATE.as_ref(), config.mirror.as_deref());
+        mirror::sweep(STATE.as_ref(), config.mirror.as_deref());
         let keys = storage.keys.map(Arc::new);
         let remotes = Remotes::new(&store, keys.clone());
         let mirror = open_mirror_and_remote(&store, &remotes, &config);
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
-        let joint = Arc::new(Joint::new(&store, tidy, &config));
+        let recall = Arc::new(Recall::new(&store, tidy, &config));
         let doors = Self {
             config,
             fuse,
@@ -92,7 +92,7 @@ impl Doors {
             store,
             keys,
             remotes,
-            joint,
+            recall,
             folder,
             held_deletes: Arc::default(),
             mirror,
@@ -155,8 +155,8 @@ impl Open {
         }
         let written = self.folder.as_ref().map_or(Ok(()), |folder| folder.stop());
         let complete = self.folder.as_ref().map_or(Ok(()), |folder| folder.check_complete());
-        self.joint.tidy.stop();
-        self.joint.search.stop();
+        self.recall.tidy.stop();
+        self.recall.search.stop();
         let closed = self.store.close().map_err(anyhow::Error::from);
         let closed = match (closed, complete) {
             (Err(store), Err(files)) => Err(anyhow::Error::from(files).context(store)),
@@ -196,7 +196,7 @@ fn open_mirror_and_remote(
         remotes.resume(config)?;
     }
     let open = |options| Mirror::open(store, options, remotes.clone());
-    let mirror = config.mirror_options().map(open);
+    let mirror = mirror::Options::of(config).map(open);
     let mirror = mirror.transpose()?;
     remotes.resume(config).map(|()| mirror)
 }
@@ -219,19 +219,19 @@ impl Doors {
             "no deletes are held; `memmount status` has a warning when some are"
         );
         let summary = format!("{verb} {}", text::count(done.value, "memory"));
-        Ok(Outcome { summary, change: done.change, personal: self.joint.is_personal_store() })
+        Ok(Outcome { summary, change: done.change, personal: self.recall.is_personal_store() })
     }
 }
 
 impl Host for Doors {
     fn status(&self) -> anyhow::Result<Status> {
-        let (config, tree, flawed) = (&self.config, self.store.tree(), self.joint.tidy.flawed());
+        let (config, tree, flawed) = (&self.config, self.store.tree(), self.recall.tidy.flawed());
         let totals = tree.totals();
         let unwritable = self.store.glance_at_writable().err().map(|error| error.to_string());
         let plain_files = self.folder.as_ref().and_then(|folder| folder.problem());
         let unmounted = self.no_mount_cause.as_ref();
         let unmounted = unmounted.map(|why| format!("not mounted: {}", why.replace('\n', ". ")));
-        let (search, search_reason) = self.joint.search.status();
+        let (search, search_reason) = self.recall.search.status();
         Ok(Status {
             running: true,
             pid: Some(std::process::id()),
@@ -247,7 +247,7 @@ impl Host for Doors {
                 .zip(config.mirror.as_deref())
                 .map(mirror_status)
                 .transpose()?,
-            personal: self.joint.shown().map(|workspace| workspace.root),
+            personal: self.recall.shown().map(|workspace| workspace.root),
             search: Some(search),
             search_reason,
             remote: self.remote().map(|remote| remote.status()),
@@ -265,8 +265,8 @@ impl Host for Doors {
                 conflicts::markers_warning(config, &tree, &flawed),
                 conflicts::open_warning(&self.store),
                 self.credential_warning(&flawed),
-                self.joint.warning(),
-                self.joint.search.warning(),
+                self.recall.warning(),
+                self.recall.search.warning(),
             ]
             .into_iter()
             .flatten()
@@ -327,8 +327,8 @@ impl Host for Doors {
         self.remotes.remove()
     }
 
-    fn joint(&self) -> &Joint {
-        &self.joint
+    fn recall(&self) -> &Recall {
+        &self.recall
     }
 
     fn flush_without(&self, secret: &SecretText) -> Vec<String> {

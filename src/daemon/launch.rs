@@ -10,9 +10,9 @@ use std::thread;
 use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
 
-use super::workspace::{LOG, Workspace};
 use super::{AlreadyRunning, Daemon, Flags, NoFuse, Tell, create_workspace, panics};
 use crate::keys::Locked;
+use crate::workspace::{LOG, Workspace};
 
 const MAX_LOG: u64 = 1 << 20;
 

@@ -1,8 +1,8 @@
 //! A socket that only its owner can use, with a thread for each connection.
 
-use std::fs::{self, Permissions};
+use std::fs::{self};
 use std::io;
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,10 +11,10 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
-use rustix::fs::Mode;
-use rustix::net::{AddressFamily, Shutdown, SocketAddrUnix, SocketFlags, SocketType};
+use rustix::net::Shutdown;
 
 use crate::os::places::Inode;
+use crate::os::private_socket::bind_private;
 use crate::os::socket::with_address;
 
 /// The wait for a descriptor or a thread to come free.
@@ -48,17 +48,6 @@ pub struct Listener {
     file: SocketFile,
     socket: Arc<UnixListener>,
     serve: Option<Serve>,
-}
-
-pub fn bind_private(address: &Path) -> io::Result<UnixListener> {
-    let (family, kind) = (AddressFamily::UNIX, SocketType::STREAM);
-    let socket = rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC, None)?;
-    // Before the bind, so that there is no moment in which others could connect.
-    rustix::fs::fchmod(&socket, Mode::RUSR | Mode::WUSR)?;
-    rustix::net::bind(&socket, &SocketAddrUnix::new(address)?)?;
-    fs::set_permissions(address, Permissions::from_mode(0o600))?;
-    rustix::net::listen(&socket, libc::SOMAXCONN)?;
-    Ok(socket.into())
 }
 
 impl Listener {

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 
-use super::workspace::{CONTROL_SOCKET, LOCK};
-use crate::control::Control;
+use crate::protocol::Control;
+use crate::workspace::{CONTROL_SOCKET, LOCK};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(10);

@@ -12,15 +12,13 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::backend::{self, Storage};
-use super::config::{Backend, Config};
-use super::workspace::{DATABASE, MIGRATION, MOUNT_LOCK, NEW_DATABASE, Workspace};
 use super::{Tell, lock, mountpoint, process};
-use crate::folder::{self, Folder, Missing};
-use crate::journal;
+use crate::doors::folder::{self, Folder, Missing};
 use crate::journal::postgres::{Address, Database};
 use crate::keys::{Offer, Secret};
 use crate::store::{self, MemPath, REMOTE_NOTE, Store, View};
-use crate::text;
+use crate::workspace::{Backend, Config, DATABASE, MIGRATION, MOUNT_LOCK, NEW_DATABASE, Workspace};
+use crate::{journal, text};
 
 pub struct Migration {
     pub to: Backend,
@@ -130,7 +128,7 @@ impl Migration {
         switch(&workspace)?;
         let old = Config::load(&workspace)?;
         let mut new = self.target(&old)?;
-        crate::mount::clear_dead(&old.mountpoint)?;
+        crate::doors::mount::clear_dead(&old.mountpoint)?;
         let offer = Offer {
             key_file: old.key_file.clone(),
             passphrase: self.passphrase.clone(),
@@ -223,7 +221,7 @@ fn copy(
     source.copy_to(&target.journal, progress).context("nothing was migrated")?;
     let store = target.store(new)?;
     folder::forget(&store)?;
-    crate::remote::retire_keys(&store)?;
+    crate::doors::remote::retire_keys(&store)?;
     new.remote.is_none().then(|| store.remove_note(REMOTE_NOTE)).transpose()?;
     let (faults, root) = (store.check()?.faults, MemPath::root());
     let same = store.tree().walk(&root) == source.tree().walk(&root);

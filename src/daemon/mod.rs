@@ -2,9 +2,7 @@
 
 mod adoption;
 mod backend;
-mod config;
 mod conflicts;
-mod disk;
 mod doctor;
 mod doors;
 pub mod git_guard;
@@ -22,18 +20,16 @@ mod setup;
 #[cfg(debug_assertions)]
 mod test_panics;
 pub mod upgrade;
-pub mod workspace;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use crate::control;
-use crate::folder::{Incomplete, Missing};
-use crate::mount::{self, Mount};
-use crate::personal;
-use crate::tool::{Protection, Tool};
+use crate::doors::control;
+use crate::doors::folder::{Incomplete, Missing};
+use crate::doors::mount::{self, Mount};
+use crate::doors::tool::{Protection, Tool};
+use crate::workspace::{CONTROL_SOCKET, Config, MOUNT_LOCK, STATE, Workspace, disk, personal};
 pub use adoption::create_workspace;
-pub use config::{Backend, Config};
 pub use doctor::{Finding, Verdict, diagnose};
 use doors::Doors;
 use git_guard::GitGuard;
@@ -44,7 +40,6 @@ use lock::StoreLock;
 pub use migrate::Migration;
 use own_files::OwnFiles;
 pub use setup::Flags;
-use workspace::{CONTROL_SOCKET, MOUNT_LOCK, STATE, Workspace};
 
 /// Gets what the user should know, as soon as it is known.
 type Tell<'a> = &'a mut dyn FnMut(String);
@@ -143,8 +138,8 @@ impl Daemon {
         let git_guard = GitGuard::start(&doors, tell)?;
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);
-        let joint = doors.joint.clone();
-        let personal = Box::new(move || joint.link_target());
+        let recall = doors.recall.clone();
+        let personal = Box::new(move || recall.link_target());
         let held = doors.held_deletes.clone();
         let mount =
             || Mount::start(store, &config.mountpoint, mount_lock, personal, held, unmounted);
@@ -156,11 +151,11 @@ impl Daemon {
         #[cfg(debug_assertions)]
         test_panics::install(store);
 
-        doors.joint.is_personal_store().then(|| personal::set_signpost(&workspace.root));
+        doors.recall.is_personal_store().then(|| personal::set_signpost(&workspace.root));
 
         let tool = Tool {
             store: store.clone(),
-            joint: doors.joint.clone(),
+            recall: doors.recall.clone(),
             on_create: config.create,
             protection,
             secrets: config.secrets,

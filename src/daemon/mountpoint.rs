@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 
 use super::lock;
-use crate::mount;
+use crate::doors::mount;
 use crate::os::places::followed;
 
 const READ_ONLY: u32 = 0o500;

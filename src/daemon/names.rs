@@ -3,9 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use super::Config;
-use crate::personal;
 use crate::store::{FORMER_PERSONAL, MemPath, PERSONAL, Store, View};
+use crate::workspace::{Config, personal};
 
 /// Call before the plain files are read. Returns what to tell the user. A store that takes no
 /// changes now is mended at a later start.

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use super::workspace::{CONFIG, GIT_STATE, STATE};
 use crate::os::places::Inode;
 use crate::os::watch::{Event, WatchFlags, WatchThread, Watcher};
+use crate::workspace::{CONFIG, GIT_STATE, STATE};
 
 /// Lets `rm -rf` finish, so that we do not put files in its way.
 const PAUSE: Duration = Duration::from_millis(100);

@@ -7,13 +7,11 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use parking_lot::Mutex;
 
-use super::workspace::{REMOTE_REPOSITORY, Workspace};
-use super::{Backend, Config};
+use crate::doors::mirror::OtherMachines;
+use crate::doors::remote::{Options, Remote};
 use crate::keys::{Keys, Offer};
-use crate::mirror::OtherMachines;
-use crate::personal;
-use crate::remote::{Address, Options, Remote};
 use crate::store::{MemPath, Store};
+use crate::workspace::{Address, Backend, Config, REMOTE_REPOSITORY, Workspace, personal};
 
 const ON_POSTGRES: &str = "a store on PostgreSQL takes no git remote: the server shares it already, \
     and each of its machines would push the same changes\nMount that store on the other machine, or \

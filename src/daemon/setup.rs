@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
-use super::config::{Backend, Config};
-use super::workspace::{STATE, Workspace};
+use crate::doors::mirror::{self, MIN_BUDGET};
 use crate::keys::{Offer, Secret};
-use crate::mirror::MIN_BUDGET;
 use crate::os::places::resolved;
+use crate::workspace::{Backend, Config, STATE, Workspace};
 
 /// What `mount` and `serve` change in the saved set-up.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
@@ -138,5 +137,5 @@ pub fn check_places(config: &Config) -> anyhow::Result<()> {
             "--store and the mount point cannot be inside each other; choose separate folders"
         );
     }
-    config.mirror_options().map_or(Ok(()), |mirror| mirror.check())
+    mirror::Options::of(config).map_or(Ok(()), |mirror| mirror.check())
 }

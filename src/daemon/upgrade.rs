@@ -3,13 +3,13 @@
 use std::fs::File;
 use std::time::Duration;
 
-use super::workspace::Workspace;
-use super::{Backend, Config, Flags, launch};
-use crate::control::{Control, Status};
+use super::{Flags, launch};
 use crate::journal::postgres::URL_VARIABLE;
 use crate::keys::{Kind, check_keyring};
 use crate::os::program;
 use crate::process::Process;
+use crate::protocol::{Control, Status};
+use crate::workspace::{Backend, Config, Workspace};
 
 const PROBE: Duration = Duration::from_millis(100);
 

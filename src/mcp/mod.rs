@@ -17,7 +17,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use crate::personal::{ADVICE, NO_PROJECT, ONLY_PERSONAL};
+use crate::workspace::personal::{ADVICE, NO_PROJECT, ONLY_PERSONAL};
 
 /// How the server reaches the daemon.
 pub trait Daemon: Send + Sync + 'static {

@@ -5,6 +5,7 @@ pub mod child;
 pub mod editor;
 pub mod places;
 pub mod pool;
+pub mod private_socket;
 pub mod program;
 pub mod signpost;
 pub mod socket;

@@ -9,8 +9,7 @@ use super::link::{Fetcher, KEPT_EVENTS};
 use super::mode::Mode;
 use super::page::{self, Lines, Subject};
 use super::tree::{Listing, Tree};
-use crate::control::{Lost, Status};
-use crate::search::Query;
+use crate::protocol::{Lost, Query, Status};
 use crate::store::{Change, Event, MemPath};
 
 const MAX_VERSIONS: usize = 200;

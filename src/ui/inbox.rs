@@ -9,7 +9,7 @@ use super::input::{Effect, step};
 use super::keys::{self, Action};
 use super::mode::Operation;
 use super::page::{self, Lines};
-use crate::control::Command;
+use crate::protocol::Command;
 use crate::store::Pending;
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::Message;
-use crate::control::{Control, Filter};
+use crate::protocol::{Control, Filter};
 
 pub const KEPT_EVENTS: usize = 500;
 const RECONNECT_DELAY: Duration = Duration::from_millis(300);

@@ -23,10 +23,9 @@ use ratatui::crossterm::event;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::control::Status;
-use crate::daemon::workspace::CONTROL_SOCKET;
-use crate::search::Match;
+use crate::protocol::{Match, Status};
 use crate::store::{Change, Event, MemPath, Pending};
+use crate::workspace::CONTROL_SOCKET;
 use app::App;
 use input::Effect;
 use mode::Mode;

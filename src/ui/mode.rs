@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::control::Command;
+use crate::protocol::Command;
 use crate::store::MemPath;
 
 pub enum Mode {

@@ -7,7 +7,8 @@ use anyhow::{Context, bail};
 use super::app::{App, Pane};
 use super::keys::Action;
 use super::mode::{Mode, Operation};
-use crate::control::{Command, Control, Export};
+use crate::export::Export;
+use crate::protocol::{Command, Control};
 use crate::store::{Body, Item, MemPath};
 
 impl App {

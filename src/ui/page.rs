@@ -1,6 +1,6 @@
 //! What the large pane shows: a text or a diff, made safe and cut to a size that draws at once.
 
-use crate::control::Control;
+use crate::protocol::Control;
 use crate::store::{Body, ChangeNo, Diff, Item, Mark, MemPath};
 use crate::text::{self, safe_line};
 

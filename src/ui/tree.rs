@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::search::Match;
+use crate::protocol::Match;
 use crate::store::{Body, Item, MemPath};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

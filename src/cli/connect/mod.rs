@@ -7,8 +7,8 @@ use anyhow::ensure;
 
 use super::{Context, output};
 use crate::agents::{self, Client, Part, Plan, Purpose, Scope, Site};
-use crate::daemon::Config;
-use crate::{model, personal};
+use crate::recall::model;
+use crate::workspace::{Config, personal};
 use native::Native;
 
 /// Have your agents start with the memory, and write to it without asking

@@ -7,11 +7,10 @@ use anyhow::Context as _;
 
 use crate::agents::{Site, claude};
 use crate::cli::{Context, import, output};
-use crate::control::{Command, Control, Incoming};
-use crate::daemon::Config;
-use crate::daemon::workspace::Workspace;
 use crate::os::places::resolved;
+use crate::protocol::{Command, Control, Incoming};
 use crate::store::{Body, MemPath};
+use crate::workspace::{Config, Workspace};
 
 pub struct Native {
     control: Control,

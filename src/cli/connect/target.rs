@@ -7,9 +7,9 @@ use anyhow::bail;
 use crate::agents::{Client, Plan, Purpose, Scope, Site};
 use crate::cli::choice::Reason;
 use crate::cli::{Context, output};
-use crate::daemon::Config;
 use crate::git;
 use crate::os::places;
+use crate::workspace::Config;
 
 pub fn site(context: &Context, for_user: bool) -> anyhow::Result<Site> {
     let project = project(context)?;

@@ -7,9 +7,9 @@ use std::io::{self, IsTerminal};
 use serde::Serialize;
 
 use super::{Context, output};
-use crate::control::{Command, Control};
-use crate::personal;
+use crate::protocol::{Command, Control};
 use crate::store::{Body, MemPath, Pending, ReviewStatus};
+use crate::workspace::personal;
 
 /// See what agents have changed, and accept or reject it
 ///

@@ -6,8 +6,8 @@ use anyhow::Context as _;
 
 use super::show;
 use crate::cli::{Context, output};
-use crate::control::{Command, Data};
 use crate::os::editor;
+use crate::protocol::{Command, Data};
 use crate::store::{Body, Pending};
 
 const CHOICES: &str = "[a]ccept, [r]eject, [e]dit, [s]kip or [q]uit?";

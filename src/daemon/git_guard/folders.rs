@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::daemon::adoption::has_files;
-use crate::daemon::workspace::{GIT_STATE, Workspace};
-use crate::daemon::{Backend, Config};
 use crate::git::{self, Checkouts, Excludes, Position};
 use crate::os::places::followed;
 use crate::store::ChangeNo;
+use crate::workspace::{Backend, Config, GIT_STATE, Workspace};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

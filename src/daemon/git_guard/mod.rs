@@ -15,12 +15,12 @@ use parking_lot::Mutex;
 
 use super::Tell;
 use super::doors::Doors;
-use super::workspace::{STATE, Workspace};
-use crate::folder::Folder;
+use crate::doors::folder::Folder;
 use crate::git::{self, Checkouts, Excludes};
 use crate::os::watch::WatchThread;
 use crate::store::{Awaited, Committed, Store, Subscriber};
 use crate::text;
+use crate::workspace::{STATE, Workspace};
 use folders::{Folders, Start, Tracking, is_in_index};
 
 /// Below the git directory, the files that change when HEAD moves.

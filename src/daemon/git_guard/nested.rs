@@ -8,7 +8,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::daemon::workspace::STATE;
+use crate::workspace::STATE;
 
 const BRANCH: &str = "refs/heads/main";
 /// The same everywhere, so that a link to it never shows as a change. Its tree is git's empty one.

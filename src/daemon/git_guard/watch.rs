@@ -8,9 +8,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::{GitGuard, nested};
-use crate::daemon::workspace::{STATE, Workspace};
 use crate::git::Excludes;
 use crate::os::watch::{Event, ReadFlags, WatchFlags, WatchId, WatchThread, Watcher};
+use crate::workspace::{STATE, Workspace};
 
 const INIT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Short at first, since `git add -A` often follows `git init` within milliseconds.

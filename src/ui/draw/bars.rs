@@ -6,7 +6,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph, Wrap};
 
-use crate::control::Status;
+use crate::protocol::Status;
 use crate::text::safe_line;
 use crate::ui::app::{App, Pane};
 use crate::ui::keys::{ACTIVITY_HINTS, HELP, HISTORY_HINTS, INBOX_HINTS, MEMORY_HINTS};

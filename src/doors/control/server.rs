@@ -1,0 +1,235 @@
+//! The control socket from the inside: each request is one call into the store or the daemon.
+
+use std::fmt::Display;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use serde::Serialize;
+
+use super::access::Access;
+use super::commands;
+use super::reads::{self, explain};
+use super::review::Shown;
+use crate::doors::remote::Remote;
+use crate::keys::{Keys, Locked, Offer};
+use crate::protocol::{
+    Allowance, Attachment, Command, Filter, Outcome, Request, Status, write_content,
+};
+use crate::recall::Recall;
+use crate::store::{Author, Awaited, SecretText, Store, View};
+use crate::workspace::Address;
+
+/// A sender that is silent for this long must not keep other large changes waiting.
+const SENDER_PATIENCE: Duration = Duration::from_secs(60);
+
+/// What only the daemon as a whole can answer.
+pub trait Host: Send + Sync {
+    fn status(&self) -> anyhow::Result<Status>;
+    fn sync(&self, take_branch: bool) -> anyhow::Result<Vec<String>>;
+    /// Lets the deletes that are held reach the other machines. Fails if none are held.
+    fn confirm_deletes(&self, author: &Author) -> anyhow::Result<Outcome>;
+    /// Takes them back instead.
+    fn undo_deletes(&self, author: &Author) -> anyhow::Result<Outcome>;
+    fn remote(&self) -> Option<Arc<Remote>>;
+    fn add_remote(&self, address: Address, offer: Offer) -> anyhow::Result<()>;
+    fn remove_remote(&self) -> anyhow::Result<()>;
+    fn recall(&self) -> &Recall;
+    /// Brings the files outside the store up to date, and takes `secret` out of them. Returns
+    /// those where that failed, each with the cause.
+    fn flush_without(&self, secret: &SecretText) -> Vec<String>;
+    /// The places beyond memmount's reach that may have a copy of a memory.
+    fn copies_elsewhere(&self) -> Vec<String>;
+    fn keys(&self) -> anyhow::Result<&Keys>;
+    fn stop(&self, reply: StopReply);
+}
+
+/// The connection that asked for the stop. The main thread answers it, just before it exits.
+pub struct StopReply(UnixStream);
+
+impl StopReply {
+    /// A stop that has worked may still tell why its last push failed.
+    pub fn send(self, outcome: anyhow::Result<Option<String>>) {
+        _ = send(&self.0, outcome);
+    }
+}
+
+pub struct Server {
+    pub store: Arc<Store>,
+    pub host: Arc<dyn Host>,
+}
+
+fn send(stream: &UnixStream, reply: Result<impl Serialize, impl Display>) -> io::Result<()> {
+    let mut stream = BufWriter::new(stream);
+    serde_json::to_writer(&mut stream, &reply.map_err(|error| format!("{error:#}")))?;
+    stream.write_all(b"\n")?;
+    stream.flush()
+}
+
+fn send_content(mut stream: &UnixStream, content: Result<Vec<u8>, impl Display>) -> io::Result<()> {
+    let reply = content.map(|bytes| Attachment { bytes });
+    send(stream, reply.as_ref())?;
+    reply.map_or(Ok(()), |it| write_content(&mut stream, &it.bytes))
+}
+
+fn receive_contents(
+    stream: &UnixStream,
+    reader: &mut impl Read,
+    request: &mut Request,
+    allowance: &mut Allowance,
+) -> anyhow::Result<()> {
+    let contents = request.contents();
+    if !contents.is_empty() {
+        send(stream, anyhow::Ok(()))?;
+        stream.set_read_timeout(Some(SENDER_PATIENCE))?;
+        for data in contents {
+            *data = allowance.receive(reader).context("nothing was changed")?;
+        }
+        stream.set_read_timeout(None)?;
+    }
+    Ok(())
+}
+
+impl Server {
+    pub fn serve(&self, stream: &UnixStream) -> io::Result<()> {
+        let mut reader = BufReader::new(stream);
+        while let Some(line) = reader.by_ref().lines().next() {
+            let mut allowance = Allowance::default();
+            let request = serde_json::from_str(&line?).context(
+                "the daemon is another version; run `memmount unmount`, and start it again",
+            );
+            match request {
+                Ok(mut request) => {
+                    match receive_contents(stream, &mut reader, &mut request, &mut allowance) {
+                        Ok(()) => self.answer(stream, request)?,
+                        // The rest of the contents must not be read as requests.
+                        refusal => return send(stream, refusal),
+                    }
+                }
+                Err(error) => send(stream, Err::<(), _>(error))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn answer(&self, stream: &UnixStream, mut request: Request) -> io::Result<()> {
+        let store = &*self.store;
+        let author = || Author::of_command(stream);
+        if let access @ Access::Person(_) = request.access(store)
+            && let Err(refusal) = access.check(&author())
+        {
+            return send(stream, Err::<(), _>(refusal));
+        }
+        store.subscribers.refresh(match &request {
+            Request::Change(_)
+            | Request::Redact(_)
+            | Request::RedactText(_)
+            | Request::ConfirmDeletes
+            | Request::UndoDeletes
+            | Request::Sync
+            | Request::TakeBranch => Awaited::All,
+            Request::Show { path, .. }
+            | Request::History { path, .. }
+            | Request::Blame(path)
+            | Request::Diff { path, .. } => Awaited::File(path),
+            _ => Awaited::Nothing,
+        });
+        request.paths().into_iter().for_each(|path| *path = store.tree().as_stored(path));
+        match request {
+            Request::Status => send(stream, self.host.status()),
+            Request::Stop => stream.try_clone().map(|stream| self.host.stop(StopReply(stream))),
+            Request::History { path, limit } => send(stream, reads::history(store, &path, limit)),
+            Request::Show { path, at } => send_content(stream, reads::show(store, &path, at)),
+            Request::Read { content, limit, .. } => {
+                let mut bytes = store.contents.read_uncached(content);
+                bytes.iter_mut().for_each(|bytes| bytes.truncate(limit));
+                send_content(stream, bytes)
+            }
+            Request::List(path) => send(stream, reads::list(store, &path)),
+            Request::Diff { path, at } => {
+                let diff = store.history().and_then(|history| history.diff(&path, at));
+                send(stream, diff.map_err(|error| explain(store, error, at)))
+            }
+            Request::DiffSince { path, change } => {
+                let tree = store.tree();
+                let diff =
+                    store.history().and_then(|history| history.diff_since(&tree, &path, change));
+                send(stream, diff.map_err(|error| explain(store, error, None)))
+            }
+            Request::Log { filter, follow } => self.log(stream, filter, follow),
+            Request::ClearLog => send(stream, store.activity.clear().and_then(|()| store.sync())),
+            Request::Change(command) => send(stream, self.change(&author(), &command)),
+            Request::Redact(path) => send(stream, commands::redact(store, &author(), &path)),
+            Request::RedactText(secret) => {
+                send(stream, commands::redact_text(store, &*self.host, &author(), secret.bytes()))
+            }
+            Request::Blame(path) => send(stream, reads::blame(store, &path)),
+            Request::Pending(path) => send(stream, anyhow::Ok(store.tree().pending(&path))),
+            Request::ReviewDiff(path, sides) => send(stream, store.review_diff(&path, sides)),
+            Request::Shown { versions, is_all } => {
+                send(stream, Shown::add(store, &author(), versions, is_all))
+            }
+            Request::Trusted(review) => send(stream, anyhow::Ok(store.trusted(review))),
+            Request::Tidy => send(stream, self.host.recall().findings()),
+            Request::Rehearse(command) => {
+                send(stream, commands::rehearse(store, &author(), &command))
+            }
+            Request::Search(query) => {
+                let found = reads::check_exists(store, &query.folder)
+                    .and_then(|()| self.host.recall().search(&query));
+                send(stream, found)
+            }
+            Request::Brief(terms) => send(stream, anyhow::Ok(self.host.recall().brief(&terms))),
+            Request::Login(login) => {
+                login.adopt(author().is_agent());
+                send(stream, anyhow::Ok(()))
+            }
+            Request::Sync => send(stream, self.host.sync(false)),
+            Request::TakeBranch => send(stream, self.host.sync(true)),
+            Request::ConfirmDeletes => send(stream, self.host.confirm_deletes(&author())),
+            Request::UndoDeletes => send(stream, self.host.undo_deletes(&author())),
+            Request::AddRemote(address, offer) => {
+                let added = self.host.add_remote(address, offer).map(|()| None);
+                send(stream, added.or_else(|error| error.downcast().map(|Locked(why)| Some(why))))
+            }
+            Request::RemoveRemote => send(stream, self.host.remove_remote()),
+            Request::Fetch(patience) => {
+                self.host.remote().inspect(|remote| remote.fetch_soon(patience));
+                send(stream, anyhow::Ok(()))
+            }
+            Request::RemoteAdvice => {
+                send(stream, anyhow::Ok(self.host.remote().map(|it| it.redaction_advice())))
+            }
+            Request::Keys => send(stream, self.host.keys().and_then(Keys::list)),
+            Request::AddKey(key) => send(stream, self.host.keys().and_then(|keys| keys.add(&key))),
+            Request::RemoveKey(number) => {
+                send(stream, self.host.keys().and_then(|keys| keys.remove(number)))
+            }
+            Request::Check => send(stream, store.check()),
+        }
+    }
+
+    fn change(&self, author: &Author, command: &Command) -> anyhow::Result<Outcome> {
+        let outcome = commands::apply(&self.store, author, command)?;
+        // Whoever clears the store also means the deletes that are held.
+        let is_clear =
+            matches!(command, Command::Delete(path) if path.is_root()) && !author.is_agent();
+        self.host.remote().filter(|_| is_clear).map(|it| it.confirm_deletes()).transpose()?;
+        Ok(Outcome { personal: self.host.recall().is_personal_store(), ..outcome })
+    }
+
+    fn log(&self, stream: &UnixStream, mut filter: Filter, follow: bool) -> io::Result<()> {
+        let mut serial = 0;
+        loop {
+            let (events, last) = self.store.activity.events_after(serial);
+            send(stream, anyhow::Ok(reads::select(events, &filter)))?;
+            if !follow {
+                return Ok(());
+            }
+            (serial, filter.limit) = (last, None);
+            self.store.activity.wait_for_events(serial);
+        }
+    }
+}

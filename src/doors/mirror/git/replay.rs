@@ -1,0 +1,136 @@
+//! Telling a new change from one that arrives a second time. Pure.
+//!
+//! The memories are the same on every branch, so one change gets committed on several, and a
+//! rebase or a squash copies it too. If it was taken and then undone here, its copy must not
+//! count. A revert must. They differ in how often the line has come and gone before: a copy has
+//! seen no more of that than the commits that were taken.
+
+use std::collections::BTreeSet;
+use std::iter;
+
+use super::facts::Changes;
+use crate::doors::mirror::parse::Section;
+use crate::store::MemPath;
+
+/// A version of the mirror.
+pub struct Node {
+    /// None if it has no section that can be read.
+    pub section: Option<Section>,
+    /// Earlier nodes.
+    pub parents: Vec<usize>,
+    pub is_taken: bool,
+    /// The commit that is being taken has it in its history.
+    pub is_ancestor: bool,
+}
+
+/// The taken versions that lead to the first untaken one with `path`, newest first.
+pub fn taken_before<'a>(nodes: &'a [Node], path: &MemPath) -> impl Iterator<Item = &'a Section> {
+    let has_path = |node: &Node| node.section.as_ref().is_some_and(|it| it.text(path).is_some());
+    let first = nodes.iter().position(|it| it.is_ancestor && !it.is_taken && has_path(it));
+    let mut next = BTreeSet::from_iter(first);
+    let earlier = iter::from_fn(move || {
+        let node = &nodes[next.pop_last()?];
+        next.extend(&node.parents);
+        Some(node)
+    });
+    earlier.filter(|it| it.is_taken).flat_map(|it| &it.section)
+}
+
+/// A fact as of one node.
+#[derive(Clone, Copy, Default)]
+struct State {
+    /// How often it has come and gone. It ought to hold after an odd count.
+    turns: u32,
+    holds: bool,
+    /// This node changed it.
+    has_turned: bool,
+}
+
+fn state(parents: &[State], holds: Option<bool>) -> State {
+    let most = parents.iter().copied().max_by_key(|it| it.turns).unwrap_or_default();
+    let holds = holds.unwrap_or(most.holds);
+    // A merge that sides with a parent who knew less is git's doing, not a decision.
+    let inherited = parents.iter().any(|it| it.turns > 0 && it.holds == holds);
+    let has_turned = holds != most.holds && !inherited;
+    // Setting right what such a merge did must be news too, and so counts twice.
+    let step = if holds == (most.turns % 2 == 1) { 2 } else { 1 };
+    State { turns: most.turns + step * u32::from(has_turned), holds, has_turned }
+}
+
+/// For each fact, whether the nodes still to be taken have seen it turn no more often than the rest.
+///
+/// A rebase or a squash can put a copy after the commit that undid it, where it looks like a
+/// revert. If they `may_copy`, a change counts as it did on the other branch that has it.
+pub fn repeated(changes: &Changes<'_>, nodes: &[Node], may_copy: bool) -> Vec<bool> {
+    let mut states: Vec<Vec<State>> = Vec::new();
+    for node in nodes {
+        let unknown = || vec![None; changes.count()];
+        let found = node.section.as_ref().map_or_else(unknown, |it| changes.look_up(it));
+        let next = |(index, holds)| {
+            let parents = node.parents.iter().map(|parent| states[*parent][index]);
+            state(&Vec::<State>::from_iter(parents), holds)
+        };
+        states.push(found.into_iter().enumerate().map(next).collect());
+    }
+    let is_repeat = |index: usize| {
+        let most = |is_wanted: &dyn Fn(&Node, State) -> bool| {
+            let all = nodes.iter().zip(&states).map(|(node, states)| (node, states[index]));
+            all.filter(|(node, it)| is_wanted(node, *it)).map(|it| it.1).max_by_key(|it| it.turns)
+        };
+        let taken = most(&|node, _| node.is_taken).unwrap_or_default();
+        let incoming = most(&|node, _| node.is_ancestor && !node.is_taken).unwrap_or_default();
+        let original = most(&|node, it| {
+            may_copy && !node.is_ancestor && it.has_turned && it.holds == incoming.holds
+        });
+        // New lines outweighed the taken delete. They protect the memory from a copy of it, so a
+        // delete that gets past them was made by someone who had seen them.
+        let was_kept_by_merge = taken.holds && taken.turns % 2 == 0;
+        let deleted_the_same = |(node, states): (&Node, &Vec<State>)| {
+            let mut before = node.parents.iter().flat_map(|parent| &nodes[*parent].section);
+            let is_delete = node.is_taken && states[index].has_turned && !states[index].holds;
+            is_delete && before.any(|section| changes.has_seen_base(index, section))
+        };
+        let is_delete = changes.is_path(index) && !incoming.holds;
+        if is_delete && (was_kept_by_merge || !nodes.iter().zip(&states).any(deleted_the_same)) {
+            return false;
+        }
+        (1..=taken.turns).contains(&original.unwrap_or(incoming).turns.min(incoming.turns))
+    };
+    (0..changes.count()).map(is_repeat).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::doors::mirror::parse::Block;
+    use crate::store::Texts;
+
+    /// Whether a line counts as repeated, in a history of `(has the line, parents, is taken)`.
+    fn is_repeat(history: &[(bool, &[usize], bool)]) -> bool {
+        let path = MemPath::root().child("a.md");
+        let node = |&(has, parents, is_taken): &(bool, &[usize], bool)| {
+            let block = Block { text: if has { "line" } else { "" }.into(), line: 1 };
+            let section = Section { blocks: [(path.clone(), block)].into(), ..Section::default() };
+            Node { section: Some(section), parents: parents.into(), is_taken, is_ancestor: true }
+        };
+        let [base, new] =
+            ["", "line"].map(|it| Texts::from([(path.clone(), it.as_bytes().into())]));
+        let nodes = Vec::from_iter(history.iter().map(node));
+        repeated(&Changes::between(&base, &new, &[path].into()), &nodes, false)[0]
+    }
+
+    #[test]
+    fn a_squash_or_a_second_branch_repeats_and_a_revert_does_not() {
+        let (start, added) = ((false, &[][..], true), (true, &[0][..], true));
+        let removed = (false, &[1][..], true);
+        assert!(!is_repeat(&[start, (true, &[0], false)]), "a new line");
+        assert!(is_repeat(&[start, added, (true, &[0], false)]), "a squash");
+        assert!(!is_repeat(&[start, added, removed, (true, &[2], false)]), "a revert");
+        let side = (true, &[0][..], false);
+        assert!(is_repeat(&[start, added, removed, side, (true, &[2, 3], false)]), "a merge");
+        assert!(!is_repeat(&[start, added, (false, &[1, 0], false)]), "dropped in a merge");
+        let back = [start, added, removed, (true, &[0], true), (true, &[2, 3], true)];
+        assert!(is_repeat(&[&back[..], &[(true, &[4], false)]].concat()), "left after a merge");
+        assert!(!is_repeat(&[&back[..], &[(false, &[4], false)]].concat()), "set right");
+    }
+}

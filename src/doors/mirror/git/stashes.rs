@@ -1,0 +1,119 @@
+//! Stashes. One mostly holds changes that the store has, which must not count again at its pop.
+
+use super::facts::Changes;
+use super::incoming::Incoming;
+use super::versions::section_at;
+use super::{Before, Follower, Repository, state_of};
+use crate::doors::mirror::parse::{Block, Section};
+use crate::doors::mirror::report::Effect;
+use crate::store::{Content, MemPath};
+
+const MAX_STASHES: usize = 20;
+
+impl Follower<'_> {
+    /// The store's own changes that git has put aside, each as the section before and after.
+    fn shelved(&self, before: &Before) -> anyhow::Result<Vec<[Section; 2]>> {
+        let (file, mut shelved) = (&self.repository.file, Vec::new());
+        for (stash, _) in self.notes.stashes.iter().filter(|(_, absorbed)| absorbed.is_some()) {
+            let both = [section_at(file, &format!("{stash}^"))?, section_at(file, stash)?];
+            shelved.push(both.map(Option::unwrap_or_default));
+        }
+        // A stash that came and went since the last round held what the file did then.
+        if let Some((_, blocks)) = before.last.as_ref().filter(|_| before.was_absorbed) {
+            let base = before.head.as_ref().map(|it| section_at(file, it)).transpose()?.flatten();
+            let block = |(path, content): (&MemPath, &Content)| {
+                let bytes = self.store.contents.read(*content).ok()?;
+                Some((path.clone(), Block { text: str::from_utf8(&bytes).ok()?.into(), line: 1 }))
+            };
+            let blocks = blocks.iter().filter_map(block).collect();
+            shelved.push([base.unwrap_or_default(), Section { blocks, ..Section::default() }]);
+        }
+        Ok(shelved)
+    }
+
+    /// Leaves out the shelved changes, which git now brings back.
+    pub(super) fn skip_shelved(
+        &self,
+        incoming: &mut Incoming,
+        before: &Before,
+    ) -> anyhow::Result<()> {
+        incoming.skip_repeats(|changes| {
+            let mut repeats = vec![false; changes.count()];
+            for [base, new] in self.shelved(before)? {
+                mark_changes(&mut repeats, changes, &base, &new);
+            }
+            Ok(repeats)
+        })
+    }
+
+    /// Whoever removes a memory after a pop has seen the lines that the stash brought back.
+    pub(super) fn delete_shelved_too(
+        &self,
+        incoming: &mut Incoming,
+        before: &Before,
+    ) -> anyhow::Result<()> {
+        self.shelved(before)?.iter().for_each(|[_, new]| incoming.widen_deletes(new));
+        Ok(())
+    }
+
+    /// Call before commits are taken, which forgets the states that they hold. Takes an edit that
+    /// was stashed before a round saw it.
+    pub(super) fn note_stashes(&mut self, before: &Before) -> anyhow::Result<Effect> {
+        let (file, mut effect) = (&self.repository.file, Effect::default());
+        let autostashes = self.repository.autostashes.iter().cloned();
+        for stash in file.stashes(MAX_STASHES).into_iter().rev().chain(autostashes) {
+            if self.notes.stashes.iter().any(|(known, _)| *known == stash) {
+                continue;
+            }
+            let section = section_at(file, &stash)?;
+            let last =
+                before.last.as_ref().filter(|_| before.was_absorbed).map(|it| state_of(&it.1));
+            let held = section.as_ref().map(|it| state_of(&it.contents()));
+            let mut absorbed =
+                held.filter(|held| self.notes.absorbed.contains(held) || Some(*held) == last);
+            if self.store.is_on_several_machines()?
+                && section.as_ref().is_some_and(Section::is_unedited)
+            {
+                absorbed = held;
+            }
+            let parent = file.resolve(&[format!("{stash}^")])?.pop().flatten();
+            if let Some(parent) = parent.filter(|it| Some(it) == before.head.as_ref()) {
+                let committed = section_at(file, &parent)?;
+                // An earlier state is news too, if a person has edited the file back to it.
+                let is_news = absorbed.is_none() || (held != last && !before.is_unchanged);
+                if let Some(section) = section.filter(|_| is_news)
+                    && self.continues_absorbed(&section, committed.as_ref())?
+                    && self.is_settled(&parent)?
+                {
+                    effect.add(self.take_save(&section, committed.as_ref())?);
+                    absorbed = held;
+                }
+                self.place(Some(&parent))?;
+            }
+            self.notes.stashes.push((stash, absorbed));
+        }
+        Ok(effect)
+    }
+
+    pub(super) fn has_popped(&self) -> bool {
+        let left = self.repository.file.stashes(MAX_STASHES);
+        self.notes.stashes.iter().any(|(stash, _)| !left.contains(stash))
+    }
+
+    pub(super) fn forget_popped_stashes(&mut self) -> anyhow::Result<()> {
+        let Repository { file, autostashes, .. } = self.repository;
+        if !self.notes.stashes.is_empty() {
+            let left = file.stashes(MAX_STASHES);
+            // Else one may have been popped into a file that the next round will read.
+            if (self.is_current)() {
+                self.notes.stashes.retain(|(stash, _)| left.contains(stash));
+                autostashes.iter().try_for_each(|stash| file.forget_autostash(stash))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn mark_changes(marks: &mut [bool], changes: &Changes<'_>, base: &Section, new: &Section) {
+    marks.iter_mut().zip(changes.brought_by(base, new)).for_each(|(mark, it)| *mark |= it);
+}

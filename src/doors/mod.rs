@@ -1,0 +1,9 @@
+//! The ways in. A door turns outside events into transactions, and records into outside effects.
+//! None imports another.
+
+pub mod control;
+pub mod folder;
+pub mod mirror;
+pub mod mount;
+pub mod remote;
+pub mod tool;

@@ -1,0 +1,48 @@
+//! Keeps `git clean` and `git stash -u` out of the mount, with two files in the root that only
+//! they find. To all others there are none, so `git add` goes on adding the memories. The files
+//! are never listed, and the kernel must cache neither answer.
+
+use std::ffi::OsStr;
+
+use super::{Attr, Error, Fs, Link, Node, Result};
+use crate::doors::mount::intent::removes_untracked;
+use crate::process::Process;
+use crate::store::{Body, Content, Entry, Held, Ino, MemPath, Time};
+
+/// git spares a folder that holds a repository, and takes a `.git` that it may not open for one.
+const REPOSITORY: &str = ".git";
+/// Its inode, above those that the store gives out.
+pub const UNREADABLE: Ino = Ino(1 << 63);
+/// git enters a folder in which it tracks a file, but spares what is ignored there. Only a shared
+/// store has this one, since any other would lose those files to `git clean -X`.
+const IGNORE: &str = ".gitignore";
+const EVERYTHING: &[u8] = b"*\n";
+
+pub fn is_decoy_name(folder: Ino, name: &OsStr) -> bool {
+    folder == Ino::ROOT && (name == REPOSITORY || name == IGNORE)
+}
+
+impl Fs {
+    /// What the root has under `name`, or else the decoy, if it is meant for the `thread` that asks.
+    pub fn lookup_decoy(&mut self, name: &OsStr, thread: u32) -> Result<Attr> {
+        if let Some(real) = self.lookup(Ino::ROOT, name)? {
+            return Ok(real);
+        }
+        let ino = match name == REPOSITORY {
+            true => UNREADABLE,
+            false if self.store.is_shared() => Ino::fresh(),
+            false => return Err(Error::NotFound),
+        };
+        if !Process::of(thread).is_some_and(|process| removes_untracked(process, &self.place)) {
+            return Err(Error::NotFound);
+        }
+        let entry = Entry { ino, ..Entry::new(Body::File(Content::of(EVERYTHING)), Time(0)) };
+        let path = MemPath::root().join_os(name)?;
+        let node = Node {
+            held: Some(Held::Copy(EVERYTHING.into())),
+            ..Node::new(path, entry, Link::Unlinked)
+        };
+        self.inodes.add(node);
+        Ok(Attr { linked: true, ..self.attr_of(entry) })
+    }
+}

@@ -1,0 +1,183 @@
+//! Putting joined memories into the tree, with their review state, and into the ledger.
+
+use crate::doors::remote::ledger::{Ledger, Row};
+use crate::doors::remote::lineage::join::Clash;
+use crate::doors::remote::lineage::trace::Text;
+use crate::doors::remote::lineage::{Memory, Waiting};
+use crate::store::{
+    Body, Conflict, Entry, MemPath, OnConflict, Result, ReviewState, Txn, View, worded_lines,
+};
+
+/// A memory as it is to be.
+pub struct Arrival {
+    pub memory: Memory,
+    /// Where the memories are that it goes on from.
+    pub replaces: Vec<MemPath>,
+    /// For a tombstone, which has no name.
+    pub last_place: MemPath,
+    /// What the merges here have met, and what those elsewhere have left.
+    pub clashes: Vec<Clash>,
+    pub conflicts: Vec<Conflict>,
+}
+
+impl Arrival {
+    pub fn new(memory: Memory) -> Self {
+        let (replaces, last_place, clashes, conflicts) = Default::default();
+        Self { memory, replaces, last_place, clashes, conflicts }
+    }
+}
+
+pub fn stage(txn: &mut Txn<'_>, ledger: &mut Ledger, arrivals: Vec<Arrival>) -> Result<()> {
+    let (tree, mut withdrawals) = (txn.base(), Vec::new());
+    for arrival in &arrivals {
+        let mut withdrawal = None;
+        for path in &arrival.replaces {
+            if arrival.memory.lineage.file() != Some(path) && tree.memory(path).is_some() {
+                txn.remove(path)?;
+            }
+            let state = withdrawn(txn, path, &arrival.memory);
+            txn.set_review_state(path, state.clone());
+            withdrawal = withdrawal.or(state);
+        }
+        withdrawals.push(withdrawal);
+    }
+    txn.remove_emptied_folders();
+    let mut aside = Vec::new();
+    for (mut arrival, withdrawal) in arrivals.into_iter().zip(withdrawals) {
+        if let Some(path) = arrival.memory.lineage.file().cloned() {
+            let place = make_room(txn, ledger, &path)?;
+            arrival.memory.lineage.rename(ledger.replica, &place);
+            put(txn, &place, &arrival)?;
+        }
+        let Arrival { memory: Memory { lineage, texts }, clashes, .. } = arrival;
+        if let Some(path) = lineage.path() {
+            let accepted = texts.accepted.as_ref().filter(|_| lineage.waiting.is_some());
+            let accepted = accepted
+                .map(|text| entry(txn, path, text, lineage.pin.value.is_some()))
+                .transpose()?;
+            let waits =
+                lineage.waiting.clone().map(|waiting| review_state(txn, path, waiting, accepted));
+            let untouched =
+                || tree.unreviewed().state(path).filter(|it| it.withdrawn.is_some()).cloned();
+            txn.set_review_state(path, waits.or(withdrawal).or_else(untouched));
+            for clash in clashes {
+                match (clash, &texts.current) {
+                    (Clash::Whole(text, waiting), _) => aside.push((path.clone(), text, waiting)),
+                    (Clash::Lines([ours, theirs]), Some(merged)) => {
+                        txn.keep_both(path, &merged.bytes, [&ours, &theirs])
+                    }
+                    (Clash::Lines(_), None) => {}
+                }
+            }
+        }
+        let place = lineage.path().cloned().unwrap_or(arrival.last_place);
+        ledger.insert(Row { place, ..Row::new(lineage, &texts) });
+    }
+    // The ledger finds these at its next look, as new memories.
+    for (path, text, waiting) in aside {
+        let place = txn.name_aside(&path)?;
+        let entry = entry(txn, &place, &text, false)?;
+        txn.put(&place, entry)?;
+        let state = waiting.map(|waiting| review_state(txn, &place, waiting, None));
+        txn.set_review_state(&place, state);
+    }
+    Ok(())
+}
+
+/// What keeps rejected lines from counting as the person's own, if an editor here still has them.
+fn withdrawn(txn: &Txn<'_>, path: &MemPath, new: &Memory) -> Option<ReviewState> {
+    let tree = txn.base();
+    let state = tree.unreviewed().state(path)?.clone();
+    if state.withdrawn.is_some() {
+        return Some(state);
+    }
+    let old = tree.memory(path)?;
+    let read = |entry: Option<Entry>| {
+        entry.and_then(|it| txn.read(it.content()?).ok()).unwrap_or_default()
+    };
+    let (waited, accepted) = (read(Some(old)), read(state.accepted));
+    let now = new.texts.current.as_ref().map(|text| &*text.bytes).unwrap_or_default();
+    let is_rejected =
+        !(&worded_lines(&waited) - &worded_lines(&accepted)).is_subset(&worded_lines(now));
+    let kept =
+        new.texts.current.as_ref().map(|text| text.body).filter(|_| new.lineage.waiting.is_none());
+    let state = if kept.is_some() { state.with_accepted(kept, txn.time()) } else { state };
+    is_rejected.then_some(ReviewState { withdrawn: Some(old.body), ..state })
+}
+
+/// Where a file that belongs at `path` can go. A file gives way to a folder.
+fn make_room(txn: &mut Txn<'_>, ledger: &mut Ledger, path: &MemPath) -> Result<MemPath> {
+    let is_file = |above: &MemPath| txn.get(above).is_some_and(|it| !it.is_folder());
+    if let Some(above) = path.ancestors().skip(1).find(is_file) {
+        let (aside, state) = (txn.name_aside(&above)?, txn.review_state(&above));
+        txn.rename(&above, &aside)?;
+        txn.set_review_state(&above, None);
+        txn.set_review_state(&aside, state);
+        if let Some(id) = ledger.paths().get(&above).copied() {
+            let replica = ledger.replica;
+            ledger.change(id, |row| {
+                row.lineage.rename(replica, &aside);
+                row.place = aside;
+            });
+        }
+    }
+    txn.make_room(path, OnConflict::KeepBoth)
+}
+
+fn entry(txn: &mut Txn<'_>, path: &MemPath, text: &Text, pinned: bool) -> Result<Entry> {
+    if let Body::File(content) | Body::Link(content) = text.body {
+        txn.add_hashed(path, content, text.bytes.clone())?;
+    }
+    Ok(Entry { pinned, ..Entry::new(text.body, txn.time()) })
+}
+
+fn put(txn: &mut Txn<'_>, path: &MemPath, arrival: &Arrival) -> Result<()> {
+    let (Memory { lineage, texts }, tree) = (&arrival.memory, txn.base());
+    let Some(text) = &texts.current else { return Ok(()) };
+    let olds = arrival.replaces.iter().filter_map(|from| Some((from, tree.memory(from)?)));
+    let old = olds.max_by_key(|(from, _)| *from == path);
+    let mut new = match old {
+        Some((_, old)) if old.body == text.body => old,
+        _ => {
+            let new = entry(txn, path, text, false)?;
+            let mode = old
+                .filter(|(_, old)| old.file().is_some() && !text.is_link())
+                .map_or(new.mode, |it| it.1.mode);
+            // A clock that is ahead must not keep it the newest.
+            Entry { mode, mtime: lineage.modified.min(txn.time()), ..new }
+        }
+    };
+    new.pinned = lineage.pin.value.is_some();
+    if !text.is_link() && (new.mode & 0o100 != 0) != lineage.executable.value {
+        new.mode = if lineage.executable.value { new.mode | 0o111 } else { new.mode & !0o111 };
+    }
+    txn.inherit_conflicts(&arrival.conflicts);
+    match old {
+        Some((from, _)) if from != path => txn.put_moved(from, path, new),
+        _ if txn.get(path) == Some(new) => Ok(()),
+        _ => txn.put(path, new),
+    }
+}
+
+fn review_state(
+    txn: &Txn<'_>,
+    path: &MemPath,
+    waiting: Waiting,
+    accepted: Option<Entry>,
+) -> ReviewState {
+    // With the mode that it had here, which a rejection puts back.
+    let tree = txn.base();
+    let known = tree.unreviewed().get(path).and_then(|state| state.accepted).or(tree.memory(path));
+    let alike = |new: Entry| match known {
+        Some(old) if old.file().is_some() && new.file().is_some() => {
+            Entry { body: new.body, pinned: new.pinned, ..old }
+        }
+        _ => new,
+    };
+    ReviewState {
+        accepted: accepted.map(alike),
+        actors: waiting.actors,
+        since: waiting.since,
+        withdrawn: None,
+    }
+}

@@ -1,0 +1,377 @@
+//! The control socket from the outside: one typed method for each request.
+
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow, ensure};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{PidfdFlags, pidfd_open};
+use serde::de::DeserializeOwned;
+
+use super::personal::Answer;
+use super::transfer::Data;
+use super::{Attachment, Command, Erased, Filter, Outcome, Request, Status, start, write_content};
+use crate::git::login::Login;
+use crate::keys::{Locked, NewKey, Offer, Secret, SlotInfo};
+use crate::os::private_socket::connect_at_once;
+use crate::os::socket::with_address;
+use crate::protocol::{BriefOptions, Finding, Match, Query};
+use crate::store::{
+    BlamedLine, Change, ChangeNo, Content, Diff, Event, Item, MemPath, PERSONAL, Pending,
+    Redaction, Report, Review, Trusted,
+};
+use crate::workspace::personal::{self, GLANCE, PATIENCE};
+use crate::workspace::{Address, CONTROL_SOCKET, Workspace};
+
+#[derive(Debug, thiserror::Error)]
+#[error("the daemon stopped before it answered; `memmount status` says whether it is back")]
+pub struct Lost;
+
+pub struct Control {
+    stream: BufReader<UnixStream>,
+    /// This leads to the personal store, and speaks of its paths as a project does.
+    is_personal: bool,
+    /// The connection for a project's paths below `@user`, and when it was made.
+    personal: Option<(Instant, Box<Self>)>,
+}
+
+impl Control {
+    pub fn connect(socket: &Path) -> io::Result<Self> {
+        let stream = BufReader::new(with_address(socket, |address| UnixStream::connect(address))?);
+        Ok(Self { stream, is_personal: false, personal: None })
+    }
+
+    /// Unlike [`Control::connect`], it does not wait for room in the queue of a daemon that hangs.
+    pub fn of_running_personal(workspace: &Workspace) -> Option<Self> {
+        let stream = BufReader::new(connect_at_once(&workspace.path(CONTROL_SOCKET)).ok()?);
+        Some(Self { stream, is_personal: true, personal: None })
+    }
+
+    /// Starts the personal daemon if need be, and fails unless it answers within `patience`.
+    pub fn of_personal(workspace: &Workspace, patience: Duration) -> anyhow::Result<Self> {
+        const SILENT: &str = "their daemon does not answer";
+        let deadline = Instant::now() + patience;
+        start::start(workspace, patience)?;
+        let mut control = Self::of_running_personal(workspace).context(SILENT)?;
+        let left = deadline.saturating_duration_since(Instant::now()).max(patience / 10);
+        control.status_within(left).context(SILENT)?;
+        Ok(control)
+    }
+
+    /// Like [`Control::of_personal`], for a request that can do without: no answer is long awaited.
+    pub fn glance(workspace: &Workspace) -> anyhow::Result<Self> {
+        let control = Self::of_personal(workspace, GLANCE)?;
+        control.stream.get_ref().set_read_timeout(Some(GLANCE))?;
+        Ok(control)
+    }
+
+    /// The connection to the personal store, if this project shows one.
+    fn personal(&mut self) -> anyhow::Result<Option<&mut Self>> {
+        // Under a `ui` that stays open, that daemon may since have hung or been restarted.
+        self.personal.take_if(|(reached, _)| reached.elapsed() > GLANCE);
+        if self.personal.is_none()
+            && let Some(root) = self.status()?.personal
+        {
+            let control = Self::of_personal(&Workspace { root }, PATIENCE)
+                .map_err(|error| anyhow!(personal::unavailable(&error)))?;
+            self.personal = Some((Instant::now(), control.into()));
+        }
+        Ok(self.personal.as_mut().map(|(_, control)| &mut **control))
+    }
+
+    /// Asks whichever store has the request's paths.
+    fn ask_about<T: Answer>(&mut self, mut request: Request) -> anyhow::Result<T> {
+        if self.is_personal {
+            request.turn_inward();
+            return outward(self.exchange(request));
+        } else if request.has_personal_path()
+            && let Some(personal) = self.personal()?
+        {
+            ensure!(
+                !request.has_project_path(),
+                "nothing was changed, because {PERSONAL} and the project are two stores\n\
+                 To move a memory across, use `memmount show`, `write` and `rm`. To import both, \
+                 import that part by itself with --into {PERSONAL}."
+            );
+            return personal.ask_about(request);
+        }
+        self.exchange(request)
+    }
+
+    /// Like [`Control::ask`], with the contents that follow the request or the reply.
+    fn exchange<T: Answer>(&mut self, mut request: Request) -> anyhow::Result<T> {
+        let mut answer: T = if request.contents().is_empty() {
+            self.ask(&request)?
+        } else {
+            self.ask::<()>(&request)?;
+            self.send_contents(&request.contents()).inspect_err(|_| self.hang_up())?;
+            self.receive()?
+        };
+        answer.read_rest(&mut self.stream).inspect_err(|_| self.hang_up()).map_err(|_| Lost)?;
+        Ok(answer)
+    }
+
+    /// Fails only if one cannot be read. A daemon that stops listening says why in its reply.
+    fn send_contents(&self, contents: &[&mut Data]) -> anyhow::Result<()> {
+        let mut stream = BufWriter::new(self.stream.get_ref());
+        for data in contents {
+            if write_content(&mut stream, &data.read()?).is_err() {
+                break;
+            }
+        }
+        _ = stream.flush();
+        Ok(())
+    }
+
+    /// After half an exchange, whose rest must not be taken for the next one.
+    fn hang_up(&self) {
+        _ = self.stream.get_ref().shutdown(Shutdown::Both);
+    }
+
+    fn receive<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
+        let mut line = Vec::new();
+        if self.stream.read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n") {
+            self.hang_up();
+            return Err(Lost.into());
+        }
+        let reply: Result<T, String> = serde_json::from_slice(&line)
+            .context("the daemon is another version; run `memmount unmount`, and start it again")?;
+        reply.map_err(|message| anyhow!(message))
+    }
+
+    fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> anyhow::Result<T> {
+        let mut line = serde_json::to_vec(request)?;
+        line.push(b'\n');
+        self.stream.get_mut().write_all(&line).map_err(|_| Lost)?;
+        self.receive()
+    }
+
+    pub fn status(&mut self) -> anyhow::Result<Status> {
+        self.ask(&Request::Status)
+    }
+
+    pub fn status_within(&mut self, patience: Duration) -> Option<Status> {
+        self.stream.get_ref().set_read_timeout(Some(patience)).ok()?;
+        let status = self.status().ok()?;
+        self.stream.get_ref().set_read_timeout(None).ok().map(|()| status)
+    }
+
+    /// Hands the daemon the variables by which git logs in here. An older one refuses, and goes on.
+    pub fn share_login(&mut self) {
+        _ = self.ask::<()>(&Request::Login(Login::of_this_process()));
+    }
+
+    /// Returns once the daemon's process has ended, with why its last push failed, if it did.
+    pub fn stop(mut self) -> anyhow::Result<Option<String>> {
+        self.share_login();
+        let peer = rustix::net::sockopt::socket_peercred(self.stream.get_ref());
+        let process = peer.and_then(|peer| pidfd_open(peer.pid, PidfdFlags::empty()));
+        let unpushed = self.ask(&Request::Stop)?;
+        match process {
+            Ok(process) => _ = poll(&mut [PollFd::new(&process, PollFlags::IN)], None)?,
+            // In another pid namespace, where the end of the connection is all that we can see.
+            Err(_) => _ = self.stream.fill_buf(),
+        }
+        Ok(unpushed)
+    }
+
+    pub fn history(&mut self, path: MemPath, limit: usize) -> anyhow::Result<Vec<Change>> {
+        self.ask_about(Request::History { path, limit })
+    }
+
+    pub fn show(&mut self, path: MemPath, at: Option<ChangeNo>) -> anyhow::Result<Vec<u8>> {
+        Ok(self.ask_about::<Attachment>(Request::Show { path, at })?.bytes)
+    }
+
+    pub fn read(
+        &mut self,
+        path: &MemPath,
+        content: Content,
+        limit: usize,
+    ) -> anyhow::Result<Vec<u8>> {
+        Ok(self
+            .ask_about::<Attachment>(Request::Read { path: path.clone(), content, limit })?
+            .bytes)
+    }
+
+    pub fn list(&mut self, path: MemPath) -> anyhow::Result<Vec<Item>> {
+        self.ask_about(Request::List(path))
+    }
+
+    /// Like [`Control::list`], with the personal memories in the top folder, or why they are not.
+    pub fn list_with_personal(
+        &mut self,
+        path: MemPath,
+    ) -> anyhow::Result<(Vec<Item>, Option<String>)> {
+        let mut items = self.list(path.clone())?;
+        let root = if path.is_root() { self.status()?.personal } else { None };
+        let Some(root) = root else { return Ok((items, None)) };
+        match Self::glance(&Workspace { root }).and_then(|mut it| it.list(personal::top())) {
+            Ok(theirs) => _ = items.splice(1..1, theirs),
+            Err(error) => return Ok((items, Some(personal::unavailable(&error)))),
+        }
+        Ok((items, None))
+    }
+
+    pub fn diff(&mut self, path: MemPath, at: Option<ChangeNo>) -> anyhow::Result<Diff> {
+        self.ask_about(Request::Diff { path, at })
+    }
+
+    pub fn diff_since(&mut self, path: MemPath, change: ChangeNo) -> anyhow::Result<Diff> {
+        self.ask_about(Request::DiffSince { path, change })
+    }
+
+    /// After `follow`, this connection is only good for [`Control::more_events`].
+    pub fn log(&mut self, filter: Filter, follow: bool) -> anyhow::Result<Vec<Event>> {
+        self.ask_about(Request::Log { filter, follow })
+    }
+
+    pub fn more_events(&mut self) -> anyhow::Result<Vec<Event>> {
+        match &mut self.personal {
+            Some((_, personal)) => outward(personal.receive()),
+            None => self.receive(),
+        }
+    }
+
+    pub fn clear_log(&mut self) -> anyhow::Result<()> {
+        self.ask(&Request::ClearLog)
+    }
+
+    pub fn run(&mut self, command: Command) -> anyhow::Result<Outcome> {
+        self.ask_about(Request::Change(command))
+    }
+
+    /// Accepts or rejects `paths`. Each store that has some of them gets a change of its own.
+    pub fn run_in_each_store(
+        &mut self,
+        command: fn(Vec<MemPath>) -> Command,
+        paths: Vec<MemPath>,
+    ) -> impl Iterator<Item = anyhow::Result<Outcome>> {
+        let (theirs, own): (Vec<_>, _) = paths.into_iter().partition(MemPath::is_personal);
+        let groups = [own, theirs].into_iter().filter(|paths| !paths.is_empty());
+        groups.map(move |paths| self.run(command(paths)))
+    }
+
+    pub fn redact(&mut self, path: MemPath) -> anyhow::Result<Redaction> {
+        self.ask_about(Request::Redact(path))
+    }
+
+    pub fn redact_text(&mut self, secret: Secret) -> anyhow::Result<Erased> {
+        self.ask(&Request::RedactText(secret))
+    }
+
+    pub fn blame(&mut self, path: MemPath) -> anyhow::Result<Vec<BlamedLine>> {
+        self.ask_about(Request::Blame(path))
+    }
+
+    pub fn pending(&mut self, path: MemPath) -> anyhow::Result<Vec<Pending>> {
+        self.ask_about(Request::Pending(path))
+    }
+
+    /// All that waits for review, in the personal store too, or why that is left out.
+    pub fn pending_with_personal(&mut self) -> anyhow::Result<(Vec<Pending>, Option<String>)> {
+        let mut pending = self.pending(MemPath::root())?;
+        let Some(root) = self.status()?.personal else { return Ok((pending, None)) };
+        let theirs =
+            Self::glance(&Workspace { root }).and_then(|mut it| it.pending(personal::top()));
+        let problem = theirs.map(|it| pending.extend(it)).err();
+        Ok((pending, problem.as_ref().map(personal::unavailable)))
+    }
+
+    pub fn review_diff(&mut self, pending: &Pending) -> anyhow::Result<Diff> {
+        self.ask_about(Request::ReviewDiff(pending.path.clone(), pending.sides))
+    }
+
+    /// Tells each store what the user has now seen of it.
+    pub fn note_shown(&mut self, shown: &[Pending], is_all: bool) -> anyhow::Result<()> {
+        let versions = shown.iter().map(|it| (it.path.clone(), it.sides));
+        let (theirs, own): (Vec<_>, _) = versions.partition(|(path, _)| path.is_personal());
+        self.ask_about::<()>(Request::Shown { versions: own, is_all })?;
+        if theirs.is_empty() {
+            return Ok(());
+        }
+        self.ask_about(Request::Shown { versions: theirs, is_all })
+    }
+
+    pub fn trusted(&mut self, review: Review) -> anyhow::Result<Trusted> {
+        self.ask_about(Request::Trusted(review))
+    }
+
+    pub fn tidy(&mut self) -> anyhow::Result<Vec<Finding>> {
+        self.ask_about(Request::Tidy)
+    }
+
+    pub fn rehearse(&mut self, command: Command) -> anyhow::Result<(String, Diff)> {
+        self.ask(&Request::Rehearse(command))
+    }
+
+    /// Also returns why the personal memories were left out, if they were.
+    pub fn search(&mut self, query: Query) -> anyhow::Result<(Vec<Match>, Option<String>)> {
+        self.ask_about(Request::Search(query))
+    }
+
+    pub fn brief(&mut self, terms: BriefOptions) -> anyhow::Result<String> {
+        self.ask(&Request::Brief(terms))
+    }
+
+    /// Returns what the user should know of all that was left out.
+    pub fn sync(&mut self, take_branch: bool) -> anyhow::Result<Vec<String>> {
+        self.share_login();
+        self.ask(if take_branch { &Request::TakeBranch } else { &Request::Sync })
+    }
+
+    pub fn confirm_deletes(&mut self) -> anyhow::Result<Outcome> {
+        self.ask(&Request::ConfirmDeletes)
+    }
+
+    pub fn undo_deletes(&mut self) -> anyhow::Result<Outcome> {
+        self.ask(&Request::UndoDeletes)
+    }
+
+    /// Fails with [`Locked`] if the branch is sealed, and `offer` does not open it.
+    pub fn add_remote(&mut self, address: Address, offer: Offer) -> anyhow::Result<()> {
+        self.share_login();
+        let locked: Option<String> = self.ask(&Request::AddRemote(address, offer))?;
+        locked.map_or(Ok(()), |why| Err(Locked(why).into()))
+    }
+
+    pub fn remove_remote(&mut self) -> anyhow::Result<()> {
+        self.ask(&Request::RemoveRemote)
+    }
+
+    pub fn fetch(&mut self, patience: Duration) -> anyhow::Result<()> {
+        self.share_login();
+        self.ask(&Request::Fetch(patience))
+    }
+
+    pub fn remote_advice(&mut self) -> anyhow::Result<Option<String>> {
+        self.ask(&Request::RemoteAdvice)
+    }
+
+    pub fn keys(&mut self) -> anyhow::Result<Vec<SlotInfo>> {
+        self.ask(&Request::Keys)
+    }
+
+    /// Returns what to tell the user.
+    pub fn add_key(&mut self, key: NewKey) -> anyhow::Result<String> {
+        self.ask(&Request::AddKey(key))
+    }
+
+    pub fn remove_key(&mut self, number: u32) -> anyhow::Result<()> {
+        self.ask(&Request::RemoveKey(number))
+    }
+
+    pub fn check(&mut self) -> anyhow::Result<Report> {
+        self.ask(&Request::Check)
+    }
+}
+
+fn outward<T: Answer>(answer: anyhow::Result<T>) -> anyhow::Result<T> {
+    let mut answer =
+        answer.map_err(|error| anyhow!(personal::outward_text(&format!("{error:#}"))))?;
+    answer.turn_outward();
+    Ok(answer)
+}

@@ -1,0 +1,206 @@
+//! What crosses the control socket. A reply is a `Result` with a message as its error.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::transfer::Data;
+use crate::git::login::Login;
+use crate::keys::{NewKey, Offer, Secret};
+use crate::protocol::{BriefOptions, Query};
+use crate::store::{Body, ChangeNo, Content, MemPath, Review, Sides, TextRedaction, Time};
+use crate::workspace::Address;
+
+/// `Status` and `Stop` must keep their form, so that a new binary can stop an old daemon.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    Status,
+    Stop,
+    History {
+        path: MemPath,
+        limit: usize,
+    },
+    Show {
+        path: MemPath,
+        at: Option<ChangeNo>,
+    },
+    /// The first `limit` bytes.
+    Read {
+        path: MemPath,
+        content: Content,
+        limit: usize,
+    },
+    List(MemPath),
+    Diff {
+        path: MemPath,
+        at: Option<ChangeNo>,
+    },
+    DiffSince {
+        path: MemPath,
+        change: ChangeNo,
+    },
+    /// With `follow`, a further reply comes whenever something has happened.
+    Log {
+        filter: Filter,
+        follow: bool,
+    },
+    ClearLog,
+    Change(Command),
+    Redact(MemPath),
+    RedactText(Secret),
+    Blame(MemPath),
+    /// What waits for review at this path or below it.
+    Pending(MemPath),
+    ReviewDiff(MemPath, Sides),
+    /// A person has been shown these. With `is_all`, that was the whole list.
+    Shown {
+        versions: Vec<(MemPath, Sides)>,
+        is_all: bool,
+    },
+    /// What a brief may show, under this setting or a stricter one of the store's own.
+    Trusted(Review),
+    Tidy,
+    /// What it would change, as a diff.
+    Rehearse(Command),
+    Check,
+    Search(Query),
+    Brief(BriefOptions),
+    /// The sender's variables, for git to log in with.
+    Login(Login),
+    Sync,
+    TakeBranch,
+    ConfirmDeletes,
+    UndoDeletes,
+    /// Its reply says why the branch is locked, if it is.
+    AddRemote(Address, Offer),
+    RemoveRemote,
+    /// Starts a fetch, and waits for it at most this long.
+    Fetch(Duration),
+    /// What the remote keeps after a redaction.
+    RemoteAdvice,
+    Keys,
+    AddKey(NewKey),
+    RemoveKey(u32),
+}
+
+impl Request {
+    /// The contents that follow it, once the daemon has answered that it is ready. Another version
+    /// would take their lines for requests.
+    pub fn contents(&mut self) -> Vec<&mut Data> {
+        let files = match self {
+            Self::Change(Command::Import { files, .. } | Command::MoveIn { files, .. }) => files,
+            Self::Change(Command::Save { data, .. } | Command::Append { data, .. }) => {
+                return vec![data];
+            }
+            _ => return Vec::new(),
+        };
+        let contents = files.iter_mut().filter_map(|(_, incoming)| match incoming {
+            Incoming::Folder => None,
+            Incoming::File { data, .. } | Incoming::Link(data) => Some(data),
+        });
+        contents.collect()
+    }
+}
+
+/// Each of these is one transaction.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Command {
+    Pin {
+        path: MemPath,
+        pinned: bool,
+    },
+    /// Without `at`, to before the path's newest change.
+    Restore {
+        path: MemPath,
+        at: Option<ChangeNo>,
+    },
+    Undo(Option<ChangeNo>),
+    /// In the store that has this path.
+    UndoIn(MemPath, ChangeNo),
+    /// With the version that it was edited from, it is joined with what has changed since.
+    Save {
+        path: MemPath,
+        base: Option<Content>,
+        data: Data,
+    },
+    Append {
+        path: MemPath,
+        data: Data,
+    },
+    Rename(MemPath, MemPath),
+    UndoActor {
+        actor: String,
+        since: Time,
+    },
+    /// What waits at these paths or below them, as it was last shown, or else as it is.
+    Accept(Vec<MemPath>),
+    /// Exactly this version.
+    AcceptShown(MemPath, Sides),
+    Reject(Vec<MemPath>),
+    Delete(MemPath),
+    Import {
+        files: Vec<(MemPath, Incoming)>,
+        overwrite: bool,
+    },
+    /// The first half of an agent's rename from another store.
+    MoveIn {
+        actor: String,
+        files: Vec<(MemPath, Incoming)>,
+        pins: Vec<MemPath>,
+    },
+    /// The second half of one to another store. It does nothing unless all is still as `copied`.
+    MoveOut {
+        actor: String,
+        copied: Vec<(MemPath, Body)>,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Incoming {
+    Folder,
+    File { data: Data, mode: u16, modified: Option<Time> },
+    Link(Data),
+}
+
+/// What a [`Command`] did, in words, and its number if it changed anything.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub summary: String,
+    pub change: Option<ChangeNo>,
+    /// The number is the personal store's.
+    #[serde(default)]
+    pub personal: bool,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let flag = if self.personal { " --personal" } else { "" };
+        match self.change {
+            Some(change) => {
+                write!(f, "{}. `memmount{flag} undo {change}` reverses this.", self.summary)
+            }
+            None => write!(f, "Nothing changed: it was like that already."),
+        }
+    }
+}
+
+/// What became of a secret.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Erased {
+    pub redaction: TextRedaction,
+    /// The files here that should have been cleaned and were not, each with the cause.
+    pub failed: Vec<String>,
+    /// Where there may be copies that memmount cannot reach.
+    pub out_of_reach: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Filter {
+    pub path: Option<MemPath>,
+    pub actor: Option<String>,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+    /// Of the events so far, only this many of the newest.
+    pub limit: Option<usize>,
+}

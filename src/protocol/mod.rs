@@ -1,0 +1,19 @@
+//! What crosses the control socket, and its client. The messages are private: one JSON value per
+//! line with any contents after it, and both ends are this binary.
+
+mod client;
+mod message;
+mod personal;
+mod recall;
+pub mod start;
+mod status;
+mod transfer;
+
+pub use client::{Control, Lost};
+pub use message::{Command, Erased, Filter, Incoming, Outcome, Request};
+pub use personal::Answer;
+pub use recall::{BriefOptions, DEFAULT_LIMIT, Finding, FindingKind, Loaded, Match, Query};
+pub use status::{
+    MirrorState, MirrorStatus, RemoteStatus, ReviewCount, SearchStatus, Status, SyncState,
+};
+pub use transfer::{Allowance, Attachment, Data, check_total, write_content};

@@ -1,0 +1,200 @@
+//! Search by meaning: the vector of a query against those of all passages.
+//!
+//! The first search loads the model. From then on a thread embeds what changes.
+
+mod keeper;
+mod vectors;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::rank::{Ranked, is_in_scope};
+use super::words::{MAX_QUERY, telling_words};
+use crate::os::alarm::Alarm;
+use crate::recall::model::{Encoder, Priority, Vector};
+use crate::store::{Error, MemPath, Record, Result, Store, View};
+use keeper::Keeper;
+pub use keeper::Lack;
+use vectors::{Ready, Vectors, model_input};
+
+/// Lets the steps of a save arrive together.
+const DELAY: Duration = Duration::from_millis(200);
+/// After this long, what has changed meanwhile goes first.
+const ROUND: Duration = Duration::from_secs(1);
+const LARGE_FILE: u64 = 16 << 10;
+/// The search that loads the model waits this long for vectors, if so few memories lack them. So a
+/// small store answers its first question well.
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const FEW: u64 = 200;
+
+/// The cosine that some passage must reach, or the query is about nothing here. The nearest of many
+/// unrelated passages is nearer than that of a few. Nine of ten unrelated questions stay below this.
+fn floor(passages: usize) -> f32 {
+    0.1 + 0.03 * (passages.clamp(3, 2000) as f32).ln()
+}
+
+/// To a model that is made for English, all texts of another script are alike.
+pub fn is_mostly_latin(text: &str) -> bool {
+    let letters = || text.chars().filter(|c| c.is_alphabetic());
+    2 * letters().filter(char::is_ascii).count() > letters().count()
+}
+
+/// What the floor rises by for a query of which the model knows no word, since all such look alike.
+const UNKNOWN_WORDS: f32 = 0.25;
+
+/// How near the memories are to one text.
+pub struct Nearness {
+    to: Vector,
+    ready: Ready,
+    pub floor: f32,
+}
+
+impl Nearness {
+    /// Each memory that has vectors, with its nearest passage, and the cosine of that as its score.
+    pub fn best_passages(&self) -> impl Iterator<Item = Ranked<'_>> {
+        self.ready.iter().filter_map(|(path, embedded)| {
+            let cosines = embedded.passages.iter().map(|(_, vector)| self.to.cosine(vector));
+            let (passage, cosine) = cosines.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
+            Some(Ranked::new(path, cosine, passage))
+        })
+    }
+
+    pub fn has_vectors(&self, path: &MemPath) -> bool {
+        self.ready.contains_key(path)
+    }
+
+    pub fn cosine(&self, path: &MemPath, passage: usize) -> Option<f32> {
+        Some(self.to.cosine(&self.ready.get(path)?.passages.get(passage)?.1))
+    }
+}
+
+pub struct Meaning {
+    store: Arc<Store>,
+    pub keeper: Keeper,
+    vectors: Vectors,
+    alarm: Alarm,
+    progress: (Mutex<()>, Condvar),
+}
+
+impl Meaning {
+    pub fn start(store: &Arc<Store>) -> Arc<Self> {
+        let (keeper, alarm, progress) = Default::default();
+        let vectors = Vectors::new(store.clone());
+        let meaning = Arc::new(Self { store: store.clone(), keeper, vectors, alarm, progress });
+        let background = meaning.clone();
+        thread::spawn(move || {
+            while background.alarm.wait() {
+                let failure = background.work().err();
+                // The text of an error can hold a name.
+                let kind =
+                    failure.map(|it| it.downcast_ref().map_or("the model failed", Error::kind));
+                if let Some(kind) = kind.filter(|_| !background.alarm.is_stopped()) {
+                    log::warn!("embedding stopped until the next change or search: {kind}");
+                }
+            }
+        });
+        meaning
+    }
+
+    /// Call once this hears of every record.
+    pub fn wake(&self) {
+        self.alarm.set(Duration::ZERO);
+    }
+
+    pub fn stop(&self) {
+        self.alarm.stop();
+    }
+
+    /// For a store that has opted out.
+    pub fn remove_vectors(store: &Arc<Store>) -> Result<()> {
+        Vectors::new(store.clone()).remove_all()
+    }
+
+    pub fn committed(&self, record: &Record) {
+        if self.vectors.committed(record) {
+            self.alarm.set(DELAY);
+        }
+    }
+
+    pub fn pending(&self) -> u64 {
+        self.vectors.count_pending()
+    }
+
+    pub fn drop_outdated(&self) -> Result<()> {
+        self.vectors.load()?;
+        self.vectors.drop_outdated()
+    }
+
+    fn work(&self) -> anyhow::Result<()> {
+        self.drop_outdated()?;
+        let Some(encoder) = self.keeper.loaded() else { return Ok(()) };
+        let (tree, mut pending) = (self.store.tree(), self.vectors.pending());
+        pending.sort_by_cached_key(|path| {
+            let entry = tree.get(path).map(|it| (it.size() > LARGE_FILE, Reverse(it.ctime)));
+            (!is_in_scope(path, &MemPath::root()), entry)
+        });
+        let start = Instant::now();
+        let is_over = || start.elapsed() > ROUND || self.alarm.is_stopped();
+        let encode = |input: &str| {
+            (!is_over()).then(|| encoder.encode(input, Priority::Background)).transpose()
+        };
+        for path in pending {
+            self.vectors.embed(&path, encode)?;
+            if is_over() {
+                self.wake();
+                break;
+            }
+            let _progress = self.progress.0.lock();
+            self.progress.1.notify_all();
+        }
+        Ok(())
+    }
+
+    /// The model, if there is one, with the vectors that were saved for it.
+    fn encoder(&self) -> Option<Arc<Encoder>> {
+        let (encoder, is_new) = self.keeper.load()?;
+        self.vectors.load_or_begin().ok()?;
+        if is_new {
+            self.vectors.drop_outdated().ok()?;
+            self.wake();
+            let is_soon_done = |(): &mut ()| (1..=FEW).contains(&self.pending());
+            self.progress.1.wait_while_for(&mut self.progress.0.lock(), is_soon_done, FIRST_WAIT);
+        } else if self.pending() > 0 {
+            self.alarm.set(DELAY);
+        }
+        Some(encoder)
+    }
+
+    /// The vectors that there are by now, if there is a model. It loads that, as a search does.
+    pub fn all_vectors(&self) -> Option<Ready> {
+        self.encoder().map(|_| self.vectors.ready())
+    }
+
+    /// The vector that `lines` would have in the memory at `path`.
+    pub fn vector_of(&self, path: &MemPath, lines: &[(usize, &str)]) -> Option<Vector> {
+        self.keeper.loaded()?.encode(&model_input(path, lines), Priority::Query).ok()
+    }
+
+    pub fn of_query(&self, query: &str) -> Option<Nearness> {
+        let (encoder, query) = (self.encoder()?, &query[..query.floor_char_boundary(MAX_QUERY)]);
+        let is_known = telling_words(query).iter().any(|word| encoder.knows(word));
+        let near = is_mostly_latin(query).then(|| self.nearness(&encoder, query))??;
+        Some(Nearness { floor: near.floor + if is_known { 0.0 } else { UNKNOWN_WORDS }, ..near })
+    }
+
+    /// It does not load the model, since that is no search.
+    pub fn of_passage(&self, path: &MemPath, lines: &[(usize, &str)]) -> Option<Nearness> {
+        let encoder = self.keeper.loaded()?;
+        let is_readable = lines.iter().any(|(_, line)| is_mostly_latin(line));
+        is_readable.then(|| self.nearness(&encoder, &model_input(path, lines)))?
+    }
+
+    fn nearness(&self, encoder: &Encoder, text: &str) -> Option<Nearness> {
+        let (to, ready) = (encoder.encode(text, Priority::Query).ok()?, self.vectors.ready());
+        Some(Nearness { to, floor: floor(ready.values().map(|it| it.passages.len()).sum()), ready })
+    }
+}

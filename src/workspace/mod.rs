@@ -1,0 +1,128 @@
+//! A workspace: the folder that holds `.memmount/`, the paths in there, and its settings.
+
+mod address;
+mod config;
+pub mod disk;
+pub mod personal;
+
+use std::fs::{self, DirBuilder};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use crate::os::places::absolute;
+pub use address::{Address, DEFAULT_BRANCH};
+pub use config::{Backend, Config, OnCreate, SearchMode, Secrets};
+
+/// These are relative to the workspace, which is the daemon's working directory, so that it can
+/// be moved while the daemon runs.
+pub const STATE: &str = ".memmount";
+pub const CONFIG: &str = ".memmount/config.toml";
+pub const DATABASE: &str = ".memmount/store.db";
+pub const NEW_DATABASE: &str = ".memmount/store.db.new";
+pub const MIGRATION: &str = ".memmount/migration.json";
+pub const GIT_STATE: &str = ".memmount/git.json";
+pub const TOOL_SOCKET: &str = ".memmount/tool.sock";
+pub const CONTROL_SOCKET: &str = ".memmount/control.sock";
+pub const REMOTE_REPOSITORY: &str = ".memmount/remote.git";
+pub const LOG: &str = ".memmount/daemon.log";
+pub const LOCK: &str = ".memmount/lock";
+pub const MOUNT_LOCK: &str = ".memmount/mount.lock";
+
+#[derive(Clone)]
+pub struct Workspace {
+    pub root: PathBuf,
+}
+
+impl Workspace {
+    /// The working directory.
+    pub fn here() -> anyhow::Result<Self> {
+        let root =
+            std::env::current_dir().context("the current folder is gone; `cd` to another")?;
+        Ok(Self { root })
+    }
+
+    pub fn at_or_above(dir: &Path) -> Option<Self> {
+        dir.ancestors().map(|root| Self { root: root.to_owned() }).find(Self::exists)
+    }
+
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    pub fn exists(&self) -> bool {
+        self.path(STATE).symlink_metadata().is_ok()
+    }
+
+    /// Refuses state that someone else made: a clone could point the store at `~/.ssh`.
+    pub fn check_private(&self) -> anyhow::Result<()> {
+        let state = self.path(STATE);
+        let Ok(found) = state.symlink_metadata() else { return Ok(()) };
+        let (state, own) = (state.display(), found.uid() == rustix::process::geteuid().as_raw());
+        ensure!(
+            found.is_dir() && own,
+            "{state} is not a folder of your own\nIf it came with a clone, remove it."
+        );
+        ensure!(
+            found.mode() & 0o777 != 0o777,
+            "{state} has mode 777, and must have 700\n\
+             If it came with a clone, remove it. If you made it, run `chmod 700 {state}`.\n\
+             If that changes nothing, this file system keeps no modes. {}",
+            disk::remedy(self)
+        );
+        ensure!(
+            found.mode() & 0o777 == 0o700,
+            "{state} has mode {:o}, and must have 700\n\
+             If you made it, run `chmod 700 {state}`. If it came with a clone, remove it.",
+            found.mode() & 0o777
+        );
+        Ok(())
+    }
+
+    pub fn create(&self) -> anyhow::Result<()> {
+        let state = self.path(STATE);
+        // Only the personal workspace's folder can be missing.
+        _ = DirBuilder::new().recursive(true).mode(0o700).create(&self.root);
+        match DirBuilder::new().mode(0o700).create(&state) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => self.check_private()?,
+            result => {
+                result.with_context(|| format!("cannot create {}", state.display()))?;
+                self.check_new().inspect_err(|_| _ = fs::remove_dir(&state))?;
+            }
+        }
+        // A full disk must not keep the memories from being read.
+        _ = fs::File::create_new(state.join(".gitignore")).map(|mut file| file.write_all(b"*\n"));
+        Ok(())
+    }
+
+    /// Whether the file system can hold the folder that was just made on it.
+    fn check_new(&self) -> anyhow::Result<()> {
+        ensure!(
+            self.check_private().is_ok(),
+            "no folder in {} can be private, as on a Windows drive or a shared folder\n{}",
+            self.root.display(),
+            disk::remedy(self)
+        );
+        disk::check_sockets(self)
+    }
+
+    /// Replaces a file in `.memmount/` in one step that survives a power loss.
+    pub fn write_state(&self, relative: &str, bytes: &[u8]) -> std::io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.path(STATE))?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(self.path(relative))?;
+        fs::File::open(self.path(STATE))?.sync_all()
+    }
+
+    /// A path from the command line as the config keeps it: relative if it is in the workspace.
+    pub fn saved_form(&self, path: &Path) -> anyhow::Result<PathBuf> {
+        let path = absolute(path)?;
+        Ok(match path.strip_prefix(&self.root) {
+            Ok(inside) if inside != Path::new("") => inside.to_owned(),
+            _ => path,
+        })
+    }
+}
