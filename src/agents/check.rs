@@ -3,7 +3,7 @@
 use super::edit::{self, State};
 use super::need::lookup;
 use super::site::find_program;
-use super::{Agent, Client, Part, Purpose, Scope, Site};
+use super::{Agent, AgentName, Part, Purpose, Scope, Site};
 
 pub struct Standing {
     /// Whose settings have the server.
@@ -15,7 +15,7 @@ pub struct Standing {
 }
 
 impl Standing {
-    pub fn of(client: Client, site: &Site) -> anyhow::Result<Self> {
+    pub fn of(client: AgentName, site: &Site) -> anyhow::Result<Self> {
         let agent = client.agent();
         let [project, user] = [Scope::Project, Scope::User].map(|scope| {
             let site = site.in_scope(scope);

@@ -15,13 +15,13 @@ mod vscode;
 
 use std::path::{Path, PathBuf};
 
-pub use crate::process::Client;
+pub use crate::process::AgentName;
 pub use check::Standing;
 pub use edit::{Plan, obstacles, preview};
 pub use need::{Part, Purpose, SESSION, SUBAGENT};
 pub use site::{Scope, Site};
 
-impl Client {
+impl AgentName {
     pub fn agent(self) -> &'static dyn Agent {
         match self {
             Self::Claude => &claude::Claude,
@@ -66,7 +66,7 @@ pub trait Agent {
 
 /// Whether some agent has our server in the settings of the site's scope.
 pub fn is_any_connected(site: &Site) -> bool {
-    Client::all().any(|client| check::has_server(client.agent(), site))
+    AgentName::all().any(|client| check::has_server(client.agent(), site))
 }
 
 /// Whether some agent has our server in the user's settings, and none in those of `folder`.
@@ -83,10 +83,10 @@ pub fn loaded_bytes(agent: Option<&str>, project: &Path, mirror: &Path) -> usize
     let (Ok(site), Ok(found)) = (Site::new(project, Scope::Project), mirror.metadata()) else {
         return 0;
     };
-    let meant = |client: &Client| match agent {
+    let meant = |client: &AgentName| match agent {
         Some(name) => client.about().name == name,
         None => check::has_hook(client.agent(), &site),
     };
-    let loads = Client::all().filter(meant).map(|client| client.agent().loads(&site, mirror));
+    let loads = AgentName::all().filter(meant).map(|client| client.agent().loads(&site, mirror));
     loads.min().unwrap_or(0).min(found.len() as usize)
 }

@@ -132,7 +132,7 @@ impl Context {
     /// Like [`Context::control`], for a command about `path`. A personal one needs no project.
     pub fn control_for(&self, path: &MemPath) -> anyhow::Result<Control> {
         match personal::existing().filter(|_| path.is_personal() && !self.workspace.exists()) {
-            Some(workspace) => Control::of_personal(&workspace, personal::PATIENCE),
+            Some(workspace) => Control::of_personal(&workspace, personal::TIMEOUT),
             None => self.control(),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::connect::target;
 use super::{Context, output};
-use crate::agents::{Client, Plan, Scope, Standing};
+use crate::agents::{AgentName, Plan, Scope, Standing};
 
 /// Take out of the agents' settings what `connect` added. The memories stay
 #[derive(clap::Args)]
@@ -10,7 +10,7 @@ use crate::agents::{Client, Plan, Scope, Standing};
 pub struct Disconnect {
     /// The agent [default: all]
     #[arg(value_name = "AGENT")]
-    client: Option<Client>,
+    client: Option<AgentName>,
     /// From your own settings, not from this project's
     #[arg(long)]
     user: bool,
@@ -19,7 +19,7 @@ pub struct Disconnect {
 impl Disconnect {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let site = target::site(context, self.user)?;
-        let clients = self.client.map_or_else(|| Client::all().collect(), |client| vec![client]);
+        let clients = self.client.map_or_else(|| AgentName::all().collect(), |client| vec![client]);
         let mut changed = false;
         target::for_each(&clients, |client| {
             let (agent, title) = (client.agent(), client.about().title);

@@ -4,7 +4,7 @@ use anyhow::ensure;
 
 use super::connect::target;
 use super::{Context, output};
-use crate::agents::{Client, Scope, Site, Standing};
+use crate::agents::{AgentName, Scope, Site, Standing};
 use crate::daemon::{self, Finding, Verdict};
 use crate::text;
 
@@ -17,7 +17,7 @@ impl Doctor {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         context.check_sockets()?;
         let site = target::site(context, false).ok();
-        let agents = Client::all().filter_map(|client| check_agent(client, site.as_ref()?));
+        let agents = AgentName::all().filter_map(|client| check_agent(client, site.as_ref()?));
         std::env::set_current_dir(&context.workspace.root)?;
         let status = context.running().ok().flatten().map(|(_, status)| status);
         let (mut rows, mut faults) = (Vec::new(), 0);
@@ -43,7 +43,7 @@ impl Doctor {
 }
 
 /// For an agent that is installed or has the server. Not using one is no fault.
-fn check_agent(client: Client, site: &Site) -> Option<Finding> {
+fn check_agent(client: AgentName, site: &Site) -> Option<Finding> {
     let connect = format!("memmount connect {}", client.word());
     let (verdict, text) = match Standing::of(client, site) {
         Err(error) => (Verdict::Unneeded, format!("{error:#}\nMend it, and run `{connect}`.")),

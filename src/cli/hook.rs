@@ -19,9 +19,9 @@ use crate::workspace::{CONFIG, Config, Workspace};
 use crate::{process, recall, text};
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
-const PATIENCE: Duration = Duration::from_millis(1600);
+const TIMEOUT: Duration = Duration::from_millis(1600);
 /// A remote that answers this fast gets its news into the brief.
-const FETCH_PATIENCE: Duration = Duration::from_millis(300);
+const FETCH_TIMEOUT: Duration = Duration::from_millis(300);
 const UNSTARTED: &str = "\nThis project's memory starts with your first call.\n";
 const MAX_CAUSE_CHARS: usize = 300;
 
@@ -42,7 +42,7 @@ struct Input {
 impl Hook {
     /// Nothing here may fail or hold up the agent.
     pub fn run(self, choice: Choice) -> anyhow::Result<()> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         let (answers, answered) = mpsc::channel();
         thread::spawn(move || answer(&choice, &answers));
         let next =
@@ -84,7 +84,7 @@ fn unavailable(cause: &str) -> String {
 fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
     if context.reason == Reason::NoProject {
         if is_session {
-            _ = Control::glance(&context.workspace)?.fetch(FETCH_PATIENCE);
+            _ = Control::of_personal_briefly(&context.workspace)?.fetch(FETCH_TIMEOUT);
         }
         let terms = BriefOptions { budget: DEFAULT_BUDGET, loaded: None };
         return Ok(recall::brief_without_store(NO_PROJECT, &terms).unwrap_or_default());
@@ -96,10 +96,10 @@ fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
     let loaded = if is_session { loaded(context)? } else { None };
     let (mut control, status) = context.started_in_any_version()?;
     if let Some(root) = status.personal.filter(|_| is_session) {
-        thread::spawn(|| Control::glance(&Workspace { root })?.fetch(Duration::ZERO));
+        thread::spawn(|| Control::of_personal_briefly(&Workspace { root })?.fetch(Duration::ZERO));
     }
     if status.remote.is_some() && is_session {
-        control.fetch(FETCH_PATIENCE)?;
+        control.fetch(FETCH_TIMEOUT)?;
     }
     control.brief(BriefOptions { budget: DEFAULT_BUDGET, loaded })
 }

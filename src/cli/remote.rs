@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Context, output, secrets};
-use crate::keys::Offer;
+use crate::keys::Credentials;
 use crate::os::places::absolute;
 use crate::text;
 use crate::workspace::{Address, Backend, Config, DEFAULT_BRANCH};
@@ -63,9 +63,9 @@ impl Add {
         let key_file = self.key_file.as_deref().map(absolute).transpose()?;
         // Whoever brings a key means an encrypted store.
         let has_key = key_file.is_some() || secrets::has_passphrase();
-        let is_sealed =
+        let is_encrypted =
             if workspace.exists() { context.control()?.keys().is_ok() } else { has_key };
-        if !is_sealed {
+        if !is_encrypted {
             self.confirm_publishing(context, &address, project)?;
         }
         if !workspace.exists() {
@@ -82,12 +82,14 @@ impl Add {
         let mut control = context.control()?;
         let progress = output::spinner("Syncing");
         let added = secrets::unlocking(|passphrase| {
-            let offer = Offer {
+            let credentials = Credentials {
                 key_file: key_file.clone(),
                 insist_on_file: key_file.is_some(),
                 passphrase,
             };
-            control.add_remote(address.clone(), offer).inspect_err(|_| progress.finish_and_clear())
+            control
+                .add_remote(address.clone(), credentials)
+                .inspect_err(|_| progress.finish_and_clear())
         });
         drop(progress);
         added.map_err(|error| {
@@ -102,7 +104,7 @@ impl Add {
             address.branch,
             address.shown_url()
         ))?;
-        output::say(match is_sealed {
+        output::say(match is_encrypted {
             true => {
                 "They are encrypted there. Another machine opens them with the passphrase, the key file or the recovery key."
             }

@@ -42,7 +42,7 @@ impl Undo {
         if !self.dry_run {
             return self.report.print(context.control()?.run(command)?);
         }
-        let (summary, diff) = context.control()?.rehearse(command)?;
+        let (summary, diff) = context.control()?.dry_run(command)?;
         output::diff(&diff)?;
         output::say(format_args!(
             "{}. Nothing was changed.",

@@ -11,11 +11,11 @@ use anyhow::{Context, ensure};
 use super::{Tell, Workspace, process};
 use crate::journal::postgres::{Address, Database, Postgres};
 use crate::journal::{self, Checksum, Guarded, Journal, RESCUED, Ram, Sqlite};
-use crate::keys::{Keys, Offer};
+use crate::keys::{Credentials, Keys};
 use crate::store::{self, Store};
 use crate::workspace::{Backend, Config, DATABASE, NEW_DATABASE, STATE};
 
-/// A journal that checks or seals its records.
+/// A journal that checks or encrypts its records.
 pub struct Storage {
     pub journal: Arc<dyn Journal>,
     pub keys: Option<Keys>,
@@ -24,7 +24,7 @@ pub struct Storage {
 impl Storage {
     fn new(raw: Arc<dyn Journal>, keys: Option<Keys>) -> Self {
         let journal: Arc<dyn Journal> = match &keys {
-            Some(keys) => Arc::new(Guarded::new(raw, keys.seal())),
+            Some(keys) => Arc::new(Guarded::new(raw, keys.cipher())),
             None => Arc::new(Guarded::new(raw, Checksum)),
         };
         Self { journal, keys }
@@ -35,36 +35,42 @@ impl Storage {
     }
 
     /// Makes a store beside the workspace's own, for [`install_new`] to put in its place. With an
-    /// offer it is sealed, and the text that shows its recovery key is returned too.
-    pub fn create_aside(offer: Option<&Offer>) -> anyhow::Result<(Self, Option<String>)> {
+    /// offer it is encrypted, and the text that shows its recovery key is returned too.
+    pub fn create_aside(
+        credentials: Option<&Credentials>,
+    ) -> anyhow::Result<(Self, Option<String>)> {
         let raw: Arc<dyn Journal> = Arc::new(new_aside()?);
-        offer.inspect(|_| process::keep_secrets());
-        let made = offer.map(|offer| Keys::create(raw.clone(), offer));
+        credentials.inspect(|_| process::keep_secrets());
+        let made = credentials.map(|credentials| Keys::create(raw.clone(), credentials));
         let (keys, recovery) = made.transpose()?.unzip();
         let storage = Self::new(raw, keys);
         storage.journal.initialise()?;
         Ok((storage, recovery))
     }
 
-    pub fn open(config: &Config, offer: &Offer, tell: Tell<'_>) -> anyhow::Result<Self> {
+    pub fn open(
+        config: &Config,
+        credentials: &Credentials,
+        tell: Tell<'_>,
+    ) -> anyhow::Result<Self> {
         if !Path::new(DATABASE).try_exists()? {
             if config.backend == Backend::Memory {
                 tell("These memories are in RAM only. They go when the daemon stops.".into());
                 let storage = Self::new(Arc::new(Ram::default()), None);
                 return Ok(storage.journal.initialise().map(|()| storage)?);
             }
-            let notices = first_aside(config, offer).inspect_err(|_| _ = discard_new())?;
+            let notices = first_aside(config, credentials).inspect_err(|_| _ = discard_new())?;
             // First, so that no crash leaves a store that the config does not describe.
             config.save(&Workspace::here()?)?;
             install_new()?;
             notices.into_iter().for_each(&mut *tell);
         }
         let raw = open_raw(config)?;
-        let sealed = Keys::are_in(&*raw)?;
-        ensure!(sealed || !offer.insist_on_file, not_sealed(config));
-        config.check_mirror(sealed)?;
-        sealed.then(process::keep_secrets);
-        let keys = sealed.then(|| Keys::unlock(raw.clone(), offer)).transpose()?;
+        let encrypted = Keys::are_in(&*raw)?;
+        ensure!(encrypted || !credentials.insist_on_file, not_encrypted(config));
+        config.check_mirror(encrypted)?;
+        encrypted.then(process::keep_secrets);
+        let keys = encrypted.then(|| Keys::unlock(raw.clone(), credentials)).transpose()?;
         Ok(Self::new(raw, keys))
     }
 }
@@ -82,20 +88,20 @@ pub fn rescued_notice() -> Option<String> {
     })
 }
 
-fn not_sealed(config: &Config) -> String {
+fn not_encrypted(config: &Config) -> String {
     format!(
-        "the store `{}` is not sealed, so it takes no key\nLeave the key out, or make a sealed \
+        "the store `{}` is not sealed, so it takes no key\nLeave the key out, or make an encrypted \
          store with `memmount migrate --to postgres --store NEW --key-file FILE`.",
         config.store_name()
     )
 }
 
 /// Makes a workspace's first store, or its cache of a shared one. Returns what to tell the user.
-fn first_aside(config: &Config, offer: &Offer) -> anyhow::Result<Vec<String>> {
+fn first_aside(config: &Config, credentials: &Credentials) -> anyhow::Result<Vec<String>> {
     let create = || {
-        let sealed = config.backend.seals(offer.has_key());
-        config.check_mirror(sealed)?;
-        let (storage, recovery) = Storage::create_aside(sealed.then_some(offer))?;
+        let encrypted = config.backend.encrypts(credentials.has_key());
+        config.check_mirror(encrypted)?;
+        let (storage, recovery) = Storage::create_aside(encrypted.then_some(credentials))?;
         storage.journal.close()?;
         anyhow::Ok(Vec::from_iter(recovery))
     };
@@ -113,7 +119,7 @@ fn first_aside(config: &Config, offer: &Offer) -> anyhow::Result<Vec<String>> {
     }
     let cache = new_aside()?;
     database.join(&name, &cache)?;
-    ensure!(Keys::are_in(&cache)? || !offer.has_key(), not_sealed(config));
+    ensure!(Keys::are_in(&cache)? || !credentials.has_key(), not_encrypted(config));
     cache.close()?;
     Ok(Vec::new())
 }

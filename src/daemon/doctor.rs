@@ -128,8 +128,8 @@ fn check_mount(
 
 fn check_keyring(config: &Config, running: bool) -> Finding {
     // A daemon that runs has its key, and keeps the store to itself.
-    let sealed = config.backend.takes_keys() && !running && Path::new(DATABASE).exists();
-    let store = sealed.then(|| Sqlite::open(DATABASE.as_ref()).ok()).flatten();
+    let encrypted = config.backend.takes_keys() && !running && Path::new(DATABASE).exists();
+    let store = encrypted.then(|| Sqlite::open(DATABASE.as_ref()).ok()).flatten();
     match store.and_then(|store| keys::check_keyring_slot(&store)) {
         Some(outcome) => {
             let remedy = "Start or unlock it. If the key is lost, mount with the recovery key, and \

@@ -16,7 +16,7 @@ use crate::doors::folder::{Folder, Missing};
 use crate::doors::mirror::{self, Mirror};
 use crate::doors::mount::HeldDeletes;
 use crate::doors::remote::Remote;
-use crate::keys::{Keys, Offer};
+use crate::keys::{Credentials, Keys};
 use crate::os::places::{absolute, resolved};
 use crate::protocol::{MirrorState, MirrorStatus, Outcome, ReviewCount, Status};
 use crate::recall::Recall;
@@ -51,7 +51,7 @@ impl Doors {
         no_mount_cause: Option<String>,
         missing: Missing,
         events: Sender<Event>,
-        offer: &Offer,
+        credentials: &Credentials,
         tell: Tell<'_>,
     ) -> anyhow::Result<Open> {
         let fuse = config.fuse && no_mount_cause.is_none();
@@ -62,7 +62,7 @@ impl Doors {
         let is_new = !Path::new(DATABASE).exists();
         (exposed && is_new).then(|| mountpoint::prepare(&config.mountpoint)).transpose()?;
         is_new.then(|| adoption::check_first(&config)).transpose()?;
-        let storage = Storage::open(&config, offer, tell)?;
+        let storage = Storage::open(&config, credentials, tell)?;
         let store = storage.store(&config)?;
         let prepared = migrate::clean_up(&store, tell)
             .and_then(|()| backend::upgrade(&store, tell))
@@ -227,7 +227,8 @@ impl Host for Doors {
     fn status(&self) -> anyhow::Result<Status> {
         let (config, tree, flawed) = (&self.config, self.store.tree(), self.recall.tidy.flawed());
         let totals = tree.totals();
-        let unwritable = self.store.glance_at_writable().err().map(|error| error.to_string());
+        let unwritable =
+            self.store.check_writable_without_waiting().err().map(|error| error.to_string());
         let plain_files = self.folder.as_ref().and_then(|folder| folder.problem());
         let unmounted = self.no_mount_cause.as_ref();
         let unmounted = unmounted.map(|why| format!("not mounted: {}", why.replace('\n', ". ")));
@@ -253,7 +254,7 @@ impl Host for Doors {
             remote: self.remote().map(|remote| remote.status()),
             review: Some(ReviewCount {
                 required: config.review == Review::Required,
-                pending: tree.unreviewed().count(),
+                pending: tree.review_states().count(),
             }),
             warnings: [
                 unwritable,
@@ -319,8 +320,8 @@ impl Host for Doors {
         self.remotes.get()
     }
 
-    fn add_remote(&self, address: Address, offer: Offer) -> anyhow::Result<()> {
-        self.remotes.add(address, offer, &self.config)
+    fn add_remote(&self, address: Address, credentials: Credentials) -> anyhow::Result<()> {
+        self.remotes.add(address, credentials, &self.config)
     }
 
     fn remove_remote(&self) -> anyhow::Result<()> {

@@ -11,7 +11,7 @@ use anyhow::{Context, bail};
 use crate::protocol::Control;
 use crate::workspace::{CONTROL_SOCKET, LOCK};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(10);
 
 #[derive(Debug, thiserror::Error)]
@@ -44,7 +44,7 @@ fn wait_for(
         match file.try_lock() {
             Ok(()) => return Ok(Ok(())),
             Err(TryLockError::Error(error)) => return Ok(Err(error)),
-            Err(TryLockError::WouldBlock) if start.elapsed() > PATIENCE => {
+            Err(TryLockError::WouldBlock) if start.elapsed() > TIMEOUT => {
                 bail!("another process holds {path}; `fuser {path}` names it")
             }
             Err(TryLockError::WouldBlock) => may_wait()?,

@@ -15,7 +15,7 @@ use super::backend::{self, Storage};
 use super::{Tell, lock, mountpoint, process};
 use crate::doors::folder::{self, Folder, Missing};
 use crate::journal::postgres::{Address, Database};
-use crate::keys::{Offer, Secret};
+use crate::keys::{Credentials, Secret};
 use crate::store::{self, MemPath, REMOTE_NOTE, Store, View};
 use crate::workspace::{Backend, Config, DATABASE, MIGRATION, MOUNT_LOCK, NEW_DATABASE, Workspace};
 use crate::{journal, text};
@@ -129,26 +129,26 @@ impl Migration {
         let old = Config::load(&workspace)?;
         let mut new = self.target(&old)?;
         crate::doors::mount::clear_dead(&old.mountpoint)?;
-        let offer = Offer {
+        let credentials = Credentials {
             key_file: old.key_file.clone(),
             passphrase: self.passphrase.clone(),
-            ..Offer::default()
+            ..Credentials::default()
         };
-        let storage = Storage::open(&old, &offer, tell)?;
+        let storage = Storage::open(&old, &credentials, tell)?;
         let source = storage.store(&old)?;
         source.stop_following();
-        // A store that is sealed stays so wherever it can.
-        let new_offer = self.offer(&new);
-        let sealed = self.to.seals(
+        // A store that is encrypted stays so wherever it can.
+        let new_offer = self.credentials(&new);
+        let encrypted = self.to.encrypts(
             storage.keys.is_some() || new.key_file.is_some() || self.new_passphrase.is_some(),
         );
-        new.mirror.take_if(|_| sealed && !new.allow_plaintext_mirror);
+        new.mirror.take_if(|_| encrypted && !new.allow_plaintext_mirror);
         // Nobody has agreed to plain memories on the project's own remote.
-        let would_publish = old.remote_address().filter(|_| storage.keys.is_some() && !sealed);
+        let would_publish = old.remote_address().filter(|_| storage.keys.is_some() && !encrypted);
         if would_publish.map(|it| it.is_remote_of(".".as_ref())).transpose()? == Some(true) {
             (new.remote, new.remote_branch, new.remote_name) = Default::default();
         }
-        let copied = copy(&source, (&old, &new), sealed.then_some(&new_offer), tell, progress);
+        let copied = copy(&source, (&old, &new), encrypted.then_some(&new_offer), tell, progress);
         source.close()?;
         let (store, recovery) = copied.inspect_err(|_| _ = backend::discard_new())?;
 
@@ -167,7 +167,7 @@ impl Migration {
                 "The store `{}` stays on the server, for its other hosts.",
                 old.store_name()
             ));
-        } else if old.backend == Backend::Disk && sealed {
+        } else if old.backend == Backend::Disk && encrypted {
             let mirror = old.mirror.as_ref().map(|path| format!("the mirror {}, ", path.display()));
             tell(format!(
                 "Plaintext may remain in {}the project's git history, backups, and the disk's free blocks.",
@@ -184,10 +184,10 @@ impl Migration {
         Ok(())
     }
 
-    fn offer(&self, new: &Config) -> Offer {
+    fn credentials(&self, new: &Config) -> Credentials {
         let kept = self.passphrase.clone().filter(|_| new.key_file.is_none());
         let passphrase = self.new_passphrase.clone().or(kept);
-        Offer { key_file: new.key_file.clone(), passphrase, ..Offer::default() }
+        Credentials { key_file: new.key_file.clone(), passphrase, ..Credentials::default() }
     }
 }
 
@@ -203,7 +203,7 @@ fn name_taken(new: &Config) -> String {
 fn copy(
     source: &Arc<Store>,
     (old, new): (&Config, &Config),
-    keys: Option<&Offer>,
+    keys: Option<&Credentials>,
     tell: Tell<'_>,
     progress: impl Fn(u64, u64),
 ) -> anyhow::Result<(Arc<Store>, Option<String>)> {

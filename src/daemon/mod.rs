@@ -124,7 +124,7 @@ impl Daemon {
             tell(format!("Cannot watch {STATE}, so stop memmount before you remove that: {why}."));
         }
         own_files.add_socket(&config.socket);
-        let offer = flags.offer(&config);
+        let credentials = flags.credentials(&config);
         // Someone who types `mount` can say what became of the folder. An agent cannot.
         let missing = if flags.fuse == Some(true) { Missing::Refuse } else { Missing::Remake };
         let doors = Doors::open(
@@ -132,7 +132,7 @@ impl Daemon {
             flags.no_mount_cause.clone(),
             missing,
             sender.clone(),
-            &offer,
+            &credentials,
             tell,
         )?;
         let git_guard = GitGuard::start(&doors, tell)?;
@@ -151,7 +151,7 @@ impl Daemon {
         #[cfg(debug_assertions)]
         test_panics::install(store);
 
-        doors.recall.is_personal_store().then(|| personal::set_signpost(&workspace.root));
+        doors.recall.is_personal_store().then(|| personal::remember_location(&workspace.root));
 
         let tool = Tool {
             store: store.clone(),

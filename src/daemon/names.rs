@@ -28,7 +28,7 @@ fn rename_personal(
     let is_on_disk =
         |name: &str| plain.is_some_and(|dir| dir.join(name).symlink_metadata().is_ok());
     let is_stored = tree.get(&personal::top()).is_some()
-        || tree.unreviewed().within(&personal::top()).next().is_some();
+        || tree.review_states().within(&personal::top()).next().is_some();
     if !(is_stored || is_new && is_on_disk(PERSONAL)) {
         return Ok(None);
     }

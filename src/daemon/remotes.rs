@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::doors::mirror::OtherMachines;
 use crate::doors::remote::{Options, Remote};
-use crate::keys::{Keys, Offer};
+use crate::keys::{Credentials, Keys};
 use crate::store::{MemPath, Store};
 use crate::workspace::{Address, Backend, Config, REMOTE_REPOSITORY, Workspace, personal};
 
@@ -62,7 +62,12 @@ impl Remotes {
     }
 
     /// It is kept only if the first sync works, so that a slip in the URL leaves nothing behind.
-    pub fn add(&self, address: Address, offer: Offer, config: &Config) -> anyhow::Result<()> {
+    pub fn add(
+        &self,
+        address: Address,
+        credentials: Credentials,
+        config: &Config,
+    ) -> anyhow::Result<()> {
         ensure!(config.backend != Backend::Postgres, ON_POSTGRES);
         let _changing = self.changing.lock();
         let old = self.get().map(|remote| remote.options.address.clone());
@@ -75,7 +80,7 @@ impl Remotes {
         // It may come again with a key, or with a new password.
         self.get().inspect(|remote| remote.halt());
         let remote = self.make(address.clone(), config)?;
-        let added = remote.sync(Some(offer)).and_then(|()| save(Some(address)));
+        let added = remote.sync(Some(credentials)).and_then(|()| save(Some(address)));
         match (&added, old) {
             (Ok(()), _) => remote.start(),
             (Err(_), Some(old)) => {

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use crate::doors::mirror::{self, MIN_BUDGET};
-use crate::keys::{Offer, Secret};
+use crate::keys::{Credentials, Secret};
 use crate::os::places::resolved;
 use crate::workspace::{Backend, Config, STATE, Workspace};
 
@@ -43,7 +43,7 @@ pub struct Flags {
     /// Allow a mirror of an encrypted store, though the mirror is not encrypted
     #[arg(long)]
     pub allow_plaintext_mirror: bool,
-    /// Seal or open the store with this file of secret bytes, not the OS keyring
+    /// Encrypt or open the store with this file of secret bytes, not the OS keyring
     #[arg(long, value_name = "FILE")]
     pub key_file: Option<PathBuf>,
     /// The socket for agents [default: .memmount/tool.sock]
@@ -109,9 +109,9 @@ impl Flags {
         Ok(config)
     }
 
-    pub fn offer(&self, config: &Config) -> Offer {
+    pub fn credentials(&self, config: &Config) -> Credentials {
         let (key_file, passphrase) = (config.key_file.clone(), self.secret.clone());
-        Offer { key_file, insist_on_file: self.key_file.is_some(), passphrase }
+        Credentials { key_file, insist_on_file: self.key_file.is_some(), passphrase }
     }
 }
 

@@ -2,11 +2,11 @@
 //! knows nothing of what they mean.
 
 mod batch;
+mod encrypted;
 mod error;
 mod guarded;
 pub mod postgres;
 mod ram;
-mod sealed;
 mod sqlite;
 #[cfg(test)]
 mod tests;
@@ -20,10 +20,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
 pub use batch::Batch;
+pub use encrypted::{Cipher, SecretKey, StoreId, random};
 pub use error::{Error, Result};
 pub use guarded::{Checksum, Envelope, Guarded};
 pub use ram::Ram;
-pub use sealed::{Seal, SecretKey, StoreId, random};
 pub use sqlite::{RESCUED, Sqlite};
 
 /// The version of the bytes on disk, from the tables to the encoding of a record.
@@ -178,7 +178,7 @@ pub trait Journal: Send + Sync {
     /// Checks the container, and that every stored value is one that memmount wrote there.
     fn audit(&self, verify: Verify<'_>) -> Result<Vec<Error>>;
 
-    /// A number that only the key's holders know, if the values are sealed.
+    /// A number that only the key's holders know, if the values are encrypted.
     fn secret_seed(&self) -> Option<u64> {
         None
     }

@@ -1,10 +1,10 @@
-//! A store's key slots, which are its one record that is not sealed, and opening it with them.
+//! A store's key slots, which are its one record that is not encrypted, and opening it with them.
 
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::slot::{Kind, Slot};
-use super::{Locked, NewKey, Offer, Secret, keyring};
+use super::{Credentials, Locked, NewKey, Secret, keyring};
 use crate::journal::{self, Journal, KEYS, Key, SecretKey, StoreId};
 use crate::text;
 
@@ -71,16 +71,16 @@ impl Header {
         Ok(said)
     }
 
-    pub fn unlock(&self, offer: &Offer) -> anyhow::Result<SecretKey> {
+    pub fn unlock(&self, credentials: &Credentials) -> anyhow::Result<SecretKey> {
         let attempt = |kind, secret: Secret, wrong: &str| {
             let master = self.open(Kind::Recovery, &secret.as_recovery_key());
             master.or_else(|| self.open(kind, &secret)).context(wrong.to_owned())
         };
         let mut reasons = Vec::new();
-        if let Some(path) = &offer.key_file {
+        if let Some(path) = &credentials.key_file {
             let wrong = format!("the key file {} is wrong", path.display());
             match Secret::from_file(path).and_then(|secret| attempt(Kind::File, secret, &wrong)) {
-                Err(error) if offer.insist_on_file => {
+                Err(error) if credentials.insist_on_file => {
                     bail!("{error:#}\nName the right one with --key-file.")
                 }
                 Err(error) => reasons.push(format!("{error:#}")),
@@ -88,7 +88,8 @@ impl Header {
             }
         }
         let wrong = "the passphrase or recovery key is wrong";
-        let passphrase = offer.passphrase.clone().map(|it| attempt(Kind::Passphrase, it, wrong));
+        let passphrase =
+            credentials.passphrase.clone().map(|it| attempt(Kind::Passphrase, it, wrong));
         let keyring = std::iter::once_with(|| self.open_by_keyring());
         for outcome in passphrase.into_iter().chain(keyring.take(self.has(Kind::Keyring).into())) {
             match outcome {

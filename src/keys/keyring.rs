@@ -12,7 +12,7 @@ use super::Secret;
 use crate::journal::{StoreId, random};
 
 /// A locked keyring waits for its dialog, also where no dialog can appear.
-fn patience() -> Duration {
+fn timeout() -> Duration {
     let desktop =
         ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
     Duration::from_secs(if desktop { 60 } else { 8 })
@@ -24,7 +24,7 @@ fn with_entry<T: Send + 'static>(
 ) -> anyhow::Result<T> {
     let (sender, outcome) = mpsc::channel();
     thread::spawn(move || sender.send(Entry::new("memmount", &hex::encode(store)).and_then(work)));
-    match outcome.recv_timeout(patience()) {
+    match outcome.recv_timeout(timeout()) {
         Ok(Ok(value)) => Ok(value),
         // Also the answer of a session bus that has no keyring.
         Ok(Err(Error::NoEntry)) => Err(anyhow!("the OS keyring has no key for this store")),

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use crate::journal::{self, Journal, KEYS, Key, Seal, SecretKey, StoreId, random};
+use crate::journal::{self, Cipher, Journal, KEYS, Key, SecretKey, StoreId, random};
 use crate::text;
 use header::Header;
 pub use secret::Secret;
@@ -25,7 +25,7 @@ use slot::Slot;
 
 /// What the user has offered to open a store with.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Offer {
+pub struct Credentials {
     pub key_file: Option<PathBuf>,
     /// The file was named just now, so it must be right even if another key would do.
     pub insist_on_file: bool,
@@ -33,7 +33,7 @@ pub struct Offer {
     pub passphrase: Option<Secret>,
 }
 
-impl Offer {
+impl Credentials {
     pub fn has_key(&self) -> bool {
         self.key_file.is_some() || self.passphrase.is_some()
     }
@@ -73,7 +73,7 @@ pub fn check_keyring_slot(journal: &dyn Journal) -> Option<anyhow::Result<()>> {
 }
 
 pub struct Keys {
-    /// The journal beneath the seal. It is locked while the slots change.
+    /// The journal beneath the encryption. It is locked while the slots change.
     journal: Mutex<Arc<dyn Journal>>,
     master: SecretKey,
     store: StoreId,
@@ -85,10 +85,14 @@ impl Keys {
     }
 
     /// Makes the keys of a new store, and returns the text that shows its recovery key.
-    pub fn create(journal: Arc<dyn Journal>, offer: &Offer) -> anyhow::Result<(Self, String)> {
+    pub fn create(
+        journal: Arc<dyn Journal>,
+        credentials: &Credentials,
+    ) -> anyhow::Result<(Self, String)> {
         let (mut header, master) = (Header::new(random()?), Zeroizing::new(random()?));
-        let file = offer.key_file.as_deref().map(Secret::from_file).transpose()?.map(NewKey::File);
-        for key in file.into_iter().chain(offer.passphrase.clone().map(NewKey::Passphrase)) {
+        let file =
+            credentials.key_file.as_deref().map(Secret::from_file).transpose()?.map(NewKey::File);
+        for key in file.into_iter().chain(credentials.passphrase.clone().map(NewKey::Passphrase)) {
             header.add(&key, &master)?;
         }
         if header.slots.is_empty()
@@ -104,17 +108,17 @@ impl Keys {
         Ok((Self { journal: Mutex::new(journal), master, store: header.store }, recovery))
     }
 
-    pub fn unlock(journal: Arc<dyn Journal>, offer: &Offer) -> anyhow::Result<Self> {
+    pub fn unlock(journal: Arc<dyn Journal>, credentials: &Credentials) -> anyhow::Result<Self> {
         let header = Header::load(&*journal)?.context("the store has no keys")?;
         Ok(Self {
-            master: header.unlock(offer)?,
+            master: header.unlock(credentials)?,
             journal: Mutex::new(journal),
             store: header.store,
         })
     }
 
-    pub fn seal(&self) -> Seal {
-        Seal::new(self.master.clone(), self.store)
+    pub fn cipher(&self) -> Cipher {
+        Cipher::new(self.master.clone(), self.store)
     }
 
     fn change<T>(

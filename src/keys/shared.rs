@@ -4,8 +4,8 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::header::Header;
-use super::{Keys, Offer};
-use crate::journal::{Seal, SecretKey, StoreId};
+use super::{Credentials, Keys};
+use crate::journal::{Cipher, SecretKey, StoreId};
 use crate::store::fingerprint;
 
 /// The order of the fields is part of the store's format.
@@ -18,8 +18,8 @@ pub struct SharedKey {
 }
 
 impl SharedKey {
-    pub fn seal(&self) -> Seal {
-        Seal::new(self.master.clone(), self.store)
+    pub fn cipher(&self) -> Cipher {
+        Cipher::new(self.master.clone(), self.store)
     }
 
     /// Tells it from other keys, and is no secret.
@@ -32,9 +32,13 @@ impl SharedKey {
         Some(fingerprint(0, &serde_json::from_str::<Header>(slots).ok()?.store))
     }
 
-    pub fn unlock(slots: &str, offer: &Offer) -> anyhow::Result<Self> {
+    pub fn unlock(slots: &str, credentials: &Credentials) -> anyhow::Result<Self> {
         let header: Header = serde_json::from_str(slots).context("its key slots cannot be read")?;
-        Ok(Self { master: header.unlock(offer)?, store: header.store, slots: slots.to_owned() })
+        Ok(Self {
+            master: header.unlock(credentials)?,
+            store: header.store,
+            slots: slots.to_owned(),
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! A slot: the master key, sealed under one secret. `docs/format.md` gives the bytes.
+//! A slot: the master key, encrypted under one secret. `docs/format.md` gives the bytes.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 use zeroize::Zeroizing;
 
-use crate::journal::{Envelope, Seal, SecretKey, StoreId, random};
+use crate::journal::{Cipher, Envelope, SecretKey, StoreId, random};
 
 /// The second choice of RFC 9106, in one lane.
 const ARGON2: Stretch = Stretch { memory_kib: 64 << 10, passes: 3 };
@@ -45,8 +45,8 @@ pub struct Slot {
     argon2id: Option<Stretch>,
     #[serde(with = "hex")]
     salt: [u8; 16],
-    #[serde(with = "hex")]
-    sealed: Vec<u8>,
+    #[serde(with = "hex", rename = "sealed")]
+    encrypted: Vec<u8>,
 }
 
 impl Slot {
@@ -60,11 +60,12 @@ impl Slot {
         let guessable =
             kind == Kind::Passphrase || (kind == Kind::File && secret.len() < RANDOM_FILE_BYTES);
         let (added, argon2id) = (jiff::Timestamp::now(), guessable.then_some(ARGON2));
-        let mut slot = Self { number, kind, added, argon2id, salt: random()?, sealed: Vec::new() };
+        let mut slot =
+            Self { number, kind, added, argon2id, salt: random()?, encrypted: Vec::new() };
         // With room to spare, so that no copy of the key is left behind as it grows.
         let mut body = Vec::with_capacity(128);
         body.extend_from_slice(&**master);
-        slot.sealed = slot.seal(secret, store)?.wrap(slot.place().as_bytes(), body)?;
+        slot.encrypted = slot.cipher(secret, store)?.wrap(slot.place().as_bytes(), body)?;
         Ok(slot)
     }
 
@@ -72,7 +73,7 @@ impl Slot {
         format!("slot {}", self.kind)
     }
 
-    fn seal(&self, secret: &[u8], store: StoreId) -> anyhow::Result<Seal> {
+    fn cipher(&self, secret: &[u8], store: StoreId) -> anyhow::Result<Cipher> {
         let mut key = SecretKey::default();
         match self.argon2id {
             Some(Stretch { memory_kib, passes }) => {
@@ -91,13 +92,14 @@ impl Slot {
             }
             None => key.copy_from_slice(&Hkdf::<Sha256>::extract(Some(&self.salt), secret).0),
         }
-        Ok(Seal::new(key, store))
+        Ok(Cipher::new(key, store))
     }
 
     /// The master key, if `secret` is this slot's.
     pub fn open(&self, secret: &[u8], store: StoreId) -> Option<SecretKey> {
-        let seal = self.seal(secret, store).ok()?;
-        let master = Zeroizing::new(seal.unwrap(self.place().as_bytes(), self.sealed.clone())?);
+        let cipher = self.cipher(secret, store).ok()?;
+        let master =
+            Zeroizing::new(cipher.unwrap(self.place().as_bytes(), self.encrypted.clone())?);
         Some(Zeroizing::new(master.as_slice().try_into().ok()?))
     }
 }

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 /// How often it looks whether it should give up, or whether the program has ended while a helper
 /// that stays, such as ssh's, keeps its pipes open.
-const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 
 #[derive(Clone, Copy)]
 pub enum Limit {
@@ -82,7 +82,7 @@ fn exchange(
         let readable = pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN));
         let mut waits =
             Vec::from_iter(readable.chain(stdin.iter().map(|it| PollFd::new(it, PollFlags::OUT))));
-        if poll(&mut waits, Some(&GLANCE)).is_ok_and(|ready| ready > 0) {
+        if poll(&mut waits, Some(&POLL_INTERVAL)).is_ok_and(|ready| ready > 0) {
             heard = Instant::now();
         }
     }

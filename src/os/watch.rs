@@ -92,58 +92,58 @@ impl Watcher {
     }
 }
 
-/// Wakes a thread when a watcher has events, when it is rung, or to stop.
-pub struct Bell {
-    rung: OwnedFd,
+/// Wakes a thread when a watcher has events, when another thread asks, or to stop.
+pub struct Waker {
+    woken: OwnedFd,
     watcher: Option<Arc<Watcher>>,
     stopped: AtomicBool,
 }
 
-impl Bell {
+impl Waker {
     pub fn new(watcher: Option<Arc<Watcher>>) -> io::Result<Self> {
-        let rung = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
-        Ok(Self { rung, watcher, stopped: AtomicBool::new(false) })
+        let woken = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+        Ok(Self { woken, watcher, stopped: AtomicBool::new(false) })
     }
 
-    pub fn ring(&self) {
-        _ = rustix::io::write(&self.rung, &1u64.to_ne_bytes());
+    pub fn wake(&self) {
+        _ = rustix::io::write(&self.woken, &1u64.to_ne_bytes());
     }
 
     pub fn stop(&self) {
         self.stopped.store(true, SeqCst);
-        self.ring();
+        self.wake();
     }
 
     pub fn is_stopped(&self) -> bool {
         self.stopped.load(SeqCst)
     }
 
-    /// Sleeps until something happens or `deadline` passes. Says whether it was rung, and
+    /// Sleeps until something happens or `deadline` passes. Says whether it was woken, and
     /// nothing once stopped.
     pub fn wait(&self, deadline: Option<Instant>) -> Option<bool> {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let timeout = left.and_then(|left| Timespec::try_from(left).ok());
-        let sources = [&self.rung].into_iter().chain(self.watcher.as_ref().map(|it| &it.0));
+        let sources = [&self.woken].into_iter().chain(self.watcher.as_ref().map(|it| &it.0));
         let mut sources = Vec::from_iter(sources.map(|fd| PollFd::new(fd, PollFlags::IN)));
         // An interrupted wait only costs an empty round.
         _ = poll(&mut sources, timeout.as_ref());
-        let rung = rustix::io::read(&self.rung, &mut [0; 8]).is_ok();
-        (!self.is_stopped()).then_some(rung)
+        let woken = rustix::io::read(&self.woken, &mut [0; 8]).is_ok();
+        (!self.is_stopped()).then_some(woken)
     }
 }
 
 /// A thread that hands on a watcher's events, until this is dropped.
-pub struct WatchThread(Arc<Bell>);
+pub struct WatchThread(Arc<Waker>);
 
 impl WatchThread {
     pub fn spawn(
         watcher: Arc<Watcher>,
         mut handle: impl FnMut(&[Event]) + Send + 'static,
     ) -> io::Result<Self> {
-        let bell = Arc::new(Bell::new(Some(watcher.clone()))?);
-        let stopper = Self(bell.clone());
+        let waker = Arc::new(Waker::new(Some(watcher.clone()))?);
+        let stopper = Self(waker.clone());
         thread::Builder::new().name("watch".into()).spawn(move || {
-            while bell.wait(None).is_some() {
+            while waker.wait(None).is_some() {
                 handle(&watcher.take_events());
             }
         })?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 /// `connect` takes these, and each must have its signs below and its settings in `agents/`.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Client {
+pub enum AgentName {
     /// Claude Code
     Claude,
     /// Codex
@@ -19,7 +19,7 @@ pub enum Client {
     Cursor,
 }
 
-impl Client {
+impl AgentName {
     pub fn all() -> impl Iterator<Item = Self> {
         <Self as clap::ValueEnum>::value_variants().iter().copied()
     }
@@ -123,7 +123,7 @@ const CURSOR: KnownAgent = KnownAgent {
 
 impl KnownAgent {
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        Client::all().map(Client::about)
+        AgentName::all().map(AgentName::about)
     }
 
     /// The agent that a program or script is, by its name or path.

@@ -15,7 +15,7 @@ use super::personal::Answer;
 use super::transfer::Data;
 use super::{Attachment, Command, Erased, Filter, Outcome, Request, Status, start, write_content};
 use crate::git::login::Login;
-use crate::keys::{Locked, NewKey, Offer, Secret, SlotInfo};
+use crate::keys::{Credentials, Locked, NewKey, Secret, SlotInfo};
 use crate::os::private_socket::connect_at_once;
 use crate::os::socket::with_address;
 use crate::protocol::{BriefOptions, Finding, Match, Query};
@@ -23,7 +23,7 @@ use crate::store::{
     BlamedLine, Change, ChangeNo, Content, Diff, Event, Item, MemPath, PERSONAL, Pending,
     Redaction, Report, Review, Trusted,
 };
-use crate::workspace::personal::{self, GLANCE, PATIENCE};
+use crate::workspace::personal::{self, SHORT_TIMEOUT, TIMEOUT};
 use crate::workspace::{Address, CONTROL_SOCKET, Workspace};
 
 #[derive(Debug, thiserror::Error)]
@@ -50,32 +50,32 @@ impl Control {
         Some(Self { stream, is_personal: true, personal: None })
     }
 
-    /// Starts the personal daemon if need be, and fails unless it answers within `patience`.
-    pub fn of_personal(workspace: &Workspace, patience: Duration) -> anyhow::Result<Self> {
+    /// Starts the personal daemon if need be, and fails unless it answers within `timeout`.
+    pub fn of_personal(workspace: &Workspace, timeout: Duration) -> anyhow::Result<Self> {
         const SILENT: &str = "their daemon does not answer";
-        let deadline = Instant::now() + patience;
-        start::start(workspace, patience)?;
+        let deadline = Instant::now() + timeout;
+        start::start(workspace, timeout)?;
         let mut control = Self::of_running_personal(workspace).context(SILENT)?;
-        let left = deadline.saturating_duration_since(Instant::now()).max(patience / 10);
+        let left = deadline.saturating_duration_since(Instant::now()).max(timeout / 10);
         control.status_within(left).context(SILENT)?;
         Ok(control)
     }
 
     /// Like [`Control::of_personal`], for a request that can do without: no answer is long awaited.
-    pub fn glance(workspace: &Workspace) -> anyhow::Result<Self> {
-        let control = Self::of_personal(workspace, GLANCE)?;
-        control.stream.get_ref().set_read_timeout(Some(GLANCE))?;
+    pub fn of_personal_briefly(workspace: &Workspace) -> anyhow::Result<Self> {
+        let control = Self::of_personal(workspace, SHORT_TIMEOUT)?;
+        control.stream.get_ref().set_read_timeout(Some(SHORT_TIMEOUT))?;
         Ok(control)
     }
 
     /// The connection to the personal store, if this project shows one.
     fn personal(&mut self) -> anyhow::Result<Option<&mut Self>> {
         // Under a `ui` that stays open, that daemon may since have hung or been restarted.
-        self.personal.take_if(|(reached, _)| reached.elapsed() > GLANCE);
+        self.personal.take_if(|(reached, _)| reached.elapsed() > SHORT_TIMEOUT);
         if self.personal.is_none()
             && let Some(root) = self.status()?.personal
         {
-            let control = Self::of_personal(&Workspace { root }, PATIENCE)
+            let control = Self::of_personal(&Workspace { root }, TIMEOUT)
                 .map_err(|error| anyhow!(personal::unavailable(&error)))?;
             self.personal = Some((Instant::now(), control.into()));
         }
@@ -153,8 +153,8 @@ impl Control {
         self.ask(&Request::Status)
     }
 
-    pub fn status_within(&mut self, patience: Duration) -> Option<Status> {
-        self.stream.get_ref().set_read_timeout(Some(patience)).ok()?;
+    pub fn status_within(&mut self, timeout: Duration) -> Option<Status> {
+        self.stream.get_ref().set_read_timeout(Some(timeout)).ok()?;
         let status = self.status().ok()?;
         self.stream.get_ref().set_read_timeout(None).ok().map(|()| status)
     }
@@ -209,7 +209,9 @@ impl Control {
         let mut items = self.list(path.clone())?;
         let root = if path.is_root() { self.status()?.personal } else { None };
         let Some(root) = root else { return Ok((items, None)) };
-        match Self::glance(&Workspace { root }).and_then(|mut it| it.list(personal::top())) {
+        match Self::of_personal_briefly(&Workspace { root })
+            .and_then(|mut it| it.list(personal::top()))
+        {
             Ok(theirs) => _ = items.splice(1..1, theirs),
             Err(error) => return Ok((items, Some(personal::unavailable(&error)))),
         }
@@ -275,8 +277,8 @@ impl Control {
     pub fn pending_with_personal(&mut self) -> anyhow::Result<(Vec<Pending>, Option<String>)> {
         let mut pending = self.pending(MemPath::root())?;
         let Some(root) = self.status()?.personal else { return Ok((pending, None)) };
-        let theirs =
-            Self::glance(&Workspace { root }).and_then(|mut it| it.pending(personal::top()));
+        let theirs = Self::of_personal_briefly(&Workspace { root })
+            .and_then(|mut it| it.pending(personal::top()));
         let problem = theirs.map(|it| pending.extend(it)).err();
         Ok((pending, problem.as_ref().map(personal::unavailable)))
     }
@@ -304,8 +306,8 @@ impl Control {
         self.ask_about(Request::Tidy)
     }
 
-    pub fn rehearse(&mut self, command: Command) -> anyhow::Result<(String, Diff)> {
-        self.ask(&Request::Rehearse(command))
+    pub fn dry_run(&mut self, command: Command) -> anyhow::Result<(String, Diff)> {
+        self.ask(&Request::DryRun(command))
     }
 
     /// Also returns why the personal memories were left out, if they were.
@@ -331,10 +333,10 @@ impl Control {
         self.ask(&Request::UndoDeletes)
     }
 
-    /// Fails with [`Locked`] if the branch is sealed, and `offer` does not open it.
-    pub fn add_remote(&mut self, address: Address, offer: Offer) -> anyhow::Result<()> {
+    /// Fails with [`Locked`] if the branch is encrypted, and `credentials` does not open it.
+    pub fn add_remote(&mut self, address: Address, credentials: Credentials) -> anyhow::Result<()> {
         self.share_login();
-        let locked: Option<String> = self.ask(&Request::AddRemote(address, offer))?;
+        let locked: Option<String> = self.ask(&Request::AddRemote(address, credentials))?;
         locked.map_or(Ok(()), |why| Err(Locked(why).into()))
     }
 
@@ -342,9 +344,9 @@ impl Control {
         self.ask(&Request::RemoveRemote)
     }
 
-    pub fn fetch(&mut self, patience: Duration) -> anyhow::Result<()> {
+    pub fn fetch(&mut self, timeout: Duration) -> anyhow::Result<()> {
         self.share_login();
-        self.ask(&Request::Fetch(patience))
+        self.ask(&Request::Fetch(timeout))
     }
 
     pub fn remote_advice(&mut self) -> anyhow::Result<Option<String>> {

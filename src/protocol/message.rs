@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::transfer::Data;
 use crate::git::login::Login;
-use crate::keys::{NewKey, Offer, Secret};
+use crate::keys::{Credentials, NewKey, Secret};
 use crate::protocol::{BriefOptions, Query};
 use crate::store::{Body, ChangeNo, Content, MemPath, Review, Sides, TextRedaction, Time};
 use crate::workspace::Address;
@@ -62,7 +62,7 @@ pub enum Request {
     Trusted(Review),
     Tidy,
     /// What it would change, as a diff.
-    Rehearse(Command),
+    DryRun(Command),
     Check,
     Search(Query),
     Brief(BriefOptions),
@@ -73,7 +73,7 @@ pub enum Request {
     ConfirmDeletes,
     UndoDeletes,
     /// Its reply says why the branch is locked, if it is.
-    AddRemote(Address, Offer),
+    AddRemote(Address, Credentials),
     RemoveRemote,
     /// Starts a fetch, and waits for it at most this long.
     Fetch(Duration),

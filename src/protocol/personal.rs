@@ -145,7 +145,7 @@ answers! {
     Outcome { summary }
     Redaction { still_held }
     Change { path, from }
-    Trusted { items, unreviewed, held_back }
+    Trusted { items, pending, held_back }
 }
 
 impl Answer for Diff {

@@ -18,7 +18,7 @@ pub fn is_running(workspace: &Workspace) -> bool {
 }
 
 /// Returns once its sockets take connections, or fails with one line. A slow start goes on.
-pub fn start(workspace: &Workspace, patience: Duration) -> anyhow::Result<()> {
+pub fn start(workspace: &Workspace, timeout: Duration) -> anyhow::Result<()> {
     workspace.check_private()?;
     if is_running(workspace) {
         return Ok(());
@@ -28,7 +28,7 @@ pub fn start(workspace: &Workspace, patience: Duration) -> anyhow::Result<()> {
     command.arg("-C").arg(&workspace.root).arg("call").stdin(Stdio::null());
     let (done, outcome) = mpsc::channel();
     thread::spawn(move || done.send(command.output()));
-    let output = outcome.recv_timeout(patience).ok().context("it is still starting")??;
+    let output = outcome.recv_timeout(timeout).ok().context("it is still starting")??;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
         bail!(

@@ -18,14 +18,14 @@ use parking_lot::Mutex;
 use crate::protocol::start;
 use crate::protocol::{BriefOptions, Control, Finding, Match, Query};
 use crate::store::{self, Item, MemPath, Store, Trusted};
-use crate::workspace::personal::{self, GLANCE, unavailable};
+use crate::workspace::personal::{self, SHORT_TIMEOUT, unavailable};
 use crate::workspace::{Config, Workspace};
 use brief::Source;
 use search::Search;
 use tidy::Tidy;
 
 /// How long a brief waits for each answer of git. A hook has two seconds in all.
-const GIT_PATIENCE: Duration = Duration::from_millis(200);
+const GIT_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// What a workspace sees of the personal store.
 pub enum PersonalStore {
@@ -72,19 +72,19 @@ fn brief_with(
         }
     };
     let survey =
-        own.and_then(|it| Some(it.tidy.project.as_ref()?.survey(it.store.tree(), GIT_PATIENCE)));
+        own.and_then(|it| Some(it.tidy.project.as_ref()?.survey(it.store.tree(), GIT_TIMEOUT)));
     let outdated = |path: &MemPath, text: &str| {
         let survey = survey.as_ref().filter(|_| !path.is_personal())?;
         survey.missing_files(path, text).first().map(ToString::to_string)
     };
-    let Trusted { items, unreviewed, held_back, pinners } = trusted;
-    let source = Source { read: &read, outdated: &outdated, unreviewed, held_back, pinners };
+    let Trusted { items, pending, held_back, pinners } = trusted;
+    let source = Source { read: &read, outdated: &outdated, pending, held_back, pinners };
     brief::brief(items, &source, &note, terms)
 }
 
 /// The brief of a folder that has no store, if there is a personal one.
 pub fn brief_without_store(advice: &str, terms: &BriefOptions) -> Option<String> {
-    let other = Control::glance(&personal::existing()?);
+    let other = Control::of_personal_briefly(&personal::existing()?);
     Some(brief_with(None, Some(other), advice, terms))
 }
 
@@ -104,8 +104,9 @@ impl Recall {
     /// What deserves a look in both stores.
     pub fn findings(&self) -> store::Result<Vec<Finding>> {
         let mut findings = self.tidy.findings(&self.search)?;
-        findings
-            .extend(self.glance().and_then(|other| other.ok()?.tidy().ok()).into_iter().flatten());
+        findings.extend(
+            self.reach_personal().and_then(|other| other.ok()?.tidy().ok()).into_iter().flatten(),
+        );
         findings.sort_by_key(|finding| finding.kind);
         Ok(findings)
     }
@@ -139,8 +140,8 @@ impl Recall {
         reached
     }
 
-    fn glance(&self) -> Option<anyhow::Result<Control>> {
-        Some(self.noted(Control::glance(&self.shown()?)))
+    fn reach_personal(&self) -> Option<anyhow::Result<Control>> {
+        Some(self.noted(Control::of_personal_briefly(&self.shown()?)))
     }
 
     /// What `status` should say. It starts nothing.
@@ -150,12 +151,12 @@ impl Recall {
     }
 
     pub fn brief(&self, terms: &BriefOptions) -> String {
-        brief_with(Some(self), self.glance(), personal::ADVICE, terms)
+        brief_with(Some(self), self.reach_personal(), personal::ADVICE, terms)
     }
 
     /// The personal memories, under this project's names for them, if they are shown.
     pub fn personal_items(&self) -> Option<anyhow::Result<Vec<Item>>> {
-        Some(self.glance()?.and_then(|mut other| other.list(personal::top())))
+        Some(self.reach_personal()?.and_then(|mut other| other.list(personal::top())))
     }
 
     /// Also returns a remark: why the personal memories were left out, or what would find more.
@@ -167,7 +168,7 @@ impl Recall {
 
     fn search_both(&self, query: &Query) -> anyhow::Result<(Vec<Match>, Option<String>)> {
         let own = self.search.find(query)?;
-        let Some(other) = query.folder.is_root().then(|| self.glance()).flatten() else {
+        let Some(other) = query.folder.is_root().then(|| self.reach_personal()).flatten() else {
             return Ok((own, None));
         };
         let there = Query { folder: personal::top(), ..query.clone() };
@@ -188,7 +189,7 @@ impl Recall {
         let workspace = self.shown()?;
         let nowhere = workspace.path(".memmount/not-mounted/memories");
         let Ok(config) = Config::load(&workspace) else { return Some(nowhere) };
-        let started = start::start(&workspace, GLANCE);
+        let started = start::start(&workspace, SHORT_TIMEOUT);
         let mountpoint = workspace.path(&config.mountpoint);
         match config.plain_files() {
             Some(plain) => Some(workspace.path(plain)),

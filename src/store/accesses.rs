@@ -6,7 +6,7 @@ use imbl::HashMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::shelf::{Shelf, note_write};
+use super::typed_journal::{TypedJournal, note_write};
 use super::{Body, Entry, MemPath, Record, Result, Time, Tree, View};
 use crate::os::alarm::Alarm;
 
@@ -33,7 +33,7 @@ impl Item {
 }
 
 pub struct Accesses {
-    shelf: Shelf,
+    typed_journal: TypedJournal,
     /// Rings when it is time to save.
     pub(super) alarm: Alarm,
     reads: Mutex<Reads>,
@@ -96,12 +96,12 @@ impl Accesses {
         }))
     }
 
-    pub(super) fn load(shelf: &Shelf) -> Result<Self> {
-        let any: Vec<(MemPath, Time)> = shelf.note(NOTE)?.unwrap_or_default();
+    pub(super) fn load(typed_journal: &TypedJournal) -> Result<Self> {
+        let any: Vec<(MemPath, Time)> = typed_journal.note(NOTE)?.unwrap_or_default();
         // An older store does not tell the two apart.
-        let uses = shelf.note(USES_NOTE)?.unwrap_or_else(|| any.clone());
+        let uses = typed_journal.note(USES_NOTE)?.unwrap_or_else(|| any.clone());
         let reads = Mutex::new(Reads { any: any.into(), uses: uses.into(), unsaved: false });
-        Ok(Self { shelf: shelf.clone(), alarm: Alarm::default(), reads })
+        Ok(Self { typed_journal: typed_journal.clone(), alarm: Alarm::default(), reads })
     }
 
     pub(super) fn save(&self) -> Result<()> {
@@ -112,6 +112,6 @@ impl Accesses {
         let Reads { any, uses, .. } = reads.clone();
         drop(reads);
         let write = |name, times| note_write(name, &Vec::from_iter(times));
-        self.shelf.write(vec![write(NOTE, any)?, write(USES_NOTE, uses)?])
+        self.typed_journal.write(vec![write(NOTE, any)?, write(USES_NOTE, uses)?])
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::{CONFLICT_REMARK, headlines};
 use super::record::Erasure;
-use super::shelf::{Shelf, note_write};
+use super::typed_journal::{TypedJournal, note_write};
 use super::{Author, ChangeNo, MemPath, Record, Result, Step, Time, Via};
 use crate::journal::Key;
 use crate::os::alarm::Alarm;
@@ -114,7 +114,7 @@ impl Event {
 }
 
 pub struct Activity {
-    shelf: Shelf,
+    typed_journal: TypedJournal,
     /// Rings when it is time to save.
     pub(super) alarm: Alarm,
     /// Held while saving, so that an older state never overwrites a newer one.
@@ -264,15 +264,16 @@ impl Activity {
     }
 
     /// Loads the log, and adds the changes up to `head` that it missed.
-    pub(super) fn load(shelf: &Shelf, head: ChangeNo) -> Result<Self> {
-        let mark = shelf.note(NOTE)?.unwrap_or(Mark { serial: 0, change: head });
+    pub(super) fn load(typed_journal: &TypedJournal, head: ChangeNo) -> Result<Self> {
+        let mark = typed_journal.note(NOTE)?.unwrap_or(Mark { serial: 0, change: head });
         let mut events = Vec::new();
         for chunk in 0..CHUNKS {
-            events.extend(shelf.note::<Vec<Event>>(&chunk_name(chunk))?.unwrap_or_default());
+            events
+                .extend(typed_journal.note::<Vec<Event>>(&chunk_name(chunk))?.unwrap_or_default());
         }
         events.sort_by_key(|event| event.serial);
         let activity = Self {
-            shelf: shelf.clone(),
+            typed_journal: typed_journal.clone(),
             alarm: Alarm::default(),
             saving: Mutex::default(),
             log: Mutex::new(Log {
@@ -285,7 +286,8 @@ impl Activity {
         };
         let first = mark.change.0.max(head.0.saturating_sub(PER_CHUNK * CHUNKS)) + 1;
         // One that was pruned or is damaged must not keep the store from opening.
-        let missed = (first..=head.0).filter_map(|change| shelf.record(ChangeNo(change)).ok());
+        let missed =
+            (first..=head.0).filter_map(|change| typed_journal.record(ChangeNo(change)).ok());
         missed.for_each(|record| activity.committed(&record));
         Ok(activity)
     }
@@ -310,6 +312,6 @@ impl Activity {
             });
         }
         drop(log);
-        self.shelf.write(writes).inspect_err(|_| self.log.lock().unsaved.extend(unsaved))
+        self.typed_journal.write(writes).inspect_err(|_| self.log.lock().unsaved.extend(unsaved))
     }
 }

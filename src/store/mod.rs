@@ -16,9 +16,9 @@ mod path;
 mod pins;
 mod record;
 mod review;
+mod review_states;
 mod saves;
 mod scratch;
-mod shelf;
 mod subscribers;
 mod taken_edits;
 mod temporary;
@@ -26,8 +26,8 @@ mod temporary;
 pub mod tests;
 mod tree;
 mod txn;
+mod typed_journal;
 mod upkeep;
-mod waiting;
 
 use std::sync::Arc;
 
@@ -58,17 +58,17 @@ pub use path::{FOLDER_ICON, MemPath, PERSONAL, PathError};
 pub use pins::GIT;
 pub use record::{Author, AuthorKind, Erasure, Record, Step, Via, step_at};
 pub use review::{Pending, Review, ReviewStatus, Sides, Trusted};
+pub use review_states::ReviewState;
 pub use saves::{OpenSaves, Removal, SAVE_SPAN};
-pub use shelf::Notes;
-use shelf::Shelf;
 use subscribers::Subscribers;
 pub use subscribers::{Awaited, Committed, Origin, Subscriber};
 pub use tree::{Tree, View};
 pub use txn::Txn;
+pub use typed_journal::Notes;
+use typed_journal::TypedJournal;
 pub use upkeep::{
     FORMER_PERSONAL, PLACEHOLDER, REDACT, Redacted, Redaction, Report, SecretText, TextRedaction,
 };
-pub use waiting::ReviewState;
 
 pub type Bytes = Arc<[u8]>;
 
@@ -114,16 +114,17 @@ pub struct Store {
     health: commit::Health,
     index: history::Index,
     upkeep: upkeep::Upkeep,
-    shelf: Shelf,
+    typed_journal: TypedJournal,
     journal: Arc<dyn Journal>,
 }
 
 impl Store {
     pub fn open(journal: Arc<dyn Journal>, options: Options) -> Result<Arc<Self>> {
-        let shelf = Shelf::new(journal.clone());
-        let mut tree = upkeep::snapshot::load(&shelf)?;
-        let (activity, upkeep) = (Activity::load(&shelf, tree.head())?, upkeep::Upkeep::default());
-        shelf.scan(tree.head(), |record| {
+        let typed_journal = TypedJournal::new(journal.clone());
+        let mut tree = upkeep::snapshot::load(&typed_journal)?;
+        let (activity, upkeep) =
+            (Activity::load(&typed_journal, tree.head())?, upkeep::Upkeep::default());
+        typed_journal.scan(tree.head(), |record| {
             tree.apply(&record);
             activity.committed(&record);
             upkeep.committed(&record);
@@ -132,7 +133,7 @@ impl Store {
         let store = Arc::new(Self {
             contents: Contents::new(journal.clone()),
             activity,
-            accesses: Accesses::load(&shelf)?,
+            accesses: Accesses::load(&typed_journal)?,
             subscribers: Subscribers::default(),
             options,
             tree: RwLock::new(Arc::new(tree)),
@@ -140,7 +141,7 @@ impl Store {
             health: commit::Health::default(),
             index: history::Index::default(),
             upkeep,
-            shelf,
+            typed_journal,
             journal,
         });
         store.start_following();
@@ -155,7 +156,7 @@ impl Store {
 
     /// The history up to now.
     pub fn history(&self) -> Result<History<'_>> {
-        History::new(&self.shelf, &self.contents, &self.index)
+        History::new(&self.typed_journal, &self.contents, &self.index)
     }
 
     /// What `path` held as of `change`, if need be under a former name.
@@ -171,7 +172,7 @@ impl Store {
 
     /// The change up to which the history was pruned.
     pub fn floor(&self) -> Result<ChangeNo> {
-        self.shelf.floor()
+        self.typed_journal.floor()
     }
 
     /// Calls `visit` for each record after `change`, in order, and returns the last number.
@@ -180,28 +181,28 @@ impl Store {
         change: ChangeNo,
         visit: impl FnMut(Record) -> Result<()>,
     ) -> Result<ChangeNo> {
-        self.shelf.scan(change, visit)
+        self.typed_journal.scan(change, visit)
     }
 
     /// State that a door keeps beside the changes, protected like them.
     pub fn note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        self.shelf.note(name)
+        self.typed_journal.note(name)
     }
 
     /// In a store that several hosts share, only this one gets the note.
     pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        self.shelf.set_note(name, value).map(|()| self.upkeep.sync_soon())
+        self.typed_journal.set_note(name, value).map(|()| self.upkeep.sync_soon())
     }
 
     pub fn write_notes(&self, notes: Notes) -> Result<()> {
         if notes.0.is_empty() {
             return Ok(());
         }
-        self.shelf.write(notes.0).map(|()| self.upkeep.sync_soon())
+        self.typed_journal.write(notes.0).map(|()| self.upkeep.sync_soon())
     }
 
     pub fn note_names(&self) -> Result<Vec<String>> {
-        self.shelf.note_names()
+        self.typed_journal.note_names()
     }
 
     pub fn remove_note(&self, name: &str) -> Result<()> {

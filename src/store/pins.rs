@@ -14,14 +14,14 @@ pub const GIT: &str = "git";
 
 /// The paths whose pinned memory git may have removed. Every host works them out from the records.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct WaitingPins(Arc<BTreeSet<MemPath>>);
+pub(super) struct OrphanedPins(Arc<BTreeSet<MemPath>>);
 
 /// The plain files do not tell who changed them.
 fn may_be_git(author: &Author) -> bool {
     author.via == Via::Folder || (author.via == Via::Mount && author.actor == GIT)
 }
 
-impl WaitingPins {
+impl OrphanedPins {
     pub fn apply(&mut self, record: &Record) {
         for step in &record.steps {
             if step.after.is_some_and(|entry| entry.is_memory()) {

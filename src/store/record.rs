@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::waiting::ReviewStep;
+use super::review_states::ReviewStep;
 use super::{ChangeNo, Content, Entry, MemPath, Time};
 
 const MAX_ACTOR_CHARS: usize = 100;

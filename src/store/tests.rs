@@ -167,5 +167,5 @@ fn the_log_has_the_time_host_number_and_extent_of_a_change() {
         (event.change, event.host.as_deref(), event.others),
         (Some(number), Some("desk"), 1)
     );
-    assert_eq!(event.time, store.shelf.record(number).unwrap().time);
+    assert_eq!(event.time, store.typed_journal.record(number).unwrap().time);
 }

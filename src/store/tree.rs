@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use imbl::{HashMap, OrdMap, OrdSet};
 
-use super::pins::WaitingPins;
+use super::pins::OrphanedPins;
 use super::record::step_at;
+use super::review_states::ReviewStates;
 use super::temporary::Temporaries;
-use super::waiting::ReviewStates;
 use super::{Body, ChangeNo, Content, Entry, Ino, MemPath, Record, Step, Time};
 
 /// Reading a tree: the committed one, or the one that a transaction is making.
@@ -72,8 +72,8 @@ pub struct Tree {
     pinned: OrdSet<MemPath>,
     /// How many records have erased something, since this process loaded it.
     pub(super) erasures: u64,
-    pub(super) unreviewed: ReviewStates,
-    pub(super) waiting_pins: WaitingPins,
+    pub(super) review_states: ReviewStates,
+    pub(super) orphaned_pins: OrphanedPins,
     pub(super) temporaries: Temporaries,
 }
 
@@ -87,8 +87,8 @@ impl Tree {
             totals: Totals::default(),
             pinned: OrdSet::new(),
             erasures: 0,
-            unreviewed: ReviewStates::default(),
-            waiting_pins: WaitingPins::default(),
+            review_states: ReviewStates::default(),
+            orphaned_pins: OrphanedPins::default(),
             temporaries: Temporaries::default(),
         };
         for (path, entry) in entries {
@@ -113,14 +113,14 @@ impl Tree {
         self.pinned.iter()
     }
 
-    pub fn unreviewed(&self) -> &ReviewStates {
-        &self.unreviewed
+    pub fn review_states(&self) -> &ReviewStates {
+        &self.review_states
     }
 
     /// Every content that it refers to.
     pub fn contents(&self) -> Vec<Content> {
         let live = self.walk(&MemPath::root()).into_iter().filter_map(|(_, entry)| entry.content());
-        live.chain(self.unreviewed.iter().filter_map(|(_, it)| it.accepted_content())).collect()
+        live.chain(self.review_states.iter().filter_map(|(_, it)| it.accepted_content())).collect()
     }
 
     /// The names in a folder, with their entries, without building their paths.
@@ -153,8 +153,8 @@ impl Tree {
                 (folder.mtime, folder.ctime) = (record.time, record.time);
             }
         }
-        self.unreviewed.apply(record);
-        self.waiting_pins.apply(record);
+        self.review_states.apply(record);
+        self.orphaned_pins.apply(record);
         self.temporaries.apply(record);
         self.erasures += u64::from(record.erases.is_some());
         self.head = record.change;

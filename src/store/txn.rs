@@ -224,12 +224,12 @@ impl<'a> Txn<'a> {
             .reviews
             .get(path)
             .cloned()
-            .unwrap_or_else(|| self.base().unreviewed.state(path).cloned())
+            .unwrap_or_else(|| self.base().review_states.state(path).cloned())
     }
 
     /// Says what waits for review at `path` afterwards, whoever the author is.
     pub fn set_review_state(&mut self, path: &MemPath, state: Option<ReviewState>) {
-        let is_news = self.base().unreviewed.state(path) != state.as_ref();
+        let is_news = self.base().review_states.state(path) != state.as_ref();
         match is_news || self.staged.steps.contains_key(path) {
             true => _ = self.staged.reviews.insert(path.clone(), state),
             false => _ = self.staged.reviews.remove(path),

@@ -35,8 +35,8 @@ impl Backend {
         matches!(self, Self::Encrypted | Self::Postgres)
     }
 
-    /// Whether a new store is sealed.
-    pub fn seals(self, key_given: bool) -> bool {
+    /// Whether a new store is encrypted.
+    pub fn encrypts(self, key_given: bool) -> bool {
         self == Self::Encrypted || (self.takes_keys() && key_given)
     }
 }
@@ -208,9 +208,9 @@ impl Config {
         self.store.as_ref().map_or("default".into(), |name| name.to_string_lossy().into_owned())
     }
 
-    pub fn check_mirror(&self, sealed: bool) -> anyhow::Result<()> {
+    pub fn check_mirror(&self, encrypted: bool) -> anyhow::Result<()> {
         ensure!(
-            self.mirror.is_none() || !sealed || self.allow_plaintext_mirror,
+            self.mirror.is_none() || !encrypted || self.allow_plaintext_mirror,
             "a mirror would put the encrypted memories on disk as plaintext\n\
              Pass --allow-plaintext-mirror if you want that, or else --no-mirror."
         );

@@ -6,15 +6,15 @@ use std::time::Duration;
 use anyhow::Context;
 
 use crate::os::places::resolved;
-use crate::os::signpost::Signpost;
+use crate::os::xdg_folder::XdgFolder;
 use crate::store::{MemPath, PERSONAL, PathError};
 use crate::workspace::{CONFIG, Workspace};
 
 /// How long a request waits for the personal store, if it can do without. A hook has two seconds.
-pub const GLANCE: Duration = Duration::from_millis(900);
+pub const SHORT_TIMEOUT: Duration = Duration::from_millis(900);
 
 /// How long a request waits that cannot do without it.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+pub const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What an agent is told of it.
 pub const ADVICE: &str = "/memories/@user/ follows the user into every project, and no team sees it. \
@@ -30,12 +30,12 @@ pub const NO_PROJECT: &str = "This folder is no project, so there is only /memor
 /// memories of its own: with every path below [`PERSONAL`].
 pub const ONLY_PERSONAL: &str = "only_personal";
 
-const SIGNPOST: Signpost =
-    Signpost { name: "personal", variable: "XDG_DATA_HOME", default: ".local/share" };
+const FOLDER: XdgFolder =
+    XdgFolder { name: "personal", variable: "XDG_DATA_HOME", default: ".local/share" };
 
 /// The personal workspace, whether it exists or not.
 pub fn workspace() -> anyhow::Result<Workspace> {
-    let root = SIGNPOST.find("memmount".as_ref());
+    let root = FOLDER.find("memmount".as_ref());
     Ok(Workspace { root: resolved(&root.context("there is no home folder; set HOME")?)? })
 }
 
@@ -48,8 +48,8 @@ pub fn is_at(root: &Path) -> bool {
     workspace().is_ok_and(|personal| resolved(root).is_ok_and(|root| root == personal.root))
 }
 
-pub fn set_signpost(root: &Path) {
-    if let Err(error) = SIGNPOST.point_to(root) {
+pub fn remember_location(root: &Path) {
+    if let Err(error) = FOLDER.point_to(root) {
         log::warn!("an agent without XDG_DATA_HOME will not find the personal store: {error}");
     }
 }

@@ -15,7 +15,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::need::{keys, lookup};
-use super::{Client, Part, Site};
+use super::{AgentName, Part, Site};
 use draft::Draft;
 pub use json::Liberty;
 pub use meet::State;
@@ -33,7 +33,7 @@ pub fn state(site: &Site, part: &Part) -> anyhow::Result<State> {
 }
 
 /// What the user has written that keeps `parts` from working, each as a sentence.
-pub fn obstacles(client: Client, site: &Site, parts: &[Part]) -> Vec<String> {
+pub fn obstacles(client: AgentName, site: &Site, parts: &[Part]) -> Vec<String> {
     let (agent, title, mut found) = (client.agent(), client.about().title, Vec::new());
     for part in parts {
         let Ok(draft) = Draft::read(&part.file) else { continue };

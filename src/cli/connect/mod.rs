@@ -6,7 +6,7 @@ pub mod target;
 use anyhow::ensure;
 
 use super::{Context, output};
-use crate::agents::{self, Client, Part, Plan, Purpose, Scope, Site};
+use crate::agents::{self, AgentName, Part, Plan, Purpose, Scope, Site};
 use crate::recall::model;
 use crate::workspace::{Config, personal};
 use native::Native;
@@ -20,7 +20,7 @@ use native::Native;
 pub struct Connect {
     /// The agent [default: all that are installed]
     #[arg(value_name = "AGENT")]
-    client: Option<Client>,
+    client: Option<AgentName>,
     /// For all your projects, in your own settings
     #[arg(long)]
     user: bool,
@@ -37,7 +37,7 @@ pub struct Connect {
 
 impl Connect {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        if self.native && self.client != Some(Client::Claude) {
+        if self.native && self.client != Some(AgentName::Claude) {
             output::say(
                 "memmount: only Claude Code has --native; run `memmount connect claude --native`",
             );
@@ -46,13 +46,13 @@ impl Connect {
         let site = target::site(context, self.user)?;
         let clients = match self.client {
             Some(client) => vec![client],
-            None => Client::all().filter(|client| client.is_installed(&site)).collect(),
+            None => AgentName::all().filter(|client| client.is_installed(&site)).collect(),
         };
         ensure!(
             !clients.is_empty(),
             "found no agent, neither on the PATH nor by its settings\n\
              Install one, or name it: `memmount connect {}`.",
-            Vec::from_iter(Client::all().map(Client::word)).join("|")
+            Vec::from_iter(AgentName::all().map(AgentName::word)).join("|")
         );
         if !self.print {
             crate::os::program::ensure_lasting_copy()?;
@@ -68,7 +68,7 @@ impl Connect {
         Ok(())
     }
 
-    fn connect(&self, context: &Context, site: &Site, client: Client) -> anyhow::Result<()> {
+    fn connect(&self, context: &Context, site: &Site, client: AgentName) -> anyhow::Result<()> {
         let (agent, title) = (client.agent(), client.about().title);
         let mut parts = agent.parts(site);
         parts.retain(|part| !self.mcp_only || part.purpose == Purpose::Server);
@@ -98,7 +98,7 @@ impl Connect {
         Ok(())
     }
 
-    fn show(&self, site: &Site, client: Client, parts: &[Part]) -> anyhow::Result<()> {
+    fn show(&self, site: &Site, client: AgentName, parts: &[Part]) -> anyhow::Result<()> {
         output::bytes(agents::preview(site, &parts[0])?.as_bytes())?;
         match Plan::adding(site, parts) {
             Ok(plan) => {
@@ -129,11 +129,11 @@ fn make_personal(site: &Site) -> anyhow::Result<()> {
             "Made your personal store in {root}. Every project shows it at {top}."
         ))?;
     }
-    personal::set_signpost(&workspace.root);
+    personal::remember_location(&workspace.root);
     Ok(())
 }
 
-fn warn(site: &Site, client: Client, parts: &[Part], plan: &Plan<'_>) {
+fn warn(site: &Site, client: AgentName, parts: &[Part], plan: &Plan<'_>) {
     let mut warnings = agents::obstacles(client, site, parts);
     for (file, purposes) in plan.changes.iter().filter(|_| site.scope == Scope::Project) {
         let shown = site.show(file);

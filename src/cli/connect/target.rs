@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 
-use crate::agents::{Client, Plan, Purpose, Scope, Site};
+use crate::agents::{AgentName, Plan, Purpose, Scope, Site};
 use crate::cli::choice::Reason;
 use crate::cli::{Context, output};
 use crate::git;
@@ -35,8 +35,8 @@ fn project(context: &Context) -> anyhow::Result<PathBuf> {
 
 /// An agent that fails does not stop the others.
 pub fn for_each(
-    clients: &[Client],
-    mut work: impl FnMut(Client) -> anyhow::Result<()>,
+    clients: &[AgentName],
+    mut work: impl FnMut(AgentName) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     if let [client] = clients {
         return work(*client);

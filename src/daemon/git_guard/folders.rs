@@ -63,7 +63,7 @@ impl Folders {
                 && !matches!(is_in_index(&start.workspace.path(dir)), Ok(true))
         };
         let former = self.0.iter().filter(is_left).map(|(dir, _)| (dir.clone(), Tracking::Former));
-        let current = in_use.iter().filter(|_| !start.config.tracked || start.is_sealed);
+        let current = in_use.iter().filter(|_| !start.config.tracked || start.is_encrypted);
         let current = current.map(|dir| (dir.clone(), start.tracking(dir, self.0.get(dir))));
         Self(former.chain(current).collect())
     }
@@ -83,7 +83,7 @@ pub struct Start<'a> {
     pub workspace: &'a Workspace,
     pub config: &'a Config,
     /// Its memories must not reach git as plaintext, whatever the settings say.
-    pub is_sealed: bool,
+    pub is_encrypted: bool,
     pub head: ChangeNo,
 }
 
@@ -104,12 +104,12 @@ impl Start<'_> {
         let Ok(in_index) = in_index else {
             // While git cannot tell, all stays as it was.
             return match last {
-                Some(last @ Tracking::Tracked { .. }) if !self.is_sealed => last.clone(),
+                Some(last @ Tracking::Tracked { .. }) if !self.is_encrypted => last.clone(),
                 _ => self.excluded(last, None),
             };
         };
         let is_tracked = match last {
-            _ if self.is_sealed => false,
+            _ if self.is_encrypted => false,
             Some(Tracking::Excluded { .. }) if in_index => !in_head || committed == Some(true),
             Some(Tracking::Tracked { .. }) if !in_index => {
                 !in_head && committed != Some(false) && git::has_elsewhere(dir).unwrap_or(true)

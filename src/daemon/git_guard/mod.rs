@@ -51,8 +51,12 @@ impl GitGuard {
     /// Call before the mount. The result follows the repository until it is dropped.
     pub(super) fn start(doors: &Doors, tell: Tell<'_>) -> anyhow::Result<Running> {
         let (workspace, config, store) = (&Workspace::here()?, &doors.config, &doors.store);
-        let start =
-            Start { workspace, config, is_sealed: doors.keys.is_some(), head: store.tree().head() };
+        let start = Start {
+            workspace,
+            config,
+            is_encrypted: doors.keys.is_some(),
+            head: store.tree().head(),
+        };
         let (last, in_use) = (Folders::load(), folders::in_use(workspace, config)?);
         let folders = last.decide(&start, &in_use);
         let excluded = Vec::from_iter(folders.excluded().cloned());
@@ -237,7 +241,7 @@ fn notice(
         Some(_) if !is_ignored => {
             format!("A rule lets git add the memories; {rule}.")
         }
-        Some(_) if !start.is_sealed && matches!(repository.tracks(&path), Ok(true)) => format!(
+        Some(_) if !start.is_encrypted && matches!(repository.tracks(&path), Ok(true)) => format!(
             "This branch tracks files in {shown}, which replace the memories of those names until \
              you leave it. To have git track all memories, restart with --tracked."
         ),

@@ -54,7 +54,7 @@ impl Request {
             | Self::Shown { .. }
             | Self::Trusted(_)
             | Self::Tidy
-            | Self::Rehearse(_)
+            | Self::DryRun(_)
             | Self::Check
             | Self::Search(_)
             | Self::Brief(_)

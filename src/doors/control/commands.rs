@@ -88,12 +88,12 @@ pub fn apply(store: &Store, author: &Author, command: &Command) -> anyhow::Resul
 }
 
 /// What `command` would say, and change.
-pub fn rehearse(
+pub fn dry_run(
     store: &Store,
     author: &Author,
     command: &Command,
 ) -> anyhow::Result<(String, Diff)> {
-    store.rehearse(author, |txn| Ok((stage(store, txn, author, command)?, txn.diff()?)))
+    store.dry_run(author, |txn| Ok((stage(store, txn, author, command)?, txn.diff()?)))
 }
 
 fn stage(

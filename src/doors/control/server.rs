@@ -14,7 +14,7 @@ use super::commands;
 use super::reads::{self, explain};
 use super::review::Shown;
 use crate::doors::remote::Remote;
-use crate::keys::{Keys, Locked, Offer};
+use crate::keys::{Credentials, Keys, Locked};
 use crate::protocol::{
     Allowance, Attachment, Command, Filter, Outcome, Request, Status, write_content,
 };
@@ -23,7 +23,7 @@ use crate::store::{Author, Awaited, SecretText, Store, View};
 use crate::workspace::Address;
 
 /// A sender that is silent for this long must not keep other large changes waiting.
-const SENDER_PATIENCE: Duration = Duration::from_secs(60);
+const SENDER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What only the daemon as a whole can answer.
 pub trait Host: Send + Sync {
@@ -34,7 +34,7 @@ pub trait Host: Send + Sync {
     /// Takes them back instead.
     fn undo_deletes(&self, author: &Author) -> anyhow::Result<Outcome>;
     fn remote(&self) -> Option<Arc<Remote>>;
-    fn add_remote(&self, address: Address, offer: Offer) -> anyhow::Result<()>;
+    fn add_remote(&self, address: Address, credentials: Credentials) -> anyhow::Result<()>;
     fn remove_remote(&self) -> anyhow::Result<()>;
     fn recall(&self) -> &Recall;
     /// Brings the files outside the store up to date, and takes `secret` out of them. Returns
@@ -83,7 +83,7 @@ fn receive_contents(
     let contents = request.contents();
     if !contents.is_empty() {
         send(stream, anyhow::Ok(()))?;
-        stream.set_read_timeout(Some(SENDER_PATIENCE))?;
+        stream.set_read_timeout(Some(SENDER_TIMEOUT))?;
         for data in contents {
             *data = allowance.receive(reader).context("nothing was changed")?;
         }
@@ -173,9 +173,7 @@ impl Server {
             }
             Request::Trusted(review) => send(stream, anyhow::Ok(store.trusted(review))),
             Request::Tidy => send(stream, self.host.recall().findings()),
-            Request::Rehearse(command) => {
-                send(stream, commands::rehearse(store, &author(), &command))
-            }
+            Request::DryRun(command) => send(stream, commands::dry_run(store, &author(), &command)),
             Request::Search(query) => {
                 let found = reads::check_exists(store, &query.folder)
                     .and_then(|()| self.host.recall().search(&query));
@@ -190,13 +188,13 @@ impl Server {
             Request::TakeBranch => send(stream, self.host.sync(true)),
             Request::ConfirmDeletes => send(stream, self.host.confirm_deletes(&author())),
             Request::UndoDeletes => send(stream, self.host.undo_deletes(&author())),
-            Request::AddRemote(address, offer) => {
-                let added = self.host.add_remote(address, offer).map(|()| None);
+            Request::AddRemote(address, credentials) => {
+                let added = self.host.add_remote(address, credentials).map(|()| None);
                 send(stream, added.or_else(|error| error.downcast().map(|Locked(why)| Some(why))))
             }
             Request::RemoveRemote => send(stream, self.host.remove_remote()),
-            Request::Fetch(patience) => {
-                self.host.remote().inspect(|remote| remote.fetch_soon(patience));
+            Request::Fetch(timeout) => {
+                self.host.remote().inspect(|remote| remote.fetch_soon(timeout));
                 send(stream, anyhow::Ok(()))
             }
             Request::RemoteAdvice => {

@@ -16,7 +16,7 @@ use crate::store::{MemPath, Store};
 
 /// Whoever brings the folder back is done once nothing has happened in it for this long.
 const QUIET: Duration = Duration::from_millis(100);
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
 enum State {
@@ -100,7 +100,7 @@ fn import_returned(disk: Disk, importer: &mut Importer) {
     surveyor.replace_disk(disk);
     let (start, all) = (Instant::now(), BTreeSet::from([MemPath::root()]));
     let mut changed = all.clone();
-    while !changed.is_empty() && start.elapsed() < PATIENCE {
+    while !changed.is_empty() && start.elapsed() < TIMEOUT {
         surveyor.survey(&changed);
         thread::sleep(QUIET);
         changed = surveyor.changes().paths;

@@ -20,19 +20,21 @@ impl Folder {
         let mut due = self.worker.lock().has_failures().then(|| Instant::now() + RETRY_DELAY);
         loop {
             let run_ends = self.worker.lock().importer.committer.run.ends;
-            let Some(rung) = self.bell.wait(due.into_iter().chain(run_ends).min()) else { return };
+            let Some(woken) = self.waker.wait(due.into_iter().chain(run_ends).min()) else {
+                return;
+            };
             self.pause();
             let now = Instant::now();
             if due.is_some_and(|due| due <= now) {
                 let failed = self.checkpoint().is_err() || self.worker.lock().has_failures();
                 due = failed.then_some(now + RETRY_DELAY);
-            } else if self.round() || rung {
+            } else if self.round() || woken {
                 let soon = now + CHECKPOINT_DELAY;
                 due = Some(due.map_or(soon, |due| due.min(soon)));
             }
             // Only here: the other doors may be waiting for whoever else imported an edit.
             let imported = std::mem::take(&mut self.worker.lock().importer.committer.unsettled);
-            if imported && !self.bell.is_stopped() {
+            if imported && !self.waker.is_stopped() {
                 self.store.subscribers.settle_all_but(self);
             }
             self.note_at_rest();
@@ -52,7 +54,7 @@ impl Folder {
     fn note_at_rest(&self) {
         if self.covered
             && self.worker.lock().importer.ledger_writer.unnoted
-            && !self.bell.is_stopped()
+            && !self.waker.is_stopped()
         {
             let head = self.store.tree().head();
             thread::park_timeout(NOTE_DELAY);
@@ -65,7 +67,7 @@ impl Folder {
     /// Under the mount, waits out a burst, so that it need not share the machine with us.
     fn pause(&self) {
         let start = Instant::now();
-        while !self.bell.is_stopped() {
+        while !self.waker.is_stopped() {
             let head = self.store.tree().head();
             thread::park_timeout(PAUSE);
             if !self.covered || head == self.store.tree().head() || start.elapsed() > MAX_LAZINESS {

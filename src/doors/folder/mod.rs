@@ -40,7 +40,7 @@ use std::thread::{self, JoinHandle};
 use anyhow::Context;
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::os::watch::Bell;
+use crate::os::watch::Waker;
 use crate::store::{Awaited, Committed, Store, Subscriber};
 use checkpoint::Checkpoint;
 use ledger::Ledger;
@@ -67,7 +67,7 @@ pub struct Folder {
     ledger: Arc<Ledger>,
     /// A copy of the worker's, so that `status` does not wait for a long round.
     problem: Mutex<Option<String>>,
-    bell: Bell,
+    waker: Waker,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -88,7 +88,7 @@ impl Folder {
         let folder = Arc::new(Self {
             store: store.clone(),
             covered,
-            bell: Bell::new(watch.watcher()).context("cannot watch the plain files")?,
+            waker: Waker::new(watch.watcher()).context("cannot watch the plain files")?,
             writing: Mutex::default(),
             worker: Mutex::new(Worker::new(store, &ledger, disk, watch, covered)),
             ledger,
@@ -102,7 +102,7 @@ impl Folder {
         drop(worker);
         if folder.checkpoint().is_err() {
             // A full disk must not keep the memories from being read. The thread tries again.
-            folder.bell.ring();
+            folder.waker.wake();
         }
         let background = folder.clone();
         let thread = thread::Builder::new().name("folder".into()).spawn(move || background.run());
@@ -113,7 +113,7 @@ impl Folder {
     /// Reads the last edits, writes everything out and syncs it. Call before the store closes.
     /// What cannot be written now is written at the next start.
     pub fn stop(&self) -> anyhow::Result<()> {
-        self.bell.stop();
+        self.waker.stop();
         if let Some(thread) = self.thread.lock().take() {
             thread.thread().unpark();
             _ = thread.join();
@@ -166,7 +166,7 @@ impl Folder {
             let checkpoint = Worker::catch_up(worker);
             let importer = &mut worker.importer;
             if importer.surveyor.watch.has_open() || self.ledger.has_due() {
-                self.bell.ring();
+                self.waker.wake();
             }
             (
                 checkpoint,
@@ -187,7 +187,7 @@ impl Folder {
 impl Subscriber for Folder {
     fn committed(&self, committed: &Committed) {
         if self.ledger.committed(committed) {
-            self.bell.ring();
+            self.waker.wake();
         }
     }
 
@@ -198,7 +198,7 @@ impl Subscriber for Folder {
         let read = worker.read_edits();
         *self.problem.lock() = worker.problem();
         if read {
-            self.bell.ring();
+            self.waker.wake();
             if !self.covered {
                 self.note_written(worker);
             }

@@ -57,7 +57,7 @@ const MAX_DELAY: Duration = Duration::from_secs(1);
 /// Under steady writes, a large mirror takes at most about this share of the time.
 const REST_PER_WORK: u32 = 10;
 /// How long `sync` waits for someone else's save, and when `status` starts to tell of one.
-const PATIENCE: Duration = Duration::from_millis(2500);
+const TIMEOUT: Duration = Duration::from_millis(2500);
 const RETRY_DELAY: Duration = Duration::from_secs(5);
 
 /// What the mirror asks about the other machines, before it takes a hand edit from a commit.
@@ -117,14 +117,14 @@ impl Options {
 }
 
 #[derive(Default)]
-struct Bell {
+struct Waker {
     alarm: Alarm,
-    rung: Mutex<Option<Instant>>,
+    woken: Mutex<Option<Instant>>,
 }
 
-impl Bell {
-    fn ring(&self) {
-        *self.rung.lock() = Some(Instant::now());
+impl Waker {
+    fn wake(&self) {
+        *self.woken.lock() = Some(Instant::now());
         self.alarm.set(QUIET);
     }
 }
@@ -139,7 +139,7 @@ pub struct Mirror {
     changed: AtomicBool,
     /// A copy, so that `status` does not wait for a round.
     report: Mutex<Report>,
-    bell: Arc<Bell>,
+    waker: Arc<Waker>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -150,16 +150,16 @@ impl Mirror {
         options: Options,
         others: Arc<dyn OtherMachines>,
     ) -> anyhow::Result<Arc<Self>> {
-        let (bell, path) = (Arc::<Bell>::default(), options.path.clone());
-        let watcher_bell = bell.clone();
+        let (waker, path) = (Arc::<Waker>::default(), options.path.clone());
+        let watcher_waker = waker.clone();
         let mirror = Arc::new(Self {
             path,
             review: options.review,
             store: store.clone(),
-            rounds: Mutex::new(Rounds::new(store, options, others, move || watcher_bell.ring())?),
+            rounds: Mutex::new(Rounds::new(store, options, others, move || watcher_waker.wake())?),
             changed: AtomicBool::new(false),
             report: Mutex::default(),
-            bell,
+            waker,
             thread: Mutex::default(),
         });
         store.subscribers.add(&mirror);
@@ -193,7 +193,7 @@ impl Mirror {
 
     fn settle(&self) -> anyhow::Result<()> {
         let start = Instant::now();
-        while !self.round(start) && start.elapsed() < PATIENCE + QUIET * 2 {
+        while !self.round(start) && start.elapsed() < TIMEOUT + QUIET * 2 {
             thread::sleep(QUIET);
         }
         match self.report().problem {
@@ -204,7 +204,7 @@ impl Mirror {
 
     /// Takes the last edit and writes the last change. Call before the store closes.
     pub fn stop(&self) {
-        self.bell.alarm.stop();
+        self.waker.alarm.stop();
         if let Some(thread) = self.thread.lock().take() {
             _ = thread.join();
         }
@@ -219,8 +219,8 @@ impl Mirror {
         let problem = match &outcome {
             Ok(Outcome::Done) => None,
             Ok(Outcome::Again(why)) => {
-                self.bell.alarm.set((since.elapsed() / 4).clamp(QUIET, MAX_DELAY));
-                (since.elapsed() > PATIENCE).then(|| why.to_string())
+                self.waker.alarm.set((since.elapsed() / 4).clamp(QUIET, MAX_DELAY));
+                (since.elapsed() > TIMEOUT).then(|| why.to_string())
             }
             Err(error) => {
                 // The file says when it is mended. A full disk does not.
@@ -228,7 +228,7 @@ impl Mirror {
                     .chain()
                     .any(|cause| cause.is::<std::io::Error>() || cause.is::<crate::store::Error>())
                 {
-                    self.bell.alarm.set(RETRY_DELAY);
+                    self.waker.alarm.set(RETRY_DELAY);
                 }
                 Some(format!("{error:#}"))
             }
@@ -251,17 +251,17 @@ impl Mirror {
     }
 
     fn run(&self) {
-        let (mut waiting_since, mut busy_since, mut cost) = (None, None, Duration::ZERO);
-        while self.bell.alarm.wait() {
-            let quiet_for = self.bell.rung.lock().map_or(QUIET, |rung| rung.elapsed());
+        let (mut pending_since, mut busy_since, mut cost) = (None, None, Duration::ZERO);
+        while self.waker.alarm.wait() {
+            let quiet_for = self.waker.woken.lock().map_or(QUIET, |woken| woken.elapsed());
             let delayed = busy_since.get_or_insert_with(Instant::now).elapsed();
             if quiet_for < QUIET && delayed < MAX_DELAY.max(cost * REST_PER_WORK) {
-                self.bell.alarm.set(QUIET - quiet_for);
+                self.waker.alarm.set(QUIET - quiet_for);
                 continue;
             }
             let start = Instant::now();
-            if self.round(*waiting_since.get_or_insert(start)) {
-                waiting_since = None;
+            if self.round(*pending_since.get_or_insert(start)) {
+                pending_since = None;
             }
             (busy_since, cost) = (None, start.elapsed());
             if let Err(error) = self.rounds.lock().expire() {
@@ -278,7 +278,7 @@ impl Subscriber for Mirror {
             || (self.review == Review::Required && !record.reviews.is_empty())
         {
             self.changed.store(true, SeqCst);
-            self.bell.ring();
+            self.waker.wake();
         }
     }
 }

@@ -79,7 +79,7 @@ impl Rounds {
         store: &Arc<Store>,
         options: Options,
         others: Arc<dyn OtherMachines>,
-        ring: impl Fn() + Clone + Send + Sync + 'static,
+        wake: impl Fn() + Clone + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
         let mut rounds = Self {
             inbound: Inbound::load(store, others)?,
@@ -88,8 +88,8 @@ impl Rounds {
             viewer: Viewer::new(options.allow_credentials, options.review),
             store: store.clone(),
             options,
-            file_watch: Watch::new(ring.clone()),
-            git_watch: Watch::new(ring),
+            file_watch: Watch::new(wake.clone()),
+            git_watch: Watch::new(wake),
             taken: None,
             blank_since: None,
             due: true,

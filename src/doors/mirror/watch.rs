@@ -22,13 +22,13 @@ pub fn on_the_way(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
 }
 
 pub struct Watch {
-    ring: Arc<dyn Fn() + Send + Sync>,
+    wake: Arc<dyn Fn() + Send + Sync>,
     armed: Option<(WatchThread, Vec<Step>)>,
 }
 
 impl Watch {
-    pub fn new(ring: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { ring: Arc::new(ring), armed: None }
+    pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { wake: Arc::new(wake), armed: None }
     }
 
     /// Rings when one of `paths` changes. Call before each read of them.
@@ -63,10 +63,10 @@ impl Watch {
             steps.iter().filter_map(|(path, _)| Some(path.file_name()?.into())).collect();
         // Events were lost, or a watched folder is no more.
         let blind = ReadFlags::QUEUE_OVERFLOW | ReadFlags::IGNORED;
-        let ring = self.ring.clone();
+        let wake = self.wake.clone();
         Ok(WatchThread::spawn(watcher, move |events| {
             if events.iter().any(|it| it.flags.intersects(blind) || names.contains(&it.name)) {
-                ring();
+                wake();
             }
         })?)
     }

@@ -28,7 +28,7 @@ use anyhow::anyhow;
 use parking_lot::{Condvar, Mutex};
 
 use crate::git::bare::{Broken, ObjectFormat};
-use crate::keys::{Keys, Locked, Offer};
+use crate::keys::{Credentials, Keys, Locked};
 use crate::os::alarm::Alarm;
 use crate::protocol::{RemoteStatus, SyncState};
 use crate::store::{Author, Committed, Done, Event, MemPath, REMOTE_NOTE, Store, Subscriber, Via};
@@ -138,9 +138,9 @@ impl Remote {
         });
     }
 
-    /// Runs a round now. `offer` may open a sealed branch that is new to this store.
-    pub fn sync(&self, offer: Option<Offer>) -> anyhow::Result<()> {
-        let outcome = self.round(offer, &|| self.alarm.is_stopped());
+    /// Runs a round now. `credentials` may open an encrypted branch that is new to this store.
+    pub fn sync(&self, credentials: Option<Credentials>) -> anyhow::Result<()> {
+        let outcome = self.round(credentials, &|| self.alarm.is_stopped());
         self.burst.end();
         outcome
     }
@@ -217,13 +217,13 @@ impl Remote {
         Ok(names.iter().map(holders).collect())
     }
 
-    /// Starts a fetch. If the remote has been answering, waits up to `patience` for that.
-    pub fn fetch_soon(&self, patience: Duration) {
+    /// Starts a fetch. If the remote has been answering, waits up to `timeout` for that.
+    pub fn fetch_soon(&self, timeout: Duration) {
         let mut report = self.report.lock();
         self.alarm.set(Duration::ZERO);
         if report.failures == 0 {
             let rounds = report.rounds;
-            self.reported.wait_while_for(&mut report, |it| it.rounds == rounds, patience);
+            self.reported.wait_while_for(&mut report, |it| it.rounds == rounds, timeout);
         }
     }
 
@@ -255,17 +255,21 @@ impl Remote {
         Ok(self.store.remove_note(REMOTE_NOTE)?)
     }
 
-    fn round(&self, offer: Option<Offer>, gives_up: &dyn Fn() -> bool) -> anyhow::Result<()> {
+    fn round(
+        &self,
+        credentials: Option<Credentials>,
+        gives_up: &dyn Fn() -> bool,
+    ) -> anyhow::Result<()> {
         let (git, state) = (&self.git(gives_up), &mut *self.state.lock());
         anyhow::ensure!(!gives_up(), "the remote was removed, or the daemon is stopping");
-        let mut offer = offer.unwrap_or_default();
-        offer.key_file = offer.key_file.or_else(|| self.options.key_file.clone());
+        let mut credentials = credentials.unwrap_or_default();
+        credentials.key_file = credentials.key_file.or_else(|| self.options.key_file.clone());
         let (store, options, keys, unsent) =
             (&*self.store, &self.options, self.keys.as_deref(), &self.unsent);
         let run = |state: &mut RoundState| {
-            let (offer, burst) = (&offer, &self.burst);
+            let (credentials, burst) = (&credentials, &self.burst);
             self.with_ledger(|ledger| {
-                Round { store, options, keys, offer, git, unsent, burst, state, ledger }.run()
+                Round { store, options, keys, credentials, git, unsent, burst, state, ledger }.run()
             })
         };
         let mut outcome = run(state);

@@ -22,7 +22,7 @@ use super::progress::Progress;
 use super::unsent::Unsent;
 use crate::git;
 use crate::git::bare::{Bare, ObjectId};
-use crate::keys::{Keys, Offer, SharedKey};
+use crate::keys::{Credentials, Keys, SharedKey};
 use crate::store::{MemPath, Store, Time};
 use crate::text;
 
@@ -70,7 +70,7 @@ pub struct Round<'a> {
     pub store: &'a Store,
     pub options: &'a Options,
     pub keys: Option<&'a Keys>,
-    pub offer: &'a Offer,
+    pub credentials: &'a Credentials,
     pub git: &'a Bare<'a>,
     pub unsent: &'a Mutex<Unsent>,
     pub burst: &'a Burst,
@@ -158,13 +158,13 @@ impl Round<'_> {
         };
         let (manifest, layout) = self.agree_on(found.as_ref())?;
         let found_layout = Layout {
-            seal: self
+            cipher: self
                 .state
                 .progress
                 .key
                 .as_ref()
-                .filter(|_| layout.is_sealed())
-                .map(SharedKey::seal),
+                .filter(|_| layout.is_encrypted())
+                .map(SharedKey::cipher),
             is_format1,
         };
         let reader = &mut Reader::new(self.git, &found_layout);
@@ -234,7 +234,7 @@ impl Round<'_> {
         layout: &Layout,
     ) -> anyhow::Result<Option<ObjectId>> {
         let (store, branch) = (self.store, &self.state.branch);
-        let mut outgoing = Outgoing::find(store, self.ledger, branch, layout.is_sealed())?;
+        let mut outgoing = Outgoing::find(store, self.ledger, branch, layout.is_encrypted())?;
         self.state.withheld = std::mem::take(&mut outgoing.withheld);
         let is_in_order =
             branch.manifest.as_ref() == Some(manifest) && branch.files.get(MANIFEST).is_some();

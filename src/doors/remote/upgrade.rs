@@ -36,7 +36,8 @@ impl Round<'_> {
         let Some((commit, sent)) = reached else { return Ok(()) };
         // A branch that was made anew has other ids for the same memories.
         let is_copy = tip.is_some() && !is_on_branch(&commit)?;
-        let layout = Layout { seal: progress.key.as_ref().map(SharedKey::seal), is_format1: true };
+        let layout =
+            Layout { cipher: progress.key.as_ref().map(SharedKey::cipher), is_format1: true };
         let reader = &mut Reader::new(git, &layout);
         let survey = Survey { tip: commit, own: None, manifest: None, is_format1: true };
         for stored in survey.read(reader, Branch::default())?.memories.values() {

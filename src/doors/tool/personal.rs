@@ -9,7 +9,7 @@ use super::{Protection, Refusal, Tool, answer};
 use crate::protocol::Control;
 use crate::recall::PersonalStore;
 use crate::store::{Author, Done, MemPath, PERSONAL, View};
-use crate::workspace::personal::{self, ONLY_PERSONAL, PATIENCE, unavailable};
+use crate::workspace::personal::{self, ONLY_PERSONAL, TIMEOUT, unavailable};
 use crate::workspace::{Config, Workspace};
 
 fn away(error: anyhow::Error) -> Refusal {
@@ -55,7 +55,7 @@ impl Tool {
             }
             _ => return None,
         };
-        let reached = self.recall.noted(Control::of_personal(&workspace, PATIENCE)).map_err(away);
+        let reached = self.recall.noted(Control::of_personal(&workspace, TIMEOUT)).map_err(away);
         Some(reached.and_then(|mut other| match to {
             Some(to) if target.path.is_personal() != to.path.is_personal() => {
                 let guard = fields.guard()?;

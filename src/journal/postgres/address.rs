@@ -12,7 +12,7 @@ use postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::fault::{self, refused};
-use super::link::PATIENCE;
+use super::link::TIMEOUT;
 use super::tls::{self, Reach};
 use super::url::{FORM, Options, URL_VARIABLE, wrong, wrong_value};
 use crate::journal::Result;
@@ -45,7 +45,7 @@ pub struct Host {
     config: Config,
     tls: MakeRustlsConnect,
     /// How long it may take to connect.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 impl Address {
@@ -61,12 +61,12 @@ impl Address {
         let mut options = Options::parse(url)?;
         let mut config = driver_config(&mut options)?;
         let seconds = options.take("connect_timeout").map_or(Ok(0), |it| it.parse::<i32>());
-        let patience = match seconds.map_err(|_| wrong_value("connect_timeout"))? {
-            ..=0 => PATIENCE,
+        let timeout = match seconds.map_err(|_| wrong_value("connect_timeout"))? {
+            ..=0 => TIMEOUT,
             seconds => Duration::from_secs(seconds.max(2).unsigned_abs().into()),
         };
-        config.connect_timeout(patience).notice_callback(drop);
-        let hosts = hosts(&config, patience, &mut options)?;
+        config.connect_timeout(timeout).notice_callback(drop);
+        let hosts = hosts(&config, timeout, &mut options)?;
         options.finish()?;
         Ok(Self { hosts, proven: Arc::default() })
     }
@@ -101,7 +101,7 @@ fn driver_config(options: &mut Options) -> Result<Config> {
 }
 
 /// The driver would try the hosts itself, but waits for ever on one that accepts and is silent.
-fn hosts(common: &Config, patience: Duration, options: &mut Options) -> Result<Vec<Host>> {
+fn hosts(common: &Config, timeout: Duration, options: &mut Options) -> Result<Vec<Host>> {
     let [names, addresses, ports] = ["host", "hostaddr", "port"].map(|option| {
         Vec::from_iter(options.take(option).iter().flat_map(|it| it.split(',').map(str::to_owned)))
     });
@@ -135,9 +135,9 @@ fn hosts(common: &Config, patience: Duration, options: &mut Options) -> Result<V
             config.ssl_mode(SslMode::Disable);
         } else if name.parse::<IpAddr>().is_err() {
             // The driver's limit is for each address of a name, so a dead first one leaves time.
-            config.connect_timeout(patience / 2);
+            config.connect_timeout(timeout / 2);
         }
-        Ok(Host { config, tls, patience })
+        Ok(Host { config, tls, timeout })
     };
     (0..count).map(host).collect()
 }

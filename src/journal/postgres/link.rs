@@ -16,11 +16,11 @@ use super::fault::away;
 use super::{Address, pooler};
 use crate::journal::{Error, Result};
 
-pub const PATIENCE: Duration = Duration::from_secs(5);
+pub const TIMEOUT: Duration = Duration::from_secs(5);
 /// A link that carries this many bytes a second is slow, but not away.
 const SLOWEST: u64 = 256 << 10;
 /// For each further row, once the server has begun to answer. One may hold a whole file.
-const ROW_PATIENCE: Duration = Duration::from_secs(60);
+const ROW_TIMEOUT: Duration = Duration::from_secs(60);
 const ROWS_AHEAD: usize = 16;
 
 pub type Params = Arc<[Box<dyn ToSql + Send + Sync>]>;
@@ -43,9 +43,9 @@ type Part<T> = std::result::Result<Option<T>, postgres::Error>;
 
 pub struct Link(Sender<Job>);
 
-fn receive<T>(parts: &Receiver<Part<T>>, patience: Duration) -> Result<Option<T>> {
-    let silent = |_| away(format!("no answer in {} s", patience.as_secs()));
-    Ok(parts.recv_timeout(patience).map_err(silent)??)
+fn receive<T>(parts: &Receiver<Part<T>>, timeout: Duration) -> Result<Option<T>> {
+    let silent = |_| away(format!("no answer in {} s", timeout.as_secs()));
+    Ok(parts.recv_timeout(timeout).map_err(silent)??)
 }
 
 impl Link {
@@ -73,7 +73,7 @@ impl Link {
     }
 
     fn connect(host: &Host) -> Result<Self> {
-        let (patience, host, (link, jobs)) = (host.patience, host.clone(), mpsc::channel::<Job>());
+        let (timeout, host, (link, jobs)) = (host.timeout, host.clone(), mpsc::channel::<Job>());
         let (report, connected) = mpsc::channel::<Part<()>>();
         thread::Builder::new().spawn(move || match host.connect() {
             Ok(client) => {
@@ -83,7 +83,7 @@ impl Link {
             }
             Err(error) => _ = report.send(Err(error)),
         })?;
-        receive(&connected, patience).map(|_| Self(link))
+        receive(&connected, timeout).map(|_| Self(link))
     }
 
     /// `work` may send parts of its answer ahead of the one that it returns.
@@ -101,7 +101,7 @@ impl Link {
         let sql = sql.to_owned();
         let done =
             self.ask::<()>(move |session, _| session.client.batch_execute(&sql).map(|()| None));
-        receive(&done, PATIENCE).map(drop)
+        receive(&done, TIMEOUT).map(drop)
     }
 
     /// The first value of a query's answer. Unlike [`Link::row`], it leaves nothing in the session.
@@ -112,7 +112,7 @@ impl Link {
                 _ => None,
             }))
         });
-        Ok(receive(&value, PATIENCE)?.unwrap_or_default())
+        Ok(receive(&value, TIMEOUT)?.unwrap_or_default())
     }
 
     /// Hands `each` the rows as they arrive. `bytes` is about how much the statement moves.
@@ -131,9 +131,9 @@ impl Link {
             while rows.next()?.is_some_and(|row| ahead.send(Ok(Some(row))).is_ok()) {}
             Ok(None)
         });
-        let mut patience = PATIENCE + Duration::from_secs(bytes as u64 / SLOWEST);
-        while let Some(row) = receive(&rows, patience)? {
-            patience = patience.max(ROW_PATIENCE);
+        let mut timeout = TIMEOUT + Duration::from_secs(bytes as u64 / SLOWEST);
+        while let Some(row) = receive(&rows, timeout)? {
+            timeout = timeout.max(ROW_TIMEOUT);
             each(row)?;
         }
         Ok(())
@@ -159,6 +159,6 @@ impl Link {
             drop(notifications);
             Ok((!session.client.is_closed()).then_some(payloads))
         });
-        receive(&payloads, span + PATIENCE)?.ok_or(away("connection closed"))
+        receive(&payloads, span + TIMEOUT)?.ok_or(away("connection closed"))
     }
 }

@@ -30,7 +30,7 @@ use super::{
 pub use address::Address;
 use cursor::Cursor;
 use fault::unsure;
-use link::{Link, PATIENCE, Params, params};
+use link::{Link, Params, TIMEOUT, params};
 use peers::{Listener, News};
 pub use setup::{Database, probe};
 pub use url::URL_VARIABLE;
@@ -127,7 +127,7 @@ impl Postgres {
     ) -> Result<T> {
         let start = Instant::now();
         let outcome = match self.once(writer, &mut work) {
-            Err(Error::Away { .. }) if start.elapsed() < PATIENCE => self.once(writer, work),
+            Err(Error::Away { .. }) if start.elapsed() < TIMEOUT => self.once(writer, work),
             outcome => outcome,
         };
         if let Err(error @ (Error::Away { .. } | Error::ReadOnly(_))) = &outcome {

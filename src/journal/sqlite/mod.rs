@@ -33,7 +33,7 @@ const CHECKPOINT_PAGES: i64 = 1000;
 /// A large commit that leaves this many does so at its end.
 const MAX_PAGES: i64 = CHECKPOINT_PAGES + 500;
 /// How long emptying the WAL waits for a read, such as the audit of a large store.
-const READ_PATIENCE: Duration = Duration::from_secs(600);
+const READ_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Sqlite {
     /// Held for a whole audit, so that audits never take all the readers.
@@ -140,7 +140,7 @@ impl Sqlite {
              PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216;
              PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096;"
         ))?;
-        db.busy_timeout(READ_PATIENCE)?;
+        db.busy_timeout(READ_TIMEOUT)?;
         // The first read creates the WAL, whose name must be as durable as its content.
         let (readers, files) = (Readers::open(path)?, Files::open(given)?);
         tables::format(&db)?;

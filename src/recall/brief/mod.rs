@@ -62,7 +62,7 @@ pub struct Source<'a> {
     /// Says what is outdated in its text, if anything is.
     pub outdated: &'a dyn Fn(&MemPath, &str) -> Option<String>,
     /// Those of which only the path may be shown.
-    pub unreviewed: BTreeSet<MemPath>,
+    pub pending: BTreeSet<MemPath>,
     /// The pinned ones that are shown without a change that waits.
     pub held_back: BTreeSet<MemPath>,
     /// Who has pinned those that the user has not.

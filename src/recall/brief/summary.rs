@@ -16,7 +16,7 @@ pub enum Text {
 
 impl Text {
     pub fn of(source: &Source<'_>, Memory { path, content, .. }: &Memory) -> Self {
-        if source.unreviewed.contains(path) {
+        if source.pending.contains(path) {
             return Self::Withheld("omitted=\"unreviewed\"".into());
         } else if content.size > MAX_BYTES {
             return Self::Withheld(text::size(content.size));

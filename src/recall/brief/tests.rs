@@ -45,11 +45,11 @@ fn no_store_takes_it_past_its_budget_or_is_left_out_silently() {
                     pinners: Default::default(),
                     read: &read,
                     outdated: &|_, _| None,
-                    unreviewed: BTreeSet::new(),
+                    pending: BTreeSet::new(),
                     held_back: BTreeSet::new(),
                 },
                 personal::ADVICE,
-                &Terms { budget, loaded: None },
+                &BriefOptions { budget, loaded: None },
             );
             assert!(brief.len() <= budget, "{} bytes in {budget}:\n{brief}", brief.len());
             let unlisted = brief.split_once("Not listed: ").and_then(|it| it.1.split(' ').next());

@@ -8,9 +8,9 @@ use ureq::Agent;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 const HUB: &str = "https://huggingface.co";
-const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
+const TIMEOUT: Option<Duration> = Some(Duration::from_secs(30));
 /// A mirror may first have to fetch the file itself.
-const ANSWER_PATIENCE: Option<Duration> = Some(Duration::from_secs(300));
+const ANSWER_TIMEOUT: Option<Duration> = Some(Duration::from_secs(300));
 
 fn endpoint() -> String {
     let set = std::env::var("HF_ENDPOINT").ok().filter(|endpoint| !endpoint.is_empty());
@@ -33,8 +33,8 @@ pub fn open(repository: &str, path: &str) -> anyhow::Result<Box<dyn Read>> {
     let config = Agent::config_builder()
         .tls_config(tls.build())
         .user_agent(concat!("memmount/", env!("CARGO_PKG_VERSION")))
-        .timeout_connect(PATIENCE)
-        .timeout_per_read(ANSWER_PATIENCE);
+        .timeout_connect(TIMEOUT)
+        .timeout_per_read(ANSWER_TIMEOUT);
     let url = format!("{}/{repository}/resolve/main/{path}", endpoint());
     Ok(Box::new(config.build().new_agent().get(url).call()?.into_body().into_reader()))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
-use super::{FILES, Installed, ModelFile, NAME, REPOSITORY, SIGNPOST, download, folder};
+use super::{FILES, FOLDER, Installed, ModelFile, NAME, REPOSITORY, download, folder};
 use crate::os::places::temporary;
 
 pub enum Source {
@@ -82,7 +82,7 @@ pub fn install(source: &Source, progress: impl Fn(u64, u64)) -> anyhow::Result<(
         copy.persist(&path).with_context(unwritable)?;
     }
     // Without it, only daemons that have our environment find the model.
-    _ = SIGNPOST.point_to(&folder);
+    _ = FOLDER.point_to(&folder);
     Ok((folder, !needed.is_empty()))
 }
 
@@ -90,6 +90,6 @@ pub fn install(source: &Source, progress: impl Fn(u64, u64)) -> anyhow::Result<(
 pub fn remove() -> anyhow::Result<Option<PathBuf>> {
     let Some(Installed { folder, .. }) = Installed::find() else { return Ok(None) };
     fs::remove_dir_all(&folder).with_context(|| format!("cannot remove {}", folder.display()))?;
-    SIGNPOST.remove_if_dangling();
+    FOLDER.remove_if_dangling();
     Ok(Some(folder))
 }

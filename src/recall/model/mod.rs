@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use sha2::{Digest, Sha256};
 
-use crate::os::signpost::Signpost;
+use crate::os::xdg_folder::XdgFolder;
 pub use encoder::{Encoder, Priority, Vector};
 pub use install::{Source, install, remove};
 
@@ -76,12 +76,12 @@ impl ModelFile {
     }
 }
 
-const SIGNPOST: Signpost =
-    Signpost { name: "model", variable: "XDG_CACHE_HOME", default: ".cache" };
+const FOLDER: XdgFolder =
+    XdgFolder { name: "model", variable: "XDG_CACHE_HOME", default: ".cache" };
 
 /// Where the model is, or would be.
 pub fn folder() -> anyhow::Result<PathBuf> {
-    let folder = SIGNPOST.find(&Path::new("memmount").join(NAME));
+    let folder = FOLDER.find(&Path::new("memmount").join(NAME));
     folder.context("there is no home folder for the model; set HOME")
 }
 

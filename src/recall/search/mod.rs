@@ -65,7 +65,7 @@ impl Search {
             (SearchStatus { mode: SearchMode::Words, pending: 0 }, Some(why.to_owned()))
         };
         let Some(meaning) = &self.meaning else { return words("the setting `search` says so") };
-        match meaning.keeper.lack() {
+        match meaning.loader.lack() {
             Some(Lack::NotInstalled) => {
                 words("no model is installed; `memmount model install` adds one")
             }
@@ -75,13 +75,13 @@ impl Search {
     }
 
     pub fn warning(&self) -> Option<String> {
-        let Lack::Broken(why) = self.meaning.as_ref()?.keeper.lack()? else { return None };
+        let Lack::Broken(why) = self.meaning.as_ref()?.loader.lack()? else { return None };
         Some(why)
     }
 
     /// For a search that found nothing. Each store gives it once.
     pub fn advice(&self) -> Option<String> {
-        let Lack::NotInstalled = self.meaning.as_ref()?.keeper.lack()? else { return None };
+        let Lack::NotInstalled = self.meaning.as_ref()?.loader.lack()? else { return None };
         if self.has_advised.swap(true, Relaxed)
             || self.store.note::<bool>(ADVISED_NOTE).ok()?.is_some()
         {

@@ -21,9 +21,9 @@ use suspects::Suspects;
 
 const UNUSED_DAYS: u64 = 90;
 /// How long `status` reads, when a large import has left much to read.
-const STATUS_PATIENCE: Duration = Duration::from_millis(20);
+const STATUS_TIMEOUT: Duration = Duration::from_millis(20);
 /// How long git may go through the project's history.
-const GIT_PATIENCE: Duration = Duration::from_secs(5);
+const GIT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A larger text is data, and not a note.
 const MAX_NOTE: u64 = 1 << 20;
 
@@ -46,7 +46,7 @@ impl Tidy {
 
     /// As far as that is known at once.
     pub fn flawed(&self) -> BTreeMap<MemPath, Flaws> {
-        self.suspects.found(STATUS_PATIENCE)
+        self.suspects.found(STATUS_TIMEOUT)
     }
 
     /// The gravest kind first.
@@ -81,7 +81,7 @@ impl Tidy {
         let texts = self.texts(&tree)?;
         let duplicates = std::thread::scope(|scope| {
             let duplicates = scope.spawn(|| search.duplicates(&texts));
-            let survey = self.project.as_ref().map(|it| it.survey(tree.clone(), GIT_PATIENCE));
+            let survey = self.project.as_ref().map(|it| it.survey(tree.clone(), GIT_TIMEOUT));
             for (path, text) in &texts {
                 let missing = survey.iter().flat_map(|survey| survey.missing_files(path, text));
                 missing.for_each(|file| add(path, FindingKind::MissingFile, file.to_string()));

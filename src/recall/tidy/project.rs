@@ -10,7 +10,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::mentions::{Mention, mentions};
-use crate::git::{self, Departures};
+use crate::git::{self, RemovedFiles};
 use crate::store::{MemPath, Tree, View};
 
 #[derive(Clone, PartialEq, Eq)]
@@ -32,14 +32,14 @@ pub struct Project {
     /// Where the memories are. The daemon never looks into its own mount.
     own_folders: Vec<PathBuf>,
     /// What the commits have removed. That is slow to find, and changes only with HEAD.
-    departures: Mutex<Option<Arc<Departures>>>,
+    removed_files: Mutex<Option<Arc<RemovedFiles>>>,
 }
 
 /// One look at the project. It asks git only once a named file is not there.
 pub struct Survey<'a> {
     project: &'a Project,
     memories: Arc<Tree>,
-    patience: Duration,
+    timeout: Duration,
     checkout: OnceCell<Checkout>,
     verdicts: RefCell<HashMap<(String, bool), Option<MissingFile>>>,
 }
@@ -49,26 +49,26 @@ struct Checkout {
     tops: Vec<PathBuf>,
     /// Each end of each file's path, since a note may leave out the first folders.
     endings: HashSet<String>,
-    committed: Arc<Departures>,
-    uncommitted: Departures,
+    committed: Arc<RemovedFiles>,
+    uncommitted: RemovedFiles,
 }
 
 impl Project {
     pub fn new(own_folders: Vec<PathBuf>) -> Self {
-        Self { own_folders, departures: Mutex::default() }
+        Self { own_folders, removed_files: Mutex::default() }
     }
 
-    /// `patience` is for git's history. What it has not told by then is left out.
-    pub fn survey(&self, memories: Arc<Tree>, patience: Duration) -> Survey<'_> {
+    /// `timeout` is for git's history. What it has not told by then is left out.
+    pub fn survey(&self, memories: Arc<Tree>, timeout: Duration) -> Survey<'_> {
         let (checkout, verdicts) = Default::default();
-        Survey { project: self, memories, patience, checkout, verdicts }
+        Survey { project: self, memories, timeout, checkout, verdicts }
     }
 
-    fn checkout(&self, patience: Duration) -> Checkout {
-        let known = self.departures.lock().clone().filter(|it| it.is_as_good_as(patience));
-        let committed = known.unwrap_or_else(|| Departures::committed(patience).into());
-        *self.departures.lock() = Some(committed.clone());
-        let uncommitted = Departures::uncommitted(patience, &self.own_folders);
+    fn checkout(&self, timeout: Duration) -> Checkout {
+        let known = self.removed_files.lock().clone().filter(|it| it.is_as_good_as(timeout));
+        let committed = known.unwrap_or_else(|| RemovedFiles::committed(timeout).into());
+        *self.removed_files.lock() = Some(committed.clone());
+        let uncommitted = RemovedFiles::uncommitted(timeout, &self.own_folders);
         let mut endings = HashSet::new();
         for path in
             git::tracked_files().unwrap_or_default().iter().filter(|path| !uncommitted.has(path))
@@ -113,7 +113,7 @@ impl Survey<'_> {
         {
             return None;
         }
-        let checkout = self.checkout.get_or_init(|| self.project.checkout(self.patience));
+        let checkout = self.checkout.get_or_init(|| self.project.checkout(self.timeout));
         let was_tracked = checkout.uncommitted.has(path) || checkout.committed.has(path);
         let fits = is_plain
             && !checkout.committed.has_history()

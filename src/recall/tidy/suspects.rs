@@ -141,10 +141,10 @@ impl Suspects {
         true
     }
 
-    /// What is known after reading for at most `patience`.
-    pub fn found(&self, patience: Duration) -> BTreeMap<MemPath, Flaws> {
+    /// What is known after reading for at most `timeout`.
+    pub fn found(&self, timeout: Duration) -> BTreeMap<MemPath, Flaws> {
         let start = Instant::now();
-        while start.elapsed() < patience && self.read_one() {}
+        while start.elapsed() < timeout && self.read_one() {}
         self.state.lock().flawed.clone()
     }
 }

@@ -98,14 +98,15 @@ impl Writer<'_> {
         let store = self.store;
         // What arrived before a pull failed is whole, and is applied too.
         let pulled = store.journal.peers().map_or(Ok(()), Peers::pull);
-        if store.tree().head() < store.shelf.oldest_start()? {
-            let snapshot = snapshot::load(&store.shelf)?;
+        if store.tree().head() < store.typed_journal.oldest_start()? {
+            let snapshot = snapshot::load(&store.typed_journal)?;
             let mut committed = self.applied(difference(&store.tree(), &snapshot));
             let tree = Arc::make_mut(&mut committed.tree);
-            (tree.waiting_pins, tree.unreviewed) = (snapshot.waiting_pins, snapshot.unreviewed);
+            (tree.orphaned_pins, tree.review_states) =
+                (snapshot.orphaned_pins, snapshot.review_states);
             self.publish(&committed);
         }
-        store.shelf.scan(store.tree().head(), |record| {
+        store.typed_journal.scan(store.tree().head(), |record| {
             self.publish(&self.applied(record));
             Ok(())
         })?;

@@ -65,7 +65,7 @@ impl Store {
     }
 
     /// Runs `work` as a transaction would, and commits nothing.
-    pub fn rehearse<T, E: From<Error>>(
+    pub fn dry_run<T, E: From<Error>>(
         &self,
         author: &Author,
         work: impl FnOnce(&mut Txn<'_>) -> std::result::Result<T, E>,
@@ -118,7 +118,7 @@ impl Store {
     }
 
     /// Like [`Store::check_writable`], but while others write it goes by the last failure.
-    pub fn glance_at_writable(&self) -> Result<()> {
+    pub fn check_writable_without_waiting(&self) -> Result<()> {
         self.check_reachable()?;
         self.check_in_place()?;
         let probe =

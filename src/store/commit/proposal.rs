@@ -62,7 +62,7 @@ impl Proposal {
         }
         if self.author.via.is_by_file() {
             if !self.author.is_agent() || self.author.actor == GIT {
-                tree.waiting_pins.give(steps.values_mut());
+                tree.orphaned_pins.give(steps.values_mut());
             }
             folds.extend(tree.temporaries.folded_by(&steps));
         }
@@ -83,7 +83,7 @@ impl Proposal {
         let outcome = review::effects_of(
             &record,
             store.options.review,
-            &tree.unreviewed,
+            &tree.review_states,
             &self.staged,
             &read,
         )?;

@@ -73,8 +73,8 @@ impl Queue {
     /// For the leader. Those who want to write alone keep their places.
     pub fn take_proposals(&self) -> Vec<(Proposal, Waiter)> {
         let (mut state, mut taken) = (self.state.lock(), Vec::new());
-        let (count, patience) = state.expected;
-        self.gathered.wait_while_for(&mut state, |state| state.proposals() < count, patience);
+        let (count, timeout) = state.expected;
+        self.gathered.wait_while_for(&mut state, |state| state.proposals() < count, timeout);
         for waiter in std::mem::take(&mut state.waiting) {
             match waiter {
                 (Some(proposal), waiter) => taken.push((proposal, waiter)),

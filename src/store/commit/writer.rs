@@ -8,7 +8,7 @@ use super::health::Phase;
 use super::proposal::{Proposal, Verdict};
 use crate::journal::{self, Key, Peers};
 use crate::store::contents::Additions;
-use crate::store::shelf::encode_record;
+use crate::store::typed_journal::encode_record;
 use crate::store::{Author, Committed, Error, Ino, MemPath, Result, Store, Tree, Txn};
 
 /// Other writers wait until this is dropped. Readers never do.

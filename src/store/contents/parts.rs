@@ -9,7 +9,7 @@ use fastcdc::v2020::{FastCDC, Normalization};
 use sha2::{Digest, Sha256};
 
 use crate::journal::Key;
-use crate::store::shelf::{decode, encode, unreadable};
+use crate::store::typed_journal::{decode, encode, unreadable};
 use crate::store::{BlobId, Content, Result};
 
 /// A content up to this size is stored whole.
@@ -29,7 +29,7 @@ const LIST: u8 = 2;
 #[derive(Clone, Copy)]
 pub enum Packing {
     Compressed,
-    /// Compressed sizes, and cuts that anyone can work out, would tell about a sealed text.
+    /// Compressed sizes, and cuts that anyone can work out, would tell about an encrypted text.
     Disguised {
         seed: u64,
     },

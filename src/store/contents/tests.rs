@@ -95,7 +95,7 @@ fn a_sweep_takes_replaced_scratch_unless_it_is_held() {
 }
 
 #[test]
-fn sealed_parts_tell_neither_their_cuts_nor_how_they_compress() {
+fn encrypted_parts_tell_neither_their_cuts_nor_how_they_compress() {
     let bytes = noise(100_000);
     let cuts = |seed| {
         let nodes = Packing::Disguised { seed }.cut(&bytes).unwrap();
@@ -103,7 +103,7 @@ fn sealed_parts_tell_neither_their_cuts_nor_how_they_compress() {
     };
     assert_ne!(cuts(1), cuts(2));
     let size = |packing: Packing, bytes: &[u8]| packing.encode_leaf(bytes).len();
-    let sealed = Packing::Disguised { seed: 1 };
-    assert_eq!(size(sealed, &[0; 4000]), size(sealed, &bytes[..3500]));
+    let encrypted = Packing::Disguised { seed: 1 };
+    assert_eq!(size(encrypted, &[0; 4000]), size(encrypted, &bytes[..3500]));
     assert!(size(Packing::Compressed, &[0; 4000]) < 100);
 }

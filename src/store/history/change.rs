@@ -173,7 +173,8 @@ impl History<'_> {
     pub(super) fn records_of(&self, last: ChangeNo) -> Result<Vec<Record>> {
         let (mut records, mut pending) = (Vec::new(), BTreeSet::from([last]));
         while let Some(number) = pending.pop_last() {
-            let (record, kept) = (self.shelf.record(number)?, self.summary.floor.next()..number);
+            let (record, kept) =
+                (self.typed_journal.record(number)?, self.summary.floor.next()..number);
             pending.extend(record.folds.iter().filter(|earlier| kept.contains(earlier)));
             records.push(record);
         }

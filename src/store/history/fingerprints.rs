@@ -48,7 +48,7 @@ impl History<'_> {
         if !self.find(&Topic::Text(path, content))?.is_empty() {
             return Ok(true);
         }
-        let pruned = self.pruned_texts.get_or_init(|| self.shelf.note(Fingerprints::NOTE));
+        let pruned = self.pruned_texts.get_or_init(|| self.typed_journal.note(Fingerprints::NOTE));
         let has = |it: &Fingerprints| it.all.contains(&fingerprint(it.key, &(path, content)));
         Ok(pruned.as_ref().map_err(Clone::clone)?.as_ref().is_some_and(has))
     }

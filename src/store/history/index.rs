@@ -11,7 +11,7 @@ use super::postings::{self, Postings};
 use super::weight::{Scale, dropped_scratch};
 use crate::journal::Key;
 use crate::store::record::Erasure;
-use crate::store::shelf::{Shelf, note_write};
+use crate::store::typed_journal::{TypedJournal, note_write};
 use crate::store::{ChangeNo, Content, MemPath, Record, Result};
 
 const NOTE: &str = "index@";
@@ -65,8 +65,8 @@ pub fn is_index_note(name: &str) -> bool {
 
 impl IndexState {
     /// What was saved last, if that is of the records after `floor`.
-    fn load(shelf: &Shelf, floor: ChangeNo) -> Self {
-        let saved = shelf.note::<(Summary, u64)>(NOTE).ok().flatten();
+    fn load(typed_journal: &TypedJournal, floor: ChangeNo) -> Self {
+        let saved = typed_journal.note::<(Summary, u64)>(NOTE).ok().flatten();
         match saved.filter(|(summary, _)| summary.floor == floor) {
             Some((summary, segments)) => Self { summary, postings: Postings::saved(segments) },
             None => Self::empty(floor),
@@ -80,9 +80,9 @@ impl IndexState {
     }
 
     /// Says whether it met a record that wrote earlier ones anew.
-    fn catch_up(&mut self, shelf: &Shelf) -> Result<bool> {
+    fn catch_up(&mut self, typed_journal: &TypedJournal) -> Result<bool> {
         let (mut scale, mut is_outdated) = (Scale::default(), false);
-        shelf.scan(self.summary.head, |record| {
+        typed_journal.scan(self.summary.head, |record| {
             is_outdated |= record.erases == Some(Erasure::Text);
             self.add(&record, &mut scale);
             Ok(())
@@ -105,40 +105,41 @@ impl IndexState {
         summary.head = record.change;
     }
 
-    fn save(&self, shelf: &Shelf) -> Result<()> {
+    fn save(&self, typed_journal: &TypedJournal) -> Result<()> {
         let (mut writes, segments) = (Vec::new(), self.postings.segments + 1);
         if segments == 1 {
-            let outdated = shelf.note_names()?.into_iter().filter(|name| is_index_note(name));
+            let outdated =
+                typed_journal.note_names()?.into_iter().filter(|name| is_index_note(name));
             writes.extend(outdated.map(|name| (Key::Note(name), None)));
         }
         writes.extend(self.postings.segment()?);
         writes.push(note_write(NOTE, &(self.summary, segments))?);
-        shelf.write(writes)
+        typed_journal.write(writes)
     }
 }
 
 impl Index {
     /// The index, brought up to date.
-    pub fn current(&self, shelf: &Shelf) -> Result<IndexState> {
-        let (mut slot, floor) = (self.state.lock(), shelf.floor()?);
+    pub fn current(&self, typed_journal: &TypedJournal) -> Result<IndexState> {
+        let (mut slot, floor) = (self.state.lock(), typed_journal.floor()?);
         slot.take_if(|index| index.summary.floor != floor);
-        let index = slot.get_or_insert_with(|| IndexState::load(shelf, floor));
+        let index = slot.get_or_insert_with(|| IndexState::load(typed_journal, floor));
         let is_new = index.summary.head == floor;
-        if index.catch_up(shelf)? && !is_new {
+        if index.catch_up(typed_journal)? && !is_new {
             *index = IndexState::empty(floor);
-            index.catch_up(shelf)?;
+            index.catch_up(typed_journal)?;
         }
         Ok(index.clone())
     }
 
     /// Moves what is in RAM into notes, if that is enough, and says so. No query
     /// waits for the write, and on a full disk the history can still be read.
-    pub fn save(&self, shelf: &Shelf) -> Result<bool> {
-        let (_saving, saved) = (self.saving.lock(), self.current(shelf)?);
+    pub fn save(&self, typed_journal: &TypedJournal) -> Result<bool> {
+        let (_saving, saved) = (self.saving.lock(), self.current(typed_journal)?);
         if !saved.postings.fills_a_segment() {
             return Ok(false);
         }
-        saved.save(shelf)?;
+        saved.save(typed_journal)?;
         let is_same = |it: &&mut IndexState| {
             (it.summary.key, it.postings.segments) == (saved.summary.key, saved.postings.segments)
         };
@@ -149,9 +150,9 @@ impl Index {
     }
 
     /// Has it made anew, after one of its notes was found damaged.
-    pub fn discard(&self, shelf: &Shelf) -> Result<()> {
+    pub fn discard(&self, typed_journal: &TypedJournal) -> Result<()> {
         let mut slot = self.state.lock();
         *slot = None;
-        shelf.write(vec![(Key::note(NOTE), None)])
+        typed_journal.write(vec![(Key::note(NOTE), None)])
     }
 }

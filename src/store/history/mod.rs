@@ -19,7 +19,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::contents::Contents;
-use super::shelf::Shelf;
+use super::typed_journal::TypedJournal;
 use super::{ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, Tree, View, step_at};
 use crate::journal;
 pub use blame::BlamedLine;
@@ -36,7 +36,7 @@ pub(super) use weight::{Scale, dropped_scratch};
 
 /// The history as of one moment. Keep it for one command only: it holds what it has looked up.
 pub struct History<'a> {
-    shelf: &'a Shelf,
+    typed_journal: &'a TypedJournal,
     contents: &'a Contents,
     index: &'a Index,
     summary: Summary,
@@ -46,11 +46,15 @@ pub struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    pub(super) fn new(shelf: &'a Shelf, contents: &'a Contents, index: &'a Index) -> Result<Self> {
-        let index::IndexState { summary, postings } = index.current(shelf)?;
-        let (finder, last_records) = (Finder::new(shelf, postings), OnceCell::new());
+    pub(super) fn new(
+        typed_journal: &'a TypedJournal,
+        contents: &'a Contents,
+        index: &'a Index,
+    ) -> Result<Self> {
+        let index::IndexState { summary, postings } = index.current(typed_journal)?;
+        let (finder, last_records) = (Finder::new(typed_journal, postings), OnceCell::new());
         Ok(Self {
-            shelf,
+            typed_journal,
             contents,
             index,
             summary,
@@ -75,7 +79,7 @@ impl<'a> History<'a> {
     fn or_discard_index<T>(&self, found: Result<T>) -> Result<T> {
         match found {
             Err(Error::Journal(journal::Error::Damaged(what))) => {
-                self.index.discard(self.shelf)?;
+                self.index.discard(self.typed_journal)?;
                 let advice = "it is only an index, and is being made anew; try again";
                 Err(journal::Error::Damaged(format!("{what}; {advice}")).into())
             }
@@ -149,7 +153,7 @@ impl<'a> History<'a> {
         })?;
         // A save that ended where it began is no version, and so is not traced.
         for number in self.find(&Topic::Touched(path))? {
-            let mut record = self.shelf.record(number)?;
+            let mut record = self.typed_journal.record(number)?;
             record.reviews.retain(|step| step.path.is_within(path));
             contents.extend(record.accepted_contents());
             let steps = record.steps.iter().filter(|step| step.path.is_within(path));
@@ -185,7 +189,7 @@ impl<'a> History<'a> {
         let mut past: BTreeMap<MemPath, Option<Entry>> = BTreeMap::new();
         let later = self.find(&Topic::Touched(path))?;
         for number in later.into_iter().filter(|number| *number > change) {
-            for step in self.shelf.record(number)?.steps {
+            for step in self.typed_journal.record(number)?.steps {
                 if step.path.is_within(path) {
                     past.entry(step.path).or_insert(step.before);
                 }

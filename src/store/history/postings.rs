@@ -1,5 +1,5 @@
 //! A map from a hash to change numbers, kept in notes. So it takes no RAM for old changes, and in
-//! a sealed store it is sealed like any note.
+//! an encrypted store it is encrypted like any note.
 //!
 //! New pairs gather in RAM, and are then saved as one segment, split by hash into shards. A look-up
 //! reads one shard of each segment. Which record folds which is one more note of each segment, since
@@ -14,7 +14,7 @@ use imbl::OrdSet;
 use serde::de::DeserializeOwned;
 
 use crate::journal::{self, Key, Write};
-use crate::store::shelf::{Shelf, note_write};
+use crate::store::typed_journal::{TypedJournal, note_write};
 use crate::store::{ChangeNo, Result};
 
 pub const PREFIX: &str = "index-";
@@ -85,18 +85,21 @@ impl Postings {
 
 /// Looks up hashes for one query, and reads each shard at most once.
 pub struct Finder<'a> {
-    shelf: &'a Shelf,
+    typed_journal: &'a TypedJournal,
     postings: Postings,
     shards: RefCell<HashMap<(u64, usize), Shard>>,
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(shelf: &'a Shelf, postings: Postings) -> Self {
-        Self { shelf, postings, shards: RefCell::default() }
+    pub fn new(typed_journal: &'a TypedJournal, postings: Postings) -> Self {
+        Self { typed_journal, postings, shards: RefCell::default() }
     }
 
     fn load<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        Ok(self.shelf.note(name)?.ok_or_else(|| journal::Error::missing(&Key::note(name)))?)
+        Ok(self
+            .typed_journal
+            .note(name)?
+            .ok_or_else(|| journal::Error::missing(&Key::note(name)))?)
     }
 
     /// For each record that a later one folds, the last record of its change.

@@ -32,7 +32,7 @@ impl History<'_> {
             while let Some(last) = self.find(&Topic::Touched(&name))?.pop().filter(|it| *it > since)
             {
                 if let hash_map::Entry::Vacant(slot) = moves.entry(last) {
-                    let steps = self.shelf.record(last)?.steps.into_iter();
+                    let steps = self.typed_journal.record(last)?.steps.into_iter();
                     slot.insert(steps.filter_map(|step| Some((step.from?, step.path))).collect());
                 }
                 let Some(next) = moves[&last].get(&name) else { break };

@@ -28,14 +28,14 @@ impl Tracer<'_, '_> {
     fn doubt(&mut self, step: &Step) -> Result<Option<Doubt>> {
         let (tree, file) =
             (self.txn.base(), |entry: Option<Entry>| entry.filter(Entry::is_memory)?.file());
-        let mut state: Option<ReviewState> = tree.unreviewed().state(&step.path).cloned();
+        let mut state: Option<ReviewState> = tree.review_states().state(&step.path).cloned();
         let mut open = &self.lines(file(step.after)) - &self.lines(file(step.before));
         let mut doubt: Option<Doubt> = None;
         for number in self.history.find(&Topic::Touched(&step.path))?.into_iter().rev() {
             if open.is_empty() {
                 break;
             } else if !self.records.contains_key(&number) {
-                self.records.insert(number, self.history.shelf.record(number)?);
+                self.records.insert(number, self.history.typed_journal.record(number)?);
             }
             let record = &self.records[&number];
             if let Ok(index) = record.reviews.binary_search_by(|it| it.path.cmp(&step.path)) {

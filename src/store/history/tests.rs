@@ -11,7 +11,7 @@ fn changes(store: &Store, name: &str) -> Result<Vec<ChangeNo>> {
 /// Enough for several segments of the index. Returns the changes to `d/0`.
 fn fill(store: &Store) -> Vec<ChangeNo> {
     let all = (0..90).map(|round| {
-        store.index.save(&store.shelf).unwrap();
+        store.index.save(&store.typed_journal).unwrap();
         write(store, &format!("d/{}", round % 3), &round.to_string())
     });
     Vec::from_iter(all).into_iter().step_by(3).collect()
@@ -26,7 +26,7 @@ fn the_index_is_saved_and_a_new_start_reads_no_old_record_for_it() {
     let reopened = open(&journal);
     journal.write(vec![(Key::Record(ChangeNo(2)), None)]).unwrap();
     let fresh = Index::default();
-    let history = History::new(&reopened.shelf, &reopened.contents, &fresh).unwrap();
+    let history = History::new(&reopened.typed_journal, &reopened.contents, &fresh).unwrap();
     assert_eq!(history.changes(&path("d/0"), usize::MAX).unwrap().len(), wanted.len());
     assert!(history.had(&path("d/1"), Content::of(b"1")).unwrap());
     assert!(!history.had(&path("d/0"), Content::of(b"1")).unwrap());
@@ -50,7 +50,7 @@ fn folded_records_are_one_change_and_are_undone_together() {
     let first = write(&store, "a", "before");
     let mut last = write(&store, "a", "step 0");
     for step in 1..40 {
-        store.index.save(&store.shelf).unwrap();
+        store.index.save(&store.typed_journal).unwrap();
         last = change(&store, |txn| {
             txn.fold(last);
             txn.write(&path("a"), format!("step {step}").as_bytes()).map(drop)

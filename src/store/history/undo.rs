@@ -87,7 +87,7 @@ impl History<'_> {
         for number in self.changes_touching(&MemPath::root(), ChangeNo(u64::MAX))?.into_iter().rev()
         {
             let is_review =
-                || Ok::<_, Error>(Change::of_review(&self.shelf.record(number)?).is_some());
+                || Ok::<_, Error>(Change::of_review(&self.typed_journal.record(number)?).is_some());
             if !self.net_record(number)?.steps.is_empty() || is_review()? {
                 return Ok(number);
             }
@@ -107,7 +107,7 @@ impl History<'_> {
         let firsts = names.keys().filter_map(|path| next_rename(path, since).transpose());
         let mut pending = firsts.collect::<Result<BTreeSet<ChangeNo>>>()?;
         while let Some(number) = pending.pop_first() {
-            let later = self.shelf.record(number)?.steps;
+            let later = self.typed_journal.record(number)?.steps;
             let follow = |step: Step| Some((step.path, names.remove(&step.from?)?));
             for (now, then) in Vec::from_iter(later.into_iter().filter_map(follow)) {
                 pending.extend(next_rename(&now, number)?);
@@ -235,7 +235,8 @@ impl Txn<'_> {
                 && waits.accepted_content().is_none_or(|it| self.check_readable(it).is_ok())
             {
                 self.set_review_state(&step.path, Some(waits));
-            } else if net.steps.is_empty() && tree.unreviewed.get(&step.path) == step.after.as_ref()
+            } else if net.steps.is_empty()
+                && tree.review_states.get(&step.path) == step.after.as_ref()
             {
                 self.set_review_state(&step.path, None);
             }

@@ -146,7 +146,7 @@ impl History<'_> {
     /// Replays the changes from the first that `matches` picks, and says how many it picked.
     fn replay(&self, matches: &dyn Fn(&Record) -> bool) -> Result<(Replay, usize)> {
         let (mut replay, mut count) = (Replay::default(), 0);
-        self.shelf.scan(self.summary.floor, |record| {
+        self.typed_journal.scan(self.summary.floor, |record| {
             let by_actor = matches(&record);
             if (count > 0 || by_actor) && self.last_record_of(record.change)? == record.change {
                 let change = self.net_record(record.change)?;

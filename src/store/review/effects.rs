@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use super::carry::carry;
 use super::pins;
 use crate::journal;
+use crate::store::review_states::{ReviewStates, ReviewStep};
 use crate::store::txn::Staged;
-use crate::store::waiting::{ReviewStates, ReviewStep};
 use crate::store::{
     AuthorKind, Body, Bytes, Content, Entry, Error, MemPath, OnConflict, Record, Result, Review,
     ReviewState, Step, merge, step_at, worded_lines,
@@ -102,7 +102,7 @@ impl Judge<'_> {
     }
 
     /// The agents' changes that `step` starts from, with the version that holds them.
-    fn unreviewed_in(&self, step: &Step) -> Option<(&ReviewState, Option<Body>)> {
+    fn pending_in(&self, step: &Step) -> Option<(&ReviewState, Option<Body>)> {
         let moved = step.from.as_ref().and_then(|from| {
             Some((
                 self.waiting.get(from)?,
@@ -122,7 +122,7 @@ impl Judge<'_> {
     }
 
     fn after_person(&mut self, step: &Step) -> Result<Option<ReviewState>> {
-        let Some((state, old)) = self.unreviewed_in(step).map(|(it, old)| (it.clone(), old)) else {
+        let Some((state, old)) = self.pending_in(step).map(|(it, old)| (it.clone(), old)) else {
             return Ok(self.waiting.state(&step.path).cloned());
         };
         let (new, mut accepted) = (body(step.after), state.accepted_body());

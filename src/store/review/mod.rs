@@ -84,7 +84,7 @@ impl Pending {
 
 impl Tree {
     pub fn sides(&self, path: &MemPath) -> Option<Sides> {
-        let accepted = self.unreviewed.get(path)?.accepted_body();
+        let accepted = self.review_states.get(path)?.accepted_body();
         Some(Sides { accepted, current: self.memory(path).map(|entry| entry.body) })
     }
 
@@ -94,7 +94,7 @@ impl Tree {
             let (actors, since) = (it.actors.clone(), it.since.into());
             Some(Pending { path: path.clone(), actors, since, sides: self.sides(path)? })
         };
-        self.unreviewed.within(folder).filter_map(pending).collect()
+        self.review_states.within(folder).filter_map(pending).collect()
     }
 }
 
@@ -112,7 +112,7 @@ impl Txn<'_> {
     /// Accepts the version that was `shown`. Says whether a later one still waits.
     pub fn accept(&mut self, path: &MemPath, shown: Sides) -> Result<bool> {
         let tree = self.base();
-        let Some((waiting, now)) = tree.unreviewed.get(path).zip(tree.sides(path)) else {
+        let Some((waiting, now)) = tree.review_states.get(path).zip(tree.sides(path)) else {
             return Ok(false);
         };
         let accepted = match (shown.accepted, now.accepted, shown.current) {
@@ -136,7 +136,8 @@ impl Txn<'_> {
     /// Makes each of `paths` what was last accepted there.
     pub fn reject(&mut self, paths: &[MemPath]) -> Result<()> {
         let tree = self.base();
-        let waiting = || paths.iter().filter_map(|path| Some((path, tree.unreviewed.get(path)?)));
+        let waiting =
+            || paths.iter().filter_map(|path| Some((path, tree.review_states.get(path)?)));
         // First, since a new file or its folder may have the name of a deleted one.
         for (path, _) in waiting().filter(|(_, it)| it.accepted.is_none()) {
             self.remove(path)?;

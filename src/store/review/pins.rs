@@ -3,13 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::store::waiting::ReviewStates;
+use crate::store::review_states::ReviewStates;
 use crate::store::{Entry, MemPath, Record, ReviewState, Step, Tree, View};
 
 /// The accepted version at `path`, whether or not a change to it waits.
 fn accepted(tree: &Tree, path: &MemPath) -> Option<Entry> {
     let current = tree.memory(path);
-    match tree.unreviewed.get(path) {
+    match tree.review_states.get(path) {
         Some(state) => state.accepted.or(current.filter(|entry| entry.pinned)),
         None => current,
     }

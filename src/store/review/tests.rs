@@ -12,7 +12,7 @@ fn write(store: &Store, via: Via, name: &str, text: &str) {
 fn accepted(store: &Store, name: &str) -> String {
     let (tree, path) = (store.tree(), path(name));
     let entries = tree.reviewed(Review::Required);
-    let entry = entries.get(&path).filter(|_| !tree.is_unreviewed(&path, Review::Required));
+    let entry = entries.get(&path).filter(|_| !tree.is_pending(&path, Review::Required));
     let read = |entry: &Entry| store.contents.read_uncached(entry.file().unwrap()).unwrap();
     String::from_utf8(entry.map(read).unwrap_or_default()).unwrap()
 }
@@ -57,7 +57,7 @@ fn the_accepted_text_has_the_persons_lines_and_no_agents() {
         let before = accepted(&store, "a");
         store.transact(&Author::memmount(), "reject", |txn| txn.reject(&[path("a")])).unwrap();
         assert_eq!(
-            (text(&store, "a").unwrap_or_default(), store.tree().unreviewed().count()),
+            (text(&store, "a").unwrap_or_default(), store.tree().review_states().count()),
             (before, 0)
         );
         store.close().unwrap();

@@ -12,7 +12,7 @@ use crate::store::{Entry, Item, MemPath, PINNERS_NOTE, Store, Tree, View};
 pub struct Trusted {
     pub items: Vec<Item>,
     /// Those of which nothing is accepted yet, and only the path may be shown.
-    pub unreviewed: BTreeSet<MemPath>,
+    pub pending: BTreeSet<MemPath>,
     /// The pinned ones that have their accepted text here, since a change to them waits.
     pub held_back: BTreeSet<MemPath>,
     /// Who has pinned those that the user has not.
@@ -23,7 +23,7 @@ pub struct Trusted {
 impl Trusted {
     pub fn extend(&mut self, other: Self) {
         self.items.extend(other.items);
-        self.unreviewed.extend(other.unreviewed);
+        self.pending.extend(other.pending);
         self.held_back.extend(other.held_back);
         self.pinners.extend(other.pinners);
     }
@@ -34,7 +34,7 @@ impl Tree {
     pub fn reviewed(&self, review: Review) -> BTreeMap<MemPath, Entry> {
         let memories = self.walk(&MemPath::root()).into_iter().filter(|(_, it)| it.is_memory());
         let mut entries = BTreeMap::from_iter(memories);
-        for (path, waiting) in self.unreviewed.iter().filter(|_| review == Review::Required) {
+        for (path, waiting) in self.review_states.iter().filter(|_| review == Review::Required) {
             if let Some(accepted) = waiting.accepted {
                 entries.entry(path.clone()).or_insert(accepted).body = accepted.body;
             }
@@ -43,9 +43,9 @@ impl Tree {
     }
 
     /// Whether only the path of this memory may be shown.
-    pub fn is_unreviewed(&self, path: &MemPath, review: Review) -> bool {
+    pub fn is_pending(&self, path: &MemPath, review: Review) -> bool {
         review == Review::Required
-            && self.unreviewed.get(path).is_some_and(|it| it.accepted.is_none())
+            && self.review_states.get(path).is_some_and(|it| it.accepted.is_none())
     }
 }
 
@@ -55,10 +55,10 @@ impl Store {
     pub fn trusted(&self, asked: Review) -> Trusted {
         let (tree, review) = (self.tree(), asked.max(self.options.review));
         let (mut entries, mut trusted) = (tree.reviewed(review), Trusted::default());
-        for (path, waiting) in tree.unreviewed.iter() {
+        for (path, waiting) in tree.review_states.iter() {
             let is_pinned = tree.memory(path).or(waiting.accepted).is_some_and(|it| it.pinned);
-            if tree.is_unreviewed(path, review) {
-                trusted.unreviewed.insert(path.clone());
+            if tree.is_pending(path, review) {
+                trusted.pending.insert(path.clone());
             } else if let Some(accepted) = waiting.accepted.filter(|_| is_pinned) {
                 entries.entry(path.clone()).or_insert(accepted).body = accepted.body;
                 trusted.held_back.insert(path.clone());

@@ -44,7 +44,7 @@ impl Checker<'_> {
     }
 
     fn record(&mut self, change: ChangeNo) {
-        let record = match self.store.shelf.record(change) {
+        let record = match self.store.typed_journal.record(change) {
             Ok(record) => record,
             Err(error) => return self.report.faults.push(error.to_string()),
         };
@@ -57,14 +57,14 @@ impl Checker<'_> {
 }
 
 fn check(store: &Store) -> Result<Report> {
-    let (floor, tree) = (store.shelf.floor()?, store.tree());
+    let (floor, tree) = (store.typed_journal.floor()?, store.tree());
     let changes = tree.head().0.saturating_sub(floor.0);
     let report = Report { changes, pruned: floor.0, ..Report::default() };
     let mut checker = Checker { store, report, seen: HashSet::new() };
     for (path, entry) in tree.walk(&MemPath::root()) {
         entry.content().inspect(|content| checker.content(*content, &path, None));
     }
-    for (path, waiting) in tree.unreviewed.iter() {
+    for (path, waiting) in tree.review_states.iter() {
         waiting.accepted_content().inspect(|content| checker.content(*content, path, None));
     }
     (floor.0 + 1..=tree.head().0).for_each(|change| checker.record(ChangeNo(change)));

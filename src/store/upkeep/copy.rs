@@ -6,12 +6,12 @@ use std::sync::Arc;
 use crate::journal::{self, Batch, Journal, Key, Write};
 use crate::store::contents::{Additions, Contents};
 use crate::store::history::is_index_note;
-use crate::store::shelf::encode_record;
+use crate::store::typed_journal::encode_record;
 use crate::store::{ChangeNo, Content, Error, Result, Store};
 
 struct Copier<'a> {
     source: &'a Contents,
-    /// Cuts each content anew, since a sealed store does that in a way of its own.
+    /// Cuts each content anew, since an encrypted store does that in a way of its own.
     contents: Contents,
     journal: &'a dyn Journal,
     batch: Batch,
@@ -49,7 +49,7 @@ impl Store {
         self.activity.save()?;
         self.accesses.save()?;
         let _writer = self.writer();
-        let (tree, floor) = (self.tree(), self.shelf.floor()?);
+        let (tree, floor) = (self.tree(), self.typed_journal.floor()?);
         let mut copier = Copier {
             source: &self.contents,
             contents: Contents::new(target.clone()),
@@ -59,7 +59,7 @@ impl Store {
         };
         let mut last = None;
         for change in (floor.0 + 1..=tree.head().0).map(ChangeNo) {
-            let record = self.shelf.record(change)?;
+            let record = self.typed_journal.record(change)?;
             record.kept_contents().try_for_each(|it| copier.copy(it))?;
             if let Some((earlier, bytes)) = last.replace((change, encode_record(&record)?)) {
                 copier.push((Key::Record(earlier), Some(bytes)))?;

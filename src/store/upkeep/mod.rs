@@ -105,9 +105,9 @@ impl Store {
             }
             upkeep.sweeper.sweep_if_due(self)?.inspect(|delay| upkeep.tidy.set(*delay));
         }
-        let bytes = self.index.current(&self.shelf)?.summary.bytes;
+        let bytes = self.index.current(&self.typed_journal)?.summary.bytes;
         upkeep.history_bytes.store(bytes.max(0).cast_unsigned(), Relaxed);
-        if self.index.save(&self.shelf)? {
+        if self.index.save(&self.typed_journal)? {
             return_free_memory();
         }
         Ok(())

@@ -13,7 +13,7 @@ impl Store {
             if txn.get(from).is_some() {
                 txn.rename(from, to)?;
             }
-            for (path, state) in txn.base().unreviewed.within(from) {
+            for (path, state) in txn.base().review_states.within(from) {
                 txn.set_review_state(path, None);
                 txn.set_review_state(&path.moved(from, to)?, Some(state.clone()));
             }

@@ -8,7 +8,7 @@ use super::snapshot;
 use crate::journal::Key;
 use crate::store::history::{Fingerprints, Scale};
 use crate::store::record::Erasure;
-use crate::store::shelf::{FLOOR, note_write};
+use crate::store::typed_journal::{FLOOR, note_write};
 use crate::store::{Author, ChangeNo, Result, Store, Time, Txn};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -31,7 +31,7 @@ impl Pruner {
     }
 
     fn new_floor(&self, store: &Store) -> Result<Option<ChangeNo>> {
-        let summary = store.index.current(&store.shelf)?.summary;
+        let summary = store.index.current(&store.typed_journal)?.summary;
         let budget = i64::try_from(store.options.history_budget).unwrap_or(i64::MAX);
         let mut in_vain = self.in_vain.lock();
         if summary.bytes <= budget || in_vain.is_some_and(|at| at.elapsed() < RETRY_DELAY) {
@@ -42,7 +42,7 @@ impl Pruner {
         let (mut floor, mut scale, mut oldest) = (summary.floor, Scale::default(), None);
         while left > goal
             && floor < summary.head
-            && let record = store.shelf.record(floor.next())?
+            && let record = store.typed_journal.record(floor.next())?
             && record.time < Time::ago(NEVER_PRUNED)
         {
             (floor, left) = (record.change, left - scale.weigh(&record));
@@ -57,13 +57,15 @@ impl Pruner {
 }
 
 fn stage(store: &Store, txn: &mut Txn<'_>, floor: ChangeNo) -> Result<()> {
-    let (tree, old) = (txn.base(), store.shelf.floor()?);
+    let (tree, old) = (txn.base(), store.typed_journal.floor()?);
     if old >= floor {
         return Ok(());
     }
     let doomed = (old.0 + 1..=floor.0).map(ChangeNo);
-    let mut texts: Fingerprints = store.shelf.note(Fingerprints::NOTE)?.unwrap_or_default();
-    doomed.clone().try_for_each(|change| store.shelf.record(change).map(|it| texts.add(&it)))?;
+    let mut texts: Fingerprints = store.typed_journal.note(Fingerprints::NOTE)?.unwrap_or_default();
+    doomed
+        .clone()
+        .try_for_each(|change| store.typed_journal.record(change).map(|it| texts.add(&it)))?;
     let notes = [note_write(FLOOR, &floor)?, note_write(Fingerprints::NOTE, &texts)?];
     let records = doomed.map(|change| (Key::Record(change), None));
     txn.staged.writes = records.chain(snapshot::writes(&tree)?).chain(notes).collect();

@@ -18,7 +18,7 @@ pub struct Redaction {
 fn stage(txn: &mut Txn<'_>, path: &MemPath) -> Result<Redaction> {
     let mut doomed = txn.history()?.contents_of(path)?;
     let tree = txn.base();
-    let waiting = tree.unreviewed.states().filter(|(other, _)| other.is_within(path));
+    let waiting = tree.review_states.states().filter(|(other, _)| other.is_within(path));
     doomed.extend(waiting.filter_map(|(_, state)| state.accepted_content()));
     if doomed.is_empty() && txn.get(path).is_none() {
         return Err(Error::NotFound(path.clone()));
@@ -33,7 +33,7 @@ fn stage(txn: &mut Txn<'_>, path: &MemPath) -> Result<Redaction> {
     let still_held = live.iter().filter(holds).map(|(path, _)| path.clone()).collect();
     live.iter().filter_map(|(_, entry)| entry.content()).for_each(|it| _ = doomed.remove(&it));
     // Without its accepted text, a memory that waits for review counts as new.
-    for (other, state) in tree.unreviewed.states() {
+    for (other, state) in tree.review_states.states() {
         if state.accepted_content().is_some_and(|it| doomed.contains(&it)) {
             let waits = state.withdrawn.is_none() && tree.memory(other).is_some();
             txn.set_review_state(

@@ -11,7 +11,7 @@ use super::{SecretText, snapshot};
 use crate::journal::{self, Key};
 use crate::store::history::{Fingerprints, is_index_note};
 use crate::store::record::Erasure;
-use crate::store::shelf::{REWRITTEN, encode_record, note_write};
+use crate::store::typed_journal::{REWRITTEN, encode_record, note_write};
 use crate::store::{
     Author, Body, ChangeNo, Content, Entry, Error, Ino, MemPath, Record, Result, ReviewState, Step,
     Store, Txn, View,
@@ -116,7 +116,7 @@ impl Redactor<'_> {
                 memories.push(path);
             }
         }
-        for (old, state) in tree.unreviewed.states() {
+        for (old, state) in tree.review_states.states() {
             let (path, mut state) = (self.secret.masked_path(old), state.clone());
             self.clean_state(txn, &path, &mut state)?;
             let differs = state.accepted_body() != txn.memory(&path).map(|entry| entry.body);
@@ -176,27 +176,28 @@ impl Redactor<'_> {
     /// The records after `change` that lead to the secret, and the last that was looked at.
     fn find_records(&mut self, change: ChangeNo) -> Result<(Vec<ChangeNo>, ChangeNo)> {
         let (store, mut found) = (self.store, Vec::new());
-        let last = store.shelf.scan(change.max(store.shelf.floor()?), |record| {
-            found.extend(self.is_in_record(&record)?.then_some(record.change));
-            Ok(())
-        })?;
+        let last =
+            store.typed_journal.scan(change.max(store.typed_journal.floor()?), |record| {
+                found.extend(self.is_in_record(&record)?.then_some(record.change));
+                Ok(())
+            })?;
         Ok((found, last))
     }
 
     /// Stages the first of `changes` anew, and says how many. The tree must be clean.
     fn rewrite(&mut self, txn: &mut Txn<'_>, changes: &[ChangeNo]) -> Result<usize> {
         self.cleaned.clear();
-        let (shelf, tree) = (&self.store.shelf, txn.base());
+        let (typed_journal, tree) = (&self.store.typed_journal, txn.base());
         // So that an old copy of the mirror is still known for one, and does not bring it back.
-        let mut texts: Fingerprints = shelf.note(Fingerprints::NOTE)?.unwrap_or_default();
-        let (floor, mut writes, mut done, mut bytes) = (shelf.floor()?, Vec::new(), 0, 0);
+        let mut texts: Fingerprints = typed_journal.note(Fingerprints::NOTE)?.unwrap_or_default();
+        let (floor, mut writes, mut done, mut bytes) = (typed_journal.floor()?, Vec::new(), 0, 0);
         for change in changes {
             if bytes > BYTES_PER_BATCH {
                 break;
             }
             done += 1;
             if *change > floor {
-                let record = shelf.record(*change)?;
+                let record = typed_journal.record(*change)?;
                 texts.add(&record);
                 bytes += record.arriving().iter().map(|content| content.size).sum::<u64>();
                 let cleaned = self.clean_record(txn, record)?;
@@ -260,7 +261,7 @@ impl Store {
             let rewritten = writer.transact(author, REDACT, |txn| {
                 // Someone may have written it again meanwhile.
                 if !self
-                    .rehearse(author, |it| redactor.clean_tree(it).map(|_| it.staged.is_empty()))?
+                    .dry_run(author, |it| redactor.clean_tree(it).map(|_| it.staged.is_empty()))?
                 {
                     return Ok::<_, Error>(None);
                 }

@@ -64,7 +64,7 @@ impl Store {
         let mut add = |entry: Entry| {
             contents.extend(entry.content().filter(|it| it.size > MAX_WHOLE && seen.insert(*it)));
         };
-        self.shelf.scan(self.shelf.floor()?, |record| {
+        self.typed_journal.scan(self.typed_journal.floor()?, |record| {
             record.steps.iter().flat_map(Step::entries).filter(is_large_memory).for_each(&mut add);
             Ok(())
         })?;

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::journal::Write;
-use crate::store::pins::WaitingPins;
-use crate::store::shelf::{Shelf, note_write};
+use crate::store::pins::OrphanedPins;
+use crate::store::typed_journal::{TypedJournal, note_write};
 use crate::store::{ChangeNo, Entry, MemPath, Result, ReviewState, Store, Tree, View};
 
 const NOTE: &str = "snapshot";
@@ -22,18 +22,18 @@ pub fn writes(tree: &Tree) -> Result<Vec<Write>> {
     let snapshot = Snapshot { head: tree.head(), entries: tree.walk(&MemPath::root()) };
     Ok(vec![
         note_write(NOTE, &snapshot)?,
-        note_write(PINS, &(tree.head(), &tree.waiting_pins))?,
-        note_write(UNREVIEWED, &Vec::from_iter(tree.unreviewed.states()))?,
+        note_write(PINS, &(tree.head(), &tree.orphaned_pins))?,
+        note_write(UNREVIEWED, &Vec::from_iter(tree.review_states.states()))?,
     ])
 }
 
-pub fn load(shelf: &Shelf) -> Result<Tree> {
-    let Snapshot { head, entries } = shelf.note(NOTE)?.unwrap_or_default();
+pub fn load(typed_journal: &TypedJournal) -> Result<Tree> {
+    let Snapshot { head, entries } = typed_journal.note(NOTE)?.unwrap_or_default();
     let mut tree = Tree::new(head, entries);
-    let pins = shelf.note::<(ChangeNo, WaitingPins)>(PINS)?.filter(|(at, _)| *at == head);
-    tree.waiting_pins = pins.unwrap_or_default().1;
-    let states: Vec<(MemPath, ReviewState)> = shelf.note(UNREVIEWED)?.unwrap_or_default();
-    states.into_iter().for_each(|(path, state)| tree.unreviewed.set(&path, Some(state)));
+    let pins = typed_journal.note::<(ChangeNo, OrphanedPins)>(PINS)?.filter(|(at, _)| *at == head);
+    tree.orphaned_pins = pins.unwrap_or_default().1;
+    let states: Vec<(MemPath, ReviewState)> = typed_journal.note(UNREVIEWED)?.unwrap_or_default();
+    states.into_iter().for_each(|(path, state)| tree.review_states.set(&path, Some(state)));
     Ok(tree)
 }
 
@@ -42,8 +42,8 @@ pub fn save(store: &Store) -> Result<()> {
     let writes = writes(&tree)?;
     // Another host's pruning may have brought a later one, which this must not replace.
     let _writer = store.writer();
-    if tree.head() >= store.shelf.oldest_start()? {
-        store.shelf.write(writes)?;
+    if tree.head() >= store.typed_journal.oldest_start()? {
+        store.typed_journal.write(writes)?;
     }
     Ok(())
 }

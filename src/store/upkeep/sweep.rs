@@ -45,8 +45,8 @@ impl<'a> Marks<'a> {
     fn of(store: &'a Store, tree: &Tree, recent: Time) -> Result<(Self, Swept)> {
         let mut marks =
             Self { store, ids: HashSet::new(), unsettled: Vec::new(), has_met_damage: false };
-        let mut swept = Swept { floor: store.shelf.floor()?, scratch: 0 };
-        store.shelf.scan(swept.floor, |record| {
+        let mut swept = Swept { floor: store.typed_journal.floor()?, scratch: 0 };
+        store.typed_journal.scan(swept.floor, |record| {
             swept.scratch += if record.time > recent { 0 } else { dropped_scratch(&record) };
             marks.add_record(&record, record.time > recent)
         })?;
@@ -78,7 +78,7 @@ impl<'a> Marks<'a> {
         let unsettled = std::mem::take(&mut self.unsettled);
         unsettled.iter().for_each(|content| _ = self.ids.remove(&content.id));
         self.add(unsettled.into_iter().chain(store.contents.all_held()))?;
-        store.shelf.scan(change, |record| self.add_record(&record, true)).map(drop)
+        store.typed_journal.scan(change, |record| self.add_record(&record, true)).map(drop)
     }
 }
 
@@ -86,8 +86,9 @@ impl Sweeper {
     /// Sweeps if much scratch has piled up. If some has to wait, returns how long.
     pub fn sweep_if_due(&self, store: &Store) -> Result<Option<Duration>> {
         let is_due = || -> Result<bool> {
-            let summary = store.index.current(&store.shelf)?.summary;
-            let swept = store.shelf.note::<Swept>(NOTE)?.filter(|it| it.floor == summary.floor);
+            let summary = store.index.current(&store.typed_journal)?.summary;
+            let swept =
+                store.typed_journal.note::<Swept>(NOTE)?.filter(|it| it.floor == summary.floor);
             Ok(summary.dropped_scratch > swept.unwrap_or_default().scratch + MAX_GARBAGE)
         };
         let has_rested = self.last.lock().is_none_or(|last| last.elapsed() >= SCRATCH_GRACE);
@@ -116,7 +117,7 @@ fn sweep(store: &Store, recent: Time) -> Result<Swept> {
     loop {
         writer.take_turn()?;
         // Records that were written anew name other contents.
-        if marks.has_met_damage || store.shelf.oldest_start()? >= tree.head() {
+        if marks.has_met_damage || store.typed_journal.oldest_start()? >= tree.head() {
             (marks, _) = Marks::of(store, &tree, recent)?;
         }
         marks.catch_up(tree.head())?;

@@ -1,16 +1,16 @@
 //! Any text, taken as a memory and as a mirror file. What is written must read back the same.
 
-#[path = "../../../src/mirror/advice.rs"]
+#[path = "../../../src/doors/mirror/advice.rs"]
 mod advice;
-#[path = "../../../src/mirror/escape.rs"]
+#[path = "../../../src/doors/mirror/escape.rs"]
 mod escape;
-#[path = "../../../src/mirror/line.rs"]
+#[path = "../../../src/doors/mirror/line.rs"]
 mod line;
-#[path = "../../../src/mirror/parse.rs"]
+#[path = "../../../src/doors/mirror/parse.rs"]
 mod parse;
-#[path = "../../../src/mirror/quoted.rs"]
+#[path = "../../../src/doors/mirror/quoted.rs"]
 mod quoted;
-#[path = "../../../src/mirror/render.rs"]
+#[path = "../../../src/doors/mirror/render.rs"]
 mod render;
 
 use std::collections::BTreeMap;

@@ -16,8 +16,8 @@ pub mod records;
 mod temporary;
 #[path = "../../../src/store/tree.rs"]
 mod tree;
-#[path = "../../../src/store/waiting.rs"]
-mod waiting;
+#[path = "../../../src/store/review_states.rs"]
+mod review_states;
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hasher};

@@ -1,14 +1,14 @@
 //! A request line, and after it the text of the file that it edits.
 
-#[path = "../../../src/tool/fields.rs"]
+#[path = "../../../src/doors/tool/fields.rs"]
 mod fields;
-#[path = "../../../src/tool/refusal.rs"]
+#[path = "../../../src/doors/tool/refusal.rs"]
 mod refusal;
-#[path = "../../../src/tool/request.rs"]
+#[path = "../../../src/doors/tool/request.rs"]
 mod request;
-#[path = "../../../src/tool/strays.rs"]
+#[path = "../../../src/doors/tool/strays.rs"]
 mod strays;
-#[path = "../../../src/tool/text.rs"]
+#[path = "../../../src/doors/tool/text.rs"]
 mod text;
 
 use serde_json::{Map, Value};

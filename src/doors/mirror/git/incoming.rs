@@ -264,7 +264,7 @@ impl Incoming {
     }
 
     pub fn would_change(&self, store: &Store) -> store::Result<bool> {
-        store.rehearse(&Author::user(Via::Mirror), |txn| {
+        store.dry_run(&Author::user(Via::Mirror), |txn| {
             self.stage(store, txn).map(|()| txn.touched().next().is_some())
         })
     }

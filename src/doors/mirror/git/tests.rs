@@ -50,7 +50,7 @@ fn a_memory_that_is_only_listed_is_not_deleted_by_a_merge() {
 }
 
 #[test]
-fn a_clash_is_reported_with_its_three_texts() {
+fn a_conflict_is_reported_with_its_three_texts() {
     let merged = merge(["a=1 b=1", "a=2 b=2", "a=3 b=1"].map(section).each_ref());
     assert_eq!(Vec::from_iter(merged.conflicts.into_values()), [["1\n", "2\n", "3\n"]]);
 }

@@ -1,8 +1,8 @@
-//! Who made a commit. Ours say so in a trailer, which on a sealed branch is sealed too. Pure.
+//! Who made a commit. Ours say so in a trailer, which on an encrypted branch is encrypted too. Pure.
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::{Layout, seal, unseal};
+use super::layout::{Layout, decrypt, encrypt};
 use crate::store::Time;
 
 pub const TRAILER: &str = "Memmount: ";
@@ -17,7 +17,7 @@ pub type Identity = (String, String);
 pub struct Authorship {
     pub actor: String,
     pub host: Option<String>,
-    /// On a sealed branch: a number that is no longer read, and the sum of all files.
+    /// On an encrypted branch: a number that is no longer read, and the sum of all files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proof: Option<(u64, u128)>,
     #[serde(skip)]
@@ -46,9 +46,9 @@ impl Authorship {
             headers.lines().find_map(|line| line.strip_prefix("author ")?.split_once(" <"));
         let (name, rest) = author.unwrap_or(("unknown", ""));
         let seconds = rest.rsplit(' ').nth(1).and_then(|it| it.parse().ok()).unwrap_or_default();
-        let read = |trailer: &str| match &layout.seal {
+        let read = |trailer: &str| match &layout.cipher {
             Some(key) => {
-                serde_json::from_slice(&unseal(key, PLACE, hex::decode(trailer).ok()?)?).ok()
+                serde_json::from_slice(&decrypt(key, PLACE, hex::decode(trailer).ok()?)?).ok()
             }
             None => serde_json::from_str(trailer).ok(),
         };
@@ -66,10 +66,10 @@ impl Authorship {
     ) -> anyhow::Result<String> {
         let json = serde_json::to_string(self)?;
         let (actor, host) = (plain(&self.actor), plain(self.host.as_deref().unwrap_or_default()));
-        let (subject, trailer, actor, host) = match &layout.seal {
+        let (subject, trailer, actor, host) = match &layout.cipher {
             Some(key) => {
-                let sealed = hex::encode(seal(key, PLACE, json.into_bytes())?);
-                ("Sealed memories".into(), sealed, "memmount".into(), "sealed".into())
+                let encrypted = hex::encode(encrypt(key, PLACE, json.into_bytes())?);
+                ("Sealed memories".into(), encrypted, "memmount".into(), "sealed".into())
             }
             None => (format!("{actor} on {host}: {subject}"), json, actor, host),
         };

@@ -54,7 +54,7 @@ impl File {
 pub struct Files {
     pub commit: Option<ObjectId>,
     pub by_name: OrdMap<Vec<u8>, Arc<File>>,
-    /// By this a sealed commit vouches for its whole tree.
+    /// By this an encrypted commit vouches for its whole tree.
     pub sum: u128,
 }
 
@@ -75,7 +75,8 @@ impl Files {
 
 /// A file's part of [`Files::sum`].
 pub fn sum_of(layout: &Layout, name: &[u8], bytes: &[u8]) -> u128 {
-    let hash = layout.is_sealed().then(|| layout.hash(&[b"sum", name, &Content::of(bytes).id.0]));
+    let hash =
+        layout.is_encrypted().then(|| layout.hash(&[b"sum", name, &Content::of(bytes).id.0]));
     hash.map_or(0, |hash| u128::from_le_bytes(std::array::from_fn(|index| hash.0[index])))
 }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::layout::{Layout, Role};
 use crate::doors::remote::lineage::trace::Text;
-use crate::doors::remote::lineage::{Both, Texts, Waiting};
+use crate::doors::remote::lineage::{Both, PendingReview, Texts};
 use crate::store::{MemPath, Time};
 
 /// The committer of memmount's own commits.
@@ -41,13 +41,15 @@ enum Header {
 }
 
 impl Facts {
-    pub fn waiting(&self) -> Option<Waiting> {
-        self.unreviewed.as_ref().map(|it| Waiting { actors: it.actors.clone(), since: it.since })
+    pub fn pending(&self) -> Option<PendingReview> {
+        self.unreviewed
+            .as_ref()
+            .map(|it| PendingReview { actors: it.actors.clone(), since: it.since })
     }
 }
 
 pub fn text_name(layout: &Layout, path: &MemPath) -> String {
-    match layout.is_sealed() {
+    match layout.is_encrypted() {
         true => layout.own_name(&[&[TEXT], path.relative().as_bytes()]),
         false => path.relative().to_owned(),
     }

@@ -1,4 +1,4 @@
-//! The key of a sealed branch. A store that has got a new master key never again uses one that it had before.
+//! The key of an encrypted branch. A store that has got a new master key never again uses one that it had before.
 
 use std::collections::BTreeSet;
 
@@ -46,7 +46,7 @@ impl Round<'_> {
             Some((_, name)) if name == Some(own.name()) => own.clone(),
             Some((slots, name)) => {
                 ensure!(name.is_none_or(|it| !names.retired.contains(&it)), Unfit(RETIRED.into()));
-                SharedKey::unlock(slots, self.offer)?
+                SharedKey::unlock(slots, self.credentials)?
             }
             None => known,
         };

@@ -1,4 +1,4 @@
-//! How memories lie on the branch, plain or sealed. Pure. `docs/format.md` gives the bytes.
+//! How memories lie on the branch, plain or encrypted. Pure. `docs/format.md` gives the bytes.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use super::format1;
 use crate::doors::remote::lineage::trace::Text;
 use crate::doors::remote::lineage::{Both, Id, Lineage, Memory, Texts};
 use crate::doors::remote::paths::{OWN, objection};
-use crate::journal::{BlobId, Envelope, Seal};
+use crate::journal::{BlobId, Cipher, Envelope};
 use crate::store::{Conflict, MAX_FILE, MemPath};
 
 pub const MANIFEST: &str = ".memmount/branch.json";
@@ -34,7 +34,7 @@ pub struct Manifest {
     /// Hashes of the commits that its project starts from, if those are known.
     #[serde(skip_serializing_if = "Vec::is_empty", default)]
     pub project: Vec<String>,
-    /// The key slots, if the branch is sealed.
+    /// The key slots, if the branch is encrypted.
     #[serde(skip_serializing_if = "Option::is_none", default)]
     pub keys: Option<String>,
 }
@@ -71,19 +71,19 @@ impl Role {
 pub type NewFile = (String, u32, Vec<u8>);
 
 pub struct Layout {
-    pub seal: Option<Seal>,
+    pub cipher: Option<Cipher>,
     pub is_format1: bool,
 }
 
 /// Binds `bytes` to `place`, and hides their exact length.
-pub fn seal(seal: &Seal, place: &str, mut bytes: Vec<u8>) -> anyhow::Result<Vec<u8>> {
+pub fn encrypt(cipher: &Cipher, place: &str, mut bytes: Vec<u8>) -> anyhow::Result<Vec<u8>> {
     bytes.push(1);
     bytes.resize(bytes.len().next_multiple_of(PADDING), 0);
-    Ok(seal.wrap(format!("remote {place}").as_bytes(), bytes)?)
+    Ok(cipher.wrap(format!("remote {place}").as_bytes(), bytes)?)
 }
 
-pub fn unseal(seal: &Seal, place: &str, sealed: Vec<u8>) -> Option<Vec<u8>> {
-    let mut bytes = seal.unwrap(format!("remote {place}").as_bytes(), sealed)?;
+pub fn decrypt(cipher: &Cipher, place: &str, encrypted: Vec<u8>) -> Option<Vec<u8>> {
+    let mut bytes = cipher.unwrap(format!("remote {place}").as_bytes(), encrypted)?;
     bytes.truncate(bytes.iter().rposition(|byte| *byte == 1)?);
     Some(bytes)
 }
@@ -93,14 +93,14 @@ pub fn is_own(name: &[u8]) -> bool {
 }
 
 impl Layout {
-    pub fn is_sealed(&self) -> bool {
-        self.seal.is_some()
+    pub fn is_encrypted(&self) -> bool {
+        self.cipher.is_some()
     }
 
-    /// A hash that, on a sealed branch, only the key's holders can make.
+    /// A hash that, on an encrypted branch, only the key's holders can make.
     pub fn hash(&self, parts: &[&[u8]]) -> BlobId {
         let hash = BlobId::of(&[b"memmount remote", &*parts.join(&0)].concat());
-        self.seal.as_ref().map_or(hash, |seal| seal.blob_id(hash))
+        self.cipher.as_ref().map_or(hash, |cipher| cipher.blob_id(hash))
     }
 
     /// A name in our own folder.
@@ -113,7 +113,7 @@ impl Layout {
         self.own_name(&[b"lineage", &id.to_le_bytes()])
     }
 
-    /// On a sealed branch there is no such file, since the piece has the text.
+    /// On an encrypted branch there is no such file, since the piece has the text.
     pub fn text_name(&self, path: &MemPath) -> String {
         match self.is_format1 {
             true => format1::text_name(self, path),
@@ -125,7 +125,7 @@ impl Layout {
     pub fn encode(&self, memory: Memory, conflicts: Vec<Conflict>) -> anyhow::Result<Vec<NewFile>> {
         let (Memory { lineage, texts }, mut files) = (memory, Vec::new());
         if let Some((path, text)) =
-            lineage.path().zip(texts.current.as_ref()).filter(|_| !self.is_sealed())
+            lineage.path().zip(texts.current.as_ref()).filter(|_| !self.is_encrypted())
         {
             let mode = [FILE, EXECUTABLE][usize::from(lineage.executable.value)];
             files.push((
@@ -135,8 +135,8 @@ impl Layout {
             ));
         }
         let texts = Both {
-            current: texts.current.filter(|_| self.is_sealed()),
-            accepted: texts.accepted.filter(|_| lineage.waiting.is_some()),
+            current: texts.current.filter(|_| self.is_encrypted()),
+            accepted: texts.accepted.filter(|_| lineage.pending.is_some()),
         };
         let inline = texts.map(|text| text.as_ref().map(|it| (it.bytes.len(), it.is_link())));
         let name = self.piece_name(lineage.id());
@@ -152,8 +152,8 @@ impl Layout {
     }
 
     fn own_file(&self, name: String, mut bytes: Vec<u8>) -> anyhow::Result<NewFile> {
-        if let Some(key) = &self.seal {
-            bytes = seal(key, &name, bytes)?;
+        if let Some(key) = &self.cipher {
+            bytes = encrypt(key, &name, bytes)?;
         }
         Ok((name, FILE, bytes))
     }
@@ -169,7 +169,7 @@ impl Layout {
         let name = str::from_utf8(name).map_err(|_| BAD_NAME)?;
         let (role, texts) = if name == MANIFEST {
             (Role::Manifest, Texts::default())
-        } else if self.is_sealed() || is_own(name.as_bytes()) {
+        } else if self.is_encrypted() || is_own(name.as_bytes()) {
             self.decode_own(name, bytes).ok_or(NOT_OURS)?
         } else {
             let inside = name.strip_prefix(if self.is_format1 { "" } else { MEMORIES });
@@ -189,8 +189,8 @@ impl Layout {
     }
 
     fn decode_own(&self, name: &str, bytes: Vec<u8>) -> Option<(Role, Texts)> {
-        let bytes = match &self.seal {
-            Some(seal) => unseal(seal, name, bytes)?,
+        let bytes = match &self.cipher {
+            Some(cipher) => decrypt(cipher, name, bytes)?,
             None => bytes,
         };
         if self.is_format1 {

@@ -29,8 +29,9 @@ impl Round<'_> {
         found.map(|found| self.check_kind(found)).transpose()?;
         let slots = found.and_then(|manifest| manifest.keys.clone());
         let keys = self.keys.map(|keys| self.choose_key(keys.shared()?, slots)).transpose()?;
-        let seal = self.state.progress.key.as_ref().filter(|_| keys.is_some()).map(SharedKey::seal);
-        let layout = Layout { seal, is_format1: false };
+        let cipher =
+            self.state.progress.key.as_ref().filter(|_| keys.is_some()).map(SharedKey::cipher);
+        let layout = Layout { cipher, is_format1: false };
         let project =
             self.project(found.map(|it| it.project.clone()).unwrap_or_default(), &layout)?;
         Ok((

@@ -54,12 +54,12 @@ impl Stored {
     /// None unless the piece and the texts fit each other, as they do where memmount wrote them.
     fn of(file: &File, piece: &Piece, files: &Files, layout: &Layout) -> Option<Self> {
         let lineage = &piece.lineage;
-        let current = match lineage.file().filter(|_| !layout.is_sealed()) {
+        let current = match lineage.file().filter(|_| !layout.is_encrypted()) {
             Some(path) => files.get(&layout.text_name(path))?.sources.current.clone(),
             None => file.sources.current.clone(),
         };
         let accepted =
-            if lineage.waiting.is_some() { file.sources.accepted.clone() } else { current.clone() };
+            if lineage.pending.is_some() { file.sources.accepted.clone() } else { current.clone() };
         let fits = |trace: &Trace, source: &Option<Arc<Source>>| {
             trace.fits(source.as_ref().map(|it| it.body), source.as_ref().map_or(0, |it| it.lines))
         };

@@ -10,7 +10,7 @@ use super::files::{Reader, Source, Sources};
 use super::layout::Role;
 use super::{Agreement, Branch, Stored, format1};
 use crate::doors::remote::lineage::trace::{LineHash, Text};
-use crate::doors::remote::lineage::{Both, Credit, Lineage, Origin, Replica, Waiting};
+use crate::doors::remote::lineage::{Both, Credit, Lineage, Origin, PendingReview, Replica};
 use crate::store::{Body, MemPath, fingerprint};
 
 /// The same change to the same version is the same replica's, also in a commit that was amended or rebased.
@@ -70,10 +70,12 @@ impl PlainCommit<'_, '_> {
         }
     }
 
-    fn waiting(&self, earlier: Option<Waiting>) -> Option<Waiting> {
-        let own =
-            Waiting { actors: vec![self.authorship.actor.clone()], since: self.authorship.time };
-        Waiting::joined(earlier.into_iter().chain([own]))
+    fn pending(&self, earlier: Option<PendingReview>) -> Option<PendingReview> {
+        let own = PendingReview {
+            actors: vec![self.authorship.actor.clone()],
+            since: self.authorship.time,
+        };
+        PendingReview::joined(earlier.into_iter().chain([own]))
     }
 
     /// Only a text that is gone in one place and new in one other, byte for byte, was renamed.
@@ -107,7 +109,7 @@ impl PlainCommit<'_, '_> {
             && stored.sources.accepted.take().is_some()
         {
             lineage.edit_accepted(replica, &[], None);
-            lineage.settle(true, self.waiting(lineage.waiting.clone()));
+            lineage.settle(true, self.pending(lineage.pending.clone()));
             let mut stays = Lineage {
                 changed_by: self.credit(),
                 written_by: self.credit(),
@@ -117,7 +119,7 @@ impl PlainCommit<'_, '_> {
             stays.set_pin(replica, old.lineage.pin.value.clone());
             stays.traces.accepted =
                 old.lineage.traces.accepted.rewritten(&mut || stays.tick(replica));
-            stays.settle(true, self.waiting(None));
+            stays.settle(true, self.pending(None));
             let sources = Both { current: None, accepted: old.sources.accepted };
             self.branch.insert(Stored { sources, ..Stored::new(stays) });
         }
@@ -129,14 +131,14 @@ impl PlainCommit<'_, '_> {
     }
 
     /// What an own commit of format 1 says of `path` besides its text: the pin, what waits, and the accepted text.
-    fn facts(&self, path: &MemPath) -> Option<(bool, Option<Waiting>, Option<Arc<Source>>)> {
+    fn facts(&self, path: &MemPath) -> Option<(bool, Option<PendingReview>, Option<Arc<Source>>)> {
         if self.authorship.is_foreign || !self.reader.layout.is_format1 {
             return None;
         }
         let file = self.branch.files.get(&format1::facts_name(self.reader.layout, path));
         Some(match file.map(|file| (&file.role, &file.sources)) {
             Some((Ok(Role::Facts(_, facts)), sources)) => {
-                (facts.pinned, facts.waiting(), sources.accepted.clone())
+                (facts.pinned, facts.pending(), sources.accepted.clone())
             }
             _ => (false, None, None),
         })
@@ -146,13 +148,13 @@ impl PlainCommit<'_, '_> {
         let (current, is_executable) = self.new_text(path).unzip();
         let old = self.branch.at(path).map(|stored| stored.sources.clone()).unwrap_or_default();
         // An outsider changes no pin, and accepts nothing.
-        let (pinned, waiting, accepted) = match self.facts(path) {
+        let (pinned, pending, accepted) = match self.facts(path) {
             Some((pinned, None, _)) => (Some(pinned), None, current.clone()),
-            Some((pinned, waiting, accepted)) => (Some(pinned), waiting, accepted),
+            Some((pinned, pending, accepted)) => (Some(pinned), pending, accepted),
             None => {
                 let earlier =
-                    self.branch.at(path).and_then(|stored| stored.lineage.waiting.clone());
-                (None, self.waiting(earlier), old.accepted.clone())
+                    self.branch.at(path).and_then(|stored| stored.lineage.pending.clone());
+                (None, self.pending(earlier), old.accepted.clone())
             }
         };
         let sources = Both { current, accepted };
@@ -184,7 +186,7 @@ impl PlainCommit<'_, '_> {
             lineage.edit_accepted(replica, &line_hashes, text.as_ref());
         }
         if old_bodies != bodies {
-            lineage.settle(bodies.current != bodies.accepted, waiting);
+            lineage.settle(bodies.current != bodies.accepted, pending);
             lineage.origin =
                 if before == Default::default() { self.origin } else { Origin::Written };
             lineage.publish();

@@ -65,14 +65,14 @@ impl Round<'_> {
 impl Survey {
     /// `known` is the branch at another commit, whose files need not be read again.
     pub fn read(self, reader: &mut Reader<'_>, known: Branch) -> anyhow::Result<Branch> {
-        let (git, tip, is_sealed) = (reader.git, &self.tip, reader.layout.is_sealed());
+        let (git, tip, is_encrypted) = (reader.git, &self.tip, reader.layout.is_encrypted());
         let since = |base: Option<&str>| git.commits_since(base, tip, format1::COMMITTER);
         let mut branch = if self.is_format1 {
             replay(Branch::default(), reader, &since(None)?)?
         } else {
             let base = match &self.own {
-                // Nobody but a holder of the key commits to a sealed branch.
-                _ if is_sealed => tip.clone(),
+                // Nobody but a holder of the key commits to an encrypted branch.
+                _ if is_encrypted => tip.clone(),
                 Some(own) => own.clone(),
                 // Whoever has squashed the history has kept the pieces.
                 None => {
@@ -85,7 +85,7 @@ impl Survey {
             if base == *tip { branch } else { replay(branch, reader, &since(Some(&base))?)? }
         };
         let is_empty = branch.files.by_name.is_empty();
-        if is_sealed
+        if is_encrypted
             && !is_empty
             && reader.authorship(tip)?.proof.is_none_or(|(_, sum)| sum != branch.files.sum)
         {

@@ -84,8 +84,8 @@ impl<'a> Arrivals<'a> {
     }
 
     fn joined(ours: Memory, mut arrival: Arrival, known: &Circumstances) -> Arrival {
-        let (memory, clash) = join(ours, arrival.memory, known);
-        arrival.clashes.extend(clash);
+        let (memory, new_conflict) = join(ours, arrival.memory, known);
+        arrival.new_conflicts.extend(new_conflict);
         Arrival { memory, ..arrival }
     }
 
@@ -125,7 +125,7 @@ impl<'a> Arrivals<'a> {
             // Two memories at one path become one.
             if let Some(other) = living.remove(&path) {
                 arrival.replaces.extend(other.replaces);
-                arrival.clashes.extend(other.clashes);
+                arrival.new_conflicts.extend(other.new_conflicts);
                 arrival = Self::joined(other.memory, arrival, &self.circumstances());
             }
             if let Some(row) = self.ledger.take_at(&path) {

@@ -18,7 +18,7 @@ use arrivals::Arrivals;
 const BYTES_PER_BATCH: u64 = 32 << 20;
 
 /// What the ledger does not cover.
-struct Pending<'a> {
+struct News<'a> {
     /// Tombstones come first, since they make room. The rest is grouped by who wrote it.
     queue: VecDeque<(&'a Credit, Id)>,
     left: HashMap<Id, &'a Stored>,
@@ -33,7 +33,7 @@ fn size(stored: &Stored, ledger: &Ledger) -> u64 {
     bodies.flatten().map(|body| body.size()).sum()
 }
 
-impl<'a> Pending<'a> {
+impl<'a> News<'a> {
     fn new(branch: &'a Branch, ledger: &Ledger) -> Self {
         let mut news = Vec::from_iter(
             branch.memories.iter().filter(|(_, it)| !ledger.covers(&it.lineage)).map(
@@ -84,13 +84,13 @@ pub fn take_in(
 ) -> anyhow::Result<()> {
     let mut has_news = false;
     loop {
-        let mut pending = Pending::new(branch, ledger);
-        if pending.left.is_empty() {
+        let mut news = News::new(branch, ledger);
+        if news.left.is_empty() {
             return if has_news { Ok(store.acknowledge()?) } else { Ok(()) };
         } else if !std::mem::replace(&mut has_news, true) {
             store.subscribers.refresh(Awaited::All);
         }
-        while let Some((credit, batch)) = pending.next_batch(branch, ledger) {
+        while let Some((credit, batch)) = news.next_batch(branch, ledger) {
             take_batch(store, ledger, (credit, &batch), reader)?;
         }
     }

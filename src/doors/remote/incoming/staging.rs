@@ -1,9 +1,9 @@
 //! Putting joined memories into the tree, with their review state, and into the ledger.
 
 use crate::doors::remote::ledger::{Ledger, Row};
-use crate::doors::remote::lineage::join::Clash;
+use crate::doors::remote::lineage::join::NewConflict;
 use crate::doors::remote::lineage::trace::Text;
-use crate::doors::remote::lineage::{Memory, Waiting};
+use crate::doors::remote::lineage::{Memory, PendingReview};
 use crate::store::{
     Body, Conflict, Entry, MemPath, OnConflict, Result, ReviewState, Txn, View, worded_lines,
 };
@@ -16,14 +16,14 @@ pub struct Arrival {
     /// For a tombstone, which has no name.
     pub last_place: MemPath,
     /// What the merges here have met, and what those elsewhere have left.
-    pub clashes: Vec<Clash>,
+    pub new_conflicts: Vec<NewConflict>,
     pub conflicts: Vec<Conflict>,
 }
 
 impl Arrival {
     pub fn new(memory: Memory) -> Self {
-        let (replaces, last_place, clashes, conflicts) = Default::default();
-        Self { memory, replaces, last_place, clashes, conflicts }
+        let (replaces, last_place, new_conflicts, conflicts) = Default::default();
+        Self { memory, replaces, last_place, new_conflicts, conflicts }
     }
 }
 
@@ -49,24 +49,26 @@ pub fn stage(txn: &mut Txn<'_>, ledger: &mut Ledger, arrivals: Vec<Arrival>) -> 
             arrival.memory.lineage.rename(ledger.replica, &place);
             put(txn, &place, &arrival)?;
         }
-        let Arrival { memory: Memory { lineage, texts }, clashes, .. } = arrival;
+        let Arrival { memory: Memory { lineage, texts }, new_conflicts, .. } = arrival;
         if let Some(path) = lineage.path() {
-            let accepted = texts.accepted.as_ref().filter(|_| lineage.waiting.is_some());
+            let accepted = texts.accepted.as_ref().filter(|_| lineage.pending.is_some());
             let accepted = accepted
                 .map(|text| entry(txn, path, text, lineage.pin.value.is_some()))
                 .transpose()?;
             let waits =
-                lineage.waiting.clone().map(|waiting| review_state(txn, path, waiting, accepted));
+                lineage.pending.clone().map(|pending| review_state(txn, path, pending, accepted));
             let untouched =
-                || tree.unreviewed().state(path).filter(|it| it.withdrawn.is_some()).cloned();
+                || tree.review_states().state(path).filter(|it| it.withdrawn.is_some()).cloned();
             txn.set_review_state(path, waits.or(withdrawal).or_else(untouched));
-            for clash in clashes {
-                match (clash, &texts.current) {
-                    (Clash::Whole(text, waiting), _) => aside.push((path.clone(), text, waiting)),
-                    (Clash::Lines([ours, theirs]), Some(merged)) => {
+            for new_conflict in new_conflicts {
+                match (new_conflict, &texts.current) {
+                    (NewConflict::Whole(text, pending), _) => {
+                        aside.push((path.clone(), text, pending))
+                    }
+                    (NewConflict::Lines([ours, theirs]), Some(merged)) => {
                         txn.keep_both(path, &merged.bytes, [&ours, &theirs])
                     }
-                    (Clash::Lines(_), None) => {}
+                    (NewConflict::Lines(_), None) => {}
                 }
             }
         }
@@ -74,11 +76,11 @@ pub fn stage(txn: &mut Txn<'_>, ledger: &mut Ledger, arrivals: Vec<Arrival>) -> 
         ledger.insert(Row { place, ..Row::new(lineage, &texts) });
     }
     // The ledger finds these at its next look, as new memories.
-    for (path, text, waiting) in aside {
+    for (path, text, pending) in aside {
         let place = txn.name_aside(&path)?;
         let entry = entry(txn, &place, &text, false)?;
         txn.put(&place, entry)?;
-        let state = waiting.map(|waiting| review_state(txn, &place, waiting, None));
+        let state = pending.map(|pending| review_state(txn, &place, pending, None));
         txn.set_review_state(&place, state);
     }
     Ok(())
@@ -87,7 +89,7 @@ pub fn stage(txn: &mut Txn<'_>, ledger: &mut Ledger, arrivals: Vec<Arrival>) -> 
 /// What keeps rejected lines from counting as the person's own, if an editor here still has them.
 fn withdrawn(txn: &Txn<'_>, path: &MemPath, new: &Memory) -> Option<ReviewState> {
     let tree = txn.base();
-    let state = tree.unreviewed().state(path)?.clone();
+    let state = tree.review_states().state(path)?.clone();
     if state.withdrawn.is_some() {
         return Some(state);
     }
@@ -100,7 +102,7 @@ fn withdrawn(txn: &Txn<'_>, path: &MemPath, new: &Memory) -> Option<ReviewState>
     let is_rejected =
         !(&worded_lines(&waited) - &worded_lines(&accepted)).is_subset(&worded_lines(now));
     let kept =
-        new.texts.current.as_ref().map(|text| text.body).filter(|_| new.lineage.waiting.is_none());
+        new.texts.current.as_ref().map(|text| text.body).filter(|_| new.lineage.pending.is_none());
     let state = if kept.is_some() { state.with_accepted(kept, txn.time()) } else { state };
     is_rejected.then_some(ReviewState { withdrawn: Some(old.body), ..state })
 }
@@ -162,12 +164,13 @@ fn put(txn: &mut Txn<'_>, path: &MemPath, arrival: &Arrival) -> Result<()> {
 fn review_state(
     txn: &Txn<'_>,
     path: &MemPath,
-    waiting: Waiting,
+    pending: PendingReview,
     accepted: Option<Entry>,
 ) -> ReviewState {
     // With the mode that it had here, which a rejection puts back.
     let tree = txn.base();
-    let known = tree.unreviewed().get(path).and_then(|state| state.accepted).or(tree.memory(path));
+    let known =
+        tree.review_states().get(path).and_then(|state| state.accepted).or(tree.memory(path));
     let alike = |new: Entry| match known {
         Some(old) if old.file().is_some() && new.file().is_some() => {
             Entry { body: new.body, pinned: new.pinned, ..old }
@@ -176,8 +179,8 @@ fn review_state(
     };
     ReviewState {
         accepted: accepted.map(alike),
-        actors: waiting.actors,
-        since: waiting.since,
+        actors: pending.actors,
+        since: pending.since,
         withdrawn: None,
     }
 }

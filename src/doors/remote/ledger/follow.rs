@@ -6,7 +6,7 @@ use super::held::{Deletes, Difference};
 use super::recent::RecentChanges;
 use super::{Ledger, Row, read_texts};
 use crate::doors::remote::lineage::trace::short_hash;
-use crate::doors::remote::lineage::{Both, Credit, Id, Lineage, Origin, Waiting, name_hash};
+use crate::doors::remote::lineage::{Both, Credit, Id, Lineage, Origin, PendingReview, name_hash};
 use crate::store::{Body, COPY, Entry, Erasure, MemPath, Result, Store, Tree, Via, View};
 
 /// What the tree has at one path.
@@ -15,18 +15,18 @@ struct Present {
     entry: Option<Entry>,
     bodies: Both<Option<Body>>,
     is_pinned: bool,
-    waiting: Option<Waiting>,
+    pending: Option<PendingReview>,
 }
 
 impl Present {
     fn at(tree: &Tree, path: &MemPath) -> Self {
-        let (entry, state) = (tree.memory(path), tree.unreviewed().get(path));
+        let (entry, state) = (tree.memory(path), tree.review_states().get(path));
         let accepted = state.map_or(entry, |state| state.accepted);
         Self {
             entry,
             bodies: Both { current: entry.map(|it| it.body), accepted: accepted.map(|it| it.body) },
             is_pinned: entry.or(accepted).is_some_and(|entry| entry.pinned),
-            waiting: state.map(|it| Waiting { actors: it.actors.clone(), since: it.since }),
+            pending: state.map(|it| PendingReview { actors: it.actors.clone(), since: it.since }),
         }
     }
 
@@ -113,8 +113,8 @@ impl Ledger {
     fn changes(&self, tree: &Tree, recent: &RecentChanges) -> Vec<Change> {
         let everywhere = || {
             let live = tree.walk(&MemPath::root()).into_iter().map(|(path, _)| path);
-            let waiting = tree.unreviewed().iter().map(|(path, _)| path);
-            live.chain(waiting.chain(self.paths().keys()).cloned()).collect()
+            let pending = tree.review_states().iter().map(|(path, _)| path);
+            live.chain(pending.chain(self.paths().keys()).cloned()).collect()
         };
         let paths: BTreeSet<MemPath> = recent.touched.clone().unwrap_or_else(everywhere);
         let (mut changes, mut found) = (Vec::new(), HashSet::new());
@@ -190,7 +190,7 @@ impl Ledger {
             if !is_new && recent.is_only_redacted(path) {
                 lineage.count_as_redaction_of(&traces);
             }
-            lineage.settle(texts.differ(), present.waiting);
+            lineage.settle(texts.differ(), present.pending);
             (row.bodies, row.line_hashes) = (present.bodies, texts.line_hashes());
         }
         if has_changed.current {

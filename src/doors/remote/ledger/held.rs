@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::recent::LastChange;
 use super::{Ledger, Row};
 use crate::doors::remote::lineage::trace::short_hash;
-use crate::doors::remote::lineage::{Both, Waiting};
+use crate::doors::remote::lineage::{Both, PendingReview};
 use crate::store::{
     Author, AuthorKind, Body, Done, Entry, MemPath, Result, ReviewState, Store, Time, Tree, View,
     is_mass_delete,
@@ -55,17 +55,22 @@ impl Difference<'_> {
     fn held(&self, tree: &Tree) -> Held {
         // Its last change also has the edits since the ledger's last look.
         if let Some(LastChange { deleted: before @ Some(_), review_before, .. }) = self.last {
-            let waited =
-                review_before.clone().unwrap_or_else(|| tree.unreviewed().get(self.path).cloned());
+            let waited = review_before
+                .clone()
+                .unwrap_or_else(|| tree.review_states().get(self.path).cloned());
             return Held { now: self.now, before: *before, waited };
         }
         let Row { lineage, bodies, .. } = self.row;
         let entry =
             |body| Entry { pinned: lineage.pin.value.is_some(), ..Entry::new(body, Time::now()) };
         let Both { current, accepted } = bodies.map(|body| body.map(entry));
-        let state =
-            |Waiting { actors, since }| ReviewState { accepted, actors, since, withdrawn: None };
-        Held { now: self.now, before: current, waited: lineage.waiting.clone().map(state) }
+        let state = |PendingReview { actors, since }| ReviewState {
+            accepted,
+            actors,
+            since,
+            withdrawn: None,
+        };
+        Held { now: self.now, before: current, waited: lineage.pending.clone().map(state) }
     }
 }
 

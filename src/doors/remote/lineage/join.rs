@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::clock::{Clock, Dot, Dotted};
 use super::merge::{Side, merge};
 use super::trace::{Edit, Mark, Text, Trace};
-use super::{Both, Lineage, Memory, Origin, Replica, Texts, Waiting, remember};
+use super::{Both, Lineage, Memory, Origin, PendingReview, Replica, Texts, remember};
 use crate::store::{Bytes, Review};
 
 /// What this machine knows of a memory besides its lineage.
@@ -16,11 +16,11 @@ pub struct Circumstances {
     pub copy: Option<Bytes>,
 }
 
-pub enum Clash {
+pub enum NewConflict {
     /// Both put different lines in one place. These are the texts before the merge.
     Lines([Bytes; 2]),
     /// Theirs cannot be merged by lines, and needs another name.
-    Whole(Text, Option<Waiting>),
+    Whole(Text, Option<PendingReview>),
 }
 
 /// One of the two texts of one side.
@@ -50,7 +50,7 @@ impl<'a> Version<'a> {
 
     fn taken(self, edits: Vec<Edit>) -> Outcome {
         let trace = Trace::new(self.text, self.trace.marks(), edits);
-        Outcome { text: self.text.cloned(), trace, clash: None }
+        Outcome { text: self.text.cloned(), trace, new_conflict: None }
     }
 
     /// An edit beats a delete, but brings back no line that `deleted` had lost before.
@@ -85,7 +85,7 @@ impl<'a> Version<'a> {
         Outcome {
             trace: Trace::new(text.as_ref(), marks.into_iter().filter(stays), edits),
             text,
-            clash: None,
+            new_conflict: None,
         }
     }
 }
@@ -93,7 +93,7 @@ impl<'a> Version<'a> {
 struct Outcome {
     text: Option<Text>,
     trace: Trace,
-    clash: Option<Clash>,
+    new_conflict: Option<NewConflict>,
 }
 
 /// The edits that neither side has written over.
@@ -127,14 +127,15 @@ fn join_versions(
         Some(merged) => Outcome {
             trace: Trace::new(Some(&merged.text), merged.marks, edits),
             text: Some(merged.text),
-            clash: merged
+            new_conflict: merged
                 .has_conflict
-                .then(|| Clash::Lines([own, other].map(|it| it.text.bytes.clone()))),
+                .then(|| NewConflict::Lines([own, other].map(|it| it.text.bytes.clone()))),
         },
         None if own.text.body == other.text.body => theirs.taken(edits),
-        None => {
-            Outcome { clash: Some(Clash::Whole(other.text.clone(), None)), ..ours.taken(edits) }
-        }
+        None => Outcome {
+            new_conflict: Some(NewConflict::Whole(other.text.clone(), None)),
+            ..ours.taken(edits)
+        },
     }
 }
 
@@ -182,7 +183,7 @@ fn join_facts(ours: &Lineage, theirs: &Lineage) -> Lineage {
     joined
 }
 
-pub fn join(ours: Memory, theirs: Memory, known: &Circumstances) -> (Memory, Option<Clash>) {
+pub fn join(ours: Memory, theirs: Memory, known: &Circumstances) -> (Memory, Option<NewConflict>) {
     let replica = known.replica;
     if theirs.lineage.covers(&ours.lineage) {
         return (theirs, None);
@@ -211,12 +212,13 @@ pub fn join(ours: Memory, theirs: Memory, known: &Circumstances) -> (Memory, Opt
     lineage.tick(replica);
 
     let texts = Both { current: current.text, accepted: accepted.text };
-    let waiting =
-        Waiting::joined([&ours, &theirs].into_iter().filter_map(|it| it.lineage.waiting.clone()));
+    let pending = PendingReview::joined(
+        [&ours, &theirs].into_iter().filter_map(|it| it.lineage.pending.clone()),
+    );
     let mut joined = Memory { lineage, texts: texts.clone() };
     let pinner = [&ours, &theirs].into_iter().find(|it| it.lineage.pin == joined.lineage.pin);
     let accepted = match pinner.filter(|it| it.lineage.pin.value.is_some()) {
-        _ if waiting.is_none() || has_same_lines(&texts) => texts.current.clone(),
+        _ if pending.is_none() || has_same_lines(&texts) => texts.current.clone(),
         // A pin vouches for the text that it was put on, and for no other.
         Some(pinner)
             if texts.accepted.is_none()
@@ -227,11 +229,11 @@ pub fn join(ours: Memory, theirs: Memory, known: &Circumstances) -> (Memory, Opt
         }
         _ => texts.accepted,
     };
-    joined.lineage.waiting = waiting;
+    joined.lineage.pending = pending;
     joined.edit(replica, Both { current: texts.current, accepted });
-    let clash = match current.clash {
-        Some(Clash::Whole(text, _)) => Some(Clash::Whole(text, theirs.lineage.waiting)),
-        clash => clash,
+    let new_conflict = match current.new_conflict {
+        Some(NewConflict::Whole(text, _)) => Some(NewConflict::Whole(text, theirs.lineage.pending)),
+        new_conflict => new_conflict,
     };
-    (joined, clash)
+    (joined, new_conflict)
 }

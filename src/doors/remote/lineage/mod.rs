@@ -31,12 +31,12 @@ pub struct Credit {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Waiting {
+pub struct PendingReview {
     pub actors: Vec<String>,
     pub since: Time,
 }
 
-impl Waiting {
+impl PendingReview {
     pub fn joined(all: impl IntoIterator<Item = Self>) -> Option<Self> {
         all.into_iter().reduce(|mut first, other| {
             other.actors.into_iter().for_each(|actor| remember(&mut first.actors, actor));
@@ -102,7 +102,7 @@ pub struct Lineage {
     pub executable: Dotted<bool>,
     pub pin: Dotted<Option<Credit>>,
     pub traces: Both<Trace>,
-    pub waiting: Option<Waiting>,
+    pub pending: Option<PendingReview>,
     /// When the text changed. It orders the brief, and decides nothing.
     pub modified: Time,
     /// Who changed anything last, and who wrote the text.
@@ -225,9 +225,9 @@ impl Lineage {
     }
 
     /// Call after the texts have changed. If neither is left, it becomes a tombstone.
-    pub fn settle(&mut self, texts_differ: bool, waiting: Option<Waiting>) {
-        let unknown = || Waiting { actors: vec!["unknown".into()], since: self.modified };
-        self.waiting = texts_differ.then(|| waiting.unwrap_or_else(unknown));
+    pub fn settle(&mut self, texts_differ: bool, pending: Option<PendingReview>) {
+        let unknown = || PendingReview { actors: vec!["unknown".into()], since: self.modified };
+        self.pending = texts_differ.then(|| pending.unwrap_or_else(unknown));
         if self.traces.each().iter().all(|trace| trace.hash.is_none()) {
             self.name.value = None;
         }
@@ -278,7 +278,7 @@ impl Memory {
             accepted: old_bodies.accepted != bodies.accepted,
         };
         self.lineage.edit(replica, &self.texts.line_hashes(), &new, has_changed);
-        self.lineage.settle(new.differ(), self.lineage.waiting.clone());
+        self.lineage.settle(new.differ(), self.lineage.pending.clone());
         self.texts = new;
     }
 }

@@ -99,8 +99,10 @@ impl Commits<'_> {
     }
 
     fn names(&self, lineage: &Lineage) -> impl Iterator<Item = Vec<u8>> + use<> {
-        let text =
-            lineage.file().filter(|_| !self.layout.is_sealed()).map(|it| self.layout.text_name(it));
+        let text = lineage
+            .file()
+            .filter(|_| !self.layout.is_encrypted())
+            .map(|it| self.layout.text_name(it));
         text.into_iter().chain([self.layout.piece_name(lineage.id())]).map(String::into_bytes)
     }
 
@@ -145,7 +147,7 @@ impl Commits<'_> {
         let authorship = Authorship {
             actor: actor.to_owned(),
             host: self.ledger.credit.host.clone(),
-            proof: self.layout.is_sealed().then_some((0, sum)),
+            proof: self.layout.is_encrypted().then_some((0, sum)),
             ..Authorship::default()
         };
         authorship.headers(&subject, self.user.as_ref(), self.layout)

@@ -28,7 +28,7 @@ fn why_withheld(
     store: &Store,
     row: &Row,
     branch: &Branch,
-    is_sealed: bool,
+    is_encrypted: bool,
 ) -> Option<&'static str> {
     let path = row.lineage.path()?;
     let Ok(memory) = row.memory(store) else { return Some(UNREADABLE) };
@@ -43,19 +43,24 @@ fn why_withheld(
             || news.any(|text| credential::is_in(&String::from_utf8_lossy(&text.bytes)))
     };
     objection(path, &memory.texts)
-        .or_else(|| (!is_sealed && has_credential()).then_some(HOLDS_CREDENTIAL))
+        .or_else(|| (!is_encrypted && has_credential()).then_some(HOLDS_CREDENTIAL))
 }
 
 impl Outgoing {
     /// The ledger must cover the branch.
-    pub fn find(store: &Store, ledger: &Ledger, branch: &Branch, is_sealed: bool) -> Result<Self> {
+    pub fn find(
+        store: &Store,
+        ledger: &Ledger,
+        branch: &Branch,
+        is_encrypted: bool,
+    ) -> Result<Self> {
         let is_news = |row: &&Row| {
             branch.memories.get(&row.lineage.id()).is_none_or(|it| !it.lineage.covers(&row.lineage))
         };
         let (mut rows, mut withheld) =
             (Vec::from_iter(ledger.rows().filter(is_news)), BTreeMap::new());
         let is_withheld = |row: &mut &Row| {
-            let why = why_withheld(store, row, branch, is_sealed);
+            let why = why_withheld(store, row, branch, is_encrypted);
             why.map(|why| withheld.insert(row.place.clone(), why)).is_some()
         };
         let mut held_back = Vec::from_iter(rows.extract_if(.., is_withheld));

@@ -2,7 +2,7 @@
 //!
 //! The first search loads the model. From then on a thread embeds what changes.
 
-mod keeper;
+mod loader;
 mod vectors;
 
 use std::cmp::Reverse;
@@ -17,8 +17,8 @@ use super::words::{MAX_QUERY, telling_words};
 use crate::os::alarm::Alarm;
 use crate::recall::model::{Encoder, Priority, Vector};
 use crate::store::{Error, MemPath, Record, Result, Store, View};
-use keeper::Keeper;
-pub use keeper::Lack;
+pub use loader::Lack;
+use loader::ModelLoader;
 use vectors::{Ready, Vectors, model_input};
 
 /// Lets the steps of a save arrive together.
@@ -74,7 +74,7 @@ impl Nearness {
 
 pub struct Meaning {
     store: Arc<Store>,
-    pub keeper: Keeper,
+    pub loader: ModelLoader,
     vectors: Vectors,
     alarm: Alarm,
     progress: (Mutex<()>, Condvar),
@@ -82,9 +82,9 @@ pub struct Meaning {
 
 impl Meaning {
     pub fn start(store: &Arc<Store>) -> Arc<Self> {
-        let (keeper, alarm, progress) = Default::default();
+        let (loader, alarm, progress) = Default::default();
         let vectors = Vectors::new(store.clone());
-        let meaning = Arc::new(Self { store: store.clone(), keeper, vectors, alarm, progress });
+        let meaning = Arc::new(Self { store: store.clone(), loader, vectors, alarm, progress });
         let background = meaning.clone();
         thread::spawn(move || {
             while background.alarm.wait() {
@@ -131,7 +131,7 @@ impl Meaning {
 
     fn work(&self) -> anyhow::Result<()> {
         self.drop_outdated()?;
-        let Some(encoder) = self.keeper.loaded() else { return Ok(()) };
+        let Some(encoder) = self.loader.loaded() else { return Ok(()) };
         let (tree, mut pending) = (self.store.tree(), self.vectors.pending());
         pending.sort_by_cached_key(|path| {
             let entry = tree.get(path).map(|it| (it.size() > LARGE_FILE, Reverse(it.ctime)));
@@ -156,7 +156,7 @@ impl Meaning {
 
     /// The model, if there is one, with the vectors that were saved for it.
     fn encoder(&self) -> Option<Arc<Encoder>> {
-        let (encoder, is_new) = self.keeper.load()?;
+        let (encoder, is_new) = self.loader.load()?;
         self.vectors.load_or_begin().ok()?;
         if is_new {
             self.vectors.drop_outdated().ok()?;
@@ -176,7 +176,7 @@ impl Meaning {
 
     /// The vector that `lines` would have in the memory at `path`.
     pub fn vector_of(&self, path: &MemPath, lines: &[(usize, &str)]) -> Option<Vector> {
-        self.keeper.loaded()?.encode(&model_input(path, lines), Priority::Query).ok()
+        self.loader.loaded()?.encode(&model_input(path, lines), Priority::Query).ok()
     }
 
     pub fn of_query(&self, query: &str) -> Option<Nearness> {
@@ -188,7 +188,7 @@ impl Meaning {
 
     /// It does not load the model, since that is no search.
     pub fn of_passage(&self, path: &MemPath, lines: &[(usize, &str)]) -> Option<Nearness> {
-        let encoder = self.keeper.loaded()?;
+        let encoder = self.loader.loaded()?;
         let is_readable = lines.iter().any(|(_, line)| is_mostly_latin(line));
         is_readable.then(|| self.nearness(&encoder, &model_input(path, lines)))?
     }

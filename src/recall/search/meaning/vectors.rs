@@ -1,4 +1,4 @@
-//! The vectors of the memories, and the notes that keep them. A note is sealed if the store is.
+//! The vectors of the memories, and the notes that keep them. A note is encrypted if the store is.
 //!
 //! A vector gives away its text. So those of text that is gone are dropped soon, whether or not
 //! there is a model.

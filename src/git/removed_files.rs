@@ -12,7 +12,7 @@ const DELETES_AND_RENAMES: [&str; 6] =
 
 /// Paths are relative to the working directory.
 #[derive(Default)]
-pub struct Departures {
+pub struct RemovedFiles {
     new_names: HashMap<String, Option<String>>,
     head: Option<Vec<u8>>,
     /// After how long git was stopped, if it was.
@@ -24,24 +24,24 @@ fn head() -> Option<Vec<u8>> {
     Git::new(".", &["rev-parse", "HEAD"]).output().ok()
 }
 
-impl Departures {
-    pub fn committed(patience: Duration) -> Self {
+impl RemovedFiles {
+    pub fn committed(timeout: Duration) -> Self {
         let (head, mut log) = (head(), Git::new(".", &["log", "--format=", "--no-show-signature"]));
         log.command.args(DELETES_AND_RENAMES);
-        Self { head, ..Self::listed_by(log, patience) }
+        Self { head, ..Self::listed_by(log, timeout) }
     }
 
     /// git is kept out of the folders in `except`.
-    pub fn uncommitted(patience: Duration, except: &[PathBuf]) -> Self {
+    pub fn uncommitted(timeout: Duration, except: &[PathBuf]) -> Self {
         let mut diff = Git::new(".", &["--no-literal-pathspecs", "diff-index"]);
         diff.command.args(DELETES_AND_RENAMES).args(["HEAD", "--", "."]);
         let inside = except.iter().filter(|folder| folder.is_relative());
         diff.command.args(inside.map(|folder| format!(":(exclude,literal){}", folder.display())));
-        Self::listed_by(diff, patience)
+        Self::listed_by(diff, timeout)
     }
 
-    fn listed_by(git: Git<'_>, patience: Duration) -> Self {
-        let Ok(ended) = git.finish_detached(Limit::Total(patience), &|| false) else {
+    fn listed_by(git: Git<'_>, timeout: Duration) -> Self {
+        let Ok(ended) = git.finish_detached(Limit::Total(timeout), &|| false) else {
             return Self::default();
         };
         let (listed, mut new_names) = (String::from_utf8_lossy(&ended.output), HashMap::new());
@@ -51,12 +51,12 @@ impl Departures {
             // The newest comes first.
             new_names.entry(old.to_owned()).or_insert(new.map(str::to_owned));
         }
-        Self { new_names, head: None, cut_after: ended.status.is_none().then_some(patience) }
+        Self { new_names, head: None, cut_after: ended.status.is_none().then_some(timeout) }
     }
 
     /// Whether asking again, for that long, would tell nothing new.
-    pub fn is_as_good_as(&self, patience: Duration) -> bool {
-        self.cut_after.is_none_or(|cut| cut >= patience) && self.head == head()
+    pub fn is_as_good_as(&self, timeout: Duration) -> bool {
+        self.cut_after.is_none_or(|cut| cut >= timeout) && self.head == head()
     }
 
     pub fn has_history(&self) -> bool {

@@ -20,9 +20,9 @@ pub enum Lack {
 }
 
 #[derive(Default)]
-pub struct Keeper(Mutex<Option<(Installed, Condition)>>);
+pub struct ModelLoader(Mutex<Option<(Installed, Condition)>>);
 
-impl Keeper {
+impl ModelLoader {
     fn current(&self) -> MutexGuard<'_, Option<(Installed, Condition)>> {
         let (mut known, found) = (self.0.lock(), Installed::find());
         if known.as_ref().map(|(installed, _)| installed) != found.as_ref() {

@@ -21,12 +21,12 @@ pub fn random<const N: usize>() -> Result<[u8; N]> {
     Ok(bytes)
 }
 
-pub struct Seal {
+pub struct Cipher {
     key: SecretKey,
     store: StoreId,
 }
 
-impl Seal {
+impl Cipher {
     pub fn new(key: SecretKey, store: StoreId) -> Self {
         Self { key, store }
     }
@@ -39,19 +39,22 @@ impl Seal {
     }
 
     /// A key for one record. Counters would repeat after a copy or a restore of the store.
-    fn cipher(&self, salt: &[u8]) -> Aes256Gcm {
+    fn for_record(&self, salt: &[u8]) -> Aes256Gcm {
         Aes256Gcm::new((&*self.derive(b"memmount record", salt)).into())
     }
 }
 
-impl Envelope for Seal {
+impl Envelope for Cipher {
     fn wrap(&self, place: &[u8], mut body: Vec<u8>) -> Result<Vec<u8>> {
         let trailer: [u8; SALT + NONCE] = random()?;
         let (salt, nonce) = trailer.split_at(SALT);
         let nonce = Nonce::try_from(nonce).map_err(|error| Error::Io(error.to_string()))?;
-        let sealed =
-            self.cipher(salt).encrypt_in_place(&nonce, &[&self.store, place].concat(), &mut body);
-        sealed.map_err(|error| Error::Io(error.to_string()))?;
+        let encrypted = self.for_record(salt).encrypt_in_place(
+            &nonce,
+            &[&self.store, place].concat(),
+            &mut body,
+        );
+        encrypted.map_err(|error| Error::Io(error.to_string()))?;
         body.extend_from_slice(&trailer);
         Ok(body)
     }
@@ -60,7 +63,9 @@ impl Envelope for Seal {
         let trailer = stored.split_off(stored.len().checked_sub(SALT + NONCE)?);
         let (salt, nonce) = trailer.split_at(SALT);
         let context = [&self.store, place].concat();
-        self.cipher(salt).decrypt_in_place(&nonce.try_into().ok()?, &context, &mut stored).ok()?;
+        self.for_record(salt)
+            .decrypt_in_place(&nonce.try_into().ok()?, &context, &mut stored)
+            .ok()?;
         Some(stored)
     }
 

@@ -78,9 +78,9 @@ fn decode_record(change: ChangeNo, bytes: &[u8]) -> Result<Record> {
 }
 
 #[derive(Clone)]
-pub struct Shelf(Arc<dyn Journal>);
+pub struct TypedJournal(Arc<dyn Journal>);
 
-impl Shelf {
+impl TypedJournal {
     pub fn new(journal: Arc<dyn Journal>) -> Self {
         Self(journal)
     }

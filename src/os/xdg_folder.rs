@@ -7,7 +7,7 @@ use std::{env, fs, io};
 
 use super::places::user_state;
 
-pub struct Signpost {
+pub struct XdgFolder {
     /// The link's name.
     pub name: &'static str,
     pub variable: &'static str,
@@ -15,7 +15,7 @@ pub struct Signpost {
     pub default: &'static str,
 }
 
-impl Signpost {
+impl XdgFolder {
     fn link(&self) -> Option<PathBuf> {
         Some(user_state()?.join(self.name))
     }
