@@ -58,24 +58,27 @@ impl Choice {
         } else if let Some(dir) = &self.workspace {
             std::env::set_current_dir(dir)
                 .with_context(|| format!("cannot enter {}", dir.display()))?;
-            return Ok((Workspace::here()?, Reason::Named));
+            return Ok((Workspace { root: current_folder()? }, Reason::Named));
         }
-        let here = Workspace::here()?;
-        if let Some(nearest) = Workspace::at_or_above(&here.root) {
+        let here = current_folder()?;
+        if let Some(nearest) = Workspace::at_or_above(&here) {
             return Ok((nearest, Reason::Nearest));
         }
         // A home folder that tracks its dotfiles is no project, and its store would catch them all.
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        let worktree = Worktree::around(&here.root)?.filter(|it| Some(&it.main) != home.as_ref());
+        let worktree = Worktree::around(&here)?.filter(|it| Some(&it.main) != home.as_ref());
         Ok(match worktree {
             Some(worktree) if worktree.is_linked() => {
                 // The main worktree may keep its workspace in a subfolder.
-                let same_place =
-                    worktree.in_main(&here.root).and_then(|it| Workspace::at_or_above(&it));
+                let same_place = worktree.in_main(&here).and_then(|it| Workspace::at_or_above(&it));
                 (same_place.unwrap_or(Workspace { root: worktree.main }), Reason::MainWorktree)
             }
             Some(worktree) => (Workspace { root: worktree.top }, Reason::RepositoryTop),
-            None => (here, Reason::CurrentFolder),
+            None => (Workspace { root: here }, Reason::CurrentFolder),
         })
     }
+}
+
+pub fn current_folder() -> anyhow::Result<PathBuf> {
+    std::env::current_dir().context("the current folder is gone; `cd` to another")
 }

@@ -88,33 +88,40 @@ impl Context {
         Ok(control.and_then(|mut control| control.status().ok().map(|it| (control, it))))
     }
 
-    /// The daemon and its status. It is started if the workspace exists, mounted if it can be. One
-    /// of an older version is replaced, if that is safe.
+    /// The daemon and its status. It is started if the workspace exists. One of an older version is
+    /// replaced, if that is safe.
     pub fn started(&self) -> anyhow::Result<(Control, Status)> {
+        if !self.workspace.exists() {
+            self.check_sockets()?;
+            bail!(NotRunning);
+        }
+        self.start(&Flags::default())
+    }
+
+    /// Like [`Context::started`], but it makes the workspace if there is none. `flags` count only if
+    /// no daemon runs.
+    pub fn start(&self, flags: &Flags) -> anyhow::Result<(Control, Status)> {
         if std::env::var_os(NO_START_VARIABLE).is_some_and(|it| !it.is_empty()) {
             return Ok(self.running()?.ok_or(NotRunning)?);
         }
-        let (control, status) = self.started_in_any_version()?;
+        let (control, status) = self.start_in_any_version(flags)?;
         if let Some(root) = status.personal.clone() {
             upgrade::replace_personal_if_older(&Workspace { root });
         }
         if !upgrade::is_older(&status) {
             return Ok((control, status));
         }
-        upgrade::replace_if_older(&self.workspace, control, &status);
-        self.started_in_any_version()
+        upgrade::stop_if_older(&self.workspace, control, &status);
+        self.start_in_any_version(flags)
     }
 
-    /// Like [`Context::started`], for a caller with no time to replace a daemon.
-    pub fn started_in_any_version(&self) -> anyhow::Result<(Control, Status)> {
+    /// Like [`Context::start`], for a caller with no time to replace a daemon.
+    pub fn start_in_any_version(&self, flags: &Flags) -> anyhow::Result<(Control, Status)> {
         if let Some(running) = self.running()? {
             return Ok(running);
-        } else if !self.workspace.exists() {
-            bail!(NotRunning);
         }
         let launch = |secret| {
-            let flags = Flags { secret, ..Flags::default() };
-            daemon::launch_or_serve(&self.workspace, &flags, &mut output::say)
+            daemon::launch(&self.workspace, &Flags { secret, ..flags.clone() }, &mut output::say)
         };
         secrets::unlocking(launch).or_else(|error| error.downcast::<AlreadyRunning>().map(drop))?;
         Ok(self.running()?.ok_or(NotRunning)?)
@@ -148,9 +155,7 @@ impl Context {
     pub fn path(&self, text: &str) -> anyhow::Result<MemPath> {
         let path = self.parse_path(text)?;
         // So that a path means the same in the personal store as in a project.
-        Ok(personal::inward(&path)
-            .filter(|_| personal::is_at(&self.workspace.root))
-            .unwrap_or(path))
+        Ok(personal::inward(&path).filter(|_| self.workspace.is_personal()).unwrap_or(path))
     }
 
     fn parse_path(&self, text: &str) -> anyhow::Result<MemPath> {

@@ -14,7 +14,7 @@ pub struct Diff {
     #[arg(long, value_name = "N")]
     at: Option<u64>,
     /// Show all that has changed after change N
-    #[arg(long, alias = "since", value_name = "N", conflicts_with = "at")]
+    #[arg(long, value_name = "N", conflicts_with = "at")]
     after: Option<u64>,
 }
 

@@ -11,6 +11,7 @@ use serde_json::json;
 use super::choice::{Choice, Reason};
 use super::{Context, output};
 use crate::agents::{self, SESSION, SUBAGENT};
+use crate::daemon::Flags;
 use crate::doors::mirror;
 use crate::protocol::{BriefOptions, Control, Loaded};
 use crate::recall::brief::{DEFAULT_BUDGET, INTRODUCTION};
@@ -86,15 +87,15 @@ fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
         if is_session {
             _ = Control::of_personal_briefly(&context.workspace)?.fetch(FETCH_TIMEOUT);
         }
-        let terms = BriefOptions { budget: DEFAULT_BUDGET, loaded: None };
-        return Ok(recall::brief_without_store(NO_PROJECT, &terms).unwrap_or_default());
+        let options = BriefOptions { budget: DEFAULT_BUDGET, loaded: None };
+        return Ok(recall::brief_without_store(NO_PROJECT, &options).unwrap_or_default());
     } else if !context.workspace.path(CONFIG).exists() {
-        let terms = BriefOptions { budget: DEFAULT_BUDGET - UNSTARTED.len(), loaded: None };
-        let personal = recall::brief_without_store(ADVICE, &terms);
+        let options = BriefOptions { budget: DEFAULT_BUDGET - UNSTARTED.len(), loaded: None };
+        let personal = recall::brief_without_store(ADVICE, &options);
         return Ok(personal.unwrap_or(INTRODUCTION.into()) + UNSTARTED);
     }
     let loaded = if is_session { loaded(context)? } else { None };
-    let (mut control, status) = context.started_in_any_version()?;
+    let (mut control, status) = context.start_in_any_version(&Flags::default())?;
     if let Some(root) = status.personal.filter(|_| is_session) {
         thread::spawn(|| Control::of_personal_briefly(&Workspace { root })?.fetch(Duration::ZERO));
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 
-use super::choice::Reason;
+use super::choice::{Reason, current_folder};
 use super::{Context, output};
 use crate::daemon::{Flags, git_guard};
 use crate::git::{self, Worktree};
@@ -20,7 +20,7 @@ impl Linked {
     /// The linked worktree that the command runs in, if it uses the main one's workspace.
     pub fn around(context: &Context) -> anyhow::Result<Option<Self>> {
         // Only a linked worktree or a submodule has a file of that name.
-        let here = Workspace::here()?.root;
+        let here = current_folder()?;
         let has_link = here.ancestors().any(|dir| dir.join(".git").is_file());
         if !has_link || !matches!(context.reason, Reason::Nearest | Reason::MainWorktree) {
             return Ok(None);

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use super::Context;
 use super::choice::Reason;
+use crate::daemon::Flags;
 use crate::mcp;
 use crate::workspace::{Config, personal};
 
@@ -43,14 +44,13 @@ impl mcp::Daemon for Daemon {
             && let Ok(mut control) = self.context.control()
         {
             // Gemini CLI may hide the login from its hook, but gives it to this server.
-            control.share_login();
+            _ = control.share_login();
         }
     }
 
     fn start(&self) -> anyhow::Result<Client> {
         let _starting = self.starting.lock();
-        self.context.create_workspace()?;
-        let socket = self.context.started()?.1.socket.unwrap_or_default();
+        let socket = self.context.start(&Flags::default())?.1.socket.unwrap_or_default();
         Client::connect(socket).context("the memory daemon is not answering; try again")
     }
 }

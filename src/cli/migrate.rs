@@ -48,7 +48,6 @@ impl Migrate {
             new_key_file: self.key_file.map(|path| workspace.saved_form(&path)).transpose()?,
             allow_plaintext_mirror: self.allow_plaintext_mirror,
         };
-        std::env::set_current_dir(&workspace.root)?;
         migration.check(workspace)?;
         let was_running = context.running()?.map(|(control, _)| control.stop()).transpose()?;
         if let Some(Some(why)) = &was_running {
@@ -61,7 +60,7 @@ impl Migrate {
                 bar.set_length(all);
                 bar.set_position(done);
             };
-            migration.run(&mut |notice| bar.suspend(|| output::say(notice)), progress)
+            migration.run(workspace, &mut |notice| bar.suspend(|| output::say(notice)), progress)
         });
         let passphrase =
             migration.new_passphrase.filter(|_| migrated.is_ok()).or(migration.passphrase);

@@ -38,6 +38,7 @@ mod rm;
 mod search;
 mod secrets;
 mod show;
+mod start;
 mod status;
 mod sync;
 mod tidy;
@@ -72,7 +73,7 @@ struct Cli {
 enum Command {
     Mount(mount::Mount),
     Serve(mount::Serve),
-    Start(mount::Start),
+    Start(start::Start),
     #[command(visible_alias = "stop")]
     Unmount(unmount::Unmount),
     Status(status::Status),

@@ -1,15 +1,15 @@
-//! `memmount mount`, `serve` and `start`
+//! `memmount mount` and `serve`
 
 use anyhow::ensure;
 use serde_json::json;
 
-use super::choice::Reason;
+use super::choice::{Reason, current_folder};
 use super::linked::Linked;
 use super::{Context, output, secrets};
 use crate::daemon::{self, AlreadyRunning, Daemon, Flags};
 use crate::doors::control::Access;
 use crate::store::Author;
-use crate::workspace::{Config, DATABASE, Workspace};
+use crate::workspace::{Backend, Config, DATABASE, Workspace};
 
 /// Start the daemon, and mount the memories
 ///
@@ -29,17 +29,6 @@ pub struct Serve {
     options: Options,
 }
 
-/// Start the daemon as an agent's first call does, for programs
-///
-/// It keeps a saved `serve`, and serves where FUSE does not work. A new store adopts a folder that
-/// has files only if the folder is named.
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  memmount start")]
-pub struct Start {
-    #[command(flatten)]
-    flags: Flags,
-}
-
 #[derive(clap::Args)]
 struct Options {
     #[command(flatten)]
@@ -54,74 +43,86 @@ struct Options {
 
 impl Mount {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        self.options.run(context, Some(true))
+        self.options.run(context, true)
     }
 }
 
 impl Serve {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        self.options.run(context, Some(false))
-    }
-}
-
-impl Start {
-    pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        Options { flags: self.flags, passphrase: false, foreground: false }.run(context, None)
+        self.options.run(context, false)
     }
 }
 
 impl Options {
-    /// `fuse` is what a person asked for. A program leaves that to the saved set-up.
-    fn run(mut self, context: &Context, fuse: Option<bool>) -> anyhow::Result<()> {
+    fn run(mut self, context: &Context, fuse: bool) -> anyhow::Result<()> {
         // Someone who types this in a subfolder wants it there.
-        let is_here = fuse.is_some() && context.reason == Reason::RepositoryTop;
-        let here = is_here.then(Workspace::here).transpose()?;
-        let (workspace, linked) =
-            (here.as_ref().unwrap_or(&context.workspace), Linked::around(context)?);
+        let workspace = &match context.reason {
+            Reason::RepositoryTop => Workspace { root: current_folder()? },
+            _ => context.workspace.clone(),
+        };
+        let linked = Linked::around(context)?;
         let is_bare =
             json!(self.flags) == json!(Flags::default()) && !self.passphrase && !self.foreground;
         context.check_sockets()?;
-        let author = Author::of_this_command();
-        if self.flags.tracked || self.flags.allow_plaintext_mirror {
-            Access::PUBLISH.check(&author)?;
-        }
-        (self.flags.fuse, self.flags.is_typed) = (fuse, fuse.is_some() && !author.is_agent());
-        let backend = self.flags.backend.unwrap_or(Config::load(workspace)?.backend);
-        linked.iter().try_for_each(|linked| linked.redirect(&mut self.flags, backend))?;
-        self.flags.anchor(workspace, backend)?;
+        let backend = prepare(&mut self.flags, workspace, linked.as_ref())?;
+        (self.flags.fuse, self.flags.is_typed) =
+            (Some(fuse), !Author::of_this_command().is_agent());
         ensure!(
             !self.passphrase || backend.takes_keys(),
             "--passphrase needs --backend encrypted or postgres"
         );
         let is_new = !workspace.path(DATABASE).exists();
         let new_passphrase =
-            (self.passphrase && is_new).then(secrets::new_passphrase).transpose()?;
+            if self.passphrase && is_new { Some(secrets::new_passphrase()?) } else { None };
         let daemon = secrets::unlocking(|secret| {
             let flags = Flags { secret: new_passphrase.clone().or(secret), ..self.flags.clone() };
-            if !self.foreground {
-                let launch = if fuse.is_some() { daemon::launch } else { daemon::launch_or_serve };
-                return launch(workspace, &flags, &mut output::say).map(|()| None);
+            if self.foreground {
+                // The personal workspace's folder may be missing.
+                daemon::create_workspace(workspace, &flags)?;
+                Daemon::start(workspace, &flags, &mut output::say).map(Some)
+            } else {
+                daemon::launch(workspace, &flags, &mut output::say).map(|()| None)
             }
-            std::env::set_current_dir(&workspace.root)?;
-            Daemon::start(&flags, &mut output::say).map(Some)
         });
-        let may_be_running = is_bare && (linked.is_some() || fuse.is_none());
         let daemon = match daemon {
-            // All that is left to do is the link, if there is one.
-            Err(error) if error.is::<AlreadyRunning>() && may_be_running => None,
+            // All that is left to do is the link.
+            Err(error) if error.is::<AlreadyRunning>() && is_bare && linked.is_some() => None,
             daemon => daemon?,
         };
-        let config = Config::load(workspace)?;
-        let [mountpoint, socket] =
-            [&config.mountpoint, &config.socket].map(|it| workspace.path(it));
-        if config.fuse {
-            output::say(format_args!("The memories are at {}", mountpoint.display()));
-        }
-        linked.iter().try_for_each(|linked| linked.link(workspace, &config))?;
-        if let Some(mirror) = config.mirror {
-            output::say(format_args!("Their mirror is {}", workspace.path(mirror).display()));
-        }
-        output::say(format_args!("Agents connect to {}", socket.display()));
+        announce(workspace, linked.as_ref())?;
         daemon.map_or(Ok(()), Daemon::run)
     }
+}
+
+/// Checks who may pass these flags, and makes their paths the workspace's. Returns the backend.
+pub fn prepare(
+    flags: &mut Flags,
+    workspace: &Workspace,
+    linked: Option<&Linked>,
+) -> anyhow::Result<Backend> {
+    if flags.tracked || flags.allow_plaintext_mirror {
+        Access::PUBLISH.check(&Author::of_this_command())?;
+    }
+    let backend = flags.backend.unwrap_or(Config::load(workspace)?.backend);
+    if let Some(linked) = linked {
+        linked.redirect(flags, backend)?;
+    }
+    flags.anchor(workspace, backend).map(|()| backend)
+}
+
+/// Says where everything is, and links the memories into a linked worktree.
+pub fn announce(workspace: &Workspace, linked: Option<&Linked>) -> anyhow::Result<()> {
+    let config = Config::load(workspace)?;
+    if config.fuse {
+        let mountpoint = workspace.path(&config.mountpoint);
+        output::say(format_args!("The memories are at {}", mountpoint.display()));
+    }
+    if let Some(linked) = linked {
+        linked.link(workspace, &config)?;
+    }
+    if let Some(mirror) = config.mirror {
+        output::say(format_args!("Their mirror is {}", workspace.path(mirror).display()));
+    }
+    output::say(format_args!("Agents connect to {}", workspace.path(config.socket).display()));
+    Ok(())
 }

@@ -42,10 +42,9 @@ impl Status {
             output::json(&Json { status: &status, workspace, workspace_reason: reason })?;
             return if status.running { Ok(()) } else { Err(Exit(NOT_RUNNING).into()) };
         } else if !status.running {
-            context
-                .workspace
-                .exists()
-                .then(|| output::say(format_args!("The workspace is {place}.")));
+            if context.workspace.exists() {
+                output::say(format_args!("The workspace is {place}."));
+            }
             return Err(NotRunning.into());
         }
         describe(status, place)

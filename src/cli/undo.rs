@@ -2,7 +2,7 @@
 
 use super::moment::moment;
 use super::{Context, output};
-use crate::protocol::Command;
+use crate::protocol::{self, Command};
 use crate::store::{ChangeNo, Time};
 
 /// Reverse one change, or all of one agent's, and keep the edits made since
@@ -35,19 +35,16 @@ impl Undo {
         if self.deletes {
             return self.report.print_summary(context.control()?.undo_deletes()?);
         }
-        let command = match self.actor.zip(self.since) {
-            Some((actor, since)) => Command::UndoActor { actor, since },
-            None => Command::Undo(self.change.map(ChangeNo)),
+        let undo = match self.actor.zip(self.since) {
+            Some((actor, since)) => protocol::Undo::Actor { actor, since },
+            None => protocol::Undo::Change(self.change.map(ChangeNo)),
         };
         if !self.dry_run {
-            return self.report.print(context.control()?.run(command)?);
+            return self.report.print(context.control()?.run(Command::Undo(undo))?);
         }
-        let (summary, diff) = context.control()?.dry_run(command)?;
+        let (summary, diff) = context.control()?.dry_run(undo)?;
         output::diff(&diff)?;
-        output::say(format_args!(
-            "{}. Nothing was changed.",
-            summary.replacen("Undid", "This would undo", 1)
-        ));
+        output::say(format_args!("This would undo {summary}. Nothing was changed."));
         Ok(())
     }
 }

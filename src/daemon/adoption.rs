@@ -8,7 +8,7 @@ use anyhow::ensure;
 use super::Flags;
 use crate::store::Store;
 use crate::text;
-use crate::workspace::{Backend, CONFIG, Config, DATABASE, NEW_DATABASE, Workspace, personal};
+use crate::workspace::{Backend, CONFIG, Config, DATABASE, NEW_DATABASE, Workspace};
 
 const SDK: &str = "memory/memories";
 /// Where the VS Code extension, shipit_agent and Anthropic's SDK keep theirs.
@@ -31,7 +31,7 @@ pub fn create_workspace(workspace: &Workspace, flags: &Flags) -> anyhow::Result<
     }
     let config = flags.apply(&Config::load(workspace)?)?;
     if let Some(dir) = config.plain_files().map(|dir| workspace.path(dir)) {
-        let root = text::shell_word(&workspace.root);
+        let root = text::shell_word(&workspace.located()?.root);
         // The files may be those of a daemon that has just started.
         ensure!(
             !has_files(&dir) || is_chosen(workspace)?,
@@ -51,7 +51,7 @@ fn is_chosen(workspace: &Workspace) -> anyhow::Result<bool> {
         return Ok(true);
     }
     let config = Config::load(workspace)?;
-    Ok(config.plain_files() != Config::default().plain_files() || personal::is_at(&workspace.root))
+    Ok(config.plain_files() != Config::default().plain_files() || workspace.is_personal())
 }
 
 /// The SDK is given `memory`, but its `/memories` is the folder in there.
@@ -70,13 +70,19 @@ pub fn check_first(config: &Config) -> anyhow::Result<()> {
 }
 
 /// What was adopted by a first start, or could be by an empty store.
-pub fn notice(config: &Config, store: &Store, is_new: bool) -> Option<String> {
+pub fn notice(
+    workspace: &Workspace,
+    config: &Config,
+    store: &Store,
+    is_new: bool,
+) -> Option<String> {
     let files = store.tree().totals().files;
     if files > 0 {
         let dir = config.plain_files().filter(|_| is_new)?.display();
         return Some(format!("Adopted {} in {dir}.", text::count(files, "memory")));
     }
-    let is_other = |dir: &&str| config.mountpoint != Path::new(dir) && has_files(dir.as_ref());
+    let is_other =
+        |dir: &&str| config.mountpoint != Path::new(dir) && has_files(&workspace.path(dir));
     let dir = FOLDERS.into_iter().find(is_other)?;
     Some(match config.backend {
         Backend::Disk => format!(

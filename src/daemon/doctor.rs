@@ -1,7 +1,5 @@
 //! What would keep the daemon from starting or working. It starts and mends nothing.
 
-use std::path::Path;
-
 use anyhow::{Context, anyhow, bail, ensure};
 
 use super::{Flags, mountpoint, setup};
@@ -40,7 +38,7 @@ fn finding(subject: &'static str, needed: bool, outcome: anyhow::Result<&str>) -
     Finding { subject, verdict, text }
 }
 
-/// Runs in the workspace. `status` is the daemon's, if one runs.
+/// `status` is the daemon's, if one runs.
 pub fn diagnose(workspace: &Workspace, status: Option<&Status>) -> Vec<Finding> {
     let config = Config::load(workspace);
     let fuse = config.as_ref().map_or(true, |config| config.fuse);
@@ -51,20 +49,25 @@ pub fn diagnose(workspace: &Workspace, status: Option<&Status>) -> Vec<Finding> 
     ];
     let has_fuse = findings.iter().all(|it| it.verdict != Verdict::Fault);
     match config {
-        Ok(config) => findings.extend(diagnose_set_up(config, status, has_fuse)),
+        Ok(config) => findings.extend(diagnose_set_up(workspace, config, status, has_fuse)),
         Err(error) => findings.push(finding("config", true, Err(error))),
     }
     findings
 }
 
-fn diagnose_set_up(config: Config, status: Option<&Status>, has_fuse: bool) -> Vec<Finding> {
-    let dead = mount::is_dead(&config.mountpoint);
-    let valid = check_config(&config, dead);
+fn diagnose_set_up(
+    workspace: &Workspace,
+    config: Config,
+    status: Option<&Status>,
+    has_fuse: bool,
+) -> Vec<Finding> {
+    let dead = mount::is_dead(&workspace.path(&config.mountpoint));
+    let valid = check_config(workspace, &config, dead);
     let wants_trial = config.fuse && has_fuse && valid.is_ok();
     let mut findings = vec![
         finding("config", true, valid),
-        finding("mount", true, check_mount(&config, dead, wants_trial, status)),
-        check_keyring(&config, status.is_some()),
+        finding("mount", true, check_mount(workspace, &config, dead, wants_trial, status)),
+        check_keyring(workspace, &config, status.is_some()),
         check_model(&config),
         finding("mirror", true, check_mirror(&config, status)),
     ];
@@ -72,7 +75,7 @@ fn diagnose_set_up(config: Config, status: Option<&Status>, has_fuse: bool) -> V
         findings.push(finding("git", config.remote.is_some(), Err(error.into())));
     }
     if let Some(path) = config.key_file.as_ref().filter(|_| config.backend.takes_keys()) {
-        let read = Secret::from_file(path).map_err(|error| {
+        let read = Secret::from_file(&workspace.path(path)).map_err(|error| {
             anyhow!(
                 "{error:#}\nPut it back, or name another with `memmount mount --key-file FILE`."
             )
@@ -96,14 +99,21 @@ fn diagnose_set_up(config: Config, status: Option<&Status>, has_fuse: bool) -> V
     findings
 }
 
-fn check_config(config: &Config, dead_mount: bool) -> anyhow::Result<&'static str> {
+fn check_config(
+    workspace: &Workspace,
+    config: &Config,
+    dead_mount: bool,
+) -> anyhow::Result<&'static str> {
     Flags::default().apply(config)?;
     Protection::new(&config.protect)?;
-    (!dead_mount).then(|| setup::check_places(config)).transpose()?;
-    Ok(if Path::new(CONFIG).exists() { "it is valid" } else { "there is none yet" })
+    if !dead_mount {
+        setup::check_places(workspace, config)?;
+    }
+    Ok(if workspace.path(CONFIG).exists() { "it is valid" } else { "there is none yet" })
 }
 
 fn check_mount(
+    workspace: &Workspace,
     config: &Config,
     dead: bool,
     wants_trial: bool,
@@ -119,17 +129,17 @@ fn check_mount(
         Some(true) => "it is mounted",
         Some(false) => "the daemon serves without one",
         None if wants_trial => {
-            mountpoint::try_out(&config.mountpoint)?;
+            mountpoint::try_out(workspace, &workspace.path(&config.mountpoint))?;
             "the daemon is not running, and a trial mount works"
         }
         None => "the daemon is not running, and no dead mount is left",
     })
 }
 
-fn check_keyring(config: &Config, running: bool) -> Finding {
+fn check_keyring(workspace: &Workspace, config: &Config, running: bool) -> Finding {
     // A daemon that runs has its key, and keeps the store to itself.
-    let encrypted = config.backend.takes_keys() && !running && Path::new(DATABASE).exists();
-    let store = encrypted.then(|| Sqlite::open(DATABASE.as_ref()).ok()).flatten();
+    let encrypted = config.backend.takes_keys() && !running && workspace.path(DATABASE).exists();
+    let store = encrypted.then(|| Sqlite::open(&workspace.path(DATABASE)).ok()).flatten();
     match store.and_then(|store| keys::check_keyring_slot(&store)) {
         Some(outcome) => {
             let remedy = "Start or unlock it. If the key is lost, mount with the recovery key, and \

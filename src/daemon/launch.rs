@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{AlreadyRunning, Daemon, Flags, NoFuse, Tell, create_workspace, panics};
 use crate::keys::Locked;
-use crate::workspace::{LOG, Workspace};
+use crate::workspace::{LOG, PlaintextMirror, Workspace};
 
 const MAX_LOG: u64 = 1 << 20;
 
@@ -26,13 +26,25 @@ enum Report {
     AlreadyRunning,
     Locked(String),
     NoFuse(String),
+    PlaintextMirror,
     Failed(String),
 }
 
-/// Returns once the daemon answers.
+/// Makes the workspace if need be, and returns once its daemon answers. Where FUSE does not work, it
+/// only serves, unless `flags` ask for a mount.
 pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::Result<()> {
     create_workspace(workspace, flags)?;
     crate::os::program::renew_lasting_copy();
+    match spawn(workspace, flags, tell) {
+        Err(error) if error.is::<NoFuse>() && flags.fuse.is_none() => {
+            let no_mount_cause = Some(error.to_string());
+            spawn(workspace, &Flags { no_mount_cause, ..flags.clone() }, tell)
+        }
+        outcome => outcome,
+    }
+}
+
+fn spawn(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::Result<()> {
     let log_path = workspace.path(LOG);
     let log = File::options().append(true).create(true).mode(0o600).open(&log_path);
     let log = log.with_context(|| format!("cannot open {}", log_path.display()))?;
@@ -47,7 +59,9 @@ pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::R
     }
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
     let mut daemon = command.spawn().context("cannot start the daemon")?;
-    daemon.stdin.take().map(|orders| serde_json::to_writer(orders, flags)).transpose()?;
+    if let Some(orders) = daemon.stdin.take() {
+        serde_json::to_writer(orders, flags)?;
+    }
     let mut failure = anyhow!("the daemon ended as it started; {} may say why", log_path.display());
     let lines = daemon.stdout.take().into_iter().flat_map(|out| BufReader::new(out).lines());
     for line in lines {
@@ -64,6 +78,7 @@ pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::R
             Report::AlreadyRunning => AlreadyRunning.into(),
             Report::Locked(why) => Locked(why).into(),
             Report::NoFuse(why) => NoFuse(why).into(),
+            Report::PlaintextMirror => PlaintextMirror.into(),
             Report::Failed(message) => anyhow!(message),
         };
     }
@@ -71,26 +86,17 @@ pub fn launch(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::R
     Err(failure)
 }
 
-/// Like [`launch`], but only serves if FUSE does not work here.
-pub fn launch_or_serve(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::Result<()> {
-    match launch(workspace, flags, tell) {
-        Err(error) if error.is::<NoFuse>() => {
-            let no_mount_cause = Some(error.to_string());
-            launch(workspace, &Flags { no_mount_cause, ..flags.clone() }, tell)
-        }
-        outcome => outcome,
-    }
-}
-
 /// The `main` of the process that [`launch`] starts.
 pub fn run_launched() -> anyhow::Result<()> {
     rustix::process::setsid()?;
     // Or `ps` and `pgrep` would know it as `exe`.
     _ = std::fs::write("/proc/self/comm", "memmount");
+    // The launcher has started it there.
+    let workspace = Workspace { root: ".".into() };
     let flags: Flags = serde_json::from_reader(io::stdin())?;
     // The launcher may have been interrupted, which is no reason to stop.
     let report = |report: Report| _ = writeln!(io::stdout(), "{}", serde_json::json!(report));
-    let started = Daemon::start(&flags, &mut |notice| report(Report::Notice(notice)));
+    let started = Daemon::start(&workspace, &flags, &mut |notice| report(Report::Notice(notice)));
     drop(flags);
     match started {
         Ok(daemon) => {
@@ -100,6 +106,7 @@ pub fn run_launched() -> anyhow::Result<()> {
         Err(error) if error.is::<AlreadyRunning>() => report(Report::AlreadyRunning),
         Err(error) if error.is::<Locked>() => report(Report::Locked(error.to_string())),
         Err(error) if error.is::<NoFuse>() => report(Report::NoFuse(error.to_string())),
+        Err(error) if error.is::<PlaintextMirror>() => report(Report::PlaintextMirror),
         // Not for the log: it may name memories.
         Err(error) => report(Report::Failed(format!("{error:#}"))),
     }

@@ -17,7 +17,7 @@ use crate::doors::folder::{self, Folder, Missing};
 use crate::journal::postgres::{Address, Database};
 use crate::keys::{Credentials, Secret};
 use crate::store::{self, MemPath, REMOTE_NOTE, Store, View};
-use crate::workspace::{Backend, Config, DATABASE, MIGRATION, MOUNT_LOCK, NEW_DATABASE, Workspace};
+use crate::workspace::{Backend, Config, DATABASE, MIGRATION, NEW_DATABASE, Workspace};
 use crate::{journal, text};
 
 pub struct Migration {
@@ -39,8 +39,8 @@ struct Plan {
     plain_files: Option<PathBuf>,
 }
 
-fn plan() -> anyhow::Result<Option<Plan>> {
-    match fs::read(MIGRATION) {
+fn plan(workspace: &Workspace) -> anyhow::Result<Option<Plan>> {
+    match fs::read(workspace.path(MIGRATION)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         bytes => Ok(Some(
             serde_json::from_slice(&bytes?).with_context(|| format!("cannot read {MIGRATION}"))?,
@@ -50,17 +50,17 @@ fn plan() -> anyhow::Result<Option<Plan>> {
 
 /// The part of an unfinished migration that comes before the store is opened.
 pub fn switch(workspace: &Workspace) -> anyhow::Result<()> {
-    let Some(plan) = plan()? else { return Ok(backend::discard_new()?) };
-    if Path::new(NEW_DATABASE).exists() {
-        backend::install_new()?;
+    let Some(plan) = plan(workspace)? else { return Ok(backend::discard_new(workspace)?) };
+    if workspace.path(NEW_DATABASE).exists() {
+        backend::install_new(workspace)?;
     }
     plan.config.save(workspace)
 }
 
 /// The part that comes after. It says what it removed.
-pub fn clean_up(store: &Store, tell: Tell<'_>) -> anyhow::Result<()> {
-    let Some(plan) = plan()? else { return Ok(()) };
-    if let Some(dir) = plan.plain_files.filter(|dir| dir.exists()) {
+pub fn clean_up(workspace: &Workspace, store: &Store, tell: Tell<'_>) -> anyhow::Result<()> {
+    let Some(plan) = plan(workspace)? else { return Ok(()) };
+    if let Some(dir) = plan.plain_files.map(|dir| workspace.path(dir)).filter(|dir| dir.exists()) {
         let (removed, shown) = (folder::remove_copies(store, &dir)?, dir.display());
         tell(format!(
             "Removed the plaintext: {} in {shown}, and the old {DATABASE}.",
@@ -70,22 +70,25 @@ pub fn clean_up(store: &Store, tell: Tell<'_>) -> anyhow::Result<()> {
             tell(format!("What is left in {shown} is not in the store. Import or remove it."));
         }
     }
-    super::remotes::discard_repository(store)?.inspect(|notice| tell((*notice).to_owned()));
-    match plan.config.backend {
-        Backend::Encrypted => mountpoint::make_read_only(&plan.config.mountpoint),
-        _ => mountpoint::make_writable(&plan.config.mountpoint),
+    if let Some(notice) = super::remotes::discard_repository(workspace, store)? {
+        tell(notice.into());
     }
-    Ok(fs::remove_file(MIGRATION)?)
+    let dir = workspace.path(&plan.config.mountpoint);
+    match plan.config.backend {
+        Backend::Encrypted => mountpoint::make_read_only(&dir),
+        _ => mountpoint::make_writable(&dir),
+    }
+    Ok(fs::remove_file(workspace.path(MIGRATION))?)
 }
 
 impl Migration {
-    fn target(&self, old: &Config) -> anyhow::Result<Config> {
+    fn target(&self, workspace: &Workspace, old: &Config) -> anyhow::Result<Config> {
         ensure!(
             self.to != Backend::Memory,
             "the memory backend keeps nothing; use `memmount export`"
         );
         ensure!(
-            old.backend != Backend::Memory && Path::new(DATABASE).exists(),
+            old.backend != Backend::Memory && workspace.path(DATABASE).exists(),
             "there is no store on disk to migrate; use `memmount export` and `memmount import`"
         );
         ensure!(
@@ -112,7 +115,7 @@ impl Migration {
 
     /// Checks what can be checked while the daemon still runs.
     pub fn check(&self, workspace: &Workspace) -> anyhow::Result<()> {
-        let new = self.target(&Config::load(workspace)?)?;
+        let new = self.target(workspace, &Config::load(workspace)?)?;
         if new.backend == Backend::Postgres {
             let database = Database::connect(&Address::from_environment()?)?;
             ensure!(!database.has(&new.store_name())?, name_taken(&new));
@@ -120,37 +123,51 @@ impl Migration {
         Ok(())
     }
 
-    /// Runs in the workspace. `progress` gets how many changes are done, and of how many.
-    pub fn run(&self, tell: Tell<'_>, progress: impl Fn(u64, u64)) -> anyhow::Result<()> {
+    /// `progress` gets how many changes are done, and of how many.
+    pub fn run(
+        &self,
+        workspace: &Workspace,
+        tell: Tell<'_>,
+        progress: impl Fn(u64, u64),
+    ) -> anyhow::Result<()> {
         process::keep_secrets();
-        let workspace = Workspace::here()?;
-        let _locks = (lock::take_store()?, lock::take(MOUNT_LOCK, || Ok(()))?);
-        switch(&workspace)?;
-        let old = Config::load(&workspace)?;
-        let mut new = self.target(&old)?;
+        let workspace = &workspace.hold()?;
+        let _locks = (lock::take_store(workspace)?, lock::take_mount(workspace)?);
+        switch(workspace)?;
+        let old = Config::load(workspace)?;
+        let mut new = self.target(workspace, &old)?;
         crate::doors::mount::clear_dead(&old.mountpoint)?;
         let credentials = Credentials {
             key_file: old.key_file.clone(),
             passphrase: self.passphrase.clone(),
             ..Credentials::default()
         };
-        let storage = Storage::open(&old, &credentials, tell)?;
+        let storage = Storage::open(workspace, &old, &credentials, tell)?;
         let source = storage.store(&old)?;
         source.stop_following();
         // A store that is encrypted stays so wherever it can.
-        let new_offer = self.credentials(&new);
+        let new_credentials = self.credentials(&new);
         let encrypted = self.to.encrypts(
             storage.keys.is_some() || new.key_file.is_some() || self.new_passphrase.is_some(),
         );
-        new.mirror.take_if(|_| encrypted && !new.allow_plaintext_mirror);
+        if encrypted && !new.allow_plaintext_mirror {
+            new.mirror = None;
+        }
         // Nobody has agreed to plain memories on the project's own remote.
         let would_publish = old.remote_address().filter(|_| storage.keys.is_some() && !encrypted);
-        if would_publish.map(|it| it.is_remote_of(".".as_ref())).transpose()? == Some(true) {
+        if would_publish.map(|it| it.is_remote_of(workspace.dir())).transpose()? == Some(true) {
             (new.remote, new.remote_branch, new.remote_name) = Default::default();
         }
-        let copied = copy(&source, (&old, &new), encrypted.then_some(&new_offer), tell, progress);
+        let copied = copy(
+            workspace,
+            &source,
+            (&old, &new),
+            encrypted.then_some(&new_credentials),
+            tell,
+            progress,
+        );
         source.close()?;
-        let (store, recovery) = copied.inspect_err(|_| _ = backend::discard_new())?;
+        let (store, recovery) = copied.inspect_err(|_| _ = backend::discard_new(workspace))?;
 
         // Shown first: after the switch, a crash must not take it along.
         recovery.into_iter().for_each(&mut *tell);
@@ -159,9 +176,9 @@ impl Migration {
             MIGRATION,
             &serde_json::to_vec(&Plan { config: new.clone(), plain_files })?,
         )?;
-        switch(&workspace)?;
+        switch(workspace)?;
         tell(format!("The store is now on the {} backend, with its history.", new.backend));
-        clean_up(&store, tell)?;
+        clean_up(workspace, &store, tell)?;
         if old.backend == Backend::Postgres {
             tell(format!(
                 "The store `{}` stays on the server, for its other hosts.",
@@ -177,10 +194,9 @@ impl Migration {
         if old.remote != new.remote {
             tell("The remote is removed, since it would now get plaintext. `memmount remote add` adds it again.".into());
         }
-        (old.mirror != new.mirror)
-            .then(|| "The mirror is turned off.".to_owned())
-            .into_iter()
-            .for_each(&mut *tell);
+        if old.mirror != new.mirror {
+            tell("The mirror is turned off.".into());
+        }
         Ok(())
     }
 
@@ -201,6 +217,7 @@ fn name_taken(new: &Config) -> String {
 
 /// Returns the new store, verified and closed, and the text that shows its recovery key.
 fn copy(
+    workspace: &Workspace,
     source: &Arc<Store>,
     (old, new): (&Config, &Config),
     keys: Option<&Credentials>,
@@ -212,17 +229,19 @@ fn copy(
     {
         return Err(away).context("nothing was migrated");
     }
-    clean_up(source, tell)?;
+    clean_up(workspace, source, tell)?;
     // Takes in what was done to the plain files while the daemon was down.
-    old.plain_files()
-        .map(|dir| Folder::open(source, dir, true, Missing::Refuse)?.stop())
-        .transpose()?;
-    let (target, recovery) = Storage::create_aside(keys)?;
+    if let Some(dir) = old.plain_files() {
+        Folder::open(source, &workspace.path(dir), true, Missing::Refuse)?.stop()?;
+    }
+    let (target, recovery) = Storage::create_aside(workspace, keys)?;
     source.copy_to(&target.journal, progress).context("nothing was migrated")?;
     let store = target.store(new)?;
     folder::forget(&store)?;
     crate::doors::remote::retire_keys(&store)?;
-    new.remote.is_none().then(|| store.remove_note(REMOTE_NOTE)).transpose()?;
+    if new.remote.is_none() {
+        store.remove_note(REMOTE_NOTE)?;
+    }
     let (faults, root) = (store.check()?.faults, MemPath::root());
     let same = store.tree().walk(&root) == source.tree().walk(&root);
     store.close()?;
@@ -233,7 +252,7 @@ fn copy(
     );
     if new.backend == Backend::Postgres {
         let database = Database::connect(&Address::from_environment()?)?;
-        ensure!(backend::publish_aside(&database, &new.store_name())?, name_taken(new));
+        ensure!(backend::publish_aside(workspace, &database, &new.store_name())?, name_taken(new));
     }
     Ok((store, recovery))
 }

@@ -6,6 +6,7 @@ mod conflicts;
 mod doctor;
 mod doors;
 pub mod git_guard;
+mod host;
 mod launch;
 mod listener;
 mod lock;
@@ -17,6 +18,7 @@ mod panics;
 mod process;
 mod remotes;
 mod setup;
+mod status;
 #[cfg(debug_assertions)]
 mod test_panics;
 pub mod upgrade;
@@ -28,12 +30,12 @@ use crate::doors::control;
 use crate::doors::folder::{Incomplete, Missing};
 use crate::doors::mount::{self, Mount};
 use crate::doors::tool::{Protection, Tool};
-use crate::workspace::{CONTROL_SOCKET, Config, MOUNT_LOCK, STATE, Workspace, disk, personal};
+use crate::workspace::{CONTROL_SOCKET, Config, STATE, Workspace, disk, personal};
 pub use adoption::create_workspace;
 pub use doctor::{Finding, Verdict, diagnose};
 use doors::Doors;
 use git_guard::GitGuard;
-pub use launch::{PASSPHRASE_VARIABLE, launch, launch_or_serve, run_launched};
+pub use launch::{PASSPHRASE_VARIABLE, launch, run_launched};
 use listener::Listener;
 pub use lock::AlreadyRunning;
 use lock::StoreLock;
@@ -76,34 +78,33 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// Starts in the working directory, which is the workspace. Call from the main thread.
-    pub fn start(flags: &Flags, tell: Tell<'_>) -> anyhow::Result<Self> {
+    /// Call from the main thread.
+    pub fn start(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::Result<Self> {
         process::prepare();
         let (sender, events) = mpsc::channel();
         let quit = sender.clone();
         panics::stop_on_panic(move || _ = quit.send(Event::Quit));
-        let opened = panics::catch(|| Self::open(flags, tell, sender, events));
+        let opened = panics::catch(|| Self::open(&workspace.hold()?, flags, tell, sender, events));
         panics::check()?;
         opened?
     }
 
     fn open(
+        workspace: &Workspace,
         flags: &Flags,
         tell: Tell<'_>,
         sender: Sender<Event>,
         events: Receiver<Event>,
     ) -> anyhow::Result<Self> {
-        let workspace = Workspace::here()?;
-        create_workspace(&workspace, flags)?;
-        let lock = lock::take_store()?;
-        disk::check_sockets(&workspace)?;
-        migrate::switch(&workspace)?;
-        let saved = Config::load(&workspace)?;
+        create_workspace(workspace, flags)?;
+        let lock = lock::take_store(workspace)?;
+        disk::check_sockets(&workspace.located()?)?;
+        migrate::switch(workspace)?;
+        let saved = Config::load(workspace)?;
         let config = flags.apply(&saved)?;
-        // The last daemon's guardian holds this until it has removed that daemon's mount.
-        let mount_lock = lock::take(MOUNT_LOCK, || Ok(()))?;
+        let mount_lock = lock::take_mount(workspace)?;
         mount::clear_dead(&saved.mountpoint)?;
-        setup::check_places(&config)?;
+        setup::check_places(workspace, &config)?;
         let (protection, fuse) =
             (Protection::new(&config.protect)?, config.fuse && flags.no_mount_cause.is_none());
         if fuse {
@@ -113,12 +114,12 @@ impl Daemon {
             mount::clear_dead(&config.mountpoint)?;
         }
 
-        crate::process::find_worktrees();
+        crate::process::find_worktrees(workspace.dir());
 
         process::forward_signals(sender.clone())?;
         let mut sockets =
-            [Listener::bind(&config.socket)?, Listener::bind(CONTROL_SOCKET.as_ref())?];
-        let mut own_files = OwnFiles::new()?;
+            [Listener::bind(&config.socket)?, Listener::bind(&workspace.path(CONTROL_SOCKET))?];
+        let mut own_files = OwnFiles::new(workspace)?;
         let removals = sender.clone();
         if let Err(why) = own_files.watch(move || _ = removals.send(Event::OwnFileRemoved)) {
             tell(format!("Cannot watch {STATE}, so stop memmount before you remove that: {why}."));
@@ -128,6 +129,7 @@ impl Daemon {
         // Someone who types `mount` can say what became of the folder. An agent cannot.
         let missing = if flags.fuse == Some(true) { Missing::Refuse } else { Missing::Remake };
         let doors = Doors::open(
+            workspace,
             config,
             flags.no_mount_cause.clone(),
             missing,
@@ -139,19 +141,25 @@ impl Daemon {
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);
         let recall = doors.recall.clone();
-        let personal = Box::new(move || recall.link_target());
+        let personal = Box::new(move || recall.personal.link_target());
         let held = doors.held_deletes.clone();
-        let mount =
-            || Mount::start(store, &config.mountpoint, mount_lock, personal, held, unmounted);
         let writable =
             doors.keys.is_some().then(|| mountpoint::writable_until_dropped(&config.mountpoint));
-        let mount = fuse.then(mount).transpose().map_err(NoFuse::from)?;
+        let mount = if fuse {
+            let mount =
+                Mount::start(store, &config.mountpoint, mount_lock, personal, held, unmounted);
+            Some(mount.map_err(NoFuse::from)?)
+        } else {
+            None
+        };
         drop(writable);
-        config.save(&workspace)?;
+        config.save(workspace)?;
         #[cfg(debug_assertions)]
         test_panics::install(store);
 
-        doors.recall.is_personal_store().then(|| personal::remember_location(&workspace.root));
+        if workspace.is_personal() {
+            personal::remember_location(&workspace.located()?.root);
+        }
 
         let tool = Tool {
             store: store.clone(),
@@ -161,7 +169,11 @@ impl Daemon {
             secrets: config.secrets,
         };
         sockets[0].serve(move |stream| tool.serve(stream));
-        let server = control::Server { store: store.clone(), host: Arc::<Doors>::clone(&doors) };
+        let server = control::Server {
+            store: store.clone(),
+            recall: doors.recall.clone(),
+            host: Arc::<Doors>::clone(&doors),
+        };
         sockets[1].serve(move |stream| server.serve(stream));
         log::info!("started on the {} backend", config.backend);
         Ok(Self { events, mount, sockets, own_files, git_guard, doors, _lock: lock })
@@ -177,7 +189,9 @@ impl Daemon {
         log::info!("stopped");
         drop(lock);
         if let Err(panicked) = panics::check() {
-            asker.into_iter().for_each(|asker| asker.send(Err(panicked.into())));
+            if let Some(asker) = asker {
+                asker.send(Err(panicked.into()));
+            }
             return Err(panicked.into());
         }
         match asker {

@@ -9,6 +9,7 @@ use anyhow::{Context, ensure};
 use super::lock;
 use crate::doors::mount;
 use crate::os::places::followed;
+use crate::workspace::Workspace;
 
 const READ_ONLY: u32 = 0o500;
 
@@ -25,8 +26,8 @@ pub fn prepare(dir: &Path) -> anyhow::Result<()> {
 }
 
 /// Mounts at `dir` for a moment, and leaves it as it was.
-pub fn try_out(dir: &Path) -> anyhow::Result<()> {
-    let _no_daemon = lock::take_folder()?;
+pub fn try_out(workspace: &Workspace, dir: &Path) -> anyhow::Result<()> {
+    let _no_daemon = lock::take_folder(workspace)?;
     mount::clear_dead(dir)?;
     let dir = &followed(dir)?;
     let missing = Vec::from_iter(dir.ancestors().take_while(|it| it.symlink_metadata().is_err()));
@@ -36,8 +37,12 @@ pub fn try_out(dir: &Path) -> anyhow::Result<()> {
         format!("cannot make {}; name another folder with `memmount mount DIR`", dir.display())
     });
     let outcome = made.and_then(|()| mount::try_out(dir));
-    missing.into_iter().for_each(|made| _ = fs::remove_dir(made));
-    drop(was_read_only.then(|| ReadOnlyOnDrop(File::open(dir).ok())));
+    for made in missing {
+        _ = fs::remove_dir(made);
+    }
+    if was_read_only {
+        make_read_only(dir);
+    }
     outcome
 }
 

@@ -2,33 +2,35 @@
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use crate::os::places::Inode;
+use crate::os::places::{Inode, TEMPORARY_PREFIX};
 use crate::os::watch::{Event, WatchFlags, WatchThread, Watcher};
-use crate::workspace::{CONFIG, GIT_STATE, STATE};
+use crate::workspace::{CONFIG, GIT_STATE, STATE, Workspace};
 
 /// Lets `rm -rf` finish, so that we do not put files in its way.
 const PAUSE: Duration = Duration::from_millis(100);
 
 pub struct OwnFiles {
+    path: PathBuf,
     /// Held, so that no new folder gets its inode.
     state: File,
     watching: Option<(Arc<Watcher>, WatchThread)>,
 }
 
 impl OwnFiles {
-    pub fn new() -> io::Result<Self> {
-        Ok(Self { state: File::open(STATE)?, watching: None })
+    pub fn new(workspace: &Workspace) -> io::Result<Self> {
+        let path = workspace.path(STATE);
+        Ok(Self { state: File::open(&path)?, path, watching: None })
     }
 
     /// Calls `removed` once something may have left the state folder, and that has come to rest.
     pub fn watch(&mut self, removed: impl Fn() + Send + 'static) -> anyhow::Result<()> {
         let watcher = Watcher::new()?;
-        watcher.add(STATE, WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::MOVE_SELF)?;
+        watcher.add(&self.path, WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::MOVE_SELF)?;
         let queue = watcher.clone();
         let thread = WatchThread::spawn(watcher.clone(), move |events| {
             // Our own saves must not start the pause, or it could end in the middle of an `rm -rf`.
@@ -48,17 +50,19 @@ impl OwnFiles {
     pub fn add_socket(&self, socket: &Path) {
         // Removing a file changes its link count, which is an attribute.
         let leaving = WatchFlags::ATTRIB | WatchFlags::MOVE_SELF;
-        self.watching.iter().for_each(|(watcher, _)| _ = watcher.add(socket, leaving));
+        if let Some((watcher, _)) = &self.watching {
+            _ = watcher.add(socket, leaving);
+        }
     }
 
     pub fn state_is_gone(&self) -> bool {
-        Inode::at(STATE.as_ref()) != self.state.metadata().ok().as_ref().map(Inode::of)
+        Inode::at(&self.path) != self.state.metadata().ok().as_ref().map(Inode::of)
     }
 }
 
 /// Whether it is about a file that the daemon replaces by a rename, and can do without.
 fn is_of_a_save(event: &Event) -> bool {
     let path = Path::new(STATE).join(&event.name);
-    event.name.as_encoded_bytes().starts_with(b".tmp")
+    event.name.as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes())
         || [CONFIG, GIT_STATE].iter().any(|file| path == Path::new(file))
 }

@@ -1,6 +1,5 @@
 //! The store's remote, which can be added and removed while the daemon runs.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use crate::doors::mirror::OtherMachines;
 use crate::doors::remote::{Options, Remote};
 use crate::keys::{Credentials, Keys};
 use crate::store::{MemPath, Store};
-use crate::workspace::{Address, Backend, Config, REMOTE_REPOSITORY, Workspace, personal};
+use crate::workspace::{Address, Backend, Config, REMOTE_REPOSITORY, Workspace};
 
 const ON_POSTGRES: &str = "a store on PostgreSQL takes no git remote: the server shares it already, \
     and each of its machines would push the same changes\nMount that store on the other machine, or \
@@ -21,6 +20,7 @@ const ON_POSTGRES: &str = "a store on PostgreSQL takes no git remote: the server
 const CATCH_UP: Duration = Duration::from_secs(10);
 
 pub struct Remotes {
+    workspace: Workspace,
     store: Arc<Store>,
     keys: Option<Arc<Keys>>,
     /// Held while one is added or removed.
@@ -29,9 +29,15 @@ pub struct Remotes {
 }
 
 impl Remotes {
-    pub fn new(store: &Arc<Store>, keys: Option<Arc<Keys>>) -> Arc<Self> {
+    pub fn new(workspace: &Workspace, store: &Arc<Store>, keys: Option<Arc<Keys>>) -> Arc<Self> {
         let (changing, current) = Default::default();
-        Arc::new(Self { store: store.clone(), keys, changing, current })
+        Arc::new(Self {
+            workspace: workspace.clone(),
+            store: store.clone(),
+            keys,
+            changing,
+            current,
+        })
     }
 
     /// Starts the remote of the settings, unless it runs already.
@@ -44,10 +50,10 @@ impl Remotes {
     }
 
     fn make(&self, address: Address, config: &Config) -> anyhow::Result<Arc<Remote>> {
-        let (host, is_personal) = (config.host_name(), personal::is_at(".".as_ref()));
+        let (host, is_personal) = (config.host_name(), self.workspace.is_personal());
         let options = Options {
             address,
-            dir: REMOTE_REPOSITORY.into(),
+            workspace: self.workspace.clone(),
             memories: config.mountpoint.clone(),
             host,
             is_personal,
@@ -78,9 +84,12 @@ impl Remotes {
             );
         }
         // It may come again with a key, or with a new password.
-        self.get().inspect(|remote| remote.halt());
+        if let Some(remote) = self.get() {
+            remote.halt();
+        }
         let remote = self.make(address.clone(), config)?;
-        let added = remote.sync(Some(credentials)).and_then(|()| save(Some(address)));
+        let added =
+            remote.sync(Some(credentials)).and_then(|()| save(&self.workspace, Some(address)));
         match (&added, old) {
             (Ok(()), _) => remote.start(),
             (Err(_), Some(old)) => {
@@ -96,25 +105,28 @@ impl Remotes {
         let _changing = self.changing.lock();
         let remote =
             self.get().context("there is no remote\n`memmount remote add URL` adds one.")?;
-        save(None)?;
+        save(&self.workspace, None)?;
         *self.current.lock() = None;
         remote.forget()
     }
 }
 
-fn save(address: Option<Address>) -> anyhow::Result<()> {
+fn save(workspace: &Workspace, address: Option<Address>) -> anyhow::Result<()> {
     let remote_name = address.as_ref().and_then(|it| it.name.clone());
-    let (workspace, (remote, remote_branch)) =
-        (Workspace::here()?, address.map(|it| (it.url, it.branch)).unzip());
-    Config { remote, remote_branch, remote_name, ..Config::load(&workspace)? }.save(&workspace)
+    let (remote, remote_branch) = address.map(|it| (it.url, it.branch)).unzip();
+    Config { remote, remote_branch, remote_name, ..Config::load(workspace)? }.save(workspace)
 }
 
 /// After a migration, since our repository may have plaintext. Returns what to tell the user.
-pub fn discard_repository(store: &Store) -> anyhow::Result<Option<&'static str>> {
-    if !Path::new(REMOTE_REPOSITORY).exists() {
+pub fn discard_repository(
+    workspace: &Workspace,
+    store: &Store,
+) -> anyhow::Result<Option<&'static str>> {
+    let repository = workspace.path(REMOTE_REPOSITORY);
+    if !repository.exists() {
         return Ok(None);
     }
-    std::fs::remove_dir_all(REMOTE_REPOSITORY)?;
+    std::fs::remove_dir_all(repository)?;
     Ok(Some(match store.is_shared() {
         true => "The git remote is no longer synced. Its branch keeps what it has.",
         false => {

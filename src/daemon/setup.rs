@@ -1,6 +1,6 @@
 //! From the flags of `mount` and `serve` to a set-up that is safe to start.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
@@ -25,11 +25,9 @@ pub struct Flags {
     pub store: Option<PathBuf>,
     /// Let the project's git add the memories, which then follow the branch
     #[arg(long)]
-    #[serde(default)]
     pub tracked: bool,
     /// Keep the memories out of the project's git again
     #[arg(long, conflicts_with = "tracked")]
-    #[serde(default)]
     pub no_tracked: bool,
     /// Keep a section of FILE equal to the memories, and take edits to it back
     #[arg(long, value_name = "FILE")]
@@ -116,7 +114,8 @@ impl Flags {
 }
 
 /// Refuses a layout in which the daemon would hide, store or wait for its own files.
-pub fn check_places(config: &Config) -> anyhow::Result<()> {
+pub fn check_places(workspace: &Workspace, config: &Config) -> anyhow::Result<()> {
+    let resolved = |path: &Path| resolved(&workspace.path(path));
     let (state, socket) = (resolved(STATE.as_ref())?, resolved(&config.socket)?);
     let mountpoint = resolved(&config.mountpoint)?;
     let plain = config.plain_files().map(resolved).transpose()?;

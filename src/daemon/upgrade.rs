@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::time::Duration;
 
-use super::{Flags, launch};
 use crate::journal::postgres::URL_VARIABLE;
 use crate::keys::{Kind, check_keyring};
 use crate::os::program;
 use crate::process::Process;
+use crate::protocol::start::start_personal;
 use crate::protocol::{Control, Status};
+use crate::workspace::personal;
 use crate::workspace::{Backend, Config, Workspace};
 
 const PROBE: Duration = Duration::from_millis(100);
@@ -52,19 +53,19 @@ pub fn is_older(status: &Status) -> bool {
     status.running && program::is_newer_than(status.version.as_deref().unwrap_or_default())
 }
 
-/// A mount that is in use refuses to stop, and a later command tries again.
-pub fn replace_if_older(workspace: &Workspace, mut control: Control, status: &Status) {
-    let is_due = is_older(status) && obstacle(workspace, &mut control, status).is_none();
-    if is_due && control.stop().is_ok() {
-        // Whoever needs the daemon next meets the same failure, and reports it.
-        _ = launch(workspace, &Flags::default(), &mut drop);
-    }
+/// Says whether it has stopped. A mount that is in use refuses, and a later command tries again.
+pub fn stop_if_older(workspace: &Workspace, mut control: Control, status: &Status) -> bool {
+    is_older(status)
+        && obstacle(workspace, &mut control, status).is_none()
+        && control.stop().is_ok()
 }
 
-/// It starts none, and does not wait for one that hangs.
+/// It leaves one that is not running as it is, and does not wait for one that hangs.
 pub fn replace_personal_if_older(workspace: &Workspace) {
     let Some(mut control) = Control::of_running_personal(workspace) else { return };
-    if let Some(status) = control.status_within(PROBE) {
-        replace_if_older(workspace, control, &status);
+    if control.status_within(PROBE).is_some_and(|status| stop_if_older(workspace, control, &status))
+    {
+        // Whoever needs the daemon next meets the same failure, and reports it.
+        _ = start_personal(workspace, personal::TIMEOUT);
     }
 }

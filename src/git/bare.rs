@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::fs;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -62,6 +62,8 @@ pub enum ObjectFormat {
 
 /// It is made for one sync, and reads the project's settings once.
 pub struct Bare<'a> {
+    /// Where git runs. A relative `dir` must start there too.
+    pub project: &'a Path,
     pub dir: PathBuf,
     pub branch: &'a str,
     /// The remote's, as far as it is known. It outlasts a repository that is discarded.
@@ -74,7 +76,7 @@ pub struct Bare<'a> {
 impl Bare<'_> {
     /// `more` are settings. They go through the environment, since they may hold a token.
     pub(super) fn git_with(&self, args: &[&str], more: &[(String, String)]) -> Git<'_> {
-        let mut git = Git::new(".", &["--git-dir"]).arg(&self.dir);
+        let mut git = Git::new(self.project, &["--git-dir"]).arg(&self.dir);
         git.command.args(args);
         for name in MISLEADING {
             git.command.env_remove(name);

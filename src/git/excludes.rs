@@ -15,7 +15,6 @@ use super::{Result, ask_path, ignores, tracks};
 use crate::os::places::rewrite;
 
 const MARK: &[u8] = b"# memmount: remove the next line with `memmount mount --tracked`";
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// Names the git directory of a jj repository that has no `.git`.
 const JJ_TARGET: &str = ".jj/repo/store/git_target";
 
@@ -101,7 +100,7 @@ impl Excludes {
         // Only a rule from outside this list would yield to the `!`.
         let keeps_folders = has_line(&text, &folder) || !self.ignores(path)?;
         let but_folders = if keeps_folders { [b"!", &*folder, b"\n"].concat() } else { Vec::new() };
-        let rest = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text);
+        let rest = crate::text::strip_mark(&text);
         // At the top, since a later line outweighs an earlier one.
         rewrite(&self.list, &[&*link, b"\n", &but_folders, rest].concat(), 0o644)
     }

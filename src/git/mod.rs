@@ -63,10 +63,10 @@ fn is_outside(dir: &Path, path: &Path) -> Result<bool> {
     Ok(top(dir)?.zip(place).is_some_and(|(top, place)| !place.starts_with(top)))
 }
 
-/// The name and the email that `git commit` would sign with in the project. None if git would have
+/// The name and the email that `git commit` would sign with in `project`. None if git would have
 /// to guess them.
-pub fn identity() -> Option<(String, String)> {
-    let git = || Git::new(".", &["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"]);
+pub fn identity(project: &Path) -> Option<(String, String)> {
+    let git = || Git::new(project, &["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"]);
     // That setting also turns EMAIL off, which is no guess.
     let with_email = || git().env("GIT_AUTHOR_EMAIL", std::env::var_os("EMAIL")?).output().ok();
     let said = String::from_utf8(git().output().ok().or_else(with_email)?).ok()?;
@@ -86,21 +86,21 @@ pub fn common_dir(dir: &Path) -> Result<Option<PathBuf>> {
 }
 
 /// The commits that the project's branches start from. A shallow clone does not know them.
-pub fn first_commits() -> Result<Vec<String>> {
-    let is_shallow = Git::new(".", &["rev-parse", "--is-shallow-repository"]).answer()?;
+pub fn first_commits(project: &Path) -> Result<Vec<String>> {
+    let is_shallow = Git::new(project, &["rev-parse", "--is-shallow-repository"]).answer()?;
     if is_shallow.is_none_or(|it| it != b"false") {
         return Ok(Vec::new());
     }
     let roots = ["rev-list", "--max-parents=0", "--ignore-missing", "--branches", "HEAD"];
-    Ok(String::from_utf8_lossy(&Git::new(".", &roots).output()?)
+    Ok(String::from_utf8_lossy(&Git::new(project, &roots).output()?)
         .lines()
         .map(str::to_owned)
         .collect())
 }
 
-/// The files that git tracks in the working directory and below it.
-pub fn tracked_files() -> Result<Vec<String>> {
-    let listed = Git::new(".", &["ls-files", "-z"]).answer()?.unwrap_or_default();
+/// The files that git tracks in `dir` and below it.
+pub fn tracked_files(dir: &Path) -> Result<Vec<String>> {
+    let listed = Git::new(dir, &["ls-files", "-z"]).answer()?.unwrap_or_default();
     Ok(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
 }
 
@@ -113,28 +113,32 @@ pub fn store_commit(dir: &Path, file: &str) -> Result<Vec<u8>> {
 /// Whether only another branch, or the untracked part of the newest stash, has files in `dir`,
 /// so that files in their place would stop git.
 pub fn has_elsewhere(dir: &Path) -> Result<bool> {
-    if is_outside(".".as_ref(), dir)? {
+    let dir = std::path::absolute(dir).map_err(run::Error::Io)?;
+    // From above, since the folder may be missing, or be the mount.
+    let Some(above) = dir.ancestors().skip(1).find(|above| above.is_dir()) else {
         return Ok(false);
-    }
+    };
+    let name = dir.strip_prefix(above).unwrap_or(&dir);
     let mut tips = vec!["rev-list", "--no-walk", "--ignore-missing", "refs/stash^3"];
     // A checkout overwrites ignored files.
-    if !ignores(".".as_ref(), &format!("./{}/", dir.display()))? {
+    if !ignores(above, &format!("./{}/", name.display()))? {
         tips.push("--branches");
     }
-    let tips = Git::new(".", &tips).answer()?.unwrap_or_default();
+    let tips = Git::new(above, &tips).answer()?.unwrap_or_default();
     let tips = String::from_utf8_lossy(&tips);
     let grep = Vec::from_iter(["grep", "-qe", ""].into_iter().chain(tips.lines()).chain(["--"]));
     Ok(!tips.is_empty()
-        && !tracks(".".as_ref(), dir.as_os_str())?
-        && Git::new(".", &grep).arg(dir).answer()?.is_some())
+        && !tracks(above, name.as_os_str())?
+        && Git::new(above, &grep).arg(name).answer()?.is_some())
 }
 
 /// Those of `paths` that the repository around `dir` tracks, and whether each is being merged.
 pub fn tracked_among(dir: &Path, paths: &[&str]) -> Result<Vec<(String, bool)>> {
     // Not as the working directory, which would have the daemon enter its own mount.
+    let dir = std::path::absolute(dir).map_err(run::Error::Io)?;
     let dir = dir.to_string_lossy();
     let args = [&["-C", &dir, "ls-files", "-sz", "--"], paths].concat();
-    let listed = Git::new(".", &args).answer()?.unwrap_or_default();
+    let listed = Git::new("/", &args).answer()?.unwrap_or_default();
     let entry = |line: &str| {
         let (facts, path) = line.split_once('\t')?;
         Some((path.to_owned(), !facts.ends_with(" 0")))

@@ -10,7 +10,7 @@ use crate::os::child::Limit;
 const DELETES_AND_RENAMES: [&str; 6] =
     ["-z", "-M", "--name-status", "--diff-filter=DR", "--relative", "--no-ext-diff"];
 
-/// Paths are relative to the working directory.
+/// Paths are relative to the project.
 #[derive(Default)]
 pub struct RemovedFiles {
     new_names: HashMap<String, Option<String>>,
@@ -20,20 +20,21 @@ pub struct RemovedFiles {
 }
 
 /// None also if git fails, which costs `tidy` no more than a hint.
-fn head() -> Option<Vec<u8>> {
-    Git::new(".", &["rev-parse", "HEAD"]).output().ok()
+fn head(project: &Path) -> Option<Vec<u8>> {
+    Git::new(project, &["rev-parse", "HEAD"]).output().ok()
 }
 
 impl RemovedFiles {
-    pub fn committed(timeout: Duration) -> Self {
-        let (head, mut log) = (head(), Git::new(".", &["log", "--format=", "--no-show-signature"]));
+    pub fn committed(project: &Path, timeout: Duration) -> Self {
+        let (head, mut log) =
+            (head(project), Git::new(project, &["log", "--format=", "--no-show-signature"]));
         log.command.args(DELETES_AND_RENAMES);
         Self { head, ..Self::listed_by(log, timeout) }
     }
 
     /// git is kept out of the folders in `except`.
-    pub fn uncommitted(timeout: Duration, except: &[PathBuf]) -> Self {
-        let mut diff = Git::new(".", &["--no-literal-pathspecs", "diff-index"]);
+    pub fn uncommitted(project: &Path, timeout: Duration, except: &[PathBuf]) -> Self {
+        let mut diff = Git::new(project, &["--no-literal-pathspecs", "diff-index"]);
         diff.command.args(DELETES_AND_RENAMES).args(["HEAD", "--", "."]);
         let inside = except.iter().filter(|folder| folder.is_relative());
         diff.command.args(inside.map(|folder| format!(":(exclude,literal){}", folder.display())));
@@ -55,8 +56,8 @@ impl RemovedFiles {
     }
 
     /// Whether asking again, for that long, would tell nothing new.
-    pub fn is_as_good_as(&self, timeout: Duration) -> bool {
-        self.cut_after.is_none_or(|cut| cut >= timeout) && self.head == head()
+    pub fn is_as_good_as(&self, project: &Path, timeout: Duration) -> bool {
+        self.cut_after.is_none_or(|cut| cut >= timeout) && self.head == head(project)
     }
 
     pub fn has_history(&self) -> bool {
@@ -68,8 +69,8 @@ impl RemovedFiles {
     }
 
     /// Where its renames lead.
-    pub fn last_name<'a>(&'a self, path: &'a str) -> &'a str {
-        let is_gone = |name: &&str| !Path::new(name).exists();
+    pub fn last_name<'a>(&'a self, project: &Path, path: &'a str) -> &'a str {
+        let is_gone = |name: &&str| !project.join(name).exists();
         let next = |name: &&str| self.new_names.get(Some(*name).filter(is_gone)?)?.as_deref();
         // Bounded, since names may form a circle.
         std::iter::successors(Some(path), next).take(100).last().unwrap_or(path)

@@ -213,6 +213,7 @@ mod tests {
         };
         import(commit("").repeat(5));
         let bare = Bare {
+            project: temp.path(),
             dir: temp.path().join("own.git"),
             branch: "m",
             format: &Mutex::default(),

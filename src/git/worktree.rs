@@ -49,10 +49,10 @@ impl Worktree {
     }
 }
 
-/// Where the repository around the working directory lists its linked worktrees.
-pub fn worktree_list() -> PathBuf {
-    let common = ask_path(".".as_ref(), &["rev-parse", "--git-common-dir"]);
-    common.ok().flatten().unwrap_or(".git".into()).join("worktrees")
+/// Where the repository around `dir` lists its linked worktrees.
+pub fn worktree_list(dir: &Path) -> PathBuf {
+    let common = ask_path(dir, &["rev-parse", "--git-common-dir"]);
+    dir.join(common.ok().flatten().unwrap_or(".git".into())).join("worktrees")
 }
 
 /// The top of each worktree in `list`. This runs no git, and touches none of them.

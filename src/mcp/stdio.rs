@@ -79,7 +79,7 @@ impl Stdio {
         let (sender, messages) = mpsc::channel(1);
         thread::spawn(move || {
             for line in io::stdin().lock().split(b'\n').map_while(Result::ok) {
-                let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+                let line = crate::text::strip_mark(&line);
                 match parse(line) {
                     Ok(message) => _ = sender.blocking_send(message),
                     Err(cause) => refuse(line, &cause),

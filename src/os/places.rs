@@ -1,7 +1,7 @@
 //! Files and paths of the host, outside the store.
 
 use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
@@ -12,6 +12,7 @@ use rustix::fs::{AtFlags, StatxFlags, statx};
 use tempfile::NamedTempFile;
 
 const MAX_LINKS: usize = 40;
+pub const TEMPORARY_PREFIX: &str = ".memmount-";
 
 /// Tells a file from one that has taken its name, for as long as the first is held open.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,7 +84,7 @@ pub fn followed(path: &Path) -> anyhow::Result<PathBuf> {
 /// A new file in `folder`, which goes when it is dropped.
 pub fn temporary(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
     let (mut builder, mode) = (tempfile::Builder::new(), Permissions::from_mode(mode & 0o777));
-    builder.prefix(".memmount-").suffix(".tmp").permissions(mode).tempfile_in(folder)
+    builder.prefix(TEMPORARY_PREFIX).suffix(".tmp").permissions(mode).tempfile_in(folder)
 }
 
 /// A new file in `folder` with the owner and the mode of `old`, to take its place. None if none can:
@@ -103,19 +104,36 @@ pub fn overwrite(file: &mut File, bytes: &[u8]) -> io::Result<()> {
 
 /// Writes a user's file, keeping its owner, its mode and the links to it. `mode` is for a new one.
 pub fn rewrite(path: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> {
+    rewrite_with(path, mode, |mut file| Ok(file.write_all(bytes)?))
+}
+
+/// Like [`rewrite`], for a text that `fill` writes in parts.
+pub fn rewrite_with(
+    path: &Path,
+    mode: u32,
+    fill: impl FnOnce(&File) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let place = followed(path)?;
-    let Ok(old) = place.metadata() else { return replace(&place, bytes, mode) };
+    let (folder, old) = (place.with_file_name(""), place.metadata());
     let write = || {
+        let Ok(old) = old else {
+            fs::create_dir_all(&folder)?;
+            let new = temporary(&folder, mode)?;
+            fill(new.as_file())?;
+            return Ok(new.persist(&place).map(drop)?);
+        };
         // Opening it also refuses a file that was made read-only.
         let mut same = File::options().write(true).open(&place)?;
-        match stand_in(&place.with_file_name(""), &old) {
-            Some(mut new) => {
-                new.write_all(bytes)?;
-                new.as_file().sync_all()?;
-                new.persist(&place)?;
+        if let Some(new) = stand_in(&folder, &old) {
+            fill(new.as_file())?;
+            new.as_file().sync_all()?;
+            new.persist(&place)?;
+        } else {
+            fill(&same)?;
+            if old.is_file() {
+                let end = same.stream_position()?;
+                same.set_len(end)?;
             }
-            None if !old.is_file() => same.write_all(bytes)?,
-            None => overwrite(&mut same, bytes)?,
         }
         anyhow::Ok(())
     };

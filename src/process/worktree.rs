@@ -1,7 +1,7 @@
 //! Which linked worktree of the workspace's repository a process works in.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -16,8 +16,8 @@ static LIST: OnceLock<PathBuf> = OnceLock::new();
 static KNOWN: Mutex<Option<(Instant, SystemTime, Vec<PathBuf>)>> = Mutex::new(None);
 
 /// Call in the daemon before it mounts: git may not run while the mount waits for it.
-pub fn find_worktrees() {
-    LIST.get_or_init(git::worktree_list);
+pub fn find_worktrees(project: &Path) {
+    LIST.get_or_init(|| git::worktree_list(project));
 }
 
 /// Only names are compared, since the process may be working inside the mount.

@@ -13,7 +13,9 @@ use serde::de::DeserializeOwned;
 
 use super::personal::Answer;
 use super::transfer::Data;
-use super::{Attachment, Command, Erased, Filter, Outcome, Request, Status, start, write_content};
+use super::{
+    Attachment, Command, Erased, Filter, Outcome, Request, Status, Undo, start, write_content,
+};
 use crate::git::login::Login;
 use crate::keys::{Credentials, Locked, NewKey, Secret, SlotInfo};
 use crate::os::private_socket::connect_at_once;
@@ -54,7 +56,7 @@ impl Control {
     pub fn of_personal(workspace: &Workspace, timeout: Duration) -> anyhow::Result<Self> {
         const SILENT: &str = "their daemon does not answer";
         let deadline = Instant::now() + timeout;
-        start::start(workspace, timeout)?;
+        start::start_personal(workspace, timeout)?;
         let mut control = Self::of_running_personal(workspace).context(SILENT)?;
         let left = deadline.saturating_duration_since(Instant::now()).max(timeout / 10);
         control.status_within(left).context(SILENT)?;
@@ -159,14 +161,15 @@ impl Control {
         self.stream.get_ref().set_read_timeout(None).ok().map(|()| status)
     }
 
-    /// Hands the daemon the variables by which git logs in here. An older one refuses, and goes on.
-    pub fn share_login(&mut self) {
-        _ = self.ask::<()>(&Request::Login(Login::of_this_process()));
+    /// Hands the daemon the variables by which git logs in here.
+    pub fn share_login(&mut self) -> anyhow::Result<()> {
+        self.ask(&Request::Login(Login::of_this_process()))
     }
 
     /// Returns once the daemon's process has ended, with why its last push failed, if it did.
     pub fn stop(mut self) -> anyhow::Result<Option<String>> {
-        self.share_login();
+        // A daemon of any version must stop.
+        _ = self.share_login();
         let peer = rustix::net::sockopt::socket_peercred(self.stream.get_ref());
         let process = peer.and_then(|peer| pidfd_open(peer.pid, PidfdFlags::empty()));
         let unpushed = self.ask(&Request::Stop)?;
@@ -306,8 +309,8 @@ impl Control {
         self.ask_about(Request::Tidy)
     }
 
-    pub fn dry_run(&mut self, command: Command) -> anyhow::Result<(String, Diff)> {
-        self.ask(&Request::DryRun(command))
+    pub fn dry_run(&mut self, undo: Undo) -> anyhow::Result<(String, Diff)> {
+        self.ask(&Request::DryRun(undo))
     }
 
     /// Also returns why the personal memories were left out, if they were.
@@ -315,13 +318,13 @@ impl Control {
         self.ask_about(Request::Search(query))
     }
 
-    pub fn brief(&mut self, terms: BriefOptions) -> anyhow::Result<String> {
-        self.ask(&Request::Brief(terms))
+    pub fn brief(&mut self, options: BriefOptions) -> anyhow::Result<String> {
+        self.ask(&Request::Brief(options))
     }
 
     /// Returns what the user should know of all that was left out.
     pub fn sync(&mut self, take_branch: bool) -> anyhow::Result<Vec<String>> {
-        self.share_login();
+        self.share_login()?;
         self.ask(if take_branch { &Request::TakeBranch } else { &Request::Sync })
     }
 
@@ -335,7 +338,7 @@ impl Control {
 
     /// Fails with [`Locked`] if the branch is encrypted, and `credentials` does not open it.
     pub fn add_remote(&mut self, address: Address, credentials: Credentials) -> anyhow::Result<()> {
-        self.share_login();
+        self.share_login()?;
         let locked: Option<String> = self.ask(&Request::AddRemote(address, credentials))?;
         locked.map_or(Ok(()), |why| Err(Locked(why).into()))
     }
@@ -345,7 +348,7 @@ impl Control {
     }
 
     pub fn fetch(&mut self, timeout: Duration) -> anyhow::Result<()> {
-        self.share_login();
+        self.share_login()?;
         self.ask(&Request::Fetch(timeout))
     }
 

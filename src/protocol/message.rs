@@ -62,7 +62,7 @@ pub enum Request {
     Trusted(Review),
     Tidy,
     /// What it would change, as a diff.
-    DryRun(Command),
+    DryRun(Undo),
     Check,
     Search(Query),
     Brief(BriefOptions),
@@ -115,7 +115,7 @@ pub enum Command {
         path: MemPath,
         at: Option<ChangeNo>,
     },
-    Undo(Option<ChangeNo>),
+    Undo(Undo),
     /// In the store that has this path.
     UndoIn(MemPath, ChangeNo),
     /// With the version that it was edited from, it is joined with what has changed since.
@@ -129,10 +129,6 @@ pub enum Command {
         data: Data,
     },
     Rename(MemPath, MemPath),
-    UndoActor {
-        actor: String,
-        since: Time,
-    },
     /// What waits at these paths or below them, as it was last shown, or else as it is.
     Accept(Vec<MemPath>),
     /// Exactly this version.
@@ -157,6 +153,14 @@ pub enum Command {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+pub enum Undo {
+    /// By default the newest.
+    Change(Option<ChangeNo>),
+    /// `actor` may end in `@` and the name of a machine.
+    Actor { actor: String, since: Time },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Incoming {
     Folder,
     File { data: Data, mode: u16, modified: Option<Time> },
@@ -169,7 +173,6 @@ pub struct Outcome {
     pub summary: String,
     pub change: Option<ChangeNo>,
     /// The number is the personal store's.
-    #[serde(default)]
     pub personal: bool,
 }
 

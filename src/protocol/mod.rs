@@ -10,7 +10,7 @@ mod status;
 mod transfer;
 
 pub use client::{Control, Lost};
-pub use message::{Command, Erased, Filter, Incoming, Outcome, Request};
+pub use message::{Command, Erased, Filter, Incoming, Outcome, Request, Undo};
 pub use personal::Answer;
 pub use recall::{BriefOptions, DEFAULT_LIMIT, Finding, FindingKind, Loaded, Match, Query};
 pub use status::{

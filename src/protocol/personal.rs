@@ -29,7 +29,7 @@ impl Command {
                 files.iter_mut().map(|(path, _)| path).chain(pins).collect()
             }
             Self::MoveOut { copied, .. } => copied.iter_mut().map(|(path, _)| path).collect(),
-            Self::Undo(_) | Self::UndoActor { .. } => Vec::new(),
+            Self::Undo(_) => Vec::new(),
         }
     }
 }

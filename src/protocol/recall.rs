@@ -45,7 +45,6 @@ pub struct Match {
     /// The lines of its best passage, numbered from 1, the best first.
     pub lines: Vec<(usize, String)>,
     /// The score includes meaning, and so compares with one of another store.
-    #[serde(default)]
     pub is_hybrid: bool,
 }
 

@@ -6,8 +6,7 @@ mod fences;
 
 use std::borrow::Cow;
 
-pub use decode::{BYTE_ORDER_MARK, decode, is_binary, strip_mark};
-pub use fences::{fenced_blocks, fenced_lines};
+pub use decode::{decode, is_binary, strip_mark};
 
 /// `0B`, `1023B`, `1K`, `1.5K`, `2M`: the memory tool's form, which we use everywhere.
 pub fn size(bytes: u64) -> String {

@@ -41,14 +41,14 @@ pub fn text(control: &mut Control, item: &Item) -> anyhow::Result<Lines> {
         return Ok(note("A folder. Tab goes to its history, which has its deleted files too."));
     };
     let bytes = control.read(&item.path, content, MAX_BYTES)?;
-    let whole = match str::from_utf8(&bytes) {
+    let whole = text::decode(match str::from_utf8(&bytes) {
         // The cut may have split a character.
-        Err(error) if error.error_len().is_none() => str::from_utf8(&bytes[..error.valid_up_to()]),
-        whole => whole,
-    };
+        Err(error) if error.error_len().is_none() => &bytes[..error.valid_up_to()],
+        _ => &bytes,
+    });
     Ok(match (item.body, whole) {
         (Body::Link(_), _) => note(&format!("A symlink to {}", String::from_utf8_lossy(&bytes))),
-        (_, Ok(text)) if !text.contains('\0') => fit(
+        (_, Some(text)) => fit(
             text.lines().map(|line| (Mark::Context, line.to_owned())),
             content.size > bytes.len() as u64,
         ),

@@ -16,7 +16,6 @@ pub struct Address {
     pub url: String,
     pub branch: String,
     /// The project's own remote that it was added by.
-    #[serde(default)]
     pub name: Option<String>,
 }
 

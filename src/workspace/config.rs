@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 
 use super::{CONFIG, TOOL_SOCKET, Workspace};
+use crate::os::places::rewrite;
 use crate::store;
 use crate::workspace::{Address, DEFAULT_BRANCH};
 
@@ -23,7 +24,6 @@ pub enum Backend {
     /// In RAM only: gone when the daemon stops
     Memory,
     /// A journal with history, and nothing readable on disk
-    #[value(alias = "secret")]
     #[serde(alias = "secret")]
     Encrypted,
     /// Shared with other machines, on the server in MEMMOUNT_POSTGRES_URL
@@ -74,6 +74,13 @@ pub enum SearchMode {
     #[default]
     Hybrid,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "a mirror would put the encrypted memories on disk as plaintext\n\
+     Pass --allow-plaintext-mirror if you want that, or else --no-mirror."
+)]
+pub struct PlaintextMirror;
 
 /// Relative paths are relative to the workspace.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -170,16 +177,14 @@ impl Config {
                 document[key] = value.clone();
             }
         }
-        if document.to_string() != text && workspace.path(CONFIG).exists() {
-            crate::os::places::rewrite(
-                &workspace.path(CONFIG),
-                document.to_string().as_bytes(),
-                0o600,
-            )?;
-        } else if document.to_string() != text {
-            workspace.write_state(CONFIG, document.to_string().as_bytes())?;
+        let (path, new_text) = (workspace.path(CONFIG), document.to_string());
+        if new_text == text {
+            Ok(())
+        } else if path.exists() {
+            rewrite(&path, new_text.as_bytes(), 0o600)
+        } else {
+            Ok(workspace.write_state(CONFIG, new_text.as_bytes())?)
         }
-        Ok(())
     }
 
     pub fn host_name(&self) -> String {
@@ -211,8 +216,7 @@ impl Config {
     pub fn check_mirror(&self, encrypted: bool) -> anyhow::Result<()> {
         ensure!(
             self.mirror.is_none() || !encrypted || self.allow_plaintext_mirror,
-            "a mirror would put the encrypted memories on disk as plaintext\n\
-             Pass --allow-plaintext-mirror if you want that, or else --no-mirror."
+            PlaintextMirror
         );
         Ok(())
     }

@@ -12,12 +12,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use crate::os::places::absolute;
+use crate::os::places::{absolute, temporary};
 pub use address::{Address, DEFAULT_BRANCH};
-pub use config::{Backend, Config, OnCreate, SearchMode, Secrets};
+pub use config::{Backend, Config, OnCreate, PlaintextMirror, SearchMode, Secrets};
 
-/// These are relative to the workspace, which is the daemon's working directory, so that it can
-/// be moved while the daemon runs.
+/// These are relative to the workspace; see [`Workspace::path`].
 pub const STATE: &str = ".memmount";
 pub const CONFIG: &str = ".memmount/config.toml";
 pub const DATABASE: &str = ".memmount/store.db";
@@ -37,11 +36,23 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// The working directory.
-    pub fn here() -> anyhow::Result<Self> {
-        let root =
-            std::env::current_dir().context("the current folder is gone; `cd` to another")?;
+    /// Returns one that stays right when the folder is moved or renamed, as it may be under a daemon.
+    /// For that the process enters the folder, and the paths are relative.
+    pub fn hold(&self) -> anyhow::Result<Self> {
+        std::env::set_current_dir(self.dir())
+            .with_context(|| format!("cannot enter {}", self.root.display()))?;
+        Ok(Self { root: PathBuf::new() })
+    }
+
+    /// The same workspace by its absolute path, as of now.
+    pub fn located(&self) -> anyhow::Result<Self> {
+        let root = absolute(self.dir()).context("the workspace's folder is gone")?;
         Ok(Self { root })
+    }
+
+    /// The folder itself, to open it or to run git in it.
+    pub fn dir(&self) -> &Path {
+        if self.root.as_os_str().is_empty() { Path::new(".") } else { &self.root }
     }
 
     pub fn at_or_above(dir: &Path) -> Option<Self> {
@@ -110,7 +121,7 @@ impl Workspace {
 
     /// Replaces a file in `.memmount/` in one step that survives a power loss.
     pub fn write_state(&self, relative: &str, bytes: &[u8]) -> std::io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(self.path(STATE))?;
+        let mut file = temporary(&self.path(STATE), 0o600)?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
         file.persist(self.path(relative))?;
@@ -120,7 +131,7 @@ impl Workspace {
     /// A path from the command line as the config keeps it: relative if it is in the workspace.
     pub fn saved_form(&self, path: &Path) -> anyhow::Result<PathBuf> {
         let path = absolute(path)?;
-        Ok(match path.strip_prefix(&self.root) {
+        Ok(match path.strip_prefix(self.located()?.root) {
             Ok(inside) if inside != Path::new("") => inside.to_owned(),
             _ => path,
         })

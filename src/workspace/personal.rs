@@ -44,8 +44,10 @@ pub fn existing() -> Option<Workspace> {
     workspace().ok().filter(|workspace| workspace.path(CONFIG).exists())
 }
 
-pub fn is_at(root: &Path) -> bool {
-    workspace().is_ok_and(|personal| resolved(root).is_ok_and(|root| root == personal.root))
+impl Workspace {
+    pub fn is_personal(&self) -> bool {
+        workspace().is_ok_and(|personal| resolved(self.dir()).is_ok_and(|it| it == personal.root))
+    }
 }
 
 pub fn remember_location(root: &Path) {

@@ -37,7 +37,7 @@ fn reads_like_this() {
         "undo",
         "diff me/prefs.md --at 2",
         "diff me --at 4",
-        "diff me/prefs.md --since 1",
+        "diff me/prefs.md --after 1",
         "undo 2",
         "undo 3",
         "undo 3",

@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { MemmountError } from "./error.js";
 import type { Reply } from "./reply.js";
 import { dial, exchange } from "./wire.js";
-import { isSetUp, nearest, runningSocket, TOOL_SOCKET } from "./workspace.js";
+import { isSetUp, nearest, start, TOOL_SOCKET } from "./workspace.js";
 
 export interface ClientOptions {
   /**
@@ -65,13 +65,14 @@ export class Client {
   async #connect(): Promise<Socket> {
     if (this.#socket) return reach(this.#socket);
     this.#workspace ??= await nearest(this.#cwd);
-    if (await isSetUp(this.#workspace)) {
+    if (this.#workspace && (await isSetUp(this.#workspace))) {
       const known = this.#lastSocket ?? join(this.#workspace, TOOL_SOCKET);
       const connection = await dial(known).catch(() => undefined);
       if (connection) return connection;
     }
-    this.#lastSocket = await runningSocket(this.#workspace);
-    return reach(this.#lastSocket);
+    const { workspace, socket } = await start(this.#cwd, this.#workspace);
+    [this.#workspace, this.#lastSocket] = [workspace, socket];
+    return reach(socket);
   }
 }
 

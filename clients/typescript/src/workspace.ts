@@ -12,29 +12,20 @@ import { ownProgram } from "./program.js";
 const STATE = ".memmount";
 const CONFIG = ".memmount/config.toml";
 export const TOOL_SOCKET = ".memmount/tool.sock";
-const NOT_RUNNING = 3;
 
-interface Outcome {
-  code: number | null;
-  stdout: string;
-  stderr: string;
+interface Started {
+  workspace: string;
+  socket: string;
 }
 
 function find(folder: string, name: string): Promise<Stats | undefined> {
   return lstat(join(folder, name)).catch(() => undefined);
 }
 
-/** The workspace of a program in `start`, or the place for a new one. */
-export async function nearest(start: string): Promise<string> {
-  for (let folder = start; ; folder = dirname(folder)) {
-    if (await find(folder, STATE)) return folder;
-    if (folder === dirname(folder)) break;
-  }
-  // The program knows about worktrees. Without it, the start fails later, and says why.
-  const named = execute(["status", "--json"], start).then(
-    ({ stdout }) => (JSON.parse(stdout) as { workspace?: string }).workspace,
-  );
-  return (await named.catch(() => undefined)) ?? start;
+/** The workspace at or above `folder`, which can be found without the program. */
+export async function nearest(folder: string): Promise<string | undefined> {
+  if (await find(folder, STATE)) return folder;
+  return folder === dirname(folder) ? undefined : nearest(dirname(folder));
 }
 
 /** Whether a daemon ever started here. State that came with a clone is not trusted. */
@@ -50,44 +41,23 @@ export async function isSetUp(workspace: string): Promise<boolean> {
   return (await find(workspace, CONFIG)) !== undefined;
 }
 
-/** Starts the daemon if need be. */
-export async function runningSocket(workspace: string): Promise<string> {
-  const running = await socketOf(workspace);
-  if (running) return running;
-  const { stderr } = await run(workspace, (await isSetUp(workspace)) ? "call" : "start");
-  // A start also fails when another process got there first.
-  const started = await socketOf(workspace);
-  if (started) return started;
-  throw new MemmountError(`cannot start memmount in ${workspace}: ${stderr.trim()}`);
-}
-
-async function socketOf(workspace: string): Promise<string | undefined> {
-  const { code, stdout, stderr } = await run(workspace, "status", "--json");
-  if (code === NOT_RUNNING) return undefined;
-  if (code === 0) return (JSON.parse(stdout) as { socket: string }).socket;
-  throw new MemmountError(`cannot use the workspace ${workspace}: ${stderr.trim()}`);
-}
-
-async function execute(args: string[], cwd?: string): Promise<Outcome> {
-  const child = spawn(ownProgram() ?? "memmount", args, { cwd, stdio: ["ignore", "pipe", "pipe"] });
-  const [[code], stdout, stderr] = await Promise.all([
-    once(child, "close"),
-    text(child.stdout),
-    text(child.stderr),
-  ]);
-  return { code, stdout, stderr };
-}
-
-async function run(workspace: string, ...args: string[]): Promise<Outcome> {
-  try {
-    return await execute(["-C", workspace, ...args]);
-  } catch (cause) {
-    const { code, message } = cause as NodeJS.ErrnoException;
-    const why = code === "ENOENT" ? "is not on PATH" : `failed (${message})`;
+/** Starts the daemon if need be. Without a `workspace`, the program finds the one for `cwd`. */
+export async function start(cwd: string, workspace: string | undefined): Promise<Started> {
+  const folder = workspace ?? cwd;
+  const args = [...(workspace ? ["-C", workspace] : []), "start", "--json"];
+  const child = spawn(ownProgram() ?? "memmount", args, {
+    cwd: workspace ? undefined : cwd,
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  const ended = Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]);
+  const [[code], stdout, stderr] = await ended.catch((cause: NodeJS.ErrnoException) => {
+    const why = cause.code === "ENOENT" ? "is not on PATH" : `failed (${cause.message})`;
     throw new MemmountError(
-      `no daemon answers in ${workspace}, and \`memmount\` ${why}. ` +
+      `no daemon answers in ${folder}, and \`memmount\` ${why}. ` +
         "Install it, or run `memmount mount` there, or pass the socket of a running daemon.",
       { cause },
     );
-  }
+  });
+  if (code === 0) return JSON.parse(stdout) as Started;
+  throw new MemmountError(`cannot start memmount in ${folder}: ${stderr.trim()}`);
 }

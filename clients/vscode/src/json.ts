@@ -60,3 +60,6 @@ export interface Outcome {
   summary: string;
   change: number | null;
 }
+
+/** Why `start --json` has failed. */
+export type StartError = "locked" | "plaintext_mirror" | "other";

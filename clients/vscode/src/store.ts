@@ -7,7 +7,7 @@ import * as vscode from "vscode";
 import { DaemonWatcher } from "./daemon";
 import { messageOf } from "./dialogs";
 import { inert, ROOT, who } from "./format";
-import type { Finding, Memory, Operation, Pending, Status } from "./json";
+import type { Finding, Memory, Operation, Pending, StartError, Status } from "./json";
 import { Failure, NOT_RUNNING, type Printed, type Program, type RunOptions } from "./program";
 import { Throttle } from "./throttle";
 
@@ -38,6 +38,7 @@ export class Store {
   operations: Operation[] = [];
   /** Why it could not be started. */
   problem: string | undefined;
+  startError: StartError | undefined;
   /** Why what is shown may be behind the store. */
   staleness: string | undefined;
 
@@ -75,7 +76,7 @@ export class Store {
   }
 
   get isLocked(): boolean {
-    return this.problem?.includes("is locked") ?? false;
+    return this.startError === "locked";
   }
 
   get #flags(): string[] {
@@ -113,8 +114,15 @@ export class Store {
     return this.status.personal ? all.filter(({ path }) => !path.startsWith(PERSONAL)) : all;
   }
 
-  async start(env?: Record<string, string>): Promise<void> {
-    this.problem = await this.run(["log", "-n", "0"], { env }).then(() => undefined, messageOf);
+  /** A failure is kept in `problem` and `startError`. */
+  async start(flags: string[] = [], env?: Record<string, string>): Promise<void> {
+    try {
+      await this.run(["start", "--json", ...flags], { env });
+      [this.problem, this.startError] = [undefined, undefined];
+    } catch (error) {
+      const reply = error instanceof Failure ? error.printed.stdout.toString() : "";
+      [this.problem, this.startError] = [messageOf(error), reply ? JSON.parse(reply).error : "other"];
+    }
     await this.#check();
   }
 
@@ -132,7 +140,7 @@ export class Store {
     }
     if (this.#isDisposed) return this.#daemon.dispose();
     if (this.status.running) {
-      this.problem = undefined;
+      [this.problem, this.startError] = [undefined, undefined];
       if (!this.#daemon.isFollowing) {
         this.operations = [];
         const args = [...this.#flags, "log", "--json", "--follow"];

@@ -30,17 +30,20 @@ pub struct Folders(pub BTreeMap<PathBuf, Tracking>);
 /// The folders in which the memories appear, without symlinks. Call before the mount.
 pub fn in_use(workspace: &Workspace, config: &Config) -> anyhow::Result<Vec<PathBuf>> {
     // Without a mount or plain files, what is at the mount point is someone else's.
-    let mountpoint = Some(&*config.mountpoint).filter(|dir| !has_files(dir));
+    let mountpoint = Some(&*config.mountpoint).filter(|dir| !has_files(&workspace.path(dir)));
     let dirs = config.plain_files().into_iter().chain(mountpoint);
-    let mut dirs: Vec<_> =
-        dirs.map(|dir| workspace.saved_form(&followed(dir)?)).collect::<Result<_, _>>()?;
+    let mut dirs: Vec<_> = dirs
+        .map(|dir| workspace.saved_form(&followed(&workspace.path(dir))?))
+        .collect::<Result<_, _>>()?;
     dirs.dedup();
     Ok(dirs)
 }
 
 impl Folders {
-    pub fn load() -> Self {
-        let saved = fs::read(GIT_STATE).ok().and_then(|text| serde_json::from_slice(&text).ok());
+    pub fn load(workspace: &Workspace) -> Self {
+        let saved = fs::read(workspace.path(GIT_STATE))
+            .ok()
+            .and_then(|text| serde_json::from_slice(&text).ok());
         saved.unwrap_or_default()
     }
 
@@ -59,7 +62,7 @@ impl Folders {
         let is_left = |(dir, tracking): &(&PathBuf, &Tracking)| {
             !in_use.contains(dir)
                 && !matches!(tracking, Tracking::Tracked { .. })
-                && has_files(dir)
+                && has_files(&start.workspace.path(dir))
                 && !matches!(is_in_index(&start.workspace.path(dir)), Ok(true))
         };
         let former = self.0.iter().filter(is_left).map(|(dir, _)| (dir.clone(), Tracking::Former));
@@ -112,7 +115,7 @@ impl Start<'_> {
             _ if self.is_encrypted => false,
             Some(Tracking::Excluded { .. }) if in_index => !in_head || committed == Some(true),
             Some(Tracking::Tracked { .. }) if !in_index => {
-                !in_head && committed != Some(false) && git::has_elsewhere(dir).unwrap_or(true)
+                !in_head && committed != Some(false) && git::has_elsewhere(&path).unwrap_or(true)
             }
             _ => in_index,
         };

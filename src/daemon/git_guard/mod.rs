@@ -27,15 +27,17 @@ use folders::{Folders, Start, Tracking, is_in_index};
 const REFLOGS: [&str; 2] = ["logs/HEAD", "reftable/tables.list"];
 
 pub struct GitGuard {
+    workspace: Workspace,
     store: Arc<Store>,
     plain_files: Option<Arc<Folder>>,
     /// Those that are kept out of git, whether there is a repository yet or not.
     excluded: Vec<PathBuf>,
     /// Taken before any lock of the folder or the store.
-    state: Mutex<State>,
+    state: Mutex<Progress>,
 }
 
-struct State {
+/// How far the repository has been followed.
+struct Progress {
     folders: Folders,
     git_dirs: Vec<PathBuf>,
     /// The reflogs as they were when they were last followed.
@@ -50,14 +52,14 @@ pub fn exclude_link(link: &Path) -> anyhow::Result<()> {
 impl GitGuard {
     /// Call before the mount. The result follows the repository until it is dropped.
     pub(super) fn start(doors: &Doors, tell: Tell<'_>) -> anyhow::Result<Running> {
-        let (workspace, config, store) = (&Workspace::here()?, &doors.config, &doors.store);
+        let (workspace, config, store) = (&doors.workspace.located()?, &doors.config, &doors.store);
         let start = Start {
             workspace,
             config,
             is_encrypted: doors.keys.is_some(),
             head: store.tree().head(),
         };
-        let (last, in_use) = (Folders::load(), folders::in_use(workspace, config)?);
+        let (last, in_use) = (Folders::load(workspace), folders::in_use(workspace, config)?);
         let folders = last.decide(&start, &in_use);
         let excluded = Vec::from_iter(folders.excluded().cloned());
         for dir in last.excluded().chain(&in_use).filter(|dir| !excluded.contains(dir)) {
@@ -67,14 +69,15 @@ impl GitGuard {
             }
         }
         folders.save(workspace, &last);
-        let state = State { folders: folders.clone(), git_dirs: Vec::new(), seen: Vec::new() };
+        let state = Progress { folders: folders.clone(), git_dirs: Vec::new(), seen: Vec::new() };
         let guard = Arc::new(Self {
+            workspace: doors.workspace.clone(),
             store: store.clone(),
             plain_files: doors.folder.clone(),
             excluded,
             state: Mutex::new(state),
         });
-        nested::update(guard.exclude(tell));
+        nested::update(&doors.workspace, guard.exclude(tell));
         for dir in &in_use {
             if let Some(notice) = notice(&start, dir, last.0.get(dir), folders.0.get(dir)) {
                 tell(notice);
@@ -92,7 +95,7 @@ impl GitGuard {
 
     /// Writes the exclusions. Returns whether a git repository now ignores the store.
     fn exclude(&self, tell: Tell<'_>) -> bool {
-        let Ok(workspace) = Workspace::here() else { return false };
+        let Ok(workspace) = self.workspace.located() else { return false };
         for dir in &self.excluded {
             let path = workspace.path(dir);
             if let Some(Err(error)) = Excludes::around(&path).map(|it| it.add_folder(&path)) {
@@ -111,7 +114,7 @@ impl GitGuard {
 
     /// Looks for the git directories of the repositories around the excluded folders.
     fn find_git_dirs(&self) -> Vec<PathBuf> {
-        let Ok(workspace) = Workspace::here() else { return Vec::new() };
+        let Ok(workspace) = self.workspace.located() else { return Vec::new() };
         let git_dir = |dir: &PathBuf| {
             let path = workspace.path(dir);
             Excludes::around(&path).filter(|list| list.is_git)?;
@@ -140,9 +143,9 @@ impl GitGuard {
         if now == state.seen {
             return;
         }
-        let Ok(workspace) = Workspace::here() else { return };
+        let Ok(workspace) = self.workspace.located() else { return };
         let (before, mut is_done) = (state.folders.clone(), true);
-        let State { folders, git_dirs, .. } = &mut *state;
+        let Progress { folders, git_dirs, .. } = &mut *state;
         let has_moved_again = || reflog_stamps(git_dirs) != now;
         for (dir, tracking) in &mut folders.0 {
             match self.follow_checkouts(&workspace.path(dir), tracking, has_moved_again) {

@@ -8,7 +8,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::workspace::STATE;
+use crate::workspace::{STATE, Workspace};
 
 const BRANCH: &str = "refs/heads/main";
 /// The same everywhere, so that a link to it never shows as a change. Its tree is git's empty one.
@@ -21,8 +21,8 @@ Keep git clean away from the store
 ";
 
 /// `is_excluded`: the project's git ignores the store's folder.
-pub fn update(is_excluded: bool) {
-    let repository = Path::new(STATE).join(".git");
+pub fn update(workspace: &Workspace, is_excluded: bool) {
+    let repository = workspace.path(STATE).join(".git");
     let outcome = match is_excluded {
         true if !repository.join(BRANCH).exists() => make(&repository),
         false if repository.exists() => fs::remove_dir_all(repository).map_err(Into::into),

@@ -29,8 +29,9 @@ struct Watch {
 pub fn spawn(guard: Arc<GitGuard>) -> anyhow::Result<WatchThread> {
     let (watcher, mut tops) = (Watcher::new()?, HashMap::new());
     let events = WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::MOVE_SELF;
-    tops.insert(watcher.add(".", events)?, PathBuf::from("."));
-    for top in possible_tops_above(&Workspace::here()?) {
+    let workspace = &guard.workspace;
+    tops.insert(watcher.add(workspace.dir(), events)?, workspace.dir().to_owned());
+    for top in possible_tops_above(&workspace.located()?).iter().map(|up| workspace.path(up)) {
         if let Ok(id) = watcher.add(&top, events) {
             tops.insert(id, top);
         }
@@ -81,7 +82,7 @@ impl Watch {
         // A `git add` that began before the exclusion would add the nested repository.
         thread::sleep(PAUSE);
         wait_until(|| !top.join(".git/index.lock").exists());
-        nested::update(is_excluded);
+        nested::update(&self.guard.workspace, is_excluded);
     }
 }
 

@@ -81,7 +81,6 @@ impl Command {
             // Whether an undo would pin or accept shows only in its transaction, which refuses that.
             Self::Undo(_)
             | Self::UndoIn(..)
-            | Self::UndoActor { .. }
             | Self::Restore { .. }
             | Self::Save { .. }
             | Self::Append { .. }

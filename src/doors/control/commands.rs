@@ -1,19 +1,14 @@
 //! The requests that change memories. Each is one transaction, so one `undo` reverses it.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
+use anyhow::Context;
 
-use anyhow::{Context, anyhow, bail};
-
+use super::import::import;
 use super::reads::explain;
 use super::review::{self, Shown};
-use super::server::Host;
-use crate::process::usual_name;
-use crate::protocol::{Command, Erased, Incoming, Outcome};
-use crate::store::{
-    Author, Body, ChangeNo, Diff, Entry, Error, Event, MemPath, Record, Redaction, SecretText,
-    Store, Time, Txn, Undone, Via, View,
-};
+use super::undo;
+use crate::protocol::Undo;
+use crate::protocol::{Command, Outcome};
+use crate::store::{Author, Error, Event, MemPath, Store, Txn, Via, View};
 use crate::text;
 
 impl Command {
@@ -22,7 +17,7 @@ impl Command {
             Self::Pin { pinned: true, .. } => "pin",
             Self::Pin { pinned: false, .. } => "unpin",
             Self::Restore { .. } => "restore",
-            Self::Undo(_) | Self::UndoIn(..) | Self::UndoActor { .. } => "undo",
+            Self::Undo(_) | Self::UndoIn(..) => "undo",
             Self::Accept(_) | Self::AcceptShown(..) => "accept",
             Self::Reject(_) => "reject",
             Self::Save { .. } | Self::Append { .. } => "save",
@@ -87,15 +82,6 @@ pub fn apply(store: &Store, author: &Author, command: &Command) -> anyhow::Resul
     Ok(Outcome { summary: done.value, change: done.change, personal: false })
 }
 
-/// What `command` would say, and change.
-pub fn dry_run(
-    store: &Store,
-    author: &Author,
-    command: &Command,
-) -> anyhow::Result<(String, Diff)> {
-    store.dry_run(author, |txn| Ok((stage(store, txn, author, command)?, txn.diff()?)))
-}
-
 fn stage(
     store: &Store,
     txn: &mut Txn<'_>,
@@ -116,9 +102,10 @@ fn stage(
             txn.restore(path, at)?;
             format!("Restored {path} as of change {at}")
         }
-        Command::Undo(change) => undo(txn, *change)?,
-        Command::UndoIn(_, change) => undo(txn, Some(*change))?,
-        Command::UndoActor { actor, since } => undo_actor(store, txn, actor, *since)?,
+        Command::Undo(what) => format!("Undid {}", undo::stage(store, txn, what)?),
+        Command::UndoIn(_, change) => {
+            format!("Undid {}", undo::stage(store, txn, &Undo::Change(Some(*change)))?)
+        }
         Command::Accept(paths) => review::accept(txn, paths, &Shown::load(store)?)?,
         Command::AcceptShown(path, sides) => review::accept_shown(txn, path, *sides)?,
         Command::Save { path, base, data } => {
@@ -164,112 +151,6 @@ fn stage(
         }
         Command::Import { files, overwrite } => import(txn, files, *overwrite)?,
     })
-}
-
-fn undo(txn: &mut Txn<'_>, change: Option<ChangeNo>) -> anyhow::Result<String> {
-    let Undone { change, skipped } = txn.undo(change)?;
-    let mut summary =
-        format!("Undid change {}, by {}: {}", change.change, change.actor, change.summary());
-    if !skipped.is_empty() {
-        let reason = |(path, error): &(MemPath, Error)| match error {
-            Error::Overtaken(..) => error.to_string(),
-            _ => format!("{path} cannot return, since {error}"),
-        };
-        let (count, reasons) =
-            (text::count(skipped.len(), "path"), Vec::from_iter(skipped.iter().map(reason)));
-        summary += &format!(", except for {count}: {}", reasons.join("; "));
-    }
-    Ok(summary)
-}
-
-/// `actor` may end in `@` and the name of a machine.
-fn undo_actor(
-    store: &Store,
-    txn: &mut Txn<'_>,
-    actor: &str,
-    since: Time,
-) -> anyhow::Result<String> {
-    let is_actors = |record: &Record| {
-        let name = usual_name(&record.author.actor);
-        record.time >= since
-            && (name == usual_name(actor) || text::who(name, record.host.as_deref()) == actor)
-    };
-    let (count, since_then) = (txn.undo_matching(&is_actors)?, text::time(since));
-    if count == 0 {
-        let events = store.activity.events_after(0).0.into_iter();
-        let changes = events.filter(|event| event.change.is_some() && event.time >= since);
-        let others = match text::some(BTreeSet::from_iter(changes.map(|event| event.author.actor)))
-        {
-            others if others.is_empty() => "Choose an earlier --since.".to_owned(),
-            others => format!("There are some by {others}."),
-        };
-        bail!("there are no changes by {actor} since {since_then}\n{others}");
-    }
-    Ok(format!("Undid {} by {actor} since {since_then}", text::count(count, "change")))
-}
-
-fn import(
-    txn: &mut Txn<'_>,
-    files: &[(MemPath, Incoming)],
-    overwrite: bool,
-) -> anyhow::Result<String> {
-    let (mut taken, mut count) = (Vec::new(), 0);
-    for (path, incoming) in files {
-        let (body, mode) = match incoming {
-            Incoming::Folder => (Body::Folder, None),
-            Incoming::File { data, mode, .. } => {
-                (Body::File(txn.add_content(path, data.share()?)?), Some(*mode))
-            }
-            Incoming::Link(data) => (Body::Link(txn.add_content(path, data.share()?)?), None),
-        };
-        let mut entry = Entry::new(body, txn.time());
-        entry.mode = mode.unwrap_or(entry.mode);
-        if let Incoming::File { modified: Some(modified), .. } = incoming {
-            entry.mtime = *modified;
-        }
-        match txn.get(path) {
-            Some(present) if present.body == body => continue,
-            Some(present) => {
-                taken.push(path);
-                entry.pinned = present.pinned && !entry.is_folder();
-                txn.remove(path)?;
-            }
-            None => {}
-        }
-        count += u64::from(!entry.is_folder());
-        txn.put(path, entry)?;
-    }
-    if !taken.is_empty() && !overwrite {
-        return Err(anyhow!(
-            "nothing was imported, because it would overwrite {}\n\
-             Pass --force to overwrite, or --into FOLDER to put the files elsewhere.",
-            text::some(taken)
-        ));
-    }
-    Ok(format!("Imported {}", text::count(count, "file")))
-}
-
-pub fn redact(store: &Store, author: &Author, path: &MemPath) -> anyhow::Result<Redaction> {
-    let redacted = store.redact(author, path);
-    let redaction = redacted.map_err(|error| explain(store, error, None))?;
-    store.acknowledge()?;
-    Ok(redaction)
-}
-
-pub fn redact_text(
-    store: &Store,
-    host: &dyn Host,
-    author: &Author,
-    secret: &[u8],
-) -> anyhow::Result<Erased> {
-    let secret = SecretText::new(str::from_utf8(secret).context("the secret must be UTF-8 text")?)?;
-    let failed = RefCell::default();
-    let redaction = store.redact_text(author, &secret, || {
-        store.subscribers.settle();
-        failed.replace(host.flush_without(&secret));
-    })?;
-    store.acknowledge()?;
-    Ok(Erased { redaction, failed: failed.into_inner(), out_of_reach: host.copies_elsewhere() })
 }
 
 /// `new` starts on a line of its own, and gets the line ends of `old`.

@@ -2,9 +2,16 @@
 
 mod access;
 mod commands;
+mod host;
+mod import;
 mod reads;
+mod redact;
+mod reply;
 mod review;
 mod server;
+mod undo;
 
 pub use access::Access;
-pub use server::{Host, Server, StopReply};
+pub use host::Host;
+pub use reply::StopReply;
+pub use server::Server;

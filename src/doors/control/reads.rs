@@ -30,7 +30,7 @@ pub fn blame(store: &Store, path: &MemPath) -> anyhow::Result<Vec<BlamedLine>> {
     let entry = tree.get(path).ok_or_else(|| missing(store, path, None))?;
     let content =
         entry.content().with_context(|| format!("{path} is a folder; name a file in it"))?;
-    let is_text = str::from_utf8(&store.contents.read(content)?).is_ok_and(|it| !it.contains('\0'));
+    let is_text = text::decode(&store.contents.read(content)?).is_some();
     ensure!(is_text, "{path} is not text; `memmount history {path}` lists its changes");
     Ok(store.history()?.blame(path, content, tree.head())?)
 }

@@ -1,77 +1,30 @@
 //! The control socket from the inside: each request is one call into the store or the daemon.
 
-use std::fmt::Display;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use serde::Serialize;
 
 use super::access::Access;
-use super::commands;
+use super::host::Host;
 use super::reads::{self, explain};
+use super::reply::{StopReply, send, send_content};
 use super::review::Shown;
-use crate::doors::remote::Remote;
-use crate::keys::{Credentials, Keys, Locked};
-use crate::protocol::{
-    Allowance, Attachment, Command, Filter, Outcome, Request, Status, write_content,
-};
+use super::{commands, redact, undo};
+use crate::keys::{Keys, Locked};
+use crate::protocol::{Allowance, Command, Filter, Outcome, Request};
 use crate::recall::Recall;
-use crate::store::{Author, Awaited, SecretText, Store, View};
-use crate::workspace::Address;
+use crate::store::{Author, Awaited, Store, View};
 
 /// A sender that is silent for this long must not keep other large changes waiting.
 const SENDER_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// What only the daemon as a whole can answer.
-pub trait Host: Send + Sync {
-    fn status(&self) -> anyhow::Result<Status>;
-    fn sync(&self, take_branch: bool) -> anyhow::Result<Vec<String>>;
-    /// Lets the deletes that are held reach the other machines. Fails if none are held.
-    fn confirm_deletes(&self, author: &Author) -> anyhow::Result<Outcome>;
-    /// Takes them back instead.
-    fn undo_deletes(&self, author: &Author) -> anyhow::Result<Outcome>;
-    fn remote(&self) -> Option<Arc<Remote>>;
-    fn add_remote(&self, address: Address, credentials: Credentials) -> anyhow::Result<()>;
-    fn remove_remote(&self) -> anyhow::Result<()>;
-    fn recall(&self) -> &Recall;
-    /// Brings the files outside the store up to date, and takes `secret` out of them. Returns
-    /// those where that failed, each with the cause.
-    fn flush_without(&self, secret: &SecretText) -> Vec<String>;
-    /// The places beyond memmount's reach that may have a copy of a memory.
-    fn copies_elsewhere(&self) -> Vec<String>;
-    fn keys(&self) -> anyhow::Result<&Keys>;
-    fn stop(&self, reply: StopReply);
-}
-
-/// The connection that asked for the stop. The main thread answers it, just before it exits.
-pub struct StopReply(UnixStream);
-
-impl StopReply {
-    /// A stop that has worked may still tell why its last push failed.
-    pub fn send(self, outcome: anyhow::Result<Option<String>>) {
-        _ = send(&self.0, outcome);
-    }
-}
-
 pub struct Server {
     pub store: Arc<Store>,
+    pub recall: Arc<Recall>,
     pub host: Arc<dyn Host>,
-}
-
-fn send(stream: &UnixStream, reply: Result<impl Serialize, impl Display>) -> io::Result<()> {
-    let mut stream = BufWriter::new(stream);
-    serde_json::to_writer(&mut stream, &reply.map_err(|error| format!("{error:#}")))?;
-    stream.write_all(b"\n")?;
-    stream.flush()
-}
-
-fn send_content(mut stream: &UnixStream, content: Result<Vec<u8>, impl Display>) -> io::Result<()> {
-    let reply = content.map(|bytes| Attachment { bytes });
-    send(stream, reply.as_ref())?;
-    reply.map_or(Ok(()), |it| write_content(&mut stream, &it.bytes))
 }
 
 fn receive_contents(
@@ -136,7 +89,9 @@ impl Server {
             | Request::Diff { path, .. } => Awaited::File(path),
             _ => Awaited::Nothing,
         });
-        request.paths().into_iter().for_each(|path| *path = store.tree().as_stored(path));
+        for path in request.paths() {
+            *path = store.tree().as_stored(path);
+        }
         match request {
             Request::Status => send(stream, self.host.status()),
             Request::Stop => stream.try_clone().map(|stream| self.host.stop(StopReply(stream))),
@@ -161,9 +116,9 @@ impl Server {
             Request::Log { filter, follow } => self.log(stream, filter, follow),
             Request::ClearLog => send(stream, store.activity.clear().and_then(|()| store.sync())),
             Request::Change(command) => send(stream, self.change(&author(), &command)),
-            Request::Redact(path) => send(stream, commands::redact(store, &author(), &path)),
+            Request::Redact(path) => send(stream, redact::redact(store, &author(), &path)),
             Request::RedactText(secret) => {
-                send(stream, commands::redact_text(store, &*self.host, &author(), secret.bytes()))
+                send(stream, redact::redact_text(store, &*self.host, &author(), secret.bytes()))
             }
             Request::Blame(path) => send(stream, reads::blame(store, &path)),
             Request::Pending(path) => send(stream, anyhow::Ok(store.tree().pending(&path))),
@@ -172,14 +127,14 @@ impl Server {
                 send(stream, Shown::add(store, &author(), versions, is_all))
             }
             Request::Trusted(review) => send(stream, anyhow::Ok(store.trusted(review))),
-            Request::Tidy => send(stream, self.host.recall().findings()),
-            Request::DryRun(command) => send(stream, commands::dry_run(store, &author(), &command)),
+            Request::Tidy => send(stream, self.recall.findings()),
+            Request::DryRun(what) => send(stream, undo::dry_run(store, &author(), &what)),
             Request::Search(query) => {
                 let found = reads::check_exists(store, &query.folder)
-                    .and_then(|()| self.host.recall().search(&query));
+                    .and_then(|()| self.recall.search(&query));
                 send(stream, found)
             }
-            Request::Brief(terms) => send(stream, anyhow::Ok(self.host.recall().brief(&terms))),
+            Request::Brief(options) => send(stream, anyhow::Ok(self.recall.brief(&options))),
             Request::Login(login) => {
                 login.adopt(author().is_agent());
                 send(stream, anyhow::Ok(()))
@@ -194,12 +149,10 @@ impl Server {
             }
             Request::RemoveRemote => send(stream, self.host.remove_remote()),
             Request::Fetch(timeout) => {
-                self.host.remote().inspect(|remote| remote.fetch_soon(timeout));
+                self.host.fetch(timeout);
                 send(stream, anyhow::Ok(()))
             }
-            Request::RemoteAdvice => {
-                send(stream, anyhow::Ok(self.host.remote().map(|it| it.redaction_advice())))
-            }
+            Request::RemoteAdvice => send(stream, anyhow::Ok(self.host.remote_advice())),
             Request::Keys => send(stream, self.host.keys().and_then(Keys::list)),
             Request::AddKey(key) => send(stream, self.host.keys().and_then(|keys| keys.add(&key))),
             Request::RemoveKey(number) => {
@@ -211,11 +164,10 @@ impl Server {
 
     fn change(&self, author: &Author, command: &Command) -> anyhow::Result<Outcome> {
         let outcome = commands::apply(&self.store, author, command)?;
-        // Whoever clears the store also means the deletes that are held.
-        let is_clear =
-            matches!(command, Command::Delete(path) if path.is_root()) && !author.is_agent();
-        self.host.remote().filter(|_| is_clear).map(|it| it.confirm_deletes()).transpose()?;
-        Ok(Outcome { personal: self.host.recall().is_personal_store(), ..outcome })
+        if matches!(command, Command::Delete(path) if path.is_root()) && !author.is_agent() {
+            self.host.note_cleared()?;
+        }
+        Ok(Outcome { personal: self.recall.personal.is_itself(), ..outcome })
     }
 
     fn log(&self, stream: &UnixStream, mut filter: Filter, follow: bool) -> io::Result<()> {

@@ -6,19 +6,20 @@ use super::{Options, Remote};
 use crate::git::bare::Bare;
 use crate::git::transport::{REMOTE, Route};
 use crate::git::{Config, url};
-use crate::workspace::Address;
+use crate::workspace::{Address, REMOTE_REPOSITORY, Workspace};
 
 /// The settings of one of the project's remotes that apply to our connection too.
 const OF_A_REMOTE: [&str; 4] = ["proxy", "proxyauthmethod", "uploadpack", "receivepack"];
 
 impl Remote {
     pub(super) fn git<'a>(&'a self, gives_up: &'a dyn Fn() -> bool) -> Bare<'a> {
-        let Options { dir, address, .. } = &self.options;
+        let Options { workspace, address, .. } = &self.options;
         Bare {
-            dir: dir.clone(),
+            project: workspace.dir(),
+            dir: workspace.path(REMOTE_REPOSITORY),
             branch: &address.branch,
             format: &self.object_format,
-            find_route: Box::new(|| route(address)),
+            find_route: Box::new(|| route(workspace, address)),
             route: OnceCell::new(),
             gives_up,
         }
@@ -31,8 +32,8 @@ impl Remote {
     }
 }
 
-fn route(address: &Address) -> anyhow::Result<Route> {
-    let config = Config::read(".".as_ref())?;
+fn route(workspace: &Workspace, address: &Address) -> anyhow::Result<Route> {
+    let config = Config::read(workspace.dir())?;
     let mut settings = config.of_connections();
     let Some(name) = address.name_in(&config)? else {
         return Ok(Route { urls: config.push_urls(&[&address.url], &[])?, settings });

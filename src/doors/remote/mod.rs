@@ -32,7 +32,7 @@ use crate::keys::{Credentials, Keys, Locked};
 use crate::os::alarm::Alarm;
 use crate::protocol::{RemoteStatus, SyncState};
 use crate::store::{Author, Committed, Done, Event, MemPath, REMOTE_NOTE, Store, Subscriber, Via};
-use crate::workspace::Address;
+use crate::workspace::{Address, REMOTE_REPOSITORY, Workspace};
 use crate::{git, text};
 pub use branch::key::retire_keys;
 use branch::manifest::Unfit;
@@ -54,8 +54,7 @@ const LAST_PUSH: Duration = Duration::from_secs(5);
 
 pub struct Options {
     pub address: Address,
-    /// Our own repository.
-    pub dir: PathBuf,
+    pub workspace: Workspace,
     /// The folder that shows the memories.
     pub memories: PathBuf,
     pub host: String,
@@ -190,8 +189,10 @@ impl Remote {
     }
 
     fn credit(&self) -> Credit {
-        let name =
-            || git::identity().map_or_else(|| Author::user(Via::Cli).actor, |(name, _)| name);
+        let name = || {
+            git::identity(self.options.workspace.dir())
+                .map_or_else(|| Author::user(Via::Cli).actor, |(name, _)| name)
+        };
         // A personal store has only one person, whatever each machine calls them.
         let person = (!self.options.is_personal).then(name);
         Credit { actor: String::new(), host: Some(self.options.host.clone()), person }
@@ -336,12 +337,13 @@ impl Remote {
 
     /// What a redaction cannot reach, and how to purge that.
     pub fn redaction_advice(&self) -> String {
-        let address = &self.options.address;
+        let (address, dir) =
+            (&self.options.address, self.options.workspace.path(REMOTE_REPOSITORY));
         format!(
             "the remote's history, if it was pushed, and its copy in {}. To purge both, redact on each machine, \
              run `git --git-dir {} push {} --delete {}`, and then `memmount sync`",
-            self.options.dir.display(),
-            text::shell_word(&std::path::absolute(&self.options.dir).unwrap_or_default()),
+            dir.display(),
+            text::shell_word(&std::path::absolute(&dir).unwrap_or_default()),
             text::shell_word(self.push_url().as_ref()),
             text::shell_word(address.branch.as_ref()),
         )

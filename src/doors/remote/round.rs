@@ -101,7 +101,7 @@ impl Round<'_> {
     /// Each checkout would roll tracked memories back, and that would pass for an edit.
     fn check_untracked(&mut self) -> anyhow::Result<()> {
         let folder = &self.options.memories;
-        let is_tracked = git::tracks(".".as_ref(), folder.as_os_str())?;
+        let is_tracked = git::tracks(self.options.workspace.dir(), folder.as_os_str())?;
         if is_tracked && self.ledger.state.seen.is_some() {
             self.ledger.state.was_tracked = true;
             self.ledger.save(self.store)?;
@@ -248,8 +248,14 @@ impl Round<'_> {
             });
         }
         self.ledger.save(store)?;
-        let commits =
-            Commits { store, ledger: self.ledger, branch, layout, manifest, user: git::identity() };
+        let commits = Commits {
+            store,
+            ledger: self.ledger,
+            branch,
+            layout,
+            manifest,
+            user: git::identity(self.options.workspace.dir()),
+        };
         commits.write(&outgoing, reader).map(Some)
     }
 }

@@ -73,7 +73,7 @@ impl<'de> Visitor<'de> for Known {
 }
 
 pub fn read(line: &[u8]) -> Result<KnownAndUnknown, Refusal> {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+    let line = crate::text::strip_mark(line).trim_ascii();
     let refuse = |cause: &dyn fmt::Display| {
         Refusal::bad_request(format!(
             "Error: A request must be one JSON object on one line ({cause})"

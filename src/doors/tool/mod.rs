@@ -81,10 +81,10 @@ impl Tool {
         if let Some(outcome) = self.pass_on(fields, &command, author) {
             return outcome;
         }
-        let only_personal = self.recall.is_personal_store() && fields.is_only_personal();
+        let only_personal = self.recall.personal.is_itself() && fields.is_only_personal();
         if only_personal && let Some(outcome) = self.answer_without_project(&mut command) {
             return outcome.map(|value| Done { value, change: None });
-        } else if self.recall.is_personal_store() {
+        } else if self.recall.personal.is_itself() {
             // So that a path means the same here as in a project.
             for target in command.targets() {
                 target.path =
@@ -100,7 +100,7 @@ impl Tool {
         let value = match command {
             Command::View { target, range } => {
                 let personal =
-                    target.path.is_root().then(|| self.recall.personal_items()).flatten();
+                    target.path.is_root().then(|| self.recall.personal.items()).flatten();
                 view::view(&self.store, &target, range, personal)?
             }
             Command::Search { words, within, limit } => {
@@ -111,7 +111,7 @@ impl Tool {
             }
             Command::Similar { target } => self.similar(&target, only_personal)?,
             Command::Tidy => tidy::reply(&self.recall.findings()?),
-            Command::Pins => view::pins(&self.store.tree(), self.recall.personal_items()),
+            Command::Pins => view::pins(&self.store.tree(), self.recall.personal.items()),
             Command::Edit(edit) => {
                 let mut replaced = None;
                 let mut done = self.store.transact(author, fields.name(), |txn| {

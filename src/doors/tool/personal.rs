@@ -7,7 +7,7 @@ use super::edit::{check_hash, check_movable, missing, taken};
 use super::request::{Command, Edit, EditKind, Fields, Target};
 use super::{Protection, Refusal, Tool, answer};
 use crate::protocol::Control;
-use crate::recall::PersonalStore;
+use crate::recall::Visibility;
 use crate::store::{Author, Done, MemPath, PERSONAL, View};
 use crate::workspace::personal::{self, ONLY_PERSONAL, TIMEOUT, unavailable};
 use crate::workspace::{Config, Workspace};
@@ -23,7 +23,7 @@ fn failed(error: anyhow::Error) -> Refusal {
 impl Tool {
     /// Whether the request is about the personal memories, however badly it is put.
     pub(super) fn is_private(&self, fields: &Fields) -> bool {
-        fields.subject().contains(PERSONAL) && !self.recall.is_personal_store()
+        fields.subject().contains(PERSONAL) && !self.recall.personal.is_itself()
     }
 
     /// None if the command is the project's alone.
@@ -44,9 +44,9 @@ impl Tool {
         if !target.path.is_personal() && !to.is_some_and(|to| to.path.is_personal()) {
             return None;
         }
-        let workspace = match self.recall.personal_store() {
-            PersonalStore::Shown(workspace) => workspace,
-            PersonalStore::Off if matches!(command, Command::Edit(_)) => {
+        let workspace = match self.recall.personal.visibility() {
+            Visibility::Shown(workspace) => workspace,
+            Visibility::Off if matches!(command, Command::Edit(_)) => {
                 let message = format!(
                     "Error: {} is turned off in this project. Use another path",
                     personal::top()
@@ -55,7 +55,8 @@ impl Tool {
             }
             _ => return None,
         };
-        let reached = self.recall.noted(Control::of_personal(&workspace, TIMEOUT)).map_err(away);
+        let reached =
+            self.recall.personal.noted(Control::of_personal(&workspace, TIMEOUT)).map_err(away);
         Some(reached.and_then(|mut other| match to {
             Some(to) if target.path.is_personal() != to.path.is_personal() => {
                 let guard = fields.guard()?;

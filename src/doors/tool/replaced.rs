@@ -14,9 +14,11 @@ const MAX_CHANGES: usize = 20;
 pub fn advice(store: &Store, path: &MemPath, change: ChangeNo, old: Content, new: &str) -> String {
     let start = format!("This replaced a memory{}.", writers(store, path, change));
     let old = store.contents.read(old).unwrap_or_default();
-    let (old, kept) =
-        (String::from_utf8_lossy(&old), HashSet::<&str>::from_iter(new.lines().map(str::trim)));
-    let mut lost = old.trim_start_matches('\u{feff}').lines().map(str::trim).collect::<Vec<_>>();
+    let (old, kept) = (
+        String::from_utf8_lossy(text::strip_mark(&old)),
+        HashSet::<&str>::from_iter(new.lines().map(str::trim)),
+    );
+    let mut lost = old.lines().map(str::trim).collect::<Vec<_>>();
     lost.retain(|line| !line.is_empty() && !kept.contains(line));
     if lost.is_empty() {
         return format!("{start} All of its lines are still there.");
@@ -25,7 +27,7 @@ pub fn advice(store: &Store, path: &MemPath, change: ChangeNo, old: Content, new
         "{start} It had {} that yours lacks. Put back what still holds.",
         text::count(lost.len(), "line")
     );
-    if old.contains('\0') || credential::is_in(&old) {
+    if text::is_binary(old.as_bytes()) || credential::is_in(&old) {
         return start;
     }
     let mut quoted =

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use super::mentions::{Mention, mentions};
 use crate::git::{self, RemovedFiles};
 use crate::store::{MemPath, Tree, View};
+use crate::workspace::Workspace;
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct MissingFile {
@@ -29,6 +30,7 @@ impl fmt::Display for MissingFile {
 }
 
 pub struct Project {
+    workspace: Workspace,
     /// Where the memories are. The daemon never looks into its own mount.
     own_folders: Vec<PathBuf>,
     /// What the commits have removed. That is slow to find, and changes only with HEAD.
@@ -54,8 +56,8 @@ struct Checkout {
 }
 
 impl Project {
-    pub fn new(own_folders: Vec<PathBuf>) -> Self {
-        Self { own_folders, removed_files: Mutex::default() }
+    pub fn new(workspace: Workspace, own_folders: Vec<PathBuf>) -> Self {
+        Self { workspace, own_folders, removed_files: Mutex::default() }
     }
 
     /// `timeout` is for git's history. What it has not told by then is left out.
@@ -65,19 +67,20 @@ impl Project {
     }
 
     fn checkout(&self, timeout: Duration) -> Checkout {
-        let known = self.removed_files.lock().clone().filter(|it| it.is_as_good_as(timeout));
-        let committed = known.unwrap_or_else(|| RemovedFiles::committed(timeout).into());
+        let dir = self.workspace.dir();
+        let known = self.removed_files.lock().clone().filter(|it| it.is_as_good_as(dir, timeout));
+        let committed = known.unwrap_or_else(|| RemovedFiles::committed(dir, timeout).into());
         *self.removed_files.lock() = Some(committed.clone());
-        let uncommitted = RemovedFiles::uncommitted(timeout, &self.own_folders);
+        let uncommitted = RemovedFiles::uncommitted(dir, timeout, &self.own_folders);
         let mut endings = HashSet::new();
         for path in
-            git::tracked_files().unwrap_or_default().iter().filter(|path| !uncommitted.has(path))
+            git::tracked_files(dir).unwrap_or_default().iter().filter(|path| !uncommitted.has(path))
         {
             let starts = path.match_indices('/').map(|(at, _)| at + 1).chain([0]);
             endings.extend(starts.map(|start| path[start..].to_owned()));
         }
-        let mut tops = git::linked_worktrees(&git::worktree_list());
-        tops.extend(git::top(".".as_ref()).ok().flatten());
+        let mut tops = git::linked_worktrees(&git::worktree_list(dir));
+        tops.extend(git::top(dir).ok().flatten());
         Checkout { tops, endings, committed, uncommitted }
     }
 }
@@ -103,13 +106,17 @@ impl Survey<'_> {
     }
 
     fn check(&self, &Mention { path, is_plain }: &Mention<'_>) -> Option<MissingFile> {
+        let dir = self.project.workspace.dir();
         let path = if path.starts_with('/') {
-            Path::new(path).strip_prefix(std::env::current_dir().ok()?).ok()?.to_str()?
+            Path::new(path)
+                .strip_prefix(self.project.workspace.located().ok()?.root)
+                .ok()?
+                .to_str()?
         } else {
             path
         };
         if self.project.own_folders.iter().any(|own| Path::new(path).starts_with(own))
-            || exists(path)
+            || exists(dir.join(path))
         {
             return None;
         }
@@ -117,16 +124,16 @@ impl Survey<'_> {
         let was_tracked = checkout.uncommitted.has(path) || checkout.committed.has(path);
         let fits = is_plain
             && !checkout.committed.has_history()
-            && path.split_once('/').is_some_and(|(top, _)| Path::new(top).is_dir());
+            && path.split_once('/').is_some_and(|(top, _)| dir.join(top).is_dir());
         let is_elsewhere = || {
             checkout.endings.contains(path)
                 || (!was_tracked && checkout.tops.iter().any(|top| exists(top.join(path))))
                 // Without an answer, the file is not called missing.
-|| git::ignores(".".as_ref(), path).unwrap_or(true)
+|| git::ignores(dir, path).unwrap_or(true)
         };
         ((was_tracked || fits) && !is_elsewhere()).then(|| {
-            let name = checkout.uncommitted.last_name(checkout.committed.last_name(path));
-            MissingFile { path: path.into(), new_name: exists(name).then(|| name.into()) }
+            let name = checkout.uncommitted.last_name(dir, checkout.committed.last_name(dir, path));
+            MissingFile { path: path.into(), new_name: exists(dir.join(name)).then(|| name.into()) }
         })
     }
 }

@@ -56,7 +56,7 @@ fn the_mount_point_takes_no_plaintext() {
     ws.start(&["mount"]).fails(1, "import");
     ws.sh("rm memories/a.md");
     ws.start(&["mount", "--mirror", "AGENTS.md"]).fails(1, "--allow-plaintext-mirror");
-    ws.run(&["mount", "--backend", "secret", "--key-file", "../key"]).ok();
+    ws.run(&["mount", "--backend", "encrypted", "--key-file", "../key"]).ok();
     ws.write("a.md", "text");
     assert_eq!(ws.sh("git status --short"), "");
     ws.crash(&ws.daemon());

@@ -8,7 +8,7 @@ from pathlib import Path
 from socket import socket as Socket
 
 from ._wire import MemmountError, Pool, Reply, dial
-from ._workspace import TOOL_SOCKET, is_set_up, nearest, running_socket
+from ._workspace import TOOL_SOCKET, is_set_up, nearest, start
 
 StrPath = str | PathLike[str]
 
@@ -63,18 +63,18 @@ class Client:
         if self._socket:
             return _reach(self._socket)
         workspace = self._locate()
-        if is_set_up(workspace):
+        if workspace and is_set_up(workspace):
             with suppress(OSError):
                 return dial(self._last_socket or workspace / TOOL_SOCKET)
-        self._last_socket = self._start(workspace)
+        self._workspace, self._last_socket = self._start()
         return _reach(self._last_socket)
 
-    def _locate(self) -> Path:
+    def _locate(self) -> Path | None:
         self._workspace = self._workspace or nearest(self._cwd)
         return self._workspace
 
-    def _start(self, workspace: Path) -> Path:
-        return running_socket(workspace, None)
+    def _start(self) -> tuple[Path, Path]:
+        return start(self._cwd, self._workspace)
 
 
 def _reach(socket: Path) -> Socket:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ._client import Client, StrPath
 from ._wire import MemmountError, Reply
-from ._workspace import CONFIG, is_private, nearest, running_socket
+from ._workspace import CONFIG, ask, is_private, is_set_up, nearest, start
 
 
 class FolderClient(Client):
@@ -34,18 +34,26 @@ class FolderClient(Client):
         return reply
 
     def _locate(self) -> Path:
-        if self._required and not self._workspace:
-            self._workspace = _workspace_for(self._folder, nearest(self._cwd))
-        return super()._locate()
+        if not self._workspace:
+            default = nearest(self._cwd) or Path(ask(self._cwd, "status")["workspace"])
+            self._workspace = _workspace_for(self._folder, default) if self._required else default
+        return self._workspace
 
-    def _start(self, workspace: Path) -> Path:
+    def _start(self) -> tuple[Path, Path]:
+        workspace = self._locate()
         try:
             workspace.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise MemmountError(f"cannot create {workspace}: {error.strerror}") from error
-        socket = running_socket(workspace, self._folder)
+        try:
+            started = start(self._cwd, workspace, None if is_set_up(workspace) else self._folder)
+        except MemmountError:
+            # Another process may have set it up first, with another folder.
+            if not is_set_up(workspace):
+                raise
+            started = start(self._cwd, workspace)
         self._check()
-        return socket
+        return started
 
     def _check(self) -> None:
         folders = _folders(self._locate()) if self._required else []

@@ -15,19 +15,14 @@ from ._wire import MemmountError
 STATE = ".memmount"
 CONFIG = ".memmount/config.toml"
 TOOL_SOCKET = ".memmount/tool.sock"
-NOT_RUNNING = 3
 
 # Starts that race are safe, but each costs a process.
 _starting = threading.Lock()
 
 
-def nearest(start: Path) -> Path:
-    """The workspace of a program in `start`, or the place for a new one."""
-    found = next((it for it in (start, *start.parents) if os.path.lexists(it / STATE)), None)
-    # The program knows about worktrees. Without it, the start fails later, and says why.
-    with suppress(OSError, ValueError, KeyError):
-        found = found or Path(json.loads(_execute(start, "status", "--json").stdout)["workspace"])
-    return found or start
+def nearest(folder: Path) -> Path | None:
+    """The workspace at or above `folder`, which can be found without the program."""
+    return next((it for it in (folder, *folder.parents) if os.path.lexists(it / STATE)), None)
 
 
 def is_private(workspace: Path) -> bool:
@@ -48,31 +43,14 @@ def is_set_up(workspace: Path) -> bool:
     return (workspace / CONFIG).exists()
 
 
-def running_socket(workspace: Path, folder: Path | None) -> Path:
-    """Starts the daemon if need be. A new workspace keeps its memories in `folder`."""
+def start(cwd: Path, workspace: Path | None, memories: Path | None = None) -> tuple[Path, Path]:
+    """Starts the daemon if need be, and returns its workspace and its socket."""
+    named = ["-C", workspace] if workspace else []
     with _starting:
-        if socket := _socket(workspace):
-            return socket
-        start = _start(workspace, folder)
-        # A start also fails when another process got there first.
-        if socket := _socket(workspace):
-            return socket
-        raise MemmountError(f"cannot start memmount in {workspace}: {start.stderr.strip()}")
-
-
-def _socket(workspace: Path) -> Path | None:
-    status = _run(workspace, "status", "--json")
-    if status.returncode == NOT_RUNNING:
-        return None
-    if status.returncode != 0:
-        raise MemmountError(f"cannot use the workspace {workspace}: {status.stderr.strip()}")
-    return Path(json.loads(status.stdout)["socket"])
-
-
-def _start(workspace: Path, folder: Path | None) -> subprocess.CompletedProcess[str]:
-    if is_set_up(workspace):
-        return _run(workspace, "call")
-    return _run(workspace, "start", *([str(folder)] if folder else []))
+        reply = ask(workspace or cwd, *named, "start", *([memories] if memories else []))
+    if "error" in reply:
+        raise MemmountError(f"cannot start memmount in {workspace or cwd}: {reply['message']}")
+    return Path(reply["workspace"]), Path(reply["socket"])
 
 
 @cache
@@ -85,24 +63,25 @@ def _program() -> str:
     return "memmount"
 
 
-def _execute(folder: Path | None, *args: str | Path) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        [_program(), *args],
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-    )
-
-
-def _run(workspace: Path, *args: str) -> subprocess.CompletedProcess[str]:
+def ask(folder: Path, *args: str | Path) -> dict[str, str]:
+    """The JSON that the program prints for a command in `folder`."""
     try:
-        return _execute(None, "-C", workspace, *args)
+        done = subprocess.run(
+            [_program(), *args, "--json"],
+            cwd=None if "-C" in args else folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
     except OSError as error:
         why = "is not on PATH" if isinstance(error, FileNotFoundError) else f"failed ({error})"
         raise MemmountError(
-            f"no daemon answers in {workspace}, and `memmount` {why}. "
+            f"no daemon answers in {folder}, and `memmount` {why}. "
             "Install it, or run `memmount mount` there, or pass the socket of a running daemon."
         ) from error
+    if not done.stdout:
+        raise MemmountError(f"cannot use the workspace {folder}: {done.stderr.strip()}")
+    reply: dict[str, str] = json.loads(done.stdout)
+    return reply

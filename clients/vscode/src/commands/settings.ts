@@ -2,7 +2,7 @@
 
 import { relative } from "node:path";
 import * as vscode from "vscode";
-import { confirm, messageOf, tell, withProgress } from "../dialogs";
+import { confirm, tell, withProgress } from "../dialogs";
 import { inert } from "../format";
 import type { Store } from "../store";
 import type { Stores } from "../stores";
@@ -29,18 +29,29 @@ function allowsPlaintext(): Promise<boolean> {
   );
 }
 
-/** Runs it, and again with what the program says that it lacks. */
-async function runAsking(store: Store, args: string[], env: Variables = {}): Promise<string> {
+/** Starts it, and again with what the program says that it lacks. */
+async function startAsking(store: Store, flags: string[], env: Variables = {}): Promise<void> {
+  await store.start(flags, env);
+  if (store.startError === "plaintext_mirror" && (await allowsPlaintext())) {
+    return startAsking(store, [...flags, PLAINTEXT], env);
+  }
+  const passphrase = store.isLocked && (await askSecret("The store's passphrase"));
+  if (passphrase) return startAsking(store, flags, { MEMMOUNT_PASSPHRASE: passphrase });
+  if (store.problem) throw new Error(store.problem);
+}
+
+/** Returns what the program said. */
+async function migrate(store: Store, flags: string[], env: Variables): Promise<string> {
   try {
-    return (await store.run(args, { env })).stderr;
+    return (await store.run(["migrate", ...flags], { env })).stderr;
   } catch (error) {
-    const message = messageOf(error);
-    if (message.includes(PLAINTEXT) && !args.includes(PLAINTEXT) && (await allowsPlaintext())) {
-      return runAsking(store, [...args, PLAINTEXT], env);
-    }
-    const passphrase = message.includes("is locked") && (await askSecret("The store's passphrase"));
+    // A migration stops the daemon first, so a start tells whether the key was lacking.
+    await store.start([], env);
+    const passphrase = store.isLocked && (await askSecret("The store's passphrase"));
     if (!passphrase) throw error;
-    return runAsking(store, args, { ...env, MEMMOUNT_PASSPHRASE: passphrase });
+    const said = await migrate(store, flags, { ...env, MEMMOUNT_PASSPHRASE: passphrase });
+    await store.start([], { MEMMOUNT_PASSPHRASE: env.MEMMOUNT_NEW_PASSPHRASE ?? passphrase });
+    return said;
   }
 }
 
@@ -66,10 +77,8 @@ async function chooseBackend(store: Store): Promise<void> {
   });
   const answers = choice && (await askAbout(choice.label));
   if (!choice || !answers) return;
-  const args = ["migrate", "--to", choice.label, ...answers[0]];
-  const said = await withProgress("Migrating the memories", () =>
-    runAsking(store, args, answers[1]),
-  );
+  const flags = ["--to", choice.label, ...answers[0]];
+  const said = await withProgress("Migrating the memories", () => migrate(store, flags, answers[1]));
   // A dialog stays, and this may hold a recovery key that is shown only once.
   const options = { modal: true, detail: inert(said) };
   await vscode.window.showInformationMessage(
@@ -79,7 +88,7 @@ async function chooseBackend(store: Store): Promise<void> {
 }
 
 async function chooseMirror(store: Store): Promise<void> {
-  const { backend, mirror, mountpoint, running } = store.status;
+  const { backend, mirror, running } = store.status;
   if (!running) throw new Error("Start the store first.");
   if (backend === "memory")
     throw new Error("A store in RAM would lose its memories in the restart. Export them first.");
@@ -91,10 +100,7 @@ async function chooseMirror(store: Store): Promise<void> {
   if (file === undefined) return;
   await store.run(["unmount"]);
   try {
-    await runAsking(store, [
-      mountpoint ? "mount" : "serve",
-      file ? `--mirror=${file}` : "--no-mirror",
-    ]);
+    await startAsking(store, [file ? `--mirror=${file}` : "--no-mirror"]);
   } finally {
     await store.start();
   }

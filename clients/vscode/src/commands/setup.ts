@@ -37,8 +37,8 @@ async function setUp(store: Store, flags: string[]): Promise<void> {
       throw new Error("A store in RAM cannot adopt files. Unmount it first.");
     await store.run(["unmount"]);
   }
-  if (!running || flags.length) await store.run(["start", ...flags]);
-  await store.start();
+  await store.start(flags);
+  if (store.problem) throw new Error(store.problem);
   let said = "";
   // This editor may not be on the PATH, where `connect` looks.
   for (const args of [["connect"], ["connect", "vscode"]]) {
@@ -61,7 +61,7 @@ async function start(store: Store): Promise<void> {
       ignoreFocusOut: true,
     });
     if (!passphrase) return;
-    await store.start({ MEMMOUNT_PASSPHRASE: passphrase });
+    await store.start([], { MEMMOUNT_PASSPHRASE: passphrase });
   }
   if (store.problem) throw new Error(store.problem);
 }

@@ -68,7 +68,8 @@ impl Round<'_> {
         let hash = |commit: &String| {
             layout.hash(&[b"project", commit.as_bytes()]).to_string()[..16].to_owned()
         };
-        let own = Vec::from_iter(git::first_commits()?.iter().map(hash));
+        let own =
+            Vec::from_iter(git::first_commits(self.options.workspace.dir())?.iter().map(hash));
         let is_other =
             !found.is_empty() && !own.is_empty() && own.iter().all(|it| !found.contains(it));
         ensure!(!is_other, Unfit(OTHER_PROJECT.into()));
@@ -82,7 +83,9 @@ impl Round<'_> {
         names.retain(|name| !name.starts_with(MEMORIES.as_bytes()));
         if !names.is_empty() {
             let code = HashSet::<Vec<u8>>::from_iter(
-                git::tracked_files()?.into_iter().map(String::into_bytes),
+                git::tracked_files(self.options.workspace.dir())?
+                    .into_iter()
+                    .map(String::into_bytes),
             );
             let is_ours = self.options.address.branch == DEFAULT_BRANCH
                 && names.iter().all(|it| !code.contains(it));

@@ -45,7 +45,7 @@ impl Text {
     /// Without their ends. None if it cannot be merged by lines.
     pub fn lines(&self) -> Option<Vec<&[u8]>> {
         let is_long = || self.bytes.iter().filter(|byte| **byte == b'\n').count() > MAX_LINES;
-        let is_unit = self.is_link() || self.bytes.contains(&0) || is_long();
+        let is_unit = self.is_link() || crate::text::is_binary(&self.bytes) || is_long();
         let all = (!is_unit).then(|| lines(&self.bytes))?;
         Some(all.into_iter().map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect())
     }

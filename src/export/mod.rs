@@ -1,17 +1,20 @@
 //! Saving memories outside the store. This runs in the client, with its user's folder and rights.
 
+mod document;
+
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{Seek, Write};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use crate::os::places::{followed, replace, rewrite, stand_in, temporary};
+use crate::os::places::{replace, rewrite, rewrite_with};
 use crate::protocol::Control;
 use crate::store::{Body, Item, MemPath};
+use document::document;
 
 pub struct Export {
     top: MemPath,
@@ -82,8 +85,7 @@ impl Export {
             let fill = |mut file: &File| {
                 document(control, &self.top, &self.items, |part| Ok(file.write_all(part)?), step)
             };
-            return rewrite_in_parts(&self.dest, fill)
-                .with_context(|| format!("cannot write {}", self.dest.display()));
+            return rewrite_with(&self.dest, 0o644, fill);
         }
         for item in &self.items {
             let bytes = read(control, item)?;
@@ -93,7 +95,9 @@ impl Export {
                 bytes.as_deref().unwrap_or_default(),
                 item.path == self.top,
             )?;
-            bytes.inspect(|_| step());
+            if bytes.is_some() {
+                step();
+            }
         }
         Ok(())
     }
@@ -103,47 +107,6 @@ impl Export {
 fn read(control: &mut Control, item: &Item) -> anyhow::Result<Option<Vec<u8>>> {
     let read = item.body.content().map(|content| control.read(&item.path, content, usize::MAX));
     read.transpose().with_context(|| format!("cannot read {}", item.path))
-}
-
-fn document(
-    control: &mut Control,
-    top: &MemPath,
-    items: &[Item],
-    mut write: impl FnMut(&[u8]) -> anyhow::Result<()>,
-    mut step: impl FnMut(),
-) -> anyhow::Result<()> {
-    write(format!("# Memories in {}\n", code(&top.to_string())).as_bytes())?;
-    for item in items {
-        if let Some(bytes) = read(control, item)? {
-            write(section(item, &bytes).as_bytes())?;
-            step();
-        }
-    }
-    Ok(())
-}
-
-/// Like [`rewrite`], for a text that may not fit in RAM.
-fn rewrite_in_parts(
-    path: &Path,
-    fill: impl FnOnce(&File) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let place = followed(path)?;
-    let new = if let Ok(old) = place.metadata() {
-        // Opening it also refuses a file that was made read-only.
-        let mut same = &File::options().write(true).open(&place)?;
-        let Some(new) = stand_in(&place, &old) else {
-            fill(same)?;
-            let end = old.is_file().then(|| same.stream_position()).transpose()?;
-            return Ok(end.map_or(Ok(()), |end| same.set_len(end))?);
-        };
-        new
-    } else {
-        let folder = place.with_file_name("");
-        fs::create_dir_all(&folder).and_then(|()| temporary(&folder, 0o644))?
-    };
-    fill(new.as_file())?;
-    new.as_file().sync_all()?;
-    Ok(new.persist(&place).map(drop)?)
 }
 
 /// A symlink that the user `named` is written through. Any other may be an agent's, from an earlier
@@ -168,28 +131,4 @@ fn put(place: &Path, item: &Item, bytes: &[u8], named: bool) -> anyhow::Result<(
         }
     };
     made.with_context(|| format!("cannot write {}", place.display()))
-}
-
-/// More backticks than `text` has in a row, so that nothing in it can close them.
-fn backticks(text: &str, least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(least.max(longest + 1))
-}
-
-fn code(text: &str) -> String {
-    let (ticks, gap) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
-    format!("{ticks}{gap}{text}{gap}{ticks}")
-}
-
-fn section(item: &Item, bytes: &[u8]) -> String {
-    let body = match (item.body, str::from_utf8(bytes)) {
-        (Body::Link(_), _) => format!("A symlink to {}.", code(&String::from_utf8_lossy(bytes))),
-        (_, Ok(text)) => {
-            let (fence, end) = (backticks(text, 3), if text.ends_with('\n') { "" } else { "\n" });
-            let language = if item.path.name().ends_with(".md") { "markdown" } else { "" };
-            format!("{fence}{language}\n{text}{end}{fence}")
-        }
-        (_, Err(_)) => "This file is not text. Export to a folder to get it.".to_owned(),
-    };
-    format!("\n## {}\n\n{body}\n", code(&item.path.to_string()))
 }

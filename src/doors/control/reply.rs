@@ -1,0 +1,35 @@
+//! Writing a reply to the control socket.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::net::UnixStream;
+
+use serde::Serialize;
+
+use crate::protocol::{Attachment, write_content};
+
+pub fn send(stream: &UnixStream, reply: Result<impl Serialize, impl Display>) -> io::Result<()> {
+    let mut stream = BufWriter::new(stream);
+    serde_json::to_writer(&mut stream, &reply.map_err(|error| format!("{error:#}")))?;
+    stream.write_all(b"\n")?;
+    stream.flush()
+}
+
+pub fn send_content(
+    mut stream: &UnixStream,
+    content: Result<Vec<u8>, impl Display>,
+) -> io::Result<()> {
+    let reply = content.map(|bytes| Attachment { bytes });
+    send(stream, reply.as_ref())?;
+    reply.map_or(Ok(()), |it| write_content(&mut stream, &it.bytes))
+}
+
+/// The connection that asked for the stop. The main thread answers it, just before it exits.
+pub struct StopReply(pub(super) UnixStream);
+
+impl StopReply {
+    /// A stop that has worked may still tell why its last push failed.
+    pub fn send(self, outcome: anyhow::Result<Option<String>>) {
+        _ = send(&self.0, outcome);
+    }
+}
