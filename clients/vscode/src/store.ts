@@ -121,7 +121,10 @@ export class Store {
       [this.problem, this.startError] = [undefined, undefined];
     } catch (error) {
       const reply = error instanceof Failure ? error.printed.stdout.toString() : "";
-      [this.problem, this.startError] = [messageOf(error), reply ? JSON.parse(reply).error : "other"];
+      [this.problem, this.startError] = [
+        messageOf(error),
+        reply ? JSON.parse(reply).error : "other",
+      ];
     }
     await this.#check();
   }

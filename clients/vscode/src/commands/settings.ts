@@ -78,7 +78,9 @@ async function chooseBackend(store: Store): Promise<void> {
   const answers = choice && (await askAbout(choice.label));
   if (!choice || !answers) return;
   const flags = ["--to", choice.label, ...answers[0]];
-  const said = await withProgress("Migrating the memories", () => migrate(store, flags, answers[1]));
+  const said = await withProgress("Migrating the memories", () =>
+    migrate(store, flags, answers[1]),
+  );
   // A dialog stays, and this may hold a recovery key that is shown only once.
   const options = { modal: true, detail: inert(said) };
   await vscode.window.showInformationMessage(

@@ -97,7 +97,8 @@ def rename(story, it):
             refused(story)
         else:
             may_unpin = not by_person and any(event.claim == to for event in story.events.all)
-            story.record(it, Event(ids_of(lines_of(files[path])), claim=to, may_unpin=may_unpin))
+            ids, left = ids_of(lines_of(files[path])), "" if by_person else path
+            story.record(it, Event(ids, claim=to, may_unpin=may_unpin, left=left))
 
 
 def in_plain_file(story, it):

@@ -31,6 +31,8 @@ class Event:
     pin: bool | None = None
     # An agent moved it to a path whose accepted text may still wait there, with a pin of its own.
     may_unpin: bool = False
+    # The path that an agent moved it from, where its accepted text and pin may still wait.
+    left: str = ""
     step: int = 0
 
     def is_beside(self, other):

@@ -70,10 +70,10 @@ class Oracle:
 
     def pin_faults(self, files, pins):
         """For the end, when every event is known."""
-        # The pin of a memory that an agent deleted goes to the next one at its path.
-        pins_ever = [it for it in self.events.all if it.pin]
-        may_pass_on = any(it.is_delete for pin in pins_ever for it in self.events.of(pin.ids))
+        # The pin of a memory that an agent deleted or moved goes to the next one at its path.
+        of_pinned = [it for pin in self.events.all if pin.pin for it in self.events.of(pin.ids)]
         for path, text in files.items():
+            may_pass_on = any(it.is_delete or it.left == path for it in of_pinned)
             events = self.events.of(ids_of(lines_of(text)))
             pinned = [it for it in events if it.pin]
             unpinned = [it for it in events if it.pin is False]

@@ -16,6 +16,8 @@ def waiting(story, it):
     chosen = {story.random.choice(paths)}
     for _ in paths:
         chosen |= {path for path in paths if any(ids[path] & ids[other] for other in chosen)}
+        # A verdict on a deleted file also covers the folder that has taken its name.
+        chosen |= {path for path in paths if path.split("/")[0] in chosen}
     return {path: sides[path] for path in sorted(chosen)}
 
 
