@@ -45,7 +45,7 @@ def is_set_up(workspace: Path) -> bool:
 
 def start(cwd: Path, workspace: Path | None, memories: Path | None = None) -> tuple[Path, Path]:
     """Starts the daemon if need be, and returns its workspace and its socket."""
-    named = ["-C", workspace] if workspace else []
+    named = ["-C", str(workspace)] if workspace else []
     with _starting:
         reply = ask(workspace or cwd, *named, "start", *([memories] if memories else []))
     if "error" in reply:
