@@ -16,10 +16,6 @@ use super::{Author, ChangeNo, MemPath, Record, Result, Step, Time, Via};
 use crate::journal::Key;
 use crate::os::alarm::Alarm;
 
-/// The commands whose folded records are not a save.
-pub const DELETE: &str = "delete";
-pub const PUT_BACK: &str = "put back";
-
 const NOTE: &str = "activity@";
 const PER_CHUNK: u64 = 250;
 const CHUNKS: u64 = 40;
@@ -69,7 +65,7 @@ impl Event {
 
     /// Nothing for a record that changed no memory.
     fn of(record: &Record) -> Option<Self> {
-        let saves = !record.folds.is_empty() && ![DELETE, PUT_BACK].contains(&&*record.command);
+        let saves = record.ends_save();
         let is_left = |step: &Step| saves && step.after.is_none() && step.path.looks_temporary();
         let steps = record.steps.iter().filter(|step| step.is_version() && !is_left(step));
         let steps = Vec::from_iter(steps.map(|step| step.clone().without_scratch()));
@@ -205,7 +201,7 @@ impl Activity {
         let conflict = earlier.iter().any(|event| event.conflict);
         if let Some(mut event) = event.or_else(|| earlier.first().cloned()) {
             (event.change, event.conflict) = (Some(record.change), event.conflict || conflict);
-            if record.command == DELETE && !earlier.is_empty() {
+            if record.is_delete() && !earlier.is_empty() {
                 log.sum_deletes(&mut event, &earlier, record);
             }
             log.push(event);

@@ -88,7 +88,7 @@ pub struct Entry {
     pub atime: Time,
     pub mtime: Time,
     pub ctime: Time,
-    /// A working file of git or an editor: stored, but not a memory.
+    /// A working file of some program: stored, but not a memory.
     pub scratch: bool,
     pub pinned: bool,
 }

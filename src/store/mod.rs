@@ -1,8 +1,10 @@
-//! The store is the tree, its rules and its history. It knows nothing of FUSE, sockets or files.
-//! It changes in one way, by a transaction, and announces each record to its subscribers.
+//! The store is the tree, its rules and its history. It knows nothing of FUSE, sockets, files,
+//! programs or the command line. It changes in one way, by a transaction, and announces each record
+//! to its subscribers.
 
 mod accesses;
 mod activity;
+mod author;
 mod commit;
 mod conflicts;
 mod contents;
@@ -12,8 +14,9 @@ mod fence;
 mod history;
 mod mass_delete;
 mod merge;
+mod operation;
+mod orphaned_pins;
 mod path;
-mod pins;
 mod record;
 mod review;
 mod review_states;
@@ -37,10 +40,12 @@ use serde::de::DeserializeOwned;
 
 pub use crate::journal::{BlobId, ChangeNo};
 use crate::journal::{Journal, Key};
+pub use crate::text::programs::{FOLDER_ICON, GIT};
 use accesses::Accesses;
 pub use accesses::Item;
 use activity::Activity;
-pub use activity::{DELETE, Event, PUT_BACK};
+pub use activity::Event;
+pub use author::{Author, AuthorKind, Via};
 pub use commit::{Done, Writer};
 pub use conflicts::Conflict;
 use contents::Contents;
@@ -54,9 +59,9 @@ pub use merge::{
     Changeset, OnConflict, Texts, Version, Versions, has_words, kept_lines, line_distance, lines,
     merge, merge_trees, renames, worded_lines,
 };
-pub use path::{FOLDER_ICON, MemPath, PERSONAL, PathError};
-pub use pins::GIT;
-pub use record::{Author, AuthorKind, Erasure, Record, Step, Via, step_at};
+pub use operation::{COPY, DELETE, PUT_BACK, REDACT};
+pub use path::{MemPath, PERSONAL, PathError};
+pub use record::{Erasure, Record, Step, step_at};
 pub use review::{Pending, Review, ReviewStatus, Sides, Trusted};
 pub use review_states::ReviewState;
 pub use saves::{OpenSaves, Removal, SAVE_SPAN};
@@ -67,13 +72,11 @@ pub use txn::Txn;
 pub use typed_journal::Notes;
 use typed_journal::TypedJournal;
 pub use upkeep::{
-    FORMER_PERSONAL, PLACEHOLDER, REDACT, Redacted, Redaction, Report, SecretText, TextRedaction,
+    FORMER_PERSONAL, PLACEHOLDER, Redacted, Redaction, Report, SecretText, TextRedaction,
 };
 
 pub type Bytes = Arc<[u8]>;
 
-/// The command of a change that only copies what memmount wrote elsewhere, as a committed mirror has it.
-pub const COPY: &str = "copy";
 pub const MAX_FILE: u64 = 64 << 20;
 /// The note that a store has while it is synced with a remote.
 pub const REMOTE_NOTE: &str = "remote@";

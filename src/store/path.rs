@@ -9,9 +9,9 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::text::programs::{self, REPOSITORY_FOLDER};
+
 const ROOT: &str = "/memories";
-/// The empty file by which macOS gives a folder an icon. It is scratch, but no path can hold its name.
-pub const FOLDER_ICON: &str = "Icon\r";
 /// The folder in which a project shows the personal memories. No store holds it.
 pub const PERSONAL: &str = "@user";
 const MAX_NAME: usize = 255;
@@ -32,8 +32,8 @@ pub enum PathError {
     Outside(String),
     #[error("Path {0} would escape /memories directory")]
     Escapes(String),
-    #[error("Path {0} has a .git segment, which is not allowed. Use another name")]
-    Git(String),
+    #[error("Path {0} has a {REPOSITORY_FOLDER} segment, which is not allowed. Use another name")]
+    InRepository(String),
     #[error("A path must not contain control characters. Use another name")]
     Control,
     #[error("A name in a path must be UTF-8. Use another name")]
@@ -94,7 +94,7 @@ impl MemPath {
         }
         let path = Self::from_relative(relative)?;
         if path.is_in_git() {
-            return Err(PathError::Git(text.to_owned()));
+            return Err(PathError::InRepository(text.to_owned()));
         }
         Ok(path)
     }
@@ -168,7 +168,7 @@ impl MemPath {
         }
     }
 
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+    fn names(&self) -> impl Iterator<Item = &str> {
         self.0.split('/')
     }
 
@@ -181,9 +181,10 @@ impl MemPath {
         self.names().any(|name| name.starts_with('.'))
     }
 
-    /// In any letter case, since the plain files may be on a disk that ignores it.
+    /// Whether this is a repository's own folder, or below one. Letter case does not count, since
+    /// the plain files may be on a disk that ignores it.
     pub fn is_in_git(&self) -> bool {
-        self.names().any(|name| name.eq_ignore_ascii_case(".git"))
+        self.names().any(|name| name.eq_ignore_ascii_case(REPOSITORY_FOLDER))
     }
 
     /// Whether this is [`PERSONAL`], or below it.
@@ -191,25 +192,16 @@ impl MemPath {
         self.names().next() == Some(PERSONAL)
     }
 
+    /// Whether a program gives this path to a working file or folder.
+    pub fn looks_like_scratch(&self, is_folder: bool) -> bool {
+        self.names().any(|name| name == REPOSITORY_FOLDER)
+            || (!is_folder && programs::is_working_file(self.name()))
+    }
+
     /// Whether a program would give this name to a file that it writes and then renames. That
     /// alone does not make it scratch, since a person may mean to keep it.
     pub fn looks_temporary(&self) -> bool {
-        let parts = Vec::from_iter(self.name().split('.'));
-        let is_marker = |part: &&str| match part.strip_prefix("tmp") {
-            // Not `.tmpl`, but `.tmp-12` and `.tmpAb3dEf`.
-            Some(rest) => rest.len() >= 6 || !rest.starts_with(char::is_alphabetic),
-            None => *part == "temp",
-        };
-        let is_random = |text: &str, length| {
-            text.len() == length && text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
-        };
-        match parts[..] {
-            // mktemp's, rsync's and Python's.
-            ["tmp", random] if is_random(random, 10) => true,
-            ["", _, .., random] if is_random(random, 6) && random != random.to_lowercase() => true,
-            [first, ..] if first.strip_prefix("tmp").is_some_and(|it| is_random(it, 8)) => true,
-            _ => parts.iter().skip(1).any(is_marker),
-        }
+        programs::is_temporary_file(self.name())
     }
 }
 

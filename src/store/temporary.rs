@@ -9,6 +9,7 @@ use std::time::Duration;
 use imbl::{OrdMap, OrdSet};
 
 use super::{ChangeNo, MemPath, Record, Step, Time};
+use crate::text::programs;
 
 /// How long a save may take, if its temporary name does not tell which file it is for.
 const NAMELESS_SPAN: Duration = Duration::from_secs(60);
@@ -27,11 +28,12 @@ impl Temporaries {
     pub fn apply(&mut self, record: &Record) {
         let change = record.change;
         // A record is folded only once, and the plain files can put several saves into one.
-        let all = (!record.folds.is_empty()).then(|| self.0.clone());
-        for (path, mut temporary) in all.into_iter().flatten() {
-            if record.folds.iter().filter_map(|it| temporary.records.remove(it)).count() > 0 {
-                temporary.records.insert(change);
-                self.0.insert(path, temporary);
+        if !record.folds.is_empty() {
+            for (path, mut temporary) in self.0.clone() {
+                if record.folds.iter().filter_map(|it| temporary.records.remove(it)).count() > 0 {
+                    temporary.records.insert(change);
+                    self.0.insert(path, temporary);
+                }
             }
         }
         for step in &record.steps {
@@ -46,16 +48,7 @@ impl Temporaries {
             }
         }
     }
-}
 
-/// Such as `a.md.tmp.4711` or `.a.md.Xy12Zq` for `a.md`.
-fn is_named_after(temporary: &MemPath, target: &MemPath) -> bool {
-    let name = temporary.name();
-    let names = [name, name.strip_prefix('.').unwrap_or(name)];
-    names.iter().any(|it| it.strip_prefix(target.name()).is_some_and(|it| it.starts_with('.')))
-}
-
-impl Temporaries {
     /// The records of each temporary file that these steps give its real name.
     pub fn folded_by(&self, steps: &BTreeMap<MemPath, Step>) -> Vec<ChangeNo> {
         let mut folded = Vec::new();
@@ -68,7 +61,7 @@ impl Temporaries {
                     return false;
                 };
                 let same_text = gone.before.is_some_and(|before| before.body == after.body);
-                let is_for = is_named_after(&gone.path, &step.path);
+                let is_for = programs::is_named_after(gone.path.name(), step.path.name());
                 match &step.from {
                     // What moves with its folder keeps its name.
                     Some(from) if *from != gone.path || from.name() == step.path.name() => false,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use imbl::{HashMap, OrdMap, OrdSet};
 
-use super::pins::OrphanedPins;
+use super::orphaned_pins::OrphanedPins;
 use super::record::step_at;
 use super::review_states::ReviewStates;
 use super::temporary::Temporaries;

@@ -3,6 +3,7 @@
 pub mod credential;
 mod decode;
 mod fences;
+pub mod programs;
 
 use std::borrow::Cow;
 

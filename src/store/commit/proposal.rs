@@ -7,8 +7,7 @@ use crate::store::contents::Additions;
 use crate::store::review;
 use crate::store::txn::{Reads, Staged};
 use crate::store::{
-    Author, ChangeNo, Content, Entry, Error, GIT, Record, Result, Step, Store, Time, Tree, Txn,
-    View,
+    Author, ChangeNo, Content, Entry, Error, Record, Result, Step, Store, Time, Tree, Txn, View,
 };
 
 pub struct Proposal {
@@ -61,7 +60,7 @@ impl Proposal {
             review::settle_pins(tree, &mut steps, &self.staged.pins_moved_in);
         }
         if self.author.via.is_by_file() {
-            if !self.author.is_agent() || self.author.actor == GIT {
+            if !self.author.is_agent() || self.author.is_checkout() {
                 tree.orphaned_pins.give(steps.values_mut());
             }
             folds.extend(tree.temporaries.folded_by(&steps));

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::History;
 use crate::store::merge::{kept_lines, lines};
 use crate::store::{
-    ChangeNo, Content, Entry, Error, GIT, MemPath, PUT_BACK, Record, Result, Step, has_words,
-    step_at,
+    ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, has_words, step_at,
 };
 
 /// Also an item of `blame --json`. A line from before the oldest kept change has no author.
@@ -34,11 +33,6 @@ struct Walk {
     absent: Vec<usize>,
 }
 
-fn brings_back(change: &Record) -> bool {
-    change.author.actor == GIT
-        || ["undo", "restore", "reject", PUT_BACK].contains(&&*change.command)
-}
-
 impl Walk {
     /// Goes back to `earlier`. The lines that it lacks are the work of `change`.
     fn go_back(&mut self, earlier: Vec<u8>, change: &Record) {
@@ -50,9 +44,9 @@ impl Walk {
                 let line = &mut self.blamed[*index];
                 (line.change, line.time) = (Some(change.change), Some(change.time.into()));
                 (line.actor, line.host) = (Some(change.author.actor.clone()), change.host.clone());
-                self.absent.extend(
-                    (brings_back(change) && has_words(line.text.as_bytes())).then_some(*index),
-                );
+                if change.brings_back() && has_words(line.text.as_bytes()) {
+                    self.absent.push(*index);
+                }
             }
             kept.is_some()
         });

@@ -21,7 +21,7 @@ pub struct Weave {
     last: Vec<u8>,
     /// The actor's lines that someone else has rewritten, by what that made of them.
     rewritten: HashSet<Vec<u8>>,
-    /// Every line that the actor wrote. One that an undo or git brings back is still the actor's.
+    /// Every line that the actor wrote. One that an undo or a checkout brings back is still the actor's.
     written: HashSet<Vec<u8>>,
 }
 

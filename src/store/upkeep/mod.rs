@@ -27,7 +27,7 @@ use crate::text;
 pub use check::Report;
 pub use names::FORMER_PERSONAL;
 pub use redact::Redaction;
-pub use redact_text::{REDACT, TextRedaction};
+pub use redact_text::TextRedaction;
 pub use redacted::Redacted;
 pub use secret_text::{PLACEHOLDER, SecretText};
 

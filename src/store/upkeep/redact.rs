@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal::Key;
 use crate::store::record::Erasure;
-use crate::store::{Author, Entry, Error, MemPath, Result, ReviewState, Store, Txn, View};
+use crate::store::{Author, Entry, Error, MemPath, REDACT, Result, ReviewState, Store, Txn, View};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Redaction {
@@ -50,7 +50,7 @@ fn stage(txn: &mut Txn<'_>, path: &MemPath) -> Result<Redaction> {
 impl Store {
     /// Erases the past versions of `path`, wherever the history refers to them.
     pub fn redact(&self, author: &Author, path: &MemPath) -> Result<Redaction> {
-        let done = self.transact(author, super::REDACT, |txn| stage(txn, path))?;
+        let done = self.transact(author, REDACT, |txn| stage(txn, path))?;
         self.scrub().map(|()| done.value)
     }
 

@@ -13,11 +13,10 @@ use crate::store::history::{Fingerprints, is_index_note};
 use crate::store::record::Erasure;
 use crate::store::typed_journal::{REWRITTEN, encode_record, note_write};
 use crate::store::{
-    Author, Body, ChangeNo, Content, Entry, Error, Ino, MemPath, Record, Result, ReviewState, Step,
-    Store, Txn, View,
+    Author, Body, ChangeNo, Content, Entry, Error, Ino, MemPath, REDACT, Record, Result,
+    ReviewState, Step, Store, Txn, View,
 };
 
-pub const REDACT: &str = "redact";
 /// Bounds the cleaned contents that are in RAM at once.
 const BYTES_PER_BATCH: u64 = 32 << 20;
 
@@ -29,7 +28,7 @@ pub struct TextRedaction {
     pub versions: usize,
     /// Whether it was part of a name.
     pub in_names: bool,
-    /// git's own files in the mount that hold it. git would find them damaged, so they stay.
+    /// The files in a repository's own folder that hold it. They stay, or it would be damaged.
     pub in_git_files: Vec<MemPath>,
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::journal::Write;
-use crate::store::pins::OrphanedPins;
+use crate::store::orphaned_pins::OrphanedPins;
 use crate::store::typed_journal::{TypedJournal, note_write};
 use crate::store::{ChangeNo, Entry, MemPath, Result, ReviewState, Store, Tree, View};
 

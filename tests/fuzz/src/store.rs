@@ -1,13 +1,15 @@
 //! The store's pure files, and stand-ins for the journal's types.
 
+#[path = "../../../src/store/author.rs"]
+mod author;
 #[path = "../../../src/store/entry.rs"]
 mod entry;
 #[path = "../../../src/store/fence.rs"]
 mod fence;
 #[path = "../../../src/store/path.rs"]
 mod path;
-#[path = "../../../src/store/pins.rs"]
-mod pins;
+#[path = "../../../src/store/orphaned_pins.rs"]
+mod orphaned_pins;
 #[path = "../../../src/store/record.rs"]
 mod record;
 #[path = "records.rs"]
@@ -24,6 +26,7 @@ use std::hash::{DefaultHasher, Hasher};
 
 use serde::{Deserialize, Serialize};
 
+pub use author::*;
 pub use entry::*;
 pub use fence::*;
 pub use path::*;

@@ -1,24 +1,21 @@
-//! Pins that outlast their memory. git removes a file for as long as another branch is checked
-//! out, and what it puts back is the same memory, whatever its text.
+//! Pins that outlast their memory. A checkout of another branch removes a file, and a later one
+//! puts it back. That is the same memory, whatever its text.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::MemPath;
-use super::record::{Author, Record, Step, Via};
+use super::{Author, MemPath, Record, Step, Via};
 
-/// The actor of what git does on the mount.
-pub const GIT: &str = "git";
-
-/// The paths whose pinned memory git may have removed. Every host works them out from the records.
+/// The paths whose pinned memory a checkout may have removed. Every host works them out from the
+/// records.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct OrphanedPins(Arc<BTreeSet<MemPath>>);
 
 /// The plain files do not tell who changed them.
-fn may_be_git(author: &Author) -> bool {
-    author.via == Via::Folder || (author.via == Via::Mount && author.actor == GIT)
+fn may_be_checkout(author: &Author) -> bool {
+    author.via == Via::Folder || (author.via == Via::Mount && author.is_checkout())
 }
 
 impl OrphanedPins {
@@ -26,7 +23,9 @@ impl OrphanedPins {
         for step in &record.steps {
             if step.after.is_some_and(|entry| entry.is_memory()) {
                 self.remove(&step.path);
-            } else if step.before.is_some_and(|entry| entry.pinned) && may_be_git(&record.author) {
+            } else if step.before.is_some_and(|entry| entry.pinned)
+                && may_be_checkout(&record.author)
+            {
                 Arc::make_mut(&mut self.0).insert(step.path.clone());
             }
         }
@@ -42,10 +41,12 @@ impl OrphanedPins {
         }
     }
 
-    /// Pins the memories that these steps bring to a path where a pin is waiting.
+    /// Pins the memories that these steps bring to a path with an orphaned pin.
     pub fn give<'a>(&self, steps: impl Iterator<Item = &'a mut Step>) {
         for step in steps.filter(|step| self.0.contains(&step.path)) {
-            step.after.iter_mut().for_each(|entry| entry.pinned |= entry.is_memory());
+            if let Some(entry) = &mut step.after {
+                entry.pinned |= entry.is_memory();
+            }
         }
     }
 }
