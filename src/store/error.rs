@@ -67,6 +67,11 @@ impl Error {
         Self::NeedsPerson { deed, agent: agent.actor.clone() }
     }
 
+    /// Whether a content cannot be read because it was redacted or is damaged. To try again is no use.
+    pub fn is_lost_content(&self) -> bool {
+        matches!(self, Self::Redacted | Self::Journal(journal::Error::Damaged(_)))
+    }
+
     /// The path at which a memory could not be put.
     pub fn path(&self) -> Option<&MemPath> {
         match self {

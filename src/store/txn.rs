@@ -10,7 +10,7 @@ use super::{
     Author, Body, Bytes, ChangeNo, Conflict, Content, Entry, Error, History, Ino, MAX_FILE,
     MemPath, Notes, Origin, Result, ReviewState, Step, Store, Time, Tree, View,
 };
-use crate::journal::{self, Write};
+use crate::journal::Write;
 
 pub struct Txn<'a> {
     store: &'a Store,
@@ -328,9 +328,7 @@ impl<'a> Txn<'a> {
         match entry.content().map(|content| self.read(content)) {
             // The cache may still have what the journal has dropped.
             Some(Ok(bytes)) if entry.scratch => _ = self.add_content(path, bytes)?,
-            Some(Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_)))) => {
-                return Ok(None);
-            }
+            Some(Err(error)) if error.is_lost_content() => return Ok(None),
             Some(Err(error)) => return Err(error),
             Some(Ok(_)) | None => {}
         }

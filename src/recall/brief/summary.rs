@@ -21,15 +21,13 @@ impl Text {
         } else if content.size > MAX_BYTES {
             return Self::Withheld(text::size(content.size));
         }
-        match (source.read)(path, *content).map(String::from_utf8) {
-            Some(Ok(text)) if credential::is_in(&text) => {
-                Self::Withheld("holds a credential".into())
-            }
-            Some(Ok(text)) if !text.contains('\0') => {
-                Self::Shown(text.trim_start_matches('\u{feff}').into())
-            }
-            Some(_) => Self::Withheld("not text".into()),
-            None => Self::Withheld("cannot be read".into()),
+        let Some(bytes) = (source.read)(path, *content) else {
+            return Self::Withheld("cannot be read".into());
+        };
+        match text::decode(&bytes) {
+            Some(text) if credential::is_in(text) => Self::Withheld("holds a credential".into()),
+            Some(text) => Self::Shown(text.into()),
+            None => Self::Withheld("not text".into()),
         }
     }
 }
@@ -42,7 +40,8 @@ pub fn summary(text: &str) -> Option<String> {
     let (front, body) = lines.split_at(end.map_or(0, |end| end + 2));
     let first =
         || body.iter().map(|line| line.trim()).find(|line| line.contains(char::is_alphanumeric));
-    let found = description(front).or_else(|| Some(heading(body).or_else(first)?.to_owned()))?;
+    let found =
+        description(front).or_else(|| heading(body)).or_else(|| first().map(str::to_owned))?;
     let mut words = Vec::from_iter(found.split_whitespace()).join(" ");
     if let Some((end, _)) = words.char_indices().nth(MAX_CHARS) {
         words.replace_range(end.., "…");
@@ -67,11 +66,9 @@ fn description(front: &[&str]) -> Option<String> {
 }
 
 /// The first one outside code.
-fn heading<'a>(body: &[&'a str]) -> Option<&'a str> {
-    let mut in_code = false;
-    body.iter().find_map(|line| {
-        in_code ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+fn heading(body: &[&str]) -> Option<String> {
+    text::fenced_lines(&body.join("\n")).find_map(|(line, is_fenced)| {
         let title = line.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' ')?.trim();
-        (!in_code && !title.is_empty()).then_some(title)
+        (!is_fenced && !title.is_empty()).then(|| title.to_owned())
     })
 }

@@ -1,8 +1,8 @@
 //! A passage is what is ranked, embedded and quoted: a few whole lines, or a piece of a long one.
 
 use super::words::is_boundary;
-use crate::journal;
-use crate::store::{Content, Entry, Error, MemPath, Record, Result, Store, Tree, View};
+use crate::store::{Content, Entry, MemPath, Record, Result, Store, Tree, View};
+use crate::text::{BYTE_ORDER_MARK, decode};
 
 const MAX_CHARS: usize = 400;
 /// Of a larger file, only the path is searched.
@@ -29,14 +29,14 @@ pub fn changed_by(record: &Record) -> impl Iterator<Item = &MemPath> {
     steps.map(|step| &step.path)
 }
 
-/// Empty for what is too large, is not UTF-8, or is gone.
+/// Empty for what is too large, is not text, or is gone.
 pub fn text_of(store: &Store, content: Content) -> Result<String> {
-    match (content.size <= MAX_TEXT).then(|| store.contents.read_uncached(content)) {
-        Some(Ok(bytes)) => Ok(String::from_utf8(bytes).unwrap_or_default()),
-        Some(Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_)))) | None => {
-            Ok(String::new())
-        }
-        Some(Err(error)) => Err(error),
+    if content.size > MAX_TEXT {
+        return Ok(String::new());
+    }
+    match store.contents.read_uncached(content) {
+        Err(error) if error.is_lost_content() => Ok(String::new()),
+        bytes => Ok(decode(&bytes?).unwrap_or_default().to_owned()),
     }
 }
 
@@ -54,7 +54,7 @@ fn cut(line: &str) -> (&str, &str) {
 }
 
 pub fn passages(text: &str) -> impl Iterator<Item = Passage<'_>> {
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+    let lines = (1..).zip(text.trim_start_matches(BYTE_ORDER_MARK).lines());
     let pieces = lines.filter(|(_, line)| !line.trim().is_empty()).flat_map(|(number, line)| {
         let next = |(_, rest): &(&str, _)| Some(*rest).filter(|it: &&str| !it.is_empty()).map(cut);
         std::iter::successors(Some(cut(line)), next).map(move |(piece, _)| (number, piece))

@@ -1,6 +1,6 @@
 //! Finding git's conflict markers in a text.
 
-use crate::store::Fences;
+use crate::text::{fenced_lines, strip_mark};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Markers {
@@ -12,15 +12,14 @@ pub enum Markers {
 impl Markers {
     /// Only a whole set counts. An unfenced one outweighs any in a fence.
     pub fn find(bytes: &[u8]) -> Option<Self> {
-        let text = String::from_utf8_lossy(bytes);
+        let text = String::from_utf8_lossy(strip_mark(bytes));
         if !text.contains("<<<<<<<") {
             return None;
         }
         let (mut found, mut opened, mut divided) = (None, None, false);
-        let mut fences = Fences::default();
-        for line in text.lines() {
+        for (line, is_fenced) in fenced_lines(&text) {
             if is_marker(line, '<') {
-                let kind = if fences.is_open() { Self::Fenced } else { Self::Unfenced };
+                let kind = if is_fenced { Self::Fenced } else { Self::Unfenced };
                 (opened, divided) = (Some(kind), false);
             } else if divided && is_marker(line, '>') {
                 (found, divided) = (opened.take(), false);
@@ -29,7 +28,6 @@ impl Markers {
                 }
             }
             divided |= opened.is_some() && is_marker(line, '=');
-            fences.read(line);
         }
         found
     }
@@ -52,6 +50,9 @@ mod tests {
             (format!("```\ncode\n```\n{set}"), Some(Markers::Unfenced)),
             (format!("````md\n```\n{set}````\n"), Some(Markers::Fenced)),
             (format!("~~~\n{set}~~~\n{set}"), Some(Markers::Unfenced)),
+            (format!("\u{feff}{set}"), Some(Markers::Unfenced)),
+            (format!("{set}```\n{set}```\n"), Some(Markers::Unfenced)),
+            (format!("```\n{set}```\n").replace('\n', "\r\n"), Some(Markers::Fenced)),
             (set.replace("=======\n", ""), None),
             (format!("    {set}"), None),
         ] {

@@ -1,6 +1,6 @@
 //! The paths that a note names, and how sure it is that each means a file of the project. Pure.
 
-use crate::store::Fences;
+use crate::text::{BYTE_ORDER_MARK, fenced_lines};
 
 /// A line with one of these tells of a file that is gone, and is right about that. `@` is the path.
 const PAST: &str = "was removed|were removed|been removed|was deleted|were deleted|been deleted|\
@@ -61,14 +61,12 @@ fn looks_real(path: &str) -> bool {
 }
 
 pub fn mentions(text: &str) -> Vec<Mention<'_>> {
-    let (mut found, mut fences) = (Vec::new(), Fences::default());
-    for line in text.trim_start_matches('\u{feff}').lines() {
-        fences.read(line);
+    let mut found = Vec::new();
+    for (line, is_fenced) in fenced_lines(text.trim_start_matches(BYTE_ORDER_MARK)) {
         if !line.contains(['.', '/', '`']) {
             continue;
         }
-        let is_code =
-            fences.is_open() || line.starts_with("    ") || line.trim_start().starts_with("$ ");
+        let is_code = is_fenced || line.starts_with("    ") || line.trim_start().starts_with("$ ");
         let mut paths = Vec::new();
         for (index, span) in line.split('`').enumerate() {
             let words = Vec::from_iter(span.split_whitespace());
@@ -81,10 +79,12 @@ pub fn mentions(text: &str) -> Vec<Mention<'_>> {
                     .map(|path| (path, is_command)),
             );
         }
-        let lower = if paths.is_empty() { continue } else { line.to_lowercase() };
+        if paths.is_empty() {
+            continue;
+        }
         let lower = paths
             .iter()
-            .fold(lower, |rest, (path, _)| rest.replace(&path.to_lowercase(), "@"))
+            .fold(line.to_lowercase(), |rest, (path, _)| rest.replace(&path.to_lowercase(), "@"))
             .replace('`', "");
         let lower =
             if paths.iter().any(|(path, _)| *path == "e.g") { lower + " e.g" } else { lower };

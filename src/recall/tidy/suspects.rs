@@ -28,6 +28,7 @@ pub struct Flaws {
 
 impl Flaws {
     fn of(bytes: &[u8]) -> Option<Self> {
+        // Not `decode`: a credential leaks from a file with a NUL byte too.
         let credentials = str::from_utf8(bytes).map(credential::lines).unwrap_or_default();
         let flaws = Self { markers: Markers::find(bytes), credentials };
         (flaws.markers.is_some() || !flaws.credentials.is_empty()).then_some(flaws)

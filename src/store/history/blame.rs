@@ -9,6 +9,7 @@ use crate::store::merge::{kept_lines, lines};
 use crate::store::{
     ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, has_words, step_at,
 };
+use crate::text::strip_mark;
 
 /// Also an item of `blame --json`. A line from before the oldest kept change has no author.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -63,7 +64,7 @@ impl Walk {
 
 /// An editor that changes how lines end has not written them.
 fn plain_lines(text: &[u8]) -> Vec<&[u8]> {
-    let lines = lines(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)).into_iter();
+    let lines = lines(strip_mark(text)).into_iter();
     lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect()
 }
 

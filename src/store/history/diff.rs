@@ -118,6 +118,7 @@ impl Diff {
             return Ok(());
         }
         let read = |content: Option<_>| content.map_or(Ok(Vec::new()), &read);
+        // Not `decode`: a reviewer must see a NUL byte and a byte order mark, as an agent does.
         match (read(before).map(String::from_utf8), read(after).map(String::from_utf8)) {
             (Ok(Ok(before)), Ok(Ok(after))) => {
                 let count = lines.len() + before.lines().count() + after.lines().count();

@@ -6,6 +6,7 @@ use super::History;
 use super::undo::{Effect, Place, effects, rides_along};
 use super::weave::Weave;
 use crate::store::{Body, Entry, Error, MemPath, Record, Result, Txn, View};
+use crate::text::is_binary;
 
 /// A file that the actor has touched, followed from then on.
 #[derive(Clone)]
@@ -228,7 +229,7 @@ impl Txn<'_> {
             }
             let text = body.and_then(Body::content).map(|it| self.read(it)).transpose()?;
             let text = text.unwrap_or_default();
-            if text.contains(&0) || matches!(body, Some(Body::Link(_))) {
+            if is_binary(&text) || matches!(body, Some(Body::Link(_))) {
                 collisions.push(format!("{path}: it is not text, and someone else changed it too"));
                 return Ok(first);
             }

@@ -100,6 +100,18 @@ fn the_same_words_under_other_headings_or_in_code_are_not_one_line() {
 }
 
 #[test]
+fn code_is_found_after_a_byte_order_mark_in_crlf_and_among_bytes_that_are_not_utf8() {
+    let (one, two): (&[u8], &[u8]) = (
+        b"\xef\xbb\xbf```\r\n\xff\r\nimport os\r\n```\r\n",
+        b"```\r\nimport os\r\n\xfe\r\n```\r\n",
+    );
+    let plain = b"import os\r\nmore\r\n";
+    for (ours, theirs) in [(one, two), (one, plain)] {
+        assert_eq!(merge(Some(b""), ours, theirs, KeepBoth).bytes, [ours, theirs].concat());
+    }
+}
+
+#[test]
 fn exactly_the_lines_that_nobody_removed_are_left() {
     let mut random = fastrand::Rng::with_seed(1);
     let text = |lines: &[u8]| String::from_iter(lines.iter().map(|it| format!("line {it}\n")));

@@ -11,7 +11,7 @@ use super::lines::{
     Edit, Line, has_words, hunks, join, kept_lines, lines, splice, with_crlf, without_crlf,
 };
 use super::rewordings::{resembles, rewordings};
-use crate::store::Fences;
+use crate::text::{fenced_lines, is_binary, strip_mark};
 
 /// What becomes of a line that both sides have reworded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +50,16 @@ fn count<'a>(lines: &[Line<'a>]) -> HashMap<Line<'a>, usize> {
     counts
 }
 
+/// For each line, whether it is in a code fence. Bytes that are not UTF-8 move no line.
+fn fenced(lines: &[Line<'_>]) -> Vec<bool> {
+    let bytes = lines.join(&b'\n');
+    let text = String::from_utf8_lossy(strip_mark(&bytes));
+    let mut fenced = Vec::from_iter(fenced_lines(&text).map(|(_, is_fenced)| is_fenced));
+    // An empty last line is lost in the join.
+    fenced.resize(lines.len(), false);
+    fenced
+}
+
 impl<'a> Side<'a> {
     fn new(base: &[Line<'a>], lines: &'a [Line<'a>]) -> Self {
         let (mut added, mut removed) = (0, 0);
@@ -59,16 +69,14 @@ impl<'a> Side<'a> {
             (edit, first)
         };
         let counts = count(lines);
-        let (mut heading, mut fences) = (Line::default(), Fences::default());
-        let identity = |line: &Line<'a>| {
-            fences.read(str::from_utf8(line).unwrap_or_default());
-            let in_code = fences.is_open();
+        let mut heading = Line::default();
+        let identity = |(line, in_code): (&Line<'a>, bool)| {
             if !in_code && line.starts_with(b"#") {
                 heading = line;
             }
             (!in_code && has_words(line) && counts[line] == 1).then_some((heading, *line))
         };
-        let identities = lines.iter().map(identity).collect();
+        let identities = lines.iter().zip(fenced(lines)).map(identity).collect();
         let hunks = hunks(base, lines);
         let edits = hunks.iter().flat_map(Edit::split).map(numbered).collect();
         Self { hunks, edits, counts, identities }
@@ -116,7 +124,7 @@ pub fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], on_conflict: OnCon
         return whole(theirs, false);
     } else if theirs == base {
         return whole(ours, false);
-    } else if [base, ours, theirs].iter().any(|text| text.contains(&0)) {
+    } else if [base, ours, theirs].into_iter().any(is_binary) {
         return whole(theirs, true);
     }
     // An editor that saves with other line ends has reworded no line.

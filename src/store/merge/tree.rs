@@ -6,6 +6,7 @@ use super::lines::worded_lines;
 use super::renames::find_renames;
 use super::text::{OnConflict, merge};
 use crate::store::{Body, Bytes, Content, Entry, MAX_FILE, MemPath, Time};
+use crate::text::is_binary;
 
 /// Gets the bytes of a stored content, unless they were pruned or redacted.
 pub type Read<'a> = &'a dyn Fn(Content) -> Option<Bytes>;
@@ -40,7 +41,7 @@ impl Version {
 
     /// Its bytes, if they have lines to merge.
     fn lines(&self, read: Read<'_>) -> Option<Bytes> {
-        self.bytes(read).filter(|it| matches!(self.body, Body::File(_)) && !it.contains(&0))
+        self.bytes(read).filter(|it| matches!(self.body, Body::File(_)) && !is_binary(it))
     }
 
     /// Whether it says something else than `old`. Blank lines and their order say nothing.

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::store::has_words;
 use crate::store::merge::{edits, join, lines, splice, words};
+use crate::text::is_binary;
 
 type Line<'a> = &'a [u8];
 
@@ -59,7 +60,7 @@ enum Source {
 
 /// Agents made `old` of `accepted`, and a person made `new` of that.
 pub fn carry(accepted: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
-    if [accepted, old, new].iter().any(|text| text.contains(&0)) {
+    if [accepted, old, new].into_iter().any(is_binary) {
         return new.into();
     }
     let [accepted_lines, old_lines, new_lines] = [accepted, old, new].map(lines);

@@ -5,11 +5,10 @@ use std::collections::HashSet;
 
 use super::carry::carry;
 use super::pins;
-use crate::journal;
 use crate::store::review_states::{ReviewStates, ReviewStep};
 use crate::store::txn::Staged;
 use crate::store::{
-    AuthorKind, Body, Bytes, Content, Entry, Error, MemPath, OnConflict, Record, Result, Review,
+    AuthorKind, Body, Bytes, Content, Entry, MemPath, OnConflict, Record, Result, Review,
     ReviewState, Step, merge, step_at, worded_lines,
 };
 
@@ -196,9 +195,7 @@ impl Judge<'_> {
         let made = |content| self.texts.last().filter(|text| Content::of(text) == content).cloned();
         let read = |content| made(content).map_or_else(|| (self.read)(content), Ok);
         match body.and_then(Body::content).map(read).transpose() {
-            Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_))) => {
-                Ok(Bytes::default())
-            }
+            Err(error) if error.is_lost_content() => Ok(Bytes::default()),
             text => text.map(Option::unwrap_or_default),
         }
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::{SecretText, snapshot};
-use crate::journal::{self, Key};
+use crate::journal::Key;
 use crate::store::history::{Fingerprints, is_index_note};
 use crate::store::record::Erasure;
 use crate::store::typed_journal::{REWRITTEN, encode_record, note_write};
@@ -48,7 +48,7 @@ impl Redactor<'_> {
             return Ok(*known);
         }
         let holds = match self.store.contents.read_uncached(content) {
-            Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_))) => false,
+            Err(error) if error.is_lost_content() => false,
             bytes => self.secret.is_in(&bytes?),
         };
         self.holds.insert(content, holds);

@@ -6,9 +6,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::journal;
 use crate::store::contents::MAX_WHOLE;
-use crate::store::{Author, Content, Entry, Error, MemPath, Result, Step, Store, Txn, View};
+use crate::store::{Author, Content, Entry, MemPath, Result, Step, Store, Txn, View};
 
 /// Says that no large content is stored whole.
 const NOTE: &str = "repacked@";
@@ -24,8 +23,8 @@ fn stage(store: &Store, txn: &mut Txn<'_>, contents: &[Content]) -> Result<()> {
     for content in contents {
         match store.contents.unsplit(*content) {
             Ok(Some(bytes)) => _ = txn.staged.contents.insert(*content, bytes.into()),
-            Ok(None) | Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_))) => {}
-            Err(error) => return Err(error),
+            Err(error) if !error.is_lost_content() => return Err(error),
+            Ok(None) | Err(_) => {}
         }
     }
     txn.staged.repacks = !txn.staged.contents.is_empty();

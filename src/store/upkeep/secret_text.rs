@@ -3,6 +3,7 @@
 use regex::bytes::{Captures, NoExpand, Regex, RegexBuilder};
 
 use crate::store::{Error, MemPath, Result};
+use crate::text::{BYTE_ORDER_MARK, is_binary};
 
 pub const PLACEHOLDER: &str = "[redacted]";
 /// A shorter one would be part of other words, and its loss cannot be undone.
@@ -17,7 +18,7 @@ pub struct SecretText {
 impl SecretText {
     /// As it came from a file or a pipe: the space around it, and how its lines end, do not count.
     pub fn new(text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let text = text.trim_start_matches(BYTE_ORDER_MARK).trim();
         let refuse = |why: String| Err(Error::BadSecret(why));
         if text.chars().count() < MIN_CHARS {
             return refuse(format!(
@@ -46,7 +47,7 @@ impl SecretText {
 
     /// A file's bytes without it. What is not text keeps its length, so that its offsets hold.
     pub fn removed_from(&self, bytes: &[u8]) -> Vec<u8> {
-        if bytes.contains(&0) {
+        if is_binary(bytes) {
             return self.masked_in(bytes);
         }
         self.replaced(bytes, |bytes| {
