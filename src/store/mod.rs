@@ -21,7 +21,6 @@ mod record;
 mod review;
 mod review_states;
 mod saves;
-mod scratch;
 mod subscribers;
 mod taken_edits;
 mod temporary;
@@ -61,9 +60,8 @@ pub use merge::{
 };
 pub use operation::{COPY, DELETE, PUT_BACK, REDACT};
 pub use path::{MemPath, PERSONAL, PathError};
-pub use record::{Erasure, Record, Step, step_at};
+pub use record::{Erasure, Record, ReviewState, Step, step_at};
 pub use review::{Pending, Review, ReviewStatus, Sides, Trusted};
-pub use review_states::ReviewState;
 pub use saves::{OpenSaves, Removal, SAVE_SPAN};
 use subscribers::Subscribers;
 pub use subscribers::{Awaited, Committed, Origin, Subscriber};

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::review_states::ReviewStep;
-use super::{Author, ChangeNo, Content, Entry, MemPath, Time};
+use super::{Author, Body, ChangeNo, Content, Entry, MemPath, Time};
 
 /// One path's part of a change. It holds both sides, so history can be read from either end.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +50,41 @@ impl Step {
         let version = |entry: Option<Entry>| Some(entry.filter(|entry| !entry.scratch)?.version());
         version(self.before) != version(self.after)
     }
+}
+
+/// What agents have done to one path since a person last accepted it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReviewState {
+    /// The memory without their changes. None if they made it.
+    pub accepted: Option<Entry>,
+    pub actors: Vec<String>,
+    pub since: Time,
+    /// Their version, once a person has rejected or removed it. Then nothing waits, but this keeps
+    /// that version from coming back as the person's own, as it would in an editor's save by rename.
+    pub withdrawn: Option<Body>,
+}
+
+impl ReviewState {
+    pub fn accepted_body(&self) -> Option<Body> {
+        self.accepted.map(|entry| entry.body)
+    }
+
+    pub fn with_accepted(&self, body: Option<Body>, now: Time) -> Self {
+        let entry = |body| Entry { body, ..self.accepted.unwrap_or_else(|| Entry::new(body, now)) };
+        Self { accepted: body.map(entry), withdrawn: None, ..self.clone() }
+    }
+
+    pub fn accepted_content(&self) -> Option<Content> {
+        self.accepted?.content()
+    }
+}
+
+/// What one record does to the review of one path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReviewStep {
+    pub path: MemPath,
+    pub before: Option<ReviewState>,
+    pub after: Option<ReviewState>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

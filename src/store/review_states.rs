@@ -1,47 +1,21 @@
-//! Which memories wait for a person's review. Each record says how it changes that, so every host
-//! has the same list. The order of the fields is part of the store's format.
+//! Which memories are pending, that is, wait for a person's review. Each record says how it changes
+//! that, so every host has the same list.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use imbl::OrdMap;
-use serde::{Deserialize, Serialize};
 
 use super::record::{Erasure, Record};
-use super::{Body, Content, Entry, MemPath, Time};
+use super::{MemPath, ReviewState};
 
-/// What agents have done to one path since a person last accepted it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ReviewState {
-    /// The memory without their changes. None if they made it.
-    pub accepted: Option<Entry>,
-    pub actors: Vec<String>,
-    pub since: Time,
-    /// Their version, once a person has rejected or removed it. Then nothing waits, but this keeps
-    /// that version from coming back as the person's own, as it would in an editor's save by rename.
-    pub withdrawn: Option<Body>,
-}
-
-impl ReviewState {
-    pub fn accepted_body(&self) -> Option<Body> {
-        self.accepted.map(|entry| entry.body)
-    }
-
-    pub fn with_accepted(&self, body: Option<Body>, now: Time) -> Self {
-        let entry = |body| Entry { body, ..self.accepted.unwrap_or_else(|| Entry::new(body, now)) };
-        Self { accepted: body.map(entry), withdrawn: None, ..self.clone() }
-    }
-
-    pub fn accepted_content(&self) -> Option<Content> {
-        self.accepted?.content()
-    }
-}
-
-/// What one record does to the review of one path.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ReviewStep {
-    pub path: MemPath,
-    pub before: Option<ReviewState>,
-    pub after: Option<ReviewState>,
+/// An agent's lines that come back without ever having been accepted, and so are pending again.
+#[derive(Clone)]
+pub struct PendingLines {
+    /// Without the white space around them.
+    pub lines: HashSet<Vec<u8>>,
+    /// The state that their memory had when they left it.
+    pub state: ReviewState,
 }
 
 #[derive(Clone, Default)]

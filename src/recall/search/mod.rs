@@ -8,6 +8,7 @@ mod meaning;
 mod passages;
 mod quote;
 mod rank;
+mod ranked;
 mod repeats;
 mod segment;
 mod words;

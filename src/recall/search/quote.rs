@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::fold::fold;
 use super::passages::{passages, searchable, text_of};
-use super::rank::Ranked;
+use super::ranked::Ranked;
 use super::words::{Term, each_word, stem};
 use crate::protocol::Match;
 use crate::store::{Result, Store, Tree, View};

@@ -4,33 +4,13 @@ use std::collections::HashMap;
 
 use super::bm25::WordMatch;
 use super::meaning::Nearness;
+use super::ranked::{Ranked, is_in_scope};
 use crate::store::MemPath;
 
 /// What having all of the words adds to a cosine.
 const WORDS_WEIGHT: f32 = 0.5;
 const RUNNER_UP_TO_FLOOR: f32 = 0.7;
 const RUNNER_UP_TO_BEST: f32 = 0.5;
-
-pub struct Ranked<'a> {
-    pub path: &'a MemPath,
-    pub score: f32,
-    /// The one to quote.
-    pub passage: usize,
-    /// The best with a word of the query, if that is another.
-    pub with_words: Option<usize>,
-}
-
-impl<'a> Ranked<'a> {
-    pub fn new(path: &'a MemPath, score: f32, passage: usize) -> Self {
-        Self { path, score, passage, with_words: None }
-    }
-}
-
-/// Whether `path` is in `folder`, and in no hidden folder that this does not name.
-pub fn is_in_scope(path: &MemPath, folder: &MemPath) -> bool {
-    let Some(below) = path.below(folder) else { return false };
-    !below.rsplit('/').skip(1).any(|name| name.starts_with('.'))
-}
 
 /// The `limit` best, best first. A file that has one of the words counts however far its meaning is.
 pub fn rank<'a>(

@@ -11,8 +11,6 @@ mod returning;
 #[cfg(test)]
 mod tests;
 mod undo;
-mod undo_actor;
-mod weave;
 mod weight;
 
 use std::cell::OnceCell;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::History;
 use super::index::Topic;
-use crate::store::review::Doubt;
+use crate::store::review_states::PendingLines;
 use crate::store::{
     ChangeNo, Content, Entry, Record, Result, ReviewState, Step, Txn, step_at, worded_lines,
 };
@@ -25,12 +25,12 @@ impl Tracer<'_, '_> {
         worded_lines(&text).into_iter().map(|line| line.trim_ascii().to_vec()).collect()
     }
 
-    fn doubt(&mut self, step: &Step) -> Result<Option<Doubt>> {
+    fn doubt(&mut self, step: &Step) -> Result<Option<PendingLines>> {
         let (tree, file) =
             (self.txn.base(), |entry: Option<Entry>| entry.filter(Entry::is_memory)?.file());
         let mut state: Option<ReviewState> = tree.review_states().state(&step.path).cloned();
         let mut open = &self.lines(file(step.after)) - &self.lines(file(step.before));
-        let mut doubt: Option<Doubt> = None;
+        let mut doubt: Option<PendingLines> = None;
         for number in self.history.find(&Topic::Touched(&step.path))?.into_iter().rev() {
             if open.is_empty() {
                 break;
@@ -50,7 +50,10 @@ impl Tracer<'_, '_> {
             {
                 let lines = &found - &self.lines(state.accepted_content());
                 doubt
-                    .get_or_insert_with(|| Doubt { lines: Lines::new(), state: state.clone() })
+                    .get_or_insert_with(|| PendingLines {
+                        lines: Lines::new(),
+                        state: state.clone(),
+                    })
                     .lines
                     .extend(lines);
             }

@@ -9,10 +9,12 @@ mod stage;
 mod tests;
 mod text;
 mod tree;
+mod version;
 
 pub(super) use lines::{edits, join, splice, words};
 pub use lines::{has_words, kept_lines, line_distance, lines, worded_lines};
 pub use renames::{Texts, renames};
 pub use stage::Changeset;
 pub use text::{OnConflict, merge};
-pub use tree::{Version, Versions, merge_trees};
+pub use tree::merge_trees;
+pub use version::{Version, Versions};

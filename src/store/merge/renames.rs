@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::lines::{has_words, worded_lines};
-use super::tree::{Read, Version, Versions};
+use super::version::{Read, Version, Versions};
 use crate::store::{Body, Bytes, MemPath};
 
 pub type Texts = BTreeMap<MemPath, Bytes>;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::renames::find_renames;
 use super::text::{OnConflict, merge};
-use super::tree::{MergedMemory, Version, Versions, merge_trees};
+use super::tree::{MergedMemory, merge_trees};
+use super::version::{Version, Versions};
 use crate::store::{Conflict, Entry, MemPath, Result, Txn, View};
 
 /// What somebody did to a copy of the memories, which may have moved on since.
@@ -169,6 +170,21 @@ impl Txn<'_> {
                 .map(|it| it.bytes(&|content| self.read(content).ok()).unwrap_or_default());
             self.keep_both(path, &merged, [&ours, &theirs]);
         }
+    }
+
+    /// Notes that this change has met someone else's at `path`.
+    pub fn conflict(&mut self, path: &MemPath) {
+        self.staged.conflicts.push(path.clone());
+    }
+
+    /// The paths at which it has met a conflict so far.
+    pub fn conflicts(&self) -> &[MemPath] {
+        &self.staged.conflicts
+    }
+
+    /// Takes over the conflicts that a merge on another machine has left in these texts.
+    pub fn inherit_conflicts(&mut self, conflicts: &[Conflict]) {
+        self.staged.open_conflicts.extend_from_slice(conflicts);
     }
 
     /// Notes that `merged` has lines of both `sides` in one place, until someone changes one.

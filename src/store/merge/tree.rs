@@ -2,63 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::lines::worded_lines;
 use super::renames::find_renames;
 use super::text::{OnConflict, merge};
-use crate::store::{Body, Bytes, Content, Entry, MAX_FILE, MemPath, Time};
-use crate::text::is_binary;
-
-/// Gets the bytes of a stored content, unless they were pruned or redacted.
-pub type Read<'a> = &'a dyn Fn(Content) -> Option<Bytes>;
-pub type Versions = BTreeMap<MemPath, Version>;
-
-/// A file or a symlink, as one side has it. A door that knows no modes or pins gives the same ones
-/// for the base and for its own version, and so changes none.
-#[derive(Clone)]
-pub struct Version {
-    pub body: Body,
-    pub mode: u16,
-    pub pinned: bool,
-    /// The time that it must have, if it is taken as it is.
-    pub mtime: Option<Time>,
-    /// None if the store has them.
-    pub bytes: Option<Bytes>,
-}
-
-impl Version {
-    pub fn stored(body: Body) -> Self {
-        Entry::new(body, Time(0)).into()
-    }
-
-    pub fn text(bytes: Bytes) -> Self {
-        let body = Body::File(Content::of(&bytes));
-        Self { bytes: Some(bytes), ..Self::stored(body) }
-    }
-
-    pub fn bytes(&self, read: Read<'_>) -> Option<Bytes> {
-        self.bytes.clone().or_else(|| read(self.body.content()?))
-    }
-
-    /// Its bytes, if they have lines to merge.
-    fn lines(&self, read: Read<'_>) -> Option<Bytes> {
-        self.bytes(read).filter(|it| matches!(self.body, Body::File(_)) && !is_binary(it))
-    }
-
-    /// Whether it says something else than `old`. Blank lines and their order say nothing.
-    fn is_edit_of(&self, old: &Self, read: Read<'_>) -> bool {
-        self.body != old.body
-            && match (self.lines(read), old.lines(read)) {
-                (Some(new), Some(old)) => worded_lines(&new) != worded_lines(&old),
-                _ => true,
-            }
-    }
-}
-
-impl From<Entry> for Version {
-    fn from(Entry { body, mode, pinned, .. }: Entry) -> Self {
-        Self { body, mode, pinned, mtime: None, bytes: None }
-    }
-}
+use super::version::{Read, Version, Versions};
+use crate::store::{Body, Bytes, Content, MAX_FILE, MemPath};
 
 /// One memory after the merge.
 pub struct MergedMemory {

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 
 use super::carry::carry;
 use super::pins;
-use crate::store::review_states::{ReviewStates, ReviewStep};
+use crate::store::record::ReviewStep;
+use crate::store::review_states::{PendingLines, ReviewStates};
 use crate::store::txn::Staged;
 use crate::store::{
     AuthorKind, Body, Bytes, Content, Entry, MemPath, OnConflict, Record, Result, Review,
@@ -16,14 +17,6 @@ use crate::store::{
 const MAX_ACTORS: usize = 20;
 /// The history names the user for such a change, but nobody knows that it was theirs.
 const UNKNOWN: &str = "unknown";
-
-/// Lines of an agent's that have come back unaccepted, and the state that they had.
-#[derive(Clone)]
-pub struct Doubt {
-    /// Without the white space around them.
-    pub lines: HashSet<Vec<u8>>,
-    pub state: ReviewState,
-}
 
 #[derive(Default)]
 pub struct Outcome {
@@ -145,13 +138,13 @@ impl Judge<'_> {
     }
 
     /// The agents' lines in the version that was withdrawn at `path`. An editor may still hold them.
-    fn withdrawn_lines(&self, path: &MemPath) -> Result<Option<Doubt>> {
+    fn withdrawn_lines(&self, path: &MemPath) -> Result<Option<PendingLines>> {
         let Some(state) = self.waiting.state(path).filter(|it| it.withdrawn.is_some()) else {
             return Ok(None);
         };
         let (theirs, accepted) = (self.text(state.withdrawn)?, self.text(state.accepted_body())?);
         let lines = (&worded_lines(&theirs) - &worded_lines(&accepted)).into_iter();
-        Ok(Some(Doubt {
+        Ok(Some(PendingLines {
             lines: lines.map(|line| line.trim_ascii().to_vec()).collect(),
             state: state.clone(),
         }))
@@ -162,7 +155,7 @@ impl Judge<'_> {
         &mut self,
         step: &Step,
         state: Option<ReviewState>,
-        given: Option<&Doubt>,
+        given: Option<&PendingLines>,
     ) -> Result<Option<ReviewState>> {
         let doubts =
             Vec::from_iter(self.withdrawn_lines(&step.path)?.into_iter().chain(given.cloned()));

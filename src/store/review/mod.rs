@@ -16,7 +16,7 @@ use super::{
     AuthorKind, Body, Diff, Entry, MemPath, OnConflict, Result, ReviewState, Step, Store, Tree,
     Txn, View, merge,
 };
-pub(super) use effects::{Doubt, effects_of};
+pub(super) use effects::effects_of;
 pub(super) use pins::settle_pins;
 pub use trusted::Trusted;
 
@@ -109,6 +109,24 @@ impl Store {
 }
 
 impl Txn<'_> {
+    /// What waits or was withdrawn at `path`, as far as it has said so.
+    pub fn review_state(&self, path: &MemPath) -> Option<ReviewState> {
+        self.staged
+            .reviews
+            .get(path)
+            .cloned()
+            .unwrap_or_else(|| self.base().review_states.state(path).cloned())
+    }
+
+    /// Says what waits for review at `path` afterwards, whoever the author is.
+    pub fn set_review_state(&mut self, path: &MemPath, state: Option<ReviewState>) {
+        let is_news = self.base().review_states.state(path) != state.as_ref();
+        match is_news || self.staged.steps.contains_key(path) {
+            true => _ = self.staged.reviews.insert(path.clone(), state),
+            false => _ = self.staged.reviews.remove(path),
+        }
+    }
+
     /// Accepts the version that was `shown`. Says whether a later one still waits.
     pub fn accept(&mut self, path: &MemPath, shown: Sides) -> Result<bool> {
         let tree = self.base();

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::rank::{Ranked, is_in_scope};
+use super::ranked::{Ranked, is_in_scope};
 use super::words::{MAX_QUERY, telling_words};
 use crate::os::alarm::Alarm;
 use crate::recall::model::{Encoder, Priority, Vector};

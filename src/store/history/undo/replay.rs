@@ -1,38 +1,35 @@
-//! Reversing all that one actor did in a span of time, while keeping what others did meanwhile.
+//! Following each file that one actor has touched through all later changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::History;
-use super::undo::{Effect, Place, effects, rides_along};
-use super::weave::Weave;
-use crate::store::{Body, Entry, Error, MemPath, Record, Result, Txn, View};
-use crate::text::is_binary;
+use super::effect::{Effect, Place, effects, moved_with_folder};
+use crate::store::{Body, Entry, History, MemPath, Record, Result};
 
 /// A file that the actor has touched, followed from then on.
 #[derive(Clone)]
-struct TouchedFile {
+pub struct TouchedFile {
     /// Where it would be without the actor. None if the actor made it.
-    home: Option<MemPath>,
+    pub home: Option<MemPath>,
     /// As it was before the actor came, with the mode and pin that others gave it since.
-    first: Option<Entry>,
+    pub first: Option<Entry>,
     /// Each later body, and whether the actor wrote it. None is a delete.
-    bodies: Vec<(Option<Body>, bool)>,
+    pub bodies: Vec<(Option<Body>, bool)>,
 }
 
 impl TouchedFile {
-    fn is_deleted(&self) -> bool {
+    pub fn is_deleted(&self) -> bool {
         self.bodies.last().is_some_and(|(body, _)| body.is_none())
     }
 }
 
 #[derive(Default)]
-struct Replay {
+pub struct Replay {
     /// By where each is, or was last.
-    files: BTreeMap<MemPath, TouchedFile>,
+    pub files: BTreeMap<MemPath, TouchedFile>,
     /// Those that the actor deleted, and whose names other files have taken.
-    displaced: Vec<(MemPath, TouchedFile)>,
-    made_folders: BTreeSet<MemPath>,
-    removed_folders: BTreeMap<MemPath, Entry>,
+    pub displaced: Vec<(MemPath, TouchedFile)>,
+    pub made_folders: BTreeSet<MemPath>,
+    pub removed_folders: BTreeMap<MemPath, Entry>,
 }
 
 impl Replay {
@@ -53,7 +50,8 @@ impl Replay {
                 by_actor || self.files.contains_key(path) || !new.as_ref().is_some_and(is_anew)
             });
             let moves = old.as_ref().zip(new.as_ref()).filter(|(old, new)| old.0 != new.0);
-            let is_renamed = moves.is_some_and(|(old, new)| !rides_along(&change.steps, old, new));
+            let is_renamed =
+                moves.is_some_and(|(old, new)| !moved_with_folder(&change.steps, old, new));
             if old.iter().chain(&new).any(|(_, entry)| entry.is_folder()) {
                 folder_moves
                     .extend(moves.filter(|_| is_renamed).map(|(a, b)| (a.0.clone(), b.0.clone())));
@@ -145,7 +143,7 @@ fn follow_other(
 
 impl History<'_> {
     /// Replays the changes from the first that `matches` picks, and says how many it picked.
-    fn replay(&self, matches: &dyn Fn(&Record) -> bool) -> Result<(Replay, usize)> {
+    pub(super) fn replay(&self, matches: &dyn Fn(&Record) -> bool) -> Result<(Replay, usize)> {
         let (mut replay, mut count) = (Replay::default(), 0);
         self.typed_journal.scan(self.summary.floor, |record| {
             let by_actor = matches(&record);
@@ -157,101 +155,5 @@ impl History<'_> {
             Ok(())
         })?;
         Ok((replay, count))
-    }
-}
-
-impl Txn<'_> {
-    /// Reverses the changes that `matches` picks, and says how many those are.
-    pub fn undo_matching(&mut self, matches: &dyn Fn(&Record) -> bool) -> Result<usize> {
-        let (replay, count) = self.history()?.replay(matches)?;
-        let (mut returns, mut collisions) = (Vec::new(), Vec::new());
-        for (path, file) in replay.files.into_iter().chain(replay.displaced) {
-            // What someone else has deleted stays deleted.
-            if file.bodies.last() == Some(&(None, false)) {
-                continue;
-            }
-            let body = self.body_without_actor(&path, &file, &mut collisions)?;
-            let present = self.base().memory(&path).filter(|_| !file.is_deleted());
-            let home = file.home.unwrap_or(path.clone());
-            let like = |body| Entry {
-                body,
-                ..file.first.or(present).unwrap_or(Entry::new(body, self.time()))
-            };
-            let entry = body.map(like);
-            if present.map(|it| (&path, it.version())) != entry.map(|it| (&home, it.version())) {
-                present.map(|_| self.remove(&path)).transpose()?;
-                let from = present.map(|_| path).filter(|path| *path != home);
-                returns.extend(entry.map(|entry| (from, home, entry)));
-            }
-        }
-        for folder in replay.made_folders.iter().rev() {
-            if self.get(folder).is_some_and(|it| it.is_folder()) && self.children(folder).is_empty()
-            {
-                self.remove(folder)?;
-            }
-        }
-        let folders = replay.removed_folders.into_iter().map(|(path, entry)| (None, path, entry));
-        for (from, path, entry) in folders.chain(returns) {
-            let is_file = |above: MemPath| self.get(&above).is_some_and(|it| !it.is_folder());
-            match self.get(&path) {
-                Some(present) if present.body == entry.body => {}
-                None if !path.ancestors().any(is_file) => {
-                    self.put_version(&path, entry)?;
-                    from.zip(self.get(&path))
-                        .map(|(from, it)| self.put_moved(&from, &path, it))
-                        .transpose()?;
-                }
-                _ => collisions.push(format!("{path}: another memory has taken its place")),
-            }
-        }
-        if !collisions.is_empty() {
-            return Err(Error::Collisions(collisions));
-        }
-        self.doubt_returning_lines().map(|()| count)
-    }
-
-    /// None if there would be no file.
-    fn body_without_actor(
-        &mut self,
-        path: &MemPath,
-        file: &TouchedFile,
-        collisions: &mut Vec<String>,
-    ) -> Result<Option<Body>> {
-        let first = file.first.map(|entry| entry.body);
-        if file.bodies.iter().all(|(_, by_actor)| *by_actor) {
-            return Ok(first);
-        }
-        let (mut weave, mut was_deleted): (Option<Weave>, _) = (None, false);
-        for (body, by_actor) in [(first, false)].into_iter().chain(file.bodies.iter().copied()) {
-            if body.is_none() && !by_actor && weave.is_some() {
-                was_deleted = true;
-                continue;
-            }
-            let text = body.and_then(Body::content).map(|it| self.read(it)).transpose()?;
-            let text = text.unwrap_or_default();
-            if is_binary(&text) || matches!(body, Some(Body::Link(_))) {
-                collisions.push(format!("{path}: it is not text, and someone else changed it too"));
-                return Ok(first);
-            }
-            // Unless it has come back, this is another file of that name.
-            if std::mem::take(&mut was_deleted)
-                && weave.as_ref().is_some_and(|it| !it.resembles(&text))
-            {
-                weave = Some(Weave::new(if by_actor { &[] } else { &text }));
-            }
-            match &mut weave {
-                Some(weave) => weave.add(&text, by_actor),
-                None => weave = Some(Weave::new(&text)),
-            }
-        }
-        match weave.map_or(Ok(Vec::new()), |weave| weave.without_actor()) {
-            Ok(text) if text.is_empty() && first.is_none() => Ok(None),
-            Ok(text) => Ok(Some(Body::File(self.add_content(path, text)?))),
-            Err(places) => {
-                collisions
-                    .extend(places.iter().map(|(line, text)| format!("{path}:{line}: {text:.80}")));
-                Ok(first)
-            }
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! Which files are scratch: the working files of programs, which have no history.
 
-use super::{Body, Entry, MemPath, Txn, View};
+use crate::store::{Body, Entry, MemPath, Txn, View};
 
 impl Txn<'_> {
     /// Whether `body` is scratch once this transaction writes it at `path`. Only programs make

@@ -1,84 +1,29 @@
 //! Reversing one change while keeping what came after it.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+mod by_actor;
+mod current_names;
+mod effect;
+mod line_history;
+mod replay;
 
-use super::index::Topic;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+
 use super::{Change, History, headlines};
 use crate::store::{
-    Body, ChangeNo, Entry, Error, Ino, MemPath, OnConflict, Record, Result, Step, Txn, View, merge,
+    Body, ChangeNo, Entry, Error, Ino, MemPath, OnConflict, Record, Result, Txn, View, merge,
     step_at,
 };
+use current_names::CurrentNames;
+use effect::{Effect, Place, effects, moved_with_folder};
 
 const AS_BEFORE: &str = "is already as it was before";
-
-pub(super) type Place = (MemPath, Entry);
 
 pub struct Undone {
     /// What the change had done.
     pub change: Change,
     /// The paths that were left as they are, each with what is in the way.
     pub skipped: Vec<(MemPath, Error)>,
-}
-
-/// What a change did to one file or folder.
-pub(super) enum Effect {
-    Made(Place),
-    Removed(Place),
-    /// Edited, moved, or both.
-    Changed {
-        old: Place,
-        new: Place,
-    },
-}
-
-impl Effect {
-    fn path(&self) -> &MemPath {
-        let (Self::Made(place) | Self::Removed(place) | Self::Changed { new: place, .. }) = self;
-        &place.0
-    }
-}
-
-pub(super) fn effects(steps: &[Step]) -> Vec<Effect> {
-    let sources: HashSet<&MemPath> = steps.iter().filter_map(|step| step.from.as_ref()).collect();
-    let mut effects = Vec::new();
-    for step in steps {
-        let here = |entry| (step.path.clone(), entry);
-        let mut left = step.before.filter(|_| !sources.contains(&step.path)).map(here);
-        let source = step.from.as_ref().and_then(|from| step_at(steps, from.relative()));
-        let moved = source.and_then(|source| Some((source.path.clone(), source.before?)));
-        if let Some(new) = step.after.map(here) {
-            let same_kind = |old: &mut Place| old.1.is_folder() == new.1.is_folder();
-            match moved.or_else(|| left.take_if(same_kind)) {
-                Some(old) => effects.push(Effect::Changed { old, new }),
-                None => effects.push(Effect::Made(new)),
-            }
-        }
-        effects.extend(left.map(Effect::Removed));
-    }
-    effects
-}
-
-/// Whether this only moved with its folder, and so moves back with it.
-pub(super) fn rides_along(steps: &[Step], old: &Place, new: &Place) -> bool {
-    let folder = step_at(steps, new.0.split().0).and_then(|step| step.from.as_ref());
-    let same = old.0.name() == new.0.name() && old.1.version() == new.1.version();
-    same && folder.is_some_and(|from| from.relative() == old.0.split().0)
-}
-
-/// Where the paths of a change are today.
-struct Whereabouts(HashMap<MemPath, MemPath>);
-
-impl Whereabouts {
-    fn of(&self, path: &MemPath) -> MemPath {
-        self.0.get(path).unwrap_or(path).clone()
-    }
-
-    /// The name `path` in today's folder, whatever became of the file that had it.
-    fn slot(&self, path: &MemPath) -> Result<MemPath> {
-        let renamed = path.ancestors().skip(1).find_map(|it| Some((self.0.get(&it)?, it)));
-        renamed.map_or(Ok(path.clone()), |(now, then)| Ok(path.moved(&then, now)?))
-    }
 }
 
 impl History<'_> {
@@ -93,29 +38,6 @@ impl History<'_> {
             }
         }
         Err(Error::NoHistory)
-    }
-
-    fn whereabouts(&self, steps: &[Step], since: ChangeNo) -> Result<Whereabouts> {
-        let gone =
-            |path: &MemPath| step_at(steps, path.relative()).is_some_and(|it| it.after.is_none());
-        let paths = steps.iter().flat_map(|step| step.path.ancestors()).filter(|path| !gone(path));
-        // From today's name to the name at the time.
-        let mut names: HashMap<MemPath, MemPath> = paths.map(|path| (path.clone(), path)).collect();
-        let next_rename = |path: &MemPath, after: ChangeNo| -> Result<Option<ChangeNo>> {
-            Ok(self.find(&Topic::RenamedAway(path))?.into_iter().find(|record| *record > after))
-        };
-        let firsts = names.keys().filter_map(|path| next_rename(path, since).transpose());
-        let mut pending = firsts.collect::<Result<BTreeSet<ChangeNo>>>()?;
-        while let Some(number) = pending.pop_first() {
-            let later = self.typed_journal.record(number)?.steps;
-            let follow = |step: Step| Some((step.path, names.remove(&step.from?)?));
-            for (now, then) in Vec::from_iter(later.into_iter().filter_map(follow)) {
-                pending.extend(next_rename(&now, number)?);
-                names.insert(now, then);
-            }
-        }
-        let moved = names.into_iter().filter(|(now, then)| now != then);
-        Ok(Whereabouts(moved.map(|(now, then)| (then, now)).collect()))
     }
 }
 
@@ -141,11 +63,11 @@ impl Txn<'_> {
         }
         let steps = &net.steps;
         let undone = Change::new(&net, &Vec::from_iter(steps)).ok_or(Error::NoMemories(change))?;
-        let today = history.whereabouts(steps, net.change)?;
+        let today = history.current_names(steps, net.change)?;
 
         let mut effects = effects(steps);
         effects.retain(
-            |it| !matches!(it, Effect::Changed { old, new } if rides_along(steps, old, new)),
+            |it| !matches!(it, Effect::Changed { old, new } if moved_with_folder(steps, old, new)),
         );
         // What is in a folder leaves before the folder does.
         effects.sort_by_cached_key(|effect| match effect {
@@ -172,7 +94,7 @@ impl Txn<'_> {
     fn reverse_what_can_be(
         &mut self,
         mut effects: Vec<Effect>,
-        today: &Whereabouts,
+        today: &CurrentNames,
     ) -> Result<Vec<(MemPath, Error)>> {
         let mut skipped = Vec::new();
         loop {
@@ -196,7 +118,7 @@ impl Txn<'_> {
     }
 
     /// Returns the errors, by the place of their effect.
-    fn reverse(&mut self, effects: &[Effect], today: &Whereabouts) -> BTreeMap<usize, Error> {
+    fn reverse(&mut self, effects: &[Effect], today: &CurrentNames) -> BTreeMap<usize, Error> {
         let (mut returns, mut failures) = (Vec::new(), BTreeMap::new());
         for (index, effect) in effects.iter().enumerate() {
             let due = match effect {
@@ -248,7 +170,7 @@ impl Txn<'_> {
         &mut self,
         records: Vec<Record>,
         net: &Record,
-        today: &Whereabouts,
+        today: &CurrentNames,
     ) -> Result<()> {
         let was_deleted = |folder: MemPath| {
             let step = step_at(&net.steps, folder.relative());
@@ -280,7 +202,7 @@ impl Txn<'_> {
         }
     }
 
-    fn unchange(&mut self, today: &Whereabouts, old: Place, new: Place) -> Result<Vec<Return>> {
+    fn unchange(&mut self, today: &CurrentNames, old: Place, new: Place) -> Result<Vec<Return>> {
         let path = today.of(&new.0);
         let now =
             self.get(&path).ok_or_else(|| Error::Overtaken(path.clone(), "was deleted since"))?;

@@ -15,7 +15,7 @@ struct Line {
     is_hidden: bool,
 }
 
-pub struct Weave {
+pub struct LineHistory {
     lines: Vec<Line>,
     first: Vec<u8>,
     last: Vec<u8>,
@@ -25,7 +25,7 @@ pub struct Weave {
     written: HashSet<Vec<u8>>,
 }
 
-impl Weave {
+impl LineHistory {
     pub fn new(text: &[u8]) -> Self {
         let line = |text: &[u8]| Line { text: text.into(), is_actors: false, is_hidden: false };
         let lines = lines(text).into_iter().map(line).collect();
@@ -121,10 +121,10 @@ mod tests {
         let text =
             |it: &str| String::from_iter(it.chars().filter(|c| *c != '!').flat_map(|c| [c, '\n']));
         let mut versions = versions.split(' ');
-        let mut weave = Weave::new(text(versions.next().unwrap()).as_bytes());
-        versions.for_each(|it| weave.add(text(it).as_bytes(), it.starts_with('!')));
+        let mut history = LineHistory::new(text(versions.next().unwrap()).as_bytes());
+        versions.for_each(|it| history.add(text(it).as_bytes(), it.starts_with('!')));
         let outcome =
-            weave.without_actor().map(|it| String::from_utf8(it).unwrap().replace('\n', ""));
+            history.without_actor().map(|it| String::from_utf8(it).unwrap().replace('\n', ""));
         outcome.map_err(|places| places.into_iter().map(|(line, _)| line).collect())
     }
 

@@ -1,0 +1,102 @@
+//! Reversing all that one actor did in a span of time, while keeping what others did meanwhile.
+
+use super::line_history::LineHistory;
+use super::replay::TouchedFile;
+use crate::store::{Body, Entry, Error, MemPath, Record, Result, Txn, View};
+use crate::text::is_binary;
+
+impl Txn<'_> {
+    /// Reverses the changes that `matches` picks, and says how many those are.
+    pub fn undo_matching(&mut self, matches: &dyn Fn(&Record) -> bool) -> Result<usize> {
+        let (replay, count) = self.history()?.replay(matches)?;
+        let (mut returns, mut collisions) = (Vec::new(), Vec::new());
+        for (path, file) in replay.files.into_iter().chain(replay.displaced) {
+            // What someone else has deleted stays deleted.
+            if file.bodies.last() == Some(&(None, false)) {
+                continue;
+            }
+            let body = self.body_without_actor(&path, &file, &mut collisions)?;
+            let present = self.base().memory(&path).filter(|_| !file.is_deleted());
+            let home = file.home.unwrap_or(path.clone());
+            let like = |body| Entry {
+                body,
+                ..file.first.or(present).unwrap_or(Entry::new(body, self.time()))
+            };
+            let entry = body.map(like);
+            if present.map(|it| (&path, it.version())) != entry.map(|it| (&home, it.version())) {
+                present.map(|_| self.remove(&path)).transpose()?;
+                let from = present.map(|_| path).filter(|path| *path != home);
+                returns.extend(entry.map(|entry| (from, home, entry)));
+            }
+        }
+        for folder in replay.made_folders.iter().rev() {
+            if self.get(folder).is_some_and(|it| it.is_folder()) && self.children(folder).is_empty()
+            {
+                self.remove(folder)?;
+            }
+        }
+        let folders = replay.removed_folders.into_iter().map(|(path, entry)| (None, path, entry));
+        for (from, path, entry) in folders.chain(returns) {
+            let is_file = |above: MemPath| self.get(&above).is_some_and(|it| !it.is_folder());
+            match self.get(&path) {
+                Some(present) if present.body == entry.body => {}
+                None if !path.ancestors().any(is_file) => {
+                    self.put_version(&path, entry)?;
+                    from.zip(self.get(&path))
+                        .map(|(from, it)| self.put_moved(&from, &path, it))
+                        .transpose()?;
+                }
+                _ => collisions.push(format!("{path}: another memory has taken its place")),
+            }
+        }
+        if !collisions.is_empty() {
+            return Err(Error::Collisions(collisions));
+        }
+        self.doubt_returning_lines().map(|()| count)
+    }
+
+    /// None if there would be no file.
+    fn body_without_actor(
+        &mut self,
+        path: &MemPath,
+        file: &TouchedFile,
+        collisions: &mut Vec<String>,
+    ) -> Result<Option<Body>> {
+        let first = file.first.map(|entry| entry.body);
+        if file.bodies.iter().all(|(_, by_actor)| *by_actor) {
+            return Ok(first);
+        }
+        let (mut history, mut was_deleted): (Option<LineHistory>, _) = (None, false);
+        for (body, by_actor) in [(first, false)].into_iter().chain(file.bodies.iter().copied()) {
+            if body.is_none() && !by_actor && history.is_some() {
+                was_deleted = true;
+                continue;
+            }
+            let text = body.and_then(Body::content).map(|it| self.read(it)).transpose()?;
+            let text = text.unwrap_or_default();
+            if is_binary(&text) || matches!(body, Some(Body::Link(_))) {
+                collisions.push(format!("{path}: it is not text, and someone else changed it too"));
+                return Ok(first);
+            }
+            // Unless it has come back, this is another file of that name.
+            if std::mem::take(&mut was_deleted)
+                && history.as_ref().is_some_and(|it| !it.resembles(&text))
+            {
+                history = Some(LineHistory::new(if by_actor { &[] } else { &text }));
+            }
+            match &mut history {
+                Some(history) => history.add(&text, by_actor),
+                None => history = Some(LineHistory::new(&text)),
+            }
+        }
+        match history.map_or(Ok(Vec::new()), |history| history.without_actor()) {
+            Ok(text) if text.is_empty() && first.is_none() => Ok(None),
+            Ok(text) => Ok(Some(Body::File(self.add_content(path, text)?))),
+            Err(places) => {
+                collisions
+                    .extend(places.iter().map(|(line, text)| format!("{path}:{line}: {text:.80}")));
+                Ok(first)
+            }
+        }
+    }
+}
