@@ -59,8 +59,8 @@ pub struct ReviewState {
     pub accepted: Option<Entry>,
     pub actors: Vec<String>,
     pub since: Time,
-    /// Their version, once a person has rejected or removed it. Then nothing waits, but this keeps
-    /// that version from coming back as the person's own, as it would in an editor's save by rename.
+    /// Their version, once a person has rejected or removed it. Then nothing is pending. It is
+    /// kept so that an editor that still holds it cannot save it as the person's own text.
     pub withdrawn: Option<Body>,
 }
 

@@ -20,32 +20,32 @@ pub struct PendingLines {
 
 #[derive(Clone, Default)]
 pub struct ReviewStates {
-    open: OrdMap<MemPath, Arc<ReviewState>>,
+    pending: OrdMap<MemPath, Arc<ReviewState>>,
     withdrawn: OrdMap<MemPath, Arc<ReviewState>>,
 }
 
 impl ReviewStates {
-    /// What waits at `path`.
+    /// What is pending at `path`.
     pub fn get(&self, path: &MemPath) -> Option<&ReviewState> {
-        self.open.get(path).map(Arc::as_ref)
+        self.pending.get(path).map(Arc::as_ref)
     }
 
-    /// What waits at `path`, or was withdrawn there.
+    /// What is pending at `path`, or was withdrawn there.
     pub fn state(&self, path: &MemPath) -> Option<&ReviewState> {
         self.get(path).or_else(|| self.withdrawn.get(path).map(Arc::as_ref))
     }
 
     pub fn count(&self) -> usize {
-        self.open.len()
+        self.pending.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&MemPath, &ReviewState)> {
-        self.open.iter().map(|(path, it)| (path, &**it))
+        self.pending.iter().map(|(path, it)| (path, &**it))
     }
 
-    /// What waits at `folder` or below it.
+    /// What is pending at `folder` or below it.
     pub fn within(&self, folder: &MemPath) -> impl Iterator<Item = (&MemPath, &ReviewState)> {
-        let later = self.open.range(folder.clone()..).map(|(path, it)| (path, &**it));
+        let later = self.pending.range(folder.clone()..).map(|(path, it)| (path, &**it));
         let near = later.take_while(|(path, _)| path.relative().starts_with(folder.relative()));
         near.filter(|(path, _)| path.is_within(folder))
     }
@@ -55,10 +55,11 @@ impl ReviewStates {
     }
 
     pub fn set(&mut self, path: &MemPath, state: Option<ReviewState>) {
-        self.open.remove(path);
+        self.pending.remove(path);
         self.withdrawn.remove(path);
         if let Some(state) = state {
-            let list = if state.withdrawn.is_some() { &mut self.withdrawn } else { &mut self.open };
+            let list =
+                if state.withdrawn.is_some() { &mut self.withdrawn } else { &mut self.pending };
             list.insert(path.clone(), Arc::new(state));
         }
     }

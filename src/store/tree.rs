@@ -45,10 +45,10 @@ pub trait View {
     /// `path` and all below it, depth first.
     fn walk(&self, path: &MemPath) -> Vec<(MemPath, Entry)> {
         let mut found = Vec::new();
-        let mut pending = Vec::from_iter(self.get(path).map(|entry| (path.clone(), entry)));
-        while let Some((path, entry)) = pending.pop() {
+        let mut to_visit = Vec::from_iter(self.get(path).map(|entry| (path.clone(), entry)));
+        while let Some((path, entry)) = to_visit.pop() {
             if entry.is_folder() {
-                pending.extend(self.children(&path).into_iter().rev());
+                to_visit.extend(self.children(&path).into_iter().rev());
             }
             found.push((path, entry));
         }

@@ -63,7 +63,7 @@ pub struct Source<'a> {
     pub outdated: &'a dyn Fn(&MemPath, &str) -> Option<String>,
     /// Those of which only the path may be shown.
     pub pending: BTreeSet<MemPath>,
-    /// The pinned ones that are shown without a change that waits.
+    /// The pinned ones that are shown without their pending change.
     pub held_back: BTreeSet<MemPath>,
     /// Who has pinned those that the user has not.
     pub pinners: BTreeMap<MemPath, String>,

@@ -10,8 +10,8 @@ use crate::store::MemPath;
 const SATURATION: f32 = 1.2;
 const LENGTH_EFFECT: f32 = 0.75;
 const PATH_WEIGHT: u32 = 2;
-/// A word that half of the files have only fills the list.
-const MIN_RARITY: f32 = 1e-6;
+/// A word that half of the files have still matches, but ranks last.
+const MIN_IDF: f32 = 1e-6;
 
 pub struct WordMatch<'a> {
     pub path: &'a MemPath,
@@ -23,13 +23,13 @@ pub struct WordMatch<'a> {
 
 /// The mean lengths of a file and of a passage.
 #[derive(Clone, Copy)]
-struct Usual {
+struct MeanLength {
     file: f32,
     passage: f32,
 }
 
-fn weight(count: u32, length: u32, usual: f32) -> f32 {
-    let damping = SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length as f32 / usual);
+fn weight(count: u32, length: u32, mean: f32) -> f32 {
+    let damping = SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length as f32 / mean);
     count as f32 * (SATURATION + 1.0) / (count as f32 + damping)
 }
 
@@ -51,22 +51,22 @@ struct Scores<'a> {
 }
 
 impl<'a> Scores<'a> {
-    fn add(&mut self, file: usize, postings: &[Posting], rarity: f32, usual: Usual) {
-        let (Segment { files, places, .. }, Usual { file: whole, passage: part }) =
-            (self.segment, usual);
+    fn add(&mut self, file: usize, postings: &[Posting], idf: f32, mean: MeanLength) {
+        let (Segment { files, places, .. }, MeanLength { file: whole, passage: part }) =
+            (self.segment, mean);
         let path = files[file].first_place;
         let in_path =
             postings.iter().filter(|it| it.place() == path).map(|it| PATH_WEIGHT * it.count());
         let (in_path, mut in_text) = (in_path.sum(), 0);
         let by_path = weight(in_path, part as u32, part);
-        self.places[path] += rarity * by_path;
+        self.places[path] += idf * by_path;
         for posting in postings.iter().filter(|it| it.place() != path) {
             let length = places[path].length + places[posting.place()].length;
             let gain = weight(in_path + posting.count(), length, part) - by_path;
-            self.places[posting.place()] += rarity * gain.max(MIN_RARITY);
+            self.places[posting.place()] += idf * gain.max(MIN_IDF);
             in_text += posting.count();
         }
-        self.files[file] += rarity * weight(in_path + in_text, files[file].length, whole);
+        self.files[file] += idf * weight(in_path + in_text, files[file].length, whole);
     }
 
     fn matches(self, most: f32) -> impl Iterator<Item = WordMatch<'a>> {
@@ -85,7 +85,7 @@ impl<'a> Scores<'a> {
 }
 
 /// The number of live files, and what is usual among them.
-fn measure(layers: &[Layer]) -> (f32, Usual) {
+fn measure(layers: &[Layer]) -> (f32, MeanLength) {
     let (mut count, mut words, mut passages, mut path_words) = (0.0, 1.0, 1.0, 0.0);
     for Layer { segment: it, is_live } in layers {
         for (index, file) in it.files.iter().enumerate().filter(|(index, _)| is_live[*index]) {
@@ -96,12 +96,15 @@ fn measure(layers: &[Layer]) -> (f32, Usual) {
         }
     }
     let passage = (words - path_words) / passages + path_words / f64::max(count, 1.0);
-    (count as f32, Usual { file: (words / f64::max(count, 1.0)) as f32, passage: passage as f32 })
+    (
+        count as f32,
+        MeanLength { file: (words / f64::max(count, 1.0)) as f32, passage: passage as f32 },
+    )
 }
 
 /// Each file that has any of `terms`. The time is linear in their postings.
 pub fn word_matches<'a>(layers: &'a [Layer], terms: &[Term]) -> Vec<WordMatch<'a>> {
-    let ((count, usual), mut most) = (measure(layers), 0.0);
+    let ((count, mean), mut most) = (measure(layers), 0.0);
     let mut all = Vec::from_iter(layers.iter().map(|Layer { segment, .. }| Scores {
         segment,
         files: vec![0.0; segment.files.len()],
@@ -112,11 +115,11 @@ pub fn word_matches<'a>(layers: &'a [Layer], terms: &[Term]) -> Vec<WordMatch<'a
             layers.iter().map(|it| it.segment.postings(term)).collect();
         let in_layers = || layers.iter().zip(&postings).map(|(layer, it)| by_file(layer, it));
         let having = in_layers().flatten().count() as f32;
-        let rarity = ((count - having + 0.5) / (having + 0.5)).ln().max(MIN_RARITY);
+        let idf = ((count - having + 0.5) / (having + 0.5)).ln().max(MIN_IDF);
         for (scores, files) in all.iter_mut().zip(in_layers()) {
-            files.for_each(|(file, postings)| scores.add(file, postings, rarity, usual));
+            files.for_each(|(file, postings)| scores.add(file, postings, idf, mean));
         }
-        most += rarity;
+        most += idf;
     }
     all.into_iter().flat_map(|scores| scores.matches(most)).collect()
 }

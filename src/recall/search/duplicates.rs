@@ -8,7 +8,7 @@ use super::fold::fold;
 use super::meaning::is_mostly_latin;
 use super::passages::passages;
 use super::repeats::{LIKELY, MAX_SIZE, MIN_WORDS, SAME_MEANING, SAME_WORDS};
-use super::words::{each_word, is_filler, stem};
+use super::words::{each_word, is_stop_word, stem};
 use crate::recall::model::Vector;
 use crate::store::MemPath;
 
@@ -38,7 +38,7 @@ fn stem_sets(memories: &[(MemPath, String)]) -> Vec<Vec<u32>> {
             set.extend(*by_spelling.entry(word).or_insert_with(|| {
                 let (mut folded, next) = (String::new(), by_stem.len() as u32);
                 fold(word, &mut folded);
-                (!is_filler(&folded)).then(|| *by_stem.entry(stem(&folded)).or_insert(next))
+                (!is_stop_word(&folded)).then(|| *by_stem.entry(stem(&folded)).or_insert(next))
             }));
         });
         set.sort_unstable();

@@ -33,7 +33,7 @@ impl Layer {
 }
 
 #[derive(Clone)]
-struct State {
+struct Snapshot {
     tree: Arc<Tree>,
     /// The largest first. None until the first are built.
     layers: Option<Vec<Layer>>,
@@ -42,7 +42,7 @@ struct State {
     is_building: bool,
 }
 
-impl State {
+impl Snapshot {
     /// The layers without what is stale, and the files that they then lack.
     fn split(&self) -> (Vec<Layer>, Vec<(MemPath, Content)>) {
         let Some(mut layers) = self.layers.clone() else {
@@ -56,8 +56,8 @@ impl State {
         (layers, self.stale.keys().filter_map(file).collect())
     }
 
-    /// A new layer takes in those that are not much larger, so there are few, and each file is read
-    /// again only a few times.
+    /// The new layer absorbs those that are not much larger. So there are few layers, and each
+    /// file is read again only a few times.
     fn build(&self, store: &Store) -> Result<Vec<Layer>> {
         let weight =
             |files: &[(MemPath, Content)]| files.iter().map(|it| it.1.size + 100).sum::<u64>();
@@ -81,7 +81,7 @@ impl State {
 pub struct Index {
     store: Arc<Store>,
     /// None until the first search. It is locked only to copy or swap pointers.
-    state: Mutex<Option<State>>,
+    state: Mutex<Option<Snapshot>>,
 }
 
 impl Index {
@@ -99,7 +99,7 @@ impl Index {
 
     /// The newest tree, and layers that answer for `terms` with each of its files once.
     pub fn layers_for(self: &Arc<Self>, terms: &[Term]) -> Result<(Arc<Tree>, Vec<Layer>)> {
-        let first = || State {
+        let first = || Snapshot {
             tree: self.store.tree(),
             layers: None,
             stale: HashMap::new(),
@@ -115,7 +115,7 @@ impl Index {
     fn catch_up(self: &Arc<Self>) {
         let mut slot = self.state.lock();
         let is_due =
-            |it: &&mut State| !it.is_building && (it.layers.is_none() || !it.stale.is_empty());
+            |it: &&mut Snapshot| !it.is_building && (it.layers.is_none() || !it.stale.is_empty());
         let Some(state) = slot.as_mut().filter(is_due) else { return };
         state.is_building = true;
         let (index, start) = (self.clone(), state.clone());

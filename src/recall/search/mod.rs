@@ -21,7 +21,7 @@ use crate::recall::model;
 use crate::store::{Committed, Result, Store, Subscriber, Time, View};
 use crate::workspace::SearchMode;
 use index::Index;
-use meaning::{Lack, Meaning};
+use meaning::{Meaning, Unavailable};
 use passages::searchable;
 pub use passages::{all_searchable, text_of};
 use quote::quote;
@@ -66,23 +66,27 @@ impl Search {
             (SearchStatus { mode: SearchMode::Words, pending: 0 }, Some(why.to_owned()))
         };
         let Some(meaning) = &self.meaning else { return words("the setting `search` says so") };
-        match meaning.loader.lack() {
-            Some(Lack::NotInstalled) => {
+        match meaning.loader.unavailable() {
+            Some(Unavailable::NotInstalled) => {
                 words("no model is installed; `memmount model install` adds one")
             }
-            Some(Lack::Broken(why)) => words(&why),
+            Some(Unavailable::Broken(why)) => words(&why),
             None => (SearchStatus { mode: SearchMode::Hybrid, pending: meaning.pending() }, None),
         }
     }
 
     pub fn warning(&self) -> Option<String> {
-        let Lack::Broken(why) = self.meaning.as_ref()?.loader.lack()? else { return None };
+        let Unavailable::Broken(why) = self.meaning.as_ref()?.loader.unavailable()? else {
+            return None;
+        };
         Some(why)
     }
 
     /// For a search that found nothing. Each store gives it once.
     pub fn advice(&self) -> Option<String> {
-        let Lack::NotInstalled = self.meaning.as_ref()?.loader.lack()? else { return None };
+        let Unavailable::NotInstalled = self.meaning.as_ref()?.loader.unavailable()? else {
+            return None;
+        };
         if self.has_advised.swap(true, Relaxed)
             || self.store.note::<bool>(ADVISED_NOTE).ok()?.is_some()
         {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::bm25::WordMatch;
-use super::meaning::Nearness;
+use super::meaning::Similarity;
 use super::ranked::{Ranked, is_in_scope};
 use crate::store::MemPath;
 
@@ -15,7 +15,7 @@ const RUNNER_UP_TO_BEST: f32 = 0.5;
 /// The `limit` best, best first. A file that has one of the words counts however far its meaning is.
 pub fn rank<'a>(
     mut words: Vec<WordMatch<'a>>,
-    near: Option<&'a Nearness>,
+    near: Option<&'a Similarity>,
     folder: &MemPath,
     limit: usize,
 ) -> Vec<Ranked<'a>> {
@@ -39,7 +39,7 @@ pub fn rank<'a>(
 
 fn with_meaning<'a>(
     words: Vec<WordMatch<'a>>,
-    near: &'a Nearness,
+    near: &'a Similarity,
     folder: &MemPath,
 ) -> Vec<Ranked<'a>> {
     let mut words: HashMap<&MemPath, WordMatch<'_>> =

@@ -8,7 +8,7 @@ use super::passages::{passages, searchable, text_of};
 use super::quote::quote;
 use super::rank::rank;
 use super::ranked::{Ranked, is_in_scope};
-use super::words::{Term, stem, telling_words};
+use super::words::{Term, key_words, stem};
 use crate::protocol::Match;
 use crate::store::{Content, MemPath, Result, View};
 
@@ -27,7 +27,7 @@ pub const MAX_SIZE: u64 = 64 << 10;
 type Rival<'a> = &'a dyn Fn(&MemPath) -> Option<Content>;
 
 fn stems(text: &str) -> HashSet<String> {
-    telling_words(text).iter().map(|word| stem(word)).collect()
+    key_words(text).iter().map(|word| stem(word)).collect()
 }
 
 impl Search {

@@ -9,8 +9,8 @@ const MAX_TERMS: usize = 32;
 /// How much of a query is read.
 pub const MAX_QUERY: usize = 4096;
 const MAX_STEMMED: usize = 40;
-/// What a question is made of. In a small store, BM25 cannot tell that these say nothing.
-const FILLERS: &str = "a about am an and any are as at be been but by can could did do does for from \
+/// A small store has too few files for BM25 to find out that these words are common.
+const STOP_WORDS: &str = "a about am an and any are as at be been but by can could did do does for from \
     had has have how i if in into is it its many me much my not of on or our s should so t than that \
     the their them there they this to us was we were what when where which who why will with would \
     you your";
@@ -22,7 +22,7 @@ enum Script {
     Unspaced(usize),
 }
 
-/// What is no part of a word has none.
+/// None for a character that is no part of a word.
 fn script_of(c: char) -> Option<Script> {
     match c {
         _ if !c.is_alphanumeric() => None,
@@ -105,15 +105,15 @@ pub fn stem(folded: &str) -> String {
     }
 }
 
-pub fn is_filler(folded: &str) -> bool {
-    FILLERS.split(' ').any(|filler| filler == folded)
+pub fn is_stop_word(folded: &str) -> bool {
+    STOP_WORDS.split(' ').any(|filler| filler == folded)
 }
 
-/// The folded words of `text` that say something, or else all of them.
-pub fn telling_words(text: &str) -> Vec<String> {
+/// The folded words of `text` without the stop words, unless it has no others.
+pub fn key_words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     split(text, true, |word| fold(word, words.push_mut(String::new())));
-    let says_something = |word: &String| !is_filler(word);
+    let says_something = |word: &String| !is_stop_word(word);
     if words.iter().any(says_something) {
         words.retain(says_something);
     }
@@ -131,7 +131,7 @@ impl Term {
     /// Nothing in `query` is syntax. With `unfinished`, the last word may be the start of one.
     pub fn all_of(query: &str, unfinished: bool) -> Vec<Self> {
         let (query, mut terms) = (&query[..query.floor_char_boundary(MAX_QUERY)], Vec::new());
-        for word in telling_words(query).iter().filter(|word| !word.is_empty()) {
+        for word in key_words(query).iter().filter(|word| !word.is_empty()) {
             let term = Self { stem: stem(word), is_prefix: false };
             if terms.len() < MAX_TERMS && !terms.contains(&term) {
                 terms.push(term);

@@ -3,7 +3,7 @@
 mod markers;
 mod mentions;
 mod project;
-mod suspects;
+mod scanner;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,8 +16,8 @@ use crate::store::{MemPath, Result, Store, Time, Tree, View};
 use crate::text;
 pub use markers::Markers;
 pub use project::Project;
-pub use suspects::Flaws;
-use suspects::Suspects;
+pub use scanner::Flaws;
+use scanner::Scanner;
 
 const UNUSED_DAYS: u64 = 90;
 /// How long `status` reads, when a large import has left much to read.
@@ -29,7 +29,7 @@ const MAX_NOTE: u64 = 1 << 20;
 
 pub struct Tidy {
     store: Arc<Store>,
-    suspects: Arc<Suspects>,
+    scanner: Arc<Scanner>,
     /// None for the personal store.
     pub project: Option<Project>,
 }
@@ -37,16 +37,16 @@ pub struct Tidy {
 impl Tidy {
     /// Call before any door opens.
     pub fn open(store: &Arc<Store>, project: Option<Project>) -> Self {
-        Self { store: store.clone(), suspects: Suspects::open(store), project }
+        Self { store: store.clone(), scanner: Scanner::open(store), project }
     }
 
     pub fn stop(&self) {
-        self.suspects.stop();
+        self.scanner.stop();
     }
 
     /// As far as that is known at once.
     pub fn flawed(&self) -> BTreeMap<MemPath, Flaws> {
-        self.suspects.found(STATUS_TIMEOUT)
+        self.scanner.found(STATUS_TIMEOUT)
     }
 
     /// The gravest kind first.
@@ -55,7 +55,7 @@ impl Tidy {
         let mut add = |path: &MemPath, kind, detail| {
             findings.push(Finding { path: path.clone(), kind, detail })
         };
-        for (path, Flaws { markers, credentials }) in self.suspects.found(Duration::MAX) {
+        for (path, Flaws { markers, credentials }) in self.scanner.found(Duration::MAX) {
             if !credentials.is_empty() {
                 add(
                     &path,

@@ -78,7 +78,7 @@ impl Log {
         parts
     }
 
-    /// Has `event` name all that `record` and its `earlier` parts deleted, a folder as one path.
+    /// Makes `event` name all that `record` and its `earlier` parts deleted, a folder as one path.
     fn sum_deletes(&mut self, event: &mut Event, earlier: &[Event], record: &Record) {
         let mut paths = BTreeSet::new();
         for part in earlier {

@@ -15,19 +15,19 @@ const MAX_GATHERING: Duration = Duration::from_millis(2);
 
 #[derive(Default)]
 pub struct Queue {
-    state: Mutex<State>,
+    state: Mutex<Line>,
     gathered: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct Line {
     has_leader: bool,
     waiting: VecDeque<(Option<Proposal>, Waiter)>,
     /// How many proposals the next leader can expect behind it, and how long to wait for them.
     expected: (usize, Duration),
 }
 
-impl State {
+impl Line {
     fn proposals(&self) -> usize {
         self.waiting.iter().filter(|(proposal, _)| proposal.is_some()).count()
     }

@@ -85,8 +85,8 @@ impl History<'_> {
         let blamed = Vec::from_iter((1..).zip(plain_lines(&text)).map(line));
         let open = (0..blamed.len()).map(|index| (index, index)).collect();
         let (mut walk, mut name) = (Walk { blamed, text, open, absent: Vec::new() }, path.clone());
-        // The change that made the file, and the name that its maker then gave it. If that was to
-        // save or to put back an earlier file, the walk goes on there.
+        // `maker` is the change that created the file, and `renamed` the name that the same actor then
+        // gave it. If an earlier file had that name, this was a save, and the walk goes on there.
         let (mut maker, mut renamed): (Option<Record>, Option<(MemPath, String)>) = (None, None);
         let read = |entry: Option<Entry>| match entry?
             .content()

@@ -20,7 +20,7 @@ pub enum Action {
     Chmod,
     Pin,
     Unpin,
-    /// No memory changed, only whether it waits for review.
+    /// No memory changed, only whether it is pending.
     Review,
 }
 
@@ -171,11 +171,11 @@ impl Change {
 impl History<'_> {
     /// The records of the change that ends with `last`, oldest first.
     pub(super) fn records_of(&self, last: ChangeNo) -> Result<Vec<Record>> {
-        let (mut records, mut pending) = (Vec::new(), BTreeSet::from([last]));
-        while let Some(number) = pending.pop_last() {
+        let (mut records, mut to_visit) = (Vec::new(), BTreeSet::from([last]));
+        while let Some(number) = to_visit.pop_last() {
             let (record, kept) =
                 (self.typed_journal.record(number)?, self.summary.floor.next()..number);
-            pending.extend(record.folds.iter().filter(|earlier| kept.contains(earlier)));
+            to_visit.extend(record.folds.iter().filter(|earlier| kept.contains(earlier)));
             records.push(record);
         }
         records.reverse();

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fingerprints::{fingerprint, new_texts};
 use super::postings::{self, Postings};
-use super::weight::{Scale, dropped_scratch};
+use super::weight::{Weigher, dropped_scratch};
 use crate::journal::Key;
 use crate::store::record::Erasure;
 use crate::store::typed_journal::{TypedJournal, note_write};
@@ -81,16 +81,16 @@ impl IndexState {
 
     /// Says whether it met a record that wrote earlier ones anew.
     fn catch_up(&mut self, typed_journal: &TypedJournal) -> Result<bool> {
-        let (mut scale, mut is_outdated) = (Scale::default(), false);
+        let (mut weigher, mut is_outdated) = (Weigher::default(), false);
         typed_journal.scan(self.summary.head, |record| {
             is_outdated |= record.erases == Some(Erasure::Text);
-            self.add(&record, &mut scale);
+            self.add(&record, &mut weigher);
             Ok(())
         })?;
         Ok(is_outdated)
     }
 
-    fn add(&mut self, record: &Record, scale: &mut Scale) {
+    fn add(&mut self, record: &Record, weigher: &mut Weigher) {
         let Self { summary, postings } = self;
         let mut post = |topic: Topic<'_>| postings.add(summary.hash(&topic), record.change);
         let versions = record.steps.iter().filter(|step| step.is_version() || step.from.is_some());
@@ -100,7 +100,7 @@ impl IndexState {
         record.steps.iter().flat_map(|step| &step.from).map(Topic::RenamedAway).for_each(&mut post);
         new_texts(record).for_each(|(path, content)| post(Topic::Text(path, content)));
         record.folds.iter().for_each(|earlier| postings.add_fold(*earlier, record.change));
-        summary.bytes += scale.weigh(record);
+        summary.bytes += weigher.weigh(record);
         summary.dropped_scratch += dropped_scratch(record);
         summary.head = record.change;
     }

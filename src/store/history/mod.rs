@@ -5,9 +5,9 @@ mod change;
 mod diff;
 mod fingerprints;
 mod index;
+mod pending_lines;
 mod postings;
 mod restore;
-mod returning;
 #[cfg(test)]
 mod tests;
 mod undo;
@@ -30,7 +30,7 @@ pub(super) use index::{Index, is_index_note};
 use index::{Summary, Topic};
 use postings::Finder;
 pub use undo::Undone;
-pub(super) use weight::{Scale, dropped_scratch};
+pub(super) use weight::{Weigher, dropped_scratch};
 
 /// The history as of one moment. Keep it for one command only: it holds what it has looked up.
 pub struct History<'a> {
@@ -100,8 +100,8 @@ impl<'a> History<'a> {
         mut visit: impl FnMut(&Record, &[&Step]) -> Result<bool>,
     ) -> Result<()> {
         let (mut names, mut looked_up) = (vec![path.clone()], HashSet::from([path.clone()]));
-        let mut pending = self.changes_touching(path, ChangeNo(u64::MAX))?;
-        while let Some(number) = pending.pop_last() {
+        let mut to_visit = self.changes_touching(path, ChangeNo(u64::MAX))?;
+        while let Some(number) = to_visit.pop_last() {
             let change = self.net_record(number)?;
             let mut steps: Vec<&Step> = change.steps.iter().collect();
             steps.retain(|step| names.iter().any(|name| step.path.is_within(name)));
@@ -114,7 +114,7 @@ impl<'a> History<'a> {
                 if let Some(from) = step.and_then(|step| step.from.as_ref()) {
                     // The first time brings all of its earlier changes.
                     if looked_up.insert(from.clone()) {
-                        pending.extend(self.changes_touching(from, number)?);
+                        to_visit.extend(self.changes_touching(from, number)?);
                     }
                     names.push(from.clone());
                 }

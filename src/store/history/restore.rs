@@ -54,7 +54,7 @@ impl Txn<'_> {
             return Err(Error::NotFound(path.clone()));
         }
         self.make_equal(path, &past)?;
-        self.doubt_returning_lines()
+        self.keep_returning_lines_pending()
     }
 
     /// Writes a text that was edited from the version `base`, where the memory is now. If that has
@@ -71,7 +71,7 @@ impl Txn<'_> {
         if self.get(&path).and_then(|it| it.file()).is_none_or(|live| live == base) {
             return self.write(&path, text).map(|_| (path, false));
         }
-        // Though it is merged away: it is the base of the next edit in that buffer.
+        // Stored even if the merge changes it, since the editor's next save names it as its base.
         self.add_content(&path, text.clone())?;
         let base = self.read_if_kept(base)?.filter(|base| !base.is_empty());
         let changes = Changeset {

@@ -10,12 +10,12 @@ const STEP_BYTES: u64 = 160;
 
 /// Weighs records in their order.
 #[derive(Default)]
-pub struct Scale {
-    /// What records of format 1 have made history. They do not say what they reuse.
+pub struct Weigher {
+    /// The contents that records of format 1 have replaced. Those records do not say what they reuse.
     left: HashSet<Content>,
 }
 
-impl Scale {
+impl Weigher {
     /// It is below zero for a record that makes an old text live again.
     pub fn weigh(&mut self, record: &Record) -> i64 {
         let paths = record.steps.iter().map(|step| STEP_BYTES + step.path.relative().len() as u64);

@@ -21,11 +21,12 @@ pub fn resembles(old: Line<'_>, new: Line<'_>) -> bool {
 }
 
 /// For each new line of `hunk`, the line of `base` that it rewords, unless it is an addition.
-/// `is_wordless` says of a line of the base that words tell nothing about its rewordings.
+/// If no lines share words, they are paired by position, but only those of the base that
+/// `may_pair_by_position` picks.
 pub fn rewordings(
     base: &[Line<'_>],
     hunk: &Edit<'_>,
-    is_wordless: impl Fn(usize) -> bool,
+    may_pair_by_position: impl Fn(usize) -> bool,
 ) -> Vec<Option<usize>> {
     let (mut sources, mut has_alike) = (vec![None; hunk.new.len()], false);
     if hunk.old.len() * hunk.new.len() <= MAX_PAIRS {
@@ -45,9 +46,9 @@ pub fn rewordings(
             }
         }
     }
-    // With no words to go by, as many lines as before stand for those, one by one.
+    // Without shared words, a hunk of unchanged length is taken to reword its lines in order.
     if !has_alike && hunk.old.len() == hunk.new.len() {
-        return hunk.old.clone().map(|old| is_wordless(old).then_some(old)).collect();
+        return hunk.old.clone().map(|old| may_pair_by_position(old).then_some(old)).collect();
     }
     sources
 }

@@ -19,7 +19,7 @@ pub enum OnConflict {
     /// For sides with an equal claim, such as two machines. Nothing is lost, but a person has to
     /// remove one of the texts.
     KeepBoth,
-    /// For a save, which arrives and so is theirs, and whose author expects to see their own text. Ours stays in the history.
+    /// For a save, whose author expects to see their own text. Ours stays in the history.
     KeepTheirs,
     /// For a caller that gives up. Removing what the other side has changed is a conflict too.
     Refuse,
@@ -99,8 +99,8 @@ fn contains(outer: &[Line<'_>], inner: &[Line<'_>]) -> bool {
     inner.is_empty() || outer.windows(inner.len()).any(|window| window == inner)
 }
 
-/// The places in `edit` of the lines that `is_spare` does not reject. Blank lines go with the last
-/// words.
+/// The places in `edit` of the lines that `is_spare` does not reject. If that leaves only blank
+/// lines, those are dropped too.
 fn remainder<'a>(edit: &Edit<'a>, is_spare: impl Fn(usize, Line<'a>) -> bool) -> Vec<usize> {
     let kept = Vec::from_iter((0..edit.new.len()).filter(|it| !is_spare(*it, edit.new[*it])));
     let emptied = kept.len() < edit.new.len() && !kept.iter().any(|it| has_words(edit.new[*it]));
@@ -226,7 +226,8 @@ fn merge_lines<'a>(
         stays[edit.old.clone()].fill(false);
     }
     let merged = splice(base, stays, additions.into_iter().map(|(at, _, line)| (at, vec![line])));
-    // If we add nothing, only the order could differ, and a different text is a new change.
+    // If the result is their lines in another order, and we moved none, take their order. Two
+    // machines would otherwise keep sending each other reordered texts.
     let mut our_additions = ours.edits.iter().flat_map(|(edit, _)| edit.new);
     let is_theirs = count(&merged) == theirs.counts
         && our_additions.all(|line| !in_base.contains_key(line) || !has_words(line));

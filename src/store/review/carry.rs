@@ -1,4 +1,7 @@
 //! Carrying a person's edit over to the accepted text, without the agents' lines around it. Pure.
+//!
+//! The three-way merge does not serve. It takes a reworded line for the person's own, so running a
+//! formatter would accept all that agents have written.
 
 use std::collections::{HashMap, HashSet};
 
@@ -29,7 +32,8 @@ impl<'a> WordIndex<'a> {
         Self { lines, sizes, holders }
     }
 
-    /// How many words `line` has, and for each of them with some of those, how many of how many.
+    /// The number of words in `line`. And for each indexed line that shares some, the number that
+    /// it shares and the number that it has.
     fn overlaps(&self, line: Line<'_>) -> (usize, Vec<(usize, usize)>) {
         let (own, mut shared) = (words(line), HashMap::<usize, usize>::new());
         let holders = own.iter().filter_map(|word| self.holders.get(word));
@@ -39,19 +43,19 @@ impl<'a> WordIndex<'a> {
         (own.len(), shared.into_iter().map(|(index, count)| (count, self.sizes[index])).collect())
     }
 
-    /// Whether most of `line` is from one of them.
-    fn make_up(&self, line: Line<'_>) -> bool {
+    /// Whether most of the words of `line` are in one indexed line.
+    fn covers_most_of(&self, line: Line<'_>) -> bool {
         let (size, overlaps) = self.overlaps(line);
         self.lines.contains(line) || overlaps.iter().any(|(count, _)| 2 * count > size)
     }
 
-    /// Whether most of one of them is in `line`.
-    fn are_in(&self, line: Line<'_>) -> bool {
+    /// Whether most of the words of one indexed line are in `line`.
+    fn has_one_mostly_in(&self, line: Line<'_>) -> bool {
         self.overlaps(line).1.iter().any(|(count, size)| 2 * count > *size)
     }
 }
 
-/// At one place, what the agents had removed comes first.
+/// The order of the lines that are added at one place. Those that agents had removed come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Source {
     Accepted,
@@ -79,7 +83,8 @@ pub fn carry(accepted: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
         // To move or reword an agent's line, as a formatter does, is not to accept it.
         let replaced = agents_lines(&mut edit.old.clone());
         let is_own = |line: &Line<'_>| {
-            known.contains(line.trim_ascii()) || !(taken_out.make_up(line) || replaced.are_in(line))
+            known.contains(line.trim_ascii())
+                || !(taken_out.covers_most_of(line) || replaced.has_one_mostly_in(line))
         };
         let (own, held_back): (Vec<_>, Vec<_>) = edit.new.iter().copied().partition(is_own);
         let (says_something, is_whole) =
@@ -87,7 +92,9 @@ pub fn carry(accepted: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
         overwritten[edit.old.clone()].fill(says_something && is_whole);
         // An accepted line that was joined to an agent's stays as it was.
         let held_back = WordIndex::new(held_back.into_iter());
-        edit.old.clone().for_each(|index| stays[index] &= held_back.make_up(old_lines[index]));
+        edit.old
+            .clone()
+            .for_each(|index| stays[index] &= held_back.covers_most_of(old_lines[index]));
         if says_something || is_whole {
             additions.push((edit.old.start, Source::Person, own));
         }

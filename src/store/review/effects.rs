@@ -1,5 +1,7 @@
-//! What a record does to the memories that wait for review. It runs as the record is made, so no
-//! door can forget it.
+//! What a record does to the review states. It runs as the record is made, so no door can forget it.
+//!
+//! An agent's step makes its path pending. A person's edit of a pending memory is carried over to
+//! the accepted text, without the agent's lines.
 
 use std::collections::HashSet;
 
@@ -25,9 +27,9 @@ pub struct Outcome {
     pub texts: Vec<Bytes>,
 }
 
-struct Judge<'a> {
+struct Update<'a> {
     record: &'a Record,
-    waiting: &'a ReviewStates,
+    states: &'a ReviewStates,
     read: &'a dyn Fn(Content) -> Result<Bytes>,
     texts: Vec<Bytes>,
 }
@@ -43,48 +45,48 @@ fn body(entry: Option<Entry>) -> Option<Body> {
 pub fn effects_of(
     record: &Record,
     review: Review,
-    waiting: &ReviewStates,
+    states: &ReviewStates,
     staged: &Staged,
     read: &dyn Fn(Content) -> Result<Bytes>,
 ) -> Result<Outcome> {
     let given = &staged.reviews;
     let vouched = match review {
-        Review::Optional => &pins::with_pinned_accepted(record, waiting),
-        Review::Required => waiting,
+        Review::Optional => &pins::with_pinned_accepted(record, states),
+        Review::Required => states,
     };
-    let (mut judge, mut states) =
-        (Judge { record, waiting: vouched, read, texts: Vec::new() }, given.clone());
+    let (mut update, mut after) =
+        (Update { record, states: vouched, read, texts: Vec::new() }, given.clone());
     for step in record.steps.iter().filter(|step| !given.contains_key(&step.path)) {
         if body(step.before) != body(step.after) {
             let state = match review.holds_back(record.author.kind) {
-                true => judge.after_agent(step),
-                false => judge
-                    .after_person(step)
-                    .and_then(|it| judge.with_doubts(step, it, staged.doubts.get(&step.path)))?,
+                true => update.after_agent(step),
+                false => update.after_person(step).and_then(|it| {
+                    update.without_accepting(step, it, staged.pending_lines.get(&step.path))
+                })?,
             };
-            states.insert(step.path.clone(), state);
+            after.insert(step.path.clone(), state);
         }
     }
     for step in record.steps.iter().filter(|step| step.changes_pin()) {
         let state =
-            states.entry(step.path.clone()).or_insert_with(|| waiting.state(&step.path).cloned());
+            after.entry(step.path.clone()).or_insert_with(|| states.state(&step.path).cloned());
         pins::follow_pin(step, state);
     }
     let step = |(path, after): (MemPath, _)| ReviewStep {
-        before: waiting.state(&path).cloned(),
+        before: states.state(&path).cloned(),
         after,
         path,
     };
-    let steps = states.into_iter().map(step).filter(|step| step.before != step.after).collect();
-    Ok(Outcome { steps, texts: judge.texts })
+    let steps = after.into_iter().map(step).filter(|step| step.before != step.after).collect();
+    Ok(Outcome { steps, texts: update.texts })
 }
 
-impl Judge<'_> {
+impl Update<'_> {
     fn after_agent(&self, step: &Step) -> Option<ReviewState> {
         let (accepted, since) = (memory(step.before), self.record.time);
         let first = ReviewState { accepted, actors: Vec::new(), since, withdrawn: None };
-        let mut state = self.waiting.get(&step.path).cloned().unwrap_or(first);
-        state.accepted = state.accepted.or(pins::moved_along(step, self.waiting));
+        let mut state = self.states.get(&step.path).cloned().unwrap_or(first);
+        state.accepted = state.accepted.or(pins::moved_along(step, self.states));
         let author = &self.record.author;
         let actor = if author.kind == AuthorKind::Unknown { UNKNOWN } else { &author.actor };
         if state.actors.iter().all(|it| it != actor) && state.actors.len() < MAX_ACTORS {
@@ -97,12 +99,12 @@ impl Judge<'_> {
     fn pending_in(&self, step: &Step) -> Option<(&ReviewState, Option<Body>)> {
         let moved = step.from.as_ref().and_then(|from| {
             Some((
-                self.waiting.get(from)?,
+                self.states.get(from)?,
                 body(step_at(&self.record.steps, from.relative())?.before),
             ))
         });
         moved.or_else(|| {
-            let (before, state) = (body(step.before), self.waiting.state(&step.path)?);
+            let (before, state) = (body(step.before), self.states.state(&step.path)?);
             // An editor removes or empties a file before it writes it.
             let is_back =
                 before.is_none_or(|it| it.size() == 0) || state.withdrawn == body(step.after);
@@ -115,12 +117,12 @@ impl Judge<'_> {
 
     fn after_person(&mut self, step: &Step) -> Result<Option<ReviewState>> {
         let Some((state, old)) = self.pending_in(step).map(|(it, old)| (it.clone(), old)) else {
-            return Ok(self.waiting.state(&step.path).cloned());
+            return Ok(self.states.state(&step.path).cloned());
         };
         let (new, mut accepted) = (body(step.after), state.accepted_body());
         // A rename back, to where an agent's own rename has left the accepted text.
         if let Some(left) =
-            self.waiting.get(&step.path).filter(|_| step.from.is_some() && step.before.is_none())
+            self.states.get(&step.path).filter(|_| step.from.is_some() && step.before.is_none())
         {
             accepted = self.joined(left.accepted_body(), accepted)?;
         }
@@ -139,7 +141,7 @@ impl Judge<'_> {
 
     /// The agents' lines in the version that was withdrawn at `path`. An editor may still hold them.
     fn withdrawn_lines(&self, path: &MemPath) -> Result<Option<PendingLines>> {
-        let Some(state) = self.waiting.state(path).filter(|it| it.withdrawn.is_some()) else {
+        let Some(state) = self.states.state(path).filter(|it| it.withdrawn.is_some()) else {
             return Ok(None);
         };
         let (theirs, accepted) = (self.text(state.withdrawn)?, self.text(state.accepted_body())?);
@@ -150,29 +152,31 @@ impl Judge<'_> {
         }))
     }
 
-    /// `state`, with no doubted line in its accepted text that was not there before.
-    fn with_doubts(
+    /// `state`, without the agents' lines that `step` would bring into the accepted text: those that
+    /// were withdrawn at its path, and the `given` ones.
+    fn without_accepting(
         &mut self,
         step: &Step,
         state: Option<ReviewState>,
         given: Option<&PendingLines>,
     ) -> Result<Option<ReviewState>> {
-        let doubts =
+        let pending_lines =
             Vec::from_iter(self.withdrawn_lines(&step.path)?.into_iter().chain(given.cloned()));
-        let (Some(doubt), Some(Body::File(_))) = (doubts.last(), body(step.after)) else {
+        let (Some(doubt), Some(Body::File(_))) = (pending_lines.last(), body(step.after)) else {
             return Ok(state);
         };
-        let waits = state.as_ref().filter(|it| it.withdrawn.is_none());
+        let pending = state.as_ref().filter(|it| it.withdrawn.is_none());
         let earlier =
-            self.waiting.get(&step.path).map_or(body(step.before), ReviewState::accepted_body);
+            self.states.get(&step.path).map_or(body(step.before), ReviewState::accepted_body);
         let (old, new) = (
             self.text(earlier)?,
-            self.text(waits.map_or(body(step.after), ReviewState::accepted_body))?,
+            self.text(pending.map_or(body(step.after), ReviewState::accepted_body))?,
         );
         let known: HashSet<&[u8]> =
             worded_lines(&old).into_iter().map(<[u8]>::trim_ascii).collect();
-        let is_doubted =
-            |line: &[u8]| !known.contains(line) && doubts.iter().any(|it| it.lines.contains(line));
+        let is_doubted = |line: &[u8]| {
+            !known.contains(line) && pending_lines.iter().any(|it| it.lines.contains(line))
+        };
         let lines = new.split_inclusive(|byte| *byte == b'\n');
         let text = Vec::from_iter(lines.filter(|line| !is_doubted(line.trim_ascii()))).concat();
         if text.len() == new.len() {
@@ -181,7 +185,7 @@ impl Judge<'_> {
         let is_something = earlier.is_some() || !worded_lines(&text).is_empty();
         let accepted =
             is_something.then(|| Body::File(Content::of(self.texts.push_mut(text.into()))));
-        Ok(Some(waits.unwrap_or(&doubt.state).with_accepted(accepted, self.record.time)))
+        Ok(Some(pending.unwrap_or(&doubt.state).with_accepted(accepted, self.record.time)))
     }
 
     fn text(&self, body: Option<Body>) -> Result<Bytes> {

@@ -20,7 +20,7 @@ pub(super) use effects::effects_of;
 pub(super) use pins::settle_pins;
 pub use trusted::Trusted;
 
-/// Whether the brief and the mirror carry what waits for review.
+/// Whether the brief and the mirror carry what is pending.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Review {
@@ -30,7 +30,7 @@ pub enum Review {
 }
 
 impl Review {
-    /// Whether the changes of such an author wait.
+    /// Whether the changes of such an author become pending.
     pub(super) fn holds_back(self, author: AuthorKind) -> bool {
         author == AuthorKind::Agent || (author == AuthorKind::Unknown && self == Self::Required)
     }
@@ -88,7 +88,7 @@ impl Tree {
         Some(Sides { accepted, current: self.memory(path).map(|entry| entry.body) })
     }
 
-    /// What waits at `folder` or below it.
+    /// What is pending at `folder` or below it.
     pub fn pending(&self, folder: &MemPath) -> Vec<Pending> {
         let pending = |(path, it): (&MemPath, &ReviewState)| {
             let (actors, since) = (it.actors.clone(), it.since.into());
@@ -109,7 +109,7 @@ impl Store {
 }
 
 impl Txn<'_> {
-    /// What waits or was withdrawn at `path`, as far as it has said so.
+    /// What is pending or was withdrawn at `path`, after any [`Txn::set_review_state`].
     pub fn review_state(&self, path: &MemPath) -> Option<ReviewState> {
         self.staged
             .reviews
@@ -118,7 +118,7 @@ impl Txn<'_> {
             .unwrap_or_else(|| self.base().review_states.state(path).cloned())
     }
 
-    /// Says what waits for review at `path` afterwards, whoever the author is.
+    /// Says what is pending at `path` afterwards, whoever the author is.
     pub fn set_review_state(&mut self, path: &MemPath, state: Option<ReviewState>) {
         let is_news = self.base().review_states.state(path) != state.as_ref();
         match is_news || self.staged.steps.contains_key(path) {
@@ -127,10 +127,10 @@ impl Txn<'_> {
         }
     }
 
-    /// Accepts the version that was `shown`. Says whether a later one still waits.
+    /// Accepts the version that was `shown`. Says whether a later one is still pending.
     pub fn accept(&mut self, path: &MemPath, shown: Sides) -> Result<bool> {
         let tree = self.base();
-        let Some((waiting, now)) = tree.review_states.get(path).zip(tree.sides(path)) else {
+        let Some((pending, now)) = tree.review_states.get(path).zip(tree.sides(path)) else {
             return Ok(false);
         };
         let accepted = match (shown.accepted, now.accepted, shown.current) {
@@ -146,7 +146,7 @@ impl Txn<'_> {
             _ => now.accepted,
         };
         accepted.and_then(Body::content).map(|it| self.check_readable(it)).transpose()?;
-        let rest = (accepted != now.current).then(|| waiting.with_accepted(accepted, self.time()));
+        let rest = (accepted != now.current).then(|| pending.with_accepted(accepted, self.time()));
         self.set_review_state(path, rest);
         Ok(accepted != now.current)
     }
@@ -154,14 +154,14 @@ impl Txn<'_> {
     /// Makes each of `paths` what was last accepted there.
     pub fn reject(&mut self, paths: &[MemPath]) -> Result<()> {
         let tree = self.base();
-        let waiting =
+        let pending =
             || paths.iter().filter_map(|path| Some((path, tree.review_states.get(path)?)));
         // First, since a new file or its folder may have the name of a deleted one.
-        for (path, _) in waiting().filter(|(_, it)| it.accepted.is_none()) {
+        for (path, _) in pending().filter(|(_, it)| it.accepted.is_none()) {
             self.remove(path)?;
         }
         self.remove_emptied_folders();
-        for (path, state) in waiting() {
+        for (path, state) in pending() {
             let current = tree.memory(path);
             if let Some(accepted) = state.accepted {
                 let pinned = current.unwrap_or(accepted).pinned;

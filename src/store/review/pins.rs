@@ -1,12 +1,13 @@
-//! A pin vouches for a text, so only a person can bring the two together. All that keeps this true
-//! while changes wait is here. Then a pinned memory with no accepted text is as a person pinned it.
+//! A pin says that a person trusts a text, so an agent must not get its own text under one. These
+//! are the rules for that while changes are pending. It follows from them that a pinned memory
+//! with no accepted text still has the text that a person pinned.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::store::review_states::ReviewStates;
 use crate::store::{Entry, MemPath, Record, ReviewState, Step, Tree, View};
 
-/// The accepted version at `path`, whether or not a change to it waits.
+/// The accepted version at `path`, whether or not a change to it is pending.
 fn accepted(tree: &Tree, path: &MemPath) -> Option<Entry> {
     let current = tree.memory(path);
     match tree.review_states.get(path) {
@@ -15,9 +16,9 @@ fn accepted(tree: &Tree, path: &MemPath) -> Option<Entry> {
     }
 }
 
-/// Settles the pin of each memory that arrives by steps which will wait for review. A path keeps
-/// the pin of its accepted version. Any other comes only along with a pinned memory that moves, in
-/// this store or, to `moved_in`, from the other.
+/// Sets the pin of each memory that an agent creates or moves. A path with an accepted version
+/// keeps that one's pin. A new path is pinned only if a pinned memory moves there, within this
+/// store or, for `moved_in`, from the other.
 pub fn settle_pins(tree: &Tree, steps: &mut BTreeMap<MemPath, Step>, moved_in: &BTreeSet<MemPath>) {
     for step in steps.values_mut().filter(|step| step.before.is_none() || step.from.is_some()) {
         let Some(entry) = step.after.as_mut().filter(|entry| entry.is_memory()) else { continue };
@@ -27,21 +28,21 @@ pub fn settle_pins(tree: &Tree, steps: &mut BTreeMap<MemPath, Step>, moved_in: &
     }
 }
 
-/// `waiting`, in which the pinned texts that `record` changes or moves count as accepted.
-pub fn with_pinned_accepted(record: &Record, waiting: &ReviewStates) -> ReviewStates {
-    let mut waiting = waiting.clone();
+/// `states`, in which the pinned texts that `record` changes or moves count as accepted.
+pub fn with_pinned_accepted(record: &Record, states: &ReviewStates) -> ReviewStates {
+    let mut states = states.clone();
     for step in record.steps.iter().filter(|step| step.before.is_some_and(|it| it.pinned)) {
-        if waiting.get(&step.path).is_some_and(|state| state.accepted.is_none()) {
-            waiting.set(&step.path, None);
+        if states.get(&step.path).is_some_and(|state| state.accepted.is_none()) {
+            states.set(&step.path, None);
         }
     }
-    waiting
+    states
 }
 
-/// The accepted text that `step` must take along, if it moves a pinned memory with a change that waits.
-pub fn moved_along(step: &Step, waiting: &ReviewStates) -> Option<Entry> {
+/// The accepted text that `step` must take along, if it moves a pinned memory with a pending change.
+pub fn moved_along(step: &Step, states: &ReviewStates) -> Option<Entry> {
     let from = step.from.as_ref().filter(|_| step.after.is_some_and(|entry| entry.pinned))?;
-    waiting.get(from)?.accepted
+    states.get(from)?.accepted
 }
 
 /// A pin or an unpin holds for the accepted version too, which outlasts an agent's delete.

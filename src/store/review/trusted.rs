@@ -1,4 +1,4 @@
-//! What a model may be given unasked, while agents' changes wait for review.
+//! What a model may be given unasked, while agents' changes are pending.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ pub struct Trusted {
     pub items: Vec<Item>,
     /// Those of which nothing is accepted yet, and only the path may be shown.
     pub pending: BTreeSet<MemPath>,
-    /// The pinned ones that have their accepted text here, since a change to them waits.
+    /// The pinned ones that have their accepted text here, since a change to them is pending.
     pub held_back: BTreeSet<MemPath>,
     /// Who has pinned those that the user has not.
     #[serde(default)]
@@ -34,8 +34,8 @@ impl Tree {
     pub fn reviewed(&self, review: Review) -> BTreeMap<MemPath, Entry> {
         let memories = self.walk(&MemPath::root()).into_iter().filter(|(_, it)| it.is_memory());
         let mut entries = BTreeMap::from_iter(memories);
-        for (path, waiting) in self.review_states.iter().filter(|_| review == Review::Required) {
-            if let Some(accepted) = waiting.accepted {
+        for (path, state) in self.review_states.iter().filter(|_| review == Review::Required) {
+            if let Some(accepted) = state.accepted {
                 entries.entry(path.clone()).or_insert(accepted).body = accepted.body;
             }
         }
@@ -55,11 +55,11 @@ impl Store {
     pub fn trusted(&self, asked: Review) -> Trusted {
         let (tree, review) = (self.tree(), asked.max(self.options.review));
         let (mut entries, mut trusted) = (tree.reviewed(review), Trusted::default());
-        for (path, waiting) in tree.review_states.iter() {
-            let is_pinned = tree.memory(path).or(waiting.accepted).is_some_and(|it| it.pinned);
+        for (path, state) in tree.review_states.iter() {
+            let is_pinned = tree.memory(path).or(state.accepted).is_some_and(|it| it.pinned);
             if tree.is_pending(path, review) {
                 trusted.pending.insert(path.clone());
-            } else if let Some(accepted) = waiting.accepted.filter(|_| is_pinned) {
+            } else if let Some(accepted) = state.accepted.filter(|_| is_pinned) {
                 entries.entry(path.clone()).or_insert(accepted).body = accepted.body;
                 trusted.held_back.insert(path.clone());
             }

@@ -124,11 +124,11 @@ impl Txn<'_> {
 
     /// Removes `path` and all below it. The root is only emptied.
     pub fn remove(&mut self, path: &MemPath) -> Result<()> {
-        let doomed = self.walk(path);
-        if doomed.is_empty() {
+        let to_remove = self.walk(path);
+        if to_remove.is_empty() {
             return Err(Error::NotFound(path.clone()));
         }
-        for (path, _) in doomed.iter().filter(|(path, _)| !path.is_root()) {
+        for (path, _) in to_remove.iter().filter(|(path, _)| !path.is_root()) {
             self.stage(path, None);
         }
         Ok(())

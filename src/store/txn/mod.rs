@@ -38,10 +38,10 @@ pub(super) struct Staged {
     pub conflicts: Vec<MemPath>,
     /// Those of them where both texts were kept.
     pub open_conflicts: Vec<Conflict>,
-    /// Where it says itself what waits for review. Elsewhere that follows from its author.
+    /// The review states that it sets explicitly. The others follow from its steps and its author.
     pub reviews: BTreeMap<MemPath, Option<ReviewState>>,
     /// Lines that do not count as accepted, though a person writes them.
-    pub doubts: BTreeMap<MemPath, PendingLines>,
+    pub pending_lines: BTreeMap<MemPath, PendingLines>,
     /// The memories that were pinned in the other store, from which it moves them here.
     pub pins_moved_in: BTreeSet<MemPath>,
     /// The machine that it came from, if that is another.
@@ -83,7 +83,7 @@ impl<'a> Txn<'a> {
         (txn, outcome)
     }
 
-    /// An agent may not pin or pass a verdict, also not by undoing a change.
+    /// An agent may not pin, accept or reject, also not by undoing a change.
     fn check_author(&self) -> Result<()> {
         if !self.author.is_agent() {
             Ok(())

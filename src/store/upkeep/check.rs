@@ -64,8 +64,8 @@ fn check(store: &Store) -> Result<Report> {
     for (path, entry) in tree.walk(&MemPath::root()) {
         entry.content().inspect(|content| checker.content(*content, &path, None));
     }
-    for (path, waiting) in tree.review_states.iter() {
-        waiting.accepted_content().inspect(|content| checker.content(*content, path, None));
+    for (path, state) in tree.review_states.iter() {
+        state.accepted_content().inspect(|content| checker.content(*content, path, None));
     }
     (floor.0 + 1..=tree.head().0).for_each(|change| checker.record(ChangeNo(change)));
     let mut report = checker.report;

@@ -33,15 +33,15 @@ pub use secret_text::{PLACEHOLDER, SecretText};
 
 /// Leaves half of the promised second for the sync itself.
 const SYNC_DELAY: Duration = Duration::from_millis(500);
-const TIDY_DELAY: Duration = Duration::from_secs(1);
+const MAINTAIN_DELAY: Duration = Duration::from_secs(1);
 const MIN_STEPS_PER_SNAPSHOT: u64 = 2000;
 
 type Job = (fn(&Store) -> &Alarm, fn(&Store) -> Result<()>);
 
-/// A thread each, so that a long tidy never delays a sync.
+/// A thread each, so that a long sweep never delays a sync.
 const JOBS: [Job; 4] = [
     (|store| &store.upkeep.sync, Store::sync),
-    (|store| &store.upkeep.tidy, Store::tidy),
+    (|store| &store.upkeep.maintain, Store::maintain),
     (|store| &store.activity.alarm, |store| store.activity.save()),
     (|store| &store.accesses.alarm, |store| store.accesses.save()),
 ];
@@ -49,7 +49,7 @@ const JOBS: [Job; 4] = [
 #[derive(Default)]
 pub(super) struct Upkeep {
     sync: Alarm,
-    tidy: Alarm,
+    maintain: Alarm,
     steps_since_snapshot: AtomicU64,
     history_bytes: AtomicU64,
     pruner: prune::Pruner,
@@ -60,7 +60,7 @@ pub(super) struct Upkeep {
 impl Upkeep {
     pub fn committed(&self, record: &Record) {
         self.steps_since_snapshot.fetch_add(record.steps.len() as u64, Relaxed);
-        self.tidy.set(TIDY_DELAY);
+        self.maintain.set(MAINTAIN_DELAY);
     }
 
     pub fn sync_soon(&self) {
@@ -78,7 +78,7 @@ impl Store {
                 }
             }));
         }
-        self.upkeep.tidy.set(Duration::ZERO);
+        self.upkeep.maintain.set(Duration::ZERO);
     }
 
     pub(super) fn stop_upkeep(&self) {
@@ -90,7 +90,7 @@ impl Store {
         report(self.accesses.save());
     }
 
-    fn tidy(&self) -> Result<()> {
+    fn maintain(&self) -> Result<()> {
         let upkeep = &self.upkeep;
         // In proportion to the tree, so that snapshots cost a constant per step.
         let due = MIN_STEPS_PER_SNAPSHOT.max(self.tree().totals().files / 2);
@@ -103,7 +103,7 @@ impl Store {
             if upkeep.pruner.prune(self)? {
                 upkeep.sweeper.sweep(self, sweep::SCRATCH_GRACE)?;
             }
-            upkeep.sweeper.sweep_if_due(self)?.inspect(|delay| upkeep.tidy.set(*delay));
+            upkeep.sweeper.sweep_if_due(self)?.inspect(|delay| upkeep.maintain.set(*delay));
         }
         let bytes = self.index.current(&self.typed_journal)?.summary.bytes;
         upkeep.history_bytes.store(bytes.max(0).cast_unsigned(), Relaxed);

@@ -6,7 +6,7 @@ use crate::store::{Author, AuthorKind, Error, MemPath, PERSONAL, Result, Store, 
 pub const FORMER_PERSONAL: &str = "former-user-";
 
 impl Store {
-    /// Renames a real folder [`PERSONAL`] to `to`, with all that waits for review there.
+    /// Renames a real folder [`PERSONAL`] to `to`, with all that is pending there.
     pub fn rename_personal(&self, to: &MemPath) -> Result<()> {
         let from = &MemPath::root().child(PERSONAL);
         let done = self.transact(&Author::memmount(), "rename", |txn| {

@@ -16,35 +16,35 @@ pub struct Redaction {
 }
 
 fn stage(txn: &mut Txn<'_>, path: &MemPath) -> Result<Redaction> {
-    let mut doomed = txn.history()?.contents_of(path)?;
+    let mut to_remove = txn.history()?.contents_of(path)?;
     let tree = txn.base();
-    let waiting = tree.review_states.states().filter(|(other, _)| other.is_within(path));
-    doomed.extend(waiting.filter_map(|(_, state)| state.accepted_content()));
-    if doomed.is_empty() && txn.get(path).is_none() {
+    let states = tree.review_states.states().filter(|(other, _)| other.is_within(path));
+    to_remove.extend(states.filter_map(|(_, state)| state.accepted_content()));
+    if to_remove.is_empty() && txn.get(path).is_none() {
         return Err(Error::NotFound(path.clone()));
     }
-    doomed.retain(|content| content.size > 0);
+    to_remove.retain(|content| content.size > 0);
     let live = tree.walk(&MemPath::root());
     let holds = |(other, entry): &&(MemPath, Entry)| {
         let beside = other.split().0 == path.split().0 && other.name().contains(path.name());
         let copy = beside && entry.scratch && !path.is_root();
-        entry.content().is_some_and(|it| doomed.contains(&it) || copy || other.is_within(path))
+        entry.content().is_some_and(|it| to_remove.contains(&it) || copy || other.is_within(path))
     };
     let still_held = live.iter().filter(holds).map(|(path, _)| path.clone()).collect();
-    live.iter().filter_map(|(_, entry)| entry.content()).for_each(|it| _ = doomed.remove(&it));
-    // Without its accepted text, a memory that waits for review counts as new.
+    live.iter().filter_map(|(_, entry)| entry.content()).for_each(|it| _ = to_remove.remove(&it));
+    // Without its accepted text, a pending memory counts as new.
     for (other, state) in tree.review_states.states() {
-        if state.accepted_content().is_some_and(|it| doomed.contains(&it)) {
-            let waits = state.withdrawn.is_none() && tree.memory(other).is_some();
+        if state.accepted_content().is_some_and(|it| to_remove.contains(&it)) {
+            let pending = state.withdrawn.is_none() && tree.memory(other).is_some();
             txn.set_review_state(
                 other,
-                waits.then(|| ReviewState { accepted: None, ..state.clone() }),
+                pending.then(|| ReviewState { accepted: None, ..state.clone() }),
             );
         }
     }
     txn.staged.erases = Some(Erasure::Redact(path.clone()));
-    txn.staged.writes = doomed.iter().map(|it| (Key::Blob(it.id), Some(Vec::new()))).collect();
-    Ok(Redaction { erased: doomed.len(), still_held })
+    txn.staged.writes = to_remove.iter().map(|it| (Key::Blob(it.id), Some(Vec::new()))).collect();
+    Ok(Redaction { erased: to_remove.len(), still_held })
 }
 
 impl Store {

@@ -211,11 +211,11 @@ impl Redactor<'_> {
             note_write(REWRITTEN, &tree.head())?,
         ]);
         if done == changes.len() {
-            // A program may hold one open, and a sweep would spare that.
-            let mut doomed = self.holds.clone();
-            tree.contents().iter().for_each(|live| _ = doomed.remove(live));
-            let doomed = doomed.into_iter().filter(|(_, holds)| *holds);
-            writes.extend(doomed.map(|(content, _)| (Key::Blob(content.id), Some(Vec::new()))));
+            // Erased here, since a sweep would spare a content that a program holds open.
+            let mut to_remove = self.holds.clone();
+            tree.contents().iter().for_each(|live| _ = to_remove.remove(live));
+            let to_remove = to_remove.into_iter().filter(|(_, holds)| *holds);
+            writes.extend(to_remove.map(|(content, _)| (Key::Blob(content.id), Some(Vec::new()))));
         }
         (txn.staged.erases, txn.staged.writes) = (Some(Erasure::Text), writes);
         Ok(done)

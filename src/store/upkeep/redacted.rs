@@ -11,7 +11,7 @@ const MULTIPLIER: u32 = 0x0100_0193;
 
 /// The order of the fields is part of the store's format.
 #[derive(Serialize, Deserialize)]
-struct Remains {
+struct SaltedHash {
     length: usize,
     /// A few bits of a rolling hash, so that few places need the real one.
     hint: u16,
@@ -20,7 +20,7 @@ struct Remains {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Redacted(Vec<Remains>);
+pub struct Redacted(Vec<SaltedHash>);
 
 fn roll(hash: u32, byte: &u8) -> u32 {
     hash.wrapping_add(u32::from(*byte)).wrapping_mul(MULTIPLIER)
@@ -34,7 +34,7 @@ fn salted(salt: u128, bytes: &[u8]) -> BlobId {
     BlobId::of(&[&salt.to_le_bytes(), bytes].concat())
 }
 
-impl Remains {
+impl SaltedHash {
     fn of(bytes: &[u8]) -> Self {
         let salt = fastrand::u128(..);
         Self {
@@ -59,7 +59,7 @@ impl Remains {
 
 impl Redacted {
     fn found_in(&self, bytes: &[u8]) -> Vec<SecretText> {
-        self.0.iter().filter_map(|remains| remains.find_in(bytes)).collect()
+        self.0.iter().filter_map(|known| known.find_in(bytes)).collect()
     }
 
     /// None if `bytes` have none of them.
@@ -89,7 +89,7 @@ impl Store {
                 .iter()
                 .all(|it| it.length != spelling.len() || it.find_in(spelling.as_bytes()).is_none())
             {
-                redacted.0.push(Remains::of(spelling.as_bytes()));
+                redacted.0.push(SaltedHash::of(spelling.as_bytes()));
             }
         }
         self.set_note(NOTE, &redacted)
@@ -98,11 +98,11 @@ impl Store {
 
 #[cfg(test)]
 mod tests {
-    use super::{Redacted, Remains};
+    use super::{Redacted, SaltedHash};
 
     #[test]
     fn a_text_is_found_at_any_place() {
-        let redacted = Redacted(vec![Remains::of(b"plum-7731")]);
+        let redacted = Redacted(vec![SaltedHash::of(b"plum-7731")]);
         let removed = |text: &str| redacted.removed_from(text.as_bytes()).map(String::from_utf8);
         assert_eq!(removed("plum-7731"), Some(Ok("[redacted]".into())));
         assert_eq!(removed("é plum-plum-7731."), Some(Ok("é plum-[redacted].".into())));

@@ -63,7 +63,7 @@ impl SecretText {
         self.replaced(bytes, |bytes| self.pattern.replace_all(bytes, mask).into())
     }
 
-    /// A replacement and its neighbours may spell it anew.
+    /// Repeats until it is gone, since a replacement and its neighbours may spell it again.
     fn replaced(&self, bytes: &[u8], replace: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
         let mut bytes = replace(bytes);
         while self.is_in(&bytes) {

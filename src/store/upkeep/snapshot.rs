@@ -8,9 +8,9 @@ use crate::store::typed_journal::{TypedJournal, note_write};
 use crate::store::{ChangeNo, Entry, MemPath, Result, ReviewState, Store, Tree, View};
 
 const NOTE: &str = "snapshot";
-/// A note of its own, which an older memmount leaves behind.
+/// An older release does not update this note, so it names the change that it is of.
 const PINS: &str = "waiting-pins";
-const UNREVIEWED: &str = "unreviewed";
+const REVIEW_STATES: &str = "unreviewed";
 
 #[derive(Default, Serialize, Deserialize)]
 struct Snapshot {
@@ -23,7 +23,7 @@ pub fn writes(tree: &Tree) -> Result<Vec<Write>> {
     Ok(vec![
         note_write(NOTE, &snapshot)?,
         note_write(PINS, &(tree.head(), &tree.orphaned_pins))?,
-        note_write(UNREVIEWED, &Vec::from_iter(tree.review_states.states()))?,
+        note_write(REVIEW_STATES, &Vec::from_iter(tree.review_states.states()))?,
     ])
 }
 
@@ -32,7 +32,8 @@ pub fn load(typed_journal: &TypedJournal) -> Result<Tree> {
     let mut tree = Tree::new(head, entries);
     let pins = typed_journal.note::<(ChangeNo, OrphanedPins)>(PINS)?.filter(|(at, _)| *at == head);
     tree.orphaned_pins = pins.unwrap_or_default().1;
-    let states: Vec<(MemPath, ReviewState)> = typed_journal.note(UNREVIEWED)?.unwrap_or_default();
+    let states: Vec<(MemPath, ReviewState)> =
+        typed_journal.note(REVIEW_STATES)?.unwrap_or_default();
     states.into_iter().for_each(|(path, state)| tree.review_states.set(&path, Some(state)));
     Ok(tree)
 }

@@ -36,7 +36,7 @@ struct Marks<'a> {
     ids: HashSet<BlobId>,
     /// The contents that a writer may give other parts than those that were marked.
     unsettled: Vec<Content>,
-    /// Saving a text again mends it, and may bring back parts below any list.
+    /// Saving a damaged text again can bring back any of its parts, so the marks must be made anew.
     has_met_damage: bool,
 }
 

@@ -1,4 +1,4 @@
-//! The daemon's hold on the model. It looks at the files each time, so that an install, a removal
+//! Loads the model when it is first needed. It looks at the files each time, so that an install, a removal
 //! or damage counts at once.
 
 use std::sync::Arc;
@@ -10,11 +10,11 @@ use crate::recall::model::{Encoder, Installed};
 enum Condition {
     /// With the cause and the next step.
     Broken(String),
-    Sound,
+    Verified,
     Loaded(Arc<Encoder>),
 }
 
-pub enum Lack {
+pub enum Unavailable {
     NotInstalled,
     Broken(String),
 }
@@ -26,20 +26,20 @@ impl ModelLoader {
     fn current(&self) -> MutexGuard<'_, Option<(Installed, Condition)>> {
         let (mut known, found) = (self.0.lock(), Installed::find());
         if known.as_ref().map(|(installed, _)| installed) != found.as_ref() {
-            let judge = |it: &Installed| {
+            let verify = |it: &Installed| {
                 it.verify()
-                    .map_or_else(|why| Condition::Broken(why.to_string()), |()| Condition::Sound)
+                    .map_or_else(|why| Condition::Broken(why.to_string()), |()| Condition::Verified)
             };
-            *known = found.map(|installed| (installed.clone(), judge(&installed)));
+            *known = found.map(|installed| (installed.clone(), verify(&installed)));
         }
         known
     }
 
-    /// It loads nothing.
-    pub fn lack(&self) -> Option<Lack> {
+    /// Why there is no model to use, if there is none. It loads nothing.
+    pub fn unavailable(&self) -> Option<Unavailable> {
         match &*self.current() {
-            None => Some(Lack::NotInstalled),
-            Some((_, Condition::Broken(why))) => Some(Lack::Broken(why.clone())),
+            None => Some(Unavailable::NotInstalled),
+            Some((_, Condition::Broken(why))) => Some(Unavailable::Broken(why.clone())),
             Some(_) => None,
         }
     }
@@ -59,7 +59,7 @@ impl ModelLoader {
     pub fn load(&self) -> Option<(Arc<Encoder>, bool)> {
         let mut known = self.current();
         let (installed, condition) = known.as_mut()?;
-        let is_new = matches!(condition, Condition::Sound);
+        let is_new = matches!(condition, Condition::Verified);
         if is_new {
             *condition = match installed.load() {
                 Ok(encoder) => Condition::Loaded(Arc::new(encoder)),

@@ -13,12 +13,12 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::ranked::{Ranked, is_in_scope};
-use super::words::{MAX_QUERY, telling_words};
+use super::words::{MAX_QUERY, key_words};
 use crate::os::alarm::Alarm;
 use crate::recall::model::{Encoder, Priority, Vector};
 use crate::store::{Error, MemPath, Record, Result, Store, View};
-pub use loader::Lack;
 use loader::ModelLoader;
+pub use loader::Unavailable;
 use vectors::{Ready, Vectors, model_input};
 
 /// Lets the steps of a save arrive together.
@@ -43,17 +43,17 @@ pub fn is_mostly_latin(text: &str) -> bool {
     2 * letters().filter(char::is_ascii).count() > letters().count()
 }
 
-/// What the floor rises by for a query of which the model knows no word, since all such look alike.
+/// Added to the floor if the model knows no word of a query. Unknown words all get similar vectors.
 const UNKNOWN_WORDS: f32 = 0.25;
 
 /// How near the memories are to one text.
-pub struct Nearness {
+pub struct Similarity {
     to: Vector,
     ready: Ready,
     pub floor: f32,
 }
 
-impl Nearness {
+impl Similarity {
     /// Each memory that has vectors, with its nearest passage, and the cosine of that as its score.
     pub fn best_passages(&self) -> impl Iterator<Item = Ranked<'_>> {
         self.ready.iter().filter_map(|(path, embedded)| {
@@ -100,7 +100,7 @@ impl Meaning {
         meaning
     }
 
-    /// Call once this hears of every record.
+    /// Call only after subscribing to the store, or a change could be missed.
     pub fn wake(&self) {
         self.alarm.set(Duration::ZERO);
     }
@@ -179,22 +179,26 @@ impl Meaning {
         self.loader.loaded()?.encode(&model_input(path, lines), Priority::Query).ok()
     }
 
-    pub fn of_query(&self, query: &str) -> Option<Nearness> {
+    pub fn of_query(&self, query: &str) -> Option<Similarity> {
         let (encoder, query) = (self.encoder()?, &query[..query.floor_char_boundary(MAX_QUERY)]);
-        let is_known = telling_words(query).iter().any(|word| encoder.knows(word));
-        let near = is_mostly_latin(query).then(|| self.nearness(&encoder, query))??;
-        Some(Nearness { floor: near.floor + if is_known { 0.0 } else { UNKNOWN_WORDS }, ..near })
+        let is_known = key_words(query).iter().any(|word| encoder.knows(word));
+        let near = is_mostly_latin(query).then(|| self.similarity(&encoder, query))??;
+        Some(Similarity { floor: near.floor + if is_known { 0.0 } else { UNKNOWN_WORDS }, ..near })
     }
 
-    /// It does not load the model, since that is no search.
-    pub fn of_passage(&self, path: &MemPath, lines: &[(usize, &str)]) -> Option<Nearness> {
+    /// None unless the model is loaded already. A write must not cost that time and RAM.
+    pub fn of_passage(&self, path: &MemPath, lines: &[(usize, &str)]) -> Option<Similarity> {
         let encoder = self.loader.loaded()?;
         let is_readable = lines.iter().any(|(_, line)| is_mostly_latin(line));
-        is_readable.then(|| self.nearness(&encoder, &model_input(path, lines)))?
+        is_readable.then(|| self.similarity(&encoder, &model_input(path, lines)))?
     }
 
-    fn nearness(&self, encoder: &Encoder, text: &str) -> Option<Nearness> {
+    fn similarity(&self, encoder: &Encoder, text: &str) -> Option<Similarity> {
         let (to, ready) = (encoder.encode(text, Priority::Query).ok()?, self.vectors.ready());
-        Some(Nearness { to, floor: floor(ready.values().map(|it| it.passages.len()).sum()), ready })
+        Some(Similarity {
+            to,
+            floor: floor(ready.values().map(|it| it.passages.len()).sum()),
+            ready,
+        })
     }
 }

@@ -31,7 +31,7 @@ pub struct Embedded {
 pub type Ready = imbl::HashMap<MemPath, Arc<Embedded>>;
 
 #[derive(Default)]
-struct State {
+struct Progress {
     /// Of the memories as they are now.
     ready: Ready,
     pending: HashSet<MemPath>,
@@ -46,7 +46,7 @@ pub struct Vectors {
     /// Held while notes are written. A search takes it only to load them.
     writing: Mutex<()>,
     /// None while the store has no vectors.
-    state: Mutex<Option<State>>,
+    state: Mutex<Option<Progress>>,
 }
 
 fn note_name(key: u128, path: &MemPath) -> String {
@@ -126,7 +126,7 @@ impl Vectors {
         }
         let Some(key) = self.note(KEY_NOTE)? else { return Ok(()) };
         // First, so that no change after the walk is missed.
-        *self.state.lock() = Some(State::default());
+        *self.state.lock() = Some(Progress::default());
         let paths = Vec::from_iter(all_searchable(&self.store.tree()).into_iter().map(|it| it.0));
         let wanted: HashSet<String> = paths.iter().map(|path| note_name(key, path)).collect();
         self.names()?
@@ -171,7 +171,7 @@ impl Vectors {
         match (searchable(self.store.tree().get(path)), self.note::<Embedded>(&name)?) {
             (Some(_), None) => {}
             (Some(content), Some(note)) if note.content == Some(content) => {
-                self.settle(path, Some(note))
+                self.mark_done(path, Some(note))
             }
             (Some(content), Some(mut note)) => {
                 self.trim(key, path, content, &mut note)?;
@@ -179,7 +179,7 @@ impl Vectors {
             }
             (None, note) => {
                 note.map(|_| self.store.remove_note(&name)).transpose()?;
-                self.settle(path, None);
+                self.mark_done(path, None);
             }
         }
         Ok(())
@@ -193,8 +193,8 @@ impl Vectors {
         Ok(())
     }
 
-    /// `path` waits no more, unless it has changed again.
-    fn settle(&self, path: &MemPath, embedded: Option<Embedded>) {
+    /// `path` needs no more work, unless it has changed again.
+    fn mark_done(&self, path: &MemPath, embedded: Option<Embedded>) {
         if let Some(state) = self.state.lock().as_mut().filter(|it| !it.changed.contains(path)) {
             state.pending.remove(path);
             state.ready.extend(embedded.map(|it| (path.clone(), Arc::new(it))));
@@ -236,7 +236,7 @@ impl Vectors {
         } else if now.is_some() {
             // On a full disk it still serves until the daemon stops.
             _ = self.store.set_note(&name, &note);
-            self.settle(path, Some(note));
+            self.mark_done(path, Some(note));
         }
         Ok(())
     }

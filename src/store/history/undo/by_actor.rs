@@ -52,7 +52,7 @@ impl Txn<'_> {
         if !collisions.is_empty() {
             return Err(Error::Collisions(collisions));
         }
-        self.doubt_returning_lines().map(|()| count)
+        self.keep_returning_lines_pending().map(|()| count)
     }
 
     /// None if there would be no file.

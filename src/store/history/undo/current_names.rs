@@ -31,12 +31,12 @@ impl History<'_> {
             Ok(self.find(&Topic::RenamedAway(path))?.into_iter().find(|record| *record > after))
         };
         let firsts = names.keys().filter_map(|path| next_rename(path, since).transpose());
-        let mut pending = firsts.collect::<Result<BTreeSet<ChangeNo>>>()?;
-        while let Some(number) = pending.pop_first() {
+        let mut to_visit = firsts.collect::<Result<BTreeSet<ChangeNo>>>()?;
+        while let Some(number) = to_visit.pop_first() {
             let later = self.typed_journal.record(number)?.steps;
             let follow = |step: Step| Some((step.path, names.remove(&step.from?)?));
             for (now, then) in Vec::from_iter(later.into_iter().filter_map(follow)) {
-                pending.extend(next_rename(&now, number)?);
+                to_visit.extend(next_rename(&now, number)?);
                 names.insert(now, then);
             }
         }

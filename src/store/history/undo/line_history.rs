@@ -19,7 +19,7 @@ pub struct LineHistory {
     lines: Vec<Line>,
     first: Vec<u8>,
     last: Vec<u8>,
-    /// The actor's lines that someone else has rewritten, by what that made of them.
+    /// The lines that others have written in place of the actor's.
     rewritten: HashSet<Vec<u8>>,
     /// Every line that the actor wrote. One that an undo or a checkout brings back is still the actor's.
     written: HashSet<Vec<u8>>,

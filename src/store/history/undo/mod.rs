@@ -27,7 +27,7 @@ pub struct Undone {
 }
 
 impl History<'_> {
-    /// The last change to a memory, or to what waits for review.
+    /// The last change to a memory, or to what is pending.
     fn newest(&self) -> Result<ChangeNo> {
         for number in self.changes_touching(&MemPath::root(), ChangeNo(u64::MAX))?.into_iter().rev()
         {
@@ -81,16 +81,16 @@ impl Txn<'_> {
             let nothing_to_do = Error::Overtaken(path.unwrap_or_default(), AS_BEFORE);
             return Err(skipped.pop().map_or(nothing_to_do, |(_, error)| error));
         }
-        // An agent's undo is a change like any of its others, and waits.
+        // An agent's undo is a change like any of its others, and so becomes pending.
         if !self.author.is_agent() {
             self.restore_review_states(&net);
         }
         skipped.sort_by(|a, b| a.0.cmp(&b.0));
-        self.doubt_returning_lines().map(|()| Undone { change: undone, skipped })
+        self.keep_returning_lines_pending().map(|()| Undone { change: undone, skipped })
     }
 
-    /// Returns the effects that it has left alone. One may fail half way, so it starts again
-    /// without those that did.
+    /// Returns the effects that it has skipped. An effect may fail half way, so after any failure
+    /// it discards what it has staged, and starts again with the others.
     fn reverse_what_can_be(
         &mut self,
         mut effects: Vec<Effect>,
@@ -144,7 +144,7 @@ impl Txn<'_> {
         failures
     }
 
-    /// Has what the change accepted, rejected or removed wait for review again.
+    /// Makes pending again what the change accepted, rejected or removed.
     fn restore_review_states(&mut self, net: &Record) {
         let tree = self.base();
         for step in &net.reviews {
@@ -152,11 +152,11 @@ impl Txn<'_> {
             let now = body(self.get(&step.path));
             let is_as_before = step_at(&net.steps, step.path.relative())
                 .map_or(net.steps.is_empty(), |it| body(it.before) == now);
-            let waits = step.before.clone().filter(|it| it.withdrawn.is_none());
-            if let Some(waits) = waits.filter(|it| is_as_before && it.accepted_body() != now)
-                && waits.accepted_content().is_none_or(|it| self.check_readable(it).is_ok())
+            let pending = step.before.clone().filter(|it| it.withdrawn.is_none());
+            if let Some(pending) = pending.filter(|it| is_as_before && it.accepted_body() != now)
+                && pending.accepted_content().is_none_or(|it| self.check_readable(it).is_ok())
             {
-                self.set_review_state(&step.path, Some(waits));
+                self.set_review_state(&step.path, Some(pending));
             } else if net.steps.is_empty()
                 && tree.review_states.get(&step.path) == step.after.as_ref()
             {

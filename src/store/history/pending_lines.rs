@@ -64,15 +64,15 @@ impl Tracer<'_, '_> {
 
 impl Txn<'_> {
     /// Call after staging old versions, so that to bring a line back is not to accept it.
-    pub(super) fn doubt_returning_lines(&mut self) -> Result<()> {
-        let (mut tracer, mut doubts) =
+    pub(super) fn keep_returning_lines_pending(&mut self) -> Result<()> {
+        let (mut tracer, mut pending_lines) =
             (Tracer { txn: self, history: self.history()?, records: HashMap::new() }, Vec::new());
         for step in
             self.staged.steps.values().filter(|it| !self.staged.reviews.contains_key(&it.path))
         {
-            doubts.extend(tracer.doubt(step)?.map(|doubt| (step.path.clone(), doubt)));
+            pending_lines.extend(tracer.doubt(step)?.map(|doubt| (step.path.clone(), doubt)));
         }
-        self.staged.doubts.extend(doubts);
+        self.staged.pending_lines.extend(pending_lines);
         Ok(())
     }
 }

@@ -19,6 +19,7 @@ use crate::text::credential;
 const NOTE: &str = "suspects@";
 const DELAY: Duration = Duration::from_secs(2);
 
+/// What is wrong with one text.
 #[derive(Clone)]
 pub struct Flaws {
     pub markers: Option<Markers>,
@@ -39,71 +40,72 @@ impl Flaws {
 #[derive(Serialize, Deserialize)]
 struct Saved {
     change: ChangeNo,
-    suspects: BTreeSet<MemPath>,
+    not_clean: BTreeSet<MemPath>,
 }
 
 #[derive(Default)]
-struct State {
+struct Progress {
     /// The last record that it has taken note of.
     head: ChangeNo,
     /// The newest is last, and is read first.
     unread: Vec<MemPath>,
     flawed: BTreeMap<MemPath, Flaws>,
-    /// Those two together.
-    suspects: BTreeSet<MemPath>,
+    /// The paths of `unread` and `flawed` together.
+    not_clean: BTreeSet<MemPath>,
 }
 
-pub struct Suspects {
+pub struct Scanner {
     store: Arc<Store>,
-    state: Mutex<State>,
+    state: Mutex<Progress>,
     alarm: Alarm,
 }
 
-impl State {
+impl Progress {
     fn committed(&mut self, record: &Record) {
         self.head = self.head.max(record.change);
         for step in record.steps.iter().filter(|step| step.is_version()) {
-            self.suspect(step.path.clone());
+            self.enqueue(step.path.clone());
         }
     }
 
-    fn suspect(&mut self, path: MemPath) {
+    fn enqueue(&mut self, path: MemPath) {
         let was_read = self.flawed.remove(&path).is_some();
-        if self.suspects.insert(path.clone()) || was_read {
+        if self.not_clean.insert(path.clone()) || was_read {
             self.unread.push(path);
         }
     }
 }
 
-impl Suspects {
+impl Scanner {
     /// Call before any door opens.
     pub fn open(store: &Arc<Store>) -> Arc<Self> {
-        let suspects = Arc::new(Self {
+        let scanner = Arc::new(Self {
             store: store.clone(),
             state: Mutex::default(),
             alarm: Alarm::default(),
         });
-        store.subscribers.add(&suspects);
-        if suspects.recall().is_none() {
-            let (mut state, tree) = (suspects.state.lock(), store.tree());
-            tree.walk(&MemPath::root()).into_iter().for_each(|(path, _)| state.suspect(path));
+        store.subscribers.add(&scanner);
+        if scanner.resume().is_none() {
+            let (mut state, tree) = (scanner.state.lock(), store.tree());
+            tree.walk(&MemPath::root()).into_iter().for_each(|(path, _)| state.enqueue(path));
             state.head = tree.head();
         }
-        let background = suspects.clone();
+        let background = scanner.clone();
         thread::spawn(move || {
             while background.alarm.wait() {
                 while background.read_one() {}
                 background.save();
             }
         });
-        suspects.alarm.set(DELAY);
-        suspects
+        scanner.alarm.set(DELAY);
+        scanner
     }
 
-    fn recall(&self) -> Option<()> {
-        let Saved { change, suspects } = self.store.note(NOTE).ok()??;
+    /// Goes on from the note. None if there is none, or the records since cannot be read.
+    fn resume(&self) -> Option<()> {
+        let Saved { change, not_clean } = self.store.note(NOTE).ok()??;
         self.state.lock().head = change;
-        suspects.into_iter().for_each(|path| self.state.lock().suspect(path));
+        not_clean.into_iter().for_each(|path| self.state.lock().enqueue(path));
         let note = |record| {
             self.state.lock().committed(&record);
             Ok(())
@@ -113,7 +115,7 @@ impl Suspects {
 
     fn save(&self) {
         let state = self.state.lock();
-        let note = Saved { change: state.head, suspects: state.suspects.clone() };
+        let note = Saved { change: state.head, not_clean: state.not_clean.clone() };
         drop(state);
         // Without it, the next start only has more to read.
         _ = self.store.set_note(NOTE, &note);
@@ -130,13 +132,13 @@ impl Suspects {
         let Some(path) = self.state.lock().unread.last().cloned() else { return false };
         let content = file(&self.store.tree(), &path);
         let found = content.and_then(|it| Flaws::of(&self.store.contents.read_uncached(it).ok()?));
-        // In this order, so that a change which the tree lacks is still to be noted.
+        // Lock first: a change that this tree lacks is then noted after our result, and replaces it.
         let (mut state, tree) = (self.state.lock(), self.store.tree());
         // Otherwise it has changed, or the other reader was faster.
         if file(&tree, &path) == content && state.unread.pop_if(|last| *last == path).is_some() {
             match found {
                 Some(found) => _ = state.flawed.insert(path.clone(), found),
-                None => _ = state.suspects.remove(&path),
+                None => _ = state.not_clean.remove(&path),
             }
         }
         true
@@ -150,7 +152,7 @@ impl Suspects {
     }
 }
 
-impl Subscriber for Suspects {
+impl Subscriber for Scanner {
     fn committed(&self, committed: &Committed) {
         self.state.lock().committed(&committed.record);
         self.alarm.set(DELAY);
