@@ -192,14 +192,17 @@ impl Store {
 
     /// In a store that several hosts share, only this one gets the note.
     pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        self.typed_journal.set_note(name, value).map(|()| self.upkeep.sync_soon())
+        self.typed_journal.set_note(name, value)?;
+        self.upkeep.sync_soon();
+        Ok(())
     }
 
     pub fn write_notes(&self, notes: Notes) -> Result<()> {
-        if notes.0.is_empty() {
-            return Ok(());
+        if !notes.0.is_empty() {
+            self.typed_journal.write(notes.0)?;
+            self.upkeep.sync_soon();
         }
-        self.typed_journal.write(notes.0).map(|()| self.upkeep.sync_soon())
+        Ok(())
     }
 
     pub fn note_names(&self) -> Result<Vec<String>> {

@@ -24,6 +24,15 @@ pub trait View {
         self.get(path).filter(Entry::is_memory)
     }
 
+    fn is_empty_folder(&self, path: &MemPath) -> bool {
+        self.get(path).is_some_and(|it| it.is_folder()) && self.children(path).is_empty()
+    }
+
+    /// The file or symlink that stands where `path` needs a folder.
+    fn file_above(&self, path: &MemPath) -> Option<MemPath> {
+        path.ancestors().skip(1).find(|above| self.get(above).is_some_and(|it| !it.is_folder()))
+    }
+
     /// `path`, with each name that is missing as typed replaced by one that reads the same.
     fn as_stored(&self, path: &MemPath) -> MemPath {
         if path.relative().is_ascii() || self.get(path).is_some() {
@@ -187,7 +196,9 @@ impl Tree {
         if entry.is_folder() {
             self.folders.entry(path.clone()).or_default();
         } else if !entry.scratch {
-            self.pinned.extend(entry.pinned.then(|| path.clone()));
+            if entry.pinned {
+                self.pinned.insert(path.clone());
+            }
             self.totals.files += 1;
             self.totals.bytes += entry.size();
         }

@@ -36,7 +36,8 @@ pub struct Notes(pub(super) Vec<Write>);
 
 impl Notes {
     pub fn set(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
-        note_write(name, value).map(|write| self.0.push(write))
+        self.0.push(note_write(name, value)?);
+        Ok(())
     }
 
     pub fn remove(&mut self, name: &str) {

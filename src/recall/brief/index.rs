@@ -27,8 +27,13 @@ fn line(source: &Source<'_>, memory: &Memory) -> String {
 
 /// The first of `lines` that fit in `room` together.
 fn fitting(lines: impl Iterator<Item = String>, mut room: usize) -> Vec<String> {
-    let fits = |line: &String| room.checked_sub(line.len()).map(|left| room = left).is_some();
-    lines.take_while(fits).collect()
+    let mut fitting = Vec::new();
+    for line in lines {
+        let Some(left) = room.checked_sub(line.len()) else { break };
+        room = left;
+        fitting.push(line);
+    }
+    fitting
 }
 
 /// A line for each folder of this depth with its count, the most recently changed first.
@@ -76,7 +81,9 @@ pub fn index(source: &Source<'_>, memories: &[Memory], room: usize) -> String {
     let folder_count = all_folders.len();
     let mut folders = fitting(all_folders.into_iter(), room / 2);
     let room = room - folders.iter().map(String::len).sum::<usize>();
-    folders.extend((folders.len() < folder_count).then(|| more(folder_count - folders.len())));
+    if folders.len() < folder_count {
+        folders.push(more(folder_count - folders.len()));
+    }
 
     let mut recent = Vec::from_iter(memories);
     recent.sort_by_key(|memory| Reverse((memory.is_wanted_whole(), memory.changed)));

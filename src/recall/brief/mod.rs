@@ -142,7 +142,10 @@ pub fn brief(items: Vec<Item>, source: &Source<'_>, note: &str, terms: &BriefOpt
     let is_empty = rest.is_empty();
     if let Some(Loaded { file, memories: shown }) = &terms.loaded {
         let before = rest.len();
-        let is_outdated = |memory: &Memory| matches!(Text::of(source, memory), Text::Shown(text) if !source.warning(memory, &text).is_empty());
+        let is_outdated = |memory: &Memory| match Text::of(source, memory) {
+            Text::Shown(text) => !source.warning(memory, &text).is_empty(),
+            Text::Withheld(_) => false,
+        };
         rest.retain(|memory| {
             shown.get(&memory.path) != Some(&memory.content) || is_outdated(memory)
         });

@@ -57,7 +57,9 @@ impl Search {
     }
 
     pub fn stop(&self) {
-        self.meaning.iter().for_each(|meaning| meaning.stop());
+        if let Some(meaning) = &self.meaning {
+            meaning.stop();
+        }
     }
 
     /// Also returns why it goes by words alone, if it does.
@@ -121,12 +123,15 @@ impl Search {
 impl Subscriber for Search {
     fn committed(&self, committed: &Committed) {
         self.index.committed(committed);
-        self.meaning.iter().for_each(|meaning| meaning.committed(&committed.record));
+        if let Some(meaning) = &self.meaning {
+            meaning.committed(&committed.record);
+        }
     }
 
     fn drop_erased(&self) -> Result<()> {
-        self.meaning
-            .as_ref()
-            .map_or_else(|| Meaning::remove_vectors(&self.store), |it| it.drop_outdated())
+        match &self.meaning {
+            Some(meaning) => meaning.drop_outdated(),
+            None => Meaning::remove_vectors(&self.store),
+        }
     }
 }

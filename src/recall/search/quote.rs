@@ -11,10 +11,10 @@ use crate::protocol::Match;
 use crate::store::{Result, Store, Tree, View};
 
 pub fn quote(store: &Store, tree: &Tree, terms: &[Term], ranked: &Ranked<'_>) -> Result<Match> {
-    let text = searchable(tree.get(ranked.path))
-        .map(|it| text_of(store, it))
-        .transpose()?
-        .unwrap_or_default();
+    let text = match searchable(tree.get(ranked.path)) {
+        Some(content) => text_of(store, content)?,
+        None => String::new(),
+    };
     let best_first = |passage| {
         let mut lines = passages(&text).nth(passage)?;
         // Where no line has a term, the longest says the most.

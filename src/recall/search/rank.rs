@@ -54,7 +54,9 @@ fn with_meaning<'a>(
     let mut all = Vec::new();
     for by_meaning @ Ranked { path, score: cosine, .. } in cosines {
         let Some(found) = words.remove(path) else {
-            all.extend((cosine >= least).then_some(by_meaning));
+            if cosine >= least {
+                all.push(by_meaning);
+            }
             continue;
         };
         let bonus = WORDS_WEIGHT * found.score;

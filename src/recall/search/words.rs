@@ -65,7 +65,9 @@ fn each_run(text: &str, mut visit: impl FnMut(usize, usize, Script)) {
             script_of(c)
         };
         if open.map(|(_, script)| script) != script {
-            open.inspect(|(start, script)| visit(*start, at, *script));
+            if let Some((start, script)) = open {
+                visit(start, at, script);
+            }
             open = script.map(|script| (at, script));
         }
     }
@@ -78,10 +80,13 @@ fn split<'a>(text: &'a str, for_query: bool, mut visit: impl FnMut(&'a str)) {
         let run = &text[start..end];
         let Script::Unspaced(longest) = script else {
             visit(run);
-            let earlier = last.replace((start, end));
-            let joined =
-                earlier.filter(|(_, end)| end + 1 == start && text.as_bytes()[*end] == b'_');
-            return joined.into_iter().for_each(|(start, _)| visit(&text[start..end]));
+            if let Some((first, gap)) = last.replace((start, end))
+                && gap + 1 == start
+                && text.as_bytes()[gap] == b'_'
+            {
+                visit(&text[first..end]);
+            }
+            return;
         };
         let starts = run.char_indices().filter(|(_, c)| !is_attached(*c)).map(|(at, _)| at);
         let bounds = Vec::from_iter(starts.chain([run.len()]));
@@ -139,9 +144,9 @@ impl Term {
         }
         let mut last = String::new();
         split(query, true, |word| fold(word, &mut last));
-        terms.extend(
-            (unfinished && !last.is_empty()).then_some(Self { stem: last, is_prefix: true }),
-        );
+        if unfinished && !last.is_empty() {
+            terms.push(Self { stem: last, is_prefix: true });
+        }
         terms
     }
 

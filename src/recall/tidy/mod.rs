@@ -85,9 +85,9 @@ impl Tidy {
             for (path, text) in &texts {
                 let missing = survey.iter().flat_map(|survey| survey.missing_files(path, text));
                 missing.for_each(|file| add(path, FindingKind::MissingFile, file.to_string()));
-                self.unused(&tree, path)
-                    .into_iter()
-                    .for_each(|it| add(path, FindingKind::Unused, it));
+                if let Some(detail) = self.unused(&tree, path) {
+                    add(path, FindingKind::Unused, detail);
+                }
             }
             duplicates.join().unwrap_or_default()
         });

@@ -83,14 +83,18 @@ impl Writer<'_> {
     pub(in crate::store) fn take_turn(&mut self) -> Result<()> {
         self.end_turn();
         self.store.check_reachable()?;
-        self.store.journal.peers().map(Peers::take_turn).transpose()?;
+        if let Some(peers) = self.store.journal.peers() {
+            peers.take_turn()?;
+        }
         self.has_turn = true;
         self.pull().map(drop)
     }
 
     pub(in crate::store) fn end_turn(&mut self) {
-        if std::mem::take(&mut self.has_turn) {
-            self.store.journal.peers().inspect(|peers| peers.end_turn());
+        if std::mem::take(&mut self.has_turn)
+            && let Some(peers) = self.store.journal.peers()
+        {
+            peers.end_turn();
         }
     }
 

@@ -90,7 +90,9 @@ impl<'a> Writer<'a> {
             match turn.and_then(|()| self.append(proposals)) {
                 Ok(verdicts) => return verdicts,
                 Err(Error::Journal(journal::Error::Stale)) => {
-                    std::mem::take(&mut in_burst).then(|| self.give_way());
+                    if std::mem::take(&mut in_burst) {
+                        self.give_way();
+                    }
                     needs_turn = true;
                 }
                 Err(error) => break error,

@@ -40,22 +40,26 @@ impl Walk {
         let lines = plain_lines(&earlier);
         let places = kept_lines(&lines, &plain_lines(&self.text));
         self.open.retain_mut(|(index, place)| {
-            let kept = places[*place].inspect(|earlier| *place = *earlier);
-            if kept.is_none() {
-                let line = &mut self.blamed[*index];
-                (line.change, line.time) = (Some(change.change), Some(change.time.into()));
-                (line.actor, line.host) = (Some(change.author.actor.clone()), change.host.clone());
-                if change.brings_back() && has_words(line.text.as_bytes()) {
-                    self.absent.push(*index);
-                }
+            if let Some(earlier) = places[*place] {
+                *place = earlier;
+                return true;
             }
-            kept.is_some()
+            let line = &mut self.blamed[*index];
+            (line.change, line.time) = (Some(change.change), Some(change.time.into()));
+            (line.actor, line.host) = (Some(change.author.actor.clone()), change.host.clone());
+            if change.brings_back() && has_words(line.text.as_bytes()) {
+                self.absent.push(*index);
+            }
+            false
         });
         if !self.absent.is_empty() {
             let places: HashMap<&[u8], usize> = lines.into_iter().zip(0..).collect();
             self.absent.retain(|index| {
-                let place = places.get(self.blamed[*index].text.as_bytes());
-                place.inspect(|place| self.open.push((*index, **place))).is_none()
+                let Some(place) = places.get(self.blamed[*index].text.as_bytes()) else {
+                    return true;
+                };
+                self.open.push((*index, *place));
+                false
             });
         }
         self.text = earlier;
@@ -88,10 +92,7 @@ impl History<'_> {
         // `maker` is the change that created the file, and `renamed` the name that the same actor then
         // gave it. If an earlier file had that name, this was a save, and the walk goes on there.
         let (mut maker, mut renamed): (Option<Record>, Option<(MemPath, String)>) = (None, None);
-        let read = |entry: Option<Entry>| match entry?
-            .content()
-            .map(|it| self.contents.read_uncached(it))?
-        {
+        let read = |entry: Option<Entry>| match self.contents.read_uncached(entry?.content()?) {
             Err(Error::Redacted) => Some(Ok(Vec::new())),
             bytes => Some(bytes),
         };
@@ -114,7 +115,9 @@ impl History<'_> {
             }
             Ok(!walk.open.is_empty() || !walk.absent.is_empty())
         })?;
-        maker.inspect(|maker| walk.go_back(Vec::new(), maker));
+        if let Some(maker) = maker {
+            walk.go_back(Vec::new(), &maker);
+        }
         Ok(walk.blamed)
     }
 }

@@ -152,17 +152,13 @@ impl Change {
             conflict: steps.iter().any(|step| record.conflicts.contains(&step.path)),
         })
     }
-}
 
-impl Change {
     /// Describes a record that has only reviewed memories.
     pub(super) fn of_review(record: &Record) -> Option<Self> {
-        let path = record
-            .reviews
-            .first()
-            .filter(|_| record.steps.is_empty() && record.erases.is_none())?
-            .path
-            .clone();
+        if !record.steps.is_empty() || record.erases.is_some() {
+            return None;
+        }
+        let path = record.reviews.first()?.path.clone();
         let change = Self::new(record, &[&Step { path, before: None, after: None, from: None }])?;
         Some(Self { action: Action::Review, paths: record.reviews.len(), ..change })
     }

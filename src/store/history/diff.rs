@@ -41,7 +41,9 @@ pub struct Diff {
 impl History<'_> {
     /// What the newest change to `path` did, among those up to `at`.
     pub fn diff(&self, path: &MemPath, at: Option<ChangeNo>) -> Result<Diff> {
-        at.map(|change| self.check_known(change)).transpose()?;
+        if let Some(change) = at {
+            self.check_known(change)?;
+        }
         let mut diff = Diff::default();
         self.trace(path, |change, steps| {
             if at.is_some_and(|at| change.change > at) {

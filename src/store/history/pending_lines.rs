@@ -25,12 +25,13 @@ impl Tracer<'_, '_> {
         worded_lines(&text).into_iter().map(|line| line.trim_ascii().to_vec()).collect()
     }
 
-    fn doubt(&mut self, step: &Step) -> Result<Option<PendingLines>> {
+    /// The lines that `step` adds, and that were pending when the memory last had them.
+    fn pending(&mut self, step: &Step) -> Result<Option<PendingLines>> {
         let (tree, file) =
             (self.txn.base(), |entry: Option<Entry>| entry.filter(Entry::is_memory)?.file());
         let mut state: Option<ReviewState> = tree.review_states().state(&step.path).cloned();
         let mut open = &self.lines(file(step.after)) - &self.lines(file(step.before));
-        let mut doubt: Option<PendingLines> = None;
+        let mut pending: Option<PendingLines> = None;
         for number in self.history.find(&Topic::Touched(&step.path))?.into_iter().rev() {
             if open.is_empty() {
                 break;
@@ -49,7 +50,7 @@ impl Tracer<'_, '_> {
                 state.as_ref().filter(|it| it.withdrawn.is_none() && !found.is_empty())
             {
                 let lines = &found - &self.lines(state.accepted_content());
-                doubt
+                pending
                     .get_or_insert_with(|| PendingLines {
                         lines: Lines::new(),
                         state: state.clone(),
@@ -58,7 +59,7 @@ impl Tracer<'_, '_> {
                     .extend(lines);
             }
         }
-        Ok(doubt)
+        Ok(pending)
     }
 }
 
@@ -70,7 +71,7 @@ impl Txn<'_> {
         for step in
             self.staged.steps.values().filter(|it| !self.staged.reviews.contains_key(&it.path))
         {
-            pending_lines.extend(tracer.doubt(step)?.map(|doubt| (step.path.clone(), doubt)));
+            pending_lines.extend(tracer.pending(step)?.map(|pending| (step.path.clone(), pending)));
         }
         self.staged.pending_lines.extend(pending_lines);
         Ok(())

@@ -38,7 +38,9 @@ impl History<'_> {
                 let Some(next) = moves[&last].get(&name) else { break };
                 (name, since) = (next.clone(), last);
             }
-            found.extend((name != *path).then(|| (path.clone(), name)));
+            if name != *path {
+                found.insert(path.clone(), name);
+            }
         }
         Ok(found)
     }

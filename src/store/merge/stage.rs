@@ -57,8 +57,11 @@ impl Txn<'_> {
         for (path, version) in &ours {
             let differs =
                 |side: &Versions| side.get(path).is_some_and(|it| it.body != version.body);
-            if differs(&changes.base) && differs(&changes.theirs) {
-                version.body.content().map(|content| self.check_readable(content)).transpose()?;
+            if differs(&changes.base)
+                && differs(&changes.theirs)
+                && let Some(content) = version.body.content()
+            {
+                self.check_readable(content)?;
             }
         }
         let sides = [&changes.base, &ours, &changes.theirs];
@@ -136,8 +139,7 @@ impl Txn<'_> {
     /// to a folder.
     pub fn make_room(&mut self, path: &MemPath, on_conflict: OnConflict) -> Result<MemPath> {
         let keeps_both = on_conflict == OnConflict::KeepBoth;
-        let is_file = |above: &MemPath| self.get(above).is_some_and(|it| !it.is_folder());
-        if keeps_both && let Some(above) = path.ancestors().skip(1).find(is_file) {
+        if keeps_both && let Some(above) = self.file_above(path) {
             let aside = self.name_aside(&above)?;
             self.rename(&above, &aside)?;
         }

@@ -27,6 +27,7 @@ pub struct Outcome {
     pub texts: Vec<Bytes>,
 }
 
+/// Works out the new state of each path of one record.
 struct Update<'a> {
     record: &'a Record,
     states: &'a ReviewStates,
@@ -162,7 +163,7 @@ impl Update<'_> {
     ) -> Result<Option<ReviewState>> {
         let pending_lines =
             Vec::from_iter(self.withdrawn_lines(&step.path)?.into_iter().chain(given.cloned()));
-        let (Some(doubt), Some(Body::File(_))) = (pending_lines.last(), body(step.after)) else {
+        let (Some(latest), Some(Body::File(_))) = (pending_lines.last(), body(step.after)) else {
             return Ok(state);
         };
         let pending = state.as_ref().filter(|it| it.withdrawn.is_none());
@@ -174,20 +175,25 @@ impl Update<'_> {
         );
         let known: HashSet<&[u8]> =
             worded_lines(&old).into_iter().map(<[u8]>::trim_ascii).collect();
-        let is_doubted = |line: &[u8]| {
+        let is_agents = |line: &[u8]| {
             !known.contains(line) && pending_lines.iter().any(|it| it.lines.contains(line))
         };
         let lines = new.split_inclusive(|byte| *byte == b'\n');
-        let text = Vec::from_iter(lines.filter(|line| !is_doubted(line.trim_ascii()))).concat();
+        let text = Vec::from_iter(lines.filter(|line| !is_agents(line.trim_ascii()))).concat();
         if text.len() == new.len() {
             return Ok(state);
         }
         let is_something = earlier.is_some() || !worded_lines(&text).is_empty();
-        let accepted =
-            is_something.then(|| Body::File(Content::of(self.texts.push_mut(text.into()))));
-        Ok(Some(pending.unwrap_or(&doubt.state).with_accepted(accepted, self.record.time)))
+        let accepted = if is_something { Some(self.keep(text)) } else { None };
+        Ok(Some(pending.unwrap_or(&latest.state).with_accepted(accepted, self.record.time)))
     }
 
+    /// Has a new accepted text stored with the record.
+    fn keep(&mut self, text: Vec<u8>) -> Body {
+        Body::File(Content::of(self.texts.push_mut(text.into())))
+    }
+
+    /// Empty if there is none, or it is lost.
     fn text(&self, body: Option<Body>) -> Result<Bytes> {
         let made = |content| self.texts.last().filter(|text| Content::of(text) == content).cloned();
         let read = |content| made(content).map_or_else(|| (self.read)(content), Ok);
@@ -202,7 +208,7 @@ impl Update<'_> {
             return Ok(first.or(second));
         }
         let both = merge(None, &self.text(first)?, &self.text(second)?, OnConflict::KeepBoth).bytes;
-        Ok(Some(Body::File(Content::of(self.texts.push_mut(both.into())))))
+        Ok(Some(self.keep(both)))
     }
 
     /// `accepted`, with a person's edit from `old` to `new`.
@@ -215,7 +221,9 @@ impl Update<'_> {
         let (before, after) = (self.text(Some(Body::File(old)))?, (self.read)(new)?);
         let text = carry(&self.text(accepted)?, &before, &after);
         let content = Content::of(&text);
-        self.texts.extend((content != new && !text.is_empty()).then(|| text.into()));
+        if content != new && !text.is_empty() {
+            self.texts.push(text.into());
+        }
         Ok((content.size > 0 || accepted.is_some()).then_some(Body::File(content)))
     }
 }

@@ -121,9 +121,10 @@ impl Txn<'_> {
     /// Says what is pending at `path` afterwards, whoever the author is.
     pub fn set_review_state(&mut self, path: &MemPath, state: Option<ReviewState>) {
         let is_news = self.base().review_states.state(path) != state.as_ref();
-        match is_news || self.staged.steps.contains_key(path) {
-            true => _ = self.staged.reviews.insert(path.clone(), state),
-            false => _ = self.staged.reviews.remove(path),
+        if is_news || self.staged.steps.contains_key(path) {
+            self.staged.reviews.insert(path.clone(), state);
+        } else {
+            self.staged.reviews.remove(path);
         }
     }
 
@@ -145,7 +146,9 @@ impl Txn<'_> {
             }
             _ => now.accepted,
         };
-        accepted.and_then(Body::content).map(|it| self.check_readable(it)).transpose()?;
+        if let Some(content) = accepted.and_then(Body::content) {
+            self.check_readable(content)?;
+        }
         let rest = (accepted != now.current).then(|| pending.with_accepted(accepted, self.time()));
         self.set_review_state(path, rest);
         Ok(accepted != now.current)

@@ -90,8 +90,7 @@ impl Txn<'_> {
     /// Puts back a deleted entry as it was, scratch too, and returns the new one. Does nothing if
     /// its place is taken, or its content has been erased.
     pub fn put_back(&mut self, path: &MemPath, entry: Entry) -> Result<Option<Entry>> {
-        let nearest = path.ancestors().find_map(|above| self.get(&above));
-        if self.get(path).is_some() || !nearest.is_some_and(|above| above.is_folder()) {
+        if self.get(path).is_some() || self.file_above(path).is_some() {
             return Ok(None);
         }
         match entry.content().map(|content| self.read(content)) {
@@ -108,9 +107,9 @@ impl Txn<'_> {
 
     /// Pins or unpins the memories at `path` and below it, and says how many there are.
     pub fn pin(&mut self, path: &MemPath, pinned: bool) -> Result<usize> {
-        self.get(path)
-            .filter(|entry| !entry.scratch)
-            .ok_or_else(|| Error::NotFound(path.clone()))?;
+        if self.get(path).is_none_or(|entry| entry.scratch) {
+            return Err(Error::NotFound(path.clone()));
+        }
         let mut files = self.walk(path);
         files.retain(|(_, entry)| entry.is_memory());
         files.iter().try_for_each(|(path, entry)| self.put(path, Entry { pinned, ..*entry }))?;
@@ -139,8 +138,7 @@ impl Txn<'_> {
         let removed = self.staged.steps.values().filter(|step| step.after.is_none());
         let above = removed.flat_map(|step| step.path.ancestors().skip(1));
         for folder in BTreeSet::from_iter(above.filter(|it| !it.is_root())).iter().rev() {
-            if self.get(folder).is_some_and(|it| it.is_folder()) && self.children(folder).is_empty()
-            {
+            if self.is_empty_folder(folder) {
                 self.stage(folder, None);
             }
         }

@@ -79,7 +79,10 @@ impl<'a> Txn<'a> {
         let staged = Staged { time: Time::now(), ..Staged::default() };
         let reads = RefCell::new(Reads::Paths(HashSet::new()));
         let mut txn = Self { store, author, tree: store.tree(), reads, staged };
-        let outcome = work(&mut txn).and_then(|value| Ok(txn.check_author().map(|()| value)?));
+        let outcome = work(&mut txn).and_then(|value| {
+            txn.check_author()?;
+            Ok(value)
+        });
         (txn, outcome)
     }
 
@@ -142,8 +145,7 @@ impl<'a> Txn<'a> {
 
     /// For a content that a caller names, and that the store may never have had.
     pub(super) fn read_if_kept(&self, content: Content) -> Result<Option<Bytes>> {
-        let is_kept = self.store.contents.is_stored(content)?;
-        Ok(is_kept.then(|| self.read(content).ok()).flatten())
+        Ok(if self.store.contents.is_stored(content)? { self.read(content).ok() } else { None })
     }
 
     /// Like [`Txn::read`], without filling the cache.

@@ -62,10 +62,14 @@ fn check(store: &Store) -> Result<Report> {
     let report = Report { changes, pruned: floor.0, ..Report::default() };
     let mut checker = Checker { store, report, seen: HashSet::new() };
     for (path, entry) in tree.walk(&MemPath::root()) {
-        entry.content().inspect(|content| checker.content(*content, &path, None));
+        if let Some(content) = entry.content() {
+            checker.content(content, &path, None);
+        }
     }
     for (path, state) in tree.review_states.iter() {
-        state.accepted_content().inspect(|content| checker.content(*content, path, None));
+        if let Some(content) = state.accepted_content() {
+            checker.content(content, path, None);
+        }
     }
     (floor.0 + 1..=tree.head().0).for_each(|change| checker.record(ChangeNo(change)));
     let mut report = checker.report;

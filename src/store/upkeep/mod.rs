@@ -103,7 +103,9 @@ impl Store {
             if upkeep.pruner.prune(self)? {
                 upkeep.sweeper.sweep(self, sweep::SCRATCH_GRACE)?;
             }
-            upkeep.sweeper.sweep_if_due(self)?.inspect(|delay| upkeep.maintain.set(*delay));
+            if let Some(delay) = upkeep.sweeper.sweep_if_due(self)? {
+                upkeep.maintain.set(delay);
+            }
         }
         let bytes = self.index.current(&self.typed_journal)?.summary.bytes;
         upkeep.history_bytes.store(bytes.max(0).cast_unsigned(), Relaxed);

@@ -31,9 +31,12 @@ impl Store {
         }
         let author = Author { kind: AuthorKind::Unknown, ..Author::memmount() };
         let done = self.transact(&author, "save", |txn| {
-            stuck
-                .iter()
-                .try_for_each(|(path, _)| txn.get(path).map_or(Ok(()), |it| txn.put(path, it)))
+            for (path, _) in &stuck {
+                if let Some(entry) = txn.get(path) {
+                    txn.put(path, entry)?;
+                }
+            }
+            Ok::<_, Error>(())
         });
         done.map(drop)
     }

@@ -63,9 +63,9 @@ fn stage(store: &Store, txn: &mut Txn<'_>, floor: ChangeNo) -> Result<()> {
     }
     let to_remove = (old.0 + 1..=floor.0).map(ChangeNo);
     let mut texts: Fingerprints = store.typed_journal.note(Fingerprints::NOTE)?.unwrap_or_default();
-    to_remove
-        .clone()
-        .try_for_each(|change| store.typed_journal.record(change).map(|it| texts.add(&it)))?;
+    for change in to_remove.clone() {
+        texts.add(&store.typed_journal.record(change)?);
+    }
     let notes = [note_write(FLOOR, &floor)?, note_write(Fingerprints::NOTE, &texts)?];
     let records = to_remove.map(|change| (Key::Record(change), None));
     txn.staged.writes = records.chain(snapshot::writes(&tree)?).chain(notes).collect();

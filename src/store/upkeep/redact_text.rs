@@ -105,7 +105,9 @@ impl Redactor<'_> {
                 if txn.get(&path).is_some_and(|other| !(other.is_folder() && entry.is_folder())) {
                     return Err(Error::BadSecret(format!("{path} is in the way; rename that")));
                 }
-                txn.get(&old).map(|_| txn.remove(&old)).transpose()?;
+                if txn.get(&old).is_some() {
+                    txn.remove(&old)?;
+                }
                 txn.put_moved(&old, &path, entry)?;
             } else if entry.body != body {
                 txn.put(&path, entry)?;
@@ -177,7 +179,9 @@ impl Redactor<'_> {
         let (store, mut found) = (self.store, Vec::new());
         let last =
             store.typed_journal.scan(change.max(store.typed_journal.floor()?), |record| {
-                found.extend(self.is_in_record(&record)?.then_some(record.change));
+                if self.is_in_record(&record)? {
+                    found.push(record.change);
+                }
                 Ok(())
             })?;
         Ok((found, last))
@@ -285,7 +289,8 @@ impl Store {
         }
         for (path, entry) in self.tree().walk(&MemPath::root()) {
             if path.is_in_git()
-                && entry.content().map(|it| redactor.is_in(it)).transpose()? == Some(true)
+                && let Some(content) = entry.content()
+                && redactor.is_in(content)?
             {
                 report.in_git_files.push(path);
             }

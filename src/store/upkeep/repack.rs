@@ -48,7 +48,9 @@ impl Store {
             }
             let done = self.writer().transact(&author, "repack", |txn| stage(self, txn, &batch))?;
             repacked |= done.change.is_some();
-            repacked.then(|| progress(count - large.len(), count));
+            if repacked {
+                progress(count - large.len(), count);
+            }
         }
         if repacked {
             // That gives the freed room back to the disk.

@@ -140,7 +140,7 @@ impl Meaning {
         let start = Instant::now();
         let is_over = || start.elapsed() > ROUND || self.alarm.is_stopped();
         let encode = |input: &str| {
-            (!is_over()).then(|| encoder.encode(input, Priority::Background)).transpose()
+            if is_over() { Ok(None) } else { encoder.encode(input, Priority::Background).map(Some) }
         };
         for path in pending {
             self.vectors.embed(&path, encode)?;
@@ -181,16 +181,21 @@ impl Meaning {
 
     pub fn of_query(&self, query: &str) -> Option<Similarity> {
         let (encoder, query) = (self.encoder()?, &query[..query.floor_char_boundary(MAX_QUERY)]);
-        let is_known = key_words(query).iter().any(|word| encoder.knows(word));
-        let near = is_mostly_latin(query).then(|| self.similarity(&encoder, query))??;
-        Some(Similarity { floor: near.floor + if is_known { 0.0 } else { UNKNOWN_WORDS }, ..near })
+        if !is_mostly_latin(query) {
+            return None;
+        }
+        let mut near = self.similarity(&encoder, query)?;
+        if !key_words(query).iter().any(|word| encoder.knows(word)) {
+            near.floor += UNKNOWN_WORDS;
+        }
+        Some(near)
     }
 
     /// None unless the model is loaded already. A write must not cost that time and RAM.
     pub fn of_passage(&self, path: &MemPath, lines: &[(usize, &str)]) -> Option<Similarity> {
         let encoder = self.loader.loaded()?;
         let is_readable = lines.iter().any(|(_, line)| is_mostly_latin(line));
-        is_readable.then(|| self.similarity(&encoder, &model_input(path, lines)))?
+        if is_readable { self.similarity(&encoder, &model_input(path, lines)) } else { None }
     }
 
     fn similarity(&self, encoder: &Encoder, text: &str) -> Option<Similarity> {

@@ -120,8 +120,12 @@ impl Vectors {
 
     /// Finds the notes, if the store has any. [`Vectors::drop_outdated`] then reads them.
     pub fn load(&self) -> Result<()> {
-        let writing = self.key.get().is_none().then(|| self.writing.lock());
-        if writing.is_none() || self.key.get().is_some() {
+        if self.key.get().is_some() {
+            return Ok(());
+        }
+        let _writing = self.writing.lock();
+        // Another thread may have loaded them meanwhile.
+        if self.key.get().is_some() {
             return Ok(());
         }
         let Some(key) = self.note(KEY_NOTE)? else { return Ok(()) };
@@ -178,7 +182,9 @@ impl Vectors {
                 self.store.set_note(&name, &note)?;
             }
             (None, note) => {
-                note.map(|_| self.store.remove_note(&name)).transpose()?;
+                if note.is_some() {
+                    self.store.remove_note(&name)?;
+                }
                 self.mark_done(path, None);
             }
         }
@@ -224,7 +230,9 @@ impl Vectors {
         for (print, input) in &inputs {
             let vector =
                 known.get(print).map_or_else(|| encode(input), |it| Ok(Some(it.clone())))?;
-            passages.extend(vector.map(|it| (*print, known.entry(*print).or_insert(it).clone())));
+            if let Some(vector) = vector {
+                passages.push((*print, known.entry(*print).or_insert(vector).clone()));
+            }
         }
         let (_writing, is_whole) = (self.writing.lock(), passages.len() == inputs.len());
         let mut note = Embedded { content: Some(content), passages };

@@ -24,27 +24,27 @@ impl Txn<'_> {
             };
             let entry = body.map(like);
             if present.map(|it| (&path, it.version())) != entry.map(|it| (&home, it.version())) {
-                present.map(|_| self.remove(&path)).transpose()?;
+                if present.is_some() {
+                    self.remove(&path)?;
+                }
                 let from = present.map(|_| path).filter(|path| *path != home);
                 returns.extend(entry.map(|entry| (from, home, entry)));
             }
         }
         for folder in replay.made_folders.iter().rev() {
-            if self.get(folder).is_some_and(|it| it.is_folder()) && self.children(folder).is_empty()
-            {
+            if self.is_empty_folder(folder) {
                 self.remove(folder)?;
             }
         }
         let folders = replay.removed_folders.into_iter().map(|(path, entry)| (None, path, entry));
         for (from, path, entry) in folders.chain(returns) {
-            let is_file = |above: MemPath| self.get(&above).is_some_and(|it| !it.is_folder());
             match self.get(&path) {
                 Some(present) if present.body == entry.body => {}
-                None if !path.ancestors().any(is_file) => {
+                None if self.file_above(&path).is_none() => {
                     self.put_version(&path, entry)?;
-                    from.zip(self.get(&path))
-                        .map(|(from, it)| self.put_moved(&from, &path, it))
-                        .transpose()?;
+                    if let (Some(from), Some(entry)) = (from, self.get(&path)) {
+                        self.put_moved(&from, &path, entry)?;
+                    }
                 }
                 _ => collisions.push(format!("{path}: another memory has taken its place")),
             }
@@ -52,7 +52,8 @@ impl Txn<'_> {
         if !collisions.is_empty() {
             return Err(Error::Collisions(collisions));
         }
-        self.keep_returning_lines_pending().map(|()| count)
+        self.keep_returning_lines_pending()?;
+        Ok(count)
     }
 
     /// None if there would be no file.

@@ -61,12 +61,14 @@ impl LineHistory {
                 let same = absent.get_mut(text).and_then(Vec::pop);
                 moved.extend(same);
                 let is_back = self.written.contains(*text);
-                fresh.extend(
-                    (same.is_none() && !is_back).then_some((*text, &shown[edit.old.clone()])),
-                );
+                if same.is_none() && !is_back {
+                    fresh.push((*text, &shown[edit.old.clone()]));
+                }
                 let is_actors =
                     same.map_or(by_actor || is_back, |index| self.lines[index].is_actors);
-                self.written.extend((is_actors && has_words(text)).then(|| text.to_vec()));
+                if is_actors && has_words(text) {
+                    self.written.insert(text.to_vec());
+                }
                 let line = Line { text: text.to_vec(), is_actors, is_hidden: false };
                 added.entry(place).or_default().push(line);
             }
@@ -90,7 +92,9 @@ impl LineHistory {
             self.lines.extend(added.remove(&index).unwrap_or_default());
             line.is_hidden |= removed.contains(&index);
             let is_gone = removed.contains(&index) && (line.is_actors || !by_actor);
-            self.lines.extend((!is_gone && !moved.contains(&index)).then_some(line));
+            if !is_gone && !moved.contains(&index) {
+                self.lines.push(line);
+            }
         }
         self.lines.extend(added.remove(&count).unwrap_or_default());
     }

@@ -31,9 +31,9 @@ impl History<'_> {
     fn newest(&self) -> Result<ChangeNo> {
         for number in self.changes_touching(&MemPath::root(), ChangeNo(u64::MAX))?.into_iter().rev()
         {
-            let is_review =
-                || Ok::<_, Error>(Change::of_review(&self.typed_journal.record(number)?).is_some());
-            if !self.net_record(number)?.steps.is_empty() || is_review()? {
+            if !self.net_record(number)?.steps.is_empty()
+                || Change::of_review(&self.typed_journal.record(number)?).is_some()
+            {
                 return Ok(number);
             }
         }
@@ -86,7 +86,8 @@ impl Txn<'_> {
             self.restore_review_states(&net);
         }
         skipped.sort_by(|a, b| a.0.cmp(&b.0));
-        self.keep_returning_lines_pending().map(|()| Undone { change: undone, skipped })
+        self.keep_returning_lines_pending()?;
+        Ok(Undone { change: undone, skipped })
     }
 
     /// Returns the effects that it has skipped. An effect may fail half way, so after any failure
@@ -250,7 +251,7 @@ impl Txn<'_> {
     }
 
     fn bring_back(&mut self, Return { from, to, entry }: Return) -> Result<()> {
-        if to.ancestors().skip(1).any(|above| self.get(&above).is_some_and(|it| !it.is_folder())) {
+        if self.file_above(&to).is_some() {
             return Err(Error::Overtaken(to, "has a file in place of its folder"));
         }
         match (self.get(&to), from) {

@@ -59,25 +59,25 @@ impl Replay {
             } else if let Some(mut file) = self.take(old.as_ref(), new.as_ref(), by_actor) {
                 // An editor may rename a file to a backup, and write it anew.
                 if let Some((path, _)) = old.as_ref().filter(|_| is_renamed && !by_actor) {
-                    arrivals.push((
-                        path.clone(),
-                        TouchedFile {
-                            bodies: [&file.bodies[..], &[(None, false)]].concat(),
-                            ..file.clone()
-                        },
-                    ));
+                    let mut left = file.clone();
+                    left.bodies.push((None, false));
+                    arrivals.push((path.clone(), left));
                 }
                 if !by_actor {
                     follow_other(&mut file, old.as_ref(), new.as_ref(), is_renamed);
                 }
                 let body = |place: &Option<Place>| place.as_ref().map(|(_, entry)| entry.body);
-                file.bodies.extend((body(&old) != body(&new)).then(|| (body(&new), by_actor)));
+                if body(&old) != body(&new) {
+                    file.bodies.push((body(&new), by_actor));
+                }
                 arrivals.extend(new.or(old).map(|(path, _)| (path, file)));
             }
         }
         arrivals.sort_by_key(|(_, file)| !file.is_deleted());
         for (path, file) in arrivals {
-            self.displaced.extend(self.files.insert(path.clone(), file).map(|it| (path, it)));
+            if let Some(displaced) = self.files.insert(path.clone(), file) {
+                self.displaced.push((path, displaced));
+            }
         }
         for (from, to) in folder_moves.iter().filter(|_| !by_actor) {
             let files =
@@ -93,12 +93,17 @@ impl Replay {
         if old.as_ref().map(|it| &it.0) == new.as_ref().map(|it| &it.0) {
             return;
         }
-        if let Some((path, entry)) = old.filter(|(path, _)| !self.made_folders.remove(path)) {
-            self.removed_folders.extend(by_actor.then_some((path, entry)));
+        if let Some((path, entry)) = old {
+            let was_made = self.made_folders.remove(&path);
+            if by_actor && !was_made {
+                self.removed_folders.insert(path, entry);
+            }
         }
-        if let Some((path, _)) = new.filter(|(path, _)| self.removed_folders.remove(path).is_none())
-        {
-            self.made_folders.extend(by_actor.then_some(path));
+        if let Some((path, _)) = new {
+            let was_removed = self.removed_folders.remove(&path).is_some();
+            if by_actor && !was_removed {
+                self.made_folders.insert(path);
+            }
         }
     }
 
