@@ -1,7 +1,6 @@
 //! Ranked search, by words and, with a model, by meaning. Neither a start nor a write waits for it.
 
 mod bm25;
-mod duplicates;
 mod fold;
 mod index;
 mod meaning;

@@ -67,8 +67,12 @@ impl Similarity {
         self.ready.contains_key(path)
     }
 
+    pub fn vector(&self, path: &MemPath, passage: usize) -> Option<&Vector> {
+        Some(&self.ready.get(path)?.passages.get(passage)?.1)
+    }
+
     pub fn cosine(&self, path: &MemPath, passage: usize) -> Option<f32> {
-        Some(self.to.cosine(&self.ready.get(path)?.passages.get(passage)?.1))
+        Some(self.to.cosine(self.vector(path, passage)?))
     }
 }
 

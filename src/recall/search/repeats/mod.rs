@@ -1,6 +1,7 @@
-//! Which other memory one nearly repeats. It costs one search, and for a likely repeat another.
+//! Which other memory a new one nearly repeats. One search picks the candidates.
 
-use std::collections::HashSet;
+mod all_pairs;
+mod measure;
 
 use super::Search;
 use super::bm25::word_matches;
@@ -8,27 +9,16 @@ use super::passages::{passages, searchable, text_of};
 use super::quote::quote;
 use super::rank::rank;
 use super::ranked::{Ranked, is_in_scope};
-use super::words::{Term, key_words, stem};
+use super::words::Term;
 use crate::protocol::Match;
 use crate::store::{Content, MemPath, Result, View};
+use measure::{LIKELY, MAX_SIZE, MIN_WORDS, same_meaning, same_words, stem_sets};
 
 /// How many of the files with the most of its words are compared with it.
 const CANDIDATES: usize = 4;
-/// The share of their words that two must have in common.
-pub const SAME_WORDS: f32 = 0.7;
-pub const MIN_WORDS: usize = 3;
-/// The cosine that makes the nearest memory worth comparing.
-pub const LIKELY: f32 = 0.55;
-/// The cosine of two texts that say one thing in other words.
-pub const SAME_MEANING: f32 = 0.8;
-pub const MAX_SIZE: u64 = 64 << 10;
 
 /// Gives the content of a memory that could be the one that is repeated.
 type Rival<'a> = &'a dyn Fn(&MemPath) -> Option<Content>;
-
-fn stems(text: &str) -> HashSet<String> {
-    key_words(text).iter().map(|word| stem(word)).collect()
-}
 
 impl Search {
     pub fn repeated_by(&self, path: &MemPath) -> Result<Option<Match>> {
@@ -37,7 +27,7 @@ impl Search {
             return Ok(None);
         };
         let text = text_of(&self.store, own)?;
-        if stems(&text).len() < MIN_WORDS {
+        if stem_sets([&*text])[0].len() < MIN_WORDS {
             return Ok(None);
         }
         let rival = |other: &MemPath| {
@@ -54,14 +44,14 @@ impl Search {
     }
 
     fn with_same_words(&self, text: &str, rival: Rival<'_>) -> Result<Option<(MemPath, f32)>> {
-        let (words, terms, mut found) = (stems(text), Term::all_of(text, false), Vec::new());
+        let (terms, mut found) = (Term::all_of(text, false), Vec::new());
         let (_, layers) = self.index.layers_for(&terms)?;
         for other in rank(word_matches(&layers, &terms), None, &MemPath::root(), CANDIDATES + 1) {
             let Some(content) = rival(other.path) else { continue };
-            let theirs = stems(&text_of(&self.store, content)?);
-            let share =
-                words.intersection(&theirs).count() as f32 / words.union(&theirs).count() as f32;
-            found.extend((share >= SAME_WORDS).then(|| (other.path.clone(), share)));
+            let sets = stem_sets([text, &text_of(&self.store, content)?]);
+            if let Some(share) = same_words(&sets[0], &sets[1]) {
+                found.push((other.path.clone(), share));
+            }
         }
         Ok(found.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)))
     }
@@ -79,8 +69,8 @@ impl Search {
         let likely =
             near.best_passages().filter(|it| it.score >= LIKELY && rival(it.path).is_some());
         let other = likely.max_by(|a, b| a.score.total_cmp(&b.score))?;
-        // A vector includes the path, so this compares the texts under the same one.
-        let cosine = meaning.of_passage(other.path, &only)?.cosine(other.path, other.passage)?;
-        (cosine >= SAME_MEANING).then(|| (other.path.clone(), cosine))
+        let cosine =
+            same_meaning(meaning, &only, other.path, near.vector(other.path, other.passage)?)?;
+        Some((other.path.clone(), cosine))
     }
 }

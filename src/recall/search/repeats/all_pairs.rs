@@ -1,18 +1,16 @@
-//! All the memories that nearly repeat another, by the measures of `repeats`. Comparing each with
-//! each would take too long, so short sketches pick the pairs.
+//! All the memories that nearly repeat another. Comparing each with each would take too long, so
+//! short sketches pick the pairs.
 
 use std::collections::{HashMap, HashSet};
 
-use super::Search;
-use super::fold::fold;
-use super::meaning::is_mostly_latin;
-use super::passages::passages;
-use super::repeats::{LIKELY, MAX_SIZE, MIN_WORDS, SAME_MEANING, SAME_WORDS};
-use super::words::{each_word, is_stop_word, stem};
+use super::measure::{LIKELY, MIN_WORDS, same_meaning, same_words, stem_sets};
 use crate::recall::model::Vector;
+use crate::recall::search::Search;
+use crate::recall::search::meaning::is_mostly_latin;
+use crate::recall::search::passages::passages;
 use crate::store::MemPath;
 
-/// Two texts that share `SAME_WORDS` agree in a whole band of min-hashes 99 times in 100.
+/// Two texts that have the same words agree in a whole band of min-hashes 99 times in 100.
 const BANDS: usize = 18;
 const ROWS: usize = 4;
 const SHORT: usize = 400;
@@ -20,34 +18,15 @@ const COMPARED_PER_BAND: usize = 4;
 /// Past this many vectors, only those with few differing signs are compared.
 const FEW: usize = 500;
 const MAX_DIFFERING_SIGNS: u32 = 36;
-/// Each takes a run of the model.
+/// How many pairs are confirmed by `same_meaning`, which runs the model for each.
 const MAX_CONFIRMED: usize = 40;
-/// What stored vectors must reach without that, since they also hold the paths.
+/// The cosine that the other pairs need. It is higher, since stored vectors include the paths.
 const SURE: f32 = 0.9;
 
 /// For each memory that repeats an earlier one, by its place in the list, that one.
 pub type Originals = HashMap<usize, usize>;
 
-/// The stems of each text as sorted numbers.
-fn stem_sets(memories: &[(MemPath, String)]) -> Vec<Vec<u32>> {
-    let (mut by_spelling, mut by_stem) = (foldhash::HashMap::default(), HashMap::new());
-    let mut sets = Vec::new();
-    for (_, text) in memories {
-        let set: &mut Vec<u32> = sets.push_mut(Vec::new());
-        each_word(if text.len() as u64 <= MAX_SIZE { text } else { "" }, |word| {
-            set.extend(*by_spelling.entry(word).or_insert_with(|| {
-                let (mut folded, next) = (String::new(), by_stem.len() as u32);
-                fold(word, &mut folded);
-                (!is_stop_word(&folded)).then(|| *by_stem.entry(stem(&folded)).or_insert(next))
-            }));
-        });
-        set.sort_unstable();
-        set.dedup();
-    }
-    sets
-}
-
-/// The least value of each of several hash functions.
+/// MinHash: the least value of each of several hash functions.
 fn min_hashes(set: &[u32]) -> [f32; BANDS * ROWS] {
     let mut random = fastrand::Rng::with_seed(0);
     let masks: [u32; BANDS * ROWS] = std::array::from_fn(|_| random.u32(..));
@@ -63,23 +42,15 @@ fn min_hashes(set: &[u32]) -> [f32; BANDS * ROWS] {
     least
 }
 
-fn share_of_both(one: &[u32], other: &[u32]) -> f32 {
-    let (mut rest, mut common) = (other.iter().peekable(), 0);
-    for word in one {
-        while rest.next_if(|it| *it < word).is_some() {}
-        common += usize::from(rest.peek() == Some(&word));
-    }
-    common as f32 / (one.len() + other.len() - common) as f32
-}
-
 fn with_same_words(memories: &[(MemPath, String)]) -> Originals {
-    let (sets, mut originals) = (stem_sets(memories), Originals::new());
+    let sets = stem_sets(memories.iter().map(|(_, text)| &**text));
+    let mut originals = Originals::new();
     let mut buckets = HashMap::<(usize, [u32; ROWS]), Vec<usize>>::new();
     for (index, set) in sets.iter().enumerate().filter(|(_, set)| set.len() >= MIN_WORDS) {
         for (band, hashes) in min_hashes(set).as_chunks::<ROWS>().0.iter().enumerate() {
             let bucket = buckets.entry((band, hashes.map(f32::to_bits))).or_default();
             let mut earlier = bucket.iter().rev().take(COMPARED_PER_BAND);
-            if let Some(other) = earlier.find(|it| share_of_both(set, &sets[**it]) >= SAME_WORDS) {
+            if let Some(other) = earlier.find(|it| same_words(set, &sets[**it]).is_some()) {
                 originals.insert(index, *other);
                 break;
             }
@@ -148,10 +119,10 @@ impl Search {
         let says_the_same = |rank: usize, index: usize, other: usize| {
             let (own, theirs) = (vectors(index)?, vectors(other)?);
             if rank < MAX_CONFIRMED && own.len() == 1 && theirs.len() == 1 {
-                // A vector includes the path, so this compares the texts under the same one.
-                let moved =
-                    meaning.vector_of(&memories[other].0, &passages(&memories[index].1).next()?)?;
-                return Some(moved.cosine(&theirs[0].1) >= SAME_MEANING);
+                let only = passages(&memories[index].1).next()?;
+                return Some(
+                    same_meaning(meaning, &only, &memories[other].0, &theirs[0].1).is_some(),
+                );
             }
             let mut pairs = own.iter().zip(theirs);
             Some(own.len() == theirs.len() && pairs.all(|(a, b)| a.1.cosine(&b.1) >= SURE))
