@@ -40,7 +40,7 @@ impl Flaws {
 #[derive(Serialize, Deserialize)]
 struct Saved {
     change: ChangeNo,
-    not_clean: BTreeSet<MemPath>,
+    suspects: BTreeSet<MemPath>,
 }
 
 #[derive(Default)]
@@ -51,7 +51,7 @@ struct Progress {
     unread: Vec<MemPath>,
     flawed: BTreeMap<MemPath, Flaws>,
     /// The paths of `unread` and `flawed` together.
-    not_clean: BTreeSet<MemPath>,
+    suspects: BTreeSet<MemPath>,
 }
 
 pub struct Scanner {
@@ -70,7 +70,7 @@ impl Progress {
 
     fn enqueue(&mut self, path: MemPath) {
         let was_read = self.flawed.remove(&path).is_some();
-        if self.not_clean.insert(path.clone()) || was_read {
+        if self.suspects.insert(path.clone()) || was_read {
             self.unread.push(path);
         }
     }
@@ -103,9 +103,9 @@ impl Scanner {
 
     /// Goes on from the note. None if there is none, or the records since cannot be read.
     fn resume(&self) -> Option<()> {
-        let Saved { change, not_clean } = self.store.note(NOTE).ok()??;
+        let Saved { change, suspects } = self.store.note(NOTE).ok()??;
         self.state.lock().head = change;
-        not_clean.into_iter().for_each(|path| self.state.lock().enqueue(path));
+        suspects.into_iter().for_each(|path| self.state.lock().enqueue(path));
         let note = |record| {
             self.state.lock().committed(&record);
             Ok(())
@@ -115,7 +115,7 @@ impl Scanner {
 
     fn save(&self) {
         let state = self.state.lock();
-        let note = Saved { change: state.head, not_clean: state.not_clean.clone() };
+        let note = Saved { change: state.head, suspects: state.suspects.clone() };
         drop(state);
         // Without it, the next start only has more to read.
         _ = self.store.set_note(NOTE, &note);
@@ -138,7 +138,7 @@ impl Scanner {
         if file(&tree, &path) == content && state.unread.pop_if(|last| *last == path).is_some() {
             match found {
                 Some(found) => _ = state.flawed.insert(path.clone(), found),
-                None => _ = state.not_clean.remove(&path),
+                None => _ = state.suspects.remove(&path),
             }
         }
         true

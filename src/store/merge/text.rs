@@ -226,8 +226,8 @@ fn merge_lines<'a>(
         stays[edit.old.clone()].fill(false);
     }
     let merged = splice(base, stays, additions.into_iter().map(|(at, _, line)| (at, vec![line])));
-    // If the result is their lines in another order, and we moved none, take their order. Two
-    // machines would otherwise keep sending each other reordered texts.
+    // If the result is their lines in another order, and we moved none, take their order. A
+    // reordered text would count as one more change.
     let mut our_additions = ours.edits.iter().flat_map(|(edit, _)| edit.new);
     let is_theirs = count(&merged) == theirs.counts
         && our_additions.all(|line| !in_base.contains_key(line) || !has_words(line));

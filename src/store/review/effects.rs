@@ -59,11 +59,11 @@ pub fn effects_of(
         (Update { record, states: vouched, read, texts: Vec::new() }, given.clone());
     for step in record.steps.iter().filter(|step| !given.contains_key(&step.path)) {
         if body(step.before) != body(step.after) {
-            let state = match review.holds_back(record.author.kind) {
-                true => update.after_agent(step),
-                false => update.after_person(step).and_then(|it| {
-                    update.without_accepting(step, it, staged.pending_lines.get(&step.path))
-                })?,
+            let state = if review.holds_back(record.author.kind) {
+                update.after_agent(step)
+            } else {
+                let state = update.after_person(step)?;
+                update.without_accepting(step, state, staged.pending_lines.get(&step.path))?
             };
             after.insert(step.path.clone(), state);
         }
