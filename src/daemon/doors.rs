@@ -18,6 +18,7 @@ use crate::doors::mount::HeldDeletes;
 use crate::doors::remote::Remote;
 use crate::keys::{Credentials, Keys};
 use crate::os::places::{absolute, resolved};
+use crate::protocol::advice::history_warning;
 use crate::protocol::{MirrorState, MirrorStatus, Outcome, ReviewCount, Status};
 use crate::recall::Recall;
 use crate::recall::tidy::{Flaws, Project, Tidy};
@@ -262,7 +263,7 @@ impl Host for Doors {
                 self.renamed.clone(),
                 plain_files,
                 self.held_deletes.warning(&self.store),
-                self.store.history_warning(),
+                history_warning(&self.store),
                 conflicts::markers_warning(config, &tree, &flawed),
                 conflicts::open_warning(&self.store),
                 self.credential_warning(&flawed),

@@ -1,6 +1,7 @@
 //! What crosses the control socket, and its client. The messages are private: one JSON value per
 //! line with any contents after it, and both ends are this binary.
 
+pub mod advice;
 mod client;
 mod message;
 mod personal;

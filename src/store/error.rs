@@ -1,4 +1,5 @@
-//! Why the store refuses something. Each door turns these into its own kind of answer.
+//! Why the store refuses something. Each door turns these into its own kind of answer, and
+//! `protocol::advice` adds the command that helps.
 
 use super::{Author, ChangeNo, MAX_FILE, MemPath, PathError};
 use crate::journal;
@@ -21,22 +22,19 @@ pub enum Error {
     IntoItself(MemPath),
     #[error("{0} would be larger than the limit of {limit} MiB; split it", limit = MAX_FILE >> 20)]
     TooLarge(MemPath),
-    #[error(
-        "{0} is personal, and cannot be saved in a project. Write it with the memory tool or \
-         `memmount write`. If there is no personal store yet, `memmount --personal mount` makes one"
-    )]
+    #[error("{0} is personal, and cannot be saved in a project")]
     Personal(MemPath),
     #[error(
         "only a person can {deed}, and this is the shell of {agent}\nRun this in a terminal of your own."
     )]
     NeedsPerson { deed: &'static str, agent: String },
-    #[error("that version was erased by `memmount redact`")]
+    #[error("that version was erased")]
     Redacted,
     #[error("there is no change {asked}: the history has changes {first} to {last}")]
     NoSuchChange { asked: ChangeNo, first: ChangeNo, last: ChangeNo },
     #[error("there are no changes yet")]
     NoHistory,
-    #[error("change {0} changed no memory; `memmount history /memories` lists those that did")]
+    #[error("change {0} changed no memory")]
     NoMemories(ChangeNo),
     /// Why an undo is refused.
     #[error("{0} {1}")]

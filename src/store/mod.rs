@@ -58,7 +58,7 @@ pub use merge::{
     Changeset, OnConflict, Texts, Version, Versions, has_words, kept_lines, line_distance, lines,
     merge, merge_trees, renames, worded_lines,
 };
-pub use operation::{COPY, DELETE, PUT_BACK, REDACT};
+pub use operation::{COPY, DELETE, PUT_BACK, REDACT, REJECT, RESTORE, UNDO};
 pub use path::{MemPath, PERSONAL, PathError};
 pub use record::{Erasure, Record, ReviewState, Step, step_at};
 pub use review::{Pending, Review, ReviewStatus, Sides, Trusted};

@@ -9,10 +9,10 @@ use super::reads::explain;
 use super::review::{self, Shown};
 use super::server::Host;
 use crate::process::usual_name;
-use crate::protocol::{Command, Erased, Incoming, Outcome};
+use crate::protocol::{Command, Erased, Incoming, Outcome, advice};
 use crate::store::{
-    Author, Body, ChangeNo, Diff, Entry, Error, Event, MemPath, Record, Redaction, SecretText,
-    Store, Time, Txn, Undone, Via, View,
+    Author, Body, ChangeNo, Diff, Entry, Error, Event, MemPath, REJECT, RESTORE, Record, Redaction,
+    SecretText, Store, Time, Txn, UNDO, Undone, Via, View,
 };
 use crate::text;
 
@@ -21,10 +21,10 @@ impl Command {
         match self {
             Self::Pin { pinned: true, .. } => "pin",
             Self::Pin { pinned: false, .. } => "unpin",
-            Self::Restore { .. } => "restore",
-            Self::Undo(_) | Self::UndoIn(..) | Self::UndoActor { .. } => "undo",
+            Self::Restore { .. } => RESTORE,
+            Self::Undo(_) | Self::UndoIn(..) | Self::UndoActor { .. } => UNDO,
             Self::Accept(_) | Self::AcceptShown(..) => "accept",
-            Self::Reject(_) => "reject",
+            Self::Reject(_) => REJECT,
             Self::Save { .. } | Self::Append { .. } => "save",
             Self::Rename(..) | Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
             Self::Delete(path) if path.is_root() => "clear",
@@ -93,7 +93,9 @@ pub fn dry_run(
     author: &Author,
     command: &Command,
 ) -> anyhow::Result<(String, Diff)> {
-    store.dry_run(author, |txn| Ok((stage(store, txn, author, command)?, txn.diff()?)))
+    store.dry_run(author, |txn| {
+        Ok((stage(store, txn, author, command)?, advice::explain_diff(txn.diff()?)))
+    })
 }
 
 fn stage(
@@ -173,7 +175,7 @@ fn undo(txn: &mut Txn<'_>, change: Option<ChangeNo>) -> anyhow::Result<String> {
     if !skipped.is_empty() {
         let reason = |(path, error): &(MemPath, Error)| match error {
             Error::Overtaken(..) => error.to_string(),
-            _ => format!("{path} cannot return, since {error}"),
+            _ => format!("{path} cannot return, since {}", advice::explain(error.clone())),
         };
         let (count, reasons) =
             (text::count(skipped.len(), "path"), Vec::from_iter(skipped.iter().map(reason)));

@@ -1,6 +1,5 @@
 //! The control socket from the inside: each request is one call into the store or the daemon.
 
-use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -16,7 +15,7 @@ use super::review::Shown;
 use crate::doors::remote::Remote;
 use crate::keys::{Credentials, Keys, Locked};
 use crate::protocol::{
-    Allowance, Attachment, Command, Filter, Outcome, Request, Status, write_content,
+    Allowance, Attachment, Command, Filter, Outcome, Request, Status, advice, write_content,
 };
 use crate::recall::Recall;
 use crate::store::{Author, Awaited, SecretText, Store, View};
@@ -61,17 +60,27 @@ pub struct Server {
     pub host: Arc<dyn Host>,
 }
 
-fn send(stream: &UnixStream, reply: Result<impl Serialize, impl Display>) -> io::Result<()> {
+fn send(
+    stream: &UnixStream,
+    reply: Result<impl Serialize, impl Into<anyhow::Error>>,
+) -> io::Result<()> {
     let mut stream = BufWriter::new(stream);
-    serde_json::to_writer(&mut stream, &reply.map_err(|error| format!("{error:#}")))?;
+    serde_json::to_writer(&mut stream, &reply.map_err(advice::explain))?;
     stream.write_all(b"\n")?;
     stream.flush()
 }
 
-fn send_content(mut stream: &UnixStream, content: Result<Vec<u8>, impl Display>) -> io::Result<()> {
-    let reply = content.map(|bytes| Attachment { bytes });
-    send(stream, reply.as_ref())?;
-    reply.map_or(Ok(()), |it| write_content(&mut stream, &it.bytes))
+fn send_content(
+    mut stream: &UnixStream,
+    content: Result<Vec<u8>, impl Into<anyhow::Error>>,
+) -> io::Result<()> {
+    match content.map(|bytes| Attachment { bytes }) {
+        Ok(attachment) => {
+            send(stream, anyhow::Ok(&attachment))?;
+            write_content(&mut stream, &attachment.bytes)
+        }
+        failure => send(stream, failure),
+    }
 }
 
 fn receive_contents(
@@ -150,7 +159,10 @@ impl Server {
             Request::List(path) => send(stream, reads::list(store, &path)),
             Request::Diff { path, at } => {
                 let diff = store.history().and_then(|history| history.diff(&path, at));
-                send(stream, diff.map_err(|error| explain(store, error, at)))
+                send(
+                    stream,
+                    diff.map(advice::explain_diff).map_err(|error| explain(store, error, at)),
+                )
             }
             Request::DiffSince { path, change } => {
                 let tree = store.tree();
@@ -167,7 +179,9 @@ impl Server {
             }
             Request::Blame(path) => send(stream, reads::blame(store, &path)),
             Request::Pending(path) => send(stream, anyhow::Ok(store.tree().pending(&path))),
-            Request::ReviewDiff(path, sides) => send(stream, store.review_diff(&path, sides)),
+            Request::ReviewDiff(path, sides) => {
+                send(stream, store.review_diff(&path, sides).map(advice::explain_diff))
+            }
             Request::Shown { versions, is_all } => {
                 send(stream, Shown::add(store, &author(), versions, is_all))
             }

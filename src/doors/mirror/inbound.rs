@@ -12,6 +12,7 @@ use super::parse::{Fault, Section, is_mirrored};
 use super::renders::{Blocks, Renders, print};
 use super::report::Effect;
 use super::{OtherMachines, likely_base};
+use crate::protocol::advice::explain;
 use crate::store::{
     Author, AuthorKind, Awaited, Body, COPY, Changeset, Content, Entry, Error, History, MemPath,
     OnConflict, Store, Txn, Version, Versions, Via, View, fingerprint,
@@ -335,7 +336,10 @@ fn misplaced(edits: &[Edit], section: &Section, error: Error) -> Fault {
     concerned.sort_by_key(|edit| edit.base.is_some());
     let block = concerned.into_iter().find_map(|edit| section.blocks.get(&edit.path));
     let line = block.map_or(1, |block| block.line);
-    Fault { line, problem: format!("{error}; choose another path for this block") }
+    Fault {
+        line,
+        problem: format!("{}; choose another path for this block", explain(error.clone())),
+    }
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::protocol::advice::explain;
 use crate::store::{Error, MemPath};
 use crate::text;
 
@@ -56,7 +57,7 @@ impl Report {
             ));
         }
         if let Some(path) = self.personal.first() {
-            warnings.push(Error::Personal(path.clone()).to_string());
+            warnings.push(explain(Error::Personal(path.clone())));
         }
         if self.size > CODEX_LIMIT {
             let size = text::size(self.size as u64);

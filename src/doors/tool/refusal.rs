@@ -2,6 +2,7 @@
 
 use memmount::Reply;
 
+use crate::protocol::advice;
 use crate::store::{self, PathError};
 
 #[derive(Debug)]
@@ -31,7 +32,7 @@ impl Refusal {
 
 impl From<store::Error> for Refusal {
     fn from(error: store::Error) -> Self {
-        Self::new(error.kind(), format!("Error: {error}"))
+        Self::new(error.kind(), format!("Error: {}", advice::explain(error)))
     }
 }
 

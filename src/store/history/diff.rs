@@ -16,8 +16,6 @@ const DIFF_TIME: Duration = Duration::from_secs(1);
 /// These bound the RAM of one diff. Files that would take it past them are only named.
 const MAX_LINES: usize = 2_000_000;
 const MAX_BYTES: usize = 128 << 20;
-const TOO_LARGE: &str =
-    "The diff is too large for this file; ask for it alone, or use `memmount show --at`";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mark {
@@ -98,6 +96,9 @@ impl Txn<'_> {
 }
 
 impl Diff {
+    /// The note in place of a file that was left out.
+    pub const TOO_LARGE: &str = "The diff is too large for this file";
+
     /// Adds the difference between the entry before `old` and the one after `new`.
     pub(in crate::store) fn push(
         &mut self,
@@ -126,7 +127,7 @@ impl Diff {
                 let count = lines.len() + before.lines().count() + after.lines().count();
                 let bytes = *compared + before.len() + after.len();
                 if count > MAX_LINES || bytes > MAX_BYTES {
-                    lines.push((Mark::Note, TOO_LARGE.into()));
+                    lines.push((Mark::Note, Self::TOO_LARGE.into()));
                 } else {
                     *compared = bytes;
                     push_hunks(lines, &before, &after);

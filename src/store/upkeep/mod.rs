@@ -23,7 +23,6 @@ use parking_lot::Mutex;
 use super::{Error, Record, Result, Store};
 use crate::os::alarm::Alarm;
 use crate::os::sys::return_free_memory;
-use crate::text;
 pub use check::Report;
 pub use names::FORMER_PERSONAL;
 pub use redact::Redaction;
@@ -115,18 +114,9 @@ impl Store {
         Ok(())
     }
 
-    /// Says so if the history is over its budget, with nothing old enough to prune.
-    pub fn history_warning(&self) -> Option<String> {
-        let (bytes, budget) =
-            (self.upkeep.history_bytes.load(Relaxed), self.options.history_budget);
-        (bytes > budget).then(|| {
-            format!(
-                "the history takes {}, over its budget of {}, because the last 7 days are never \
-                 pruned; `memmount log` shows who writes, and `history_budget` is the setting",
-                text::size(bytes),
-                text::size(budget)
-            )
-        })
+    /// About what the history took when it was last measured, in the background.
+    pub fn history_bytes(&self) -> u64 {
+        self.upkeep.history_bytes.load(Relaxed)
     }
 }
 
