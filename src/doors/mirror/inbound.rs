@@ -336,10 +336,7 @@ fn misplaced(edits: &[Edit], section: &Section, error: Error) -> Fault {
     concerned.sort_by_key(|edit| edit.base.is_some());
     let block = concerned.into_iter().find_map(|edit| section.blocks.get(&edit.path));
     let line = block.map_or(1, |block| block.line);
-    Fault {
-        line,
-        problem: format!("{}; choose another path for this block", explain(error.clone())),
-    }
+    Fault { line, problem: format!("{}; choose another path for this block", explain(error)) }
 }
 
 #[cfg(test)]

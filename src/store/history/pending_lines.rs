@@ -50,13 +50,8 @@ impl Tracer<'_, '_> {
                 state.as_ref().filter(|it| it.withdrawn.is_none() && !found.is_empty())
             {
                 let lines = &found - &self.lines(state.accepted_content());
-                pending
-                    .get_or_insert_with(|| PendingLines {
-                        lines: Lines::new(),
-                        state: state.clone(),
-                    })
-                    .lines
-                    .extend(lines);
+                let first = || PendingLines { lines: Lines::new(), state: state.clone() };
+                pending.get_or_insert_with(first).lines.extend(lines);
             }
         }
         Ok(pending)
