@@ -8,7 +8,7 @@ use super::conflicts;
 use super::doors::Doors;
 use crate::doors::mirror::Mirror;
 use crate::os::places::absolute;
-use crate::protocol::{MirrorState, MirrorStatus, ReviewCount, Status};
+use crate::protocol::{MirrorState, MirrorStatus, ReviewCount, Status, advice};
 use crate::recall::tidy::Flaws;
 use crate::store::{MemPath, Review};
 use crate::text;
@@ -53,7 +53,7 @@ impl Doors {
                 self.renamed.clone(),
                 plain_files,
                 self.held_deletes.warning(&self.store),
-                self.store.history_warning(),
+                advice::history_warning(&self.store),
                 conflicts::markers_warning(config, &tree, &flawed),
                 conflicts::open_warning(&self.store),
                 self.credential_warning(&flawed),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use imbl::{HashMap, OrdMap, OrdSet};
 
-use super::pins::OrphanedPins;
+use super::orphaned_pins::OrphanedPins;
 use super::record::step_at;
 use super::review_states::ReviewStates;
 use super::temporary::Temporaries;
@@ -22,6 +22,15 @@ pub trait View {
     /// The file or symlink at `path`, unless it is scratch.
     fn memory(&self, path: &MemPath) -> Option<Entry> {
         self.get(path).filter(Entry::is_memory)
+    }
+
+    fn is_empty_folder(&self, path: &MemPath) -> bool {
+        self.get(path).is_some_and(|it| it.is_folder()) && self.children(path).is_empty()
+    }
+
+    /// The file or symlink that stands where `path` needs a folder.
+    fn file_above(&self, path: &MemPath) -> Option<MemPath> {
+        path.ancestors().skip(1).find(|above| self.get(above).is_some_and(|it| !it.is_folder()))
     }
 
     /// `path`, with each name that is missing as typed replaced by one that reads the same.
@@ -45,10 +54,10 @@ pub trait View {
     /// `path` and all below it, depth first.
     fn walk(&self, path: &MemPath) -> Vec<(MemPath, Entry)> {
         let mut found = Vec::new();
-        let mut pending = Vec::from_iter(self.get(path).map(|entry| (path.clone(), entry)));
-        while let Some((path, entry)) = pending.pop() {
+        let mut to_visit = Vec::from_iter(self.get(path).map(|entry| (path.clone(), entry)));
+        while let Some((path, entry)) = to_visit.pop() {
             if entry.is_folder() {
-                pending.extend(self.children(&path).into_iter().rev());
+                to_visit.extend(self.children(&path).into_iter().rev());
             }
             found.push((path, entry));
         }
@@ -187,7 +196,9 @@ impl Tree {
         if entry.is_folder() {
             self.folders.entry(path.clone()).or_default();
         } else if !entry.scratch {
-            self.pinned.extend(entry.pinned.then(|| path.clone()));
+            if entry.pinned {
+                self.pinned.insert(path.clone());
+            }
             self.totals.files += 1;
             self.totals.bytes += entry.size();
         }

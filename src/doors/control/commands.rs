@@ -8,7 +8,7 @@ use super::review::{self, Shown};
 use super::undo;
 use crate::protocol::Undo;
 use crate::protocol::{Command, Outcome};
-use crate::store::{Author, Error, Event, MemPath, Store, Txn, Via, View};
+use crate::store::{Author, Error, Event, MemPath, REJECT, RESTORE, Store, Txn, UNDO, Via, View};
 use crate::text;
 
 impl Command {
@@ -16,10 +16,10 @@ impl Command {
         match self {
             Self::Pin { pinned: true, .. } => "pin",
             Self::Pin { pinned: false, .. } => "unpin",
-            Self::Restore { .. } => "restore",
-            Self::Undo(_) | Self::UndoIn(..) => "undo",
+            Self::Restore { .. } => RESTORE,
+            Self::Undo(_) | Self::UndoIn(..) => UNDO,
             Self::Accept(_) | Self::AcceptShown(..) => "accept",
-            Self::Reject(_) => "reject",
+            Self::Reject(_) => REJECT,
             Self::Save { .. } | Self::Append { .. } => "save",
             Self::Rename(..) | Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
             Self::Delete(path) if path.is_root() => "clear",

@@ -14,7 +14,7 @@ use super::reply::{StopReply, send, send_content};
 use super::review::Shown;
 use super::{commands, redact, undo};
 use crate::keys::{Keys, Locked};
-use crate::protocol::{Allowance, Command, Filter, Outcome, Request};
+use crate::protocol::{Allowance, Command, Filter, Outcome, Request, advice};
 use crate::recall::Recall;
 use crate::store::{Author, Awaited, Store, View};
 
@@ -105,13 +105,19 @@ impl Server {
             Request::List(path) => send(stream, reads::list(store, &path)),
             Request::Diff { path, at } => {
                 let diff = store.history().and_then(|history| history.diff(&path, at));
-                send(stream, diff.map_err(|error| explain(store, error, at)))
+                send(
+                    stream,
+                    diff.map(advice::explain_diff).map_err(|error| explain(store, error, at)),
+                )
             }
             Request::DiffSince { path, change } => {
                 let tree = store.tree();
                 let diff =
                     store.history().and_then(|history| history.diff_since(&tree, &path, change));
-                send(stream, diff.map_err(|error| explain(store, error, None)))
+                send(
+                    stream,
+                    diff.map(advice::explain_diff).map_err(|error| explain(store, error, None)),
+                )
             }
             Request::Log { filter, follow } => self.log(stream, filter, follow),
             Request::ClearLog => send(stream, store.activity.clear().and_then(|()| store.sync())),
@@ -122,7 +128,9 @@ impl Server {
             }
             Request::Blame(path) => send(stream, reads::blame(store, &path)),
             Request::Pending(path) => send(stream, anyhow::Ok(store.tree().pending(&path))),
-            Request::ReviewDiff(path, sides) => send(stream, store.review_diff(&path, sides)),
+            Request::ReviewDiff(path, sides) => {
+                send(stream, store.review_diff(&path, sides).map(advice::explain_diff))
+            }
             Request::Shown { versions, is_all } => {
                 send(stream, Shown::add(store, &author(), versions, is_all))
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::bail;
 
 use crate::process::usual_name;
-use crate::protocol::Undo;
+use crate::protocol::{Undo, advice};
 use crate::store::{Author, ChangeNo, Diff, Error, MemPath, Record, Store, Time, Txn, Undone};
 use crate::text;
 
@@ -18,7 +18,7 @@ pub fn stage(store: &Store, txn: &mut Txn<'_>, undo: &Undo) -> anyhow::Result<St
 }
 
 pub fn dry_run(store: &Store, author: &Author, undo: &Undo) -> anyhow::Result<(String, Diff)> {
-    store.dry_run(author, |txn| Ok((stage(store, txn, undo)?, txn.diff()?)))
+    store.dry_run(author, |txn| Ok((stage(store, txn, undo)?, advice::explain_diff(txn.diff()?))))
 }
 
 fn undo_change(txn: &mut Txn<'_>, change: Option<ChangeNo>) -> anyhow::Result<String> {
@@ -28,7 +28,7 @@ fn undo_change(txn: &mut Txn<'_>, change: Option<ChangeNo>) -> anyhow::Result<St
     if !skipped.is_empty() {
         let reason = |(path, error): &(MemPath, Error)| match error {
             Error::Overtaken(..) => error.to_string(),
-            _ => format!("{path} cannot return, since {error}"),
+            _ => format!("{path} cannot return, since {}", advice::explain(error.clone())),
         };
         let (count, reasons) =
             (text::count(skipped.len(), "path"), Vec::from_iter(skipped.iter().map(reason)));

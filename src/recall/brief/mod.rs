@@ -63,7 +63,7 @@ pub struct Source<'a> {
     pub outdated: &'a dyn Fn(&MemPath, &str) -> Option<String>,
     /// Those of which only the path may be shown.
     pub pending: BTreeSet<MemPath>,
-    /// The pinned ones that are shown without a change that waits.
+    /// The pinned ones that are shown without their pending change.
     pub held_back: BTreeSet<MemPath>,
     /// Who has pinned those that the user has not.
     pub pinners: BTreeMap<MemPath, String>,
@@ -142,7 +142,10 @@ pub fn brief(items: Vec<Item>, source: &Source<'_>, note: &str, terms: &BriefOpt
     let is_empty = rest.is_empty();
     if let Some(Loaded { file, memories: shown }) = &terms.loaded {
         let before = rest.len();
-        let is_outdated = |memory: &Memory| matches!(Text::of(source, memory), Text::Shown(text) if !source.warning(memory, &text).is_empty());
+        let is_outdated = |memory: &Memory| match Text::of(source, memory) {
+            Text::Shown(text) => !source.warning(memory, &text).is_empty(),
+            Text::Withheld(_) => false,
+        };
         rest.retain(|memory| {
             shown.get(&memory.path) != Some(&memory.content) || is_outdated(memory)
         });

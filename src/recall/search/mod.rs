@@ -1,13 +1,13 @@
 //! Ranked search, by words and, with a model, by meaning. Neither a start nor a write waits for it.
 
 mod bm25;
-mod duplicates;
 mod fold;
 mod index;
 mod meaning;
 mod passages;
 mod quote;
 mod rank;
+mod ranked;
 mod repeats;
 mod segment;
 mod words;
@@ -20,7 +20,7 @@ use crate::recall::model;
 use crate::store::{Committed, Result, Store, Subscriber, Time, View};
 use crate::workspace::SearchMode;
 use index::Index;
-use meaning::{Lack, Meaning};
+use meaning::{Meaning, Unavailable};
 use passages::searchable;
 pub use passages::{all_searchable, text_of};
 use quote::quote;
@@ -56,7 +56,9 @@ impl Search {
     }
 
     pub fn stop(&self) {
-        self.meaning.iter().for_each(|meaning| meaning.stop());
+        if let Some(meaning) = &self.meaning {
+            meaning.stop();
+        }
     }
 
     /// Also returns why it goes by words alone, if it does.
@@ -65,23 +67,27 @@ impl Search {
             (SearchStatus { mode: SearchMode::Words, pending: 0 }, Some(why.to_owned()))
         };
         let Some(meaning) = &self.meaning else { return words("the setting `search` says so") };
-        match meaning.loader.lack() {
-            Some(Lack::NotInstalled) => {
+        match meaning.loader.unavailable() {
+            Some(Unavailable::NotInstalled) => {
                 words("no model is installed; `memmount model install` adds one")
             }
-            Some(Lack::Broken(why)) => words(&why),
+            Some(Unavailable::Broken(why)) => words(&why),
             None => (SearchStatus { mode: SearchMode::Hybrid, pending: meaning.pending() }, None),
         }
     }
 
     pub fn warning(&self) -> Option<String> {
-        let Lack::Broken(why) = self.meaning.as_ref()?.loader.lack()? else { return None };
+        let Unavailable::Broken(why) = self.meaning.as_ref()?.loader.unavailable()? else {
+            return None;
+        };
         Some(why)
     }
 
     /// For a search that found nothing. Each store gives it once.
     pub fn advice(&self) -> Option<String> {
-        let Lack::NotInstalled = self.meaning.as_ref()?.loader.lack()? else { return None };
+        let Unavailable::NotInstalled = self.meaning.as_ref()?.loader.unavailable()? else {
+            return None;
+        };
         if self.has_advised.swap(true, Relaxed)
             || self.store.note::<bool>(ADVISED_NOTE).ok()?.is_some()
         {
@@ -116,12 +122,15 @@ impl Search {
 impl Subscriber for Search {
     fn committed(&self, committed: &Committed) {
         self.index.committed(committed);
-        self.meaning.iter().for_each(|meaning| meaning.committed(&committed.record));
+        if let Some(meaning) = &self.meaning {
+            meaning.committed(&committed.record);
+        }
     }
 
     fn drop_erased(&self) -> Result<()> {
-        self.meaning
-            .as_ref()
-            .map_or_else(|| Meaning::remove_vectors(&self.store), |it| it.drop_outdated())
+        match &self.meaning {
+            Some(meaning) => meaning.drop_outdated(),
+            None => Meaning::remove_vectors(&self.store),
+        }
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::bm25::WordMatch;
-use super::meaning::Nearness;
+use super::meaning::Similarity;
+use super::ranked::{Ranked, is_in_scope};
 use crate::store::MemPath;
 
 /// What having all of the words adds to a cosine.
@@ -11,31 +12,10 @@ const WORDS_WEIGHT: f32 = 0.5;
 const RUNNER_UP_TO_FLOOR: f32 = 0.7;
 const RUNNER_UP_TO_BEST: f32 = 0.5;
 
-pub struct Ranked<'a> {
-    pub path: &'a MemPath,
-    pub score: f32,
-    /// The one to quote.
-    pub passage: usize,
-    /// The best with a word of the query, if that is another.
-    pub with_words: Option<usize>,
-}
-
-impl<'a> Ranked<'a> {
-    pub fn new(path: &'a MemPath, score: f32, passage: usize) -> Self {
-        Self { path, score, passage, with_words: None }
-    }
-}
-
-/// Whether `path` is in `folder`, and in no hidden folder that this does not name.
-pub fn is_in_scope(path: &MemPath, folder: &MemPath) -> bool {
-    let Some(below) = path.below(folder) else { return false };
-    !below.rsplit('/').skip(1).any(|name| name.starts_with('.'))
-}
-
 /// The `limit` best, best first. A file that has one of the words counts however far its meaning is.
 pub fn rank<'a>(
     mut words: Vec<WordMatch<'a>>,
-    near: Option<&'a Nearness>,
+    near: Option<&'a Similarity>,
     folder: &MemPath,
     limit: usize,
 ) -> Vec<Ranked<'a>> {
@@ -59,7 +39,7 @@ pub fn rank<'a>(
 
 fn with_meaning<'a>(
     words: Vec<WordMatch<'a>>,
-    near: &'a Nearness,
+    near: &'a Similarity,
     folder: &MemPath,
 ) -> Vec<Ranked<'a>> {
     let mut words: HashMap<&MemPath, WordMatch<'_>> =
@@ -74,7 +54,9 @@ fn with_meaning<'a>(
     let mut all = Vec::new();
     for by_meaning @ Ranked { path, score: cosine, .. } in cosines {
         let Some(found) = words.remove(path) else {
-            all.extend((cosine >= least).then_some(by_meaning));
+            if cosine >= least {
+                all.push(by_meaning);
+            }
             continue;
         };
         let bonus = WORDS_WEIGHT * found.score;

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::History;
 use crate::store::merge::{kept_lines, lines};
 use crate::store::{
-    ChangeNo, Content, Entry, Error, GIT, MemPath, PUT_BACK, Record, Result, Step, has_words,
-    step_at,
+    ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, has_words, step_at,
 };
+use crate::text::strip_mark;
 
 /// Also an item of `blame --json`. A line from before the oldest kept change has no author.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -34,33 +34,32 @@ struct Walk {
     absent: Vec<usize>,
 }
 
-fn brings_back(change: &Record) -> bool {
-    change.author.actor == GIT
-        || ["undo", "restore", "reject", PUT_BACK].contains(&&*change.command)
-}
-
 impl Walk {
     /// Goes back to `earlier`. The lines that it lacks are the work of `change`.
     fn go_back(&mut self, earlier: Vec<u8>, change: &Record) {
         let lines = plain_lines(&earlier);
         let places = kept_lines(&lines, &plain_lines(&self.text));
         self.open.retain_mut(|(index, place)| {
-            let kept = places[*place].inspect(|earlier| *place = *earlier);
-            if kept.is_none() {
-                let line = &mut self.blamed[*index];
-                (line.change, line.time) = (Some(change.change), Some(change.time.into()));
-                (line.actor, line.host) = (Some(change.author.actor.clone()), change.host.clone());
-                self.absent.extend(
-                    (brings_back(change) && has_words(line.text.as_bytes())).then_some(*index),
-                );
+            if let Some(earlier) = places[*place] {
+                *place = earlier;
+                return true;
             }
-            kept.is_some()
+            let line = &mut self.blamed[*index];
+            (line.change, line.time) = (Some(change.change), Some(change.time.into()));
+            (line.actor, line.host) = (Some(change.author.actor.clone()), change.host.clone());
+            if change.brings_back() && has_words(line.text.as_bytes()) {
+                self.absent.push(*index);
+            }
+            false
         });
         if !self.absent.is_empty() {
             let places: HashMap<&[u8], usize> = lines.into_iter().zip(0..).collect();
             self.absent.retain(|index| {
-                let place = places.get(self.blamed[*index].text.as_bytes());
-                place.inspect(|place| self.open.push((*index, **place))).is_none()
+                let Some(place) = places.get(self.blamed[*index].text.as_bytes()) else {
+                    return true;
+                };
+                self.open.push((*index, *place));
+                false
             });
         }
         self.text = earlier;
@@ -69,7 +68,7 @@ impl Walk {
 
 /// An editor that changes how lines end has not written them.
 fn plain_lines(text: &[u8]) -> Vec<&[u8]> {
-    let lines = lines(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)).into_iter();
+    let lines = lines(strip_mark(text)).into_iter();
     lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect()
 }
 
@@ -90,13 +89,10 @@ impl History<'_> {
         let blamed = Vec::from_iter((1..).zip(plain_lines(&text)).map(line));
         let open = (0..blamed.len()).map(|index| (index, index)).collect();
         let (mut walk, mut name) = (Walk { blamed, text, open, absent: Vec::new() }, path.clone());
-        // The change that made the file, and the name that its maker then gave it. If that was to
-        // save or to put back an earlier file, the walk goes on there.
+        // `maker` is the change that created the file, and `renamed` the name that the same actor then
+        // gave it. If an earlier file had that name, this was a save, and the walk goes on there.
         let (mut maker, mut renamed): (Option<Record>, Option<(MemPath, String)>) = (None, None);
-        let read = |entry: Option<Entry>| match entry?
-            .content()
-            .map(|it| self.contents.read_uncached(it))?
-        {
+        let read = |entry: Option<Entry>| match self.contents.read_uncached(entry?.content()?) {
             Err(Error::Redacted) => Some(Ok(Vec::new())),
             bytes => Some(bytes),
         };
@@ -119,7 +115,9 @@ impl History<'_> {
             }
             Ok(!walk.open.is_empty() || !walk.absent.is_empty())
         })?;
-        maker.inspect(|maker| walk.go_back(Vec::new(), maker));
+        if let Some(maker) = maker {
+            walk.go_back(Vec::new(), &maker);
+        }
         Ok(walk.blamed)
     }
 }

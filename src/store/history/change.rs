@@ -20,7 +20,7 @@ pub enum Action {
     Chmod,
     Pin,
     Unpin,
-    /// No memory changed, only whether it waits for review.
+    /// No memory changed, only whether it is pending.
     Review,
 }
 
@@ -152,17 +152,13 @@ impl Change {
             conflict: steps.iter().any(|step| record.conflicts.contains(&step.path)),
         })
     }
-}
 
-impl Change {
     /// Describes a record that has only reviewed memories.
     pub(super) fn of_review(record: &Record) -> Option<Self> {
-        let path = record
-            .reviews
-            .first()
-            .filter(|_| record.steps.is_empty() && record.erases.is_none())?
-            .path
-            .clone();
+        if !record.steps.is_empty() || record.erases.is_some() {
+            return None;
+        }
+        let path = record.reviews.first()?.path.clone();
         let change = Self::new(record, &[&Step { path, before: None, after: None, from: None }])?;
         Some(Self { action: Action::Review, paths: record.reviews.len(), ..change })
     }
@@ -171,11 +167,11 @@ impl Change {
 impl History<'_> {
     /// The records of the change that ends with `last`, oldest first.
     pub(super) fn records_of(&self, last: ChangeNo) -> Result<Vec<Record>> {
-        let (mut records, mut pending) = (Vec::new(), BTreeSet::from([last]));
-        while let Some(number) = pending.pop_last() {
+        let (mut records, mut to_visit) = (Vec::new(), BTreeSet::from([last]));
+        while let Some(number) = to_visit.pop_last() {
             let (record, kept) =
                 (self.typed_journal.record(number)?, self.summary.floor.next()..number);
-            pending.extend(record.folds.iter().filter(|earlier| kept.contains(earlier)));
+            to_visit.extend(record.folds.iter().filter(|earlier| kept.contains(earlier)));
             records.push(record);
         }
         records.reverse();

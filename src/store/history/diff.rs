@@ -16,8 +16,6 @@ const DIFF_TIME: Duration = Duration::from_secs(1);
 /// These bound the RAM of one diff. Files that would take it past them are only named.
 const MAX_LINES: usize = 2_000_000;
 const MAX_BYTES: usize = 128 << 20;
-const TOO_LARGE: &str =
-    "The diff is too large for this file; ask for it alone, or use `memmount show --at`";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mark {
@@ -41,7 +39,9 @@ pub struct Diff {
 impl History<'_> {
     /// What the newest change to `path` did, among those up to `at`.
     pub fn diff(&self, path: &MemPath, at: Option<ChangeNo>) -> Result<Diff> {
-        at.map(|change| self.check_known(change)).transpose()?;
+        if let Some(change) = at {
+            self.check_known(change)?;
+        }
         let mut diff = Diff::default();
         self.trace(path, |change, steps| {
             if at.is_some_and(|at| change.change > at) {
@@ -96,6 +96,9 @@ impl Txn<'_> {
 }
 
 impl Diff {
+    /// The note in place of a file that was left out.
+    pub const TOO_LARGE: &str = "The diff is too large for this file";
+
     /// Adds the difference between the entry before `old` and the one after `new`.
     pub(in crate::store) fn push(
         &mut self,
@@ -118,12 +121,13 @@ impl Diff {
             return Ok(());
         }
         let read = |content: Option<_>| content.map_or(Ok(Vec::new()), &read);
+        // Not `decode`: a reviewer must see a NUL byte and a byte order mark, as an agent does.
         match (read(before).map(String::from_utf8), read(after).map(String::from_utf8)) {
             (Ok(Ok(before)), Ok(Ok(after))) => {
                 let count = lines.len() + before.lines().count() + after.lines().count();
                 let bytes = *compared + before.len() + after.len();
                 if count > MAX_LINES || bytes > MAX_BYTES {
-                    lines.push((Mark::Note, TOO_LARGE.into()));
+                    lines.push((Mark::Note, Self::TOO_LARGE.into()));
                 } else {
                     *compared = bytes;
                     push_hunks(lines, &before, &after);

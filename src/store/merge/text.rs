@@ -11,7 +11,7 @@ use super::lines::{
     Edit, Line, has_words, hunks, join, kept_lines, lines, splice, with_crlf, without_crlf,
 };
 use super::rewordings::{resembles, rewordings};
-use crate::store::Fences;
+use crate::text::{fenced_lines, is_binary, strip_mark};
 
 /// What becomes of a line that both sides have reworded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub enum OnConflict {
     /// For sides with an equal claim, such as two machines. Nothing is lost, but a person has to
     /// remove one of the texts.
     KeepBoth,
-    /// For a save, which arrives and so is theirs, and whose author expects to see their own text. Ours stays in the history.
+    /// For a save, whose author expects to see their own text. Ours stays in the history.
     KeepTheirs,
     /// For a caller that gives up. Removing what the other side has changed is a conflict too.
     Refuse,
@@ -50,6 +50,16 @@ fn count<'a>(lines: &[Line<'a>]) -> HashMap<Line<'a>, usize> {
     counts
 }
 
+/// For each line, whether it is in a code fence. Bytes that are not UTF-8 move no line.
+fn fenced(lines: &[Line<'_>]) -> Vec<bool> {
+    let bytes = lines.join(&b'\n');
+    let text = String::from_utf8_lossy(strip_mark(&bytes));
+    let mut fenced = Vec::from_iter(fenced_lines(&text).map(|(_, is_fenced)| is_fenced));
+    // An empty last line is lost in the join.
+    fenced.resize(lines.len(), false);
+    fenced
+}
+
 impl<'a> Side<'a> {
     fn new(base: &[Line<'a>], lines: &'a [Line<'a>]) -> Self {
         let (mut added, mut removed) = (0, 0);
@@ -59,16 +69,14 @@ impl<'a> Side<'a> {
             (edit, first)
         };
         let counts = count(lines);
-        let (mut heading, mut fences) = (Line::default(), Fences::default());
-        let identity = |line: &Line<'a>| {
-            fences.read(str::from_utf8(line).unwrap_or_default());
-            let in_code = fences.is_open();
+        let mut heading = Line::default();
+        let identity = |(line, in_code): (&Line<'a>, bool)| {
             if !in_code && line.starts_with(b"#") {
                 heading = line;
             }
             (!in_code && has_words(line) && counts[line] == 1).then_some((heading, *line))
         };
-        let identities = lines.iter().map(identity).collect();
+        let identities = lines.iter().zip(fenced(lines)).map(identity).collect();
         let hunks = hunks(base, lines);
         let edits = hunks.iter().flat_map(Edit::split).map(numbered).collect();
         Self { hunks, edits, counts, identities }
@@ -91,8 +99,8 @@ fn contains(outer: &[Line<'_>], inner: &[Line<'_>]) -> bool {
     inner.is_empty() || outer.windows(inner.len()).any(|window| window == inner)
 }
 
-/// The places in `edit` of the lines that `is_spare` does not reject. Blank lines go with the last
-/// words.
+/// The places in `edit` of the lines that `is_spare` does not reject. If that leaves only blank
+/// lines, those are dropped too.
 fn remainder<'a>(edit: &Edit<'a>, is_spare: impl Fn(usize, Line<'a>) -> bool) -> Vec<usize> {
     let kept = Vec::from_iter((0..edit.new.len()).filter(|it| !is_spare(*it, edit.new[*it])));
     let emptied = kept.len() < edit.new.len() && !kept.iter().any(|it| has_words(edit.new[*it]));
@@ -116,7 +124,7 @@ pub fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], on_conflict: OnCon
         return whole(theirs, false);
     } else if theirs == base {
         return whole(ours, false);
-    } else if [base, ours, theirs].iter().any(|text| text.contains(&0)) {
+    } else if [base, ours, theirs].into_iter().any(is_binary) {
         return whole(theirs, true);
     }
     // An editor that saves with other line ends has reworded no line.
@@ -218,7 +226,8 @@ fn merge_lines<'a>(
         stays[edit.old.clone()].fill(false);
     }
     let merged = splice(base, stays, additions.into_iter().map(|(at, _, line)| (at, vec![line])));
-    // If we add nothing, only the order could differ, and a different text is a new change.
+    // If the result is their lines in another order, and we moved none, take their order. A
+    // reordered text would count as one more change.
     let mut our_additions = ours.edits.iter().flat_map(|(edit, _)| edit.new);
     let is_theirs = count(&merged) == theirs.counts
         && our_additions.all(|line| !in_base.contains_key(line) || !has_words(line));

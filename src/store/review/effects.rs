@@ -1,15 +1,17 @@
-//! What a record does to the memories that wait for review. It runs as the record is made, so no
-//! door can forget it.
+//! What a record does to the review states. It runs as the record is made, so no door can forget it.
+//!
+//! An agent's step makes its path pending. A person's edit of a pending memory is carried over to
+//! the accepted text, without the agent's lines.
 
 use std::collections::HashSet;
 
 use super::carry::carry;
 use super::pins;
-use crate::journal;
-use crate::store::review_states::{ReviewStates, ReviewStep};
+use crate::store::record::ReviewStep;
+use crate::store::review_states::{PendingLines, ReviewStates};
 use crate::store::txn::Staged;
 use crate::store::{
-    AuthorKind, Body, Bytes, Content, Entry, Error, MemPath, OnConflict, Record, Result, Review,
+    AuthorKind, Body, Bytes, Content, Entry, MemPath, OnConflict, Record, Result, Review,
     ReviewState, Step, merge, step_at, worded_lines,
 };
 
@@ -18,14 +20,6 @@ const MAX_ACTORS: usize = 20;
 /// The history names the user for such a change, but nobody knows that it was theirs.
 const UNKNOWN: &str = "unknown";
 
-/// Lines of an agent's that have come back unaccepted, and the state that they had.
-#[derive(Clone)]
-pub struct Doubt {
-    /// Without the white space around them.
-    pub lines: HashSet<Vec<u8>>,
-    pub state: ReviewState,
-}
-
 #[derive(Default)]
 pub struct Outcome {
     pub steps: Vec<ReviewStep>,
@@ -33,9 +27,10 @@ pub struct Outcome {
     pub texts: Vec<Bytes>,
 }
 
-struct Judge<'a> {
+/// Works out the new state of each path of one record.
+struct Update<'a> {
     record: &'a Record,
-    waiting: &'a ReviewStates,
+    states: &'a ReviewStates,
     read: &'a dyn Fn(Content) -> Result<Bytes>,
     texts: Vec<Bytes>,
 }
@@ -51,48 +46,48 @@ fn body(entry: Option<Entry>) -> Option<Body> {
 pub fn effects_of(
     record: &Record,
     review: Review,
-    waiting: &ReviewStates,
+    states: &ReviewStates,
     staged: &Staged,
     read: &dyn Fn(Content) -> Result<Bytes>,
 ) -> Result<Outcome> {
     let given = &staged.reviews;
     let vouched = match review {
-        Review::Optional => &pins::with_pinned_accepted(record, waiting),
-        Review::Required => waiting,
+        Review::Optional => &pins::with_pinned_accepted(record, states),
+        Review::Required => states,
     };
-    let (mut judge, mut states) =
-        (Judge { record, waiting: vouched, read, texts: Vec::new() }, given.clone());
+    let (mut update, mut after) =
+        (Update { record, states: vouched, read, texts: Vec::new() }, given.clone());
     for step in record.steps.iter().filter(|step| !given.contains_key(&step.path)) {
         if body(step.before) != body(step.after) {
-            let state = match review.holds_back(record.author.kind) {
-                true => judge.after_agent(step),
-                false => judge
-                    .after_person(step)
-                    .and_then(|it| judge.with_doubts(step, it, staged.doubts.get(&step.path)))?,
+            let state = if review.holds_back(record.author.kind) {
+                update.after_agent(step)
+            } else {
+                let state = update.after_person(step)?;
+                update.without_accepting(step, state, staged.pending_lines.get(&step.path))?
             };
-            states.insert(step.path.clone(), state);
+            after.insert(step.path.clone(), state);
         }
     }
     for step in record.steps.iter().filter(|step| step.changes_pin()) {
         let state =
-            states.entry(step.path.clone()).or_insert_with(|| waiting.state(&step.path).cloned());
+            after.entry(step.path.clone()).or_insert_with(|| states.state(&step.path).cloned());
         pins::follow_pin(step, state);
     }
     let step = |(path, after): (MemPath, _)| ReviewStep {
-        before: waiting.state(&path).cloned(),
+        before: states.state(&path).cloned(),
         after,
         path,
     };
-    let steps = states.into_iter().map(step).filter(|step| step.before != step.after).collect();
-    Ok(Outcome { steps, texts: judge.texts })
+    let steps = after.into_iter().map(step).filter(|step| step.before != step.after).collect();
+    Ok(Outcome { steps, texts: update.texts })
 }
 
-impl Judge<'_> {
+impl Update<'_> {
     fn after_agent(&self, step: &Step) -> Option<ReviewState> {
         let (accepted, since) = (memory(step.before), self.record.time);
         let first = ReviewState { accepted, actors: Vec::new(), since, withdrawn: None };
-        let mut state = self.waiting.get(&step.path).cloned().unwrap_or(first);
-        state.accepted = state.accepted.or(pins::moved_along(step, self.waiting));
+        let mut state = self.states.get(&step.path).cloned().unwrap_or(first);
+        state.accepted = state.accepted.or(pins::moved_along(step, self.states));
         let author = &self.record.author;
         let actor = if author.kind == AuthorKind::Unknown { UNKNOWN } else { &author.actor };
         if state.actors.iter().all(|it| it != actor) && state.actors.len() < MAX_ACTORS {
@@ -105,12 +100,12 @@ impl Judge<'_> {
     fn pending_in(&self, step: &Step) -> Option<(&ReviewState, Option<Body>)> {
         let moved = step.from.as_ref().and_then(|from| {
             Some((
-                self.waiting.get(from)?,
+                self.states.get(from)?,
                 body(step_at(&self.record.steps, from.relative())?.before),
             ))
         });
         moved.or_else(|| {
-            let (before, state) = (body(step.before), self.waiting.state(&step.path)?);
+            let (before, state) = (body(step.before), self.states.state(&step.path)?);
             // An editor removes or empties a file before it writes it.
             let is_back =
                 before.is_none_or(|it| it.size() == 0) || state.withdrawn == body(step.after);
@@ -123,12 +118,12 @@ impl Judge<'_> {
 
     fn after_person(&mut self, step: &Step) -> Result<Option<ReviewState>> {
         let Some((state, old)) = self.pending_in(step).map(|(it, old)| (it.clone(), old)) else {
-            return Ok(self.waiting.state(&step.path).cloned());
+            return Ok(self.states.state(&step.path).cloned());
         };
         let (new, mut accepted) = (body(step.after), state.accepted_body());
         // A rename back, to where an agent's own rename has left the accepted text.
         if let Some(left) =
-            self.waiting.get(&step.path).filter(|_| step.from.is_some() && step.before.is_none())
+            self.states.get(&step.path).filter(|_| step.from.is_some() && step.before.is_none())
         {
             accepted = self.joined(left.accepted_body(), accepted)?;
         }
@@ -146,59 +141,64 @@ impl Judge<'_> {
     }
 
     /// The agents' lines in the version that was withdrawn at `path`. An editor may still hold them.
-    fn withdrawn_lines(&self, path: &MemPath) -> Result<Option<Doubt>> {
-        let Some(state) = self.waiting.state(path).filter(|it| it.withdrawn.is_some()) else {
+    fn withdrawn_lines(&self, path: &MemPath) -> Result<Option<PendingLines>> {
+        let Some(state) = self.states.state(path).filter(|it| it.withdrawn.is_some()) else {
             return Ok(None);
         };
         let (theirs, accepted) = (self.text(state.withdrawn)?, self.text(state.accepted_body())?);
         let lines = (&worded_lines(&theirs) - &worded_lines(&accepted)).into_iter();
-        Ok(Some(Doubt {
+        Ok(Some(PendingLines {
             lines: lines.map(|line| line.trim_ascii().to_vec()).collect(),
             state: state.clone(),
         }))
     }
 
-    /// `state`, with no doubted line in its accepted text that was not there before.
-    fn with_doubts(
+    /// `state`, without the agents' lines that `step` would bring into the accepted text: those that
+    /// were withdrawn at its path, and the `given` ones.
+    fn without_accepting(
         &mut self,
         step: &Step,
         state: Option<ReviewState>,
-        given: Option<&Doubt>,
+        given: Option<&PendingLines>,
     ) -> Result<Option<ReviewState>> {
-        let doubts =
+        let pending_lines =
             Vec::from_iter(self.withdrawn_lines(&step.path)?.into_iter().chain(given.cloned()));
-        let (Some(doubt), Some(Body::File(_))) = (doubts.last(), body(step.after)) else {
+        let (Some(latest), Some(Body::File(_))) = (pending_lines.last(), body(step.after)) else {
             return Ok(state);
         };
-        let waits = state.as_ref().filter(|it| it.withdrawn.is_none());
+        let pending = state.as_ref().filter(|it| it.withdrawn.is_none());
         let earlier =
-            self.waiting.get(&step.path).map_or(body(step.before), ReviewState::accepted_body);
+            self.states.get(&step.path).map_or(body(step.before), ReviewState::accepted_body);
         let (old, new) = (
             self.text(earlier)?,
-            self.text(waits.map_or(body(step.after), ReviewState::accepted_body))?,
+            self.text(pending.map_or(body(step.after), ReviewState::accepted_body))?,
         );
         let known: HashSet<&[u8]> =
             worded_lines(&old).into_iter().map(<[u8]>::trim_ascii).collect();
-        let is_doubted =
-            |line: &[u8]| !known.contains(line) && doubts.iter().any(|it| it.lines.contains(line));
+        let is_agents = |line: &[u8]| {
+            !known.contains(line) && pending_lines.iter().any(|it| it.lines.contains(line))
+        };
         let lines = new.split_inclusive(|byte| *byte == b'\n');
-        let text = Vec::from_iter(lines.filter(|line| !is_doubted(line.trim_ascii()))).concat();
+        let text = Vec::from_iter(lines.filter(|line| !is_agents(line.trim_ascii()))).concat();
         if text.len() == new.len() {
             return Ok(state);
         }
         let is_something = earlier.is_some() || !worded_lines(&text).is_empty();
-        let accepted =
-            is_something.then(|| Body::File(Content::of(self.texts.push_mut(text.into()))));
-        Ok(Some(waits.unwrap_or(&doubt.state).with_accepted(accepted, self.record.time)))
+        let accepted = if is_something { Some(self.keep(text)) } else { None };
+        Ok(Some(pending.unwrap_or(&latest.state).with_accepted(accepted, self.record.time)))
     }
 
+    /// Has a new accepted text stored with the record.
+    fn keep(&mut self, text: Vec<u8>) -> Body {
+        Body::File(Content::of(self.texts.push_mut(text.into())))
+    }
+
+    /// Empty if there is none, or it is lost.
     fn text(&self, body: Option<Body>) -> Result<Bytes> {
         let made = |content| self.texts.last().filter(|text| Content::of(text) == content).cloned();
         let read = |content| made(content).map_or_else(|| (self.read)(content), Ok);
         match body.and_then(Body::content).map(read).transpose() {
-            Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_))) => {
-                Ok(Bytes::default())
-            }
+            Err(error) if error.is_lost_content() => Ok(Bytes::default()),
             text => text.map(Option::unwrap_or_default),
         }
     }
@@ -208,7 +208,7 @@ impl Judge<'_> {
             return Ok(first.or(second));
         }
         let both = merge(None, &self.text(first)?, &self.text(second)?, OnConflict::KeepBoth).bytes;
-        Ok(Some(Body::File(Content::of(self.texts.push_mut(both.into())))))
+        Ok(Some(self.keep(both)))
     }
 
     /// `accepted`, with a person's edit from `old` to `new`.
@@ -221,7 +221,9 @@ impl Judge<'_> {
         let (before, after) = (self.text(Some(Body::File(old)))?, (self.read)(new)?);
         let text = carry(&self.text(accepted)?, &before, &after);
         let content = Content::of(&text);
-        self.texts.extend((content != new && !text.is_empty()).then(|| text.into()));
+        if content != new && !text.is_empty() {
+            self.texts.push(text.into());
+        }
         Ok((content.size > 0 || accepted.is_some()).then_some(Body::File(content)))
     }
 }

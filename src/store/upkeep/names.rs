@@ -6,7 +6,7 @@ use crate::store::{Author, AuthorKind, Error, MemPath, PERSONAL, Result, Store, 
 pub const FORMER_PERSONAL: &str = "former-user-";
 
 impl Store {
-    /// Renames a real folder [`PERSONAL`] to `to`, with all that waits for review there.
+    /// Renames a real folder [`PERSONAL`] to `to`, with all that is pending there.
     pub fn rename_personal(&self, to: &MemPath) -> Result<()> {
         let from = &MemPath::root().child(PERSONAL);
         let done = self.transact(&Author::memmount(), "rename", |txn| {
@@ -31,9 +31,12 @@ impl Store {
         }
         let author = Author { kind: AuthorKind::Unknown, ..Author::memmount() };
         let done = self.transact(&author, "save", |txn| {
-            stuck
-                .iter()
-                .try_for_each(|(path, _)| txn.get(path).map_or(Ok(()), |it| txn.put(path, it)))
+            for (path, _) in &stuck {
+                if let Some(entry) = txn.get(path) {
+                    txn.put(path, entry)?;
+                }
+            }
+            Ok::<_, Error>(())
         });
         done.map(drop)
     }

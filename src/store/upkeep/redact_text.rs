@@ -8,16 +8,15 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::{SecretText, snapshot};
-use crate::journal::{self, Key};
+use crate::journal::Key;
 use crate::store::history::{Fingerprints, is_index_note};
 use crate::store::record::Erasure;
 use crate::store::typed_journal::{REWRITTEN, encode_record, note_write};
 use crate::store::{
-    Author, Body, ChangeNo, Content, Entry, Error, Ino, MemPath, Record, Result, ReviewState, Step,
-    Store, Txn, View,
+    Author, Body, ChangeNo, Content, Entry, Error, Ino, MemPath, REDACT, Record, Result,
+    ReviewState, Step, Store, Txn, View,
 };
 
-pub const REDACT: &str = "redact";
 /// Bounds the cleaned contents that are in RAM at once.
 const BYTES_PER_BATCH: u64 = 32 << 20;
 
@@ -29,7 +28,7 @@ pub struct TextRedaction {
     pub versions: usize,
     /// Whether it was part of a name.
     pub in_names: bool,
-    /// git's own files in the mount that hold it. git would find them damaged, so they stay.
+    /// The files in a repository's own folder that hold it. They stay, or it would be damaged.
     pub in_git_files: Vec<MemPath>,
 }
 
@@ -49,7 +48,7 @@ impl Redactor<'_> {
             return Ok(*known);
         }
         let holds = match self.store.contents.read_uncached(content) {
-            Err(Error::Redacted | Error::Journal(journal::Error::Damaged(_))) => false,
+            Err(error) if error.is_lost_content() => false,
             bytes => self.secret.is_in(&bytes?),
         };
         self.holds.insert(content, holds);
@@ -106,7 +105,9 @@ impl Redactor<'_> {
                 if txn.get(&path).is_some_and(|other| !(other.is_folder() && entry.is_folder())) {
                     return Err(Error::BadSecret(format!("{path} is in the way; rename that")));
                 }
-                txn.get(&old).map(|_| txn.remove(&old)).transpose()?;
+                if txn.get(&old).is_some() {
+                    txn.remove(&old)?;
+                }
                 txn.put_moved(&old, &path, entry)?;
             } else if entry.body != body {
                 txn.put(&path, entry)?;
@@ -178,7 +179,9 @@ impl Redactor<'_> {
         let (store, mut found) = (self.store, Vec::new());
         let last =
             store.typed_journal.scan(change.max(store.typed_journal.floor()?), |record| {
-                found.extend(self.is_in_record(&record)?.then_some(record.change));
+                if self.is_in_record(&record)? {
+                    found.push(record.change);
+                }
                 Ok(())
             })?;
         Ok((found, last))
@@ -212,11 +215,11 @@ impl Redactor<'_> {
             note_write(REWRITTEN, &tree.head())?,
         ]);
         if done == changes.len() {
-            // A program may hold one open, and a sweep would spare that.
-            let mut doomed = self.holds.clone();
-            tree.contents().iter().for_each(|live| _ = doomed.remove(live));
-            let doomed = doomed.into_iter().filter(|(_, holds)| *holds);
-            writes.extend(doomed.map(|(content, _)| (Key::Blob(content.id), Some(Vec::new()))));
+            // Erased here, since a sweep would spare a content that a program holds open.
+            let mut to_remove = self.holds.clone();
+            tree.contents().iter().for_each(|live| _ = to_remove.remove(live));
+            let to_remove = to_remove.into_iter().filter(|(_, holds)| *holds);
+            writes.extend(to_remove.map(|(content, _)| (Key::Blob(content.id), Some(Vec::new()))));
         }
         (txn.staged.erases, txn.staged.writes) = (Some(Erasure::Text), writes);
         Ok(done)
@@ -286,7 +289,8 @@ impl Store {
         }
         for (path, entry) in self.tree().walk(&MemPath::root()) {
             if path.is_in_git()
-                && entry.content().map(|it| redactor.is_in(it)).transpose()? == Some(true)
+                && let Some(content) = entry.content()
+                && redactor.is_in(content)?
             {
                 report.in_git_files.push(path);
             }

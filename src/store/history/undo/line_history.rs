@@ -15,17 +15,17 @@ struct Line {
     is_hidden: bool,
 }
 
-pub struct Weave {
+pub struct LineHistory {
     lines: Vec<Line>,
     first: Vec<u8>,
     last: Vec<u8>,
-    /// The actor's lines that someone else has rewritten, by what that made of them.
+    /// The lines that others have written in place of the actor's.
     rewritten: HashSet<Vec<u8>>,
-    /// Every line that the actor wrote. One that an undo or git brings back is still the actor's.
+    /// Every line that the actor wrote. One that an undo or a checkout brings back is still the actor's.
     written: HashSet<Vec<u8>>,
 }
 
-impl Weave {
+impl LineHistory {
     pub fn new(text: &[u8]) -> Self {
         let line = |text: &[u8]| Line { text: text.into(), is_actors: false, is_hidden: false };
         let lines = lines(text).into_iter().map(line).collect();
@@ -61,12 +61,14 @@ impl Weave {
                 let same = absent.get_mut(text).and_then(Vec::pop);
                 moved.extend(same);
                 let is_back = self.written.contains(*text);
-                fresh.extend(
-                    (same.is_none() && !is_back).then_some((*text, &shown[edit.old.clone()])),
-                );
+                if same.is_none() && !is_back {
+                    fresh.push((*text, &shown[edit.old.clone()]));
+                }
                 let is_actors =
                     same.map_or(by_actor || is_back, |index| self.lines[index].is_actors);
-                self.written.extend((is_actors && has_words(text)).then(|| text.to_vec()));
+                if is_actors && has_words(text) {
+                    self.written.insert(text.to_vec());
+                }
                 let line = Line { text: text.to_vec(), is_actors, is_hidden: false };
                 added.entry(place).or_default().push(line);
             }
@@ -90,7 +92,9 @@ impl Weave {
             self.lines.extend(added.remove(&index).unwrap_or_default());
             line.is_hidden |= removed.contains(&index);
             let is_gone = removed.contains(&index) && (line.is_actors || !by_actor);
-            self.lines.extend((!is_gone && !moved.contains(&index)).then_some(line));
+            if !is_gone && !moved.contains(&index) {
+                self.lines.push(line);
+            }
         }
         self.lines.extend(added.remove(&count).unwrap_or_default());
     }
@@ -121,10 +125,10 @@ mod tests {
         let text =
             |it: &str| String::from_iter(it.chars().filter(|c| *c != '!').flat_map(|c| [c, '\n']));
         let mut versions = versions.split(' ');
-        let mut weave = Weave::new(text(versions.next().unwrap()).as_bytes());
-        versions.for_each(|it| weave.add(text(it).as_bytes(), it.starts_with('!')));
+        let mut history = LineHistory::new(text(versions.next().unwrap()).as_bytes());
+        versions.for_each(|it| history.add(text(it).as_bytes(), it.starts_with('!')));
         let outcome =
-            weave.without_actor().map(|it| String::from_utf8(it).unwrap().replace('\n', ""));
+            history.without_actor().map(|it| String::from_utf8(it).unwrap().replace('\n', ""));
         outcome.map_err(|places| places.into_iter().map(|(line, _)| line).collect())
     }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::History;
 use super::index::Topic;
-use crate::store::review::Doubt;
+use crate::store::review_states::PendingLines;
 use crate::store::{
     ChangeNo, Content, Entry, Record, Result, ReviewState, Step, Txn, step_at, worded_lines,
 };
@@ -25,12 +25,13 @@ impl Tracer<'_, '_> {
         worded_lines(&text).into_iter().map(|line| line.trim_ascii().to_vec()).collect()
     }
 
-    fn doubt(&mut self, step: &Step) -> Result<Option<Doubt>> {
+    /// The lines that `step` adds, and that were pending when the memory last had them.
+    fn pending(&mut self, step: &Step) -> Result<Option<PendingLines>> {
         let (tree, file) =
             (self.txn.base(), |entry: Option<Entry>| entry.filter(Entry::is_memory)?.file());
         let mut state: Option<ReviewState> = tree.review_states().state(&step.path).cloned();
         let mut open = &self.lines(file(step.after)) - &self.lines(file(step.before));
-        let mut doubt: Option<Doubt> = None;
+        let mut pending: Option<PendingLines> = None;
         for number in self.history.find(&Topic::Touched(&step.path))?.into_iter().rev() {
             if open.is_empty() {
                 break;
@@ -49,27 +50,25 @@ impl Tracer<'_, '_> {
                 state.as_ref().filter(|it| it.withdrawn.is_none() && !found.is_empty())
             {
                 let lines = &found - &self.lines(state.accepted_content());
-                doubt
-                    .get_or_insert_with(|| Doubt { lines: Lines::new(), state: state.clone() })
-                    .lines
-                    .extend(lines);
+                let first = || PendingLines { lines: Lines::new(), state: state.clone() };
+                pending.get_or_insert_with(first).lines.extend(lines);
             }
         }
-        Ok(doubt)
+        Ok(pending)
     }
 }
 
 impl Txn<'_> {
     /// Call after staging old versions, so that to bring a line back is not to accept it.
-    pub(super) fn doubt_returning_lines(&mut self) -> Result<()> {
-        let (mut tracer, mut doubts) =
+    pub(super) fn keep_returning_lines_pending(&mut self) -> Result<()> {
+        let (mut tracer, mut pending_lines) =
             (Tracer { txn: self, history: self.history()?, records: HashMap::new() }, Vec::new());
         for step in
             self.staged.steps.values().filter(|it| !self.staged.reviews.contains_key(&it.path))
         {
-            doubts.extend(tracer.doubt(step)?.map(|doubt| (step.path.clone(), doubt)));
+            pending_lines.extend(tracer.pending(step)?.map(|pending| (step.path.clone(), pending)));
         }
-        self.staged.doubts.extend(doubts);
+        self.staged.pending_lines.extend(pending_lines);
         Ok(())
     }
 }
