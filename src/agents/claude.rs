@@ -6,21 +6,23 @@ use std::path::{Path, PathBuf};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::data::Data;
-use super::edit::{Liberty, setting};
+use super::edit::{JsonExtension, setting};
 use super::need::{Need, SESSION, SUBAGENT, keys};
 use super::site::{NAME, same_file};
 use super::{Agent, Part, Purpose, Scope, Site};
 use crate::git;
+use crate::text::decode;
 
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const SETTINGS: &str = ".claude/settings.json";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 const AUTO_MEMORY: &str = "autoMemoryDirectory";
-/// Each with its way back to the project. Beside any of them, AGENTS.md is not loaded.
+/// Its instruction files, each with the path from there to the project. If one of them exists,
+/// it does not load AGENTS.md.
 const INSTRUCTIONS: [(&str, &str); 3] =
     [("CLAUDE.md", ""), (".claude/CLAUDE.md", "../"), ("CLAUDE.local.md", "")];
-/// It skips a file that is too large, and this much is known to load.
-const SURE_SIZE: u64 = 1 << 20;
+/// It skips a file that is too large. Files up to this size are known to load.
+const MAX_LOADED_BYTES: u64 = 1 << 20;
 const MAX_FOLDER_NAME: usize = 200;
 
 pub struct Claude;
@@ -56,8 +58,8 @@ impl Agent for Claude {
         }
     }
 
-    fn rejects(&self) -> &'static [Liberty] {
-        &[Liberty::Comment, Liberty::TrailingComma]
+    fn rejects(&self) -> &'static [JsonExtension] {
+        &[JsonExtension::Comment, JsonExtension::TrailingComma]
     }
 
     fn loads(&self, site: &Site, mirror: &Path) -> usize {
@@ -65,8 +67,8 @@ impl Agent for Claude {
         let mut files = site.project.ancestors().flat_map(instructions);
         let by_default = same_file(&site.project.join("AGENTS.md"), mirror)
             && files.all(|(file, _)| file == own);
-        let sure = layered(site, "claudeMdExcludes").is_none()
-            && mirror.metadata().is_ok_and(|found| found.len() <= SURE_SIZE);
+        let sure = effective_setting(site, "claudeMdExcludes").is_none()
+            && mirror.metadata().is_ok_and(|found| found.len() <= MAX_LOADED_BYTES);
         if sure && (by_default || is_imported(site, mirror)) { usize::MAX } else { 0 }
     }
 }
@@ -85,7 +87,7 @@ fn import(site: &Site) -> Option<Part> {
 
 fn is_imported(site: &Site, mirror: &Path) -> bool {
     instructions(&site.project).any(|(file, _)| {
-        let names = imports(&fs::read_to_string(&file).unwrap_or_default());
+        let names = imports(decode(&fs::read(&file).unwrap_or_default()).unwrap_or_default());
         let mut imported = names.iter().map(|name| file.with_file_name("").join(name));
         same_file(&file, mirror) || imported.any(|path| path == mirror || same_file(&path, mirror))
     })
@@ -94,7 +96,7 @@ fn is_imported(site: &Site, mirror: &Path) -> bool {
 /// The paths after an `@`, outside code and comments.
 fn imports(markdown: &str) -> Vec<String> {
     let (mut prose, mut in_code) = (String::new(), false);
-    for event in Parser::new(markdown.trim_start_matches('\u{feff}')) {
+    for event in Parser::new(markdown) {
         match event {
             Event::Start(Tag::CodeBlock(_)) => in_code = true,
             Event::End(TagEnd::CodeBlock) => in_code = false,
@@ -107,8 +109,8 @@ fn imports(markdown: &str) -> Vec<String> {
     paths.map(|path| path.replace('\0', " ")).collect()
 }
 
-/// A setting, from the file that has the last word.
-fn layered(site: &Site, key: &str) -> Option<serde_json::Value> {
+/// A setting, from the file with the highest precedence that has it.
+fn effective_setting(site: &Site, key: &str) -> Option<serde_json::Value> {
     let user = Claude.folder(site).join("settings.json");
     let files = [site.project.join(LOCAL_SETTINGS), site.project.join(SETTINGS), user];
     files.iter().find_map(|file| setting(file, &[key]))
@@ -122,7 +124,7 @@ pub fn native(site: &Site, folder: &Path) -> Part {
 
 /// Where its auto-memory for this project is now. All work trees of a repository share one.
 pub fn auto_memory(site: &Site) -> git::Result<PathBuf> {
-    if let Some(serde_json::Value::String(named)) = layered(site, AUTO_MEMORY) {
+    if let Some(serde_json::Value::String(named)) = effective_setting(site, AUTO_MEMORY) {
         return Ok(named
             .strip_prefix("~/")
             .map_or(site.project.join(&named), |it| site.home.join(it)));
@@ -134,7 +136,7 @@ pub fn auto_memory(site: &Site) -> git::Result<PathBuf> {
     Ok(Claude.folder(site).join("projects").join(folder_name(&project)).join("memory"))
 }
 
-/// Its name for a project. That is made in JavaScript, and so from UTF-16 units.
+/// The name of its folder for a project. JavaScript computes that, so it goes by UTF-16 units.
 fn folder_name(project: &Path) -> String {
     let units = Vec::from_iter(project.to_string_lossy().encode_utf16());
     let plain = |unit: &u16| u8::try_from(*unit).ok().filter(u8::is_ascii_alphanumeric);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::data::Data;
-use super::edit::{Liberty, setting};
+use super::edit::{JsonExtension, setting};
 use super::need::{Need, SESSION, SUBAGENT, keys};
 use super::site::{NAME, same_file};
 use super::{Agent, Part, Purpose, Scope, Site};
@@ -61,12 +61,12 @@ impl Agent for Codex {
         }
     }
 
-    fn rejects(&self) -> &'static [Liberty] {
-        &[Liberty::Comment, Liberty::TrailingComma, Liberty::ByteOrderMark]
+    fn rejects(&self) -> &'static [JsonExtension] {
+        &[JsonExtension::Comment, JsonExtension::TrailingComma, JsonExtension::ByteOrderMark]
     }
 
     fn loads(&self, site: &Site, mirror: &Path) -> usize {
-        // An override takes the file's place, and files further up use the same allowance first.
+        // An override replaces the file, and files in parent folders use up the size limit first.
         let above = site.project.ancestors().skip(1).map(|folder| folder.join("AGENTS.md"));
         let overrides = site.project.ancestors().map(|folder| folder.join("AGENTS.override.md"));
         if !same_file(&site.project.join("AGENTS.md"), mirror)
@@ -74,7 +74,7 @@ impl Agent for Codex {
         {
             return 0;
         }
-        // The project's limit counts only if it is trusted, so the lower one is the sure one.
+        // The project's limit applies only if the project is trusted, so take the lower one.
         let limit = |file: PathBuf| setting(&file, &["project_doc_max_bytes"])?.as_u64();
         let user = limit(self.folder(site).join("config.toml")).unwrap_or(MAX_INSTRUCTIONS);
         limit(site.project.join(CONFIG)).map_or(user, |project| project.min(user)) as usize

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Site;
+use super::site::Site;
 
 /// A value to write. Unlike a [`Value`], it keeps its fields in order.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,11 @@ pub enum Data {
 impl Data {
     pub fn map<const N: usize>(fields: [(&str, Self); N]) -> Self {
         Self::Map(fields.map(|(key, value)| (key.to_owned(), value)).into())
+    }
+
+    /// This value inside one map for each of `keys`.
+    pub fn nested(self, keys: &[String]) -> Self {
+        keys.iter().rev().fold(self, |inner, key| Self::map([(key, inner)]))
     }
 
     pub fn words(words: &[&str]) -> Self {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::data::Data;
-use super::edit::{Liberty, setting};
+use super::edit::{JsonExtension, setting};
 use super::need::{Need, SESSION, keys};
 use super::site::{NAME, same_file};
 use super::{Agent, Part, Purpose, Scope, Site};
@@ -13,7 +13,7 @@ use crate::git::login::CREDENTIALS;
 
 const SETTINGS: &str = ".gemini/settings.json";
 const FILE_NAMES: [&str; 2] = ["context", "fileName"];
-/// Besides the credentials, which it always hides from a server. It hides these in GitHub Actions.
+/// It always hides git's credentials from a server. In GitHub Actions it hides these variables too.
 const LOGIN_PROGRAMS: [&str; 2] = ["GIT_ASKPASS", "GIT_SSH_COMMAND"];
 
 pub struct Gemini;
@@ -54,8 +54,8 @@ impl Agent for Gemini {
         }
     }
 
-    fn rejects(&self) -> &'static [Liberty] {
-        &[Liberty::TrailingComma, Liberty::ByteOrderMark]
+    fn rejects(&self) -> &'static [JsonExtension] {
+        &[JsonExtension::TrailingComma, JsonExtension::ByteOrderMark]
     }
 
     fn loads(&self, site: &Site, mirror: &Path) -> usize {

@@ -1,7 +1,6 @@
 //! What each agent needs in its settings to use memmount. A file per agent describes that once,
 //! and adding, checking and removing all follow the description.
 
-mod check;
 pub mod claude;
 mod codex;
 mod cursor;
@@ -11,15 +10,16 @@ mod gemini;
 mod need;
 mod opencode;
 mod site;
+mod status;
 mod vscode;
 
 use std::path::{Path, PathBuf};
 
 pub use crate::process::AgentName;
-pub use check::Standing;
-pub use edit::{Plan, obstacles, preview};
+pub use edit::Plan;
 pub use need::{Part, Purpose, SESSION, SUBAGENT};
 pub use site::{Scope, Site};
+pub use status::{ConnectionStatus, warnings};
 
 impl AgentName {
     pub fn agent(self) -> &'static dyn Agent {
@@ -53,12 +53,12 @@ pub trait Agent {
     /// What only the user can do, once the parts are there.
     fn left_to_do(&self, scope: Scope) -> &'static str;
 
-    /// Which liberties it takes badly in a JSON file.
-    fn rejects(&self) -> &'static [edit::Liberty] {
+    /// What makes it reject a JSON file.
+    fn rejects(&self) -> &'static [edit::JsonExtension] {
         &[]
     }
 
-    /// How many leading bytes of `mirror` it loads by itself at most. 0 if that is not sure.
+    /// How many leading bytes of `mirror` it is sure to load by itself.
     fn loads(&self, _site: &Site, _mirror: &Path) -> usize {
         0
     }
@@ -66,7 +66,7 @@ pub trait Agent {
 
 /// Whether some agent has our server in the settings of the site's scope.
 pub fn is_any_connected(site: &Site) -> bool {
-    AgentName::all().any(|client| check::has_server(client.agent(), site))
+    AgentName::all().any(|name| status::has_server(name.agent(), site))
 }
 
 /// Whether some agent has our server in the user's settings, and none in those of `folder`.
@@ -83,10 +83,10 @@ pub fn loaded_bytes(agent: Option<&str>, project: &Path, mirror: &Path) -> usize
     let (Ok(site), Ok(found)) = (Site::new(project, Scope::Project), mirror.metadata()) else {
         return 0;
     };
-    let meant = |client: &AgentName| match agent {
-        Some(name) => client.about().name == name,
-        None => check::has_hook(client.agent(), &site),
+    let meant = |name: &AgentName| match agent {
+        Some(agent) => name.about().name == agent,
+        None => status::has_hook(name.agent(), &site),
     };
-    let loads = AgentName::all().filter(meant).map(|client| client.agent().loads(&site, mirror));
+    let loads = AgentName::all().filter(meant).map(|name| name.agent().loads(&site, mirror));
     loads.min().unwrap_or(0).min(found.len() as usize)
 }

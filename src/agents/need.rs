@@ -1,4 +1,4 @@
-//! The words in which an agent's file says what it needs.
+//! The types with which each agent's module describes the settings that it needs.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use super::site::NAME;
 pub const SESSION: &str = "SessionStart";
 pub const SUBAGENT: &str = "SubagentStart";
 
-/// In each file that is wholly ours.
+/// Marks a file that `connect` wrote whole, and that `disconnect` may delete.
 pub const MARK: &str = "Written by `memmount connect`, and removed by `memmount disconnect`.";
 
 /// The keys that lead to a value. In a list, the key is the index.
@@ -36,9 +36,9 @@ pub enum Need {
     Entry(Keys, Data),
     /// A value, unless the user has chosen another.
     Default(Keys, Data),
-    /// A text in place of whatever is there.
+    /// A string in place of whatever is there.
     Override(Keys, String),
-    /// A text in a list.
+    /// A string in a list.
     Item(Keys, String),
     /// A handler or a group in a list of hooks, unless one there runs our hook.
     Hook(Keys, Data),
@@ -84,9 +84,9 @@ impl Purpose {
         Part { file: file.to_owned(), purpose: self, need }
     }
 
-    /// Whether its parts show that they are ours. Of the others, only a receipt knows.
-    pub fn is_evident(self) -> bool {
-        !matches!(self, Self::Mirror | Self::Native)
+    /// Whether its parts lack our name, so that only a receipt tells them from the user's own.
+    pub fn needs_receipt(self) -> bool {
+        matches!(self, Self::Mirror | Self::Native)
     }
 }
 

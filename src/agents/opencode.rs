@@ -48,13 +48,13 @@ impl Agent for Opencode {
     }
 }
 
-/// It asks for nothing unless there are rules, and then the last one that matches counts.
+/// Without permission rules it allows every tool. With rules, the last one that matches applies.
 fn approvals(site: &Site, file: &Path) -> Vec<Need> {
     let rules = |file: &Path| setting(file, &[PERMISSION]).filter(|rules| rules != ALLOW);
     let mut files = configs(site).into_iter().chain(configs(&site.in_scope(Scope::User)));
     match setting(file, &[PERMISSION]) {
         Some(Value::String(word)) if word == ALLOW => Vec::new(),
-        // One word for all tools has no room for ours, so it stays, with a warning.
+        // A single word for all tools cannot hold a rule for ours. It stays, with a warning.
         Some(Value::String(_)) => vec![Need::Default(keys(&[PERMISSION]), ALLOW.into())],
         _ if files.any(|it| rules(&it).is_some()) => {
             TOOLS.map(|tool| Need::Default(keys(&[PERMISSION, tool]), ALLOW.into())).into()
@@ -63,13 +63,13 @@ fn approvals(site: &Site, file: &Path) -> Vec<Need> {
     }
 }
 
-/// It reads both, and the second has the last word.
+/// It reads both, and the second overrides the first.
 fn configs(site: &Site) -> [PathBuf; 2] {
     ["opencode.json", "opencode.jsonc"]
         .map(|name| site.file(name, Opencode.folder(site).join(name)))
 }
 
-/// The one with our server, or else the one that has the last word.
+/// The file with our server, or else the one that overrides the other.
 fn config(site: &Site) -> PathBuf {
     let [plain, commented] = configs(site);
     if commented.exists() && setting(&plain, &["mcp", NAME]).is_none() { commented } else { plain }

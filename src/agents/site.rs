@@ -39,7 +39,7 @@ impl Site {
         Self { scope, ..self.clone() }
     }
 
-    /// `in_project`, or with `--user` the other.
+    /// Chooses a path by the scope.
     pub fn file(&self, in_project: &str, for_user: PathBuf) -> PathBuf {
         match self.scope {
             Scope::Project => self.project.join(in_project),

@@ -2,7 +2,7 @@
 
 use super::connect::target;
 use super::{Context, output};
-use crate::agents::{AgentName, Plan, Scope, Standing};
+use crate::agents::{AgentName, ConnectionStatus, Plan, Scope};
 
 /// Take out of the agents' settings what `connect` added. The memories stay
 #[derive(clap::Args)]
@@ -10,7 +10,7 @@ use crate::agents::{AgentName, Plan, Scope, Standing};
 pub struct Disconnect {
     /// The agent [default: all]
     #[arg(value_name = "AGENT")]
-    client: Option<AgentName>,
+    agent: Option<AgentName>,
     /// From your own settings, not from this project's
     #[arg(long)]
     user: bool,
@@ -19,10 +19,10 @@ pub struct Disconnect {
 impl Disconnect {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let site = target::site(context, self.user)?;
-        let clients = self.client.map_or_else(|| AgentName::all().collect(), |client| vec![client]);
+        let names = self.agent.map_or_else(|| AgentName::all().collect(), |name| vec![name]);
         let mut changed = false;
-        target::for_each(&clients, |client| {
-            let (agent, title) = (client.agent(), client.about().title);
+        target::for_each(&names, |name| {
+            let (agent, title) = (name.agent(), name.about().title);
             let mut plan = Plan::removing(&site, &agent.parts(&site))?;
             plan.write()?;
             if !plan.changes.is_empty() {
@@ -30,7 +30,9 @@ impl Disconnect {
                 output::line(format_args!("Disconnected {title}."))?;
                 target::changes(&site, &plan, "Removed", "from").try_for_each(output::line)?;
             }
-            if let Ok(Standing { scope: Some(scope), .. }) = Standing::of(client, &site) {
+            if let Ok(ConnectionStatus { scope: Some(scope), .. }) =
+                ConnectionStatus::of(name, &site)
+            {
                 let (whose, flag) = match scope {
                     Scope::Project => ("this project's", ""),
                     Scope::User => ("your own", " --user"),
@@ -38,7 +40,7 @@ impl Disconnect {
                 output::say(format_args!(
                     "{title} still has memmount in {whose} settings. `memmount disconnect {}{flag}` \
                      removes that.",
-                    client.word()
+                    name.word()
                 ));
             }
             Ok(())

@@ -4,7 +4,7 @@ use anyhow::ensure;
 
 use super::connect::target;
 use super::{Context, output};
-use crate::agents::{AgentName, Scope, Site, Standing};
+use crate::agents::{AgentName, ConnectionStatus, Scope, Site};
 use crate::daemon::{self, Finding, Verdict};
 use crate::text;
 
@@ -17,7 +17,7 @@ impl Doctor {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         context.check_sockets()?;
         let site = target::site(context, false).ok();
-        let agents = AgentName::all().filter_map(|client| check_agent(client, site.as_ref()?));
+        let agents = AgentName::all().filter_map(|name| check_agent(name, site.as_ref()?));
         std::env::set_current_dir(&context.workspace.root)?;
         let status = context.running().ok().flatten().map(|(_, status)| status);
         let (mut rows, mut faults) = (Vec::new(), 0);
@@ -42,29 +42,30 @@ impl Doctor {
     }
 }
 
-/// For an agent that is installed or has the server. Not using one is no fault.
-fn check_agent(client: AgentName, site: &Site) -> Option<Finding> {
-    let connect = format!("memmount connect {}", client.word());
-    let (verdict, text) = match Standing::of(client, site) {
+/// `None` for an agent that is neither installed nor connected. It never reports a fault, since
+/// the user may not want to connect that agent.
+fn check_agent(name: AgentName, site: &Site) -> Option<Finding> {
+    let connect = format!("memmount connect {}", name.word());
+    let (verdict, text) = match ConnectionStatus::of(name, site) {
         Err(error) => (Verdict::Unneeded, format!("{error:#}\nMend it, and run `{connect}`.")),
-        Ok(Standing { scope: None, .. }) if !client.is_installed(site) => return None,
-        Ok(Standing { scope: None, .. }) => {
+        Ok(ConnectionStatus { scope: None, .. }) if !name.is_installed(site) => return None,
+        Ok(ConnectionStatus { scope: None, .. }) => {
             (Verdict::Unneeded, format!("it is not connected\nRun `{connect}`."))
         }
-        Ok(Standing { scope: Some(scope), missing, obstacles }) => {
+        Ok(ConnectionStatus { scope: Some(scope), missing, warnings }) => {
             let (place, flag) = match scope {
                 Scope::Project => ("in this project", ""),
                 Scope::User => ("for all your projects", " --user"),
             };
-            let is_whole = missing.is_empty() && obstacles.is_empty();
+            let is_whole = missing.is_empty() && warnings.is_empty();
             let mut text = format!("it is connected {place}");
             if !missing.is_empty() {
                 text +=
                     &format!(", but lacks {}\nRun `{connect}{flag}`.", target::listed(&missing));
             }
             let verdict = if is_whole { Verdict::Good } else { Verdict::Unneeded };
-            (verdict, [vec![text], obstacles].concat().join("\n"))
+            (verdict, [vec![text], warnings].concat().join("\n"))
         }
     };
-    Some(Finding { subject: client.about().title, verdict, text })
+    Some(Finding { subject: name.about().title, verdict, text })
 }

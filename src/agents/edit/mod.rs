@@ -1,12 +1,12 @@
-//! Changing the users' settings files. Text is only ever spliced in or out, so all else in a file
-//! keeps its bytes.
+//! Reading and changing the agents' settings files. Comments and other entries stay as they are,
+//! but white space may change.
 
-mod draft;
+mod apply;
+mod file;
 mod json;
+mod layout;
 mod lines;
-mod meet;
 mod plan;
-mod preview;
 mod receipts;
 mod toml;
 
@@ -14,40 +14,24 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::need::{keys, lookup};
-use super::{AgentName, Part, Site};
-use draft::Draft;
-pub use json::Liberty;
-pub use meet::State;
+use super::need::{Part, keys, lookup};
+use super::site::Site;
+pub use apply::Presence;
+use file::SettingsFile;
+pub use json::JsonExtension;
 pub use plan::Plan;
-pub use preview::preview;
 
 /// The value at `at` in a JSON or TOML file, if that can be read and has one.
 pub fn setting(file: &Path, at: &[&str]) -> Option<Value> {
-    lookup(&Draft::read(file).ok()?.value().ok()?, &keys(at)).cloned()
+    lookup(&SettingsFile::read(file).ok()?.value().ok()?, &keys(at)).cloned()
 }
 
-pub fn state(site: &Site, part: &Part) -> anyhow::Result<State> {
-    let state = Draft::read(&part.file).and_then(|draft| meet::state(&draft, &part.need));
-    state.map_err(|error| anyhow::anyhow!("{} cannot be read: {error}", site.show(&part.file)))
+/// Whether `file` is well-formed JSON that uses `extension`.
+pub fn uses(file: &Path, extension: JsonExtension) -> bool {
+    SettingsFile::read(file).is_ok_and(|file| file.uses(extension))
 }
 
-/// What the user has written that keeps `parts` from working, each as a sentence.
-pub fn obstacles(client: AgentName, site: &Site, parts: &[Part]) -> Vec<String> {
-    let (agent, title, mut found) = (client.agent(), client.about().title, Vec::new());
-    for part in parts {
-        let Ok(draft) = Draft::read(&part.file) else { continue };
-        let file = site.show(&part.file);
-        let rejected = agent.rejects().iter().filter(|liberty| draft.takes(**liberty));
-        let mut sentences = Vec::from_iter(
-            rejected.map(|it| format!("{title} rejects {file}, because it has {it}. Remove that.")),
-        );
-        if meet::state(&draft, &part.need).is_ok_and(|state| state == State::Otherwise) {
-            let (key, purpose) = (part.need.keys().join("."), part.purpose);
-            sentences.push(format!("{file} keeps your own `{key}`, in place of {purpose}."));
-        }
-        sentences.retain(|sentence| !found.contains(sentence));
-        found.extend(sentences);
-    }
-    found
+pub fn presence(site: &Site, part: &Part) -> anyhow::Result<Presence> {
+    let found = SettingsFile::read(&part.file).and_then(|file| apply::presence(&file, &part.need));
+    found.map_err(|error| anyhow::anyhow!("{} cannot be read: {error}", site.show(&part.file)))
 }

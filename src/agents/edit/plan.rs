@@ -6,17 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 
-use super::draft::Draft;
-use super::meet;
+use super::apply;
+use super::file::SettingsFile;
 use super::receipts::{Added, Before, Receipts};
-use crate::agents::need::Need;
-use crate::agents::site::NAME;
-use crate::agents::{Part, Purpose, Scope, Site};
+use crate::agents::need::{Need, Part, Purpose};
+use crate::agents::site::{NAME, Scope, Site};
 use crate::os::places;
 
 pub struct Plan<'a> {
     site: &'a Site,
-    drafts: Vec<Draft>,
+    files: Vec<SettingsFile>,
     receipts: Receipts,
     old_receipts: Receipts,
     /// Each file that changes, and what for.
@@ -25,21 +24,16 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     fn new(site: &'a Site) -> anyhow::Result<Self> {
-        let file = Receipts::file(site);
-        let receipts: Receipts = match fs::read(&file) {
-            Ok(bytes) => serde_json::from_slice(&bytes)
-                .map_err(|error| anyhow!("{} is damaged: {error}\nRemove it.", file.display()))?,
-            Err(_) => Receipts::default(),
-        };
+        let receipts = Receipts::load(site)?;
         let old_receipts = receipts.clone();
-        Ok(Self { site, drafts: Vec::new(), receipts, old_receipts, changes: Vec::new() })
+        Ok(Self { site, files: Vec::new(), receipts, old_receipts, changes: Vec::new() })
     }
 
     /// `parts` starts with the server.
     pub fn adding(site: &'a Site, parts: &[Part]) -> anyhow::Result<Self> {
         let mut plan = Self::new(site)?;
         for part in parts {
-            if plan.change(part, meet::add)? && !part.purpose.is_evident() {
+            if plan.change(part, apply::add)? && part.purpose.needs_receipt() {
                 let (server_file, file) = (parts[0].file.clone(), part.file.clone());
                 let added =
                     Added { server_file, file, purpose: part.purpose, need: part.need.clone() };
@@ -54,24 +48,26 @@ impl<'a> Plan<'a> {
         let mut plan = Self::new(site)?;
         let added = plan.receipts.added.extract_if(.., |it| it.server_file == parts[0].file);
         let added = Vec::from_iter(added.map(|it| it.purpose.part(&it.file, it.need)));
-        let evident = parts
+        let by_name = parts
             .iter()
-            .filter(|part| part.purpose.is_evident() && !is_broken_without_us(&part.file));
-        for part in evident.chain(added.iter().rev()) {
-            plan.change(part, meet::remove)?;
+            .filter(|part| !part.purpose.needs_receipt() && !is_broken_and_not_ours(&part.file));
+        for part in by_name.chain(added.iter().rev()) {
+            plan.change(part, apply::remove)?;
         }
-        plan.drafts.iter_mut().for_each(|draft| draft.before.clear());
+        for file in &mut plan.files {
+            file.before.clear();
+        }
         Ok(plan)
     }
 
     fn change(
         &mut self,
         part: &Part,
-        edit: fn(&mut Draft, &Need) -> anyhow::Result<bool>,
+        edit: fn(&mut SettingsFile, &Need) -> anyhow::Result<bool>,
     ) -> anyhow::Result<bool> {
-        let changed = self.draft(&part.file).and_then(|draft| {
-            let changed = edit(draft, &part.need)?;
-            draft.value().map(|_| changed)
+        let changed = self.file(&part.file).and_then(|file| {
+            let changed = edit(file, &part.need)?;
+            file.value().map(|_| changed)
         });
         let changed = changed.map_err(|error| {
             let (file, error) = (self.site.show(&part.file), error.to_string());
@@ -80,68 +76,75 @@ impl<'a> Plan<'a> {
                 error.trim_end()
             )
         })?;
-        match self.changes.iter_mut().find(|(file, _)| *file == part.file) {
-            _ if !changed => {}
-            Some((_, purposes)) if purposes.contains(&part.purpose) => {}
-            Some((_, purposes)) => purposes.push(part.purpose),
-            None => self.changes.push((part.file.clone(), vec![part.purpose])),
+        if changed {
+            match self.changes.iter_mut().find(|(file, _)| *file == part.file) {
+                Some((_, purposes)) if purposes.contains(&part.purpose) => {}
+                Some((_, purposes)) => purposes.push(part.purpose),
+                None => self.changes.push((part.file.clone(), vec![part.purpose])),
+            }
         }
         Ok(changed)
     }
 
-    fn draft(&mut self, file: &Path) -> anyhow::Result<&mut Draft> {
-        let place = places::followed(file)?;
-        let index = self.drafts.iter().position(|draft| draft.place == place);
-        let index = index.unwrap_or(self.drafts.len());
-        if index == self.drafts.len() {
-            let (mut draft, before) = (Draft::read(file)?, self.receipts.take(&place));
-            draft.before = if draft.exists { before } else { Vec::new() };
-            self.drafts.push(draft);
+    /// Reads each file once, even if several paths lead to it.
+    fn file(&mut self, path: &Path) -> anyhow::Result<&mut SettingsFile> {
+        let target = places::followed(path)?;
+        if let Some(index) = self.files.iter().position(|file| file.path == target) {
+            return Ok(&mut self.files[index]);
         }
-        Ok(&mut self.drafts[index])
+        let (mut file, before) = (SettingsFile::read(path)?, self.receipts.take(&target));
+        if file.exists {
+            file.before = before;
+        }
+        Ok(self.files.push_mut(file))
     }
 
-    /// The file of the first part, as it would be.
-    pub(super) fn first_text(&self) -> String {
-        self.drafts.first().and_then(Draft::new_text).unwrap_or_default()
+    /// The server's file as it would be with only the server added.
+    pub fn preview(site: &'a Site, server: &Part) -> anyhow::Result<Vec<u8>> {
+        let mut plan = Self::adding(site, std::slice::from_ref(server))?;
+        Ok(plan.file(&server.file)?.bytes().unwrap_or_default())
     }
 
     pub fn write(&mut self) -> anyhow::Result<()> {
-        let (drafts, mut written) = (std::mem::take(&mut self.drafts), Vec::new());
-        let outcome = drafts.iter().try_for_each(|draft| {
-            self.receipts.put(&draft.place, draft.before.clone());
-            if draft.new_text() != draft.old {
-                self.set(&draft.place, draft.new_text().as_deref())?;
-                written.push(draft);
+        let (files, mut written) = (std::mem::take(&mut self.files), Vec::new());
+        let outcome = files.iter().try_for_each(|file| {
+            self.receipts.put(&file.path, file.before.clone());
+            let new = file.bytes();
+            if new != file.old {
+                self.set(&file.path, new.as_deref())?;
+                written.push(file);
             }
             Ok(())
         });
         let outcome = outcome.and_then(|()| self.write_receipts());
         if outcome.is_err() {
-            written.iter().rev().for_each(|draft| _ = self.set(&draft.place, draft.old.as_deref()));
+            for file in written.iter().rev() {
+                _ = self.set(&file.path, file.old.as_deref());
+            }
         }
         outcome
     }
 
     /// Writes a file, or removes it.
-    fn set(&mut self, place: &Path, text: Option<&str>) -> anyhow::Result<()> {
+    fn set(&mut self, path: &Path, bytes: Option<&[u8]>) -> anyhow::Result<()> {
         let site = self.site;
         let stays =
             |folder: &Path| [&site.project, &site.home].iter().any(|root| root.starts_with(folder));
-        let Some(text) = text else {
-            fs::remove_file(place).with_context(|| format!("cannot remove {}", place.display()))?;
-            self.receipts.remove_folders(place, stays);
+        let Some(bytes) = bytes else {
+            fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+            self.receipts.remove_folders(path, stays);
             return Ok(());
         };
-        self.receipts.note_folders(place);
-        self.receipts.before.retain(|path, _| !stays(path));
-        // Agents go on to keep their logins in the user's files.
-        let is_shared = site.scope == Scope::Project && place != Receipts::file(site);
-        places::rewrite(place, text.as_bytes(), if is_shared { 0o644 } else { 0o600 })
+        self.receipts.note_folders(path);
+        self.receipts.before.retain(|noted, _| !stays(noted));
+        // The user's own files are private, since agents later keep credentials in them.
+        let is_shared = site.scope == Scope::Project && path != Receipts::file(site);
+        places::rewrite(path, bytes, if is_shared { 0o644 } else { 0o600 })
     }
 
     fn write_receipts(&mut self) -> anyhow::Result<()> {
         let file = Receipts::file(self.site);
+        // A note about the folder of the receipts is no reason to keep them.
         let is_own = |(path, before): (&PathBuf, &Vec<Before>)| {
             file.starts_with(path) && *before == [Before::Empty]
         };
@@ -151,14 +154,14 @@ impl<'a> Plan<'a> {
             if file.exists() { self.set(&file, None) } else { Ok(()) }
         } else {
             self.receipts.note_folders(&file);
-            self.set(&file, Some(&serde_json::to_string_pretty(&self.receipts)?))
+            self.set(&file, Some(&serde_json::to_vec_pretty(&self.receipts)?))
         }
     }
 }
 
-/// Whether `file` is not well formed, and yet nothing of ours can be in it.
-fn is_broken_without_us(file: &Path) -> bool {
-    let parses = Draft::read(file).and_then(|draft| draft.value()).is_ok();
+/// Whether `file` is malformed and does not name memmount, so that `disconnect` can skip it.
+fn is_broken_and_not_ours(file: &Path) -> bool {
+    let parses = SettingsFile::read(file).and_then(|file| file.value()).is_ok();
     let lacks_name = || fs::read(file).is_ok_and(|it| !String::from_utf8_lossy(&it).contains(NAME));
     match fs::metadata(file) {
         Ok(found) => !parses && (!found.is_file() || lacks_name()),

@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use anyhow::anyhow;
 use serde::{Deserialize, Serialize};
 
-use crate::agents::need::{Keys, Need};
-use crate::agents::{Purpose, Site};
+use crate::agents::need::{Keys, Need, Purpose};
+use crate::agents::site::Site;
 
 /// How a file or a folder was before `connect`. It holds none of the file's other settings.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -15,17 +16,29 @@ use crate::agents::{Purpose, Site};
 pub enum Before {
     /// It was there, with nothing in it.
     Empty,
-    /// Its last line had no ending.
+    /// Its last line had no ending. Only older versions wrote this, and it is ignored.
     Unfinished,
-    /// This object or list was there with no member, and this space before its end.
-    Hollow(Keys, String),
-    /// This list was a single text.
+    /// This object or list was there, with no member. The string is part of the stored format,
+    /// and is ignored.
+    #[serde(rename = "hollow")]
+    EmptyContainer(Keys, String),
+    /// This list was a single string.
     Single(Keys),
-    /// This setting was written so.
+    /// This setting had this JSON source.
     Value(Keys, String),
 }
 
-/// A part that does not show that it is ours.
+impl Before {
+    /// The value that it is about. `None` if it is about the whole file or folder.
+    pub fn keys(&self) -> Option<&[String]> {
+        match self {
+            Self::EmptyContainer(keys, _) | Self::Single(keys) | Self::Value(keys, _) => Some(keys),
+            Self::Empty | Self::Unfinished => None,
+        }
+    }
+}
+
+/// A part that `connect` added, and that the user could have written as well.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Added {
     /// The file with the server's entry, which stands for one agent in one project.
@@ -47,18 +60,26 @@ impl Receipts {
         site.folder("XDG_STATE_HOME", ".local/state").join("memmount/connect.json")
     }
 
+    pub fn load(site: &Site) -> anyhow::Result<Self> {
+        let file = Self::file(site);
+        let Ok(bytes) = std::fs::read(&file) else { return Ok(Self::default()) };
+        serde_json::from_slice(&bytes)
+            .map_err(|error| anyhow!("{} is damaged: {error}\nRemove it.", file.display()))
+    }
+
     pub fn take(&mut self, path: &Path) -> Vec<Before> {
         self.before.remove(path).unwrap_or_default()
     }
 
     pub fn put(&mut self, path: &Path, before: Vec<Before>) {
-        match before.is_empty() {
-            true => self.before.remove(path),
-            false => self.before.insert(path.to_owned(), before),
-        };
+        if before.is_empty() {
+            self.before.remove(path);
+        } else {
+            self.before.insert(path.to_owned(), before);
+        }
     }
 
-    /// Notes the folder that a new `file` will make stop being empty.
+    /// Call before writing `file`. It notes an empty folder above it, which `disconnect` must leave.
     pub fn note_folders(&mut self, file: &Path) {
         for folder in file.ancestors().skip(1) {
             let Ok(mut entries) = folder.read_dir() else {

@@ -20,7 +20,7 @@ use native::Native;
 pub struct Connect {
     /// The agent [default: all that are installed]
     #[arg(value_name = "AGENT")]
-    client: Option<AgentName>,
+    agent: Option<AgentName>,
     /// For all your projects, in your own settings
     #[arg(long)]
     user: bool,
@@ -31,25 +31,25 @@ pub struct Connect {
     #[arg(long)]
     print: bool,
     /// Also keep Claude Code's own auto-memory in the mount, and import what it holds
-    #[arg(long, requires = "client", conflicts_with_all = ["user", "mcp_only"])]
+    #[arg(long, requires = "agent", conflicts_with_all = ["user", "mcp_only"])]
     native: bool,
 }
 
 impl Connect {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        if self.native && self.client != Some(AgentName::Claude) {
+        if self.native && self.agent != Some(AgentName::Claude) {
             output::say(
                 "memmount: only Claude Code has --native; run `memmount connect claude --native`",
             );
             return Err(output::Exit(output::WRONG_USAGE).into());
         }
         let site = target::site(context, self.user)?;
-        let clients = match self.client {
-            Some(client) => vec![client],
-            None => AgentName::all().filter(|client| client.is_installed(&site)).collect(),
+        let names = match self.agent {
+            Some(name) => vec![name],
+            None => AgentName::all().filter(|name| name.is_installed(&site)).collect(),
         };
         ensure!(
-            !clients.is_empty(),
+            !names.is_empty(),
             "found no agent, neither on the PATH nor by its settings\n\
              Install one, or name it: `memmount connect {}`.",
             Vec::from_iter(AgentName::all().map(AgentName::word)).join("|")
@@ -61,19 +61,19 @@ impl Connect {
             make_personal(&site)?;
         }
         let is_first = !agents::is_any_connected(&site);
-        target::for_each(&clients, |client| self.connect(context, &site, client))?;
+        target::for_each(&names, |name| self.connect(context, &site, name))?;
         if is_first && !self.print && model::Installed::find().is_none() {
             output::line(model::ADVICE)?;
         }
         Ok(())
     }
 
-    fn connect(&self, context: &Context, site: &Site, client: AgentName) -> anyhow::Result<()> {
-        let (agent, title) = (client.agent(), client.about().title);
+    fn connect(&self, context: &Context, site: &Site, name: AgentName) -> anyhow::Result<()> {
+        let (agent, title) = (name.agent(), name.about().title);
         let mut parts = agent.parts(site);
         parts.retain(|part| !self.mcp_only || part.purpose == Purpose::Server);
         if self.print {
-            return self.show(site, client, &parts);
+            return self.show(site, name, &parts);
         }
         let mut plan = Plan::adding(site, &parts)?;
         if self.native {
@@ -94,17 +94,18 @@ impl Connect {
             };
             output::line(format_args!("  {left}"))?;
         }
-        warn(site, client, &parts, &plan);
+        warn(site, name, &parts, &plan);
         Ok(())
     }
 
-    fn show(&self, site: &Site, client: AgentName, parts: &[Part]) -> anyhow::Result<()> {
-        output::bytes(agents::preview(site, &parts[0])?.as_bytes())?;
+    fn show(&self, site: &Site, name: AgentName, parts: &[Part]) -> anyhow::Result<()> {
+        output::bytes(&Plan::preview(site, &parts[0])?)?;
         match Plan::adding(site, parts) {
             Ok(plan) => {
-                target::changes(site, &plan, "Would add", "to")
-                    .for_each(|it| output::say(it.trim()));
-                warn(site, client, parts, &plan);
+                for change in target::changes(site, &plan, "Would add", "to") {
+                    output::say(change.trim());
+                }
+                warn(site, name, parts, &plan);
             }
             Err(error) => output::say(format_args!("Warning: {error:#}")),
         }
@@ -118,7 +119,7 @@ impl Connect {
     }
 }
 
-/// Its daemon starts when an agent first needs it.
+/// Makes the personal store. Its daemon starts when an agent first needs it.
 fn make_personal(site: &Site) -> anyhow::Result<()> {
     let workspace = personal::workspace()?;
     if personal::existing().is_none() {
@@ -133,8 +134,8 @@ fn make_personal(site: &Site) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn warn(site: &Site, client: AgentName, parts: &[Part], plan: &Plan<'_>) {
-    let mut warnings = agents::obstacles(client, site, parts);
+fn warn(site: &Site, name: AgentName, parts: &[Part], plan: &Plan<'_>) {
+    let mut warnings = agents::warnings(name, site, parts);
     for (file, purposes) in plan.changes.iter().filter(|_| site.scope == Scope::Project) {
         let shown = site.show(file);
         let names_program = purposes.iter().any(|it| matches!(it, Purpose::Server | Purpose::Hook));
@@ -150,5 +151,7 @@ fn warn(site: &Site, client: AgentName, parts: &[Part], plan: &Plan<'_>) {
             warnings.push(format!("{shown} holds a path of this machine. Add it to .gitignore."));
         }
     }
-    warnings.iter().for_each(|warning| output::say(format_args!("Warning: {warning}")));
+    for warning in warnings {
+        output::say(format_args!("Warning: {warning}"));
+    }
 }

@@ -35,7 +35,7 @@ impl Native {
         Ok(Self { control, folder: context.workspace.path(folder) })
     }
 
-    /// Copies the notes as one change. One whose name is taken gets another.
+    /// Copies the notes as one change. A note whose name is taken gets another name.
     pub fn import(mut self, site: &Site) -> anyhow::Result<()> {
         let source = claude::auto_memory(site)?;
         if resolved(&source)?.starts_with(resolved(&self.folder)?) || !source.is_dir() {
@@ -48,7 +48,9 @@ impl Native {
         let (mut files, mut renamed) = (Vec::new(), Vec::<(MemPath, MemPath)>::new());
         for (mut path, note) in notes {
             for (from, to) in &renamed {
-                path = if path.is_within(from) { path.moved(from, to)? } else { path };
+                if path.is_within(from) {
+                    path = path.moved(from, to)?;
+                }
             }
             let (mut place, mut number) = (path.clone(), 0);
             while !self.fits(&place, &note, present.get(&place))?
@@ -57,7 +59,9 @@ impl Native {
                 number += 1;
                 place = other_name(&path, number)?;
             }
-            renamed.extend((place != path).then(|| (path, place.clone())));
+            if place != path {
+                renamed.push((path, place.clone()));
+            }
             files.push((place, note));
         }
         let outcome = self.control.run(Command::Import { files, overwrite: false })?;

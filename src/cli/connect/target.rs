@@ -35,18 +35,18 @@ fn project(context: &Context) -> anyhow::Result<PathBuf> {
 
 /// An agent that fails does not stop the others.
 pub fn for_each(
-    clients: &[AgentName],
+    names: &[AgentName],
     mut work: impl FnMut(AgentName) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    if let [client] = clients {
-        return work(*client);
+    if let [name] = names {
+        return work(*name);
     }
     let mut failed = Vec::new();
-    for client in clients {
-        match work(*client) {
+    for name in names {
+        match work(*name) {
             Err(error) if !error.is::<output::Exit>() => {
                 output::say(format_args!("memmount: {error:#}"));
-                failed.push(client.about().title);
+                failed.push(name.about().title);
             }
             _ => {}
         }

@@ -1,9 +1,9 @@
-//! All that is not ours in a file keeps its bytes.
+//! All that is not ours in a file stays, apart from white space.
 
-use super::{everything, read, settings, write};
+use super::{everything, read, settings, without_space, write};
 use crate::support::*;
 
-const JSON: [&str; 13] = [
+const JSON: [&str; 14] = [
     "",
     "\n",
     "// only a comment",
@@ -11,6 +11,7 @@ const JSON: [&str; 13] = [
     "{ }\n",
     "{\n}\n",
     "{ /* nothing */ }",
+    "/* a */ {\"hooks\": {\"SessionStart\": [ /* b */ ]} /* c */ } // d",
     "{\"mcpServers\":{},\"hooks\":{\"SessionStart\":[ ]}}",
     "{\"mcpServers\":{\"other\":{\"command\":\"x\"}},\"a\":[1,],}",
     "{\n    \"a\": \"é\" // why  \n    // more\n}",
@@ -33,7 +34,7 @@ const TOML: [&str; 10] = [
 ];
 
 #[test]
-fn connect_only_inserts_and_disconnect_gives_the_same_bytes_back() {
+fn connect_only_inserts_and_disconnect_gives_the_same_text_back() {
     let ws = Workspace::new(Backend::Disk);
     let json = JSON.map(|text| ("gemini", ".gemini/settings.json", text));
     let toml = TOML.map(|text| ("codex", ".codex/config.toml", text));
@@ -45,17 +46,73 @@ fn connect_only_inserts_and_disconnect_gives_the_same_bytes_back() {
             assert_mentions(&ws.run(&["connect", client]).ok(), "the server");
             let new = read(&ws, name);
             let mut rest = new.chars();
-            assert!(old.chars().all(|kept| rest.any(|it| it == kept)), "{old:?} became {new:?}");
-            if old.contains("\r\n") {
-                let bare = |text: &str| text.replace("\r\n", "").matches('\n').count();
-                assert_eq!(bare(&new), bare(&old), "{new:?}");
+            let is_kept = without_space(&old).chars().all(|kept| rest.any(|it| it == kept));
+            assert!(is_kept, "{old:?} became {new:?}");
+            let has_bare_lf = |text: &str| text.replace("\r\n", "").contains('\n');
+            if old.contains("\r\n") && !has_bare_lf(&old) {
+                assert!(!has_bare_lf(&new), "{new:?}");
             }
             assert_mentions(&ws.run(&["connect", client]).ok(), "has memmount already");
             ws.run(&["disconnect", client]).ok();
-            assert_eq!(read(&ws, name), old, "by way of {new:?}");
-            assert_eq!(everything(&ws), before);
+            assert_eq!(without_space(&read(&ws, name)), without_space(&old), "by way of {new:?}");
+            assert_eq!(without_space(&everything(&ws)), without_space(&before));
         }
     }
+}
+
+#[test]
+fn a_mark_crlf_and_no_final_newline_give_the_same_result_as_a_clean_file() {
+    let ws = Workspace::new(Backend::Disk);
+    let windows = |text: &str| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
+    for (client, name, clean) in
+        [("gemini", ".gemini/settings.json", JSON[11]), ("codex", ".codex/config.toml", TOML[5])]
+    {
+        let [from_clean, from_windows] = [clean.to_owned(), windows(clean)].map(|old| {
+            write(&ws, name, &old);
+            ws.run(&["connect", client]).ok();
+            let new = read(&ws, name);
+            ws.run(&["disconnect", client]).ok();
+            assert_eq!(read(&ws, name), old);
+            new
+        });
+        assert_eq!(from_windows, windows(&from_clean));
+    }
+}
+
+#[test]
+fn comments_beside_what_is_removed_stay() {
+    let ws = Workspace::new(Backend::Disk);
+    for (old, left) in [
+        ("/* a */ \"memmount\": {}, // b\n\"x\": 1", "/*a*///b\"x\":1"),
+        ("\"x\": 1, /* a */ /* b */ \"memmount\": {} /* c */ // d\n", "\"x\":1/*a*//*b*//*c*///d"),
+        ("\"memmount\": {} /* a */\n// b\n, \"x\": 1", "/*a*///b\"x\":1"),
+        ("\"memmount\": {} // a\n", "//a"),
+    ] {
+        write(&ws, ".mcp.json", &format!("{{\"mcpServers\": {{{old}}}}}"));
+        ws.run(&["disconnect"]).ok();
+        assert_eq!(
+            without_space(&read(&ws, ".mcp.json")),
+            format!("{{\"mcpServers\":{{{left}}}}}")
+        );
+    }
+    write(&ws, ".codex/config.toml", "# a\n[mcp_servers.memmount]\n# b\ncommand = 'x'\n# c\n[d]\n");
+    ws.run(&["disconnect"]).ok();
+    assert_eq!(read(&ws, ".codex/config.toml"), "# a\n# b\n# c\n[d]\n");
+}
+
+#[test]
+fn the_receipts_of_an_older_version_still_count() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("memmount connect claude --mcp-only; memmount connect codex --mcp-only");
+    let path = |name| ws.root.join(name).display().to_string();
+    let receipts = json!({"added": [], "before": {
+        path(".mcp.json"): [{"hollow": [["mcpServers"], " "]}],
+        path(".codex/config.toml"): ["empty", "unfinished"],
+    }});
+    write(&ws, "../home/.local/state/memmount/connect.json", &receipts.to_string());
+    ws.run(&["disconnect"]).ok();
+    assert_eq!(settings(&ws, ".mcp.json"), json!({"mcpServers": {}}));
+    assert_eq!(read(&ws, ".codex/config.toml"), "");
 }
 
 #[test]
@@ -196,6 +253,6 @@ fn opencodes_rules_count_in_any_file_and_form() {
         let warning = ws.run(&["connect", "opencode"]).stderr;
         assert_eq!(warning.contains("keeps your own `permission`"), warns, "{warning}");
         ws.run(&["disconnect"]).ok();
-        assert_eq!(read(&ws, "opencode.json"), old);
+        assert_eq!(without_space(&read(&ws, "opencode.json")), old);
     }
 }

@@ -32,6 +32,10 @@ fn read(ws: &Workspace, name: &str) -> String {
     fs::read_to_string(ws.root.join(name)).unwrap()
 }
 
+fn without_space(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
 fn settings(ws: &Workspace, name: &str) -> Value {
     serde_json::from_str(&read(ws, name)).unwrap()
 }

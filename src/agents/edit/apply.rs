@@ -1,75 +1,75 @@
-//! For each kind of need: whether a file meets it, how to meet it, and how to take that back.
+//! For each kind of need: whether a file has it, how to add it, and how to remove it.
 
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::draft::Draft;
+use super::file::SettingsFile;
 use crate::agents::data::Data;
 use crate::agents::need::{Keys, MARK, Need, lookup};
 use crate::agents::site::NAME;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
-    Met,
+pub enum Presence {
+    Present,
     Missing,
     /// The user has chosen something else, which stays.
-    Otherwise,
+    Customized,
 }
 
-pub fn state(draft: &Draft, need: &Need) -> anyhow::Result<State> {
-    let root = draft.value()?;
+pub fn presence(file: &SettingsFile, need: &Need) -> anyhow::Result<Presence> {
+    let root = file.value()?;
     let found = lookup(&root, need.keys());
-    let is_met = match need {
+    let is_present = match need {
         Need::Default(_, data) if found.is_some_and(|it| *it != data.value()) => {
-            return Ok(State::Otherwise);
+            return Ok(Presence::Customized);
         }
         Need::Entry(..) | Need::Default(..) => found.is_some(),
         Need::Item(_, text) | Need::Override(_, text) if found.is_some_and(|it| it == text) => true,
         Need::Override(..) | Need::Item(..) | Need::Hook(..) => find(&root, need).is_some(),
-        Need::Line(line) => draft.text.lines().last() == Some(line),
-        Need::File(_) => draft.exists,
+        Need::Line(line) => file.text.lines().last() == Some(line),
+        Need::File(_) => file.exists,
     };
-    Ok(if is_met { State::Met } else { State::Missing })
+    Ok(if is_present { Presence::Present } else { Presence::Missing })
 }
 
 /// Returns whether it changed anything.
-pub fn add(draft: &mut Draft, need: &Need) -> anyhow::Result<bool> {
-    if state(draft, need)? != State::Missing {
+pub fn add(file: &mut SettingsFile, need: &Need) -> anyhow::Result<bool> {
+    if presence(file, need)? != Presence::Missing {
         return Ok(false);
     }
     match need {
-        Need::Entry(at, data) | Need::Default(at, data) => draft.put(at, data)?,
-        Need::Override(at, text) => match lookup(&draft.value()?, at) {
-            Some(_) => draft.replace(at, text)?,
-            None => draft.put(at, &text.as_str().into())?,
+        Need::Entry(at, data) | Need::Default(at, data) => file.insert(at, data)?,
+        Need::Override(at, text) => match lookup(&file.value()?, at) {
+            Some(_) => file.replace(at, text)?,
+            None => file.insert(at, &text.as_str().into())?,
         },
-        Need::Item(at, text) => draft.push(at, &text.as_str().into())?,
-        Need::Hook(at, data) => draft.push(at, data)?,
-        Need::Line(line) => draft.add_line(line),
-        Need::File(text) => (draft.exists, draft.text) = (true, text.clone()),
+        Need::Item(at, text) => file.push(at, &text.as_str().into())?,
+        Need::Hook(at, data) => file.push(at, data)?,
+        Need::Line(line) => file.add_line(line),
+        Need::File(text) => (file.exists, file.text) = (true, text.clone()),
     }
     Ok(true)
 }
 
 /// Returns whether it changed anything.
-pub fn remove(draft: &mut Draft, need: &Need) -> anyhow::Result<bool> {
-    let old = draft.new_text();
+pub fn remove(file: &mut SettingsFile, need: &Need) -> anyhow::Result<bool> {
+    let old = file.bytes();
     match need {
-        Need::Line(line) => draft.find_line(line).into_iter().for_each(|at| draft.remove_line(at)),
-        Need::File(_) => draft.exists &= !draft.text.contains(MARK),
+        Need::Line(line) => file.remove_line(line),
+        Need::File(_) => file.exists &= !file.text.contains(MARK),
         _ => {
-            while let Some(at) = find(&draft.value()?, need) {
-                let text = draft.text.clone();
-                draft.remove(&at)?;
-                anyhow::ensure!(draft.text != text, "its `{}` has an unknown form", at.join("."));
+            while let Some(at) = find(&file.value()?, need) {
+                let text = file.text.clone();
+                file.remove(&at)?;
+                anyhow::ensure!(file.text != text, "its `{}` has an unknown form", at.join("."));
             }
         }
     }
-    Ok(draft.new_text() != old)
+    Ok(file.bytes() != old)
 }
 
-/// The value that is ours.
+/// Where the value is that `need` stands for.
 fn find(root: &Value, need: &Need) -> Option<Keys> {
     let (at, found) = (need.keys(), lookup(root, need.keys())?);
     let below = match need {
@@ -92,15 +92,15 @@ fn find_hook(list: &Value, ours: &Data) -> Option<Keys> {
         let below = match inner {
             Some(inner) if item["hooks"].get(1).is_some() => [vec!["hooks".into()], inner].concat(),
             Some(_) => Vec::new(),
-            None => {
-                (*item == ours.value() || runs_hook(item["command"].as_str()?)).then(Vec::new)?
-            }
+            None if *item == ours.value() || runs_hook(item["command"].as_str()?) => Vec::new(),
+            None => return None,
         };
         Some([vec![index.to_string()], below].concat())
     })
 }
 
-/// Also with another path, variables before it or `-C`, but not as one step of a longer script.
+/// Whether `command` is our hook. It may have another path, variables or `-C`, but a longer
+/// script that calls the hook belongs to the user.
 fn runs_hook(command: &str) -> bool {
     let words = shlex::split(command).unwrap_or_default();
     let words = words.iter().map(String::as_str).skip_while(|it| *it == "env" || it.contains('='));
