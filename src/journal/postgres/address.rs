@@ -1,6 +1,5 @@
 //! Where the server is, and how to connect to each of its hosts.
 
-use std::error::Error as _;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +14,7 @@ use super::fault::{self, refused};
 use super::link::TIMEOUT;
 use super::tls::{self, Reach};
 use super::url::{FORM, Options, URL_VARIABLE, wrong, wrong_value};
+use super::verifier::Version1;
 use crate::journal::Result;
 
 /// The options that the driver honours: libpq's name, the driver's, and our default. The defaults
@@ -44,6 +44,7 @@ pub struct Address {
 pub struct Host {
     config: Config,
     tls: MakeRustlsConnect,
+    reach: Reach,
     /// How long it may take to connect.
     pub timeout: Duration,
 }
@@ -122,7 +123,8 @@ fn hosts(common: &Config, timeout: Duration, options: &mut Options) -> Result<Ve
         let address = address.map(|it| it.parse()).transpose().or(Err(wrong_value("hostaddr")))?;
         // Each host takes the same options, since their default depends on where it is.
         options.clone_from(&untaken);
-        let (mode, tls) = tls::connector(options, Reach::of(name, address))?;
+        let reach = Reach::of(name, address);
+        let (mode, tls) = tls::connector(options, reach)?;
         let mut config = common.clone();
         config
             .ssl_mode(mode)
@@ -137,7 +139,7 @@ fn hosts(common: &Config, timeout: Duration, options: &mut Options) -> Result<Ve
             // The driver's limit is for each address of a name, so a dead first one leaves time.
             config.connect_timeout(timeout / 2);
         }
-        Ok(Host { config, tls, timeout })
+        Ok(Host { config, tls, reach, timeout })
     };
     (0..count).map(host).collect()
 }
@@ -145,14 +147,21 @@ fn hosts(common: &Config, timeout: Duration, options: &mut Options) -> Result<Ve
 impl Host {
     pub fn connect(&self) -> std::result::Result<Client, postgres::Error> {
         self.config.connect(self.tls.clone()).or_else(|error| {
-            // As in libpq, `prefer` goes without TLS if the handshake or pg_hba.conf refuses it.
-            let io = error.source().and_then(|it| it.downcast_ref::<std::io::Error>());
-            let no_tls = error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
-                || io.and_then(|it| it.get_ref()).is_some_and(|it| it.is::<rustls::Error>());
-            if !no_tls || self.config.get_ssl_mode() != SslMode::Prefer {
+            if !self.may_retry_without_tls(&error) {
                 return Err(error);
             }
             self.config.clone().ssl_mode(SslMode::Disable).connect(self.tls.clone()).or(Err(error))
         })
+    }
+
+    /// As in libpq, `prefer` goes without TLS if the handshake or pg_hba.conf refuses it.
+    fn may_retry_without_tls(&self, error: &postgres::Error) -> bool {
+        self.config.get_ssl_mode() == SslMode::Prefer
+            && match fault::tls_error(error) {
+                // psql would encrypt here, so the user does not expect clear text on the network.
+                Some(error) if Version1::caused(error) => self.reach == Reach::Local,
+                Some(_) => true,
+                None => error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION),
+            }
     }
 }

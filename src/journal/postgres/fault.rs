@@ -2,11 +2,13 @@
 
 use std::error::Error as _;
 use std::fmt::Display;
+use std::io;
 
 use postgres::error::{DbError, Severity, SqlState};
 use rustls::CertificateError;
 
 use super::URL_VARIABLE;
+use super::verifier::Version1;
 use crate::journal::Error;
 
 pub fn refused(why: impl Into<String>) -> Error {
@@ -46,17 +48,25 @@ pub fn cause(error: &postgres::Error) -> String {
     error.source().map_or_else(|| error.to_string(), ToString::to_string)
 }
 
+pub fn tls_error(error: &postgres::Error) -> Option<&rustls::Error> {
+    error.source()?.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref()
+}
+
 impl From<postgres::Error> for Error {
     fn from(error: postgres::Error) -> Self {
         if let Some(answer) = error.as_db_error() {
             return from_server(answer);
         }
-        let (cause, io) = (cause(&error), error.source().and_then(|it| it.downcast_ref()));
-        let tls = io.and_then(std::io::Error::get_ref).and_then(|it| it.downcast_ref());
-        match tls {
+        let cause = cause(&error);
+        match tls_error(&error) {
+            Some(error) if Version1::caused(error) => refused(
+                "PostgreSQL's certificate has X.509 version 1, which memmount cannot use with any \
+                 sslmode; give the server one of version 3: sign its request again with `openssl \
+                 x509 -req -extfile FILE`, where FILE holds subjectAltName=DNS:HOST",
+            ),
             Some(rustls::Error::InvalidCertificate(CertificateError::Other(why))) => untrusted(why),
             Some(rustls::Error::InvalidCertificate(why)) => untrusted(why),
-            None if io.is_some() || error.source().is_none() => away(cause),
+            None if error.source().is_none_or(|it| it.is::<io::Error>()) => away(cause),
             // The driver has no type for this.
             None if cause == "server does not support TLS" => refused(format!(
                 "PostgreSQL does not support TLS, which a host that is not local needs unless \

@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{
-    WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature,
-    verify_tls13_signature_with_raw_key,
-};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{
@@ -30,13 +27,20 @@ pub struct Verifier {
     pub algorithms: WebPkiSupportedAlgorithms,
 }
 
+/// rustls cannot read a certificate of X.509 version 1, not even to check the handshake.
+#[derive(Debug, thiserror::Error)]
+#[error("the certificate has X.509 version 1")]
+pub struct Version1;
+
+impl Version1 {
+    pub fn caused(error: &Error) -> bool {
+        matches!(error, Error::InvalidCertificate(CertificateError::Other(why)) if why.0.is::<Self>())
+    }
+}
+
 fn distrust(why: String) -> Error {
     let why = Box::<dyn std::error::Error + Send + Sync>::from(why);
     CertificateError::Other(OtherError(Arc::from(why))).into()
-}
-
-fn version_1(der: &CertificateDer<'_>) -> Option<Certificate> {
-    Certificate::parse(der).filter(Certificate::is_version_1)
 }
 
 impl Verifier {
@@ -54,10 +58,6 @@ impl Verifier {
         // A self-signed certificate is its own root, which no chain can show.
         if self.trusted.contains(der) {
             Certificate::parse(der).map_or(Ok(()), |it| it.check_dates(now))
-        } else if let Some(old) = version_1(der) {
-            let issuer = self.roots().find(|root| root.has_issued(&old, algorithms));
-            let why = "it has version 1, and no authority in sslrootcert signed it directly";
-            issuer.ok_or_else(|| distrust(why.into()))?.check_dates(now).and(old.check_dates(now))
         } else {
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(self.trusted.iter().cloned());
@@ -78,13 +78,13 @@ impl Verifier {
         let (Err(_), Some(name)) = (&by_alternative, common) else { return by_alternative };
         let sent = Vec::from_iter([der].into_iter().chain(chain).filter_map(Certificate::parse));
         let mut roots = self.roots().filter(|root| sent.iter().any(|it| it.names_as_issuer(root)));
-        // Such a one might limit names.
+        // A certificate that cannot be read might limit names.
         let has_unreadable = sent.len() != 1 + chain.len();
         if !covers(&name, host) {
             Err(distrust(format!("it is for {name:?}, and not valid for name {:?}", host.to_str())))
         } else if has_unreadable {
             Err(distrust("its chain cannot be read, so it needs a subjectAltName".into()))
-        // rustls holds an authority to its limits only for alternative names.
+        // rustls checks name constraints only against alternative names.
         } else if sent.iter().any(Certificate::limits_names)
             || roots.any(|root| root.limits_names())
         {
@@ -104,6 +104,9 @@ impl ServerCertVerifier for Verifier {
         _: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        if Certificate::parse(certificate).is_some_and(|it| it.is_version_1()) {
+            return Err(CertificateError::Other(OtherError(Arc::new(Version1))).into());
+        }
         if self.verify != Verify::Nothing {
             self.check_issuer(certificate, chain, now)?;
         }
@@ -119,12 +122,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        let Some(old) = version_1(certificate) else {
-            return verify_tls12_signature(message, certificate, signed, &self.algorithms);
-        };
-        let mut named = self.algorithms.mapping.iter().filter(|(it, _)| *it == signed.scheme);
-        let valid = named.any(|(_, them)| old.has_signed(message, signed.signature(), them));
-        valid.then(HandshakeSignatureValid::assertion).ok_or(CertificateError::BadSignature.into())
+        verify_tls12_signature(message, certificate, signed, &self.algorithms)
     }
 
     fn verify_tls13_signature(
@@ -133,12 +131,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        match version_1(certificate).and_then(|old| old.key()) {
-            Some(key) => {
-                verify_tls13_signature_with_raw_key(message, &key, signed, &self.algorithms)
-            }
-            None => verify_tls13_signature(message, certificate, signed, &self.algorithms),
-        }
+        verify_tls13_signature(message, certificate, signed, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

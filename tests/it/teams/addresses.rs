@@ -78,7 +78,7 @@ impl Secure {
             "cd {}; key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
              new() {{ openssl req -x509 $key -subj /CN=$2 -keyout $1.key -out $1.crt \"${{@:3}}\"; }}
              leaf() {{ new $1 $2 -CA $3.crt -CAkey $3.key -addext basicConstraints=CA:FALSE \"${{@:4}}\"; }}
-             old() {{ openssl req $key -subj /CN=$2 -keyout $1.key |
+             sign() {{ openssl req $key -subj /CN=$2 -keyout $1.key |
                  openssl x509 -req -CA ca.crt -CAkey ca.key -out $1.crt \"${{@:3}}\"; }}
              new ca ca; new stranger ca; new self localhost
              new limited limited -addext 'nameConstraints=permitted;DNS:example.org'
@@ -86,7 +86,10 @@ impl Secure {
              leaf overruled localhost ca -addext subjectAltName=DNS:example.org
              leaf team db.example.com ca -addext subjectAltName=DNS:db.example.com
              leaf outside db.example.com limited
-             old old localhost; old expired localhost -days -1; old client admin
+             sign expired localhost -days -1 -extfile <(echo basicConstraints=CA:FALSE)
+             sign client admin
+             v1=$(openssl req -help 2>&1 | grep -o -e -x509v1 || true)
+             new old localhost -CA ca.crt -CAkey ca.key -config /dev/null $v1
              cp client.key own.key; chown --reference data *.key; chown $UID own.key
              sed -i 's/^host /hostssl /' data/pg_hba.conf",
             server.folder().display()
@@ -174,19 +177,33 @@ fn a_host_that_is_not_local_is_verified_unless_sslmode_says_otherwise() {
 }
 
 #[test]
-fn old_kinds_of_certificate_count_as_they_do_for_psql() {
+fn a_certificate_of_version_1_is_refused_by_name() {
     let server = Secure::new();
-    let full = |host, root| server.url(host, "verify-full", root);
+    let refused = |url: &str| assert_refused(Backend::Postgres, url, "has X.509 version 1");
     for version in ["TLSv1.2", "TLSv1.3"] {
         server.serve("old", &[&format!("ssl_max_protocol_version={version}")]);
-        both_connect(&server.url("localhost", "require", ""));
-        both_connect(&full("localhost", "ca.crt"));
+        refused(&server.url("localhost", "require", ""));
+        refused(&server.url("localhost", "verify-ca", "old.crt"));
+        refused(&server.url("localhost", "verify-full", "ca.crt"));
+        refused(&server.0.url);
     }
-    both_refuse(&full("localhost", "stranger.crt"), "no authority in sslrootcert signed it");
-    both_refuse(&full("127.0.0.1", "ca.crt"), "not valid for name");
+    // Even if the server would take it, only a local connection falls back to clear text.
+    let rules = server.0.folder().join("data/pg_hba.conf");
+    std::fs::write(rules, "host all all 127.0.0.1/32 scram-sha-256").unwrap();
+    server.serve("old", &[]);
+    refused(&server.url("db.example.com", "prefer", ""));
+    both_connect(&server.0.url);
+}
+
+#[test]
+fn a_common_name_counts_as_it_does_for_psql() {
+    let server = Secure::new();
+    let full = |host, root| server.url(host, "verify-full", root);
     for (name, root) in [("common", "ca.crt"), ("self", "self.crt")] {
         server.serve(name, &[]);
         both_connect(&full("localhost", root));
+        both_refuse(&full("localhost", "stranger.crt"), "not trusted");
+        both_refuse(&full("127.0.0.1", root), "not valid for name");
     }
     for (name, host, root, word) in [
         ("overruled", "localhost", "ca.crt", "not valid for name"),
