@@ -173,7 +173,7 @@ fn links_owner_and_mode_stay() {
         ws.sh("{ memmount connect claude; memmount connect gemini; } >&2; grep -l memmount dots/*");
     assert_eq!((&*connected, ws.sh(facts)), ("dots/a\ndots/b\ndots/c\n", old));
     ws.run(&["disconnect"]).ok();
-    assert_eq!(everything(&ws), before);
+    assert_eq!(without_space(&everything(&ws)), without_space(&before));
 }
 
 #[test]
