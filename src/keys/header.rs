@@ -3,8 +3,10 @@
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::credentials::{Credentials, Locked, NewKey};
+use super::keyring;
+use super::secret::Secret;
 use super::slot::{Kind, Slot};
-use super::{Credentials, Locked, NewKey, Secret, keyring};
 use crate::journal::{self, Journal, KEYS, Key, SecretKey, StoreId};
 use crate::text;
 
@@ -52,14 +54,14 @@ impl Header {
     /// Returns what to tell the user.
     pub fn add(&mut self, key: &NewKey, master: &SecretKey) -> anyhow::Result<String> {
         let number = self.slots.iter().map(|slot| slot.number).max().unwrap_or(0).saturating_add(1);
-        let mut said = format!("Added key {number}.");
+        let mut message = format!("Added key {number}.");
         let (kind, secret) = match key {
             NewKey::Keyring => (Kind::Keyring, keyring::get_or_create(self.store)?),
             NewKey::File(secret) => (Kind::File, secret.clone()),
             NewKey::Passphrase(secret) => (Kind::Passphrase, secret.clone()),
             NewKey::Recovery => {
                 let key = Secret::recovery_key()?;
-                said = format!(
+                message = format!(
                     "Recovery key: {}\nIt is shown only this once. Keep it away from this machine.",
                     *key
                 );
@@ -68,7 +70,7 @@ impl Header {
         };
         ensure!(self.open(kind, &secret).is_none(), "that key opens the store already");
         self.slots.push(Slot::new(number, kind, &secret.0, master, self.store)?);
-        Ok(said)
+        Ok(message)
     }
 
     pub fn unlock(&self, credentials: &Credentials) -> anyhow::Result<SecretKey> {
@@ -87,12 +89,14 @@ impl Header {
                 master => return master,
             }
         }
-        let wrong = "the passphrase or recovery key is wrong";
-        let passphrase =
-            credentials.passphrase.clone().map(|it| attempt(Kind::Passphrase, it, wrong));
-        let keyring = std::iter::once_with(|| self.open_by_keyring());
-        for outcome in passphrase.into_iter().chain(keyring.take(self.has(Kind::Keyring).into())) {
-            match outcome {
+        if let Some(passphrase) = credentials.passphrase.clone() {
+            match attempt(Kind::Passphrase, passphrase, "the passphrase or recovery key is wrong") {
+                Err(error) => reasons.push(error.to_string()),
+                master => return master,
+            }
+        }
+        if self.has(Kind::Keyring) {
+            match self.open_by_keyring() {
                 Err(error) => reasons.push(error.to_string()),
                 master => return master,
             }

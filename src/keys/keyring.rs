@@ -8,7 +8,7 @@ use anyhow::{anyhow, ensure};
 use keyring::{Entry, Error};
 use zeroize::Zeroizing;
 
-use super::Secret;
+use super::secret::Secret;
 use crate::journal::{StoreId, random};
 
 /// A locked keyring waits for its dialog, also where no dialog can appear.
@@ -38,7 +38,8 @@ pub fn get(store: StoreId) -> anyhow::Result<Secret> {
     with_entry(store, |entry| entry.get_password().map(Secret::new))
 }
 
-/// The store's entry, made if there is none. One that exists may be another copy's only key.
+/// The store's entry, made if there is none. An existing one is never replaced, since it may be
+/// the only key of a copy of the store.
 pub fn get_or_create(store: StoreId) -> anyhow::Result<Secret> {
     // Text, since some keyrings mangle anything else.
     let fresh = Zeroizing::new(hex::encode(Zeroizing::new(random::<32>()?)));

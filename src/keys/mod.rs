@@ -1,13 +1,13 @@
 //! The keys of an encrypted store: a random master key, wrapped in slots. A master key is only
 //! ever made for a store that is new.
 
+mod credentials;
 mod header;
 mod keyring;
 mod secret;
 mod shared;
 mod slot;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
@@ -17,40 +17,12 @@ use zeroize::Zeroizing;
 
 use crate::journal::{self, Cipher, Journal, KEYS, Key, SecretKey, StoreId, random};
 use crate::text;
+pub use credentials::{Credentials, Locked, NewKey};
 use header::Header;
 pub use secret::Secret;
 pub use shared::SharedKey;
 pub use slot::Kind;
 use slot::Slot;
-
-/// What the user has offered to open a store with.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Credentials {
-    pub key_file: Option<PathBuf>,
-    /// The file was named just now, so it must be right even if another key would do.
-    pub insist_on_file: bool,
-    /// Or a recovery key.
-    pub passphrase: Option<Secret>,
-}
-
-impl Credentials {
-    pub fn has_key(&self) -> bool {
-        self.key_file.is_some() || self.passphrase.is_some()
-    }
-}
-
-/// No key opened the store. The command line may then ask for a passphrase.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Locked(pub String);
-
-#[derive(Debug, Serialize, Deserialize)]
-pub enum NewKey {
-    Keyring,
-    File(Secret),
-    Passphrase(Secret),
-    Recovery,
-}
 
 /// A slot as `memmount key` lists it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -60,7 +32,7 @@ pub struct SlotInfo {
     pub added: jiff::Timestamp,
 }
 
-/// Whether the OS keyring keeps a key. The one that it is tried with is removed again.
+/// Checks that the OS keyring works, by storing a test key and removing it.
 pub fn check_keyring() -> anyhow::Result<()> {
     let store = random()?;
     keyring::get_or_create(store).and_then(|_| keyring::remove(store))
@@ -141,8 +113,8 @@ impl Keys {
     /// Returns what to tell the user.
     pub fn add(&self, key: &NewKey) -> anyhow::Result<String> {
         self.change(|header, journal| {
-            let said = header.add(key, &self.master)?;
-            header.save(journal).map(|()| said)
+            let message = header.add(key, &self.master)?;
+            header.save(journal).map(|()| message)
         })
     }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use crate::journal::random;
+use crate::text::strip_mark;
 
 const MAX_KEY_FILE: u64 = 1 << 20;
 const RECOVERY_BYTES: usize = 20;
@@ -47,8 +48,7 @@ impl Secret {
             "the key file {shown} is over 1 MiB; use a smaller one"
         );
         bytes.retain(|byte| *byte != b'\r');
-        let secret =
-            Self::new(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii_end());
+        let secret = Self::new(strip_mark(&bytes).trim_ascii_end());
         ensure!(
             !secret.is_empty(),
             "the key file {shown} is empty; fill it with `head -c 32 /dev/urandom`"

@@ -1,4 +1,4 @@
-//! A master key that several stores use for what they share. It is that of the store that came first.
+//! The master key with which several stores encrypt what they share. They all use the first store's.
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};

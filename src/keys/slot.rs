@@ -12,8 +12,8 @@ use zeroize::Zeroizing;
 use crate::journal::{Cipher, Envelope, SecretKey, StoreId, random};
 
 /// The second choice of RFC 9106, in one lane.
-const ARGON2: Stretch = Stretch { memory_kib: 64 << 10, passes: 3 };
-/// A file this long is taken for random. A shorter one may be a word that someone typed.
+const ARGON2: Argon2Cost = Argon2Cost { memory_kib: 64 << 10, passes: 3 };
+/// A file this long counts as random. A shorter one may be a typed word, and needs Argon2.
 const RANDOM_FILE_BYTES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ impl fmt::Display for Kind {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Stretch {
+struct Argon2Cost {
     memory_kib: u32,
     passes: u32,
 }
@@ -42,7 +42,7 @@ pub struct Slot {
     pub number: u32,
     pub kind: Kind,
     pub added: jiff::Timestamp,
-    argon2id: Option<Stretch>,
+    argon2id: Option<Argon2Cost>,
     #[serde(with = "hex")]
     salt: [u8; 16],
     #[serde(with = "hex", rename = "sealed")]
@@ -76,8 +76,8 @@ impl Slot {
     fn cipher(&self, secret: &[u8], store: StoreId) -> anyhow::Result<Cipher> {
         let mut key = SecretKey::default();
         match self.argon2id {
-            Some(Stretch { memory_kib, passes }) => {
-                // These are read before anything can be authenticated.
+            Some(Argon2Cost { memory_kib, passes }) => {
+                // The cost is not authenticated, so a damaged one must not exhaust the machine.
                 ensure!(
                     memory_kib <= 1 << 20 && passes <= 64,
                     "key slot {} is damaged",
