@@ -11,7 +11,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Returns the writes so far once they are enough.
+    /// Returns the writes so far once they fill a batch.
     pub fn push(&mut self, write: Write) -> Option<Vec<Write>> {
         self.bytes += write.1.as_ref().map_or(0, Vec::len);
         self.writes.push(write);

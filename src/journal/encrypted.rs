@@ -38,7 +38,8 @@ impl Cipher {
         derived
     }
 
-    /// A key for one record. Counters would repeat after a copy or a restore of the store.
+    /// Each record has a key from a random salt. A counter as the nonce would repeat after a copy
+    /// or a restore of the store.
     fn for_record(&self, salt: &[u8]) -> Aes256Gcm {
         Aes256Gcm::new((&*self.derive(b"memmount record", salt)).into())
     }
@@ -69,7 +70,7 @@ impl Envelope for Cipher {
         Some(stored)
     }
 
-    /// A plain hash would confirm a guess at a content.
+    /// Keyed, since a plain hash would let anyone confirm a guess at a content.
     fn blob_id(&self, id: BlobId) -> BlobId {
         BlobId(*self.derive(b"memmount content", &id.0))
     }

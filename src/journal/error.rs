@@ -1,4 +1,4 @@
-//! Why a journal fails. What only one kind of journal can advise, that one puts into the text.
+//! Why a journal fails. Advice that fits only one backend is in the text that it supplies.
 
 use super::{FORMAT, Key};
 

@@ -5,6 +5,7 @@ mod batch;
 mod encrypted;
 mod error;
 mod guarded;
+mod key;
 pub mod postgres;
 mod ram;
 mod sqlite;
@@ -14,15 +15,12 @@ mod tests;
 pub mod watched;
 
 use std::collections::HashSet;
-use std::fmt;
-
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use sha2::{Digest, Sha256};
 
 pub use batch::Batch;
 pub use encrypted::{Cipher, SecretKey, StoreId, random};
 pub use error::{Error, Result};
 pub use guarded::{Checksum, Envelope, Guarded};
+pub use key::{BlobId, ChangeNo, Key};
 pub use ram::Ram;
 pub use sqlite::{RESCUED, Sqlite};
 
@@ -35,90 +33,10 @@ pub const KEYS: &str = "keys";
 /// Ends the name of a note that belongs to one host, even in a store that several share.
 pub const LOCAL: char = '@';
 
-/// A record's place in the journal, from 1. Change 0 is the empty store.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct ChangeNo(pub u64);
-
-impl ChangeNo {
-    pub fn next(self) -> Self {
-        Self(self.0 + 1)
-    }
-
-    pub fn previous(self) -> Self {
-        Self(self.0.saturating_sub(1))
-    }
-}
-
-impl fmt::Display for ChangeNo {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-/// The SHA-256 of some content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct BlobId(pub [u8; 32]);
-
-/// Hex in JSON, where an array of 32 numbers makes long listings slow.
-impl Serialize for BlobId {
-    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
-        if to.is_human_readable() { hex::serialize(self.0, to) } else { self.0.serialize(to) }
-    }
-}
-
-impl<'de> Deserialize<'de> for BlobId {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
-        if from.is_human_readable() {
-            hex::deserialize(from)
-        } else {
-            Deserialize::deserialize(from)
-        }
-        .map(Self)
-    }
-}
-
-impl BlobId {
-    pub fn of(bytes: &[u8]) -> Self {
-        Self(Sha256::digest(bytes).into())
-    }
-}
-
-impl fmt::Display for BlobId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Key {
-    Record(ChangeNo),
-    Blob(BlobId),
-    /// State that is not a change, such as the snapshot. The name is not secret.
-    Note(String),
-}
-
-impl Key {
-    pub fn note(name: &str) -> Self {
-        Self::Note(name.to_owned())
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Record(change) => write!(f, "change {change}"),
-            Self::Blob(id) => write!(f, "content {}", hex::encode(&id.0[..6])),
-            Self::Note(name) => write!(f, "the {name} note"),
-        }
-    }
-}
-
 /// Stores the bytes under the key, or with `None` removes it.
 pub type Write = (Key, Option<Vec<u8>>);
 
-/// Makes writes one by one, so that a large change is never in RAM twice. It may be run again.
+/// Produces writes one by one, so that a large change is never in RAM twice. It may be run again.
 pub type WriteSource<'a> = &'a dyn Fn(&mut dyn FnMut(Write) -> Result<()>) -> Result<()>;
 
 /// Gets each key as stored, with its value.
@@ -143,7 +61,7 @@ pub trait Journal: Send + Sync {
     /// Applies `writes`, all or nothing.
     fn write(&self, writes: Vec<Write>) -> Result<()>;
 
-    /// Fails once its files were deleted or replaced, so that no start would find a new write.
+    /// Fails once its files were deleted or replaced, since a new write would be lost at a restart.
     /// It never waits for a write.
     fn check_in_place(&self) -> Result<()> {
         Ok(())
@@ -157,7 +75,7 @@ pub trait Journal: Send + Sync {
     /// Makes all that was written so far survive a power loss. Concurrent calls share the work.
     fn sync(&self) -> Result<()>;
 
-    /// Syncs, and leaves the journal as it should be at rest. Nothing works afterwards.
+    /// Syncs, and shuts the journal down. Nothing works afterwards.
     fn close(&self) -> Result<()>;
 
     /// Neither this nor any other read waits for a write.
@@ -172,7 +90,7 @@ pub trait Journal: Send + Sync {
     /// Removes every content that is not in `keep`. [`Error::Stale`] if a change follows `head`.
     fn retain_blobs(&self, head: ChangeNo, keep: &HashSet<BlobId>) -> Result<()>;
 
-    /// Makes what was removed or overwritten leave the disk.
+    /// Erases removed and overwritten values from the disk.
     fn scrub(&self) -> Result<()>;
 
     /// Checks the container, and that every stored value is one that memmount wrote there.
@@ -194,12 +112,12 @@ pub trait Peers {
     /// Sleeps until a pull is worth it (true), or the journal is closed (false).
     fn wait(&self) -> bool;
 
-    /// Whether what ended the last wait is still not pulled.
+    /// Whether the last wait reported changes that are not pulled yet.
     fn has_news(&self) -> bool;
 
     fn pull(&self) -> Result<()>;
 
-    /// Holds the others off until the next append, so that a distant host is not always too late.
+    /// Locks the others out until the next append. Else a distant host could lose every race.
     fn take_turn(&self) -> Result<()>;
 
     /// Whether others have been appending just now, so that an append without a turn would fail.

@@ -10,7 +10,7 @@ use super::{BlobId, ChangeNo, Error, Journal, Key, Ram, Result, Verify, Write, W
 
 pub struct Watched {
     inner: Ram,
-    /// Those that have begun.
+    /// How many appends have begun.
     pub appends: AtomicUsize,
     /// An append waits for this.
     pub gate: Mutex<()>,

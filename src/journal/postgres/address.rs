@@ -10,12 +10,15 @@ use postgres::error::SqlState;
 use postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::URL_VARIABLE;
 use super::fault::{self, refused};
-use super::link::TIMEOUT;
 use super::tls::{self, Reach};
-use super::url::{FORM, Options, URL_VARIABLE, wrong, wrong_value};
+use super::url::{FORM, Options, wrong, wrong_value};
 use super::verifier::Version1;
 use crate::journal::Result;
+
+/// How long the server may take to answer.
+pub const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The options that the driver honours: libpq's name, the driver's, and our default. The defaults
 /// end the thread of a connection that was given up on.
@@ -36,8 +39,8 @@ const DRIVER_OPTIONS: &[(&str, &str, Option<&str>)] = &[
 #[derive(Clone)]
 pub struct Address {
     pub(super) hosts: Vec<Host>,
-    /// The host that the last connection reached, and had a session of its own on.
-    pub(super) proven: Arc<Mutex<Option<usize>>>,
+    /// The host that the last connection reached. It has passed the check for a pooler.
+    pub(super) last_host: Arc<Mutex<Option<usize>>>,
 }
 
 #[derive(Clone)]
@@ -69,7 +72,7 @@ impl Address {
         config.connect_timeout(timeout).notice_callback(drop);
         let hosts = hosts(&config, timeout, &mut options)?;
         options.finish()?;
-        Ok(Self { hosts, proven: Arc::default() })
+        Ok(Self { hosts, last_host: Arc::default() })
     }
 }
 
@@ -79,7 +82,9 @@ fn driver_config(options: &mut Options) -> Result<Config> {
         pairs += &format!("{name}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'"));
     };
     for (name, driver_name, default) in DRIVER_OPTIONS {
-        options.take(name).as_deref().or(*default).inspect(|value| add(driver_name, value));
+        if let Some(value) = options.take(name).as_deref().or(*default) {
+            add(driver_name, value);
+        }
     }
     match options.take("target_session_attrs").as_deref() {
         Some("primary") => add("target_session_attrs", "read-write"),

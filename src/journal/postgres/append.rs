@@ -1,7 +1,7 @@
 //! Sending changes to the server, all or nothing.
 
+use super::connection::{Connection, Params, params};
 use super::cursor::{Cursor, Position, mark_of};
-use super::link::{Link, Params, params};
 use crate::journal::{Batch, ChangeNo, Error, Key, Result, Write, WriteSource};
 
 /// The statement that takes a store from its cursor's position to `next`.
@@ -32,7 +32,7 @@ impl Append {
                 (Key::Record(change), None) => pruned.push(change.0.cast_signed()),
                 (Key::Blob(id), Some(body)) => blobs.extend([(id.0.to_vec(), body)]),
                 (Key::Note(name), Some(body)) => notes.extend([(name, body)]),
-                // A change removes only changes.
+                // An append never removes contents or notes.
                 (Key::Blob(_) | Key::Note(_), None) => {}
             }
         }
@@ -46,18 +46,18 @@ impl Append {
     }
 
     /// [`Error::Stale`] if the store has moved on.
-    pub fn send(self, link: &Link) -> Result<Position> {
-        let row = link.row((include_str!("sql/append.sql"), self.params), self.bytes)?;
+    pub fn send(self, connection: &Connection) -> Result<Position> {
+        let row = connection.row((include_str!("sql/append.sql"), self.params), self.bytes)?;
         row.map(|_| self.next).ok_or(Error::Stale)
     }
 }
 
-/// Fails if the server would refuse a change, for a privilege, as a standby, or for room.
-pub fn probe(link: &Link, cursor: &Cursor) -> Result<()> {
+/// Fails if the server would refuse a change: a privilege is missing, it is a standby, or it is full.
+pub fn probe(connection: &Connection, cursor: &Cursor) -> Result<()> {
     let nowhere =
         Cursor { position: Position { head: -1, ..Position::default() }, ..cursor.clone() };
-    landed(Append::new(&nowhere, Vec::new()).send(link).map(drop))?;
-    link.run(&format!(
+    committed(Append::new(&nowhere, Vec::new()).send(connection).map(drop))?;
+    connection.run(&format!(
         "BEGIN; INSERT INTO memmount_blobs
          SELECT {}, sha256(random()::text::bytea), 0, string_agg(sha256(n::text::bytea), '')
          FROM generate_series(1, 2048) AS n; ROLLBACK",
@@ -65,7 +65,8 @@ pub fn probe(link: &Link, cursor: &Cursor) -> Result<()> {
     ))
 }
 
-fn landed(sent: Result<()>) -> Result<bool> {
+/// Turns [`Error::Stale`] into false.
+fn committed(sent: Result<()>) -> Result<bool> {
     match sent {
         Err(Error::Stale) => Ok(false),
         sent => sent.map(|()| true),
@@ -75,7 +76,7 @@ fn landed(sent: Result<()>) -> Result<bool> {
 /// Commits `records` and `writes`, or returns false if the store has moved on. That takes one
 /// round trip, unless they are large or a transaction is open already, which this then ends.
 pub fn send(
-    link: &Link,
+    connection: &Connection,
     cursor: &Cursor,
     (records, writes): (&[(ChangeNo, Vec<u8>)], WriteSource<'_>),
     mut in_transaction: bool,
@@ -83,28 +84,35 @@ pub fn send(
     // The records go first, so that each later row is marked with the last of them.
     let records = records.iter().map(|(change, body)| (Key::Record(*change), Some(body.clone())));
     let (mut records, mut cursor) = (Vec::from_iter(records), cursor.clone());
-    let mut send = |writes: Vec<Write>| {
+    let mut send = |writes: Vec<Write>| -> Result<()> {
         let writes = records.drain(..).chain(writes).collect();
-        Append::new(&cursor, writes).send(link).map(|next| cursor.position = next)
+        cursor.position = Append::new(&cursor, writes).send(connection)?;
+        Ok(())
     };
     let mut batch = Batch::default();
     let ahead = writes(&mut |write| {
         let Some(full) = batch.push(write) else { return Ok(()) };
-        if !std::mem::replace(&mut in_transaction, true) {
-            link.run("BEGIN")?;
+        if !in_transaction {
+            connection.run("BEGIN")?;
+            in_transaction = true;
         }
         send(full)
     });
-    let landed = landed(ahead.and_then(|()| send(batch.take())))?;
+    let committed = committed(ahead.and_then(|()| send(batch.take())))?;
     if in_transaction {
-        link.run("COMMIT")?;
+        connection.run("COMMIT")?;
     }
-    Ok(landed)
+    Ok(committed)
 }
 
 /// Whether the server has this very record.
-pub fn has_landed(link: &Link, cursor: &Cursor, change: ChangeNo, record: &[u8]) -> Result<bool> {
+pub fn is_committed(
+    connection: &Connection,
+    cursor: &Cursor,
+    change: ChangeNo,
+    record: &[u8],
+) -> Result<bool> {
     let query = "SELECT FROM memmount_changes WHERE store = $1 AND change = $2 AND mark = $3";
     let params = params![cursor.id, change.0.cast_signed(), mark_of(record)];
-    Ok(link.row((query, params), 0)?.is_some())
+    Ok(connection.row((query, params), 0)?.is_some())
 }

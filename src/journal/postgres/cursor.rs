@@ -16,7 +16,7 @@ pub struct Position {
     pub mark: Vec<u8>,
     /// The oldest change that is not pruned.
     pub first: i64,
-    /// Removed rows cannot be read from a cursor, so these count the removals.
+    /// A pull cannot see rows that are gone, so these count the removals.
     pub sweeps: i64,
     pub scrubs: i64,
 }
@@ -56,7 +56,9 @@ impl Cursor {
     ) -> Result<()> {
         let next = Self { position, ..self.clone() };
         writes.push(next.as_write());
-        cache.write(writes).map(|()| *self = next)
+        cache.write(writes)?;
+        *self = next;
+        Ok(())
     }
 
     pub fn as_write(&self) -> Write {

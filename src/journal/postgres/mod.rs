@@ -7,9 +7,9 @@
 mod address;
 mod append;
 mod certificate;
+mod connection;
 mod cursor;
 mod fault;
-mod link;
 mod peers;
 mod pooler;
 mod pull;
@@ -28,12 +28,14 @@ use super::{
     BlobId, ChangeNo, Error, Journal, KEYS, Key, Peers, Result, Sqlite, Verify, Write, WriteSource,
 };
 pub use address::Address;
+use address::TIMEOUT;
+use connection::{Connection, Params, params};
 use cursor::Cursor;
 use fault::unsure;
-use link::{Link, Params, TIMEOUT, params};
 use peers::{Listener, News};
 pub use setup::{Database, probe};
-pub use url::URL_VARIABLE;
+
+pub const URL_VARIABLE: &str = "MEMMOUNT_POSTGRES_URL";
 
 /// Locks are taken in the order of these fields.
 pub struct Postgres {
@@ -43,7 +45,8 @@ pub struct Postgres {
     poll: Duration,
     listener: Mutex<Listener>,
     writer: Mutex<Writer>,
-    /// Why changes are refused without trying. Only a pull ends it, so none starts from far behind.
+    /// While this is set, changes fail without asking the server. Only a pull clears it, so that
+    /// no change is made on an outdated cache.
     fault: Mutex<Option<Error>>,
     news: Mutex<News>,
     cache: Sqlite,
@@ -57,8 +60,8 @@ pub struct Postgres {
 }
 
 struct Writer {
-    link: Option<Link>,
-    /// The link is in a transaction that has locked the store's row.
+    connection: Option<Connection>,
+    /// The connection is in a transaction that has locked the store's row.
     has_turn: bool,
     /// How many turns in a row ran out. Each doubles the next, so that a slow change gets through.
     lost_turns: u32,
@@ -79,7 +82,7 @@ impl Postgres {
             id: cursor.id,
             poll,
             listener: Mutex::default(),
-            writer: Mutex::new(Writer { link: None, has_turn: false, lost_turns: 0, cursor }),
+            writer: Mutex::new(Writer { connection: None, has_turn: false, lost_turns: 0, cursor }),
             fault: Mutex::default(),
             news: Mutex::default(),
             cache,
@@ -88,8 +91,8 @@ impl Postgres {
             has_reconnected: AtomicBool::new(false),
             closed: AtomicBool::new(false),
         };
-        let format =
-            journal.once(&mut journal.writer.lock(), |link, _| setup::require_tables(link));
+        let format = journal
+            .attempt(&mut journal.writer.lock(), |connection, _| setup::require_tables(connection));
         match format.and_then(|()| journal.pull()) {
             Err(error @ (Error::Away { .. } | Error::ReadOnly(_))) => {
                 journal.set_fault(Some(error))
@@ -107,27 +110,33 @@ impl Postgres {
         }
     }
 
-    fn once<T>(
+    /// Runs `work`. A failure drops the connection, and with it the turn.
+    fn attempt<T>(
         &self,
         writer: &mut Writer,
-        work: impl FnOnce(&Link, &mut Cursor) -> Result<T>,
+        work: impl FnOnce(&Connection, &mut Cursor) -> Result<T>,
     ) -> Result<T> {
-        let link = writer.link.take().map_or_else(|| Link::open(&self.address), Ok)?;
-        let value = work(&link, &mut writer.cursor).inspect_err(|_| writer.has_turn = false)?;
-        writer.link = Some(link);
-        self.has_answered.store(true, Relaxed);
-        Ok(value)
+        let connection =
+            writer.connection.take().map_or_else(|| Connection::open(&self.address), Ok)?;
+        let outcome = work(&connection, &mut writer.cursor);
+        if outcome.is_ok() {
+            writer.connection = Some(connection);
+            self.has_answered.store(true, Relaxed);
+        } else {
+            writer.has_turn = false;
+        }
+        outcome
     }
 
     /// Runs `work`, and once more on a new connection if it finds the old one cut.
-    fn with_link<T>(
+    fn with_retry<T>(
         &self,
         writer: &mut Writer,
-        mut work: impl FnMut(&Link, &mut Cursor) -> Result<T>,
+        mut work: impl FnMut(&Connection, &mut Cursor) -> Result<T>,
     ) -> Result<T> {
         let start = Instant::now();
-        let outcome = match self.once(writer, &mut work) {
-            Err(Error::Away { .. }) if start.elapsed() < TIMEOUT => self.once(writer, work),
+        let outcome = match self.attempt(writer, &mut work) {
+            Err(Error::Away { .. }) if start.elapsed() < TIMEOUT => self.attempt(writer, work),
             outcome => outcome,
         };
         if let Err(error @ (Error::Away { .. } | Error::ReadOnly(_))) = &outcome {
@@ -145,10 +154,13 @@ impl Postgres {
     ) -> Result<()> {
         self.check()?;
         let mut in_turn = std::mem::take(&mut writer.has_turn);
-        let row = self.with_link(writer, |link, _| {
+        let row = self.with_retry(writer, |connection, _| {
             let in_turn = std::mem::take(&mut in_turn);
-            let row = link.row(query.clone(), bytes)?;
-            in_turn.then(|| link.run("COMMIT")).transpose().map(|_| row)
+            let row = connection.row(query.clone(), bytes)?;
+            if in_turn {
+                connection.run("COMMIT")?;
+            }
+            Ok(row)
         })?;
         row.map(drop).ok_or(Error::Stale)
     }
@@ -170,17 +182,17 @@ impl Journal for Postgres {
             return Err(Error::Stale);
         }
         let (in_turn, mut in_doubt) = (std::mem::take(&mut writer.has_turn), false);
-        let landed = self.with_link(writer, |link, cursor| {
-            let sent = append::send(link, cursor, (records, writes), in_turn && !in_doubt);
+        let committed = self.with_retry(writer, |connection, cursor| {
+            let sent = append::send(connection, cursor, (records, writes), in_turn && !in_doubt);
             if in_doubt {
-                // That has waited for a first attempt that was still under way, and can only have
-                // applied if the first did not.
-                return Ok(sent? || append::has_landed(link, cursor, *last, record)?);
+                // The first attempt may have committed. The second has waited for its lock, and
+                // applies only if it did not.
+                return Ok(sent? || append::is_committed(connection, cursor, *last, record)?);
             }
             in_doubt = matches!(sent, Err(Error::Away { .. }));
             sent
         });
-        if !landed.map_err(|error| if in_doubt { unsure(error) } else { error })? {
+        if !committed.map_err(|error| if in_doubt { unsure(error) } else { error })? {
             writer.lost_turns += u32::from(in_turn);
             return Err(Error::Stale);
         }
@@ -189,15 +201,19 @@ impl Journal for Postgres {
         let cached =
             self.cache.append(records, &|put| writes(put).and_then(|()| put(next.as_write())));
         self.news.lock().last_append = Some(Instant::now());
-        cached.map(|()| (writer.cursor, writer.lost_turns) = (next, 0)).map_err(unsure)
+        cached.map_err(unsure)?;
+        (writer.cursor, writer.lost_turns) = (next, 0);
+        Ok(())
     }
 
     fn write(&self, writes: Vec<Write>) -> Result<()> {
-        self.cache.write(writes).map(|()| self.unsynced.store(true, Relaxed))
+        self.cache.write(writes)?;
+        self.unsynced.store(true, Relaxed);
+        Ok(())
     }
 
     fn replace_keys(&self, old: Option<Vec<u8>>, new: Vec<u8>) -> Result<()> {
-        // Held until the cache has them, so that they never replace later ones from a pull.
+        // Locked until the cache has the new slots, so that they cannot replace newer ones from a pull.
         let writer = &mut *self.writer.lock();
         let params = params![self.id, old, new.clone()];
         self.update(writer, (include_str!("sql/keys.sql"), params), 0)?;
@@ -209,9 +225,13 @@ impl Journal for Postgres {
     }
 
     fn sync(&self) -> Result<()> {
-        let unsynced = self.unsynced.swap(false, Relaxed);
-        let synced = if unsynced { self.cache.sync() } else { Ok(()) };
-        synced.inspect_err(|_| self.unsynced.store(true, Relaxed))
+        if self.unsynced.swap(false, Relaxed)
+            && let Err(error) = self.cache.sync()
+        {
+            self.unsynced.store(true, Relaxed);
+            return Err(error);
+        }
+        Ok(())
     }
 
     fn close(&self) -> Result<()> {
@@ -255,8 +275,8 @@ impl Journal for Postgres {
             cached.insert(key.clone());
             if key == own { Ok(()) } else { verify(key, body) }
         })?;
-        // On a link of its own, so that changes go on meanwhile.
-        faults.extend(pull::audit(&Link::open(&self.address)?, &cursor, cached, verify)?);
+        // On a connection of its own, so that changes go on meanwhile.
+        faults.extend(pull::audit(&Connection::open(&self.address)?, &cursor, cached, verify)?);
         Ok(faults)
     }
 

@@ -5,13 +5,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::connection::{Connection, params};
 use super::fault::diverged;
-use super::link::{Link, params};
 use super::{Postgres, append, pull, setup};
 use crate::journal::{Error, Peers, Result};
 
 const RETRY: Duration = Duration::from_millis(500);
-/// How long a host may be silent in its turn. The others wait longer, so a stall costs them no write.
+/// How long a host may be silent in its turn. The others wait longer than that for the lock, so
+/// their writes survive a stalled host.
 const TURN_SECONDS: u32 = 3;
 /// Changes of other hosts that are no further apart than this are a burst.
 const BURST_GAP: Duration = Duration::from_millis(50);
@@ -20,9 +21,9 @@ const BURST_PAUSE: Duration = Duration::from_millis(15);
 
 #[derive(Default)]
 pub struct Listener {
-    link: Option<Link>,
+    connection: Option<Connection>,
     /// When the store's row was last polled.
-    asked: Option<Instant>,
+    polled_at: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -42,21 +43,24 @@ impl Peers for Postgres {
         if self.is_contended() {
             thread::sleep(BURST_PAUSE);
         }
-        let Listener { link, asked } = &mut *self.listener.lock();
+        let Listener { connection, polled_at } = &mut *self.listener.lock();
         while !self.closed.load(Relaxed) {
             let faulty = self.fault().is_some();
             if faulty {
                 thread::sleep(RETRY);
             }
-            let due = faulty || asked.is_none_or(|it| it.elapsed() >= self.poll);
+            let due = faulty || polled_at.is_none_or(|it| it.elapsed() >= self.poll);
             let is_awake = self.has_answered.swap(false, Relaxed);
-            let news = match link {
-                Some(link) => self.hear_news(link, due).map(|news| news || faulty),
-                None if due || is_awake => self.listen().map(|new| {
-                    *link = Some(new);
-                    // There may have been news while nothing listened.
-                    true
-                }),
+            let news = match connection {
+                Some(connection) => self.await_news(connection, due).map(|news| news || faulty),
+                None if due || is_awake => match self.listen() {
+                    Ok(new) => {
+                        *connection = Some(new);
+                        // There may have been news while nothing listened.
+                        Ok(true)
+                    }
+                    Err(error) => Err(error),
+                },
                 // A server that scales to zero hangs up, and a new connection would wake it.
                 None => {
                     thread::sleep(RETRY);
@@ -64,7 +68,7 @@ impl Peers for Postgres {
                 }
             };
             if due && news.is_ok() {
-                *asked = Some(Instant::now());
+                *polled_at = Some(Instant::now());
             }
             match news {
                 Ok(true) => {
@@ -74,7 +78,7 @@ impl Peers for Postgres {
                 }
                 Ok(false) => {}
                 // One lost connection is no fault yet: a later round makes another.
-                Err(error) if link.take().is_none() => self.set_fault(Some(error)),
+                Err(error) if connection.take().is_none() => self.set_fault(Some(error)),
                 Err(_) => {}
             }
         }
@@ -87,7 +91,8 @@ impl Peers for Postgres {
 
     fn pull(&self) -> Result<()> {
         self.news.lock().is_unread = false;
-        // News from before the server fell silent would have every write wait for it a second time.
+        // Fail at once until the listener has reconnected. Else every write would wait for another
+        // timeout behind this pull.
         if let (false, Some(away @ Error::Away { .. })) =
             (self.has_reconnected.swap(false, Relaxed), self.fault())
         {
@@ -95,7 +100,8 @@ impl Peers for Postgres {
         }
         let writer = &mut *self.writer.lock();
         let head = writer.cursor.position.head;
-        let pulled = self.with_link(writer, |link, cursor| pull::pull(link, cursor, &self.cache));
+        let pulled = self
+            .with_retry(writer, |connection, cursor| pull::pull(connection, cursor, &self.cache));
         if let arrived @ 1.. = writer.cursor.position.head - head {
             let news = &mut *self.news.lock();
             let last = news.last_arrival.replace(Instant::now());
@@ -113,7 +119,9 @@ impl Peers for Postgres {
             TURN_SECONDS << writer.lost_turns.min(8),
             self.id
         );
-        self.with_link(writer, |link, _| link.run(&lock)).map(|()| writer.has_turn = true)
+        self.with_retry(writer, |connection, _| connection.run(&lock))?;
+        writer.has_turn = true;
+        Ok(())
     }
 
     fn is_contended(&self) -> bool {
@@ -129,7 +137,7 @@ impl Peers for Postgres {
         let writer = &mut *self.writer.lock();
         if std::mem::take(&mut writer.has_turn) {
             // A connection that fails here takes the lock with it.
-            _ = self.once(writer, |link, _| link.run("ROLLBACK"));
+            _ = self.attempt(writer, |connection, _| connection.run("ROLLBACK"));
         }
     }
 
@@ -139,27 +147,29 @@ impl Peers for Postgres {
 
     fn probe(&self) -> Result<()> {
         self.check()?;
-        self.with_link(&mut self.writer.lock(), |link, cursor| append::probe(link, cursor))
+        self.with_retry(&mut self.writer.lock(), |connection, cursor| {
+            append::probe(connection, cursor)
+        })
     }
 }
 
 impl Postgres {
-    fn listen(&self) -> Result<Link> {
-        let link = Link::open(&self.address)?;
-        setup::require_tables(&link)?;
-        link.run(&format!("LISTEN memmount_{}", self.id))?;
-        self.position(&link).map(|_| link)
+    fn listen(&self) -> Result<Connection> {
+        let connection = Connection::open(&self.address)?;
+        setup::require_tables(&connection)?;
+        connection.run(&format!("LISTEN memmount_{}", self.id))?;
+        self.position(&connection).map(|_| connection)
     }
 
-    fn position(&self, link: &Link) -> Result<(Vec<u8>, i64, i64)> {
+    fn position(&self, connection: &Connection) -> Result<(Vec<u8>, i64, i64)> {
         let query = "SELECT mark, sweeps, scrubs FROM memmount_stores WHERE id = $1";
-        let row = link.row((query, params![self.id]), 0)?.ok_or_else(diverged)?;
+        let row = connection.row((query, params![self.id]), 0)?.ok_or_else(diverged)?;
         Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?))
     }
 
-    fn hear_news(&self, link: &Link, poll: bool) -> Result<bool> {
-        let payloads = link.notifications(if poll { Duration::ZERO } else { RETRY })?;
-        let polled = poll.then(|| self.position(link)).transpose()?;
+    fn await_news(&self, connection: &Connection, poll: bool) -> Result<bool> {
+        let payloads = connection.notifications(if poll { Duration::ZERO } else { RETRY })?;
+        let polled = if poll { Some(self.position(connection)?) } else { None };
         let known = self.writer.lock().cursor.position.clone();
         // The payload of a change is its number, and this host's own are in the cache already.
         let unknown = |payload: &String| !payload.parse().is_ok_and(|it: i64| it <= known.head);

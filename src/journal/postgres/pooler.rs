@@ -3,7 +3,6 @@
 
 use super::URL_VARIABLE;
 use super::fault::refused;
-use super::link::Link;
 use crate::journal::Result;
 
 /// Which of two connections asks next. A pool that hands out the session that was freed last shows
@@ -12,11 +11,11 @@ use crate::journal::Result;
 const ORDER: [usize; 10] = [0, 1, 1, 0, 0, 1, 0, 1, 1, 0];
 
 /// No pooler tells its mode, so this watches whether each connection keeps a session to itself.
-pub fn require_own_sessions(links: [&Link; 2]) -> Result<()> {
+/// `query` runs a statement on connection 0 or 1.
+pub fn require_own_sessions(query: impl Fn(usize, &'static str) -> Result<String>) -> Result<()> {
     let mut sessions = [None, None];
     for asker in ORDER {
-        let session =
-            links[asker].text("SELECT pg_backend_pid() || ' ' || pg_postmaster_start_time()")?;
+        let session = query(asker, "SELECT pg_backend_pid() || ' ' || pg_postmaster_start_time()")?;
         let before = sessions[asker].replace(session);
         if before.is_some() && before != sessions[asker] || sessions[0] == sessions[1] {
             return Err(refused(format!(

@@ -2,22 +2,22 @@
 
 use std::collections::HashSet;
 
+use super::connection::{Connection, params};
 use super::cursor::{self, Cursor, Position};
 use super::fault::diverged;
-use super::link::{Link, params};
 use crate::journal::{Batch, BlobId, ChangeNo, Error, Journal, Key, Result, Sqlite, Verify};
 
 /// Visits the values that a cache at `from` lacks. Returns where the store is, and after a sweep
 /// the contents that it still has.
 fn read(
-    link: &Link,
+    connection: &Connection,
     id: i64,
     from: &Position,
     mut visit: impl FnMut(Key, Vec<u8>) -> Result<()>,
 ) -> Result<(Position, HashSet<BlobId>)> {
     let params = params![id, from.head, from.mark.clone(), from.sweeps, from.scrubs];
     let (mut position, mut kept) = (None, HashSet::new());
-    link.stream((include_str!("sql/pull.sql"), params), 0, |row| {
+    connection.stream((include_str!("sql/pull.sql"), params), 0, |row| {
         let (change, key, body): (i64, &[u8], Vec<u8>) =
             (row.try_get(1)?, row.try_get(2)?, row.try_get(3)?);
         let blob = || {
@@ -36,15 +36,16 @@ fn read(
     Ok((position.ok_or_else(diverged)?, kept))
 }
 
-pub fn pull(link: &Link, cursor: &mut Cursor, cache: &Sqlite) -> Result<()> {
+pub fn pull(connection: &Connection, cursor: &mut Cursor, cache: &Sqlite) -> Result<()> {
     let (old, mut contents, mut writes) = (cursor.position.clone(), Batch::default(), Vec::new());
-    // Contents may arrive ahead of the changes that name them. The rest lands in one step.
-    let (new, kept) = read(link, cursor.id, &old, |key, body| match key {
-        Key::Blob(_) => contents.push((key, Some(body))).map_or(Ok(()), |full| cache.write(full)),
-        _ => {
+    // Contents may arrive ahead of the changes that name them. The rest is written in one step.
+    let (new, kept) = read(connection, cursor.id, &old, |key, body| {
+        if !matches!(key, Key::Blob(_)) {
             writes.push((key, Some(body)));
-            Ok(())
+        } else if let Some(full) = contents.push((key, Some(body))) {
+            cache.write(full)?;
         }
+        Ok(())
     })?;
     writes.extend(contents.take());
     let pruned = old.first.max(1)..new.first.min(old.head + 1);
@@ -64,14 +65,14 @@ pub fn pull(link: &Link, cursor: &mut Cursor, cache: &Sqlite) -> Result<()> {
 
 /// Hands `verify` every value on the server, and names the keys of `cached` that it lacks.
 pub fn audit(
-    link: &Link,
+    connection: &Connection,
     cursor: &Cursor,
     mut cached: HashSet<Key>,
     verify: Verify<'_>,
 ) -> Result<Vec<Error>> {
     let (mut faults, known) = (Vec::new(), &cursor.position);
     let everything = Position { sweeps: known.sweeps, ..Position::default() };
-    let (now, _) = read(link, cursor.id, &everything, |key, body| {
+    let (now, _) = read(connection, cursor.id, &everything, |key, body| {
         cached.remove(&key);
         faults.extend(verify(key, body).err());
         Ok(())

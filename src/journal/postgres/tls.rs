@@ -13,8 +13,9 @@ use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, SupportedProtocolVersion};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::URL_VARIABLE;
 use super::fault::refused;
-use super::url::{Options, URL_VARIABLE, wrong, wrong_value};
+use super::url::{Options, wrong, wrong_value};
 use super::verifier::{Verifier, Verify};
 use crate::journal::Result;
 
@@ -25,7 +26,7 @@ pub enum Reach {
 }
 
 impl Reach {
-    /// A name that resolves to this machine is not local, since whoever answers decides that.
+    /// A name that resolves to this machine is not local, since DNS answers can be forged.
     pub fn of(name: &str, address: Option<IpAddr>) -> Self {
         let is_own = |it: IpAddr| it.to_canonical().is_loopback() || it.is_unspecified();
         let is_local = name.starts_with('/')

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
 
+use super::URL_VARIABLE;
 use super::fault::refused;
 use crate::journal::{Error, Result};
 
-pub const URL_VARIABLE: &str = "MEMMOUNT_POSTGRES_URL";
 pub const FORM: &str = "postgres://USER:PASSWORD@HOST/DATABASE";
 
 /// These change nothing that memmount relies on, and ask for no protection.
@@ -53,7 +53,7 @@ pub fn wrong_value(option: &str) -> Error {
     wrong(&format!("invalid value for option `{option}`"))
 }
 
-/// Each option is taken by the code that honours it, so that none is passed over unseen.
+/// Each option is taken by the code that honours it, so that none is ignored silently.
 #[derive(Clone, Default)]
 pub struct Options {
     values: BTreeMap<String, Vec<u8>>,
@@ -91,7 +91,9 @@ impl Options {
                 ("ssl", "true") => ("requiressl", "1"),
                 pair => pair,
             };
-            options.secret.extend(secret.then(|| name.to_owned()));
+            if secret {
+                options.secret.push(name.to_owned());
+            }
             secret |= name.ends_with("password") || name.ends_with("secret");
             options.set(name, value);
         }
@@ -112,8 +114,8 @@ impl Options {
 
     /// Fails if an option that nothing took would have mattered.
     pub fn finish(mut self) -> Result<()> {
-        for (name, idle, advice) in UNSUPPORTED {
-            if self.take(name).is_some_and(|value| !idle.contains(&&*value)) {
+        for (name, harmless, advice) in UNSUPPORTED {
+            if self.take(name).is_some_and(|value| !harmless.contains(&&*value)) {
                 return Err(refused(format!(
                     "memmount cannot do what `{name}` in {URL_VARIABLE} asks for; {advice}"
                 )));

@@ -17,33 +17,33 @@ const DATABASE_START: u64 = 256 << 10;
 const WAL_START: u64 = 32;
 
 pub struct Files {
-    pub folder: Held,
-    pub database: Held,
-    pub wal: Held,
+    pub folder: OpenFile,
+    pub database: OpenFile,
+    pub wal: OpenFile,
 }
 
 impl Files {
-    /// A relative `path` stays so, since the workspace may be moved.
+    /// A relative `path` stays relative, since the workspace may be moved.
     pub fn open(path: &Path) -> io::Result<Self> {
         let mut wal = path.as_os_str().to_owned();
         wal.push("-wal");
         Ok(Self {
-            folder: Held::open(&path.with_file_name("."), 0)?,
-            database: Held::open(path, DATABASE_START)?,
-            wal: Held::open(wal.as_ref(), WAL_START)?,
+            folder: OpenFile::open(&path.with_file_name("."), 0)?,
+            database: OpenFile::open(path, DATABASE_START)?,
+            wal: OpenFile::open(wal.as_ref(), WAL_START)?,
         })
     }
 
-    /// The first file that is not where, or not as, we left it.
+    /// The first file that someone else has moved, deleted or changed.
     pub fn lost(&mut self) -> Option<PathBuf> {
-        [&mut self.database, &mut self.wal].into_iter().find_map(|held| {
-            let found = held.at_path();
-            (!found.is_some_and(|found| held.is_as_left(found))).then(|| held.path.clone())
+        [&mut self.database, &mut self.wal].into_iter().find_map(|open| {
+            let found = open.at_path();
+            (!found.is_some_and(|found| open.is_unchanged(found))).then(|| open.path.clone())
         })
     }
 }
 
-pub struct Held {
+pub struct OpenFile {
     pub path: PathBuf,
     pub file: File,
     inode: Inode,
@@ -56,12 +56,12 @@ pub struct Held {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Stamp {
     size: u64,
-    /// When it was last written. It only saves reading a long start.
+    /// When it was last written. While that stays the same, the first bytes need not be read.
     time: Option<(i64, u32)>,
 }
 
 /// Asks for the time only if `timed`: once someone has, the next write costs the kernel more.
-fn look(folder: impl AsFd, path: &Path, timed: bool) -> io::Result<(Inode, Stamp)> {
+fn stat(folder: impl AsFd, path: &Path, timed: bool) -> io::Result<(Inode, Stamp)> {
     let time = if timed { StatxFlags::MTIME } else { StatxFlags::empty() };
     let found =
         statx(folder, path, AtFlags::EMPTY_PATH, StatxFlags::INO | StatxFlags::SIZE | time)?;
@@ -69,20 +69,21 @@ fn look(folder: impl AsFd, path: &Path, timed: bool) -> io::Result<(Inode, Stamp
     Ok((Inode::of_statx(&found), Stamp { size: found.stx_size, time }))
 }
 
-impl Held {
+impl OpenFile {
     fn open(path: &Path, limit: u64) -> io::Result<Self> {
         let file = File::open(path)?;
         let (path, inode) = (path.to_owned(), Inode::of(&file.metadata()?));
-        let mut held =
+        let mut open =
             Self { path, file, inode, stamp: Stamp::default(), start: Vec::new(), limit };
-        held.accept().map(|()| held)
+        open.accept()?;
+        Ok(open)
     }
 
     fn own_stamp(&self) -> io::Result<Stamp> {
-        Ok(look(&self.file, "".as_ref(), self.limit > WAL_START)?.1)
+        Ok(stat(&self.file, "".as_ref(), self.limit > WAL_START)?.1)
     }
 
-    /// Takes the file's present state for our own work.
+    /// Records the file's present state as the one that we left it in.
     pub fn accept(&mut self) -> io::Result<()> {
         let found = self.own_stamp()?;
         (self.stamp, self.start) = (found, self.read_start(found)?);
@@ -96,12 +97,12 @@ impl Held {
 
     /// Its stamp, if its path still leads to it.
     pub fn at_path(&self) -> Option<Stamp> {
-        let (inode, stamp) = look(CWD, &self.path, self.limit > WAL_START).ok()?;
+        let (inode, stamp) = stat(CWD, &self.path, self.limit > WAL_START).ok()?;
         (inode == self.inode).then_some(stamp)
     }
 
     /// A new time alone is no change: `touch` sets one, and so may a file server.
-    fn is_as_left(&mut self, found: Stamp) -> bool {
+    fn is_unchanged(&mut self, found: Stamp) -> bool {
         let same = (found == self.stamp && found.time.is_some())
             || (found.size == self.stamp.size
                 && self.read_start(found).is_ok_and(|start| start == self.start));
@@ -113,6 +114,6 @@ impl Held {
 
     /// Whether nobody else has written to it, wherever it is now.
     pub fn is_intact(&mut self) -> bool {
-        self.own_stamp().is_ok_and(|found| self.is_as_left(found))
+        self.own_stamp().is_ok_and(|found| self.is_unchanged(found))
     }
 }

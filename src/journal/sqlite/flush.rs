@@ -6,13 +6,13 @@ use crate::journal::Result;
 
 #[derive(Default)]
 pub struct SharedFlush {
-    state: Mutex<State>,
+    progress: Mutex<Progress>,
     ended: Condvar,
 }
 
-/// Counts commits.
+/// `written` and `durable` count commits.
 #[derive(Default)]
-struct State {
+struct Progress {
     written: u64,
     durable: u64,
     running: bool,
@@ -21,25 +21,25 @@ struct State {
 
 impl SharedFlush {
     pub fn count_commit(&self) {
-        self.state.lock().written += 1;
+        self.progress.lock().written += 1;
     }
 
     /// Returns once the commits so far are durable. `flush` is told whether the last one failed.
     pub fn wait(&self, flush: impl Fn(bool) -> Result<()>) -> Result<()> {
-        let mut state = self.state.lock();
-        let wanted = state.written;
-        while state.durable < wanted {
-            if state.running {
-                self.ended.wait(&mut state);
+        let mut progress = self.progress.lock();
+        let wanted = progress.written;
+        while progress.durable < wanted {
+            if progress.running {
+                self.ended.wait(&mut progress);
                 continue;
             }
-            let (covered, failed) = (state.written, state.failed);
-            state.running = true;
-            let result = MutexGuard::unlocked(&mut state, || flush(failed));
-            (state.running, state.failed) = (false, result.is_err());
+            let (covered, failed) = (progress.written, progress.failed);
+            progress.running = true;
+            let result = MutexGuard::unlocked(&mut progress, || flush(failed));
+            (progress.running, progress.failed) = (false, result.is_err());
             self.ended.notify_all();
             result?;
-            state.durable = covered;
+            progress.durable = covered;
         }
         Ok(())
     }

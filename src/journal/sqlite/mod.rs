@@ -3,11 +3,13 @@
 //! A commit only writes to the WAL. `sync` then flushes that file without holding the connection,
 //! so that other commits go on meanwhile and share the next flush.
 
+mod connection;
 mod files;
 mod flush;
 mod readers;
 mod rescue;
 mod tables;
+mod writer;
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -17,21 +19,17 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use rusqlite::ffi::code_to_str;
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::Connection;
 
-use super::{BlobId, ChangeNo, Error, FORMAT, Journal, Key, Result, Verify, Write, WriteSource};
+use super::{BlobId, ChangeNo, Error, Journal, Key, Result, Verify, Write, WriteSource};
+use connection::{checkpoint, closed, connect};
 use files::Files;
 use flush::SharedFlush;
 use readers::Readers;
 pub use rescue::RESCUED;
 use rescue::rescue;
+use writer::{CHECKPOINT_PAGES, MAX_PAGES, Writer};
 
-/// A commit that finds this many pages in the WAL first copies them into the database. So it is
-/// known beforehand which commit waits for the disk.
-const CHECKPOINT_PAGES: i64 = 1000;
-/// A large commit that leaves this many does so at its end.
-const MAX_PAGES: i64 = CHECKPOINT_PAGES + 500;
 /// How long emptying the WAL waits for a read, such as the audit of a large store.
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -41,7 +39,7 @@ pub struct Sqlite {
     readers: Readers,
     /// `None` once closed.
     writer: Mutex<Option<Writer>>,
-    /// Why no write would be kept.
+    /// Set once the files were deleted or replaced. Every later write fails with it.
     lost: OnceLock<Error>,
     /// The next commit begins with a checkpoint.
     is_wal_full: AtomicBool,
@@ -49,86 +47,12 @@ pub struct Sqlite {
     flush: SharedFlush,
 }
 
-struct Writer {
-    db: Connection,
-    /// Dropped after `db`: closing any descriptor gives up SQLite's lock.
-    files: Files,
-    /// An older one is raised by the first commit, so that a full disk leaves a store readable.
-    format: u32,
-    wal_pages: i64,
-}
-
-impl From<rusqlite::Error> for Error {
-    fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => Self::Full,
-            Some(ErrorCode::ConstraintViolation) => Self::Stale,
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
-            | None => Self::Damaged(error.to_string()),
-            // SQLite appends the file's path to some messages, and replies must not hold one.
-            Some(code) => Self::Io(
-                error
-                    .sqlite_error()
-                    .map_or(format!("{code:?}"), |it| code_to_str(it.extended_code.get()).into()),
-            ),
-        }
-    }
-}
-
-fn closed() -> Error {
-    Error::Io("closed".into())
-}
-
-/// This VFS locks out other processes, and so needs no `-shm` file beside the database.
-fn connect(path: &Path) -> Result<Connection> {
-    Ok(Connection::open_with_flags_and_vfs(path, OpenFlags::default(), "unix-excl")?)
-}
-
-fn checkpoint(db: &Connection) -> Result<()> {
-    let is_blocked = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-    if is_blocked { Err(Error::Io("a read does not end".into())) } else { Ok(()) }
-}
-
-impl Writer {
-    fn attempt(&mut self, work: impl Fn(&Connection) -> Result<()>) -> Result<()> {
-        let db = &self.db;
-        db.prepare_cached("BEGIN")?.execute([])?;
-        let done = (if self.format < FORMAT { tables::raise_format(db) } else { Ok(()) })
-            .and_then(|()| work(db))
-            .and_then(|()| Ok(db.prepare_cached("COMMIT")?.execute([])?));
-        let ended = if db.is_autocommit() { Ok(()) } else { db.execute_batch("ROLLBACK") };
-        // The next write finds out if this failed; the outcome of this one stands.
-        _ = self.accept_commit();
-        ended?;
-        done.map(|_| self.format = FORMAT)
-    }
-
-    /// Notes what a commit did to the files, but not what someone else did meanwhile.
-    fn accept_commit(&mut self) -> Result<()> {
-        let Self { db, files, wal_pages, .. } = self;
-        files.wal.accept()?;
-        let mut count = db.prepare_cached("PRAGMA wal_checkpoint(NOOP)")?;
-        *wal_pages = count.query_row([], |row| row.get(1))?;
-        if *wal_pages >= MAX_PAGES {
-            files.database.accept()?;
-        }
-        Ok(())
-    }
-
-    /// Runs `work`, which may write to both files even if it fails.
-    fn rewrite(&mut self, work: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
-        let done = work(&self.db);
-        self.files.wal.accept().and(self.files.database.accept())?;
-        done
-    }
-}
-
 impl Sqlite {
     /// Opens the store at `path`, creating it if there is no such file.
     pub fn open(given: &Path) -> Result<Self> {
         let path = &std::path::absolute(given)?;
         if !path.try_exists()? {
-            // Made aside, so that an empty or half-made file at `path` always means damage.
+            // Made under another name, so that an empty or half-made file at `path` always means damage.
             let fresh = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
             tables::create(&Connection::open(fresh.path())?)?;
             fresh.persist(path).map_err(|failure| failure.error)?;
@@ -150,7 +74,7 @@ impl Sqlite {
             auditing: Mutex::default(),
             readers,
             wal: files.wal.file.try_clone()?,
-            writer: Mutex::new(Some(Writer { db, files, format, wal_pages: 0 })),
+            writer: Mutex::new(Some(Writer::new(db, files, format))),
             lost: OnceLock::new(),
             is_wal_full: AtomicBool::new(false),
             flush: SharedFlush::default(),
@@ -212,11 +136,11 @@ impl Sqlite {
             });
         }
         // A WAL that cannot grow can often be emptied and used again.
-        if let Err(error) = writer.attempt(&work) {
+        if let Err(error) = writer.transact(&work) {
             if !matches!(error, Error::Full) || writer.rewrite(checkpoint).is_err() {
                 return Err(error);
             }
-            writer.attempt(&work)?;
+            writer.transact(&work)?;
         }
         self.is_wal_full.store(writer.wal_pages >= CHECKPOINT_PAGES, Relaxed);
         self.flush.count_commit();
@@ -243,7 +167,7 @@ impl Journal for Sqlite {
     fn check_in_place(&self) -> Result<()> {
         match self.writer.try_lock() {
             Some(writer) => self.checked(writer).map(drop),
-            // Whoever has it has just looked.
+            // The thread that holds the writer has just checked.
             None => self.lost.get().cloned().map_or(Ok(()), Err),
         }
     }
@@ -267,7 +191,7 @@ impl Journal for Sqlite {
     }
 
     fn get(&self, key: &Key) -> Result<Option<Vec<u8>>> {
-        // A commit empties the cache of every connection but its own.
+        // Prefer the writer: a commit empties the page cache of every other connection.
         if let Some(Some(writer)) = self.writer.try_lock().as_deref() {
             return tables::get(&writer.db, key);
         }
@@ -311,7 +235,9 @@ impl Journal for Sqlite {
         self.read(|db| {
             Ok(db.pragma_query(None, "integrity_check", |row| {
                 let finding: String = row.get(0)?;
-                faults.extend((finding != "ok").then_some(Error::Damaged(finding)));
+                if finding != "ok" {
+                    faults.push(Error::Damaged(finding));
+                }
                 Ok(())
             })?)
         })?;

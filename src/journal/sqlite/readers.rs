@@ -6,10 +6,11 @@ use parking_lot::{Condvar, Mutex};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
-use super::{closed, connect, tables};
+use super::connection::{closed, connect};
+use super::tables;
 use crate::journal::Result;
 
-/// One may be in a long audit, and one in a scan of the history.
+/// Enough that a long audit and a scan of the history leave some for other reads.
 const COUNT: usize = 4;
 
 /// All are opened at the start, since the workspace may be moved later.

@@ -7,7 +7,7 @@ use std::{fs, thread};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
-use super::checkpoint;
+use super::connection::checkpoint;
 use super::files::Files;
 use crate::journal::{Error, Result};
 
@@ -18,7 +18,7 @@ const PAUSE: Duration = Duration::from_millis(100);
 
 /// Returns the error for every later write. `lost` is the file that has gone.
 pub fn rescue(db: &Connection, files: &mut Files, lost: &Path) -> Error {
-    // Or SQLite would write into, and delete, files that are now someone else's.
+    // Otherwise SQLite would write into, and delete, files that are now someone else's.
     _ = db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
     thread::sleep(PAUSE);
     let intact = files.database.is_intact();

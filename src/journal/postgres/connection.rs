@@ -1,5 +1,5 @@
 //! One connection. The driver has no deadline for a query, so it runs on a thread of its own,
-//! which the caller can give up on. After any error, drop the link.
+//! which the caller can give up on. After any error, drop the connection.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,14 +11,13 @@ use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::ToSql;
 use postgres::{Client, Row, SimpleQueryMessage, Statement};
 
-use super::address::Host;
+use super::address::{Address, Host, TIMEOUT};
 use super::fault::away;
-use super::{Address, pooler};
+use super::pooler;
 use crate::journal::{Error, Result};
 
-pub const TIMEOUT: Duration = Duration::from_secs(5);
-/// A link that carries this many bytes a second is slow, but not away.
-const SLOWEST: u64 = 256 << 10;
+/// The timeout of a large statement allows for a network as slow as this.
+const MIN_BYTES_PER_SECOND: u64 = 256 << 10;
 /// For each further row, once the server has begun to answer. One may hold a whole file.
 const ROW_TIMEOUT: Duration = Duration::from_secs(60);
 const ROWS_AHEAD: usize = 16;
@@ -27,7 +26,7 @@ pub type Params = Arc<[Box<dyn ToSql + Send + Sync>]>;
 
 macro_rules! params {
     ($($value:expr),* $(,)?) => {
-        $crate::journal::postgres::link::Params::from([$(Box::new($value) as _),*])
+        $crate::journal::postgres::connection::Params::from([$(Box::new($value) as _),*])
     };
 }
 pub(super) use params;
@@ -39,29 +38,30 @@ struct Session {
 
 type Job = Box<dyn FnOnce(&mut Session) + Send>;
 /// `None` ends an answer.
-type Part<T> = std::result::Result<Option<T>, postgres::Error>;
+type Reply<T> = std::result::Result<Option<T>, postgres::Error>;
 
-pub struct Link(Sender<Job>);
+pub struct Connection(Sender<Job>);
 
-fn receive<T>(parts: &Receiver<Part<T>>, timeout: Duration) -> Result<Option<T>> {
+fn receive<T>(replies: &Receiver<Reply<T>>, timeout: Duration) -> Result<Option<T>> {
     let silent = |_| away(format!("no answer in {} s", timeout.as_secs()));
-    Ok(parts.recv_timeout(timeout).map_err(silent)??)
+    Ok(replies.recv_timeout(timeout).map_err(silent)??)
 }
 
-impl Link {
+impl Connection {
     /// Connects to the first host that answers, starting with the one that did last time.
     pub fn open(address: &Address) -> Result<Self> {
-        let (proven, mut causes) = (*address.proven.lock(), Vec::new());
+        let (last_host, mut causes) = (*address.last_host.lock(), Vec::new());
         let mut hosts = Vec::from_iter(address.hosts.iter().enumerate());
-        hosts.rotate_left(proven.unwrap_or(0));
+        hosts.rotate_left(last_host.unwrap_or(0));
         for (index, host) in hosts {
-            let opened = Self::connect(host).and_then(|link| {
-                if proven != Some(index) {
-                    pooler::require_own_sessions([&link, &Self::connect(host)?])?;
+            let opened = Self::connect(host).and_then(|connection| {
+                if last_host != Some(index) {
+                    let pair = [&connection, &Self::connect(host)?];
+                    pooler::require_own_sessions(|index, sql| pair[index].text(sql))?;
                 }
-                link.run(include_str!("sql/session.sql")).map(|()| link)
+                connection.run(include_str!("sql/session.sql")).map(|()| connection)
             });
-            *address.proven.lock() = opened.is_ok().then_some(index);
+            *address.last_host.lock() = opened.is_ok().then_some(index);
             match opened {
                 Err(Error::Away { cause, .. }) if address.hosts.len() > 1 => {
                     causes.push(format!("host {}: {cause}", index + 1));
@@ -73,27 +73,30 @@ impl Link {
     }
 
     fn connect(host: &Host) -> Result<Self> {
-        let (timeout, host, (link, jobs)) = (host.timeout, host.clone(), mpsc::channel::<Job>());
-        let (report, connected) = mpsc::channel::<Part<()>>();
+        let (timeout, host, (connection, jobs)) =
+            (host.timeout, host.clone(), mpsc::channel::<Job>());
+        let (report, connected) = mpsc::channel::<Reply<()>>();
         thread::Builder::new().spawn(move || match host.connect() {
             Ok(client) => {
                 _ = report.send(Ok(None));
                 let mut session = Session { client, statements: HashMap::new() };
-                jobs.into_iter().for_each(|job| job(&mut session));
+                for job in jobs {
+                    job(&mut session);
+                }
             }
             Err(error) => _ = report.send(Err(error)),
         })?;
-        receive(&connected, timeout).map(|_| Self(link))
+        receive(&connected, timeout).map(|_| Self(connection))
     }
 
     /// `work` may send parts of its answer ahead of the one that it returns.
     fn ask<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Session, &SyncSender<Part<T>>) -> Part<T> + Send + 'static,
-    ) -> Receiver<Part<T>> {
-        let (sender, parts) = mpsc::sync_channel(ROWS_AHEAD);
+        work: impl FnOnce(&mut Session, &SyncSender<Reply<T>>) -> Reply<T> + Send + 'static,
+    ) -> Receiver<Reply<T>> {
+        let (sender, replies) = mpsc::sync_channel(ROWS_AHEAD);
         _ = self.0.send(Box::new(move |session| _ = sender.send(work(session, &sender))));
-        parts
+        replies
     }
 
     /// Runs statements that have no parameters.
@@ -104,7 +107,7 @@ impl Link {
         receive(&done, TIMEOUT).map(drop)
     }
 
-    /// The first value of a query's answer. Unlike [`Link::row`], it leaves nothing in the session.
+    /// The first value of a query's answer. Unlike [`Connection::row`], it leaves nothing in the session.
     pub fn text(&self, sql: &'static str) -> Result<String> {
         let value = self.ask(move |session, _| {
             Ok(session.client.simple_query(sql)?.iter().find_map(|message| match message {
@@ -128,10 +131,14 @@ impl Link {
             }
             let params = params.iter().map(|param| &**param as &dyn ToSql);
             let mut rows = client.query_raw(&statements[sql], params)?;
-            while rows.next()?.is_some_and(|row| ahead.send(Ok(Some(row))).is_ok()) {}
+            while let Some(row) = rows.next()? {
+                if ahead.send(Ok(Some(row))).is_err() {
+                    break;
+                }
+            }
             Ok(None)
         });
-        let mut timeout = TIMEOUT + Duration::from_secs(bytes as u64 / SLOWEST);
+        let mut timeout = TIMEOUT + Duration::from_secs(bytes as u64 / MIN_BYTES_PER_SECOND);
         while let Some(row) = receive(&rows, timeout)? {
             timeout = timeout.max(ROW_TIMEOUT);
             each(row)?;
