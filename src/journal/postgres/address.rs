@@ -1,6 +1,5 @@
 //! Where the server is, and how to connect to each of its hosts.
 
-use std::error::Error as _;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,11 +10,15 @@ use postgres::error::SqlState;
 use postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::URL_VARIABLE;
 use super::fault::{self, refused};
-use super::link::TIMEOUT;
 use super::tls::{self, Reach};
-use super::url::{FORM, Options, URL_VARIABLE, wrong, wrong_value};
+use super::url::{FORM, Options, wrong, wrong_value};
+use super::verifier::Version1;
 use crate::journal::Result;
+
+/// How long the server may take to answer.
+pub const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The options that the driver honours: libpq's name, the driver's, and our default. The defaults
 /// end the thread of a connection that was given up on.
@@ -36,14 +39,15 @@ const DRIVER_OPTIONS: &[(&str, &str, Option<&str>)] = &[
 #[derive(Clone)]
 pub struct Address {
     pub(super) hosts: Vec<Host>,
-    /// The host that the last connection reached, and had a session of its own on.
-    pub(super) proven: Arc<Mutex<Option<usize>>>,
+    /// The host that the last connection reached. It has passed the check for a pooler.
+    pub(super) last_host: Arc<Mutex<Option<usize>>>,
 }
 
 #[derive(Clone)]
 pub struct Host {
     config: Config,
     tls: MakeRustlsConnect,
+    reach: Reach,
     /// How long it may take to connect.
     pub timeout: Duration,
 }
@@ -68,7 +72,7 @@ impl Address {
         config.connect_timeout(timeout).notice_callback(drop);
         let hosts = hosts(&config, timeout, &mut options)?;
         options.finish()?;
-        Ok(Self { hosts, proven: Arc::default() })
+        Ok(Self { hosts, last_host: Arc::default() })
     }
 }
 
@@ -78,7 +82,9 @@ fn driver_config(options: &mut Options) -> Result<Config> {
         pairs += &format!("{name}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'"));
     };
     for (name, driver_name, default) in DRIVER_OPTIONS {
-        options.take(name).as_deref().or(*default).inspect(|value| add(driver_name, value));
+        if let Some(value) = options.take(name).as_deref().or(*default) {
+            add(driver_name, value);
+        }
     }
     match options.take("target_session_attrs").as_deref() {
         Some("primary") => add("target_session_attrs", "read-write"),
@@ -122,7 +128,8 @@ fn hosts(common: &Config, timeout: Duration, options: &mut Options) -> Result<Ve
         let address = address.map(|it| it.parse()).transpose().or(Err(wrong_value("hostaddr")))?;
         // Each host takes the same options, since their default depends on where it is.
         options.clone_from(&untaken);
-        let (mode, tls) = tls::connector(options, Reach::of(name, address))?;
+        let reach = Reach::of(name, address);
+        let (mode, tls) = tls::connector(options, reach)?;
         let mut config = common.clone();
         config
             .ssl_mode(mode)
@@ -137,7 +144,7 @@ fn hosts(common: &Config, timeout: Duration, options: &mut Options) -> Result<Ve
             // The driver's limit is for each address of a name, so a dead first one leaves time.
             config.connect_timeout(timeout / 2);
         }
-        Ok(Host { config, tls, timeout })
+        Ok(Host { config, tls, reach, timeout })
     };
     (0..count).map(host).collect()
 }
@@ -145,14 +152,21 @@ fn hosts(common: &Config, timeout: Duration, options: &mut Options) -> Result<Ve
 impl Host {
     pub fn connect(&self) -> std::result::Result<Client, postgres::Error> {
         self.config.connect(self.tls.clone()).or_else(|error| {
-            // As in libpq, `prefer` goes without TLS if the handshake or pg_hba.conf refuses it.
-            let io = error.source().and_then(|it| it.downcast_ref::<std::io::Error>());
-            let no_tls = error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
-                || io.and_then(|it| it.get_ref()).is_some_and(|it| it.is::<rustls::Error>());
-            if !no_tls || self.config.get_ssl_mode() != SslMode::Prefer {
+            if !self.may_retry_without_tls(&error) {
                 return Err(error);
             }
             self.config.clone().ssl_mode(SslMode::Disable).connect(self.tls.clone()).or(Err(error))
         })
+    }
+
+    /// As in libpq, `prefer` goes without TLS if the handshake or pg_hba.conf refuses it.
+    fn may_retry_without_tls(&self, error: &postgres::Error) -> bool {
+        self.config.get_ssl_mode() == SslMode::Prefer
+            && match fault::tls_error(error) {
+                // psql would encrypt here, so the user does not expect clear text on the network.
+                Some(error) if Version1::caused(error) => self.reach == Reach::Local,
+                Some(_) => true,
+                None => error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION),
+            }
     }
 }
