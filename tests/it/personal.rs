@@ -127,6 +127,23 @@ fn a_project_goes_on_without_one_that_is_locked_or_hung() {
 }
 
 #[test]
+fn reads_go_on_while_a_lookup_waits_to_start_it() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.create("a.md", "text");
+    ws.sh("memmount --personal serve; memmount --personal unmount");
+    // The start reads the settings first. They are a FIFO here, so `exec 3>` returns once the lookup
+    // has opened them, and the lookup cannot end before the script closes them.
+    let read = ws.sh("config=~/.local/share/memmount/.memmount/config.toml
+         mv $config ../saved; mkfifo $config
+         test -L memories/@user &
+         exec 3> $config; mv ../saved $config
+         cat memories/a.md; kill -0 $!
+         cat $config >&3; exec 3>&-; wait $!");
+    assert_eq!(read, "text");
+    ws.create("@user/b.md", "it has started");
+}
+
+#[test]
 fn a_setting_hides_it() {
     let ws = Workspace::mounted(Backend::Disk);
     ws.sh("memmount --personal serve; echo mine > ~/.local/share/memmount/memories/me.md");

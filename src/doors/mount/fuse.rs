@@ -44,7 +44,7 @@ pub struct Fuse {
     owner: User,
     /// The process whose calls only repeat a change for watchers.
     guardian: u32,
-    personal: PersonalFolder,
+    personal: Arc<PersonalFolder>,
 }
 
 fn permissions(mode: u32) -> u16 {
@@ -113,12 +113,24 @@ impl User {
 impl Fuse {
     pub fn new(dispatcher: Arc<Dispatcher>, guardian: u32, personal: PersonalFolder) -> Self {
         let owner = User { uid: geteuid().as_raw(), gid: getegid().as_raw() };
-        Self { dispatcher, guardian, personal, owner }
+        Self { dispatcher, guardian, personal: Arc::new(personal), owner }
     }
 
     fn reply_uncached(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
         self.dispatcher
             .read(operation, |result| self.owner.reply_entry(reply, Duration::ZERO, result));
+    }
+
+    /// From the pool, since it may have to start the personal daemon.
+    fn lookup_personal(&self, reply: ReplyEntry) {
+        let (fs, personal, owner) = (self.dispatcher.fs.clone(), self.personal.clone(), self.owner);
+        self.dispatcher.pool.run(move || {
+            let found = match personal() {
+                Some(target) => Ok(fs.lock().lookup_personal(&target)),
+                None => Err(Error::NotFound),
+            };
+            owner.reply_entry(reply, Duration::ZERO, found);
+        });
     }
 
     fn make(
@@ -199,8 +211,7 @@ impl Filesystem for Fuse {
         } else if is_decoy_name(Ino(folder.0), name) {
             return self.reply_uncached(reply, |fs| fs.lookup_decoy(name, request.pid()));
         } else if Ino(folder.0) == Ino::ROOT && name == PERSONAL {
-            let target = (self.personal)();
-            return self.reply_uncached(reply, |fs| Ok(fs.lookup_personal(&target.ok_or(Error::NotFound)?)));
+            return self.lookup_personal(reply);
         }
         // Inode 0 lets the kernel cache that the name does not exist.
         let absent = || {
@@ -420,13 +431,13 @@ impl Filesystem for Fuse {
     }
 
     fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
-        // The room that counts is on the workspace's disk.
-        match rustix::fs::statvfs(".") {
+        // The room that counts is on the workspace's disk, which may be slow to answer.
+        self.dispatcher.pool.run(move || match rustix::fs::statvfs(".") {
             Ok(disk) => reply.statfs(
                 disk.f_blocks, disk.f_bfree, disk.f_bavail, disk.f_files, disk.f_ffree,
                 BLOCK, 255, disk.f_frsize as u32,
             ),
             Err(_) => reply.error(Errno::EIO),
-        }
+        });
     }
 }
