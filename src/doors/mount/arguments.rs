@@ -1,4 +1,4 @@
-//! Reading the command lines of `git`, `rm`, `mv` and `find`.
+//! Reading the command lines of `git`, `rm` and `mv`.
 
 use std::ffi::{OsStr, OsString};
 
@@ -21,7 +21,8 @@ pub fn git_command<'a>(
     }
 }
 
-/// With paths, `git stash` removes files by `git add` and `git apply`, and must see what they see.
+/// Whether `git stash` was given no paths. With paths, it has `git add` and `git apply` remove the
+/// files. They would still find the memories, so hiding those from `stash` would lose them.
 pub fn stashes_everything(args: &[OsString]) -> bool {
     let args = Vec::from_iter(args.iter().map(|arg| arg.to_string_lossy()));
     let mut rest = args.iter().peekable();
@@ -40,22 +41,16 @@ pub fn stashes_everything(args: &[OsString]) -> bool {
     true
 }
 
-/// What `rm` or `mv` was told to remove, or where `find` starts.
-pub fn named_paths<'a>(program: &str, args: &'a [OsString]) -> Vec<&'a OsStr> {
+/// What `rm` or `mv` was told to remove. Nothing for any other program.
+pub fn removed_paths<'a>(program: &OsStr, args: &'a [OsString]) -> Vec<&'a OsStr> {
     let words = args.iter().map(OsString::as_os_str);
     let mut paths = Vec::from_iter(words.clone().filter(|word| !is_option(word)));
-    match program {
-        "rm" => {}
-        "mv" => {
-            let mut rest = words.skip_while(|word| *word != "-t" && *word != "--target-directory");
-            let destination = rest.nth(1).or(paths.last().copied());
-            paths.retain(|path| Some(*path) != destination);
-        }
-        "find" => {
-            paths = words.take_while(|word| !is_option(word)).collect();
-            paths.extend(paths.is_empty().then_some(OsStr::new(".")));
-        }
-        _ => paths.clear(),
+    if program == "mv" {
+        let mut rest = words.skip_while(|word| *word != "-t" && *word != "--target-directory");
+        let destination = rest.nth(1).or(paths.last().copied());
+        paths.retain(|path| Some(*path) != destination);
+    } else if program != "rm" {
+        paths.clear();
     }
     paths
 }

@@ -22,7 +22,7 @@ pub fn run_chores(dispatcher: &Dispatcher) {
             drop(fs);
             // A failure is logged by the store, and the file shows again.
             _ = dispatcher.write_alone(|fs| fs.delete_hidden(|_, due| due <= Instant::now()));
-            _ = dispatcher.write_alone(|fs| fs.judge_burst(|due| due <= Instant::now()));
+            _ = dispatcher.write_alone(|fs| fs.put_back_overdue(|due| due <= Instant::now()));
         } else {
             dispatcher.schedule_chores(&fs);
         }

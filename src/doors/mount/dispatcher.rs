@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::fs::{Changer, Effort, Fs, SharedFs};
-use super::intent::MountPoint;
 use super::invalidator::Invalidator;
 use super::lanes::{Lane, Lanes, Ticket};
+use super::mount_point::MountPoint;
 use crate::os::pool::Pool;
 use crate::os::spin::spin_until_readable;
 use crate::store::Store;

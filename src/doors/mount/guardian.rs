@@ -18,7 +18,7 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 use signal_hook::iterator::Signals;
 
 use super::fs::{EventKind, WatchEvent};
-use super::intent::MountPoint;
+use super::mount_point::MountPoint;
 use super::system;
 use crate::store::Body;
 

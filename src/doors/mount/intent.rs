@@ -1,103 +1,78 @@
-//! What a process that deletes is after: some memories, or the checkout around them.
+//! What a process means to delete, as far as its arguments and its open folders tell. The kernel
+//! sends deletes one by one, so nothing else tells `rm a.md` from the start of `rm -rf ../project`.
 //!
 //! Paths are only compared, never resolved: that could lead the FUSE thread into its own mount.
 
-use std::ffi::OsString;
-use std::fs;
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::path::{Path, PathBuf};
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
-
-use super::arguments::{git_command, named_paths, stashes_everything};
-use crate::os::places::{absolute, resolved};
+use super::arguments::{git_command, removed_paths, stashes_everything};
+use super::mount_point::MountPoint;
+use crate::os::places::absolute;
 use crate::process::Process;
-use crate::store::MemPath;
 
-/// Where the mount is, also after its checkout has been renamed.
-pub struct MountPoint {
-    parent: OwnedFd,
-    name: OsString,
-}
-
-impl MountPoint {
-    /// Call before `dir` is mounted.
-    pub fn new(dir: &Path) -> anyhow::Result<Self> {
-        let dir = resolved(dir)?;
-        let flags = OFlags::PATH | OFlags::CLOEXEC;
-        let parent = rustix::fs::open(dir.parent().unwrap_or(&dir), flags, Mode::empty())?;
-        Ok(Self { parent, name: dir.file_name().unwrap_or_default().to_owned() })
-    }
-
-    pub fn path(&self) -> PathBuf {
-        let parent = fs::read_link(format!("/proc/self/fd/{}", self.parent.as_raw_fd()));
-        parent.unwrap_or_default().join(&self.name)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Aim {
-    /// It was told to delete this one file or folder.
-    Named(MemPath),
-    /// It removes the mount point, or a folder above it, with all that is inside.
-    Checkout,
-    /// It is the `git clean` of the project, perhaps on behalf of `git stash`.
-    Clean,
-    /// It goes through the whole mount, and may spare some of it.
-    Sweep,
-    /// It is reading this folder, and none above it.
-    Reading(MemPath),
-    Unknown,
-}
-
-#[derive(Debug)]
+#[derive(Clone, Copy, Default)]
 pub struct Intent {
-    pub aim: Aim,
-    /// It is a command such as `rm`, all of whose deletes are one action.
+    pub scope: Scope,
+    /// It is a command such as `rm`, all of whose deletes are one change.
     pub is_command: bool,
 }
 
-impl Aim {
-    /// A recursive delete holds each folder open on its way down.
-    fn of_reader(program: &str, open: &[PathBuf], mount: &Path) -> Self {
-        let inside = open.iter().filter_map(|path| path.strip_prefix(mount).ok()?.to_str());
-        let from_above = open.iter().any(|path| Some(&**path) == mount.parent());
-        match (inside.min().map(MemPath::from_relative), program) {
-            (Some(Ok(top)), _) if top.is_root() && from_above && program != "find" => {
-                Self::Checkout
-            }
-            (Some(Ok(top)), _) if top.is_root() => Self::Sweep,
-            // These hold only the nearest few.
-            (_, "rm" | "mv" | "find") | (None | Some(Err(_)), _) => Self::Unknown,
-            (Some(Ok(top)), _) => Self::Reading(top),
-        }
-    }
+/// How far a process's deletes reach, which decides what a shared store does with them.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Scope {
+    /// Some files, or it is not known. Only the rule for mass deletes applies.
+    #[default]
+    Files,
+    /// It walks the whole mount, and may spare some of it. It may not delete the last memory either.
+    WholeMount,
+    /// It removes the mount point or a folder above it. Each delete fails.
+    Checkout,
+    /// It is the project's `git clean`, perhaps run by `git stash`. Each delete is skipped.
+    GitClean,
 }
 
 impl Intent {
-    pub fn of(process: Process, place: &MountPoint) -> Self {
-        let (mount, cwd) = (place.path(), process.working_directory().unwrap_or_default());
+    /// `shared_mount` is the mount point if the store is shared. No other store needs the scope.
+    pub fn of(process: Process, shared_mount: Option<&Path>) -> Self {
         let (program, args) = process.command_line();
-        let name = program.to_str().unwrap_or_default();
         let git = git_command(&program, &args).and_then(|(command, _)| command.to_str());
-        let named = named_paths(name, &args).into_iter();
-        let named = Vec::from_iter(named.filter_map(|path| absolute(&cwd.join(path)).ok()));
-        let names_mount = named.iter().any(|path| mount.starts_with(path));
-        let only = match &*named {
-            [path] => path.strip_prefix(&mount).ok().and_then(Path::to_str),
-            _ => None,
+        let is_command = matches!(program.to_str(), Some("rm" | "rmdir" | "mv" | "find"))
+            || matches!(git, Some("rm" | "clean"));
+        let scope = match (shared_mount, git) {
+            (Some(mount), None) => Scope::of(process, &program, &args, mount),
+            (Some(mount), Some("clean")) if !works_in(process, mount) => Scope::GitClean,
+            _ => Scope::Files,
         };
-        let only = only.and_then(|path| MemPath::from_relative(path).ok());
-        let aim = match (name, git) {
-            (_, Some("clean")) if !cwd.starts_with(&mount) => Aim::Clean,
-            (_, Some(_)) => Aim::Unknown,
-            ("rm" | "mv", _) if names_mount => Aim::Checkout,
-            ("find", _) if names_mount => Aim::Sweep,
-            _ => only.map_or_else(|| Aim::of_reader(name, &process.reading(), &mount), Aim::Named),
-        };
-        let is_command =
-            matches!(name, "rm" | "rmdir" | "mv" | "find") || matches!(git, Some("rm" | "clean"));
-        Self { aim, is_command }
+        Self { scope, is_command }
+    }
+
+    /// Whether the scratch files that it deletes are put back with the memories. An editor removes
+    /// its own locks and swap files, which must not come back.
+    pub fn includes_scratch(self) -> bool {
+        self.is_command || self.scope != Scope::Files
+    }
+}
+
+impl Scope {
+    fn of(process: Process, program: &OsStr, args: &[OsString], mount: &Path) -> Self {
+        // Deep in a tree, `rm` and `mv` hold only the nearest folders open, so their arguments count.
+        let cwd = process.working_directory().unwrap_or_default();
+        let holds_mount = |path| absolute(&cwd.join(path)).is_ok_and(|it| mount.starts_with(it));
+        if removed_paths(program, args).into_iter().any(holds_mount) {
+            return Self::Checkout;
+        }
+        // A recursive delete holds each folder open on its way down. `find` also holds its working
+        // directory, which is often the checkout.
+        let open = process.reading();
+        let is_open = |folder: &Path| open.iter().any(|path| path == folder);
+        if !is_open(mount) {
+            Self::Files
+        } else if program != "find" && mount.parent().is_some_and(is_open) {
+            Self::Checkout
+        } else {
+            Self::WholeMount
+        }
     }
 }
 
@@ -107,6 +82,11 @@ pub fn removes_untracked(process: Process, place: &MountPoint) -> bool {
     let removes = git_command(&program, &args).is_some_and(|(command, rest)| {
         command == "clean" || (command == "stash" && stashes_everything(rest))
     });
-    // A git that starts in the mount is still looking for its own repository.
-    removes && process.working_directory().is_some_and(|cwd| !cwd.starts_with(place.path()))
+    removes && !works_in(process, &place.path())
+}
+
+/// A git that works in the mount has its repository there, or is still looking for one. The
+/// project's git moves to the top of the checkout first.
+fn works_in(process: Process, mount: &Path) -> bool {
+    process.working_directory().is_some_and(|cwd| cwd.starts_with(mount))
 }

@@ -13,6 +13,7 @@ mod held;
 mod intent;
 mod invalidator;
 mod lanes;
+mod mount_point;
 mod refusal;
 mod system;
 
@@ -32,7 +33,7 @@ use dispatcher::Dispatcher;
 use guardian::Guardian;
 pub use guardian::guard;
 pub use held::HeldDeletes;
-use intent::MountPoint;
+use mount_point::MountPoint;
 pub use system::{
     check_device, check_helper, clear_dead, clearing_command, connection, is_dead, needs_helper,
 };
@@ -131,6 +132,6 @@ impl Drop for Mount {
         self.dispatcher.invalidator.chores_alarm.stop();
         self.dispatcher.invalidator.watch_alarm.stop();
         _ = self.dispatcher.write_alone(|fs| fs.delete_hidden(|_, _| true));
-        _ = self.dispatcher.write_alone(|fs| fs.judge_burst(|_| true));
+        _ = self.dispatcher.write_alone(|fs| fs.put_back_overdue(|_| true));
     }
 }

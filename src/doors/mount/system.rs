@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -60,9 +60,12 @@ pub fn is_dead(dir: &Path) -> bool {
 /// asks nothing of a mount there, which may be dead.
 pub fn real_path(dir: &Path) -> PathBuf {
     let opened = rustix::fs::open(dir, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok();
-    let real =
-        opened.and_then(|it| fs::read_link(format!("/proc/self/fd/{}", it.as_raw_fd())).ok());
-    real.unwrap_or_else(|| dir.to_owned())
+    opened.as_ref().and_then(path_of).unwrap_or_else(|| dir.to_owned())
+}
+
+/// Where an open file or folder is now.
+pub fn path_of(opened: &OwnedFd) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/self/fd/{}", opened.as_raw_fd())).ok()
 }
 
 /// What a user can run, in any folder, to remove the mount at `dir`.

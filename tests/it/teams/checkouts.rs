@@ -121,6 +121,33 @@ fn git_clean_takes_nothing_even_where_it_enters_the_mount() {
     }
 }
 
+#[test]
+fn a_stash_comes_back_when_the_project_tracks_the_memories() {
+    let [ws] = hosts(Backend::Postgres, &fresh_schema());
+    ws.sh("git init -q; memmount unmount");
+    ws.start(&["mount", "--tracked"]).ok();
+    ws.create("tracked.md", "tracked\n");
+    ws.sh("git add -A; git commit -qm first");
+    ws.create("new.md", "new\n");
+    ws.sh("touch junk; git stash -u; test ! -e junk; git stash pop; test -e junk");
+    assert_eq!(ws.list(""), ["new.md", "tracked.md"]);
+}
+
+#[test]
+fn removing_the_checkout_deletes_nothing_even_for_a_moment() {
+    let url = fresh_schema();
+    let [mate] = hosts(Backend::Postgres, &url);
+    fill(&mate, 3, "a/b/c/d/e/f");
+    let deep = super::host(Backend::Postgres, &url, "member");
+    assert!(!deep.sh("rm -rfv memories || true").contains(".md"));
+    mate.create("top.md", "text");
+    mate.tool(delete("/memories/a")).ok();
+    mate.create("other.md", "text");
+    let linked = super::host(Backend::Postgres, &url, "member");
+    linked.sh("mkdir ../up; ln -s .. ../up/link");
+    assert!(!linked.sh("rm -rfv ../up/link/project || true").contains(".md"));
+}
+
 const BY_MANY: [&str; 6] = [
     "find memories -type f -exec rm {} ';'",
     "for file in memories/d/*; do rm $file; done",

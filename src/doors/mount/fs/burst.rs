@@ -16,7 +16,8 @@ pub struct Burst {
     memories: BTreeSet<MemPath>,
     /// The records that no later one has folded.
     pub unfolded: BTreeSet<ChangeNo>,
-    /// It has taken too much, and is put back then, unless the last delete was the start of a save.
+    /// Once it has taken too much: when to put it back, and in whose name. The wait lets an editor
+    /// that saves by deleting write its file again.
     pub due: Option<(Instant, Author)>,
     /// It was put back, and deletes no more memories.
     pub refused: bool,
@@ -35,7 +36,7 @@ impl Burst {
         self.active = Some(Instant::now());
     }
 
-    /// Whether it has taken too much if the memory `next` goes as well, and so many are `left`.
+    /// Whether it is a mass delete, counting the memory `next`, when so many memories are `left`.
     pub fn is_mass(&self, next: Option<&MemPath>, left: u64) -> bool {
         let next = next.filter(|path| !path.looks_temporary());
         is_mass_delete(self.memories.len() + usize::from(next.is_some()), left as usize)
@@ -44,7 +45,9 @@ impl Burst {
     /// Takes note of a commit that has `left` so many memories. `own` says that it came through
     /// this mount, where a rename can remove a memory too.
     pub fn follow(&mut self, record: &Record, own: bool, left: u64) {
-        record.folds.iter().for_each(|change| _ = self.unfolded.remove(change));
+        for change in &record.folds {
+            self.unfolded.remove(change);
+        }
         let is_kept = |step: &&Step| step.after.is_some_and(|entry| !entry.scratch);
         for step in record.steps.iter().filter(|step| step.after.is_some()) {
             self.forget(&step.path);
@@ -52,7 +55,7 @@ impl Burst {
         if !own {
             return;
         }
-        // A store that was emptied with leave starts afresh.
+        // The first memory of an empty store: the deletes that emptied it were allowed, and are past.
         if left == 1 && self.due.is_none() && record.steps.iter().any(is_new_memory) {
             *self = Self::default();
         }
@@ -87,13 +90,15 @@ impl Burst {
 
     fn forget(&mut self, path: &MemPath) {
         self.memories.remove(path);
-        // History would show that delete after this change, if it were folded into the put-back.
-        if self.deleted.remove(path).is_some_and(|(_, change)| !self.unfolded.remove(&change)) {
+        // The path is back, so the put-back must not fold its delete: the history would show the two
+        // in the wrong order. If another record has folded it, we no longer know which.
+        let Some((_, change)) = self.deleted.remove(path) else { return };
+        if !self.unfolded.remove(&change) {
             self.unfolded.clear();
         }
     }
 
-    /// What it deleted is `back`, and the delete of `refused` fails.
+    /// Notes that the paths in `back` were put back, and that the delete of `refused` fails.
     pub fn refuse(&mut self, back: impl Iterator<Item = MemPath>, refused: Option<&MemPath>) {
         let (mut kept, last_refused) = (std::mem::take(&mut self.kept), refused.cloned());
         kept.extend(back.chain(refused.cloned()));
@@ -101,7 +106,8 @@ impl Burst {
         *self = Self { active, refused: true, kept, last_refused, ..Self::default() };
     }
 
-    /// Whether it has been past `path`, so that whoever deletes that has begun something new.
+    /// Whether it has already tried `path`. One command does not return to a path, except to retry
+    /// at once, so another delete of it is a new command.
     pub fn has_passed(&self, path: &MemPath) -> bool {
         self.kept.contains(path) && self.last_refused.as_ref() != Some(path)
     }

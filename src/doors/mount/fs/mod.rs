@@ -16,6 +16,7 @@ mod follow;
 mod handles;
 mod inodes;
 mod listing;
+mod mass_deletes;
 mod names;
 mod personal;
 mod readers;
@@ -31,9 +32,10 @@ mod writing;
 
 use std::ffi::OsStr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::HeldDeletes;
-use super::intent::MountPoint;
+use super::mount_point::MountPoint;
 use crate::store::{Entry, Ino, MemPath, OpenSaves, Store, Tree, View};
 pub use attrs::{Attr, SetAttr};
 pub use changer::{Changer, Effort};
@@ -123,6 +125,12 @@ impl Fs {
         if self.inodes.forget(ino, lookups) {
             self.drafts.remove(ino);
         }
+    }
+
+    /// When the mount next has something to do by itself.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        let burst = self.burst.due.as_ref().map(|(due, _)| *due);
+        self.backups.next_deadline().into_iter().chain(burst).min()
     }
 
     /// Parts an inode from its path.

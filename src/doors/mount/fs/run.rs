@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
+use super::{Error, Result};
 use crate::doors::mount::intent::Intent;
 use crate::process::Process;
 use crate::store::{Author, ChangeNo, MemPath, Record, Step};
@@ -21,8 +22,8 @@ pub struct Run {
     deleted: HashSet<MemPath>,
     /// The records that no later one has folded, by the path that each deleted.
     unfolded: BTreeMap<MemPath, ChangeNo>,
-    /// It was told that a delete worked, though nothing was deleted.
-    pub is_feigned: bool,
+    /// A delete of its was skipped, and the log says so.
+    pub has_skipped: bool,
 }
 
 impl Run {
@@ -34,17 +35,12 @@ impl Run {
             active: Instant::now(),
             deleted: HashSet::new(),
             unfolded: BTreeMap::new(),
-            is_feigned: false,
+            has_skipped: false,
         }
     }
 
     fn is_over(&self) -> bool {
         self.active.elapsed() > if self.intent.is_command { COMMAND_PAUSE } else { PROGRAM_PAUSE }
-    }
-
-    /// Whether it is a command that has deleted something, as `rm -i` may have long ago.
-    pub fn has_begun(&self) -> bool {
-        self.intent.is_command && !self.deleted.is_empty()
     }
 
     /// The earlier deletes that are one action with that of `path`: all those of a command, and of
@@ -59,14 +55,17 @@ impl Run {
 
     /// Notes a delete, which has folded `parts`.
     pub fn add(&mut self, path: &MemPath, change: ChangeNo, parts: &[MemPath]) {
-        parts.iter().for_each(|part| _ = self.unfolded.remove(part));
+        for part in parts {
+            self.unfolded.remove(part);
+        }
         self.unfolded.insert(path.clone(), change);
         self.deleted.insert(path.clone());
     }
 
     fn follow(&mut self, step: &Step) {
         if step.after.is_some() && self.deleted.remove(&step.path) {
-            // History would show that delete after this change, if it were folded into a later one.
+            // The path is back. Folding its delete into a later change would put the two in the
+            // wrong order in the history.
             self.unfolded.retain(|path, _| !self.intent.is_command && !step.path.is_within(path));
         }
     }
@@ -77,25 +76,30 @@ impl Run {
 pub struct Runs(Vec<Run>);
 
 impl Runs {
-    /// The run of `process`, which goes on or begins now.
-    pub fn resume(&mut self, process: Option<Process>, begin: impl FnOnce() -> Run) -> &mut Run {
+    /// Makes the run of `process` the current one, if it has one, and returns its intent.
+    pub fn resume(&mut self, process: Option<Process>) -> Option<Intent> {
         self.0.retain(|run| !run.is_over());
-        let index = self.0.iter().position(|run| run.process == process);
-        let mut run = index.map_or_else(begin, |index| self.0.remove(index));
-        run.active = Instant::now();
+        let index = self.0.iter().position(|run| run.process == process)?;
+        let run = Run { active: Instant::now(), ..self.0.remove(index) };
+        Some(self.0.push_mut(run).intent)
+    }
+
+    /// Makes a new run the current one.
+    pub fn begin(&mut self, run: Run) {
         if self.0.len() == MAX_RUNS {
             self.0.remove(0);
         }
-        self.0.push_mut(run)
+        self.0.push(run);
     }
 
-    pub fn current(&mut self) -> Option<&mut Run> {
-        self.0.last_mut()
+    /// The run of the delete that is being served.
+    pub fn current(&mut self) -> Result<&mut Run> {
+        self.0.last_mut().ok_or(Error::NotFound)
     }
 
     /// Takes note of a commit. `own` says that it came through this mount.
     pub fn follow(&mut self, record: &Record, own: bool) {
-        // A program that also makes files is at work on the memories, and not emptying a folder.
+        // A program that makes a file is not just emptying a folder, so its run ends.
         let makes = own && record.steps.iter().any(|step| step.after.is_some() && step.relinks());
         let ends = |run: &Run| makes && run.author == record.author && !run.intent.is_command;
         self.0.retain(|run| !ends(run));

@@ -7,7 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::Fs;
 use super::closings::Closings;
 use super::follow::{Arrival, Inbox};
-use crate::doors::mount::intent::MountPoint;
+use crate::doors::mount::mount_point::MountPoint;
 use crate::store::{Committed, Store};
 
 pub struct SharedFs {
