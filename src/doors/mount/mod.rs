@@ -20,7 +20,7 @@ mod system;
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
@@ -30,6 +30,7 @@ use parking_lot::Mutex;
 
 use crate::store::{Awaited, Store};
 use dispatcher::Dispatcher;
+use fuse::{Fuse, PersonalFolder};
 use guardian::Guardian;
 pub use guardian::guard;
 pub use held::HeldDeletes;
@@ -37,9 +38,6 @@ use mount_point::MountPoint;
 pub use system::{
     check_device, check_helper, clear_dead, clearing_command, connection, is_dead, needs_helper,
 };
-
-/// Gives the folder of the personal memories, if they are shown.
-type PersonalFolder = Box<dyn Fn() -> Option<PathBuf> + Send + Sync>;
 
 fn open<F: Filesystem>(filesystem: F, dir: &Path) -> anyhow::Result<Session<F>> {
     let mut config = Config::default();
@@ -87,7 +85,7 @@ impl Mount {
         let (dispatcher, place) =
             (Dispatcher::new(store, MountPoint::new(dir)?), MountPoint::new(dir)?);
         dispatcher.fs.lock().held = held;
-        let session = open(fuse::Fuse::new(dispatcher.clone(), guardian.pid(), personal), dir)?;
+        let session = open(Fuse::new(dispatcher.clone(), guardian.pid(), personal), dir)?;
         _ = dispatcher.invalidator.kernel.set(session.notifier());
         _ = dispatcher.device.set(session.as_fd().try_clone_to_owned()?);
         thread::spawn(move || {

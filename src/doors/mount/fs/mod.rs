@@ -34,7 +34,7 @@ use std::ffi::OsStr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::HeldDeletes;
+use super::held::HeldDeletes;
 use super::mount_point::MountPoint;
 use crate::store::{Entry, Ino, MemPath, OpenSaves, Store, Tree, View};
 pub use attrs::{Attr, SetAttr};

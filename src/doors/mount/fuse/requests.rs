@@ -4,189 +4,28 @@ use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use fuser::{
-    BsdFileFlags, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags, Generation,
-    INodeNo, InitFlags, KernelConfig, LockOwner, OpenFlags, Owner, RenameFlags, ReplyAttr,
-    ReplyCreate, ReplyData, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs,
-    ReplyWrite, Request, TimeOrNow, WriteFlags,
+    BsdFileFlags, Errno, FileHandle, Filesystem, INodeNo, InitFlags, KernelConfig, LockOwner,
+    OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectoryPlus,
+    ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite, Request, TimeOrNow, WriteFlags,
 };
-use rustix::process::{getegid, geteuid};
 
-use super::PersonalFolder;
-use super::dispatcher::Dispatcher;
-use super::fs::{
-    Attr, Caller, Changer, Effort, Error, Fs, New, READ_ONLY, Result, SetAttr, Writing,
-    is_decoy_name,
+use super::replies::{BLOCK, GENERATION, TTL, open_flags, reply_empty};
+use super::{Fuse, permissions};
+use crate::doors::mount::dispatcher::Dispatcher;
+use crate::doors::mount::fs::{
+    Attr, Changer, Effort, Error, Fs, New, READ_ONLY, Result, SetAttr, Writing, is_decoy_name,
 };
-use super::lanes::Lane;
-use crate::process::Process;
+use crate::doors::mount::lanes::Lane;
 use crate::store::{Author, Body, Entry, Ino, PERSONAL, Time};
 
-/// The kernel may cache for ever, since we tell it exactly what changes.
-const TTL: Duration = Duration::from_secs(365 * 24 * 3600);
-const GENERATION: Generation = Generation(0);
-const BLOCK: u32 = 4096;
 /// Requests that wait for the store must not use up the places that reads need.
 const MAX_BACKGROUND: u16 = 1024;
 
-/// Whom every file belongs to.
-#[derive(Clone, Copy)]
-struct User {
-    uid: u32,
-    gid: u32,
-}
-
-pub struct Fuse {
-    dispatcher: Arc<Dispatcher>,
-    owner: User,
-    /// The process whose calls only repeat a change for watchers.
-    guardian: u32,
-    personal: Arc<PersonalFolder>,
-}
-
-fn permissions(mode: u32) -> u16 {
-    (mode & 0o7777) as u16
-}
-
 fn writing(pid: u32, flags: i32) -> Writing {
     Writing { author: Author::on_mount(pid), truncate: flags & libc::O_TRUNC != 0 }
-}
-
-fn open_flags(handle: u64) -> FopenFlags {
-    let mut flags = FopenFlags::FOPEN_KEEP_CACHE;
-    flags.set(FopenFlags::FOPEN_NOFLUSH, handle == READ_ONLY);
-    flags
-}
-
-fn reply_empty(reply: ReplyEmpty, result: Result<()>) {
-    match result {
-        Ok(()) => reply.ok(),
-        Err(error) => reply.error(error.into()),
-    }
-}
-
-impl User {
-    fn attr(self, Attr { entry, size, linked }: &Attr) -> FileAttr {
-        let (kind, size) = match entry.body {
-            Body::Folder => (FileType::Directory, BLOCK.into()),
-            Body::File(_) => (FileType::RegularFile, *size),
-            Body::Link(_) => (FileType::Symlink, *size),
-        };
-        FileAttr {
-            ino: INodeNo(entry.ino.0),
-            size,
-            blocks: size.div_ceil(512),
-            atime: entry.atime.into(),
-            mtime: entry.mtime.into(),
-            ctime: entry.ctime.into(),
-            crtime: entry.ctime.into(),
-            kind,
-            perm: entry.mode,
-            // For a folder, 1 tells `find` that subfolders are not counted.
-            nlink: u32::from(*linked),
-            uid: self.uid,
-            gid: self.gid,
-            rdev: 0,
-            blksize: BLOCK,
-            flags: 0,
-        }
-    }
-
-    fn reply_entry(self, reply: ReplyEntry, ttl: Duration, result: Result<Attr>) {
-        match result {
-            Ok(attr) => reply.entry(&ttl, &self.attr(&attr), GENERATION),
-            Err(error) => reply.error(error.into()),
-        }
-    }
-
-    fn reply_attr(self, reply: ReplyAttr, result: Result<Attr>) {
-        match result {
-            Ok(attr) => reply.attr(&TTL, &self.attr(&attr)),
-            Err(error) => reply.error(error.into()),
-        }
-    }
-}
-
-impl Fuse {
-    pub fn new(dispatcher: Arc<Dispatcher>, guardian: u32, personal: PersonalFolder) -> Self {
-        let owner = User { uid: geteuid().as_raw(), gid: getegid().as_raw() };
-        Self { dispatcher, guardian, personal: Arc::new(personal), owner }
-    }
-
-    fn reply_uncached(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
-        self.dispatcher
-            .read(operation, |result| self.owner.reply_entry(reply, Duration::ZERO, result));
-    }
-
-    /// From the pool, since it may have to start the personal daemon.
-    fn lookup_personal(&self, reply: ReplyEntry) {
-        let (fs, personal, owner) = (self.dispatcher.fs.clone(), self.personal.clone(), self.owner);
-        self.dispatcher.pool.run(move || {
-            let found = match personal() {
-                Some(target) => Ok(fs.lock().lookup_personal(&target)),
-                None => Err(Error::NotFound),
-            };
-            owner.reply_entry(reply, Duration::ZERO, found);
-        });
-    }
-
-    fn make(
-        &self,
-        request: &Request,
-        at: (INodeNo, &OsStr),
-        new: New,
-        mode: u32,
-        reply: ReplyEntry,
-    ) {
-        let (pid, folder, name, owner) = (request.pid(), Ino(at.0.0), at.1.to_owned(), self.owner);
-        if pid == self.guardian {
-            return self.reply_uncached(reply, |fs| fs.create_for_guardian(folder, &name));
-        }
-        self.dispatcher.write(
-            Lane::Alone,
-            |_| Effort::SmallCommit,
-            move |fs| fs.make((folder, &name), &new, permissions(mode), &Author::on_mount(pid)),
-            move |result| owner.reply_entry(reply, TTL, result),
-        );
-    }
-
-    fn remove(
-        &self,
-        request: &Request,
-        at: (INodeNo, &OsStr),
-        remove: fn(&mut Changer<'_>, (Ino, &OsStr), &Caller) -> Result<()>,
-        reply: ReplyEmpty,
-    ) {
-        let (pid, folder, name) = (request.pid(), Ino(at.0.0), at.1.to_owned());
-        let reply = |result| reply_empty(reply, result);
-        if pid == self.guardian {
-            return self.dispatcher.read(|fs| fs.remove_for_guardian(folder, &name), reply);
-        }
-        let caller = Caller { author: Author::on_mount(pid), process: Process::of(pid) };
-        let remove = move |fs: &mut Changer<'_>| remove(fs, (folder, &name), &caller);
-        self.dispatcher.write(Lane::Alone, |_| Effort::SmallCommit, remove, reply);
-    }
-
-    /// After a merge or a failure, the caller must not find its own bytes under the path.
-    fn save(
-        &self,
-        ino: Ino,
-        effort: impl FnOnce(&Fs) -> Effort,
-        save: impl FnOnce(&mut Changer<'_>) -> Result<()> + Send + 'static,
-        then: fn(&Dispatcher) -> Result<()>,
-        reply: ReplyEmpty,
-    ) {
-        let dispatcher = self.dispatcher.clone();
-        let save = |fs: &mut Changer<'_>| (save(fs), fs.stale.is_empty());
-        self.dispatcher.write(Lane::Inode(ino), effort, save, move |(saved, is_settled)| {
-            let result = saved.and_then(|()| then(&dispatcher));
-            let reply = || reply_empty(reply, result);
-            if is_settled { reply() } else { dispatcher.reply_when_settled(reply) }
-        });
-    }
 }
 
 fn sync(dispatcher: &Dispatcher) -> Result<()> {
