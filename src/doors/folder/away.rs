@@ -65,7 +65,7 @@ impl Presence {
             exporter.start_over();
             importer.release_disk();
         }
-        // Before the look, so that nothing falls between the two.
+        // Watch first and look second, so that no change is missed in between.
         importer.surveyor.watch_above();
         let old = importer.disk();
         // A checkout can put a symlink there, which may lead anywhere.
@@ -86,12 +86,15 @@ impl Presence {
         let (dir, State::Away { with_git }) = (&importer.disk().dir, &mut self.state) else {
             return false;
         };
+        if !Disk::may_remake(dir) {
+            return false;
+        }
+        let with_git = *with_git.get_or_insert_with(|| git::has_elsewhere(dir).unwrap_or(true));
         // A store that has gone too means that the whole project is being removed.
-        Disk::may_remake(dir)
-            && !*with_git.get_or_insert_with(|| git::has_elsewhere(dir).unwrap_or(true))
-            && self.store.check_writable().is_ok()
-            && Disk::create(dir).is_ok()
-            && self.follow(importer, exporter)
+        if with_git || self.store.check_writable().is_err() {
+            return false;
+        }
+        Disk::create(dir).is_ok() && self.follow(importer, exporter)
     }
 }
 
@@ -106,7 +109,7 @@ fn import_returned(disk: Disk, importer: &mut Importer) {
         changed = surveyor.changes().paths;
     }
     let mut suspects = surveyor.survey(&all);
-    // What it lacks was not deleted.
+    // A folder that comes back may lack files. That deletes no memory: they are written again.
     for path in suspects.extract_if(.., |path| surveyor.disk.stat(path).is_none()) {
         importer.ledger_writer.enter(&path, None);
     }

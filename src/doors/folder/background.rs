@@ -8,9 +8,9 @@ use super::worker::Worker;
 
 /// Lets the several steps of an editor's save arrive together.
 const PAUSE: Duration = Duration::from_millis(50);
-/// How long a burst of commits can put off writing to a covered folder.
+/// How long a burst of commits can put off writing to a folder under the mount.
 const MAX_LAZINESS: Duration = Duration::from_secs(2);
-/// How long a covered folder must rest before we note what was written to it.
+/// How long a folder under the mount must rest before we note what was written to it.
 const NOTE_DELAY: Duration = Duration::from_millis(200);
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(5);
 const RETRY_DELAY: Duration = Duration::from_secs(30);
@@ -64,7 +64,7 @@ impl Folder {
         }
     }
 
-    /// Under the mount, waits out a burst, so that it need not share the machine with us.
+    /// Under the mount, waits until commits pause, so that writing out does not slow them.
     fn pause(&self) {
         let start = Instant::now();
         while !self.waker.is_stopped() {

@@ -16,7 +16,8 @@ use crate::store::{ChangeNo, Result, Store, Time};
 
 pub const NOTE: &str = "folder";
 pub const WRITTEN: &str = "folder-written";
-/// A note of more than this would slow every write, and an older one is still true.
+/// With more paths behind than this, no note is written: it would slow every write, and the last
+/// one is still true.
 const MAX_BEHIND: usize = 64;
 
 /// The order of the fields is part of the store's format.
@@ -74,11 +75,14 @@ impl Checkpoint {
         store.scan(self.change, add).map(|_| lag)
     }
 
-    /// What was not even written, if that was noted after this and the machine has stayed up.
+    /// The lag behind the last write, synced or not. `None` unless that was noted after this
+    /// checkpoint, and there has been no reboot since.
     pub fn lag_since_write(&self, store: &Store) -> Option<LagSinceWrite> {
         let Written { boot, time, state } = store.note(WRITTEN).ok()??;
         let same = !boot.is_empty() && boot == *BOOT && state.identity == self.identity;
-        (same && state.change >= self.change).then_some(())?;
+        if !same || state.change < self.change {
+            return None;
+        }
         Some(LagSinceWrite { lag: state.lag(store).ok()?, time })
     }
 }

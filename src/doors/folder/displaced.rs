@@ -54,8 +54,10 @@ impl DisplacedFiles {
         self.0.push_back(file);
         if self.0.len() > KEPT
             && let Some(mut oldest) = self.0.pop_front()
+            && let Err(error) = oldest.import(committer)
         {
-            oldest.import(committer).inspect_err(|_| self.0.push_back(oldest))?;
+            self.0.push_back(oldest);
+            return Err(error);
         }
         imported
     }

@@ -1,5 +1,5 @@
 //! What an edit on disk does to a tree that may have moved on meanwhile. The store merges the
-//! memories. Folders, scratch and attributes become what the disk has, which cannot hold both.
+//! memories. Folders, scratch and attributes cannot be merged, and become what the disk has.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -21,7 +21,7 @@ pub struct Edit {
 /// What has left the disk.
 pub type Gone = BTreeMap<MemPath, Plain>;
 
-/// What becomes of that, as far as no edit shows it to be renamed.
+/// When to delete what has left the disk. What an edit shows to be renamed moves at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Deletes {
     Now,
@@ -82,10 +82,10 @@ impl Stage<'_, '_> {
             || (seen.is_folder() && ours.is_some_and(|it| it.is_folder()))
         {
             // A chmod or a touch does not bring back what another door has removed.
-            let ours = ours.filter(|ours| is_same_kind(ours.body, seen.body));
-            return ours.map_or(Ok(()), |ours| {
-                self.set_attributes(path, ours, *seen, kept_mode.is_none())
-            });
+            if let Some(ours) = ours.filter(|ours| is_same_kind(ours.body, seen.body)) {
+                self.set_attributes(path, ours, *seen, kept_mode.is_none())?;
+            }
+            return Ok(());
         }
         self.make_room(edit, gone)?;
         if let Some(content) = seen.body.content() {

@@ -142,13 +142,19 @@ fn replace(
         importer.ledger_writer.enter(path, None);
         old = None;
     }
-    let Some(old) = old else { return new.map_or(Ok(()), |_| temporary.give(name)) };
-    new.map_or_else(|| temporary.take(name), |_| temporary.swap(name))?;
+    let Some(old) = old else { return if new.is_some() { temporary.give(name) } else { Ok(()) } };
+    match new {
+        Some(_) => temporary.swap(name)?,
+        None => temporary.take(name)?,
+    }
     // A symlink does not open, and holds nothing that could be written late.
     let Ok(file) = open_in(parent, &temporary.name) else { return Ok(()) };
     if file.metadata()?.is_dir() {
-        // A person put this folder there since we looked.
-        new.map_or_else(|| temporary.give(name), |_| temporary.swap(name))?;
+        // A person put this folder there since we looked, so it goes back.
+        match new {
+            Some(_) => temporary.swap(name)?,
+            None => temporary.give(name)?,
+        }
         return Err(ErrorKind::AlreadyExists.into());
     }
     importer.keep_displaced(Displaced { path: path.clone(), file, plain: old });

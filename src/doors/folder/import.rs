@@ -93,10 +93,13 @@ impl Importer {
     /// Returns whether there were any.
     fn import_late_writes(&mut self) -> bool {
         let outcome = self.displaced.import_late_writes(&mut self.committer);
-        outcome.inspect_err(|error| self.refusal = Some(error.to_string())).unwrap_or(true)
+        if let Err(error) = &outcome {
+            self.refusal = Some(error.to_string());
+        }
+        outcome.unwrap_or(true)
     }
 
-    /// The folder has gone. If it was removed, so were its files, but those were no deletions.
+    /// The folder has gone. If it was removed, its files went first, and those deletes are put back.
     pub fn release_disk(&mut self) {
         self.surveyor.release_disk();
         self.deferred.clear();
@@ -156,19 +159,22 @@ impl Importer {
             }
             if bytes >= BATCH_BYTES {
                 self.committer.commit(&edits, &gone, Deletes::Later)?;
-                edits.drain(..).for_each(|edit| {
-                    self.ledger_writer.enter(&edit.path, Some(edit.on_disk.plain))
-                });
+                self.enter_edits(&edits);
+                edits.clear();
                 bytes = 0;
             }
         }
         if !edits.is_empty() || !gone.is_empty() {
             self.committer.commit(&edits, &gone, Deletes::Now)?;
         }
-        edits
-            .iter()
-            .for_each(|edit| self.ledger_writer.enter(&edit.path, Some(edit.on_disk.plain)));
+        self.enter_edits(&edits);
         gone.keys().for_each(|path| self.ledger_writer.enter(path, None));
         Ok(())
+    }
+
+    fn enter_edits(&mut self, edits: &[Edit]) {
+        for edit in edits {
+            self.ledger_writer.enter(&edit.path, Some(edit.on_disk.plain));
+        }
     }
 }

@@ -192,7 +192,7 @@ impl Subscriber for Folder {
     }
 
     fn refresh(&self, _: Awaited<'_>) {
-        // A command does not wait for a lazy round, which reads any edits as it goes.
+        // Under the mount, a command does not wait for a write-out, which reads any edits itself.
         let worker = if self.covered { self.worker.try_lock() } else { Some(self.worker.lock()) };
         let Some(mut worker) = worker else { return };
         let read = worker.read_edits();

@@ -52,7 +52,7 @@ impl Recovery<'_> {
         let since_write = last.filter(|_| origin == Origin::Same && !lag.states.is_empty());
         let since_write = since_write.and_then(|last| last.lag_since_write(self.store));
         let mut suspects = self.importer.surveyor.survey(&BTreeSet::from([MemPath::root()]));
-        // Elsewhere a skipped file stays in plain sight, and need not stop the daemon.
+        // A skipped file stops the start only if a mount would hide it, or the folder is new to us.
         let strict = presence.is_covered() || adopting;
         self.refuse_skipped(strict)?;
 
@@ -109,7 +109,7 @@ impl Recovery<'_> {
             return false;
         }
         let is_lag = seen.is_none_or(|Plain { body: held, .. }| match held {
-            // Also what a power cut leaves of a refill.
+            // A power cut can leave a file that we had just written empty.
             Body::File(content) if content.size == 0 => true,
             _ if lags => Some(held) == body(wanted) || lag.has_held(path, held),
             _ => {
@@ -126,7 +126,8 @@ impl Recovery<'_> {
         is_lag
     }
 
-    /// When in doubt, no: an edit too many can be undone.
+    /// Whether `path` has ever had this body. If the history cannot be read, no: the file then counts
+    /// as an edit, which can be undone.
     fn once_held(&self, path: &MemPath, body: Body) -> bool {
         let changes = self.store.history().and_then(|it| it.changes(path, MAX_VERSIONS));
         changes.unwrap_or_default().iter().any(|version| {

@@ -17,8 +17,10 @@ pub fn remove_copies(store: &Store, dir: &Path) -> anyhow::Result<u64> {
         if is_copy && let Some(parent) = disk.parent(path)? {
             // A folder that holds something else stays.
             let flags = if entry.is_folder() { AtFlags::REMOVEDIR } else { AtFlags::empty() };
-            removed +=
-                u64::from(unlinkat(parent, path.name(), flags).is_ok() && !entry.is_folder());
+            let unlinked = unlinkat(parent, path.name(), flags);
+            if unlinked.is_ok() && !entry.is_folder() {
+                removed += 1;
+            }
         }
     }
     Ok(removed)

@@ -35,7 +35,9 @@ impl RemovalRun {
         for earlier in self.rounds.extract_if(.., |earlier| folded.contains(&earlier.change)) {
             round.removed.extend(earlier.removed);
         }
-        self.rounds.extend(Some(round).filter(|round| !round.removed.is_empty()));
+        if !round.removed.is_empty() {
+            self.rounds.push(round);
+        }
     }
 
     /// Call only when no removal is waiting to be read, so that our own delays never split a run.

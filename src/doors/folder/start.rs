@@ -14,7 +14,7 @@ use crate::store::MemPath;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Missing {
     Refuse,
-    /// Or waits for git to bring it back, if no mount needs it.
+    /// Makes it anew. If git can bring it back and no mount needs it, waits for that instead.
     Remake,
 }
 

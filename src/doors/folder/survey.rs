@@ -99,7 +99,7 @@ impl Surveyor {
 
     fn list(&mut self, folder: &MemPath, survey: &mut Survey<'_>) -> io::Result<()> {
         let Some(fd) = self.disk.folder(folder)? else { return Ok(()) };
-        // Before the listing, so that nothing falls between the two.
+        // Watch first and list second, so that no change is missed in between.
         self.watch.add(&fd, folder);
         for item in Dir::read_from(&fd)? {
             let item = item?;

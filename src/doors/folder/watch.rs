@@ -57,7 +57,8 @@ impl Watch {
         }
     }
 
-    /// Wakes the thread when `dir` goes or comes. It is told nothing of that while it holds it open.
+    /// Wakes the thread when `dir` goes or comes. A watch on `dir` itself would not report its
+    /// removal, since we hold it open.
     pub fn watch_above(&mut self, dir: &Path) {
         let Some(watcher) = &self.watcher else { return };
         let events = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
@@ -102,7 +103,7 @@ impl Watch {
                 && !name.is_empty()
                 && !ours.contains(&cookie)
             {
-                // A survey of the folder reports a name that the store cannot hold.
+                // For a name that the store cannot hold, the folder is scanned, which reports it.
                 let path = folder.join_os(&name).unwrap_or_else(|_| folder.clone());
                 changes.removal |= flags.contains(ReadFlags::DELETE);
                 if flags.contains(ReadFlags::MODIFY) {
@@ -124,7 +125,11 @@ impl Watch {
             let just_opened = disk
                 .stat(&path)
                 .is_some_and(|s| disk::kind(&s) == FileType::RegularFile && s.st_size == 0);
-            if just_opened { &mut self.open } else { &mut changes.paths }.insert(path);
+            if just_opened {
+                self.open.insert(path);
+            } else {
+                changes.paths.insert(path);
+            }
         }
         changes
     }

@@ -69,7 +69,8 @@ impl Worker {
         if !worker.ledger.has_due() {
             return;
         } else if !worker.follow_or_remake() {
-            return drop(worker.ledger.take_due());
+            worker.ledger.take_due();
+            return;
         }
         let (due, ledger) = (worker.ledger.take_due(), worker.ledger.clone());
         let paths = MutexGuard::unlocked(worker, || in_writing_order(due, &ledger));
@@ -110,7 +111,7 @@ impl Worker {
         Checkpoint::of(ledger, &importer.surveyor)
     }
 
-    /// The last chance to get the folder back. Git may have let go of it since it was asked.
+    /// At a stop, tries once more to get the folder back. git is asked anew whether it has a copy.
     pub fn reclaim_folder(&mut self) {
         if self.presence.is_away() {
             self.presence.set_away();
@@ -125,7 +126,10 @@ impl Worker {
     /// How far the plain files were written, if that has changed since the last call.
     pub fn take_note(&mut self) -> Option<Written> {
         let Importer { ledger_writer, surveyor, .. } = &mut self.importer;
-        let note = ledger_writer.unnoted.then(|| Written::of(&self.ledger, surveyor))??;
+        if !ledger_writer.unnoted {
+            return None;
+        }
+        let note = Written::of(&self.ledger, surveyor)?;
         ledger_writer.unnoted = false;
         Some(note)
     }

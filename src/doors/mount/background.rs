@@ -12,8 +12,8 @@ use crate::store::{Subscriber, View};
 
 const WATCH_ATTEMPTS: usize = 3;
 
-/// Invalidates what nobody else has, deletes the memories that only a backup is left of, and puts
-/// back a burst of deletes that has taken too much.
+/// Sends the invalidations that no other thread has sent, deletes the memories that an editor
+/// renamed to a backup and never wrote anew, and puts back a burst of deletes that took too much.
 pub fn run_chores(dispatcher: &Dispatcher) {
     while dispatcher.invalidator.chores_alarm.wait() {
         dispatcher.invalidator.settle_for_others();
@@ -45,7 +45,7 @@ pub fn run_watch_events(
                 if guardian.repeat(connection, &event)? || store.tree().get(&event.path).is_some() {
                     break;
                 }
-                // Someone has had the kernel cache that the name is gone.
+                // The kernel has cached that the name is gone, so it never asked us. Try again.
                 invalidator.invalidate(vec![Stale::Name(event.folder, event.path.clone())]);
             }
         }

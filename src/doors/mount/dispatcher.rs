@@ -12,7 +12,8 @@ use crate::os::pool::Pool;
 use crate::os::spin::spin_until_readable;
 use crate::store::Store;
 
-/// An `fsync` holds its inode's lock, which the invalidation that it waits for can be stuck behind.
+/// How long a reply waits for an invalidation. The kernel locks an inode during `fsync`, and the
+/// invalidation may need that lock, so waiting for ever could deadlock.
 const REPLY_WAIT: Duration = Duration::from_millis(500);
 
 pub struct Dispatcher {
@@ -97,7 +98,9 @@ impl Dispatcher {
     }
 
     fn await_next_request(&self) {
-        self.device.get().inspect(|device| spin_until_readable(device));
+        if let Some(device) = self.device.get() {
+            spin_until_readable(device);
+        }
     }
 
     /// Sends a reply once the kernel has forgotten what is stale now, without blocking the caller.

@@ -24,7 +24,7 @@ use crate::store::Body;
 
 pub struct Guardian(Child);
 
-/// The daemon's end of the line to the guardian.
+/// The daemon's end of the socket to the guardian.
 pub struct Line(UnixStream);
 
 impl Guardian {

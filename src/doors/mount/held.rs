@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use crate::store::{self, Author, Body, DELETE, Done, MemPath, Store, View};
 use crate::text;
 
-/// Each memory with what it held then. Whoever wrote it anew since has not agreed to its delete.
+/// Each memory with its content at that time, so that one that was written since is spared.
 #[derive(Default)]
 pub struct HeldDeletes(Mutex<BTreeMap<MemPath, Body>>);
 

@@ -15,7 +15,7 @@ use super::fs::{SharedFs, Stale};
 use crate::os::alarm::Alarm;
 use crate::store::{Awaited, Committed, Subscriber, Via};
 
-/// Most commits are settled by their own thread sooner than this.
+/// When the background thread invalidates for a commit whose own thread has not.
 const BACKSTOP: Duration = Duration::from_millis(5);
 /// Lets a run of edits to one file cost its watchers one event.
 const WATCH_DELAY: Duration = Duration::from_millis(20);

@@ -51,7 +51,7 @@ fn open<F: Filesystem>(filesystem: F, dir: &Path) -> anyhow::Result<Session<F>> 
     Session::new(filesystem, dir, &config).map_err(|error| refusal::explain(dir, &error))
 }
 
-/// Mounts nothing at `dir`, in the way that the store would be, and unmounts it.
+/// Mounts an empty file system at `dir` with the store's options, and unmounts it.
 pub fn try_out(dir: &Path) -> anyhow::Result<()> {
     struct Nothing;
     impl Filesystem for Nothing {}
@@ -65,7 +65,7 @@ pub struct Mount {
     /// Found again after the workspace has moved, or a symlink to it has changed.
     place: MountPoint,
     dispatcher: Arc<Dispatcher>,
-    /// Held while the guardian is inside the mount, which makes that busy.
+    /// Held while the guardian has the mount open, which would make an unmount fail as busy.
     guardian_inside: Arc<Mutex<()>>,
     _guardian: Guardian,
 }
@@ -99,9 +99,11 @@ impl Mount {
         let (events, connection) = (dispatcher.clone(), system::connection(dir));
         let guardian_inside = Arc::<Mutex<()>>::default();
         let inside = guardian_inside.clone();
-        thread::spawn(move || {
-            connection.map(|it| background::run_watch_events(&events, (line, &inside), it))
-        });
+        if let Some(connection) = connection {
+            thread::spawn(move || {
+                background::run_watch_events(&events, (line, &inside), connection)
+            });
+        }
         Ok(Self { place, dispatcher, guardian_inside, _guardian: guardian })
     }
 

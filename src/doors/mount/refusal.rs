@@ -20,13 +20,17 @@ pub fn explain(dir: &Path, error: &io::Error) -> anyhow::Error {
     anyhow!("cannot mount {}: {said}\n{cause}{WITHOUT_FUSE}.", dir.display())
 }
 
+/// `said` is what fusermount3 printed. It has one exit code for every failure, and no translations.
 fn cause(dir: &Path, said: &str) -> Option<String> {
     if said.contains("mounting over filesystem type") {
         return Some(format!("{HELPER} mounts on no file system of this kind. {ELSEWHERE}."));
     } else if said.contains("no write access") {
         return Some(format!("Make that folder your own. {ELSEWHERE}, if you cannot."));
     }
-    missing_privilege().or_else(|| said.contains("Permission denied").then(|| apparmor(dir))?)
+    match missing_privilege() {
+        None if said.contains("Permission denied") => apparmor(dir),
+        cause => cause,
+    }
 }
 
 fn missing_privilege() -> Option<String> {

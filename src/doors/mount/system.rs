@@ -105,6 +105,7 @@ fn unmount_with(dir: &Path, flags: UnmountFlags, option: &str) -> io::Result<()>
     }
     let dir = real_path(dir);
     let output = Command::new(HELPER).env("LC_ALL", "C").args([option, "--"]).arg(dir).output()?;
+    // fusermount3 has one exit code for every failure, so only its text tells EBUSY.
     match String::from_utf8_lossy(&output.stderr).trim() {
         _ if output.status.success() => Ok(()),
         said if said.ends_with("busy") => Err(io::ErrorKind::ResourceBusy.into()),

@@ -90,10 +90,15 @@ impl Changer<'_> {
         let done = self.transact(author, command, |fs, txn| {
             let path = fs.inodes.get(ino)?.path.clone();
             let mut entry = txn.get(&path).ok_or(Error::NotFound)?;
-            (entry.ino == ino).then(|| txn.mark_known_to_caller());
+            if entry.ino == ino {
+                txn.mark_known_to_caller();
+            }
             set.apply(&mut entry);
             txn.put(&path, entry)?;
-            Ok(fs.saves.created(&path).inspect(|change| txn.fold(*change)).map(|_| path))
+            // On a file that was just created, this is part of the same save.
+            let Some(creation) = fs.saves.created(&path) else { return Ok(None) };
+            txn.fold(creation);
+            Ok(Some(path))
         })?;
         if let (Some(path), Some(change)) = (done.value, done.change) {
             self.saves.note_created(&path, change);

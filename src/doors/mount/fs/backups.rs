@@ -46,7 +46,10 @@ impl Changer<'_> {
                 Ok(())
             });
             self.end_save(&path);
-            removed.inspect_err(|_| self.outdate_name(&path))?;
+            if removed.is_err() {
+                self.outdate_name(&path);
+            }
+            removed?;
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
-//! The file system in the hands of one request that changes it. Whenever that has to wait, for the
-//! store or for much data, it lets go of the lock, and reads go on.
+//! The locked file system, for one request that changes it. Whenever the request has to wait, for
+//! the store or for much data, it releases the lock, so that reads go on.
 
 use std::ops::{Deref, DerefMut};
 
@@ -8,7 +8,7 @@ use parking_lot::MutexGuard;
 use super::{Fs, Result};
 use crate::store::{self, Author, Done, MemPath, Store, Txn, Writer};
 
-/// Up to this many bytes are loaded or saved in the time that a read may have to wait.
+/// The most bytes that the reading thread loads or saves itself. More would hold up the reads.
 const SMALL: u64 = 256 << 10;
 
 /// What a request is going to need.
@@ -41,7 +41,7 @@ impl<'a> Changer<'a> {
         Self { fs, store, may_wait: true, writer: None, committed: false }
     }
 
-    /// For a thread that may not, if `effort` allows that now.
+    /// For the reading thread, which may not wait. `None` if a request of this `effort` would.
     pub fn at_once(fs: MutexGuard<'a, Fs>, store: &'a Store, effort: Effort) -> Option<Self> {
         store.check_last_write().ok()?;
         let writer = match effort {
@@ -79,10 +79,11 @@ impl<'a> Changer<'a> {
             None => self.store.transact(author, command, stage),
         });
         self.fs.follow();
-        done.inspect(|done| self.committed |= done.change.is_some())
+        self.committed |= done.as_ref().is_ok_and(|done| done.change.is_some());
+        done
     }
 
-    /// Gives `path` a new inode, since the kernel is wrong about the old one for good.
+    /// Gives `path` a new inode, for when the kernel's view of the old one cannot be corrected.
     pub(super) fn renumber(&mut self, path: &MemPath) {
         let (store, held) = (self.store, self.writer.take());
         let writer = held.unwrap_or_else(|| self.unlocked(|_| store.writer()));

@@ -31,11 +31,15 @@ impl Closings {
     }
 
     pub fn release_has_arrived(&self, ino: Ino) {
-        self.files.lock().entry(ino).and_modify(|it| it.deadline = Instant::now() + SAVE_WAIT);
+        if let Some(closing) = self.files.lock().get_mut(&ino) {
+            closing.deadline = Instant::now() + SAVE_WAIT;
+        }
     }
 
     pub(super) fn end(&self, ino: Ino) {
-        self.files.lock().remove(&ino).inspect(|_| _ = self.ended.notify_all());
+        if self.files.lock().remove(&ino).is_some() {
+            self.ended.notify_all();
+        }
     }
 
     /// Waits for those that have begun by now.

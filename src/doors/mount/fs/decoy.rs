@@ -1,6 +1,6 @@
-//! Keeps `git clean` and `git stash -u` out of the mount, with two files in the root that only
-//! they find. To all others there are none, so `git add` goes on adding the memories. The files
-//! are never listed, and the kernel must cache neither answer.
+//! Two virtual files in the root, which keep `git clean` and `git stash -u` out of the mount. Only
+//! those commands find them, so `git add` goes on adding the memories. The files are never listed,
+//! and the kernel must cache neither answer.
 
 use std::ffi::OsStr;
 
@@ -23,7 +23,7 @@ pub fn is_decoy_name(folder: Ino, name: &OsStr) -> bool {
 }
 
 impl Fs {
-    /// What the root has under `name`, or else the decoy, if it is meant for the `thread` that asks.
+    /// What the root has under `name`, or else the virtual file, if `thread` is to find that.
     pub fn lookup_decoy(&mut self, name: &OsStr, thread: u32) -> Result<Attr> {
         if let Some(real) = self.lookup(Ino::ROOT, name)? {
             return Ok(real);

@@ -71,7 +71,7 @@ impl Fs {
         }
     }
 
-    /// Tells the inode that is at this path now.
+    /// Updates the inode that is at the step's path now, if the kernel knows it.
     fn update(&mut self, step: &Step, record: &Record) {
         let Some(entry) = step.after else { return };
         let Ok(node) = self.inodes.get_mut(entry.ino) else { return };
@@ -83,7 +83,7 @@ impl Fs {
             node.entry = entry;
         }
         self.inodes.place(entry.ino, step.path.clone(), Link::Live);
-        // A file that is renamed while it is open goes on with the save that the rename joined.
+        // A rename has folded the last save of this open file, so its next save folds the rename.
         if let Some(last) = self.drafts.get_mut(entry.ino).ok().and_then(|it| it.last.as_mut())
             && record.folds.contains(&last.change)
         {

@@ -50,7 +50,7 @@ pub use shared::SharedFs;
 pub use watchers::{EventKind, WatchEvent};
 pub use writing::Writing;
 
-/// Joins the parts. An operation may need several, and is in the file that is named after its kind.
+/// All of the mount's state. Its methods are in the files of this folder, by kind of operation.
 pub struct Fs {
     store: Arc<Store>,
     inbox: Arc<follow::Inbox>,
@@ -133,7 +133,7 @@ impl Fs {
         self.backups.next_deadline().into_iter().chain(burst).min()
     }
 
-    /// Parts an inode from its path.
+    /// Detaches an inode from its path. If it is open, it keeps its content.
     fn retire(&mut self, ino: Ino, link: Link) {
         if let Ok(node) = self.inodes.get_mut(ino)
             && node.link == Link::Live

@@ -44,7 +44,10 @@ impl Changer<'_> {
             }
             Ok(entry)
         });
-        let entry = done.inspect_err(|_| self.forget(ino, 1))?.value;
+        if done.is_err() {
+            self.forget(ino, 1);
+        }
+        let entry = done?.value;
         self.end_save(&path);
         Ok(self.attr_of(entry))
     }
@@ -58,7 +61,9 @@ impl Fs {
         let removal = self.saves.removed(&path);
         self.end_save(&path);
         self.unlink_bound_for(&path);
-        hidden.inspect(|entry| self.retire(entry.ino, Link::Unlinked));
+        if let Some(hidden) = hidden {
+            self.retire(hidden.ino, Link::Unlinked);
+        }
         let draft = self.drafts.get_mut(ino)?;
         draft.base = base.unwrap_or_else(|| Held::Copy([].into()));
         draft.replaces = removal.and_then(|removal| removal.change);

@@ -8,7 +8,7 @@ use lru::LruCache;
 use crate::process::program_of;
 use crate::store::{MemPath, Store, Time};
 
-/// They read whatever is there, so in a small store only the name gives them away.
+/// Programs that read every file. In a small store, the number of files would not show that.
 const SWEEPERS: [&str; 14] = [
     "grep", "egrep", "fgrep", "ugrep", "rg", "ag", "ack", "git", "rsync", "tar", "zip", "cp",
     "restic", "borg",
@@ -20,7 +20,7 @@ const REMEMBERED: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 
 struct Reader {
     last_open: Instant,
-    /// What it has opened, with when each was used before. None once it is known to sweep.
+    /// What it has opened, with when each was used before. None once it is known to read in bulk.
     opened: Option<Vec<(MemPath, Time)>>,
 }
 

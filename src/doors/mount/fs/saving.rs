@@ -33,7 +33,9 @@ impl Save {
             (entry.ino, entry.mtime, entry.ctime) = (Ino::fresh(), txn.time(), txn.time());
         } else {
             txn.mark_known_to_caller();
-            draft.replaces.inspect(|removal| txn.fold(*removal));
+            if let Some(removal) = draft.replaces {
+                txn.fold(removal);
+            }
         }
         let rival = current.and_then(|entry| entry.file()).filter(|_| self.is_superseded);
         entry.body = Body::File(match rival {
@@ -49,9 +51,12 @@ impl Save {
         });
         let untouched = |last: &LastRecord| current.is_some_and(|entry| entry.ino == last.ino);
         let last = draft.last.filter(|last| last.handle == self.handle && self.handle != READ_ONLY);
-        let continues = last.filter(untouched).inspect(|last| txn.fold(last.change)).is_some();
+        let continued = last.filter(untouched);
+        if let Some(last) = continued {
+            txn.fold(last.change);
+        }
         txn.put(path, entry)?;
-        Ok(Staged { entry, continues })
+        Ok(Staged { entry, continues: continued.is_some() })
     }
 }
 
@@ -119,7 +124,7 @@ impl Changer<'_> {
         open.sort_by_key(|(wrote, handle, _)| (!wrote, *handle));
         for (_, handle, ino) in open {
             let Ok(node) = self.inodes.get(ino) else { continue };
-            // The text that was to follow a truncation will never come.
+            // A file that was only truncated keeps its text, since its new one will never come.
             let is_new = node.link == Link::Uncommitted && self.tree.get(&node.path).is_none();
             let is_due = is_new || self.drafts.progress(ino) == Progress::Written;
             if is_due && self.fsync(ino, handle).is_err() {
@@ -147,7 +152,10 @@ impl Changer<'_> {
                 Save { path: node.path.clone(), entry: node.entry, is_superseded, draft, handle };
             MutexGuard::unlocked(fs, || save.stage(txn, &store, (content, &bytes)))
         });
-        let done = done.inspect_err(|error| self.after_failed_save(ino, author, error, &bytes))?;
+        if let Err(error) = &done {
+            self.after_failed_save(ino, author, error, &bytes);
+        }
+        let done = done?;
         let Staged { entry, continues } = done.value;
         let stored =
             entry.file().filter(|it| *it == content).and_then(|it| store.contents.hold(it).ok());

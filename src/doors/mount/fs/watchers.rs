@@ -1,8 +1,8 @@
 //! Events for watchers. Invalidation raises no inotify event, so the guardian repeats each change
 //! through the mount afterwards, and gets the answers that let its call succeed.
 //!
-//! Those answers change nothing here, and the kernel may not cache them. So whatever they make
-//! up, the next look by anyone else finds the truth.
+//! Those answers change nothing here, and the kernel may not cache them. So no other process ever
+//! sees the placeholders among them.
 
 use std::collections::VecDeque;
 use std::ffi::OsStr;
@@ -39,7 +39,7 @@ pub struct WatchEvents {
     pub pending: VecDeque<WatchEvent>,
     /// The one that the guardian is repeating.
     current: Option<WatchEvent>,
-    /// What the kernel has under that name is a stand-in.
+    /// What the kernel has under that name is a placeholder.
     stood_in: bool,
 }
 
@@ -86,7 +86,7 @@ impl Fs {
         Ok((self.watch_events.current.clone().ok_or(Error::NotPermitted)?, path))
     }
 
-    /// Stands in for what has left `path`. The inode that was there serves, if the kernel still
+    /// A placeholder for what has left `path`. The inode that was there serves, if the kernel still
     /// has it and it lives nowhere else, so that its own watchers hear too.
     fn stand_in(&mut self, path: MemPath, mut entry: Entry) -> Attr {
         let kept = self.inodes.get(entry.ino).ok().filter(|node| node.link == Link::Superseded);

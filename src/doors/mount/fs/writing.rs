@@ -14,7 +14,7 @@ pub struct Writing {
 }
 
 impl Fs {
-    /// Of giving the inode a draft, if it has none.
+    /// The first write to an inode loads its content into a draft.
     pub fn effort_to_write(&self, ino: Ino) -> Effort {
         let node = self.inodes.get(ino).ok().filter(|_| self.drafts.get(ino).is_none());
         Effort::NoCommit.with_bytes(node.map_or(0, |node| node.entry.size()))
@@ -104,7 +104,10 @@ impl Changer<'_> {
         let had_draft = self.drafts.get(ino).is_some();
         self.load_draft(ino, size)?;
         let resized = self.drafts.resize(ino, size as usize, progress);
-        resized.inspect_err(|_| _ = (!had_draft).then(|| self.drafts.remove(ino)))
+        if resized.is_err() && !had_draft {
+            self.drafts.remove(ino);
+        }
+        resized
     }
 
     fn check_size(&mut self, ino: Ino, size: u64) -> Result<()> {
@@ -120,7 +123,8 @@ impl Changer<'_> {
         if matches!(resized, Err(Error::DraftsFull)) {
             self.log_full_drafts(ino, author);
         }
-        resized.and_then(|()| self.touch(ino))
+        resized?;
+        self.touch(ino)
     }
 
     /// Writes at `offset`, or with `None` at the end.
@@ -135,7 +139,9 @@ impl Changer<'_> {
         }
         written?;
         self.closings.end(ino);
-        self.handles.open.entry(handle).and_modify(|handle| handle.wrote = true);
+        if let Some(open) = self.handles.open.get_mut(&handle) {
+            open.wrote = true;
+        }
         self.touch(ino)
     }
 }
