@@ -1,5 +1,5 @@
 //! The folder itself can go and come back while no mount covers it: git does that on a switch or a
-//! stash. That deletes no memory. Meanwhile the ledger keeps describing the folder as it left, so
+//! stash. That deletes no memory. Meanwhile the baseline keeps describing the folder as it left, so
 //! what comes back is merged with what agents have written since.
 
 use std::collections::BTreeSet;
@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::baseline::Baseline;
 use super::disk::Disk;
 use super::export::Exporter;
 use super::import::Importer;
-use super::ledger::Ledger;
 use crate::git;
 use crate::store::{MemPath, Store};
 
@@ -19,9 +19,9 @@ const QUIET: Duration = Duration::from_millis(100);
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
-enum State {
+enum Location {
     /// Under the mount, where nothing can move it.
-    Covered,
+    UnderMount,
     InPlace,
     /// `with_git`: git can bring it back, and would refuse to if our files were in the way.
     /// `None` until asked.
@@ -33,32 +33,36 @@ enum State {
 /// Whether the folder is there.
 pub struct Presence {
     store: Arc<Store>,
-    ledger: Arc<Ledger>,
-    state: State,
+    baseline: Arc<Baseline>,
+    location: Location,
 }
 
 impl Presence {
-    pub fn new(store: Arc<Store>, ledger: Arc<Ledger>, covered: bool) -> Self {
-        Self { store, ledger, state: if covered { State::Covered } else { State::InPlace } }
+    pub fn new(store: Arc<Store>, baseline: Arc<Baseline>, under_mount: bool) -> Self {
+        Self {
+            store,
+            baseline,
+            location: if under_mount { Location::UnderMount } else { Location::InPlace },
+        }
     }
 
-    pub fn is_covered(&self) -> bool {
-        matches!(self.state, State::Covered)
+    pub fn is_under_mount(&self) -> bool {
+        matches!(self.location, Location::UnderMount)
     }
 
     pub fn is_away(&self) -> bool {
-        matches!(self.state, State::Away { .. })
+        matches!(self.location, Location::Away { .. })
     }
 
     /// Also forgets what git has said about it.
     pub fn set_away(&mut self) {
-        self.state = State::Away { with_git: None };
+        self.location = Location::Away { with_git: None };
     }
 
     /// Notices that the folder has gone or come back. Returns whether it is there.
     pub fn follow(&mut self, importer: &mut Importer, exporter: &mut Exporter) -> bool {
         if !self.is_away() {
-            if self.is_covered() || importer.disk().is_in_place() {
+            if self.is_under_mount() || importer.disk().is_in_place() {
                 return true;
             }
             self.set_away();
@@ -66,14 +70,14 @@ impl Presence {
             importer.release_disk();
         }
         // Watch first and look second, so that no change is missed in between.
-        importer.surveyor.watch_above();
+        importer.scanner.watch_above();
         let old = importer.disk();
         // A checkout can put a symlink there, which may lead anywhere.
         let allowed = !old.dir.is_symlink() || old.is_in_place();
         if let Some(disk) = Disk::open(&old.dir).ok().filter(|disk| allowed && disk.lock()) {
-            self.state = State::InPlace;
+            self.location = Location::InPlace;
             import_returned(disk, importer);
-            self.ledger.retry();
+            self.baseline.retry();
         }
         !self.is_away()
     }
@@ -83,7 +87,7 @@ impl Presence {
         if self.follow(importer, exporter) {
             return true;
         }
-        let (dir, State::Away { with_git }) = (&importer.disk().dir, &mut self.state) else {
+        let (dir, Location::Away { with_git }) = (&importer.disk().dir, &mut self.location) else {
             return false;
         };
         if !Disk::may_remake(dir) {
@@ -99,21 +103,21 @@ impl Presence {
 }
 
 fn import_returned(disk: Disk, importer: &mut Importer) {
-    let surveyor = &mut importer.surveyor;
-    surveyor.replace_disk(disk);
+    let scanner = &mut importer.scanner;
+    scanner.replace_disk(disk);
     let (start, all) = (Instant::now(), BTreeSet::from([MemPath::root()]));
     let mut changed = all.clone();
     while !changed.is_empty() && start.elapsed() < TIMEOUT {
-        surveyor.survey(&changed);
+        scanner.scan(&changed);
         thread::sleep(QUIET);
-        changed = surveyor.changes().paths;
+        changed = scanner.changes().paths;
     }
-    let mut suspects = surveyor.survey(&all);
+    let mut candidates = scanner.scan(&all);
     // A folder that comes back may lack files. That deletes no memory: they are written again.
-    for path in suspects.extract_if(.., |path| surveyor.disk.stat(path).is_none()) {
-        importer.ledger_writer.enter(&path, None);
+    for path in candidates.extract_if(.., |path| scanner.disk.stat(path).is_none()) {
+        importer.baseline_writer.enter(&path, None);
     }
-    if let Err(error) = importer.import_paths(&suspects) {
-        importer.defer(suspects, error);
+    if let Err(error) = importer.import_paths(&candidates) {
+        importer.defer(candidates, error);
     }
 }

@@ -9,7 +9,7 @@ use super::worker::Worker;
 /// Lets the several steps of an editor's save arrive together.
 const PAUSE: Duration = Duration::from_millis(50);
 /// How long a burst of commits can put off writing to a folder under the mount.
-const MAX_LAZINESS: Duration = Duration::from_secs(2);
+const MAX_WRITE_DELAY: Duration = Duration::from_secs(2);
 /// How long a folder under the mount must rest before we note what was written to it.
 const NOTE_DELAY: Duration = Duration::from_millis(200);
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(5);
@@ -46,14 +46,14 @@ impl Folder {
         self.write(|worker| {
             let read = worker.read_edits();
             Worker::write_out(worker);
-            read || !worker.importer.ledger_writer.unsynced.is_empty()
+            read || !worker.importer.baseline_writer.unsynced.is_empty()
         })
     }
 
     /// Without the mount, each round notes what it wrote.
     fn note_at_rest(&self) {
-        if self.covered
-            && self.worker.lock().importer.ledger_writer.unnoted
+        if self.under_mount
+            && self.worker.lock().importer.baseline_writer.unnoted
             && !self.waker.is_stopped()
         {
             let head = self.store.tree().head();
@@ -70,7 +70,10 @@ impl Folder {
         while !self.waker.is_stopped() {
             let head = self.store.tree().head();
             thread::park_timeout(PAUSE);
-            if !self.covered || head == self.store.tree().head() || start.elapsed() > MAX_LAZINESS {
+            if !self.under_mount
+                || head == self.store.tree().head()
+                || start.elapsed() > MAX_WRITE_DELAY
+            {
                 return;
             }
         }

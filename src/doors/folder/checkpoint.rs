@@ -8,10 +8,10 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::baseline::{Baseline, Behind};
 use super::disk::Identity;
 use super::lag::{Lag, LagSinceWrite};
-use super::ledger::{Behind, Ledger};
-use super::survey::Surveyor;
+use super::scan::Scanner;
 use crate::store::{ChangeNo, Result, Store, Time};
 
 pub const NOTE: &str = "folder";
@@ -45,10 +45,10 @@ static BOOT: LazyLock<String> = LazyLock::new(|| {
 
 impl Checkpoint {
     /// Describes the disk as it is now.
-    pub fn of(ledger: &Ledger, surveyor: &Surveyor) -> Self {
-        let ((change, behind), disk) = (ledger.snapshot(), &surveyor.disk);
+    pub fn of(baseline: &Baseline, scanner: &Scanner) -> Self {
+        let ((change, behind), disk) = (baseline.snapshot(), &scanner.disk);
         let dir = disk.dir.as_os_str().as_bytes().to_vec();
-        Self { change, behind, read_until: surveyor.read_until, identity: disk.identity, dir }
+        Self { change, behind, read_until: scanner.read_until, identity: disk.identity, dir }
     }
 
     /// Call once the disk is synced.
@@ -89,11 +89,11 @@ impl Checkpoint {
 
 impl Written {
     /// `None` if the disk is too far behind for a note.
-    pub fn of(ledger: &Ledger, surveyor: &Surveyor) -> Option<Self> {
-        (ledger.count_behind() <= MAX_BEHIND).then(|| Self {
+    pub fn of(baseline: &Baseline, scanner: &Scanner) -> Option<Self> {
+        (baseline.count_behind() <= MAX_BEHIND).then(|| Self {
             boot: BOOT.clone(),
             time: Time::now(),
-            state: Checkpoint::of(ledger, surveyor),
+            state: Checkpoint::of(baseline, scanner),
         })
     }
 

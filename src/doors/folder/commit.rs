@@ -3,27 +3,27 @@
 
 use std::sync::Arc;
 
+use super::baseline::Baseline;
 use super::edit::{Deletes, Edit, Gone, Stage};
-use super::ledger::Ledger;
-use super::run::{RemovalRun, Removed, Round};
+use super::run::{DeleteRun, Removed, Round};
 use crate::store::{self, Author, OpenSaves, PUT_BACK, Removal, Store, Via};
 
 pub struct Committer {
     store: Arc<Store>,
-    ledger: Arc<Ledger>,
+    baseline: Arc<Baseline>,
     saves: OpenSaves,
-    pub run: RemovalRun,
+    pub run: DeleteRun,
     /// An edit was committed that the other doors have not been told to show.
     pub unsettled: bool,
 }
 
 impl Committer {
-    pub fn new(store: Arc<Store>, ledger: Arc<Ledger>) -> Self {
+    pub fn new(store: Arc<Store>, baseline: Arc<Baseline>) -> Self {
         Self {
             store,
-            ledger,
+            baseline,
             saves: OpenSaves::default(),
-            run: RemovalRun::default(),
+            run: DeleteRun::default(),
             unsettled: false,
         }
     }
@@ -34,9 +34,9 @@ impl Committer {
 
     pub fn commit(&mut self, edits: &[Edit], gone: &Gone, deletes: Deletes) -> store::Result<()> {
         let done = self.store.writer().transact(&Author::user(Via::Folder), "save", |txn| {
-            let (ledger, saves, run) = (&*self.ledger, &self.saves, &self.run);
+            let (baseline, saves, run) = (&*self.baseline, &self.saves, &self.run);
             let mut stage =
-                Stage { txn, ledger, saves, run, removed: Vec::new(), folded: Vec::new() };
+                Stage { txn, baseline, saves, run, removed: Vec::new(), folded: Vec::new() };
             stage.stage(edits, gone, deletes)?;
             let Stage { txn, removed, folded, .. } = stage;
             folded.iter().for_each(|earlier| txn.fold(*earlier));

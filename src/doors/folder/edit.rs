@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::ledger::Ledger;
+use super::baseline::Baseline;
 use super::plain::{DiskEntry, Plain, body};
-use super::run::{RemovalRun, Removed};
+use super::run::{DeleteRun, Removed};
 use crate::store::{
     Body, ChangeNo, Changeset, Entry, MemPath, OnConflict, OpenSaves, Result, Txn, Version,
     Versions, View,
@@ -31,9 +31,9 @@ pub enum Deletes {
 
 pub struct Stage<'a, 'store> {
     pub txn: &'a mut Txn<'store>,
-    pub ledger: &'a Ledger,
+    pub baseline: &'a Baseline,
     pub saves: &'a OpenSaves,
-    pub run: &'a RemovalRun,
+    pub run: &'a DeleteRun,
     pub removed: Removed,
     /// The earlier changes that this one takes in.
     pub folded: Vec<ChangeNo>,
@@ -46,11 +46,11 @@ fn version(plain: Plain) -> Version {
 impl Stage<'_, '_> {
     pub fn stage(&mut self, edits: &[Edit], gone: &Gone, deletes: Deletes) -> Result<()> {
         let memories = gone.iter().filter(|(path, plain)| self.is_memory(path, plain.body));
-        let ledger = self.ledger;
+        let baseline = self.baseline;
         let mut changes = Changeset {
             base: memories.map(|(path, plain)| (path.clone(), version(*plain))).collect(),
             theirs: Versions::new(),
-            is_unseen: &|path| ledger.sides(path).known.is_none(),
+            is_unseen: &|path| baseline.sides(path).known.is_none(),
         };
         for edit in edits {
             self.edit(edit, gone, &mut changes)?;

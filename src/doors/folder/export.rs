@@ -9,10 +9,10 @@ use std::sync::Arc;
 use anyhow::{bail, ensure};
 use rustix::fs::{AtFlags, unlinkat};
 
+use super::baseline::{Baseline, Sides};
 use super::disk::{open_in, read_at};
 use super::displaced::Displaced;
 use super::import::Importer;
-use super::ledger::{Ledger, Sides};
 use super::plain::{Plain, agrees, body};
 use super::replace::{Temporary, set_attributes};
 use crate::store::{Body, Bytes, MemPath, Store};
@@ -21,7 +21,7 @@ const ATTEMPTS: usize = 4;
 
 pub struct Exporter {
     store: Arc<Store>,
-    ledger: Arc<Ledger>,
+    baseline: Arc<Baseline>,
     /// What could not be written out, and why.
     unwritten: BTreeMap<MemPath, String>,
     /// The contents of those. A plain file that holds one may be its last good copy.
@@ -29,16 +29,16 @@ pub struct Exporter {
 }
 
 /// Removals come last, so that the old name of a renamed file outlasts a failure.
-pub fn in_writing_order(due: BTreeSet<MemPath>, ledger: &Ledger) -> Vec<MemPath> {
+pub fn in_writing_order(due: BTreeSet<MemPath>, baseline: &Baseline) -> Vec<MemPath> {
     let (mut puts, removals): (Vec<_>, Vec<_>) =
-        due.into_iter().partition(|path| ledger.sides(path).wanted.is_some());
+        due.into_iter().partition(|path| baseline.sides(path).wanted.is_some());
     puts.extend(removals.into_iter().rev());
     puts
 }
 
 impl Exporter {
-    pub fn new(store: Arc<Store>, ledger: Arc<Ledger>) -> Self {
-        Self { store, ledger, unwritten: BTreeMap::new(), needed: HashSet::new() }
+    pub fn new(store: Arc<Store>, baseline: Arc<Baseline>) -> Self {
+        Self { store, baseline, unwritten: BTreeMap::new(), needed: HashSet::new() }
     }
 
     pub fn unwritten(&self) -> &BTreeMap<MemPath, String> {
@@ -49,7 +49,7 @@ impl Exporter {
     pub fn start_over(&mut self) {
         self.needed.clear();
         self.unwritten.clear();
-        self.ledger.retry();
+        self.baseline.retry();
     }
 
     /// A failure is noted, and tried again at a checkpoint.
@@ -60,7 +60,7 @@ impl Exporter {
                 if self.unwritten.is_empty() {
                     log::warn!("a plain file was not written; `memmount status` says why");
                 }
-                let wanted = body(self.ledger.sides(&path).wanted);
+                let wanted = body(self.baseline.sides(&path).wanted);
                 self.needed.extend(wanted.filter(|body| matches!(body, Body::File(_))));
                 self.unwritten.insert(path, error.to_string());
             }
@@ -69,29 +69,29 @@ impl Exporter {
 
     fn export(&self, path: &MemPath, importer: &mut Importer) -> anyhow::Result<()> {
         for _ in 0..ATTEMPTS {
-            let Some(surprise) = self.try_export(path, importer)? else { return Ok(()) };
-            importer.import(&BTreeSet::from([surprise]))?;
+            let Some(changed) = self.try_export(path, importer)? else { return Ok(()) };
+            importer.import(&BTreeSet::from([changed]))?;
         }
         bail!("something else is in its way, or keeps changing it")
     }
 
-    /// Returns the path at which the disk was not as the ledger says, if that stopped it.
+    /// Returns the path at which the disk was not as the baseline says, if that stopped it.
     fn try_export(
         &self,
         path: &MemPath,
         importer: &mut Importer,
     ) -> anyhow::Result<Option<MemPath>> {
-        let Sides { known, wanted } = self.ledger.sides(path);
+        let Sides { known, wanted } = self.baseline.sides(path);
         if agrees(wanted, known) {
-            self.ledger.enter(path, known);
+            self.baseline.enter(path, known);
             return Ok(None);
         }
         let above = path.parent().unwrap_or_default();
-        if wanted.is_some() && !is_folder(self.ledger.sides(&above).known) {
+        if wanted.is_some() && !is_folder(self.baseline.sides(&above).known) {
             self.export(&above, importer)?;
         }
         if is_folder(known) && !is_folder(wanted) {
-            let inside = self.ledger.behind_below(path);
+            let inside = self.baseline.behind_below(path);
             inside.iter().rev().try_for_each(|path| self.export(path, importer))?;
         }
 
@@ -109,7 +109,7 @@ impl Exporter {
             "it is kept until its text has been written under its new name"
         );
         match replace(importer, &parent, path, seen, wanted, &bytes) {
-            Ok(()) => importer.ledger_writer.enter(path, wanted),
+            Ok(()) => importer.baseline_writer.enter(path, wanted),
             Err(error) if is_race(&error) => return Ok(Some(path.clone())),
             Err(error) => return Err(error.into()),
         }
@@ -133,13 +133,13 @@ fn replace(
     if let Some(new) = new {
         temporary.create(new, bytes)?;
         if new.is_folder() {
-            importer.surveyor.watch.add(open_in(parent, &temporary.name)?, path);
+            importer.scanner.watch.add(open_in(parent, &temporary.name)?, path);
         }
     }
     if is_folder(old) {
         // This fails unless it is empty, so nothing unread goes with it.
         unlinkat(parent, name, AtFlags::REMOVEDIR)?;
-        importer.ledger_writer.enter(path, None);
+        importer.baseline_writer.enter(path, None);
         old = None;
     }
     let Some(old) = old else { return if new.is_some() { temporary.give(name) } else { Ok(()) } };

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 
+use super::baseline::Baseline;
+use super::baseline_writer::BaselineWriter;
 use super::commit::Committer;
 use super::disk::Disk;
 use super::displaced::{Displaced, DisplacedFiles};
 use super::edit::{Deletes, Edit, Gone};
-use super::ledger::Ledger;
-use super::ledger_writer::LedgerWriter;
 use super::plain::agrees;
-use super::run::RemovalRun;
-use super::survey::Surveyor;
+use super::run::DeleteRun;
+use super::scan::Scanner;
 use super::watch::{Changes, Watch};
 use crate::store::{MemPath, Store};
 
@@ -22,10 +22,10 @@ const BATCH_BYTES: usize = 16 << 20;
 const BYTES_PER_EDIT: usize = 1 << 10;
 
 pub struct Importer {
-    ledger: Arc<Ledger>,
-    pub surveyor: Surveyor,
+    baseline: Arc<Baseline>,
+    pub scanner: Scanner,
     pub committer: Committer,
-    pub ledger_writer: LedgerWriter,
+    pub baseline_writer: BaselineWriter,
     displaced: DisplacedFiles,
     /// Edits that the store did not take, and why.
     deferred: BTreeSet<MemPath>,
@@ -33,12 +33,12 @@ pub struct Importer {
 }
 
 impl Importer {
-    pub fn new(store: Arc<Store>, ledger: Arc<Ledger>, disk: Disk, watch: Watch) -> Self {
+    pub fn new(store: Arc<Store>, baseline: Arc<Baseline>, disk: Disk, watch: Watch) -> Self {
         Self {
-            surveyor: Surveyor::new(disk, watch, ledger.clone()),
-            committer: Committer::new(store, ledger.clone()),
-            ledger_writer: LedgerWriter::new(ledger.clone()),
-            ledger,
+            scanner: Scanner::new(disk, watch, baseline.clone()),
+            committer: Committer::new(store, baseline.clone()),
+            baseline_writer: BaselineWriter::new(baseline.clone()),
+            baseline,
             displaced: DisplacedFiles::default(),
             deferred: BTreeSet::new(),
             refusal: None,
@@ -46,7 +46,7 @@ impl Importer {
     }
 
     pub fn disk(&self) -> &Arc<Disk> {
-        &self.surveyor.disk
+        &self.scanner.disk
     }
 
     /// Why some edits are not in the store.
@@ -80,7 +80,7 @@ impl Importer {
     pub fn import_deferred(&mut self) {
         self.import_late_writes();
         let mut paths = std::mem::take(&mut self.deferred);
-        paths.extend(self.surveyor.watch.take_open());
+        paths.extend(self.scanner.watch.take_open());
         self.import_or_defer(paths);
     }
 
@@ -101,15 +101,15 @@ impl Importer {
 
     /// The folder has gone. If it was removed, its files went first, and those deletes are put back.
     pub fn release_disk(&mut self) {
-        self.surveyor.release_disk();
+        self.scanner.release_disk();
         self.deferred.clear();
         let removed = self.disk().is_removed();
         let put_back = if removed { self.committer.put_back_run() } else { Ok(Vec::new()) };
-        self.committer.run = RemovalRun::default();
+        self.committer.run = DeleteRun::default();
         self.refusal = put_back.as_ref().err().map(ToString::to_string);
         // As the folder was when it left, which is the base for whatever comes back.
         for (path, entry) in put_back.unwrap_or_default() {
-            self.ledger_writer.enter(&path, Some(entry.into()));
+            self.baseline_writer.enter(&path, Some(entry.into()));
         }
     }
 
@@ -123,17 +123,17 @@ impl Importer {
 
     /// Imports every edit at or below `tops`.
     pub fn import(&mut self, tops: &BTreeSet<MemPath>) -> anyhow::Result<()> {
-        let suspects = self.surveyor.survey(tops);
-        self.import_paths(&suspects)
+        let candidates = self.scanner.scan(tops);
+        self.import_paths(&candidates)
     }
 
-    pub fn import_paths(&mut self, suspects: &BTreeSet<MemPath>) -> anyhow::Result<()> {
+    pub fn import_paths(&mut self, candidates: &BTreeSet<MemPath>) -> anyhow::Result<()> {
         // Removals are found first and committed last, so that each new file can claim one as
         // the other half of a rename.
         let mut gone = Gone::default();
         let mut present = Vec::new();
-        for path in suspects {
-            let known = self.ledger.sides(path).known;
+        for path in candidates {
+            let known = self.baseline.sides(path).known;
             match known.filter(|_| self.disk().stat(path).is_none()) {
                 Some(known) if matches!(self.disk().read(path), Ok(None)) => {
                     gone.insert(path.clone(), known);
@@ -145,7 +145,7 @@ impl Importer {
 
         let (mut edits, mut bytes) = (Vec::new(), 0);
         for path in present {
-            let base = self.ledger.sides(path).known;
+            let base = self.baseline.sides(path).known;
             match self.disk().read(path) {
                 // The store would refuse the whole round for it. `status` names it.
                 Ok(Some(_)) if path.is_personal() => {}
@@ -155,7 +155,7 @@ impl Importer {
                 }
                 Ok(None) => gone.extend(base.map(|base| (path.clone(), base))),
                 Ok(Some(_)) => {}
-                Err(error) => self.surveyor.skip(path.relative(), error),
+                Err(error) => self.scanner.skip(path.relative(), error),
             }
             if bytes >= BATCH_BYTES {
                 self.committer.commit(&edits, &gone, Deletes::Later)?;
@@ -168,13 +168,13 @@ impl Importer {
             self.committer.commit(&edits, &gone, Deletes::Now)?;
         }
         self.enter_edits(&edits);
-        gone.keys().for_each(|path| self.ledger_writer.enter(path, None));
+        gone.keys().for_each(|path| self.baseline_writer.enter(path, None));
         Ok(())
     }
 
     fn enter_edits(&mut self, edits: &[Edit]) {
         for edit in edits {
-            self.ledger_writer.enter(&edit.path, Some(edit.on_disk.plain));
+            self.baseline_writer.enter(&edit.path, Some(edit.on_disk.plain));
         }
     }
 }

@@ -1,15 +1,17 @@
 //! The door that keeps the disk backend's plain files in step with the store, both ways.
 //!
-//! The [`Ledger`] knows what the disk was last seen to hold. Where the disk differs from that, a
+//! The [`Baseline`] knows what the disk was last seen to hold. Where the disk differs from that, a
 //! person has edited it, and the edit is imported. Where the tree differs from it, the tree is
 //! written out. One [`Worker`] does both, so it never takes its own writes for edits.
 //!
 //! The worker has three parts. `Presence` (in `away`) follows the folder as it goes and comes.
-//! `Exporter` writes. `Importer` reads: its `Surveyor` finds the paths, its `Committer` makes the
-//! changes, and its `LedgerWriter` keeps the ledger. `Recovery` runs once, at the start.
+//! `Exporter` writes. `Importer` reads: its `Scanner` finds the paths, its `Committer` makes the
+//! changes, and its `BaselineWriter` keeps the baseline. `Recovery` runs once, at the start.
 
 mod away;
 mod background;
+mod baseline;
+mod baseline_writer;
 mod checkpoint;
 mod commit;
 mod disk;
@@ -18,16 +20,14 @@ mod edit;
 mod export;
 mod import;
 mod lag;
-mod ledger;
-mod ledger_writer;
 mod plain;
 mod problem;
 mod recovery;
 mod remove;
 mod replace;
 mod run;
+mod scan;
 mod start;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod watch;
@@ -42,8 +42,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::os::watch::Waker;
 use crate::store::{Awaited, Committed, Store, Subscriber};
+use baseline::Baseline;
 use checkpoint::Checkpoint;
-use ledger::Ledger;
 pub use remove::{forget, remove_copies};
 pub use start::Missing;
 use watch::Watch;
@@ -59,12 +59,12 @@ pub struct Incomplete(String);
 pub struct Folder {
     store: Arc<Store>,
     /// The mount lies over the plain files, so nobody is waiting to see them change.
-    covered: bool,
+    under_mount: bool,
     /// Held for a whole write-out, so that a second caller returns only once the first is done.
     writing: Mutex<()>,
     /// Taken after `writing`, and before any of the store's locks.
     worker: Mutex<Worker>,
-    ledger: Arc<Ledger>,
+    baseline: Arc<Baseline>,
     /// A copy of the worker's, so that `status` does not wait for a long round.
     problem: Mutex<Option<String>>,
     waker: Waker,
@@ -73,25 +73,25 @@ pub struct Folder {
 
 impl Folder {
     /// Adopts or reconciles the plain files in `dir`, and keeps them in step from then on.
-    /// `covered` says that the mount is about to be put over `dir`.
+    /// `under_mount` says that the mount is about to be put over `dir`.
     pub fn open(
         store: &Arc<Store>,
         dir: &Path,
-        covered: bool,
+        under_mount: bool,
         missing: Missing,
     ) -> anyhow::Result<Arc<Self>> {
         let last = Checkpoint::load(store)?;
-        let disk = start::open_disk(dir, last.as_ref(), covered, missing)?;
+        let disk = start::open_disk(dir, last.as_ref(), under_mount, missing)?;
         let no_commit_meanwhile = store.writer();
-        let ledger = Arc::new(Ledger::new(store.tree()));
+        let baseline = Arc::new(Baseline::new(store.tree()));
         let watch = Watch::new();
         let folder = Arc::new(Self {
             store: store.clone(),
-            covered,
+            under_mount,
             waker: Waker::new(watch.watcher()).context("cannot watch the plain files")?,
             writing: Mutex::default(),
-            worker: Mutex::new(Worker::new(store, &ledger, disk, watch, covered)),
-            ledger,
+            worker: Mutex::new(Worker::new(store, &baseline, disk, watch, under_mount)),
+            baseline,
             problem: Mutex::default(),
             thread: Mutex::default(),
         });
@@ -120,7 +120,7 @@ impl Folder {
         }
         self.write(|worker| worker.reclaim_folder());
         let mut synced = self.checkpoint();
-        if self.ledger.has_due() {
+        if self.baseline.has_due() {
             // An edit that it read last was merged.
             synced = self.checkpoint();
         }
@@ -144,7 +144,7 @@ impl Folder {
         let mut worker = self.worker.lock();
         let value = job(&mut worker);
         *self.problem.lock() = worker.problem();
-        if !self.covered {
+        if !self.under_mount {
             self.note_written(worker);
         }
         value
@@ -156,7 +156,7 @@ impl Folder {
         // The journal may be busy with a large change, and no read may wait for that.
         drop(worker);
         if note.is_some_and(|note| note.save(&self.store).is_err()) {
-            self.worker.lock().importer.ledger_writer.unnoted = true;
+            self.worker.lock().importer.baseline_writer.unnoted = true;
         }
     }
 
@@ -165,19 +165,19 @@ impl Folder {
         let (checkpoint, disk, unsynced) = self.write(|worker| {
             let checkpoint = Worker::catch_up(worker);
             let importer = &mut worker.importer;
-            if importer.surveyor.watch.has_open() || self.ledger.has_due() {
+            if importer.scanner.watch.has_open() || self.baseline.has_due() {
                 self.waker.wake();
             }
             (
                 checkpoint,
                 importer.disk().clone(),
-                std::mem::take(&mut importer.ledger_writer.unsynced),
+                std::mem::take(&mut importer.baseline_writer.unsynced),
             )
         });
         // Without the worker, so that no command waits for the sync.
         if let Err(error) = disk.sync(&unsynced) {
             log::warn!("the plain files were not synced: {error}");
-            self.worker.lock().importer.ledger_writer.unsynced.extend(unsynced);
+            self.worker.lock().importer.baseline_writer.unsynced.extend(unsynced);
             return Err(error.into());
         }
         Ok(checkpoint.save(&self.store)?)
@@ -186,32 +186,33 @@ impl Folder {
 
 impl Subscriber for Folder {
     fn committed(&self, committed: &Committed) {
-        if self.ledger.committed(committed) {
+        if self.baseline.committed(committed) {
             self.waker.wake();
         }
     }
 
     fn refresh(&self, _: Awaited<'_>) {
         // Under the mount, a command does not wait for a write-out, which reads any edits itself.
-        let worker = if self.covered { self.worker.try_lock() } else { Some(self.worker.lock()) };
+        let worker =
+            if self.under_mount { self.worker.try_lock() } else { Some(self.worker.lock()) };
         let Some(mut worker) = worker else { return };
         let read = worker.read_edits();
         *self.problem.lock() = worker.problem();
         if read {
             self.waker.wake();
-            if !self.covered {
+            if !self.under_mount {
                 self.note_written(worker);
             }
         }
     }
 
     fn settle(&self) {
-        if !self.covered {
+        if !self.under_mount {
             self.write(Worker::write_out);
         }
     }
 
     fn settles_slowly(&self) -> bool {
-        !self.covered
+        !self.under_mount
     }
 }

@@ -1,10 +1,10 @@
 //! What to tell the user when the plain files and the store differ.
 
 use super::away::Presence;
+use super::baseline::Baseline;
 use super::disk::Disk;
 use super::export::Exporter;
 use super::import::Importer;
-use super::ledger::Ledger;
 use super::plain::agrees;
 use crate::store::PERSONAL;
 use crate::text;
@@ -13,7 +13,7 @@ use crate::workspace::personal;
 /// The gravest one.
 pub fn current(presence: &Presence, importer: &Importer, exporter: &Exporter) -> Option<String> {
     let (disk, unwritten, skipped) =
-        (importer.disk(), exporter.unwritten(), importer.surveyor.skipped());
+        (importer.disk(), exporter.unwritten(), importer.scanner.skipped());
     let dir = disk.dir.display();
     if let Some(reason) = importer.refusal() {
         Some(format!("edits in {dir} are not saved yet: {reason}"))
@@ -32,20 +32,20 @@ pub fn current(presence: &Presence, importer: &Importer, exporter: &Exporter) ->
             disk.shown(PERSONAL)
         ))
     } else {
-        let why = importer.surveyor.watch.fault.as_ref()?;
+        let why = importer.scanner.watch.fault.as_ref()?;
         Some(format!("cannot watch {dir}, so edits there may wait for the next start: {why}"))
     }
 }
 
 /// The changes that the plain files do not have, and why.
 pub fn missing_changes(
-    ledger: &Ledger,
+    baseline: &Baseline,
     disk: &Disk,
     presence: &Presence,
     exporter: &Exporter,
 ) -> Option<String> {
-    let mut behind = ledger.snapshot().1;
-    behind.retain(|path, known| !agrees(ledger.sides(path).wanted, *known));
+    let mut behind = baseline.snapshot().1;
+    behind.retain(|path, known| !agrees(baseline.sides(path).wanted, *known));
     let reason = match exporter.unwritten().first_key_value() {
         _ if behind.is_empty() => return None,
         Some((_, reason)) => reason.clone(),

@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 use anyhow::bail;
 
 use super::away::Presence;
+use super::baseline::Baseline;
 use super::checkpoint::Checkpoint;
 use super::disk;
 use super::import::Importer;
 use super::lag::{Lag, LagSinceWrite};
-use super::ledger::Ledger;
 use super::plain::{DiskEntry, Plain, body};
 use crate::store::{Body, MemPath, Store, line_distance};
 
@@ -20,7 +20,7 @@ const MAX_VERSIONS: usize = 100;
 
 /// How the folder relates to the one of the last checkpoint.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
+enum Provenance {
     Same,
     /// Made anew at the same path, by hand or by a checkout. What it lacks was not deleted.
     Remade,
@@ -30,7 +30,7 @@ enum Origin {
 
 pub struct Recovery<'a> {
     pub store: &'a Store,
-    pub ledger: &'a Ledger,
+    pub baseline: &'a Baseline,
     pub importer: &'a mut Importer,
 }
 
@@ -38,53 +38,53 @@ impl Recovery<'_> {
     pub fn run(mut self, last: Option<Checkpoint>, presence: &mut Presence) -> anyhow::Result<()> {
         let disk = self.importer.disk().clone();
         let adopting = !last.as_ref().is_some_and(|last| last.is_for(&disk.dir));
-        let (origin, lag) = self.recall(last.as_ref());
-        if !presence.is_covered() {
-            self.importer.surveyor.watch_above();
+        let (provenance, lag) = self.load_lag(last.as_ref());
+        if !presence.is_under_mount() {
+            self.importer.scanner.watch_above();
         }
         if disk.stat(&MemPath::root()).is_none() {
             presence.set_away();
             for (path, states) in &lag.states {
-                self.ledger.enter(path, states.first().copied().flatten());
+                self.baseline.enter(path, states.first().copied().flatten());
             }
             return Ok(());
         }
-        let since_write = last.filter(|_| origin == Origin::Same && !lag.states.is_empty());
+        let since_write = last.filter(|_| provenance == Provenance::Same && !lag.states.is_empty());
         let since_write = since_write.and_then(|last| last.lag_since_write(self.store));
-        let mut suspects = self.importer.surveyor.survey(&BTreeSet::from([MemPath::root()]));
+        let mut candidates = self.importer.scanner.scan(&BTreeSet::from([MemPath::root()]));
         // A skipped file stops the start only if a mount would hide it, or the folder is new to us.
-        let strict = presence.is_covered() || adopting;
+        let strict = presence.is_under_mount() || adopting;
         self.refuse_skipped(strict)?;
 
         // Even a file that looks right may not have reached the disk yet.
-        suspects.extend(lag.states.keys().cloned());
-        suspects.retain(|path| !self.note_lag(path, origin, &lag, since_write.as_ref()));
-        if let Err(error) = self.importer.import_paths(&suspects) {
+        candidates.extend(lag.states.keys().cloned());
+        candidates.retain(|path| !self.note_lag(path, provenance, &lag, since_write.as_ref()));
+        if let Err(error) = self.importer.import_paths(&candidates) {
             if adopting {
                 bail!("cannot adopt the files in {}: {error}", disk.dir.display());
             }
-            self.importer.defer(suspects, error);
+            self.importer.defer(candidates, error);
         }
         self.refuse_skipped(strict)
     }
 
-    fn recall(&mut self, last: Option<&Checkpoint>) -> (Origin, Lag) {
+    fn load_lag(&mut self, last: Option<&Checkpoint>) -> (Provenance, Lag) {
         let last = last.filter(|last| last.is_for(&self.importer.disk().dir));
-        let Some(last) = last else { return (Origin::Unknown, Lag::default()) };
+        let Some(last) = last else { return (Provenance::Unknown, Lag::default()) };
         let lag = match last.lag(self.store) {
             Ok(lag) => lag,
             Err(error) => {
                 log::warn!("cannot tell how far the plain files lag: {}", error.kind());
-                return (Origin::Unknown, Lag::default());
+                return (Provenance::Unknown, Lag::default());
             }
         };
         // Without a time of birth, an emptied folder cannot be told from a new one.
         let doubtful = last.identity.born.is_none() && self.importer.disk().is_empty();
         if last.identity != self.importer.disk().identity || doubtful {
-            return (Origin::Remade, lag);
+            return (Provenance::Remade, lag);
         }
-        self.importer.surveyor.read_until = last.read_until;
-        (Origin::Same, lag)
+        self.importer.scanner.read_until = last.read_until;
+        (Provenance::Same, lag)
     }
 
     /// If what is at `path` is lag and no edit, has it mended and returns true. If it is an edit
@@ -92,12 +92,12 @@ impl Recovery<'_> {
     fn note_lag(
         &mut self,
         path: &MemPath,
-        origin: Origin,
+        provenance: Provenance,
         lag: &Lag,
         since_write: Option<&LagSinceWrite>,
     ) -> bool {
-        let wanted = self.ledger.sides(path).wanted;
-        if !lag.states.contains_key(path) && (origin == Origin::Same || wanted.is_none()) {
+        let wanted = self.baseline.sides(path).wanted;
+        if !lag.states.contains_key(path) && (provenance == Provenance::Same || wanted.is_none()) {
             return false;
         }
         let Ok(found) = self.importer.disk().read(path) else { return false };
@@ -105,7 +105,7 @@ impl Recovery<'_> {
         let differs = since_write.filter(|_| body(seen) != body(wanted));
         let lag = differs.and_then(|it| self.lag_before_edit(path, it)).unwrap_or(lag);
         let lags = lag.states.contains_key(path);
-        if !lags && origin == Origin::Same {
+        if !lags && provenance == Provenance::Same {
             return false;
         }
         let is_lag = seen.is_none_or(|Plain { body: held, .. }| match held {
@@ -113,13 +113,13 @@ impl Recovery<'_> {
             Body::File(content) if content.size == 0 => true,
             _ if lags => Some(held) == body(wanted) || lag.has_held(path, held),
             _ => {
-                origin == Origin::Unknown
+                provenance == Provenance::Unknown
                     && Some(held) != body(wanted)
                     && self.once_held(path, held)
             }
         });
         if is_lag {
-            self.importer.ledger_writer.enter(path, seen);
+            self.importer.baseline_writer.enter(path, seen);
         } else if let Some(found) = found.filter(|it| matches!(it.plain.body, Body::File(_))) {
             self.note_base(path, &found, lag);
         }
@@ -137,7 +137,7 @@ impl Recovery<'_> {
     }
 
     fn refuse_skipped(&self, strict: bool) -> anyhow::Result<()> {
-        let skipped = self.importer.surveyor.skipped();
+        let skipped = self.importer.scanner.skipped();
         if !strict || skipped.is_empty() {
             return Ok(());
         }
@@ -174,10 +174,10 @@ impl Recovery<'_> {
             _ => None,
         };
         // Of equals the oldest, since that drops the fewest of the agent's lines.
-        let states = states.iter().copied().chain([self.ledger.sides(path).wanted]);
+        let states = states.iter().copied().chain([self.baseline.sides(path).wanted]);
         let rated = states.filter_map(|state| Some((distance(state)?, state)));
         if let Some((_, base)) = rated.min_by_key(|(distance, _)| *distance) {
-            self.importer.ledger_writer.enter(path, base);
+            self.importer.baseline_writer.enter(path, base);
         }
     }
 }

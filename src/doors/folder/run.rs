@@ -14,7 +14,7 @@ const GAP: Duration = Duration::from_millis(750);
 pub type Removed = Vec<(MemPath, Entry)>;
 
 #[derive(Default)]
-pub struct RemovalRun {
+pub struct DeleteRun {
     rounds: Vec<Round>,
     pub ends: Option<Instant>,
 }
@@ -26,7 +26,7 @@ pub struct Round {
     pub only_removes: bool,
 }
 
-impl RemovalRun {
+impl DeleteRun {
     /// Adds a change, which has taken in the earlier ones in `folded`.
     pub fn add(&mut self, mut round: Round, folded: &[ChangeNo]) {
         if !round.removed.is_empty() {

@@ -21,7 +21,7 @@ pub enum Missing {
 pub fn open_disk(
     dir: &Path,
     last: Option<&Checkpoint>,
-    covered: bool,
+    under_mount: bool,
     missing: Missing,
 ) -> anyhow::Result<Disk> {
     let shown = dir.display();
@@ -33,7 +33,8 @@ pub fn open_disk(
                 "{shown}, which held the memories as plain files, is missing; put it back, or \
                  recreate it empty to have it refilled"
             );
-            if let Some(last) = last.filter(|_| !covered && git::has_elsewhere(dir).unwrap_or(true))
+            if let Some(last) =
+                last.filter(|_| !under_mount && git::has_elsewhere(dir).unwrap_or(true))
             {
                 return Ok(Disk::absent(dir, last.identity));
             }

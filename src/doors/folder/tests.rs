@@ -123,7 +123,7 @@ fn a_command_sees_an_edit_without_waiting_for_a_write_out() {
 }
 
 #[test]
-fn a_covered_folder_is_written_in_the_background() {
+fn a_folder_under_the_mount_is_written_in_the_background() {
     let rig = Rig::new();
     let folder = Folder::open(&rig.store, &rig.dir, true, Missing::Refuse).unwrap();
     rig.agent_writes("a", "one");

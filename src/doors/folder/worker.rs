@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use parking_lot::MutexGuard;
 
 use super::away::Presence;
+use super::baseline::Baseline;
 use super::checkpoint::{Checkpoint, Written};
 use super::disk::Disk;
 use super::export::{Exporter, in_writing_order};
 use super::import::Importer;
-use super::ledger::Ledger;
 use super::problem;
 use super::recovery::Recovery;
 use super::watch::Watch;
@@ -24,7 +24,7 @@ const PATHS_PER_DRAIN: usize = 256;
 const CLOCK_SLACK: Duration = Duration::from_millis(100);
 
 pub struct Worker {
-    ledger: Arc<Ledger>,
+    baseline: Arc<Baseline>,
     presence: Presence,
     pub importer: Importer,
     exporter: Exporter,
@@ -33,47 +33,47 @@ pub struct Worker {
 impl Worker {
     pub fn new(
         store: &Arc<Store>,
-        ledger: &Arc<Ledger>,
+        baseline: &Arc<Baseline>,
         disk: Disk,
         watch: Watch,
-        covered: bool,
+        under_mount: bool,
     ) -> Self {
         Self {
-            ledger: ledger.clone(),
-            presence: Presence::new(store.clone(), ledger.clone(), covered),
-            importer: Importer::new(store.clone(), ledger.clone(), disk, watch),
-            exporter: Exporter::new(store.clone(), ledger.clone()),
+            baseline: baseline.clone(),
+            presence: Presence::new(store.clone(), baseline.clone(), under_mount),
+            importer: Importer::new(store.clone(), baseline.clone(), disk, watch),
+            exporter: Exporter::new(store.clone(), baseline.clone()),
         }
     }
 
     pub fn recover(&mut self, store: &Store, last: Option<Checkpoint>) -> anyhow::Result<()> {
-        let recovery = Recovery { store, ledger: &self.ledger, importer: &mut self.importer };
+        let recovery = Recovery { store, baseline: &self.baseline, importer: &mut self.importer };
         recovery.run(last, &mut self.presence)
     }
 
     /// Imports what inotify has announced. Returns whether the thread has something to follow up.
     pub fn read_edits(&mut self) -> bool {
-        let changes = self.importer.surveyor.changes();
+        let changes = self.importer.scanner.changes();
         let (was_here, disk) = (!self.presence.is_away(), self.importer.disk().clone());
         if !self.presence.follow(&mut self.importer, &mut self.exporter) {
             return was_here;
         }
         self.importer.import_changes(changes)
             || !Arc::ptr_eq(&disk, self.importer.disk())
-            || self.importer.surveyor.watch.has_open()
+            || self.importer.scanner.watch.has_open()
     }
 
     /// Writes out what is due. Others get the worker in between, so hold [`super::Folder::writing`].
     pub fn write_out(worker: &mut MutexGuard<'_, Self>) {
         // Without a folder they stay behind, and are due again when it is back.
-        if !worker.ledger.has_due() {
+        if !worker.baseline.has_due() {
             return;
         } else if !worker.follow_or_remake() {
-            worker.ledger.take_due();
+            worker.baseline.take_due();
             return;
         }
-        let (due, ledger) = (worker.ledger.take_due(), worker.ledger.clone());
-        let paths = MutexGuard::unlocked(worker, || in_writing_order(due, &ledger));
+        let (due, baseline) = (worker.baseline.take_due(), worker.baseline.clone());
+        let paths = MutexGuard::unlocked(worker, || in_writing_order(due, &baseline));
         let mut slice = Instant::now();
         for (done, path) in paths.into_iter().enumerate() {
             if slice.elapsed() > SLICE {
@@ -85,7 +85,7 @@ impl Worker {
             }
             let Self { presence, importer, exporter, .. } = &mut **worker;
             if presence.is_away() {
-                return ledger.retry();
+                return baseline.retry();
             }
             exporter.write(path, importer);
         }
@@ -101,14 +101,14 @@ impl Worker {
         Self::write_out(worker);
         // Takes our own events off the queue, or they would wake the thread for nothing.
         worker.read_edits();
-        let Self { ledger, presence, importer, .. } = &mut **worker;
+        let Self { baseline, presence, importer, .. } = &mut **worker;
         if importer.refusal().is_none()
-            && importer.surveyor.watch.fault.is_none()
+            && importer.scanner.watch.fault.is_none()
             && !presence.is_away()
         {
-            importer.surveyor.read_until = now;
+            importer.scanner.read_until = now;
         }
-        Checkpoint::of(ledger, &importer.surveyor)
+        Checkpoint::of(baseline, &importer.scanner)
     }
 
     /// At a stop, tries once more to get the folder back. git is asked anew whether it has a copy.
@@ -125,12 +125,12 @@ impl Worker {
 
     /// How far the plain files were written, if that has changed since the last call.
     pub fn take_note(&mut self) -> Option<Written> {
-        let Importer { ledger_writer, surveyor, .. } = &mut self.importer;
-        if !ledger_writer.unnoted {
+        let Importer { baseline_writer, scanner, .. } = &mut self.importer;
+        if !baseline_writer.unnoted {
             return None;
         }
-        let note = Written::of(&self.ledger, surveyor)?;
-        ledger_writer.unnoted = false;
+        let note = Written::of(&self.baseline, scanner)?;
+        baseline_writer.unnoted = false;
         Some(note)
     }
 
@@ -144,6 +144,11 @@ impl Worker {
     }
 
     pub fn missing_changes(&self) -> Option<String> {
-        problem::missing_changes(&self.ledger, self.importer.disk(), &self.presence, &self.exporter)
+        problem::missing_changes(
+            &self.baseline,
+            self.importer.disk(),
+            &self.presence,
+            &self.exporter,
+        )
     }
 }

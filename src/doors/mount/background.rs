@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::dispatcher::Dispatcher;
 use super::fs::Stale;
-use super::guardian::Line;
+use super::guardian::Channel;
 use crate::store::{Subscriber, View};
 
 const WATCH_ATTEMPTS: usize = 3;
@@ -32,7 +32,7 @@ pub fn run_chores(dispatcher: &Dispatcher) {
 /// Has the guardian raise events for watchers. `inside` is held while that makes the mount busy.
 pub fn run_watch_events(
     Dispatcher { store, fs, invalidator, .. }: &Dispatcher,
-    (mut guardian, inside): (Line, &Mutex<()>),
+    (mut guardian, inside): (Channel, &Mutex<()>),
     connection: u32,
 ) -> io::Result<()> {
     while invalidator.watch_alarm.wait() {

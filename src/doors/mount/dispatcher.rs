@@ -4,7 +4,7 @@ use std::os::fd::OwnedFd;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::fs::{Changer, Effort, Fs, SharedFs};
+use super::fs::{Effort, Fs, Mutator, SharedFs};
 use super::invalidator::Invalidator;
 use super::lanes::{Lane, Lanes, Ticket};
 use super::mount_point::MountPoint;
@@ -50,13 +50,13 @@ impl Dispatcher {
         self: &Arc<Self>,
         lane: Lane,
         effort: impl FnOnce(&Fs) -> Effort,
-        operation: impl FnOnce(&mut Changer<'_>) -> T + Send + 'static,
+        operation: impl FnOnce(&mut Mutator<'_>) -> T + Send + 'static,
         reply: impl FnOnce(T) + Send + 'static,
     ) {
         let (ticket, fs) = (self.lanes.enter(lane), self.fs.lock());
         let effort = if ticket.is_due() { effort(&fs) } else { Effort::Long };
-        if let Some(changer) = Changer::at_once(fs, &self.store, effort) {
-            reply(self.run(changer, ticket, operation));
+        if let Some(mutator) = Mutator::at_once(fs, &self.store, effort) {
+            reply(self.run(mutator, ticket, operation));
             return self.await_next_request();
         }
         let this = self.clone();
@@ -64,26 +64,26 @@ impl Dispatcher {
     }
 
     /// For a write that the kernel has not asked for.
-    pub fn write_alone<T>(&self, operation: impl FnOnce(&mut Changer<'_>) -> T) -> T {
+    pub fn write_alone<T>(&self, operation: impl FnOnce(&mut Mutator<'_>) -> T) -> T {
         self.run_when_due(self.lanes.enter(Lane::Alone), operation)
     }
 
-    fn run_when_due<T>(&self, ticket: Ticket, operation: impl FnOnce(&mut Changer<'_>) -> T) -> T {
+    fn run_when_due<T>(&self, ticket: Ticket, operation: impl FnOnce(&mut Mutator<'_>) -> T) -> T {
         ticket.wait();
-        self.run(Changer::new(self.fs.lock(), &self.store), ticket, operation)
+        self.run(Mutator::new(self.fs.lock(), &self.store), ticket, operation)
     }
 
     /// Returns once the other doors show what `operation` committed.
     fn run<T>(
         &self,
-        mut changer: Changer<'_>,
+        mut mutator: Mutator<'_>,
         ticket: Ticket,
-        operation: impl FnOnce(&mut Changer<'_>) -> T,
+        operation: impl FnOnce(&mut Mutator<'_>) -> T,
     ) -> T {
-        let value = operation(&mut changer);
-        self.schedule_chores(&changer);
-        let committed = changer.committed;
-        drop((changer, ticket));
+        let value = operation(&mut mutator);
+        self.schedule_chores(&mutator);
+        let committed = mutator.committed;
+        drop((mutator, ticket));
         if committed {
             self.store.subscribers.settle_all_but(&*self.invalidator);
         }

@@ -25,19 +25,19 @@ use crate::store::Body;
 pub struct Guardian(Child);
 
 /// The daemon's end of the socket to the guardian.
-pub struct Line(UnixStream);
+pub struct Channel(UnixStream);
 
 impl Guardian {
     /// Call from the main thread: the signal comes when the spawning thread ends. The guardian
     /// keeps `lock` held, so that the next daemon waits until it has cleaned up.
-    pub fn spawn(dir: &Path, lock: File) -> io::Result<(Self, Line)> {
+    pub fn spawn(dir: &Path, lock: File) -> io::Result<(Self, Channel)> {
         let (mut ours, theirs) = UnixStream::pair()?;
         let mut command = crate::os::program::command();
         command.args(["guardian", "--"]).arg(dir).process_group(0);
         let guardian = Self(command.stdin(lock).stdout(OwnedFd::from(theirs)).spawn()?);
         drop(command);
         ours.read_exact(&mut [0])?;
-        Ok((guardian, Line(ours)))
+        Ok((guardian, Channel(ours)))
     }
 
     pub fn pid(&self) -> u32 {
@@ -52,7 +52,7 @@ impl Drop for Guardian {
     }
 }
 
-impl Line {
+impl Channel {
     /// Has the guardian repeat a change on the mount with this connection number. Says if it could.
     pub fn repeat(&mut self, connection: u32, event: &WatchEvent) -> io::Result<bool> {
         let mut line = serde_json::to_vec(&(connection, event))?;

@@ -16,7 +16,7 @@ use crate::os::alarm::Alarm;
 use crate::store::{Awaited, Committed, Subscriber, Via};
 
 /// When the background thread invalidates for a commit whose own thread has not.
-const BACKSTOP: Duration = Duration::from_millis(5);
+const FALLBACK_DELAY: Duration = Duration::from_millis(5);
 /// Lets a run of edits to one file cost its watchers one event.
 const WATCH_DELAY: Duration = Duration::from_millis(20);
 
@@ -88,7 +88,7 @@ impl Subscriber for Invalidator {
     fn committed(&self, committed: &Committed) {
         self.fs.deliver(committed);
         if !committed.came_through(Via::Mount) {
-            self.chores_alarm.set(BACKSTOP);
+            self.chores_alarm.set(FALLBACK_DELAY);
             self.watch_alarm.set(WATCH_DELAY);
         }
     }

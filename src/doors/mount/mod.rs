@@ -80,11 +80,11 @@ impl Mount {
         held: Arc<HeldDeletes>,
         ended: impl FnOnce() + Send + 'static,
     ) -> anyhow::Result<Self> {
-        let (guardian, line) =
+        let (guardian, channel) =
             Guardian::spawn(dir, lock).context("cannot start the mount's guardian")?;
         let (dispatcher, place) =
             (Dispatcher::new(store, MountPoint::new(dir)?), MountPoint::new(dir)?);
-        dispatcher.fs.lock().held = held;
+        dispatcher.fs.lock().held_deletes = held;
         let session = open(Fuse::new(dispatcher.clone(), guardian.pid(), personal), dir)?;
         _ = dispatcher.invalidator.kernel.set(session.notifier());
         _ = dispatcher.device.set(session.as_fd().try_clone_to_owned()?);
@@ -101,7 +101,7 @@ impl Mount {
         let inside = guardian_inside.clone();
         if let Some(connection) = connection {
             thread::spawn(move || {
-                background::run_watch_events(&events, (line, &inside), connection)
+                background::run_watch_events(&events, (channel, &inside), connection)
             });
         }
         Ok(Self { place, dispatcher, guardian_inside, _guardian: guardian })

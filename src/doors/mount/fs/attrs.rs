@@ -1,6 +1,6 @@
 //! Reading and setting an inode's attributes.
 
-use super::{Changer, Effort, Error, Fs, Link, READ_ONLY, Result};
+use super::{Effort, Error, Fs, Link, Mutator, READ_ONLY, Result};
 use crate::store::{Author, Entry, Ino, Time, View};
 
 #[derive(Clone, Copy)]
@@ -59,7 +59,7 @@ impl Fs {
     }
 }
 
-impl Changer<'_> {
+impl Mutator<'_> {
     pub fn setattr(&mut self, ino: Ino, set: SetAttr, author: &Author) -> Result<Attr> {
         if let Some(size) = set.size {
             self.set_size(ino, size, &set, author)?;

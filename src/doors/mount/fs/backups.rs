@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use super::{Changer, Result};
+use super::{Mutator, Result};
 use crate::store::{Author, DELETE, MemPath, SAVE_SPAN, View};
 
 /// The memories that await their new text, each with its deadline and who renamed it.
@@ -29,7 +29,7 @@ impl Backups {
     }
 }
 
-impl Changer<'_> {
+impl Mutator<'_> {
     /// Deletes the hidden memories for which `no_text_comes`, given their path and their deadline.
     pub fn delete_hidden(
         &mut self,

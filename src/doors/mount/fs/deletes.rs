@@ -2,8 +2,8 @@
 
 use std::ffi::OsStr;
 
-use super::run::Run;
-use super::{Changer, Error, Fs, Result};
+use super::run::DeleteRun;
+use super::{Error, Fs, Mutator, Result};
 use crate::doors::mount::intent::{Intent, Scope};
 use crate::process::Process;
 use crate::store::{self, Author, DELETE, Entry, Ino, MemPath, Removal, Txn, View};
@@ -26,7 +26,7 @@ enum Outcome {
     TooMany,
 }
 
-impl Changer<'_> {
+impl Mutator<'_> {
     pub fn unlink(&mut self, at: (Ino, &OsStr), caller: &Caller) -> Result<()> {
         self.delete(at, Call::Unlink, caller)
     }
@@ -88,7 +88,7 @@ impl Changer<'_> {
             Some(process) => self.unlocked(|_| Intent::of(process, mount.as_deref())),
             None => Intent::default(),
         };
-        self.runs.begin(Run::new(caller.process, &caller.author, intent));
+        self.runs.begin(DeleteRun::new(caller.process, &caller.author, intent));
         intent
     }
 }

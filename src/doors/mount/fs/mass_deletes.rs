@@ -4,7 +4,7 @@
 use std::time::Instant;
 
 use super::burst::Burst;
-use super::{Changer, Error, Fs, Link, Result};
+use super::{Error, Fs, Link, Mutator, Result};
 use crate::doors::mount::intent::{Intent, Scope};
 use crate::store::{Author, DELETE, Entry, Event, MemPath, PUT_BACK, SAVE_SPAN, Store, View};
 
@@ -12,11 +12,11 @@ const KEPT: &str = "kept, since the store is shared; `memmount sync --confirm-de
     through with it, and `memmount clear --yes` deletes all memories";
 const SPARED: &str = "kept, since the store is shared; `memmount clear --yes` deletes all memories";
 
-impl Changer<'_> {
+impl Mutator<'_> {
     /// Fails the delete of `path`, once all that its burst has deleted is back.
     pub(super) fn refuse(&mut self, path: &MemPath, author: &Author) -> Result<()> {
         if let Some(entry) = self.tree.get(path).filter(Entry::is_memory) {
-            self.held.add(path, entry.body);
+            self.held_deletes.add(path, entry.body);
         }
         self.put_back(author, Some(path)).and(Err(Error::NotPermitted))
     }
@@ -50,7 +50,7 @@ impl Changer<'_> {
             self.unlocked(Store::sync)?;
         }
         for (path, (entry, _)) in deleted.iter().filter(|(_, (entry, _))| entry.is_memory()) {
-            self.held.add(path, entry.body);
+            self.held_deletes.add(path, entry.body);
         }
         if !self.burst.refused {
             self.log_kept(author, KEPT);
@@ -85,7 +85,7 @@ impl Fs {
     /// and the user has moved on: they confirmed or dismissed it, or delete a kept memory anew.
     pub(super) fn end_old_burst(&mut self, path: &MemPath) {
         let has_moved_on =
-            self.burst.refused && (self.held.is_empty() || self.burst.has_passed(path));
+            self.burst.refused && (self.held_deletes.is_empty() || self.burst.has_passed(path));
         if has_moved_on || self.burst.is_over() {
             self.burst = Burst::default();
         }

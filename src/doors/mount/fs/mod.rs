@@ -1,14 +1,12 @@
 //! The file system's logic, without a kernel: the inodes that the kernel knows, laid over the
 //! store's tree. It never talks to the kernel; it lists in `stale` what that must forget.
 //!
-//! [`Fs`] answers what only reads. What changes something goes through a [`Changer`].
+//! [`Fs`] answers what only reads. What changes something goes through a [`Mutator`].
 
 mod attrs;
 mod backups;
 mod burst;
-mod changer;
 mod closings;
-mod decoy;
 mod deletes;
 mod drafts;
 mod error;
@@ -17,6 +15,7 @@ mod handles;
 mod inodes;
 mod listing;
 mod mass_deletes;
+mod mutator;
 mod names;
 mod personal;
 mod readers;
@@ -27,6 +26,7 @@ mod saving;
 mod shared;
 #[cfg(test)]
 mod tests;
+mod virtual_files;
 mod watchers;
 mod writing;
 
@@ -38,15 +38,15 @@ use super::held::HeldDeletes;
 use super::mount_point::MountPoint;
 use crate::store::{Entry, Ino, MemPath, OpenSaves, Store, Tree, View};
 pub use attrs::{Attr, SetAttr};
-pub use changer::{Changer, Effort};
-pub use decoy::is_decoy_name;
 pub use deletes::Caller;
 pub use error::{Error, Result};
 pub use follow::Stale;
 pub use handles::READ_ONLY;
 use inodes::{Inodes, Link, Node};
+pub use mutator::{Effort, Mutator};
 pub use names::New;
 pub use shared::SharedFs;
+pub use virtual_files::is_virtual_name;
 pub use watchers::{EventKind, WatchEvent};
 pub use writing::Writing;
 
@@ -63,9 +63,9 @@ pub struct Fs {
     closings: Arc<closings::Closings>,
     saves: OpenSaves,
     backups: backups::Backups,
-    runs: run::Runs,
+    runs: run::DeleteRuns,
     burst: burst::Burst,
-    pub held: Arc<HeldDeletes>,
+    pub held_deletes: Arc<HeldDeletes>,
     readers: readers::Readers,
     listings: listing::Listings,
     pub watch_events: watchers::WatchEvents,
@@ -90,9 +90,9 @@ impl Fs {
             handles: handles::Handles::default(),
             saves: OpenSaves::default(),
             backups: backups::Backups::default(),
-            runs: run::Runs::default(),
+            runs: run::DeleteRuns::default(),
             burst: burst::Burst::default(),
-            held: Arc::default(),
+            held_deletes: Arc::default(),
             readers: readers::Readers::default(),
             listings: listing::Listings::default(),
             watch_events: watchers::WatchEvents::default(),

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use super::{Attr, Changer, Fs, Link, Node, Result};
+use super::{Attr, Fs, Link, Mutator, Node, Result};
 use crate::store::{self, Author, Body, Entry, Held, Ino, MemPath, Txn, View};
 
 /// What `mkdir`, `symlink` or `mknod` makes.
@@ -12,7 +12,7 @@ pub enum New {
     File,
 }
 
-impl Changer<'_> {
+impl Mutator<'_> {
     pub fn make(
         &mut self,
         (folder, name): (Ino, &OsStr),

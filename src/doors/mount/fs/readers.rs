@@ -9,7 +9,7 @@ use crate::process::program_of;
 use crate::store::{MemPath, Store, Time};
 
 /// Programs that read every file. In a small store, the number of files would not show that.
-const SWEEPERS: [&str; 14] = [
+const BULK_READERS: [&str; 14] = [
     "grep", "egrep", "fgrep", "ugrep", "rg", "ag", "ack", "git", "rsync", "tar", "zip", "cp",
     "restic", "borg",
 ];
@@ -39,8 +39,9 @@ impl Readers {
             self.0.pop(&thread);
         }
         let reader = self.0.get_or_insert_mut(thread, || {
-            let sweeps = program_of(thread).is_some_and(|name| SWEEPERS.contains(&&*name));
-            Reader { last_open: Instant::now(), opened: (!sweeps).then(Vec::new) }
+            let reads_in_bulk =
+                program_of(thread).is_some_and(|name| BULK_READERS.contains(&&*name));
+            Reader { last_open: Instant::now(), opened: (!reads_in_bulk).then(Vec::new) }
         });
         reader.last_open = Instant::now();
         let is_new = |opened: &&mut Vec<(MemPath, Time)>| opened.iter().all(|it| it.0 != *path);

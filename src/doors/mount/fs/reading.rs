@@ -1,12 +1,12 @@
 //! Opening and reading files.
 
-use super::{Error, Fs, Link, Result, decoy};
+use super::{Error, Fs, Link, Result, virtual_files};
 use crate::store::{self, Bytes, Content, Held, Ino};
 
 impl Fs {
     /// Counts one more descriptor, of any kind.
     pub fn open(&mut self, ino: Ino) -> Result<()> {
-        if ino == decoy::UNREADABLE {
+        if ino == virtual_files::UNREADABLE {
             return Err(Error::NotPermitted);
         } else if self.inodes.get(ino)?.has_left_the_tree() && self.drafts.get(ino).is_none() {
             self.inodes.get_mut(ino)?.held = Some(self.hold(ino)?);

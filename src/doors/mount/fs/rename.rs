@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use super::{Changer, Effort, Error, Fs, Link, Result};
+use super::{Effort, Error, Fs, Link, Mutator, Result};
 use crate::store::{self, Author, Entry, Ino, MemPath, Txn, View};
 
 /// What is left to do once the store has its part of a rename.
@@ -12,7 +12,7 @@ enum Rest {
     HideOldName,
 }
 
-impl Changer<'_> {
+impl Mutator<'_> {
     pub fn rename(
         &mut self,
         from: (Ino, &OsStr),

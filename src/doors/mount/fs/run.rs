@@ -13,7 +13,7 @@ const PROGRAM_PAUSE: Duration = Duration::from_secs(5);
 const COMMAND_PAUSE: Duration = Duration::from_secs(60);
 const MAX_RUNS: usize = 32;
 
-pub struct Run {
+pub struct DeleteRun {
     process: Option<Process>,
     author: Author,
     pub intent: Intent,
@@ -26,7 +26,7 @@ pub struct Run {
     pub has_skipped: bool,
 }
 
-impl Run {
+impl DeleteRun {
     pub fn new(process: Option<Process>, author: &Author, intent: Intent) -> Self {
         Self {
             process,
@@ -73,19 +73,19 @@ impl Run {
 
 /// The one that was active last comes last.
 #[derive(Default)]
-pub struct Runs(Vec<Run>);
+pub struct DeleteRuns(Vec<DeleteRun>);
 
-impl Runs {
+impl DeleteRuns {
     /// Makes the run of `process` the current one, if it has one, and returns its intent.
     pub fn resume(&mut self, process: Option<Process>) -> Option<Intent> {
         self.0.retain(|run| !run.is_over());
         let index = self.0.iter().position(|run| run.process == process)?;
-        let run = Run { active: Instant::now(), ..self.0.remove(index) };
+        let run = DeleteRun { active: Instant::now(), ..self.0.remove(index) };
         Some(self.0.push_mut(run).intent)
     }
 
     /// Makes a new run the current one.
-    pub fn begin(&mut self, run: Run) {
+    pub fn begin(&mut self, run: DeleteRun) {
         if self.0.len() == MAX_RUNS {
             self.0.remove(0);
         }
@@ -93,7 +93,7 @@ impl Runs {
     }
 
     /// The run of the delete that is being served.
-    pub fn current(&mut self) -> Result<&mut Run> {
+    pub fn current(&mut self) -> Result<&mut DeleteRun> {
         self.0.last_mut().ok_or(Error::NotFound)
     }
 
@@ -101,7 +101,7 @@ impl Runs {
     pub fn follow(&mut self, record: &Record, own: bool) {
         // A program that makes a file is not just emptying a folder, so its run ends.
         let makes = own && record.steps.iter().any(|step| step.after.is_some() && step.relinks());
-        let ends = |run: &Run| makes && run.author == record.author && !run.intent.is_command;
+        let ends = |run: &DeleteRun| makes && run.author == record.author && !run.intent.is_command;
         self.0.retain(|run| !ends(run));
         for run in self.0.iter_mut().filter(|run| !run.is_over()) {
             record.steps.iter().for_each(|step| run.follow(step));

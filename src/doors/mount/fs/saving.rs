@@ -3,7 +3,7 @@
 use parking_lot::MutexGuard;
 
 use super::drafts::{Draft, LastRecord, Progress};
-use super::{Changer, Effort, Error, Fs, Link, READ_ONLY, Result};
+use super::{Effort, Error, Fs, Link, Mutator, READ_ONLY, Result};
 use crate::journal;
 use crate::store::{
     self, Author, Body, Bytes, Content, Entry, Event, Held, Ino, MemPath, Store, Txn, Via, View,
@@ -83,7 +83,7 @@ impl Fs {
     }
 }
 
-impl Changer<'_> {
+impl Mutator<'_> {
     /// A descriptor is being closed, though a duplicate of it may stay open.
     pub fn flush(&mut self, ino: Ino, handle: u64) -> Result<()> {
         if self.drafts.progress(ino) == Progress::Emptied {

@@ -40,12 +40,12 @@ pub struct WatchEvents {
     /// The one that the guardian is repeating.
     current: Option<WatchEvent>,
     /// What the kernel has under that name is a placeholder.
-    stood_in: bool,
+    has_placeholder: bool,
 }
 
 impl WatchEvents {
     pub fn begin(&mut self, event: WatchEvent) {
-        (self.current, self.stood_in) = (Some(event), false);
+        (self.current, self.has_placeholder) = (Some(event), false);
     }
 }
 
@@ -71,10 +71,12 @@ impl Fs {
                 continue;
             };
             let moved = |folder: &str| step_at(steps, folder).is_some_and(|it| it.from.is_some());
-            let rode_along = node.link == Link::Live && moved(node.path.relative());
+            let moved_with_folder = node.link == Link::Live && moved(node.path.relative());
             let queue = &mut self.watch_events.pending;
             let last = queue.iter().rev().take(RECENT).find(|event| event.path == step.path);
-            if !rode_along && queue.len() < MAX_PENDING && last.is_none_or(|last| last.kind != kind)
+            if !moved_with_folder
+                && queue.len() < MAX_PENDING
+                && last.is_none_or(|last| last.kind != kind)
             {
                 queue.push_back(WatchEvent { kind, path: step.path.clone(), entry, folder });
             }
@@ -88,7 +90,7 @@ impl Fs {
 
     /// A placeholder for what has left `path`. The inode that was there serves, if the kernel still
     /// has it and it lives nowhere else, so that its own watchers hear too.
-    fn stand_in(&mut self, path: MemPath, mut entry: Entry) -> Attr {
+    fn placeholder(&mut self, path: MemPath, mut entry: Entry) -> Attr {
         let kept = self.inodes.get(entry.ino).ok().filter(|node| node.link == Link::Superseded);
         entry = kept.map_or(Entry { ino: Ino::fresh(), ..entry }, |node| node.entry);
         self.inodes.add(Node::new(path, entry, Link::Unlinked));
@@ -103,13 +105,13 @@ impl Fs {
         match self.lookup(folder, name) {
             Ok(Some(attr)) => Ok(attr),
             _ if path == event.path => {
-                self.watch_events.stood_in = true;
-                Ok(self.stand_in(path, event.entry))
+                self.watch_events.has_placeholder = true;
+                Ok(self.placeholder(path, event.entry))
             }
             _ => {
                 let is_it = |node: &&Node| node.path == path && node.entry.is_folder();
                 let folder = self.inodes.superseded().find(is_it).ok_or(Error::NotFound)?.entry;
-                Ok(self.stand_in(path, folder))
+                Ok(self.placeholder(path, folder))
             }
         }
     }
@@ -122,17 +124,17 @@ impl Fs {
                 .filter(|entry| discriminant(&entry.body) == discriminant(&event.entry.body))
             {
                 Some(entry) => self.remember(path, entry),
-                None => self.stand_in(path, Entry { ino: Ino::fresh(), ..event.entry }),
+                None => self.placeholder(path, Entry { ino: Ino::fresh(), ..event.entry }),
             },
         )
     }
 
-    /// Fails unless `name` is still gone, and the kernel got it from [`Fs::stand_in`]. Otherwise
+    /// Fails unless `name` is still gone, and the kernel got it from [`Fs::placeholder`]. Otherwise
     /// the kernel would take a live inode for deleted.
     pub fn remove_for_guardian(&mut self, folder: Ino, name: &OsStr) -> Result<()> {
         let (_, path) = self.current_event(folder, name)?;
         let present = self.visible(&*self.tree, &path);
-        if present.is_none() && self.watch_events.stood_in {
+        if present.is_none() && self.watch_events.has_placeholder {
             Ok(())
         } else {
             Err(Error::NotPermitted)

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 use super::drafts::{MAX_BYTES, Progress};
-use super::{Attr, Changer, Effort, Error, Fs, Link, Node, Result};
+use super::{Attr, Effort, Error, Fs, Link, Mutator, Node, Result};
 use crate::store::{self, Author, Body, Content, Entry, Event, Held, Ino, MAX_FILE, Time};
 use crate::text;
 
@@ -36,7 +36,7 @@ impl Fs {
     }
 }
 
-impl Changer<'_> {
+impl Mutator<'_> {
     /// Creates a file and opens it. It enters the store with its first commit.
     pub fn create(
         &mut self,

@@ -12,7 +12,7 @@ use std::time::Duration;
 use fuser::{INodeNo, ReplyEmpty, ReplyEntry, Request};
 
 use super::dispatcher::Dispatcher;
-use super::fs::{Attr, Caller, Changer, Effort, Error, Fs, New, Result};
+use super::fs::{Attr, Caller, Effort, Error, Fs, Mutator, New, Result};
 use super::lanes::Lane;
 use crate::process::Process;
 use crate::store::{Author, Ino};
@@ -79,7 +79,7 @@ impl Fuse {
         &self,
         request: &Request,
         at: (INodeNo, &OsStr),
-        remove: fn(&mut Changer<'_>, (Ino, &OsStr), &Caller) -> Result<()>,
+        remove: fn(&mut Mutator<'_>, (Ino, &OsStr), &Caller) -> Result<()>,
         reply: ReplyEmpty,
     ) {
         let (pid, folder, name) = (request.pid(), Ino(at.0.0), at.1.to_owned());
@@ -88,7 +88,7 @@ impl Fuse {
             return self.dispatcher.read(|fs| fs.remove_for_guardian(folder, &name), reply);
         }
         let caller = Caller { author: Author::on_mount(pid), process: Process::of(pid) };
-        let remove = move |fs: &mut Changer<'_>| remove(fs, (folder, &name), &caller);
+        let remove = move |fs: &mut Mutator<'_>| remove(fs, (folder, &name), &caller);
         self.dispatcher.write(Lane::Alone, |_| Effort::SmallCommit, remove, reply);
     }
 
@@ -98,12 +98,12 @@ impl Fuse {
         &self,
         ino: Ino,
         effort: impl FnOnce(&Fs) -> Effort,
-        save: impl FnOnce(&mut Changer<'_>) -> Result<()> + Send + 'static,
+        save: impl FnOnce(&mut Mutator<'_>) -> Result<()> + Send + 'static,
         then: fn(&Dispatcher) -> Result<()>,
         reply: ReplyEmpty,
     ) {
         let dispatcher = self.dispatcher.clone();
-        let save = |fs: &mut Changer<'_>| (save(fs), fs.stale.is_empty());
+        let save = |fs: &mut Mutator<'_>| (save(fs), fs.stale.is_empty());
         self.dispatcher.write(Lane::Inode(ino), effort, save, move |(saved, is_settled)| {
             let result = saved.and_then(|()| then(&dispatcher));
             let reply = || reply_empty(reply, result);

@@ -1,4 +1,4 @@
-//! The kernel's requests. Each is one call, into [`Fs`] or a [`Changer`], and one reply.
+//! The kernel's requests. Each is one call, into [`Fs`] or a [`Mutator`], and one reply.
 
 use std::ffi::OsStr;
 use std::io;
@@ -16,7 +16,7 @@ use super::replies::{BLOCK, GENERATION, TTL, open_flags, reply_empty};
 use super::{Fuse, permissions};
 use crate::doors::mount::dispatcher::Dispatcher;
 use crate::doors::mount::fs::{
-    Attr, Changer, Effort, Error, Fs, New, READ_ONLY, Result, SetAttr, Writing, is_decoy_name,
+    Attr, Effort, Error, Fs, Mutator, New, READ_ONLY, Result, SetAttr, Writing, is_virtual_name,
 };
 use crate::doors::mount::lanes::Lane;
 use crate::store::{Author, Body, Entry, Ino, PERSONAL, Time};
@@ -47,8 +47,8 @@ impl Filesystem for Fuse {
     fn lookup(&self, request: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
         if request.pid() == self.guardian {
             return self.reply_uncached(reply, |fs| fs.lookup_for_guardian(Ino(folder.0), name));
-        } else if is_decoy_name(Ino(folder.0), name) {
-            return self.reply_uncached(reply, |fs| fs.lookup_decoy(name, request.pid()));
+        } else if is_virtual_name(Ino(folder.0), name) {
+            return self.reply_uncached(reply, |fs| fs.lookup_virtual(name, request.pid()));
         } else if Ino(folder.0) == Ino::ROOT && name == PERSONAL {
             return self.lookup_personal(reply);
         }
@@ -185,7 +185,7 @@ impl Filesystem for Fuse {
             return self.dispatcher.read(|fs| fs.open_for_reading(ino, request.pid()).map(|()| READ_ONLY), reply);
         }
         let writing = writing(request.pid(), flags.0);
-        let open = move |fs: &mut Changer<'_>| fs.open_for_writing(ino, writing);
+        let open = move |fs: &mut Mutator<'_>| fs.open_for_writing(ino, writing);
         self.dispatcher.write(Lane::Inode(ino), |_| Effort::NoCommit, open, reply);
     }
 
@@ -242,7 +242,7 @@ impl Filesystem for Fuse {
             return self.dispatcher.read(|fs| fs.close(ino), reply);
         }
         self.dispatcher.fs.closings.release_has_arrived(ino);
-        let release = move |fs: &mut Changer<'_>| fs.release(ino, handle.0);
+        let release = move |fs: &mut Mutator<'_>| fs.release(ino, handle.0);
         self.dispatcher.write(Lane::Inode(ino), |fs| fs.effort_to_save(ino), release, reply);
     }
 

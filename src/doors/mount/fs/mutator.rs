@@ -26,7 +26,7 @@ impl Effort {
     }
 }
 
-pub struct Changer<'a> {
+pub struct Mutator<'a> {
     fs: MutexGuard<'a, Fs>,
     store: &'a Store,
     /// False on the thread that serves the reads.
@@ -35,7 +35,7 @@ pub struct Changer<'a> {
     pub committed: bool,
 }
 
-impl<'a> Changer<'a> {
+impl<'a> Mutator<'a> {
     /// For a thread that may wait.
     pub fn new(fs: MutexGuard<'a, Fs>, store: &'a Store) -> Self {
         Self { fs, store, may_wait: true, writer: None, committed: false }
@@ -107,7 +107,7 @@ impl<'a> Changer<'a> {
     }
 }
 
-impl Deref for Changer<'_> {
+impl Deref for Mutator<'_> {
     type Target = Fs;
 
     fn deref(&self) -> &Fs {
@@ -115,7 +115,7 @@ impl Deref for Changer<'_> {
     }
 }
 
-impl DerefMut for Changer<'_> {
+impl DerefMut for Mutator<'_> {
     fn deref_mut(&mut self) -> &mut Fs {
         &mut self.fs
     }

@@ -18,13 +18,13 @@ pub const UNREADABLE: Ino = Ino(1 << 63);
 const IGNORE: &str = ".gitignore";
 const EVERYTHING: &[u8] = b"*\n";
 
-pub fn is_decoy_name(folder: Ino, name: &OsStr) -> bool {
+pub fn is_virtual_name(folder: Ino, name: &OsStr) -> bool {
     folder == Ino::ROOT && (name == REPOSITORY || name == IGNORE)
 }
 
 impl Fs {
     /// What the root has under `name`, or else the virtual file, if `thread` is to find that.
-    pub fn lookup_decoy(&mut self, name: &OsStr, thread: u32) -> Result<Attr> {
+    pub fn lookup_virtual(&mut self, name: &OsStr, thread: u32) -> Result<Attr> {
         if let Some(real) = self.lookup(Ino::ROOT, name)? {
             return Ok(real);
         }

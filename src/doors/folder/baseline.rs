@@ -10,11 +10,11 @@ use crate::store::{ChangeNo, Committed, MemPath, Tree, View};
 
 pub type Behind = BTreeMap<MemPath, Option<Plain>>;
 
-pub struct Ledger {
-    state: Mutex<State>,
+pub struct Baseline {
+    inner: Mutex<Inner>,
 }
 
-struct State {
+struct Inner {
     /// As of the last record that it was told of.
     tree: Arc<Tree>,
     behind: Behind,
@@ -29,66 +29,66 @@ pub struct Sides {
     pub wanted: Option<Plain>,
 }
 
-impl Ledger {
+impl Baseline {
     /// It must be told of every record after `tree`.
     pub fn new(tree: Arc<Tree>) -> Self {
-        Self { state: Mutex::new(State { tree, behind: Behind::new(), due: BTreeSet::new() }) }
+        Self { inner: Mutex::new(Inner { tree, behind: Behind::new(), due: BTreeSet::new() }) }
     }
 
     /// Returns whether this is the first work for the next round.
     pub fn committed(&self, committed: &Committed) -> bool {
-        let mut state = self.state.lock();
-        let was_idle = state.due.is_empty();
-        state.tree = committed.tree.clone();
+        let mut inner = self.inner.lock();
+        let was_idle = inner.due.is_empty();
+        inner.tree = committed.tree.clone();
         for step in committed.record.steps.iter().filter(|step| !step.path.is_root()) {
-            state.behind.entry(step.path.clone()).or_insert(step.before.map(Plain::from));
-            state.due.insert(step.path.clone());
+            inner.behind.entry(step.path.clone()).or_insert(step.before.map(Plain::from));
+            inner.due.insert(step.path.clone());
         }
         was_idle
     }
 
     pub fn sides(&self, path: &MemPath) -> Sides {
-        let state = self.state.lock();
-        let wanted = state.tree.get(path).map(Plain::from);
-        Sides { known: state.behind.get(path).copied().unwrap_or(wanted), wanted }
+        let inner = self.inner.lock();
+        let wanted = inner.tree.get(path).map(Plain::from);
+        Sides { known: inner.behind.get(path).copied().unwrap_or(wanted), wanted }
     }
 
     /// Notes what the disk holds at `path`, which the store must have a copy of.
     pub fn enter(&self, path: &MemPath, on_disk: Option<Plain>) {
-        let mut state = self.state.lock();
-        if agrees(state.tree.get(path).map(Plain::from), on_disk) {
-            state.behind.remove(path);
-            state.due.remove(path);
+        let mut inner = self.inner.lock();
+        if agrees(inner.tree.get(path).map(Plain::from), on_disk) {
+            inner.behind.remove(path);
+            inner.due.remove(path);
         } else {
-            state.behind.insert(path.clone(), on_disk);
-            state.due.insert(path.clone());
+            inner.behind.insert(path.clone(), on_disk);
+            inner.due.insert(path.clone());
         }
     }
 
     pub fn has_due(&self) -> bool {
-        !self.state.lock().due.is_empty()
+        !self.inner.lock().due.is_empty()
     }
 
     pub fn count_behind(&self) -> usize {
-        self.state.lock().behind.len()
+        self.inner.lock().behind.len()
     }
 
     pub fn take_due(&self) -> BTreeSet<MemPath> {
-        std::mem::take(&mut self.state.lock().due)
+        std::mem::take(&mut self.inner.lock().due)
     }
 
     /// Makes the paths that could not be written due again.
     pub fn retry(&self) {
-        let state = &mut *self.state.lock();
-        state.due.extend(state.behind.keys().cloned());
+        let inner = &mut *self.inner.lock();
+        inner.due.extend(inner.behind.keys().cloned());
     }
 
     /// All that the disk is known to hold at `top` and below it.
     pub fn known_within(&self, top: &MemPath) -> HashMap<MemPath, Plain> {
-        let state = self.state.lock();
-        let entries = state.tree.walk(top).into_iter();
+        let inner = self.inner.lock();
+        let entries = inner.tree.walk(top).into_iter();
         let mut known = HashMap::from_iter(entries.map(|(path, entry)| (path, entry.into())));
-        let behind = state.behind.get_key_value(top).into_iter().chain(below(&state.behind, top));
+        let behind = inner.behind.get_key_value(top).into_iter().chain(below(&inner.behind, top));
         for (path, plain) in behind {
             match plain {
                 Some(plain) => known.insert(path.clone(), *plain),
@@ -99,13 +99,13 @@ impl Ledger {
     }
 
     pub fn behind_below(&self, folder: &MemPath) -> Vec<MemPath> {
-        below(&self.state.lock().behind, folder).map(|(path, _)| path.clone()).collect()
+        below(&self.inner.lock().behind, folder).map(|(path, _)| path.clone()).collect()
     }
 
     /// The newest change, and where the disk does not show it.
     pub fn snapshot(&self) -> (ChangeNo, Behind) {
-        let state = self.state.lock();
-        (state.tree.head(), state.behind.clone())
+        let inner = self.inner.lock();
+        (inner.tree.head(), inner.behind.clone())
     }
 }
 

@@ -10,34 +10,34 @@ use std::sync::Arc;
 use rustix::fs::{AtFlags, Dir, FileType, Stat, statat};
 use rustix::io::Errno;
 
+use super::baseline::Baseline;
 use super::disk::{self, Disk};
-use super::ledger::Ledger;
 use super::plain::Plain;
 use super::replace::{discard, is_temporary};
 use super::watch::{Changes, Watch};
 use crate::store::{Body, FOLDER_ICON, MemPath, Time};
 
-struct Survey<'a> {
-    /// What the ledger lists and the walk has not met yet.
+struct Scan<'a> {
+    /// What the baseline lists and the walk has not met yet.
     known: HashMap<MemPath, Plain>,
     folders: Vec<MemPath>,
-    suspects: &'a mut BTreeSet<MemPath>,
+    candidates: &'a mut BTreeSet<MemPath>,
 }
 
-pub struct Surveyor {
+pub struct Scanner {
     pub disk: Arc<Disk>,
     pub watch: Watch,
-    ledger: Arc<Ledger>,
+    baseline: Arc<Baseline>,
     /// Every edit with a ctime before this has been read.
     pub read_until: Time,
     /// What is in the folder but cannot be a memory, and why.
     skipped: BTreeMap<PathBuf, String>,
 }
 
-impl Surveyor {
-    pub fn new(disk: Disk, watch: Watch, ledger: Arc<Ledger>) -> Self {
+impl Scanner {
+    pub fn new(disk: Disk, watch: Watch, baseline: Arc<Baseline>) -> Self {
         let (disk, skipped) = (Arc::new(disk), BTreeMap::new());
-        Self { disk, watch, ledger, read_until: Time(i64::MIN), skipped }
+        Self { disk, watch, baseline, read_until: Time(i64::MIN), skipped }
     }
 
     /// Lets go of a folder that is no longer in its place.
@@ -70,23 +70,23 @@ impl Surveyor {
         self.skipped.insert(relative.into(), reason.to_string());
     }
 
-    /// `tops` and the paths below them that may not be as the ledger says. Watches each folder.
-    pub fn survey(&mut self, tops: &BTreeSet<MemPath>) -> BTreeSet<MemPath> {
-        let mut suspects = tops.clone();
+    /// `tops` and the paths below them that may not be as the baseline says. Watches each folder.
+    pub fn scan(&mut self, tops: &BTreeSet<MemPath>) -> BTreeSet<MemPath> {
+        let mut candidates = tops.clone();
         let is_inside = |top: &MemPath| top.ancestors().skip(1).any(|above| tops.contains(&above));
         for top in tops.iter().filter(|top| !is_inside(top)) {
             self.forget_skipped(top.relative().as_ref());
-            let known = self.ledger.known_within(top);
-            let mut survey = Survey { known, folders: vec![top.clone()], suspects: &mut suspects };
-            while let Some(folder) = survey.folders.pop() {
-                if let Err(error) = self.list(&folder, &mut survey) {
+            let known = self.baseline.known_within(top);
+            let mut scan = Scan { known, folders: vec![top.clone()], candidates: &mut candidates };
+            while let Some(folder) = scan.folders.pop() {
+                if let Err(error) = self.list(&folder, &mut scan) {
                     self.skip(folder.relative(), error);
                 }
             }
-            survey.suspects.extend(survey.known.into_keys());
+            scan.candidates.extend(scan.known.into_keys());
         }
-        suspects.remove(&MemPath::root());
-        suspects
+        candidates.remove(&MemPath::root());
+        candidates
     }
 
     fn forget_skipped(&mut self, top: &Path) {
@@ -97,7 +97,7 @@ impl Surveyor {
         }
     }
 
-    fn list(&mut self, folder: &MemPath, survey: &mut Survey<'_>) -> io::Result<()> {
+    fn list(&mut self, folder: &MemPath, scan: &mut Scan<'_>) -> io::Result<()> {
         let Some(fd) = self.disk.folder(folder)? else { return Ok(()) };
         // Watch first and list second, so that no change is missed in between.
         self.watch.add(&fd, folder);
@@ -114,7 +114,7 @@ impl Surveyor {
                     continue;
                 }
             };
-            let known = survey.known.remove(&path);
+            let known = scan.known.remove(&path);
             if known.is_none() && is_temporary(name.as_bytes()) {
                 // Left by a crash.
                 discard(&fd, path.name());
@@ -123,18 +123,18 @@ impl Surveyor {
             let stat = match statat(&fd, name, AtFlags::SYMLINK_NOFOLLOW) {
                 Ok(stat) => stat,
                 Err(Errno::NOENT) => {
-                    survey.suspects.insert(path);
+                    scan.candidates.insert(path);
                     continue;
                 }
                 Err(errno) => return Err(errno.into()),
             };
             if disk::kind(&stat) == FileType::Directory {
-                survey.folders.push(path.clone());
+                scan.folders.push(path.clone());
             }
             if let Err(error) = disk::check_storable(&stat) {
                 self.skip(path.relative(), error);
             } else if !known.is_some_and(|known| self.is_untouched(known, &stat)) {
-                survey.suspects.insert(path);
+                scan.candidates.insert(path);
             }
         }
         Ok(())
