@@ -93,7 +93,8 @@ fn what_a_mate_adds_meanwhile_does_not_hide_the_loss() {
 #[test]
 fn the_last_memory_can_be_deleted_but_not_a_folder_with_all() {
     let [ws] = hosts(Backend::Postgres, &fresh_schema());
-    ws.sh("echo a > memories/only.md; rm memories/only.md
+    ws.sh("echo a > memories/first.md; rm memories/first.md
+           echo a > memories/only.md; rm memories/only.md
            echo a > memories/only.md; mv memories/only.md .");
     assert_eq!(ws.list(""), [""; 0]);
     ws.sh("mkdir memories/d; touch memories/d/{a,b,c}");
@@ -134,18 +135,16 @@ fn a_stash_comes_back_when_the_project_tracks_the_memories() {
 }
 
 #[test]
-fn removing_the_checkout_deletes_nothing_even_for_a_moment() {
-    let url = fresh_schema();
-    let [mate] = hosts(Backend::Postgres, &url);
-    fill(&mate, 3, "a/b/c/d/e/f");
-    let deep = super::host(Backend::Postgres, &url, "member");
-    assert!(!deep.sh("rm -rfv memories || true").contains(".md"));
-    mate.create("top.md", "text");
-    mate.tool(delete("/memories/a")).ok();
-    mate.create("other.md", "text");
-    let linked = super::host(Backend::Postgres, &url, "member");
-    linked.sh("mkdir ../up; ln -s .. ../up/link");
-    assert!(!linked.sh("rm -rfv ../up/link/project || true").contains(".md"));
+fn removing_a_folder_above_the_mount_deletes_nothing_even_for_a_moment() {
+    // `rm` has let go of the mount point by the time it reaches a deep file, and a path through a
+    // symlink does not name the mount point.
+    for (folder, path) in [("a/b/c/d/e/f", "above"), ("", "../link/above")] {
+        let [ws] = hosts(Backend::Postgres, &fresh_schema());
+        ws.sh(&format!("mkdir -p memories/{folder}; touch memories/{folder}/{{1,2,3}}.md"));
+        ws.sh("memmount unmount; mkdir above; ln -s project ../link");
+        ws.start(&["mount", "above/memories"]).ok();
+        assert_eq!(ws.sh(&format!("rm -rfv {path} || true")), "", "{path}");
+    }
 }
 
 const BY_MANY: [&str; 6] = [
