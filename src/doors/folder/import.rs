@@ -99,7 +99,7 @@ impl Importer {
         outcome.unwrap_or(true)
     }
 
-    /// The folder has gone. If it was removed, its files went first, and those deletes are put back.
+    /// The folder has gone. If it was removed, its files went first, and are put back.
     pub fn release_disk(&mut self) {
         self.scanner.release_disk();
         self.deferred.clear();

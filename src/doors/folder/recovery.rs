@@ -126,8 +126,8 @@ impl Recovery<'_> {
         is_lag
     }
 
-    /// Whether `path` has ever had this body. If the history cannot be read, no: the file then counts
-    /// as an edit, which can be undone.
+    /// Whether `path` has ever had this body. If the history cannot be read, no: the file then
+    /// counts as an edit, which can be undone.
     fn once_held(&self, path: &MemPath, body: Body) -> bool {
         let changes = self.store.history().and_then(|it| it.changes(path, MAX_VERSIONS));
         changes.unwrap_or_default().iter().any(|version| {

@@ -24,7 +24,7 @@ pub enum Scope {
     /// Some files, or it is not known. Only the rule for mass deletes applies.
     #[default]
     Files,
-    /// It walks the whole mount, and may spare some of it. It may not delete the last memory either.
+    /// It walks the whole mount, and may spare some. It may not delete the last memory either.
     WholeMount,
     /// It removes the mount point or a folder above it. Each delete fails.
     Checkout,
@@ -56,7 +56,7 @@ impl Intent {
 
 impl Scope {
     fn of(process: Process, program: &OsStr, args: &[OsString], mount: &Path) -> Self {
-        // Deep in a tree, `rm` and `mv` hold only the nearest folders open, so their arguments count.
+        // Deep in a tree, `rm` and `mv` hold only the nearest folders open, so read the arguments.
         let cwd = process.working_directory().unwrap_or_default();
         let holds_mount = |path| absolute(&cwd.join(path)).is_ok_and(|it| mount.starts_with(it));
         if removed_paths(program, args).into_iter().any(holds_mount) {

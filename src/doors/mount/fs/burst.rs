@@ -55,7 +55,7 @@ impl Burst {
         if !own {
             return;
         }
-        // The first memory of an empty store: the deletes that emptied it were allowed, and are past.
+        // The first memory of an empty store. The deletes that emptied it no longer count.
         if left == 1 && self.due.is_none() && record.steps.iter().any(is_new_memory) {
             *self = Self::default();
         }
@@ -90,8 +90,8 @@ impl Burst {
 
     fn forget(&mut self, path: &MemPath) {
         self.memories.remove(path);
-        // The path is back, so the put-back must not fold its delete: the history would show the two
-        // in the wrong order. If another record has folded it, we no longer know which.
+        // The path is back, so the put-back must not fold its delete: the history would show the
+        // two in the wrong order. If another record has folded it, we no longer know which.
         let Some((_, change)) = self.deleted.remove(path) else { return };
         if !self.unfolded.remove(&change) {
             self.unfolded.clear();

@@ -84,7 +84,7 @@ impl Mutator<'_> {
         }
         let mount = self.store.is_shared().then(|| self.place.path());
         let intent = match caller.process {
-            // It may have thousands of open files to look through, and no read should wait for that.
+            // It may have thousands of open files to look through. No read should wait for that.
             Some(process) => self.unlocked(|_| Intent::of(process, mount.as_deref())),
             None => Intent::default(),
         };

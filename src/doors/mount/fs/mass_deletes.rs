@@ -81,7 +81,7 @@ impl Mutator<'_> {
 }
 
 impl Fs {
-    /// Before the delete of `path`, starts a new burst if the last one is over, or if it was refused
+    /// Starts a new burst for the delete of `path` if the last is over, or if that was refused
     /// and the user has moved on: they confirmed or dismissed it, or delete a kept memory anew.
     pub(super) fn end_old_burst(&mut self, path: &MemPath) {
         let has_moved_on =

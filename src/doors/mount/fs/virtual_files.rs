@@ -28,10 +28,12 @@ impl Fs {
         if let Some(real) = self.lookup(Ino::ROOT, name)? {
             return Ok(real);
         }
-        let ino = match name == REPOSITORY {
-            true => UNREADABLE,
-            false if self.store.is_shared() => Ino::fresh(),
-            false => return Err(Error::NotFound),
+        let ino = if name == REPOSITORY {
+            UNREADABLE
+        } else if self.store.is_shared() {
+            Ino::fresh()
+        } else {
+            return Err(Error::NotFound);
         };
         if !Process::of(thread).is_some_and(|process| removes_untracked(process, &self.place)) {
             return Err(Error::NotFound);
