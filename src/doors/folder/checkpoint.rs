@@ -8,15 +8,16 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::baseline::{Baseline, Behind};
 use super::disk::Identity;
 use super::lag::{Lag, LagSinceWrite};
-use super::ledger::{Behind, Ledger};
-use super::survey::Surveyor;
+use super::scan::Scanner;
 use crate::store::{ChangeNo, Result, Store, Time};
 
 pub const NOTE: &str = "folder";
 pub const WRITTEN: &str = "folder-written";
-/// A note of more than this would slow every write, and an older one is still true.
+/// With more paths behind than this, no note is written: it would slow every write, and the last
+/// one is still true.
 const MAX_BEHIND: usize = 64;
 
 /// The order of the fields is part of the store's format.
@@ -44,10 +45,10 @@ static BOOT: LazyLock<String> = LazyLock::new(|| {
 
 impl Checkpoint {
     /// Describes the disk as it is now.
-    pub fn of(ledger: &Ledger, surveyor: &Surveyor) -> Self {
-        let ((change, behind), disk) = (ledger.snapshot(), &surveyor.disk);
+    pub fn of(baseline: &Baseline, scanner: &Scanner) -> Self {
+        let ((change, behind), disk) = (baseline.snapshot(), &scanner.disk);
         let dir = disk.dir.as_os_str().as_bytes().to_vec();
-        Self { change, behind, read_until: surveyor.read_until, identity: disk.identity, dir }
+        Self { change, behind, read_until: scanner.read_until, identity: disk.identity, dir }
     }
 
     /// Call once the disk is synced.
@@ -74,22 +75,25 @@ impl Checkpoint {
         store.scan(self.change, add).map(|_| lag)
     }
 
-    /// What was not even written, if that was noted after this and the machine has stayed up.
+    /// The lag behind the last write, synced or not. `None` unless that was noted after this
+    /// checkpoint, and there has been no reboot since.
     pub fn lag_since_write(&self, store: &Store) -> Option<LagSinceWrite> {
         let Written { boot, time, state } = store.note(WRITTEN).ok()??;
         let same = !boot.is_empty() && boot == *BOOT && state.identity == self.identity;
-        (same && state.change >= self.change).then_some(())?;
+        if !same || state.change < self.change {
+            return None;
+        }
         Some(LagSinceWrite { lag: state.lag(store).ok()?, time })
     }
 }
 
 impl Written {
     /// `None` if the disk is too far behind for a note.
-    pub fn of(ledger: &Ledger, surveyor: &Surveyor) -> Option<Self> {
-        (ledger.count_behind() <= MAX_BEHIND).then(|| Self {
+    pub fn of(baseline: &Baseline, scanner: &Scanner) -> Option<Self> {
+        (baseline.count_behind() <= MAX_BEHIND).then(|| Self {
             boot: BOOT.clone(),
             time: Time::now(),
-            state: Checkpoint::of(ledger, surveyor),
+            state: Checkpoint::of(baseline, scanner),
         })
     }
 

@@ -1,11 +1,11 @@
 //! What an edit on disk does to a tree that may have moved on meanwhile. The store merges the
-//! memories. Folders, scratch and attributes become what the disk has, which cannot hold both.
+//! memories. Folders, scratch and attributes cannot be merged, and become what the disk has.
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::ledger::Ledger;
+use super::baseline::Baseline;
 use super::plain::{DiskEntry, Plain, body};
-use super::run::{RemovalRun, Removed};
+use super::run::{DeleteRun, Removed};
 use crate::store::{
     Body, ChangeNo, Changeset, Entry, MemPath, OnConflict, OpenSaves, Result, Txn, Version,
     Versions, View,
@@ -21,7 +21,7 @@ pub struct Edit {
 /// What has left the disk.
 pub type Gone = BTreeMap<MemPath, Plain>;
 
-/// What becomes of that, as far as no edit shows it to be renamed.
+/// When to delete what has left the disk. What an edit shows to be renamed moves at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Deletes {
     Now,
@@ -31,9 +31,9 @@ pub enum Deletes {
 
 pub struct Stage<'a, 'store> {
     pub txn: &'a mut Txn<'store>,
-    pub ledger: &'a Ledger,
+    pub baseline: &'a Baseline,
     pub saves: &'a OpenSaves,
-    pub run: &'a RemovalRun,
+    pub run: &'a DeleteRun,
     pub removed: Removed,
     /// The earlier changes that this one takes in.
     pub folded: Vec<ChangeNo>,
@@ -46,11 +46,11 @@ fn version(plain: Plain) -> Version {
 impl Stage<'_, '_> {
     pub fn stage(&mut self, edits: &[Edit], gone: &Gone, deletes: Deletes) -> Result<()> {
         let memories = gone.iter().filter(|(path, plain)| self.is_memory(path, plain.body));
-        let ledger = self.ledger;
+        let baseline = self.baseline;
         let mut changes = Changeset {
             base: memories.map(|(path, plain)| (path.clone(), version(*plain))).collect(),
             theirs: Versions::new(),
-            is_unseen: &|path| ledger.sides(path).known.is_none(),
+            is_unseen: &|path| baseline.sides(path).known.is_none(),
         };
         for edit in edits {
             self.edit(edit, gone, &mut changes)?;
@@ -82,10 +82,10 @@ impl Stage<'_, '_> {
             || (seen.is_folder() && ours.is_some_and(|it| it.is_folder()))
         {
             // A chmod or a touch does not bring back what another door has removed.
-            let ours = ours.filter(|ours| is_same_kind(ours.body, seen.body));
-            return ours.map_or(Ok(()), |ours| {
-                self.set_attributes(path, ours, *seen, kept_mode.is_none())
-            });
+            if let Some(ours) = ours.filter(|ours| is_same_kind(ours.body, seen.body)) {
+                self.set_attributes(path, ours, *seen, kept_mode.is_none())?;
+            }
+            return Ok(());
         }
         self.make_room(edit, gone)?;
         if let Some(content) = seen.body.content() {

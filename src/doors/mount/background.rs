@@ -7,13 +7,13 @@ use parking_lot::Mutex;
 
 use super::dispatcher::Dispatcher;
 use super::fs::Stale;
-use super::guardian::Line;
+use super::guardian::Channel;
 use crate::store::{Subscriber, View};
 
 const WATCH_ATTEMPTS: usize = 3;
 
-/// Invalidates what nobody else has, deletes the memories that only a backup is left of, and puts
-/// back a burst of deletes that has taken too much.
+/// Sends the invalidations that no other thread has sent, deletes the memories that an editor
+/// renamed to a backup and never wrote anew, and puts back a burst of deletes that took too much.
 pub fn run_chores(dispatcher: &Dispatcher) {
     while dispatcher.invalidator.chores_alarm.wait() {
         dispatcher.invalidator.settle_for_others();
@@ -22,7 +22,7 @@ pub fn run_chores(dispatcher: &Dispatcher) {
             drop(fs);
             // A failure is logged by the store, and the file shows again.
             _ = dispatcher.write_alone(|fs| fs.delete_hidden(|_, due| due <= Instant::now()));
-            _ = dispatcher.write_alone(|fs| fs.judge_burst(|due| due <= Instant::now()));
+            _ = dispatcher.write_alone(|fs| fs.put_back_overdue(|due| due <= Instant::now()));
         } else {
             dispatcher.schedule_chores(&fs);
         }
@@ -32,7 +32,7 @@ pub fn run_chores(dispatcher: &Dispatcher) {
 /// Has the guardian raise events for watchers. `inside` is held while that makes the mount busy.
 pub fn run_watch_events(
     Dispatcher { store, fs, invalidator, .. }: &Dispatcher,
-    (mut guardian, inside): (Line, &Mutex<()>),
+    (mut guardian, inside): (Channel, &Mutex<()>),
     connection: u32,
 ) -> io::Result<()> {
     while invalidator.watch_alarm.wait() {
@@ -45,7 +45,7 @@ pub fn run_watch_events(
                 if guardian.repeat(connection, &event)? || store.tree().get(&event.path).is_some() {
                     break;
                 }
-                // Someone has had the kernel cache that the name is gone.
+                // The kernel has cached that the name is gone, so it never asked us. Try again.
                 invalidator.invalidate(vec![Stale::Name(event.folder, event.path.clone())]);
             }
         }

@@ -13,13 +13,14 @@ mod held;
 mod intent;
 mod invalidator;
 mod lanes;
+mod mount_point;
 mod refusal;
 mod system;
 
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
@@ -29,16 +30,14 @@ use parking_lot::Mutex;
 
 use crate::store::{Awaited, Store};
 use dispatcher::Dispatcher;
+use fuse::{Fuse, PersonalFolder};
 use guardian::Guardian;
 pub use guardian::guard;
 pub use held::HeldDeletes;
-use intent::MountPoint;
+use mount_point::MountPoint;
 pub use system::{
     check_device, check_helper, clear_dead, clearing_command, connection, is_dead, needs_helper,
 };
-
-/// Gives the folder of the personal memories, if they are shown.
-type PersonalFolder = Box<dyn Fn() -> Option<PathBuf> + Send + Sync>;
 
 fn open<F: Filesystem>(filesystem: F, dir: &Path) -> anyhow::Result<Session<F>> {
     let mut config = Config::default();
@@ -52,7 +51,7 @@ fn open<F: Filesystem>(filesystem: F, dir: &Path) -> anyhow::Result<Session<F>> 
     Session::new(filesystem, dir, &config).map_err(|error| refusal::explain(dir, &error))
 }
 
-/// Mounts nothing at `dir`, in the way that the store would be, and unmounts it.
+/// Mounts an empty file system at `dir` with the store's options, and unmounts it.
 pub fn try_out(dir: &Path) -> anyhow::Result<()> {
     struct Nothing;
     impl Filesystem for Nothing {}
@@ -66,7 +65,7 @@ pub struct Mount {
     /// Found again after the workspace has moved, or a symlink to it has changed.
     place: MountPoint,
     dispatcher: Arc<Dispatcher>,
-    /// Held while the guardian is inside the mount, which makes that busy.
+    /// Held while the guardian has the mount open, which would make an unmount fail as busy.
     guardian_inside: Arc<Mutex<()>>,
     _guardian: Guardian,
 }
@@ -81,12 +80,12 @@ impl Mount {
         held: Arc<HeldDeletes>,
         ended: impl FnOnce() + Send + 'static,
     ) -> anyhow::Result<Self> {
-        let (guardian, line) =
+        let (guardian, channel) =
             Guardian::spawn(dir, lock).context("cannot start the mount's guardian")?;
         let (dispatcher, place) =
             (Dispatcher::new(store, MountPoint::new(dir)?), MountPoint::new(dir)?);
-        dispatcher.fs.lock().held = held;
-        let session = open(fuse::Fuse::new(dispatcher.clone(), guardian.pid(), personal), dir)?;
+        dispatcher.fs.lock().held_deletes = held;
+        let session = open(Fuse::new(dispatcher.clone(), guardian.pid(), personal), dir)?;
         _ = dispatcher.invalidator.kernel.set(session.notifier());
         _ = dispatcher.device.set(session.as_fd().try_clone_to_owned()?);
         thread::spawn(move || {
@@ -100,9 +99,11 @@ impl Mount {
         let (events, connection) = (dispatcher.clone(), system::connection(dir));
         let guardian_inside = Arc::<Mutex<()>>::default();
         let inside = guardian_inside.clone();
-        thread::spawn(move || {
-            connection.map(|it| background::run_watch_events(&events, (line, &inside), it))
-        });
+        if let Some(connection) = connection {
+            thread::spawn(move || {
+                background::run_watch_events(&events, (channel, &inside), connection)
+            });
+        }
         Ok(Self { place, dispatcher, guardian_inside, _guardian: guardian })
     }
 
@@ -131,6 +132,6 @@ impl Drop for Mount {
         self.dispatcher.invalidator.chores_alarm.stop();
         self.dispatcher.invalidator.watch_alarm.stop();
         _ = self.dispatcher.write_alone(|fs| fs.delete_hidden(|_, _| true));
-        _ = self.dispatcher.write_alone(|fs| fs.judge_burst(|_| true));
+        _ = self.dispatcher.write_alone(|fs| fs.put_back_overdue(|_| true));
     }
 }

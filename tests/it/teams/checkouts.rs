@@ -93,7 +93,8 @@ fn what_a_mate_adds_meanwhile_does_not_hide_the_loss() {
 #[test]
 fn the_last_memory_can_be_deleted_but_not_a_folder_with_all() {
     let [ws] = hosts(Backend::Postgres, &fresh_schema());
-    ws.sh("echo a > memories/only.md; rm memories/only.md
+    ws.sh("echo a > memories/first.md; rm memories/first.md
+           echo a > memories/only.md; rm memories/only.md
            echo a > memories/only.md; mv memories/only.md .");
     assert_eq!(ws.list(""), [""; 0]);
     ws.sh("mkdir memories/d; touch memories/d/{a,b,c}");
@@ -118,6 +119,31 @@ fn git_clean_takes_nothing_even_where_it_enters_the_mount() {
     {
         member.sh(command);
         assert_eq!([state(&member), state(&mate)], [&*before; 2], "{command}");
+    }
+}
+
+#[test]
+fn a_stash_comes_back_when_the_project_tracks_the_memories() {
+    let [ws] = hosts(Backend::Postgres, &fresh_schema());
+    ws.sh("git init -q; memmount unmount");
+    ws.start(&["mount", "--tracked"]).ok();
+    ws.create("tracked.md", "tracked\n");
+    ws.sh("git add -A; git commit -qm first");
+    ws.create("new.md", "new\n");
+    ws.sh("touch junk; git stash -u; test ! -e junk; git stash pop; test -e junk");
+    assert_eq!(ws.list(""), ["new.md", "tracked.md"]);
+}
+
+#[test]
+fn removing_a_folder_above_the_mount_deletes_nothing_even_for_a_moment() {
+    // `rm` has let go of the mount point by the time it reaches a deep file, and a path through a
+    // symlink does not name the mount point.
+    for (folder, path) in [("a/b/c/d/e/f", "above"), ("", "../link/above")] {
+        let [ws] = hosts(Backend::Postgres, &fresh_schema());
+        ws.sh(&format!("mkdir -p memories/{folder}; touch memories/{folder}/{{1,2,3}}.md"));
+        ws.sh("memmount unmount; mkdir above; ln -s project ../link");
+        ws.start(&["mount", "above/memories"]).ok();
+        assert_eq!(ws.sh(&format!("rm -rfv {path} || true")), "", "{path}");
     }
 }
 

@@ -8,8 +8,8 @@ use lru::LruCache;
 use crate::process::program_of;
 use crate::store::{MemPath, Store, Time};
 
-/// They read whatever is there, so in a small store only the name gives them away.
-const SWEEPERS: [&str; 14] = [
+/// Programs that read every file. In a small store, the number of files would not show that.
+const BULK_READERS: [&str; 14] = [
     "grep", "egrep", "fgrep", "ugrep", "rg", "ag", "ack", "git", "rsync", "tar", "zip", "cp",
     "restic", "borg",
 ];
@@ -20,7 +20,7 @@ const REMEMBERED: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 
 struct Reader {
     last_open: Instant,
-    /// What it has opened, with when each was used before. None once it is known to sweep.
+    /// What it has opened, with when each was used before. None once it is known to read in bulk.
     opened: Option<Vec<(MemPath, Time)>>,
 }
 
@@ -39,8 +39,9 @@ impl Readers {
             self.0.pop(&thread);
         }
         let reader = self.0.get_or_insert_mut(thread, || {
-            let sweeps = program_of(thread).is_some_and(|name| SWEEPERS.contains(&&*name));
-            Reader { last_open: Instant::now(), opened: (!sweeps).then(Vec::new) }
+            let reads_in_bulk =
+                program_of(thread).is_some_and(|name| BULK_READERS.contains(&&*name));
+            Reader { last_open: Instant::now(), opened: (!reads_in_bulk).then(Vec::new) }
         });
         reader.last_open = Instant::now();
         let is_new = |opened: &&mut Vec<(MemPath, Time)>| opened.iter().all(|it| it.0 != *path);

@@ -1,180 +1,31 @@
-//! The kernel's requests. Each is one call, into [`Fs`] or a [`Changer`], and one reply.
+//! The kernel's requests. Each is one call, into [`Fs`] or a [`Mutator`], and one reply.
 
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use fuser::{
-    BsdFileFlags, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags, Generation,
-    INodeNo, InitFlags, KernelConfig, LockOwner, OpenFlags, Owner, RenameFlags, ReplyAttr,
-    ReplyCreate, ReplyData, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs,
-    ReplyWrite, Request, TimeOrNow, WriteFlags,
+    BsdFileFlags, Errno, FileHandle, Filesystem, INodeNo, InitFlags, KernelConfig, LockOwner,
+    OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectoryPlus,
+    ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite, Request, TimeOrNow, WriteFlags,
 };
-use rustix::process::{getegid, geteuid};
 
-use super::PersonalFolder;
-use super::dispatcher::Dispatcher;
-use super::fs::{
-    Attr, Caller, Changer, Effort, Error, Fs, New, READ_ONLY, Result, SetAttr, Writing,
-    is_decoy_name,
+use super::replies::{BLOCK, GENERATION, TTL, open_flags, reply_empty};
+use super::{Fuse, permissions};
+use crate::doors::mount::dispatcher::Dispatcher;
+use crate::doors::mount::fs::{
+    Attr, Effort, Error, Fs, Mutator, New, READ_ONLY, Result, SetAttr, Writing, is_virtual_name,
 };
-use super::lanes::Lane;
-use crate::process::Process;
+use crate::doors::mount::lanes::Lane;
 use crate::store::{Author, Body, Entry, Ino, PERSONAL, Time};
 
-/// The kernel may cache for ever, since we tell it exactly what changes.
-const TTL: Duration = Duration::from_secs(365 * 24 * 3600);
-const GENERATION: Generation = Generation(0);
-const BLOCK: u32 = 4096;
 /// Requests that wait for the store must not use up the places that reads need.
 const MAX_BACKGROUND: u16 = 1024;
 
-/// Whom every file belongs to.
-#[derive(Clone, Copy)]
-struct User {
-    uid: u32,
-    gid: u32,
-}
-
-pub struct Fuse {
-    dispatcher: Arc<Dispatcher>,
-    owner: User,
-    /// The process whose calls only repeat a change for watchers.
-    guardian: u32,
-    personal: PersonalFolder,
-}
-
-fn permissions(mode: u32) -> u16 {
-    (mode & 0o7777) as u16
-}
-
 fn writing(pid: u32, flags: i32) -> Writing {
     Writing { author: Author::on_mount(pid), truncate: flags & libc::O_TRUNC != 0 }
-}
-
-fn open_flags(handle: u64) -> FopenFlags {
-    let mut flags = FopenFlags::FOPEN_KEEP_CACHE;
-    flags.set(FopenFlags::FOPEN_NOFLUSH, handle == READ_ONLY);
-    flags
-}
-
-fn reply_empty(reply: ReplyEmpty, result: Result<()>) {
-    match result {
-        Ok(()) => reply.ok(),
-        Err(error) => reply.error(error.into()),
-    }
-}
-
-impl User {
-    fn attr(self, Attr { entry, size, linked }: &Attr) -> FileAttr {
-        let (kind, size) = match entry.body {
-            Body::Folder => (FileType::Directory, BLOCK.into()),
-            Body::File(_) => (FileType::RegularFile, *size),
-            Body::Link(_) => (FileType::Symlink, *size),
-        };
-        FileAttr {
-            ino: INodeNo(entry.ino.0),
-            size,
-            blocks: size.div_ceil(512),
-            atime: entry.atime.into(),
-            mtime: entry.mtime.into(),
-            ctime: entry.ctime.into(),
-            crtime: entry.ctime.into(),
-            kind,
-            perm: entry.mode,
-            // For a folder, 1 tells `find` that subfolders are not counted.
-            nlink: u32::from(*linked),
-            uid: self.uid,
-            gid: self.gid,
-            rdev: 0,
-            blksize: BLOCK,
-            flags: 0,
-        }
-    }
-
-    fn reply_entry(self, reply: ReplyEntry, ttl: Duration, result: Result<Attr>) {
-        match result {
-            Ok(attr) => reply.entry(&ttl, &self.attr(&attr), GENERATION),
-            Err(error) => reply.error(error.into()),
-        }
-    }
-
-    fn reply_attr(self, reply: ReplyAttr, result: Result<Attr>) {
-        match result {
-            Ok(attr) => reply.attr(&TTL, &self.attr(&attr)),
-            Err(error) => reply.error(error.into()),
-        }
-    }
-}
-
-impl Fuse {
-    pub fn new(dispatcher: Arc<Dispatcher>, guardian: u32, personal: PersonalFolder) -> Self {
-        let owner = User { uid: geteuid().as_raw(), gid: getegid().as_raw() };
-        Self { dispatcher, guardian, personal, owner }
-    }
-
-    fn reply_uncached(&self, reply: ReplyEntry, operation: impl FnOnce(&mut Fs) -> Result<Attr>) {
-        self.dispatcher
-            .read(operation, |result| self.owner.reply_entry(reply, Duration::ZERO, result));
-    }
-
-    fn make(
-        &self,
-        request: &Request,
-        at: (INodeNo, &OsStr),
-        new: New,
-        mode: u32,
-        reply: ReplyEntry,
-    ) {
-        let (pid, folder, name, owner) = (request.pid(), Ino(at.0.0), at.1.to_owned(), self.owner);
-        if pid == self.guardian {
-            return self.reply_uncached(reply, |fs| fs.create_for_guardian(folder, &name));
-        }
-        self.dispatcher.write(
-            Lane::Alone,
-            |_| Effort::SmallCommit,
-            move |fs| fs.make((folder, &name), &new, permissions(mode), &Author::on_mount(pid)),
-            move |result| owner.reply_entry(reply, TTL, result),
-        );
-    }
-
-    fn remove(
-        &self,
-        request: &Request,
-        at: (INodeNo, &OsStr),
-        remove: fn(&mut Changer<'_>, (Ino, &OsStr), &Caller) -> Result<()>,
-        reply: ReplyEmpty,
-    ) {
-        let (pid, folder, name) = (request.pid(), Ino(at.0.0), at.1.to_owned());
-        let reply = |result| reply_empty(reply, result);
-        if pid == self.guardian {
-            return self.dispatcher.read(|fs| fs.remove_for_guardian(folder, &name), reply);
-        }
-        let caller = Caller { author: Author::on_mount(pid), process: Process::of(pid) };
-        let remove = move |fs: &mut Changer<'_>| remove(fs, (folder, &name), &caller);
-        self.dispatcher.write(Lane::Alone, |_| Effort::SmallCommit, remove, reply);
-    }
-
-    /// After a merge or a failure, the caller must not find its own bytes under the path.
-    fn save(
-        &self,
-        ino: Ino,
-        effort: impl FnOnce(&Fs) -> Effort,
-        save: impl FnOnce(&mut Changer<'_>) -> Result<()> + Send + 'static,
-        then: fn(&Dispatcher) -> Result<()>,
-        reply: ReplyEmpty,
-    ) {
-        let dispatcher = self.dispatcher.clone();
-        let save = |fs: &mut Changer<'_>| (save(fs), fs.stale.is_empty());
-        self.dispatcher.write(Lane::Inode(ino), effort, save, move |(saved, is_settled)| {
-            let result = saved.and_then(|()| then(&dispatcher));
-            let reply = || reply_empty(reply, result);
-            if is_settled { reply() } else { dispatcher.reply_when_settled(reply) }
-        });
-    }
 }
 
 fn sync(dispatcher: &Dispatcher) -> Result<()> {
@@ -196,11 +47,10 @@ impl Filesystem for Fuse {
     fn lookup(&self, request: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
         if request.pid() == self.guardian {
             return self.reply_uncached(reply, |fs| fs.lookup_for_guardian(Ino(folder.0), name));
-        } else if is_decoy_name(Ino(folder.0), name) {
-            return self.reply_uncached(reply, |fs| fs.lookup_decoy(name, request.pid()));
+        } else if is_virtual_name(Ino(folder.0), name) {
+            return self.reply_uncached(reply, |fs| fs.lookup_virtual(name, request.pid()));
         } else if Ino(folder.0) == Ino::ROOT && name == PERSONAL {
-            let target = (self.personal)();
-            return self.reply_uncached(reply, |fs| Ok(fs.lookup_personal(&target.ok_or(Error::NotFound)?)));
+            return self.lookup_personal(reply);
         }
         // Inode 0 lets the kernel cache that the name does not exist.
         let absent = || {
@@ -335,7 +185,7 @@ impl Filesystem for Fuse {
             return self.dispatcher.read(|fs| fs.open_for_reading(ino, request.pid()).map(|()| READ_ONLY), reply);
         }
         let writing = writing(request.pid(), flags.0);
-        let open = move |fs: &mut Changer<'_>| fs.open_for_writing(ino, writing);
+        let open = move |fs: &mut Mutator<'_>| fs.open_for_writing(ino, writing);
         self.dispatcher.write(Lane::Inode(ino), |_| Effort::NoCommit, open, reply);
     }
 
@@ -392,7 +242,7 @@ impl Filesystem for Fuse {
             return self.dispatcher.read(|fs| fs.close(ino), reply);
         }
         self.dispatcher.fs.closings.release_has_arrived(ino);
-        let release = move |fs: &mut Changer<'_>| fs.release(ino, handle.0);
+        let release = move |fs: &mut Mutator<'_>| fs.release(ino, handle.0);
         self.dispatcher.write(Lane::Inode(ino), |fs| fs.effort_to_save(ino), release, reply);
     }
 
@@ -420,13 +270,13 @@ impl Filesystem for Fuse {
     }
 
     fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
-        // The room that counts is on the workspace's disk.
-        match rustix::fs::statvfs(".") {
+        // The room that counts is on the workspace's disk, which may be slow to answer.
+        self.dispatcher.pool.run(move || match rustix::fs::statvfs(".") {
             Ok(disk) => reply.statfs(
                 disk.f_blocks, disk.f_bfree, disk.f_bavail, disk.f_files, disk.f_ffree,
                 BLOCK, 255, disk.f_frsize as u32,
             ),
             Err(_) => reply.error(Errno::EIO),
-        }
+        });
     }
 }

@@ -1,6 +1,6 @@
-//! Keeps `git clean` and `git stash -u` out of the mount, with two files in the root that only
-//! they find. To all others there are none, so `git add` goes on adding the memories. The files
-//! are never listed, and the kernel must cache neither answer.
+//! Two virtual files in the root, which keep `git clean` and `git stash -u` out of the mount. Only
+//! those commands find them, so `git add` goes on adding the memories. The files are never listed,
+//! and the kernel must cache neither answer.
 
 use std::ffi::OsStr;
 
@@ -18,20 +18,22 @@ pub const UNREADABLE: Ino = Ino(1 << 63);
 const IGNORE: &str = ".gitignore";
 const EVERYTHING: &[u8] = b"*\n";
 
-pub fn is_decoy_name(folder: Ino, name: &OsStr) -> bool {
+pub fn is_virtual_name(folder: Ino, name: &OsStr) -> bool {
     folder == Ino::ROOT && (name == REPOSITORY || name == IGNORE)
 }
 
 impl Fs {
-    /// What the root has under `name`, or else the decoy, if it is meant for the `thread` that asks.
-    pub fn lookup_decoy(&mut self, name: &OsStr, thread: u32) -> Result<Attr> {
+    /// What the root has under `name`, or else the virtual file, if `thread` is to find that.
+    pub fn lookup_virtual(&mut self, name: &OsStr, thread: u32) -> Result<Attr> {
         if let Some(real) = self.lookup(Ino::ROOT, name)? {
             return Ok(real);
         }
-        let ino = match name == REPOSITORY {
-            true => UNREADABLE,
-            false if self.store.is_shared() => Ino::fresh(),
-            false => return Err(Error::NotFound),
+        let ino = if name == REPOSITORY {
+            UNREADABLE
+        } else if self.store.is_shared() {
+            Ino::fresh()
+        } else {
+            return Err(Error::NotFound);
         };
         if !Process::of(thread).is_some_and(|process| removes_untracked(process, &self.place)) {
             return Err(Error::NotFound);
