@@ -18,12 +18,10 @@ impl Doctor {
         context.check_sockets()?;
         let site = target::site(context, false).ok();
         let agents = AgentName::all().filter_map(|name| check_agent(name, site.as_ref()?));
-        std::env::set_current_dir(&context.workspace.root)?;
+        let workspace = context.workspace.hold()?;
         let status = context.running().ok().flatten().map(|(_, status)| status);
         let (mut rows, mut faults) = (Vec::new(), 0);
-        for finding in
-            daemon::diagnose(&context.workspace, status.as_ref()).into_iter().chain(agents)
-        {
+        for finding in daemon::diagnose(&workspace, status.as_ref()).into_iter().chain(agents) {
             let mark = match finding.verdict {
                 Verdict::Good => "ok",
                 Verdict::Unneeded => "note",

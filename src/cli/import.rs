@@ -11,8 +11,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::{Context, output};
 use crate::protocol::{Command, Data, Incoming, check_total};
-use crate::store::{FOLDER_ICON, MAX_FILE, MemPath};
+use crate::store::{MAX_FILE, MemPath};
 use crate::text;
+use crate::text::programs::FOLDER_ICON;
 use crate::workspace::STATE;
 
 /// Bring in a folder or a mirror file, as one change that `undo` reverses
@@ -67,7 +68,8 @@ pub fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath
         // Another workspace's state holds its sockets, and its whole history.
         let is_foreign = entry.file_name() == STATE || entry.file_name() == FOLDER_ICON;
         let is_folder = entry.file_type().is_dir();
-        let is_scratch = |path: &MemPath| path.looks_like_scratch(is_folder) || path.is_in_git();
+        let is_scratch =
+            |path: &MemPath| path.looks_like_scratch(is_folder) || path.is_in_repository();
         if is_foreign || path.as_ref().is_ok_and(is_scratch) {
             skipped.push(entry.path().display().to_string());
             if is_folder {

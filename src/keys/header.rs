@@ -73,7 +73,7 @@ impl Header {
         Ok(message)
     }
 
-    pub fn unlock(&self, credentials: &Credentials) -> anyhow::Result<SecretKey> {
+    pub fn unlock(&self, what: &str, credentials: &Credentials) -> anyhow::Result<SecretKey> {
         let attempt = |kind, secret: Secret, wrong: &str| {
             let master = self.open(Kind::Recovery, &secret.as_recovery_key());
             master.or_else(|| self.open(kind, &secret)).context(wrong.to_owned())
@@ -111,6 +111,6 @@ impl Header {
             Vec::from_iter(ways.iter().filter(|(kind, _)| self.has(*kind)).map(|(_, way)| *way));
         let reason =
             if reasons.is_empty() { "no key was given".into() } else { text::some(reasons) };
-        bail!(Locked(format!("the store is locked: {reason}\nTo open it, {}.", ways.join(", or "))))
+        bail!(Locked(format!("{what} is locked: {reason}\nTo open it, {}.", ways.join(", or "))))
     }
 }

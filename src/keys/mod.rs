@@ -83,7 +83,7 @@ impl Keys {
     pub fn unlock(journal: Arc<dyn Journal>, credentials: &Credentials) -> anyhow::Result<Self> {
         let header = Header::load(&*journal)?.context("the store has no keys")?;
         Ok(Self {
-            master: header.unlock(credentials)?,
+            master: header.unlock("the store", credentials)?,
             journal: Mutex::new(journal),
             store: header.store,
         })

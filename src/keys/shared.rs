@@ -35,7 +35,7 @@ impl SharedKey {
     pub fn unlock(slots: &str, credentials: &Credentials) -> anyhow::Result<Self> {
         let header: Header = serde_json::from_str(slots).context("its key slots cannot be read")?;
         Ok(Self {
-            master: header.unlock(credentials)?,
+            master: header.unlock("the branch", credentials)?,
             store: header.store,
             slots: slots.to_owned(),
         })

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use super::lineage::Member;
 use super::worktree::worktree_of;
 use super::{ENVIRONMENT_ADDRESS, STARTED, read, stat_field};
-use crate::store::{Author, AuthorKind, GIT, Via};
+use crate::store::{Author, AuthorKind, Via};
+use crate::text::programs::GIT;
 
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 

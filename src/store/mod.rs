@@ -39,7 +39,6 @@ use serde::de::DeserializeOwned;
 
 pub use crate::journal::{BlobId, ChangeNo};
 use crate::journal::{Journal, Key};
-pub use crate::text::programs::{FOLDER_ICON, GIT};
 use accesses::Accesses;
 pub use accesses::Item;
 use activity::Activity;

@@ -93,7 +93,7 @@ impl MemPath {
             }
         }
         let path = Self::from_relative(relative)?;
-        if path.is_in_git() {
+        if path.is_in_repository() {
             return Err(PathError::InRepository(text.to_owned()));
         }
         Ok(path)
@@ -183,7 +183,7 @@ impl MemPath {
 
     /// Whether this is a repository's own folder, or below one. Letter case does not count, since
     /// the plain files may be on a disk that ignores it.
-    pub fn is_in_git(&self) -> bool {
+    pub fn is_in_repository(&self) -> bool {
         self.names().any(|name| name.eq_ignore_ascii_case(REPOSITORY_FOLDER))
     }
 

@@ -1,4 +1,4 @@
-//! How sizes, counts and untrusted text are shown.
+//! Helpers for text that know nothing of memories. This file shows sizes, counts and untrusted text.
 
 pub mod credential;
 mod decode;
@@ -7,7 +7,8 @@ pub mod programs;
 
 use std::borrow::Cow;
 
-pub use decode::{decode, is_binary, strip_mark};
+pub use decode::{BYTE_ORDER_MARK, decode, is_binary, strip_mark};
+pub use fences::{fenced_blocks, fenced_lines};
 
 /// `0B`, `1023B`, `1K`, `1.5K`, `2M`: the memory tool's form, which we use everywhere.
 pub fn size(bytes: u64) -> String {

@@ -50,3 +50,11 @@ fn it_names_the_failures_that_a_program_can_mend() {
     );
     ws.sh("MEMMOUNT_PASSPHRASE=sesame memmount start --json");
 }
+
+#[test]
+fn connect_tells_a_program_which_agents_it_has_connected() {
+    let ws = Workspace::new(Backend::Disk);
+    let printed =
+        ws.sh("git init -q; memmount connect --json vscode; memmount connect --json vscode");
+    assert_eq!(printed, "[\"VS Code\"]\n[]\n");
+}

@@ -3,6 +3,8 @@
 mod native;
 pub mod target;
 
+use std::fmt::Display;
+
 use anyhow::ensure;
 
 use super::{Context, output};
@@ -33,6 +35,9 @@ pub struct Connect {
     /// Also keep Claude Code's own auto-memory in the mount, and import what it holds
     #[arg(long, requires = "agent", conflicts_with_all = ["user", "mcp_only"])]
     native: bool,
+    /// Print the names of the agents that it has connected, as a JSON array
+    #[arg(long, conflicts_with_all = ["print", "native"])]
+    json: bool,
 }
 
 impl Connect {
@@ -49,7 +54,7 @@ impl Connect {
             None => AgentName::all().filter(|name| name.is_installed(&site)).collect(),
         };
         ensure!(
-            !names.is_empty(),
+            !names.is_empty() || self.json,
             "found no agent, neither on the PATH nor by its settings\n\
              Install one, or name it: `memmount connect {}`.",
             Vec::from_iter(AgentName::all().map(AgentName::word)).join("|")
@@ -58,22 +63,41 @@ impl Connect {
             crate::os::program::ensure_lasting_copy()?;
         }
         if self.user && !self.print {
-            make_personal(&site)?;
+            self.make_personal(&site)?;
         }
         let is_first = !agents::is_any_connected(&site);
-        target::for_each(&names, |name| self.connect(context, &site, name))?;
+        let mut connected = Vec::new();
+        let outcome = target::for_each(&names, |name| {
+            let has_changed = self.connect(context, &site, name)?;
+            connected.extend(has_changed.then_some(name.about().title));
+            Ok(())
+        });
+        if self.json {
+            output::json(&connected)?;
+        }
+        outcome?;
         if is_first && !self.print && model::Installed::find().is_none() {
-            output::line(model::ADVICE)?;
+            self.tell(model::ADVICE)?;
         }
         Ok(())
     }
 
-    fn connect(&self, context: &Context, site: &Site, name: AgentName) -> anyhow::Result<()> {
+    /// With `--json`, stdout has only that.
+    fn tell(&self, line: impl Display) -> anyhow::Result<()> {
+        if self.json {
+            output::say(line);
+            return Ok(());
+        }
+        output::line(line)
+    }
+
+    /// Says whether it has changed a file.
+    fn connect(&self, context: &Context, site: &Site, name: AgentName) -> anyhow::Result<bool> {
         let (agent, title) = (name.agent(), name.about().title);
         let mut parts = agent.parts(site);
         parts.retain(|part| !self.mcp_only || part.purpose == Purpose::Server);
         if self.print {
-            return self.show(site, name, &parts);
+            return self.show(site, name, &parts).map(|()| false);
         }
         let mut plan = Plan::adding(site, &parts)?;
         if self.native {
@@ -84,18 +108,18 @@ impl Connect {
         }
         plan.write()?;
         if plan.changes.is_empty() {
-            output::line(format_args!("{title} has memmount already."))?;
+            self.tell(format_args!("{title} has memmount already."))?;
         } else {
-            output::line(format_args!("Connected {title}."))?;
-            target::changes(site, &plan, "Added", "to").try_for_each(output::line)?;
+            self.tell(format_args!("Connected {title}."))?;
+            target::changes(site, &plan, "Added", "to").try_for_each(|line| self.tell(line))?;
             let left = match self.mcp_only {
                 true => "Restart it, and approve the server if it asks.",
                 false => agent.left_to_do(site.scope),
             };
-            output::line(format_args!("  {left}"))?;
+            self.tell(format_args!("  {left}"))?;
         }
         warn(site, name, &parts, &plan);
-        Ok(())
+        Ok(!plan.changes.is_empty())
     }
 
     fn show(&self, site: &Site, name: AgentName, parts: &[Part]) -> anyhow::Result<()> {
@@ -117,21 +141,21 @@ impl Connect {
         }
         Ok(())
     }
-}
 
-/// Makes the personal store. Its daemon starts when an agent first needs it.
-fn make_personal(site: &Site) -> anyhow::Result<()> {
-    let workspace = personal::workspace()?;
-    if personal::existing().is_none() {
-        workspace.create()?;
-        Config::default().save(&workspace)?;
-        let (root, top) = (site.show(&workspace.root), personal::top());
-        output::line(format_args!(
-            "Made your personal store in {root}. Every project shows it at {top}."
-        ))?;
+    /// Makes the personal store. Its daemon starts when an agent first needs it.
+    fn make_personal(&self, site: &Site) -> anyhow::Result<()> {
+        let workspace = personal::workspace()?;
+        if personal::existing().is_none() {
+            workspace.create()?;
+            Config::default().save(&workspace)?;
+            let (root, top) = (site.show(&workspace.root), personal::top());
+            self.tell(format_args!(
+                "Made your personal store in {root}. Every project shows it at {top}."
+            ))?;
+        }
+        personal::remember_location(&workspace.root);
+        Ok(())
     }
-    personal::remember_location(&workspace.root);
-    Ok(())
 }
 
 fn warn(site: &Site, name: AgentName, parts: &[Part], plan: &Plan<'_>) {

@@ -15,7 +15,8 @@ use super::disk::{self, Disk};
 use super::plain::Plain;
 use super::replace::{discard, is_temporary};
 use super::watch::{Changes, Watch};
-use crate::store::{Body, FOLDER_ICON, MemPath, Time};
+use crate::store::{Body, MemPath, Time};
+use crate::text::programs::FOLDER_ICON;
 
 struct Scan<'a> {
     /// What the baseline lists and the walk has not met yet.

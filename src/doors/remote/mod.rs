@@ -282,7 +282,7 @@ impl Remote {
             _ = state.discard(git);
         }
         let outcome = outcome.map_err(|error| match error.downcast::<Locked>() {
-            Ok(Locked(why)) => Locked(why.replacen("the store", "the branch", 1)).into(),
+            Ok(locked) => locked.into(),
             Err(error) => anyhow!(self.options.address.without_password(&format!("{error:#}"))),
         });
         self.note_outcome(state, outcome.as_ref().err());

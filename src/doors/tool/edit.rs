@@ -110,7 +110,7 @@ pub(super) fn check_movable(
     let affected = tree.walk(&target.path);
     if affected.is_empty() {
         return Err(missing(target, ""));
-    } else if affected.iter().any(|(path, _)| path.is_in_git()) {
+    } else if affected.iter().any(|(path, _)| path.is_in_repository()) {
         let message = format!(
             "Error: Cannot {verb} {target}, because it holds a .git directory. \
              Work on its files one by one"

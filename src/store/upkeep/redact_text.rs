@@ -95,7 +95,7 @@ impl Redactor<'_> {
         let (tree, mut memories) = (txn.base(), Vec::new());
         for (old, mut entry) in tree.walk(&MemPath::root()) {
             let (path, body) = (self.secret.masked_path(&old), entry.body);
-            if !old.is_in_git() {
+            if !old.is_in_repository() {
                 self.clean_body(txn, &path, &mut entry.body)?;
             }
             if entry.body != body {
@@ -288,7 +288,7 @@ impl Store {
             redactor.mask_notes()?;
         }
         for (path, entry) in self.tree().walk(&MemPath::root()) {
-            if path.is_in_git()
+            if path.is_in_repository()
                 && let Some(content) = entry.content()
                 && redactor.is_in(content)?
             {

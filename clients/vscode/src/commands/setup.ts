@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join, normalize } from "node:path";
 import * as vscode from "vscode";
-import { complain, messageOf, tell, withProgress } from "../dialogs";
+import { complain, tell, withProgress } from "../dialogs";
 import type { Store, Target } from "../store";
 import type { Stores } from "../stores";
 import { command } from "./command";
@@ -39,15 +39,14 @@ async function setUp(store: Store, flags: string[]): Promise<void> {
   }
   await store.start(flags);
   if (store.problem) throw new Error(store.problem);
-  let said = "";
+  const connected: string[] = [];
   // This editor may not be on the PATH, where `connect` looks.
-  for (const args of [["connect"], ["connect", "vscode"]]) {
-    said += await store.run(args).then(
-      ({ stdout }) => stdout.toString(),
-      (error) => (messageOf(error).startsWith("found no agent") ? "" : (complain(error) ?? "")),
-    );
+  for (const named of [[], ["vscode"]]) {
+    await store
+      .run(["connect", "--json", ...named])
+      .then(({ stdout }) => connected.push(...JSON.parse(stdout.toString())), complain);
   }
-  const agents = [...said.matchAll(/^Connected (.+)\.$/gm)].map(([, name]) => name).join(", ");
+  const agents = connected.join(", ");
   void tell(`The memory is set up${agents && `, and connected to ${agents}`}.`);
 }
 

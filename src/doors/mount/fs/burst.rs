@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Instant;
 
 use crate::store::{
-    Author, BURST_PAUSE, ChangeNo, DELETE, Entry, MemPath, Record, SAVE_SPAN, Step, is_mass_delete,
+    Author, BURST_PAUSE, ChangeNo, Entry, MemPath, Record, SAVE_SPAN, Step, is_mass_delete,
 };
 
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Burst {
         }
         self.active = Some(Instant::now());
         gone.into_iter().for_each(|(path, entry)| self.add(path, entry, record.change));
-        if record.command != DELETE {
+        if !record.is_delete() {
             self.unfolded.remove(&record.change);
         }
         if self.due.is_none() && self.is_mass(None, left) {

@@ -10,8 +10,8 @@ use super::{Ledger, Row};
 use crate::doors::remote::lineage::trace::short_hash;
 use crate::doors::remote::lineage::{Both, PendingReview};
 use crate::store::{
-    Author, AuthorKind, Body, Done, Entry, MemPath, Result, ReviewState, Store, Time, Tree, View,
-    is_mass_delete,
+    Author, AuthorKind, Body, Done, Entry, MemPath, Result, ReviewState, Store, Time, Tree, UNDO,
+    View, is_mass_delete,
 };
 use crate::text;
 
@@ -132,7 +132,7 @@ impl Ledger {
         let held = self.state.held.clone();
         // It puts back pins and review states only as they were, so an agent may ask for it too.
         let author = &Author { kind: AuthorKind::Person, ..author.clone() };
-        let undone = store.transact(author, "undo", |txn| -> Result<Vec<MemPath>> {
+        let undone = store.transact(author, UNDO, |txn| -> Result<Vec<MemPath>> {
             let mut lost = Vec::new();
             for (path, Held { now, before, waited }) in &held {
                 if txn.memory(path).map(|entry| entry.body) != *now {

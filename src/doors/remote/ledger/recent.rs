@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::hand_edits::HandEdit;
 use crate::doors::remote::lineage::{Id, remember};
-use crate::store::{
-    Content, Entry, Erasure, GIT, MemPath, REDACT, Record, ReviewState, Via, step_at,
-};
+use crate::store::{Content, Entry, Erasure, MemPath, REDACT, Record, ReviewState, Via, step_at};
 
 /// The last change at one path.
 #[derive(Clone, Default)]
@@ -56,7 +54,7 @@ impl RecentChanges {
                 last.actor.clone_from(&record.author.actor);
                 last.is_by_file = !matches!(record.author.via, Via::Tool | Via::Cli);
             }
-            last.was_checked_out |= record.author.via == Via::Mount && record.author.actor == GIT;
+            last.was_checked_out |= record.author.via == Via::Mount && record.author.is_checkout();
             let is_save = record.steps.len() > 1 && !record.folds.is_empty();
             last.deleted = before.filter(|_| after.is_none() && !is_save);
             let review = record.reviews.binary_search_by(|it| it.path.cmp(&step.path)).ok();
