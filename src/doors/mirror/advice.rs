@@ -3,10 +3,17 @@
 use super::line::{
     EMPTY, Form, HINT, IGNORE_END, IGNORE_START, Line, OPEN, RAW_ENDS, STAMP_START, starts_block,
 };
-use super::parse::Fault;
-use crate::store::fence;
+use super::quoted::is_bare_fence;
 
 pub const JOINED: &str = "a tag shares this line; give each tag a line of its own";
+
+/// Why a file cannot be synced.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {problem}")]
+pub struct Fault {
+    pub line: usize,
+    pub problem: String,
+}
 
 /// Each line with its ending, and its offset.
 type Lines<'a> = [(usize, &'a str)];
@@ -18,7 +25,7 @@ fn at(index: usize, problem: impl Into<String>) -> Fault {
 /// Whether it may stand between the blocks, and means nothing there.
 pub fn is_filler(raw: &str) -> bool {
     let line = raw.trim();
-    matches!(line, "" | EMPTY) || RAW_ENDS.contains(&line) || fence(line) == Some(line)
+    matches!(line, "" | EMPTY) || RAW_ENDS.contains(&line) || is_bare_fence(line)
 }
 
 /// Whether a whole tag of ours is on this line, beside something else.

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::advice::Fault;
 use super::decide::{Edit, Knowledge, Origin, decide};
 use super::git::ForeignFile;
-use super::parse::{Fault, Section, is_mirrored};
+use super::parse::{Section, is_mirrored};
 use super::renders::{Blocks, Renders, print};
 use super::report::Effect;
 use super::{OtherMachines, likely_base};

@@ -3,26 +3,18 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::advice::{self, JOINED};
+use super::advice::{self, Fault, JOINED};
 use super::escape::decode;
 use super::line::{
     EMPTY, Form, HINT, IGNORE_END, IGNORE_START, Line, OPEN, Omission, STAMP_START, starts_block,
 };
 use super::quoted::Quoting;
-use crate::store::{Fences, MemPath};
+use crate::store::MemPath;
+use crate::text::{BYTE_ORDER_MARK, fenced_blocks};
 
-const BOM: char = '\u{feff}';
 const CONFLICT: &str = "a git conflict marker; resolve the conflict";
 const FENCED_CONFLICT: &str = "a git conflict marker; resolve the conflict, or if you only quote \
     it, write &lt; for the first < of such a line, &gt; for the first >, and &#124; for the first |";
-
-/// Why a file cannot be synced.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {problem}")]
-pub struct Fault {
-    pub line: usize,
-    pub problem: String,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block {
@@ -141,7 +133,7 @@ pub fn parse_with_quoted_markers(text: &str) -> Result<Option<Section>, Fault> {
 }
 
 fn read(text: &str, fences_quote: bool) -> Result<Option<Section>, Fault> {
-    let body = text.strip_prefix(BOM).unwrap_or(text);
+    let body = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     let offsets = body.split_inclusive('\n').scan(text.len() - body.len(), |next, line| {
         Some((std::mem::replace(next, *next + line.len()), line))
     });
@@ -164,7 +156,11 @@ fn read(text: &str, fences_quote: bool) -> Result<Option<Section>, Fault> {
                 _ => found = Some(section(&mut lines, form)?),
             },
             Line::Marker if raw.starts_with('<') => conflict = Some(lines.fault(CONFLICT)),
-            Line::Marker if raw.starts_with('>') => conflict.take().map_or(Ok(()), Err)?,
+            Line::Marker if raw.starts_with('>') => {
+                if let Some(fault) = conflict {
+                    return Err(fault);
+                }
+            }
             Line::Stamp(_) => has_stray_stamp = true,
             // What is left of a section whose start is gone, or that was closed too early.
             Line::Close | Line::EndBlock if has_stray_stamp || !saw_users_tag => {
@@ -248,7 +244,9 @@ fn section(lines: &mut Lines<'_>, form: Form) -> Result<Section, Fault> {
             }
         }
     }
-    section.stamp.take_if(|stamp| stamp.is_empty() || section.stamp_conflict.is_some());
+    if section.stamp.as_deref() == Some("") || section.stamp_conflict.is_some() {
+        section.stamp = None;
+    }
 
     // Formatters put blank lines between the comments and the tags.
     let is_filled = |(_, line): &(usize, &str)| !line.trim().is_empty();
@@ -277,30 +275,23 @@ pub fn is_mirrored(path: &MemPath) -> bool {
 }
 
 fn block(lines: &mut Lines<'_>, form: Form) -> Result<Block, Fault> {
-    let (line, mut content) = (lines.taken, Vec::new());
-    // The first marker in a fence that has not ended yet.
-    let (mut fences, mut quoted) = (Fences::default(), None);
-    loop {
+    let (line, mut content, mut markers) = (lines.taken, Vec::new(), Vec::new());
+    let broken = loop {
         let Some(raw) = lines.next() else {
-            return Err(advice::unended_block(&lines.all, line - 1, lines.taken, form));
+            break Some(advice::unended_block(&lines.all, line - 1, lines.taken, form));
         };
         match Line::read(raw, form) {
-            Line::EndBlock => break,
+            Line::EndBlock => break None,
             // As text, it would make the next memory a part of this one, and delete it.
-            Line::Text if starts_block(raw, form) => return Err(lines.fault(JOINED)),
+            Line::Text if starts_block(raw, form) => break Some(lines.fault(JOINED)),
             Line::Text | Line::Unlisted(_) => {}
-            Line::Marker if !fences.is_open() => return Err(lines.fault(CONFLICT)),
-            Line::Marker if !lines.fences_quote => return Err(lines.fault(FENCED_CONFLICT)),
-            Line::Marker => quoted = quoted.or(Some(lines.fault(CONFLICT))),
-            _ => return Err(advice::unended_block(&lines.all, line - 1, lines.taken - 1, form)),
+            Line::Marker => markers.push(lines.taken),
+            _ => break Some(advice::unended_block(&lines.all, line - 1, lines.taken - 1, form)),
         }
         content.push(without_ending(raw));
-        fences.read(raw);
-        if !fences.is_open() {
-            quoted = None;
-        }
-    }
-    if let Some(fault) = quoted {
+    };
+    // A conflict also breaks the tags, so it is the fault to name.
+    if let Some(fault) = unquoted_marker(lines, line + 1, &markers).or(broken) {
         return Err(fault);
     }
     let text = match form {
@@ -308,6 +299,27 @@ fn block(lines: &mut Lines<'_>, form: Form) -> Result<Block, Fault> {
         Form::Older => content.join("\n").replace("&lt;/file&gt;", "</file>"),
     };
     Ok(Block { text, line })
+}
+
+/// The first of the `markers` that is not quoted, in a memory whose text starts on the line `first`
+/// and has just been taken. All are line numbers.
+fn unquoted_marker(lines: &Lines<'_>, first: usize, markers: &[usize]) -> Option<Fault> {
+    if markers.is_empty() {
+        return None;
+    }
+    // Without the start tag, whose HTML block would hide a fence. The end tag is in an open fence.
+    let text = String::from_iter(lines.all[first - 1..lines.taken].iter().map(|(_, raw)| *raw));
+    let fences = Vec::from_iter(fenced_blocks(&text));
+    markers.iter().find_map(|&line| {
+        let offset = lines.start(line) - lines.start(first);
+        let fence = fences.get(fences.partition_point(|fence| fence.end <= offset));
+        let problem = match fence.filter(|fence| fence.start < offset) {
+            Some(_) if !lines.fences_quote => FENCED_CONFLICT,
+            Some(fence) if fence.end < text.trim_end().len() => return None,
+            _ => CONFLICT,
+        };
+        Some(Fault { line, problem: problem.into() })
+    })
 }
 
 /// Reads the rest of a conflict whose first marker was just taken, if it holds only stamps.

@@ -1,30 +1,39 @@
 //! Which lines of the user's own text are code, where a tag or a conflict marker is only quoted.
+//!
+//! The Markdown parser gets one line at a time. Given the whole text, it would miss a fence right
+//! below an HTML tag, and end one at a list item's first unindented line. An example in there would
+//! then be read as the section.
 
 use super::line::IGNORE_START;
-use crate::store::{Fences, fence};
+use crate::text::fenced_blocks;
+
+/// The backticks or tildes with which `line` opens a code block, also as a list item.
+pub fn fence(line: &str) -> Option<&str> {
+    let rest = line[fenced_blocks(line).next()?.start..].trim_start();
+    let length = rest.find(|c| !rest.starts_with(c)).unwrap_or(rest.len());
+    // A fence in a block quote hides no tag, since each of its lines starts with `>`.
+    let is_nested = line[..line.len() - rest.len()].contains(['>', '\r']);
+    (!is_nested).then_some(&rest[..length])
+}
+
+/// Whether `line` is a fence and nothing else, so that it can close a code block.
+pub fn is_bare_fence(line: &str) -> bool {
+    fence(line.trim()) == Some(line.trim())
+}
+
+struct OpenBlock<'a> {
+    fence: &'a str,
+    line: usize,
+    column: usize,
+    /// Its lines so far have stayed inside a list item, so the end of that item ends it too.
+    in_item: bool,
+}
 
 #[derive(Default)]
 pub struct Quoting<'a> {
-    fences: Fences<'a>,
-    /// The number of the line that opened the code block, and where its fence starts.
-    opened: (usize, usize),
-    /// Its lines so far have stayed inside a list item, so the end of that item ends it too.
-    in_item: bool,
+    open: Option<OpenBlock<'a>>,
     after_blank: bool,
     in_pre: bool,
-}
-
-/// `line` without the marks of the list items that it starts.
-fn without_bullets(line: &str) -> &str {
-    let rest = line.trim_start_matches(' ');
-    let number = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-    let after = match number.len() < rest.len() {
-        true => number.strip_prefix(['.', ')']),
-        false => rest.strip_prefix(['-', '*', '+']),
-    };
-    after
-        .filter(|after| after.starts_with([' ', '\t']))
-        .map_or(rest, |it| without_bullets(it.trim_start()))
 }
 
 impl<'a> Quoting<'a> {
@@ -32,20 +41,22 @@ impl<'a> Quoting<'a> {
     pub fn read(&mut self, number: usize, line: &'a str) -> bool {
         let (indent, is_blank) = (line.len() - line.trim_start().len(), line.trim().is_empty());
         let after_blank = std::mem::replace(&mut self.after_blank, is_blank);
-        if self.fences.is_open()
-            && self.in_item
+        if let Some(open) = &mut self.open
+            && open.in_item
             && !is_blank
-            && indent < self.opened.1
+            && indent < open.column
             && !line.starts_with('\t')
         {
+            open.in_item = false;
             // Without a blank line before it, it is code that its writer did not indent.
             if after_blank || line.trim() == IGNORE_START {
-                self.fences = Fences::default();
+                self.open = None;
             }
-            self.in_item = false;
         }
-        if self.fences.is_open() {
-            self.fences.read(line);
+        if let Some(open) = &self.open {
+            if line.trim().starts_with(open.fence) && is_bare_fence(line) {
+                self.open = None;
+            }
             return true;
         } else if self.in_pre || line.trim_start().starts_with("<pre") {
             self.in_pre = !line.contains("</pre>") && line.trim() != IGNORE_START;
@@ -54,15 +65,14 @@ impl<'a> Quoting<'a> {
             // Indented code, or the inside of a list.
             return true;
         }
-        let text = without_bullets(line);
-        self.fences.read(text);
-        (self.opened, self.in_item) =
-            ((number, line.len() - text.len()), line.len() - text.len() > indent);
-        fence(text).is_some()
+        let Some(fence) = fence(line) else { return false };
+        let column = line.find(fence).unwrap_or(indent);
+        self.open = Some(OpenBlock { fence, line: number, column, in_item: column > indent });
+        true
     }
 
     /// The line of a code fence that would hide all that is added to the text.
     pub fn unclosed(&self) -> Option<usize> {
-        (self.fences.is_open() && !self.in_item).then_some(self.opened.0)
+        self.open.as_ref().filter(|open| !open.in_item).map(|open| open.line)
     }
 }

@@ -7,7 +7,9 @@ use std::ops::Range;
 use super::escape::{encode, encode_attribute};
 use super::line::{CLOSE, EMPTY, IGNORE_END, IGNORE_START, OPEN, Omission, RAW_ENDS, STAMP_START};
 use super::parse::Section;
-use crate::store::{BlobId, MemPath, fence};
+use super::quoted::fence;
+use crate::store::{BlobId, MemPath};
+use crate::text::BYTE_ORDER_MARK;
 
 const FRONT_MATTER: &str = "---\napplyTo: '**'\n---\n\n";
 /// What a budget must leave for the line that closes a code block.
@@ -77,8 +79,8 @@ impl Body {
     }
 }
 
-/// The line that ends a code block which `items` leave open as Markdown. It would swallow the
-/// comment that ends Prettier's restraint, and the user's text after it.
+/// The line that ends a code block which `items` leave open as Markdown. Left open, the block would
+/// swallow the `prettier-ignore-end` comment and the user's text after it.
 fn closer(items: &str) -> Option<String> {
     let text = format!("{OPEN}\n{items}{CLOSE}\n\n{IGNORE_END}");
     let (_, last) = pulldown_cmark::Parser::new(&text).into_offset_iter().last()?;
@@ -109,7 +111,7 @@ impl Page<'_> {
     /// The file with this section. The user's text stays byte for byte.
     pub fn with(&self, section: &str) -> String {
         let styled = |text: &str| text.replace('\n', self.newline());
-        let body = self.text.trim_start_matches('\u{feff}');
+        let body = self.text.trim_start_matches(BYTE_ORDER_MARK);
         let (bom, end) = (self.text.len() - body.len(), self.text.len());
         let lacks = self.wants_front_matter && !body.trim_start().starts_with("---");
         let front = if lacks { FRONT_MATTER } else { "" };
