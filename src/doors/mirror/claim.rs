@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 
-use super::file::follow;
+use super::links;
+use super::options::Options;
 use crate::os::places::{resolved, user_state};
 use crate::store::BlobId;
 
@@ -18,11 +19,12 @@ fn claim_of(file: &Path) -> Option<PathBuf> {
 }
 
 /// Makes `file` this workspace's, unless another still has it as its mirror.
-pub fn claim(file: &Path, mirror_of: fn(&Path) -> Option<PathBuf>) -> anyhow::Result<()> {
-    let (file, here) = (resolved(file)?, std::env::current_dir()?);
+pub fn claim(file: &Path, options: &Options) -> anyhow::Result<()> {
+    let (file, here) = (resolved(file)?, resolved(&options.workspace.root)?);
     let Some(claim) = claim_of(&file) else { return Ok(()) };
     let has_it = |workspace: &Path| {
-        let theirs = mirror_of(workspace).and_then(|path| resolved(&follow(&path).pop()?).ok());
+        let theirs =
+            (options.mirror_of)(workspace).and_then(|path| resolved(&links::target(&path)).ok());
         theirs.as_ref() == Some(&file)
     };
     match fs::read_link(&claim) {

@@ -1,33 +1,27 @@
-//! Reading and replacing the mirror file. Its text outside the section is in no history, so it is
-//! never replaced without a look at what was displaced.
+//! Reading and replacing the mirror file. Its text outside the section is in no history, so a
+//! write swaps the two files, and then checks that the old one had not been saved meanwhile.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use super::staging::Staging;
+use super::staging::{RESCUED, Staging};
 use crate::os::places;
 use crate::os::sys::has_writer;
+use crate::workspace::{STATE, Workspace};
 
 pub const MAX_SIZE: u64 = 64 << 20;
-const MAX_LINKS: usize = 40;
 
 pub enum FileState {
     Missing,
     /// A program has it open for writing, so it may be half saved.
     Busy,
     Text(String, fs::Metadata),
-}
-
-/// `path`, then each path that it leads to as a symlink. The last need not exist.
-pub fn follow(path: &Path) -> Vec<PathBuf> {
-    let next = |link: &PathBuf| Some(link.with_file_name("").join(fs::read_link(link).ok()?));
-    std::iter::successors(Some(Path::new(".").join(path)), next).take(MAX_LINKS).collect()
 }
 
 pub fn read(path: &Path) -> anyhow::Result<FileState> {
@@ -66,20 +60,25 @@ pub fn holds(path: &Path, text: &str) -> bool {
 }
 
 /// Replaces `old` by `new`. Returns false, with the file as someone left it, if it was not `old`.
-pub fn replace(path: &Path, old: &FileState, new: &str, state: &Path) -> anyhow::Result<bool> {
+pub fn replace(
+    path: &Path,
+    old: &FileState,
+    new: &str,
+    workspace: &Workspace,
+) -> anyhow::Result<bool> {
     let folder = path.with_file_name("");
     fs::create_dir_all(&folder)?;
     let through = |staging: io::Result<Staging<'_>>| swap_in(path, old, new, &staging?);
     // No copy is made on another disk than the one that was chosen for the mirror.
-    let mut result = match folder.metadata()?.dev() == state.metadata()?.dev() {
-        true => through(Staging::in_state(state)),
+    let mut result = match folder.metadata()?.dev() == workspace.path(STATE).metadata()?.dev() {
+        true => through(Staging::in_state(workspace)),
         false => Err(ErrorKind::CrossesDevices.into()),
     };
     if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::CrossesDevices) {
-        result = through(Staging::beside(state, path));
+        result = through(Staging::beside(workspace, path));
     }
     match (result, old) {
-        // Such a file can only be written in place, with no look at what was displaced.
+        // Such a file can only be written in place, where a save at the same moment goes unnoticed.
         (Err(error), FileState::Text(old, _)) if error.kind() == ErrorKind::PermissionDenied => {
             let is_same = holds(path, old);
             if is_same {
@@ -110,17 +109,20 @@ fn swap_in(path: &Path, old: &FileState, new: &str, staging: &Staging<'_>) -> io
     };
     let swap = || renameat_with(CWD, &*aside, CWD, path, RenameFlags::EXCHANGE);
     // Looking first makes swapping back rare.
-    match holds(path, old).then(swap) {
-        None | Some(Err(Errno::NOENT)) => return Ok(false),
+    if !holds(path, old) {
+        return Ok(false);
+    }
+    match swap() {
+        Err(Errno::NOENT) => return Ok(false),
         // NFS and some shared folders of virtual machines have only the plain rename.
-        Some(Err(Errno::INVAL)) => return Ok(aside.persist(path).map(|()| true)?),
-        Some(result) => result?,
+        Err(Errno::INVAL) => return Ok(aside.persist(path).map(|()| true)?),
+        result => result?,
     }
     if holds(&aside, old) {
         return Ok(true);
     } else if swap().is_err() || !holds(&aside, new) {
-        let place = staging.rescue(&aside)?;
-        let why = format!("two saves crossed a write; one of them is in {}", place.display());
+        staging.rescue(&aside)?;
+        let why = format!("two saves crossed a write; one of them is in {RESCUED}");
         return Err(io::Error::other(why));
     }
     Ok(false)

@@ -16,6 +16,8 @@ mod git;
 mod inbound;
 mod likely_base;
 mod line;
+mod links;
+mod options;
 mod parse;
 mod quoted;
 mod render;
@@ -35,19 +37,18 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use parking_lot::Mutex;
 
 use crate::os::alarm::Alarm;
-use crate::os::places::resolved;
 use crate::store::{
     Author, Committed, Content, Event, MemPath, Review, SecretText, Step, Store, Subscriber, Via,
 };
-use crate::workspace::{Config, STATE, Workspace};
+use crate::workspace::Workspace;
 pub use git::driver::prepare_merge;
+pub use options::Options;
 pub use report::Report;
 use round::{Outcome, Rounds};
-pub use staging::sweep;
 
 /// The smallest budget that the section's own lines fit in.
 pub const MIN_BUDGET: u64 = 300;
@@ -66,54 +67,6 @@ pub trait OtherMachines: Send + Sync {
     fn catch_up(&self);
     /// For each of `names`, where the memories are now that have had it on any of them.
     fn once_named(&self, names: &[&MemPath]) -> crate::store::Result<Vec<Vec<MemPath>>>;
-}
-
-pub struct Options {
-    pub path: PathBuf,
-    /// The workspace's own folder, which git ignores.
-    pub state: PathBuf,
-    pub budget: Option<u64>,
-    pub allow_credentials: bool,
-    pub review: Review,
-    /// The mount and the store. A mirror in there would mirror itself.
-    pub forbidden: Vec<PathBuf>,
-    /// The mirror file of the workspace in some other folder, if it has one.
-    pub mirror_of: fn(&Path) -> Option<PathBuf>,
-}
-
-impl Options {
-    /// None without a mirror.
-    pub fn of(config: &Config) -> Option<Self> {
-        let forbidden =
-            config.plain_files().into_iter().chain([&config.mountpoint, Path::new(STATE)]);
-        Some(Self {
-            path: config.mirror.clone()?,
-            state: STATE.into(),
-            budget: config.mirror_budget,
-            allow_credentials: config.mirror_credentials,
-            review: config.review,
-            forbidden: forbidden.map(Path::to_owned).collect(),
-            mirror_of: |root| {
-                Some(root.join(Config::load(&Workspace { root: root.to_owned() }).ok()?.mirror?))
-            },
-        })
-    }
-
-    fn check_place(&self, path: &Path) -> anyhow::Result<()> {
-        for folder in &self.forbidden {
-            let inside = resolved(path)?.starts_with(resolved(folder)?);
-            ensure!(
-                !inside,
-                "a mirror cannot be inside {}; choose another --mirror",
-                folder.display()
-            );
-        }
-        Ok(())
-    }
-
-    pub fn check(&self) -> anyhow::Result<()> {
-        file::follow(&self.path).iter().try_for_each(|path| self.check_place(path))
-    }
 }
 
 #[derive(Default)]
@@ -281,6 +234,11 @@ impl Subscriber for Mirror {
             self.waker.wake();
         }
     }
+}
+
+/// Removes what a killed write has left in the workspace whose state folder is `state`.
+pub fn sweep(state: &Path, mirror: Option<&Path>) {
+    staging::sweep(&Workspace { root: state.with_file_name(".") }, mirror);
 }
 
 /// Fails with what would pause the sync of the file at `path`.

@@ -11,13 +11,14 @@ use super::conflict::{Parsed, parse_file};
 use super::file::{self, FileState, MAX_SIZE};
 use super::git::{self, Effects, Follower, ForeignFile, Overtaken, Repository};
 use super::inbound::{Inbound, Setting};
+use super::options::Options;
 use super::parse::Section;
 use super::render::{Page, stamp_line};
 use super::renders::print;
-use super::report::Effect;
+use super::report::{Effect, Report};
 use super::view::Viewer;
 use super::watch::{Watch, on_the_way};
-use super::{Options, OtherMachines, Report, staging};
+use super::{OtherMachines, links, staging};
 use crate::git::TrackedFile;
 use crate::store::{self, BlobId, Content, Review, SecretText, Store, fingerprint};
 use crate::text;
@@ -97,7 +98,7 @@ impl Rounds {
             report: Report::default(),
         };
         // A start on another branch must not keep git from switching back.
-        let file = file::follow(&rounds.options.path).pop().and_then(|it| TrackedFile::find(&it));
+        let file = rounds.options.links().pop().and_then(|it| TrackedFile::find(&it));
         rounds.due =
             rounds.git.at_rest != rounds.state() || !file.is_some_and(|it| it.is_untouched());
         Ok(rounds)
@@ -129,14 +130,14 @@ impl Rounds {
 
     /// Takes `secret` out of the file and of every copy, whatever their form.
     pub fn redact(&self, secret: &SecretText) -> anyhow::Result<()> {
-        let Options { path, state, .. } = &self.options;
-        staging::sweep(state, Some(path));
-        for path in [&state.join(staging::RESCUED), path] {
-            let path = file::follow(path).pop().unwrap_or_default();
+        let Options { path, workspace, .. } = &self.options;
+        staging::sweep(workspace, Some(path));
+        for path in [Path::new(staging::RESCUED), path] {
+            let path = links::target(&workspace.path(path));
             match file::read(&path)? {
                 ref found @ FileState::Text(ref text, _) if secret.is_in(text.as_bytes()) => {
                     let cleaned = String::from_utf8(secret.removed_from(text.as_bytes()))?;
-                    ensure!(file::replace(&path, found, &cleaned, state)?, "it keeps changing");
+                    ensure!(file::replace(&path, found, &cleaned, workspace)?, "it keeps changing");
                 }
                 FileState::Busy => bail!("a program keeps it open for writing"),
                 _ => {}
@@ -150,11 +151,11 @@ impl Rounds {
     }
 
     fn read_and_write(&mut self) -> anyhow::Result<Outcome> {
-        let links = file::follow(&self.options.path);
+        let links = self.options.links();
         let path = &links.last().cloned().unwrap_or_default();
         self.options.check_place(path)?;
         self.file_watch.arm(on_the_way(&links))?;
-        claim(path, self.options.mirror_of)?;
+        claim(path, &self.options)?;
         let tracked = TrackedFile::find(path);
         if let Some(tracked) = &tracked {
             self.git_watch.arm(tracked.signals())?;
@@ -162,8 +163,11 @@ impl Rounds {
                 return Ok(Outcome::Again("git is working on it"));
             }
         }
-        let repository = tracked.map(Repository::read).transpose()?;
-        repository.as_ref().inspect(|repository| self.install_driver(repository));
+        let repository =
+            tracked.map(|file| Repository::read(file, &self.options.workspace)).transpose()?;
+        if let Some(repository) = &repository {
+            self.install_driver(repository);
+        }
 
         let found = &file::read(path)?;
         let text = match found {
@@ -300,7 +304,7 @@ impl Rounds {
                 Some(conflict) => {
                     let line = stamp_line(&BlobId::of(text.as_bytes()).to_string()[..stamp.len()]);
                     let mended = [&text[..conflict.start], &line, &text[conflict.end..]].concat();
-                    file::replace(path, found, &mended, &self.options.state)
+                    file::replace(path, found, &mended, &self.options.workspace)
                         .map(|_| Outcome::Again("git is merging"))
                 }
                 None if self.due && same.is_none() => Ok(Outcome::Again(
@@ -331,7 +335,7 @@ impl Rounds {
                 text::size(MAX_SIZE)
             );
             self.inbound.renders.save(&self.store, &stamp, &rendering.blocks)?;
-            let written = file::replace(path, found, &new, &self.options.state);
+            let written = file::replace(path, found, &new, &self.options.workspace);
             ensure!(written.context("cannot write it")?, Overtaken);
             (self.due, self.report.behind, self.report.size) = (false, false, new.len());
             self.taken = Some(BlobId::of(new.as_bytes()));

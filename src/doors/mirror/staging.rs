@@ -6,32 +6,35 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
-/// In the state folder: the staging folder, or a link to it.
-const NAME: &str = "mirror.tmp";
+use super::links;
+use crate::workspace::Workspace;
+
+/// The staging folder, or a link to it.
+const STAGING: &str = ".memmount/mirror.tmp";
 const SUFFIX: &str = ".memmount-tmp";
-/// In the state folder: saves that were displaced and could not be put back.
-pub const RESCUED: &str = "mirror.rescued";
+/// Saves that were displaced and could not be put back.
+pub const RESCUED: &str = ".memmount/mirror.rescued";
 
 /// A folder that git ignores. It goes when this is dropped, or else at the next start.
 pub struct Staging<'a> {
-    state: &'a Path,
+    workspace: &'a Workspace,
     pub folder: PathBuf,
 }
 
 impl<'a> Staging<'a> {
-    pub fn in_state(state: &'a Path) -> io::Result<Self> {
-        remove(state);
-        Self { state, folder: state.join(NAME) }.create()
+    pub fn in_state(workspace: &'a Workspace) -> io::Result<Self> {
+        remove(workspace);
+        Self { workspace, folder: workspace.path(STAGING) }.create()
     }
 
     /// For a file on another file system, which no rename from the state folder reaches.
-    pub fn beside(state: &'a Path, file: &Path) -> io::Result<Self> {
-        remove(state);
+    pub fn beside(workspace: &'a Workspace, file: &Path) -> io::Result<Self> {
+        remove(workspace);
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let folder = file.with_file_name(format!(".{name}{SUFFIX}"));
         // First, so that a start finds the folder even if the mirror is another file by then.
-        symlink(&folder, state.join(NAME))?;
-        Self { state, folder }.create()
+        symlink(&folder, workspace.path(STAGING))?;
+        Self { workspace, folder }.create()
     }
 
     fn create(self) -> io::Result<Self> {
@@ -40,25 +43,24 @@ impl<'a> Staging<'a> {
         Ok(self)
     }
 
-    /// Keeps the text of `file`, and says where.
-    pub fn rescue(&self, file: &Path) -> io::Result<PathBuf> {
-        let place = self.state.join(RESCUED);
-        File::options().create(true).append(true).open(&place)?.write_all(&fs::read(file)?)?;
-        Ok(place)
+    /// Appends the text of `file` to [`RESCUED`].
+    pub fn rescue(&self, file: &Path) -> io::Result<()> {
+        let place = self.workspace.path(RESCUED);
+        File::options().create(true).append(true).open(place)?.write_all(&fs::read(file)?)
     }
 }
 
 impl Drop for Staging<'_> {
     fn drop(&mut self) {
-        remove(self.state);
+        remove(self.workspace);
     }
 }
 
-fn remove(state: &Path) {
-    let place = state.join(NAME);
-    // A relative link is from the workspace, which is the working directory.
+fn remove(workspace: &Workspace) {
+    let place = workspace.path(STAGING);
+    // A relative link is from the workspace.
     let folder = fs::read_link(&place).ok().filter(|it| it.to_string_lossy().ends_with(SUFFIX));
-    for folder in folder.iter().chain([&place]) {
+    for folder in folder.map(|it| workspace.path(it)).into_iter().chain([place]) {
         _ = fs::remove_dir_all(folder);
     }
 }
@@ -70,10 +72,10 @@ fn is_older_leftover(name: &str) -> bool {
 }
 
 /// Removes what a killed write has left. `mirror` is the file, if the workspace still has one.
-pub fn sweep(state: &Path, mirror: Option<&Path>) {
-    remove(state);
-    let mirror = mirror.and_then(|path| super::file::follow(path).pop());
-    let folders = mirror.iter().filter_map(|file| file.parent()).chain([Path::new(".")]);
+pub fn sweep(workspace: &Workspace, mirror: Option<&Path>) {
+    remove(workspace);
+    let mirror = mirror.map(|path| links::target(&workspace.path(path)));
+    let folders = mirror.iter().filter_map(|file| file.parent()).chain([&*workspace.root]);
     for entry in folders.flat_map(fs::read_dir).flatten().flatten() {
         if entry.file_name().to_str().is_some_and(is_older_leftover) {
             _ = fs::remove_file(entry.path());

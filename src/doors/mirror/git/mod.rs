@@ -15,6 +15,7 @@ mod former_names;
 mod incoming;
 mod notes;
 mod replay;
+mod repository;
 mod restores;
 mod sections;
 mod stashes;
@@ -29,47 +30,12 @@ use super::inbound::{Inbound, Setting};
 use super::parse::Section;
 use super::renders::Blocks;
 use super::report::Effect;
-use crate::git::{Head, Id, Move, Staged, TrackedFile};
+use crate::git::Id;
 use crate::store::Store;
 pub use first_read::ForeignFile;
 pub use notes::Notes;
 use notes::state_of;
-
-/// The repository as of one moment.
-pub struct Repository {
-    pub file: TrackedFile,
-    pub head: Head,
-    moves: Vec<Move>,
-    staged: Staged,
-    autostashes: Vec<Id>,
-}
-
-impl Repository {
-    pub fn read(file: TrackedFile) -> anyhow::Result<Self> {
-        let (moves, staged, autostashes) = (file.moves(), file.staged(), file.autostashes());
-        Ok(Self { head: file.head()?, file, moves, staged, autostashes })
-    }
-
-    /// Whether git has moved HEAD or the file since this was read, or is about to.
-    pub fn is_outdated(&self) -> bool {
-        let last = |moves: &[Move]| moves.last().map(|it| (moves.len(), it.line.clone()));
-        self.file.is_busy()
-            || last(&self.file.moves()) != last(&self.moves)
-            || self.file.staged() != self.staged
-    }
-
-    /// Whether HEAD and its reflog are of one moment. A commit that is met without its line would
-    /// pass for one from elsewhere, and the states that it holds would stay `absorbed`.
-    fn is_consistent(&self) -> anyhow::Result<bool> {
-        let is_outdated = self.is_outdated();
-        Ok(!is_outdated && self.file.resolve(&["HEAD".into()])?.pop().flatten() == self.head.commit)
-    }
-}
-
-/// The file or HEAD changed while git was asked about them, so its answers do not fit together.
-#[derive(Debug, thiserror::Error)]
-#[error("it keeps changing")]
-pub struct Overtaken;
+pub use repository::{Overtaken, Repository};
 
 /// One round's work in a repository.
 pub struct Follower<'a> {
@@ -106,7 +72,7 @@ impl Follower<'_> {
     }
 
     fn take_news(&mut self, section: Option<&Section>, is_new: bool) -> anyhow::Result<Effects> {
-        let Repository { file, head, .. } = self.repository;
+        let Repository { path, head, .. } = self.repository;
         let moves = self.new_moves();
         let has_moved = !moves.is_empty()
             || (&head.commit, &head.branch) != (&self.notes.head, &self.notes.branch);
@@ -114,7 +80,7 @@ impl Follower<'_> {
         if !is_new
             && !has_moved
             && self.repository.autostashes.is_empty()
-            && self.notes.path == file.path()
+            && self.notes.path == *path
         {
             return Ok(Default::default());
         }
@@ -125,7 +91,7 @@ impl Follower<'_> {
         let before = Before { last, head, was_absorbed, is_unchanged };
 
         self.forget_lost_commits()?;
-        let is_first = self.notes.path != file.path() && !self.meet(&before)?;
+        let is_first = self.notes.path != *path && !self.meet(&before)?;
         if is_first {
             let edits = self.adopt(section)?;
             return Ok(Effects { commits: self.take_commits(&[], &before)?, edits });
@@ -162,7 +128,7 @@ impl Follower<'_> {
             |node: &replay::Node| node.section.as_ref().is_some_and(|it| it.contents() == *blocks);
         let known = versions.rev().find(|(_, node)| same(node));
         let Some((known, _)) = known else { return Ok(false) };
-        (self.notes.path, self.notes.taken) = (file.path(), vec![known]);
+        (self.notes.path, self.notes.taken) = (self.repository.path.clone(), vec![known]);
         self.note_position();
         self.notes.head = None;
         Ok(true)
@@ -190,7 +156,7 @@ impl Follower<'_> {
             self.notes.note_withheld(self.store, &Section::default(), section);
             self.notes.absorb(&section.contents());
         }
-        self.notes.path = file.path();
+        self.notes.path = self.repository.path.clone();
         effect.add(self.note_stashes(&Before::default())?);
         Ok(effect)
     }
