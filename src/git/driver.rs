@@ -37,7 +37,7 @@ impl TrackedFile {
             let path = format!("/{}{}", answers.next().unwrap_or_default(), self.name);
             // A pattern ends at a space, and `?` stands for any one character.
             let pattern = path.replace([' ', '\t', '\\', '*', '[', '"'], "?");
-            list.parent().map(fs::create_dir_all).transpose()?;
+            fs::create_dir_all(list.with_file_name(""))?;
             let mut list = File::options().append(true).create(true).open(list)?;
             write!(list, "\n{pattern} merge={driver}\n")?;
         }

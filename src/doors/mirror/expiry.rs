@@ -52,10 +52,9 @@ impl Retention {
         }
 
         let mut children = HashMap::<&str, usize>::new();
-        saved
-            .keys()
-            .filter_map(|it| parent(it))
-            .for_each(|it| *children.entry(it).or_default() += 1);
+        for stamp in saved.keys().filter_map(|it| parent(it)) {
+            *children.entry(stamp).or_default() += 1;
+        }
         let leaves = saved.keys().map(String::as_str).filter(|it| !children.contains_key(it));
         let (mut leaves, mut expired) = (Vec::from_iter(leaves), Vec::new());
         while let Some(leaf) = leaves.pop() {

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::advice::Fault;
 use super::decide::{Edit, Knowledge, Origin, decide};
-use super::git::ForeignFile;
 use super::parse::{Section, is_mirrored};
 use super::renders::{Blocks, Renders, print};
 use super::report::Effect;
@@ -41,7 +40,7 @@ pub struct Inbound {
 }
 
 /// What git has to say about a section.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Setting<'a> {
     /// git wrote the file.
     pub by_git: bool,
@@ -84,7 +83,13 @@ impl Knowledge for Known<'_> {
     }
 
     fn had(&self, path: &MemPath, content: Content) -> bool {
-        self.history.had(path, content).map_err(|error| self.failure.set(error)).unwrap_or(false)
+        match self.history.had(path, content) {
+            Ok(had) => had,
+            Err(error) => {
+                _ = self.failure.set(error);
+                false
+            }
+        }
     }
 
     fn read_before(&self, edit: &Edit, same_stamp: bool) -> bool {
@@ -162,17 +167,16 @@ impl Inbound {
         if let Some((_, Some(blocks))) = last {
             return Ok((Origin::SameBuffer, blocks.clone()));
         }
-        let render = self.renders.get(store, stamp)?;
-        Ok(
-            match render
-                .map_or_else(|| self.renders.get(store, &edited(stamp)), |it| Ok(Some(it)))?
-            {
-                None => (Origin::Foreign, Blocks::new()),
-                Some(render) if by_git => (Origin::Checkout, render),
-                Some(render) if last.is_some() => (Origin::SameBuffer, render),
-                Some(render) => (Origin::StaleBuffer, render),
-            },
-        )
+        let mut render = self.renders.get(store, stamp)?;
+        if render.is_none() {
+            render = self.renders.get(store, &edited(stamp))?;
+        }
+        Ok(match render {
+            None => (Origin::Foreign, Blocks::new()),
+            Some(render) if by_git => (Origin::Checkout, render),
+            Some(render) if last.is_some() => (Origin::SameBuffer, render),
+            Some(render) => (Origin::StaleBuffer, render),
+        })
     }
 
     /// Whether a section with this stamp and these blocks holds no edit that is still to be taken.
@@ -191,13 +195,7 @@ impl Inbound {
         let stamp = section.stamp.as_deref().unwrap_or_default();
         let (origin, base) = self.base(store, stamp, setting.by_git)?;
         let is_from_elsewhere = origin == Origin::Foreign && section.is_stamped();
-        if is_from_elsewhere && store.is_on_several_machines()? && !store.is_shared() {
-            let file = ForeignFile { store, renders: &self.renders, repository: None, section };
-            let effect = file.take_hand_edits(&*self.others)?;
-            self.pass(store, section)?;
-            return Ok(effect);
-        }
-        // Else it is an editor's buffer, whose stamp has expired.
+        // Any other file with an unknown stamp is an editor's buffer, whose stamp has expired.
         let is_copy =
             is_from_elsewhere && (self.is_first || setting.by_git || section.is_unedited());
         let command = if is_copy { COPY } else { "save" };
@@ -215,8 +213,12 @@ impl Inbound {
             let (tree, history, notes) = (&*txn.base(), txn.history()?, &self.notes);
             let known = Known { tree, history, failure: OnceCell::new(), notes, read, stamp };
             let mut edits = decide(origin, &base, (&file, &section.omitted), &known);
-            known.failure.into_inner().map_or(Ok(()), Err)?;
-            edits.iter_mut().for_each(|it| it.base = it.base.or(likely.get(&it.path).copied()));
+            if let Some(error) = known.failure.into_inner() {
+                return Err(error.into());
+            }
+            for edit in &mut edits {
+                edit.base = edit.base.or(likely.get(&edit.path).copied());
+            }
             if origin == Origin::Foreign && store.is_shared() {
                 refuse_unknown_past(txn, &edits, section)?;
             }

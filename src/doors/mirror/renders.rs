@@ -86,9 +86,9 @@ impl Renders {
                 ));
             };
             let Some(note) = store.note::<Note>(&name(&stamp))? else { break };
-            note.changes
-                .into_iter()
-                .for_each(|(path, content)| _ = known.entry(path).or_insert(content));
+            for (path, content) in note.changes {
+                known.entry(path).or_insert(content);
+            }
             next = note.parent;
         }
         Ok(None)

@@ -9,8 +9,8 @@ use anyhow::{Context, bail, ensure};
 use super::claim::claim;
 use super::conflict::{Parsed, parse_file};
 use super::file::{self, FileState, MAX_SIZE};
-use super::git::{self, Effects, Follower, ForeignFile, Overtaken, Repository};
-use super::inbound::{Inbound, Setting};
+use super::git::{self, Effects, Follower, ForeignFile, Overtaken, Repository, take_section};
+use super::inbound::Inbound;
 use super::options::Options;
 use super::parse::Section;
 use super::render::{Page, stamp_line};
@@ -201,10 +201,10 @@ impl Rounds {
 
     fn install_driver(&mut self, repository: &Repository) {
         if repository.head.blob.is_some() && !self.has_driver {
-            let installed = git::driver::install(&repository.file);
-            self.has_driver = installed
-                .inspect_err(|_| log::warn!("git has no merge driver for the mirror"))
-                .is_ok();
+            self.has_driver = git::driver::install(&repository.file).is_ok();
+            if !self.has_driver {
+                log::warn!("git has no merge driver for the mirror");
+            }
         }
     }
 
@@ -226,9 +226,13 @@ impl Rounds {
                 (commits, edits, has_effect && repository.file.is_untouched())
             }
             None => {
-                let take = |section| self.inbound.take(&self.store, section, Setting::default());
-                let edits = section.filter(|_| is_new).map(take).transpose()?;
-                (Effect::default(), edits.unwrap_or_default(), false)
+                let edits = match section {
+                    Some(section) if is_new => {
+                        take_section(&self.store, &mut self.inbound, section, None)?
+                    }
+                    _ => Effect::default(),
+                };
+                (Effect::default(), edits, false)
             }
         };
         // Writing after a checkout or a pull would make git refuse the next one.
@@ -258,8 +262,8 @@ impl Rounds {
         if let Some(objection) = self.objection_of_git(reading)? {
             return Ok(Some(objection));
         }
-        let has_doubts = self.foreign(reading).map(|file| file.has_doubts()).transpose()?;
-        Ok((has_doubts == Some(true)).then_some(UNKNOWN_EDITS))
+        let Some(file) = self.foreign(reading) else { return Ok(None) };
+        Ok(file.has_doubts()?.then_some(UNKNOWN_EDITS))
     }
 
     fn objection_of_git(&mut self, reading: &Reading<'_>) -> anyhow::Result<Option<&'static str>> {
@@ -318,7 +322,9 @@ impl Rounds {
                 self.store.add_taken_edits([(print(old, &rendering.blocks), None)].into())?;
             }
             self.inbound.renders.save(&self.store, &stamp, &rendering.blocks)?;
-            reading.repository.as_ref().inspect(|_| self.git.absorb(&rendering.blocks));
+            if reading.repository.is_some() {
+                self.git.absorb(&rendering.blocks);
+            }
             self.inbound.saw(
                 &self.store,
                 Some((old.clone(), (*old != stamp).then_some(rendering.blocks))),
@@ -339,7 +345,9 @@ impl Rounds {
             ensure!(written.context("cannot write it")?, Overtaken);
             (self.due, self.report.behind, self.report.size) = (false, false, new.len());
             self.taken = Some(BlobId::of(new.as_bytes()));
-            reading.repository.as_ref().inspect(|_| self.git.absorb(&rendering.blocks));
+            if reading.repository.is_some() {
+                self.git.absorb(&rendering.blocks);
+            }
             self.inbound.saw(&self.store, Some((stamp, None)))?;
         }
         Ok(Outcome::Done)

@@ -71,7 +71,9 @@ impl Viewer {
         let mut entries = tree.reviewed(self.review);
         entries.retain(|path, _| is_mirrored(path));
         let stand_in = Entry::new(store::Body::File(Content::of(b"")), Time(0));
-        withheld.iter().for_each(|path| _ = entries.entry(path.clone()).or_insert(stand_in));
+        for path in withheld {
+            entries.entry(path.clone()).or_insert(stand_in);
+        }
 
         let (mut files, mut candidates, mut kinds) = (Vec::new(), Vec::new(), HashMap::new());
         for (path, entry) in entries {
@@ -103,8 +105,9 @@ impl Viewer {
         let (mut items, mut counted) = (String::new(), 0);
         let (mut blocks, mut credentials) = (Blocks::new(), Vec::new());
         for ((path, content, why), shown) in files.into_iter().zip(choose(&candidates, room)) {
-            let is_ours = why == Omission::Credential && !withheld.contains(&path);
-            credentials.extend(is_ours.then(|| path.clone()));
+            if why == Omission::Credential && !withheld.contains(&path) {
+                credentials.push(path.clone());
+            }
             match shown {
                 Shown::Counted => counted += 1,
                 Shown::PathOnly => items += &item(&path, Err(why)),

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::facts::Changes;
 use super::incoming::Incoming;
-use super::replay::Node;
+use super::versions::Node;
 use crate::doors::mirror::parse::{Block, Section, is_mirrored};
 use crate::doors::mirror::renders::Renders;
 use crate::store::{self, Content, MemPath, Store, View};
@@ -48,7 +48,9 @@ impl HandEdits<'_> {
             let is_unaccounted = !section.is_unedited() && !taken.contains(&section.print());
             if edit.is_none() && node.is_ancestor && is_unaccounted && tip.stamp != section.stamp {
                 edit = self.doubts_since(parents.first().copied(), section)?;
-                edit.iter_mut().for_each(|it| it.is_doubtful = true);
+                if let Some(edit) = &mut edit {
+                    edit.is_doubtful = true;
+                }
             }
             let Some(mut edit) = edit else { continue };
             edit.skip_repeats(|changes| {
@@ -196,7 +198,9 @@ impl HandEdits<'_> {
                 (changes.look_up(section), self.already_made(changes, &start)?);
             for parent in parents.iter().filter(|_| parents.len() > 1) {
                 let inherited = changes.look_up(parent).into_iter().zip(&made);
-                skipped.iter_mut().zip(inherited).for_each(|(it, (was, is))| *it |= was == *is);
+                for (skip, (was, is)) in skipped.iter_mut().zip(inherited) {
+                    *skip |= was == *is;
+                }
             }
             Ok(skipped)
         })?;

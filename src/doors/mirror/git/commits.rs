@@ -143,8 +143,9 @@ impl<'a> Follower<'a> {
 
     /// Notes that git has put the file of this commit in the working tree.
     pub(super) fn place(&mut self, commit: Option<&Id>) -> anyhow::Result<()> {
-        let section = commit.map(|commit| section_at(&self.repository.file, commit)).transpose()?;
-        if let Some(section) = section.flatten() {
+        if let Some(commit) = commit
+            && let Some(section) = section_at(&self.repository.file, commit)?
+        {
             self.inbound.pass(self.store, &section)?;
             self.notes.absorbed.clear();
             self.notes.file_is_absorbed = false;
@@ -186,12 +187,18 @@ impl<'a> Follower<'a> {
             && is_kept
             && let Some(mut untaken) = self.still_untaken(commit, Made::Copied)?
         {
-            untaken.incoming.iter_mut().try_for_each(|it| self.skip_shelved(it, before))?;
+            for incoming in &mut untaken.incoming {
+                self.skip_shelved(incoming, before)?;
+            }
             effect.add(apply_all(&untaken.incoming, self.store)?);
         }
         self.inbound.pass(self.store, &section)?;
         self.notes.file_is_absorbed = true;
-        if is_kept || previous.map(|it| self.is_settled(it)).transpose()? == Some(true) {
+        let is_taken = match previous {
+            Some(previous) if !is_kept => self.is_settled(previous)?,
+            _ => is_kept,
+        };
+        if is_taken {
             self.mark_taken(commit)?;
         }
         Ok(effect)
@@ -200,7 +207,9 @@ impl<'a> Follower<'a> {
     pub fn take_head(&mut self) -> anyhow::Result<Effect> {
         let Some(commit) = &self.repository.head.commit else { return Ok(Effect::default()) };
         let mut untaken = self.still_untaken(commit, Made::Anywhere)?;
-        untaken.iter_mut().flat_map(|it| &mut it.incoming).for_each(|it| it.is_doubtful = false);
+        for incoming in untaken.iter_mut().flat_map(|it| &mut it.incoming) {
+            incoming.is_doubtful = false;
+        }
         self.take_untaken(commit, untaken)
     }
 
@@ -224,7 +233,9 @@ impl<'a> Follower<'a> {
         if untaken.would_change(self.store)? {
             return Ok(false);
         }
-        untaken.incoming.iter().try_for_each(|it| it.note_taken(self.store, None))?;
+        for incoming in &untaken.incoming {
+            incoming.note_taken(self.store, None)?;
+        }
         self.notes.note_withheld(self.store, &untaken.base, &untaken.new);
         self.mark_taken(commit).map(|()| true)
     }
@@ -287,9 +298,12 @@ impl<'a> Follower<'a> {
         incoming
             .skip_repeats(|changes| Ok(replay::repeated(changes, &nodes, made == Made::Copied)))?;
         if made != Made::Here && new.stamp.is_some() {
-            let continued = (base.stamp == new.stamp && !new.is_unedited()).then(|| base.clone());
-            let render =
-                continued.map_or_else(|| edits.render(&new, Some(&base)), |it| Ok(Some(it)))?;
+            let is_edit_of_base = base.stamp == new.stamp && !new.is_unedited();
+            let render = if is_edit_of_base {
+                Some(base.clone())
+            } else {
+                edits.render(&new, Some(&base))?
+            };
             incoming.mark_copied(store, [&base, render.as_ref().unwrap_or(&new), &new]);
         }
         Ok(Some(Untaken { base, new, incoming: vec![incoming] }))

@@ -27,9 +27,14 @@ pub fn prepare_merge(files: &[PathBuf; 3]) -> anyhow::Result<()> {
     let [base, ours, theirs] = files.each_ref().map(fs::read_to_string);
     let Some(prepared) = prepare([&base?, &ours?, &theirs?]) else { return Ok(()) };
     // The base last: beside a new base, an old side would seem to undo the other's changes.
-    files.iter().zip(prepared).rev().try_for_each(|(file, text)| fs::write(file, text))?;
-    // It may hold a save that no round has seen, and the merged text no longer shows that.
-    TrackedFile::find(&std::path::absolute(&files[0])?).map_or(Ok(()), |it| it.note_autostash())
+    for (file, text) in files.iter().zip(prepared).rev() {
+        fs::write(file, text)?;
+    }
+    // An autostash may hold a save that no round has seen, which the merged text no longer shows.
+    if let Some(file) = TrackedFile::find(&std::path::absolute(&files[0])?) {
+        file.note_autostash()?;
+    }
+    Ok(())
 }
 
 fn prepare(pages: [&str; 3]) -> Option<[String; 3]> {

@@ -3,13 +3,34 @@
 use super::by_hand::HandEdits;
 use super::former_names::follow_renames;
 use super::incoming::{Incoming, apply_all};
-use super::replay::Node;
-use super::{Repository, versions};
+use super::repository::Repository;
+use super::versions::{self, Node};
 use crate::doors::mirror::OtherMachines;
+use crate::doors::mirror::inbound::{Inbound, Setting};
 use crate::doors::mirror::parse::Section;
 use crate::doors::mirror::renders::Renders;
 use crate::doors::mirror::report::Effect;
 use crate::store::Store;
+
+/// Takes the edits in a saved file. With a remote, a stamp from elsewhere brings only hand edits.
+pub fn take_section(
+    store: &Store,
+    inbound: &mut Inbound,
+    section: &Section,
+    committed: Option<&Section>,
+) -> anyhow::Result<Effect> {
+    if section.is_stamped() && has_remote(store)? && !inbound.knows(store, section)? {
+        let file = ForeignFile { store, renders: &inbound.renders, repository: None, section };
+        let effect = file.take_hand_edits(&*inbound.others)?;
+        inbound.pass(store, section)?;
+        return Ok(effect);
+    }
+    inbound.take(store, section, Setting { by_git: false, committed })
+}
+
+pub(super) fn has_remote(store: &Store) -> anyhow::Result<bool> {
+    Ok(store.is_on_several_machines()? && !store.is_shared())
+}
 
 pub struct ForeignFile<'a> {
     pub store: &'a Store,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use anyhow::Context;
 
 use super::facts::Changes;
-use super::replay::{Node, taken_before};
+use super::versions::{Node, taken_before};
 use crate::doors::mirror::likely_base;
 use crate::doors::mirror::parse::{Section, is_mirrored};
 use crate::doors::mirror::report::Effect;
@@ -294,7 +294,8 @@ impl Incoming {
     }
 
     pub fn note_taken(&self, store: &Store, change: Option<ChangeNo>) -> store::Result<()> {
-        self.print.map_or(Ok(()), |print| store.add_taken_edits([(print, change)].into()))
+        let Some(print) = self.print else { return Ok(()) };
+        store.add_taken_edits([(print, change)].into())
     }
 }
 

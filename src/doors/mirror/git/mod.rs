@@ -32,7 +32,8 @@ use super::renders::Blocks;
 use super::report::Effect;
 use crate::git::Id;
 use crate::store::Store;
-pub use first_read::ForeignFile;
+use first_read::has_remote;
+pub use first_read::{ForeignFile, take_section};
 pub use notes::Notes;
 use notes::state_of;
 pub use repository::{Overtaken, Repository};
@@ -98,9 +99,12 @@ impl Follower<'_> {
         }
         let mut commits = self.note_stashes(&before)?;
         commits.add(self.take_commits(self.new_moves(), &before)?);
-        let edits = section.map(|section| self.take_file(section, &before)).transpose()?;
+        let edits = match section {
+            Some(section) => self.take_file(section, &before)?,
+            None => Effect::default(),
+        };
         self.forget_popped_stashes()?;
-        Ok(Effects { commits, edits: edits.unwrap_or_default() })
+        Ok(Effects { commits, edits })
     }
 
     /// A rewritten history, or a new repository in this place, has lost some.
@@ -124,8 +128,9 @@ impl Follower<'_> {
         };
         let size = blocks.values().map(|content| content.size as usize).sum();
         let versions = versions::recent(file, commit, &[], &[], size)?.into_iter();
-        let same =
-            |node: &replay::Node| node.section.as_ref().is_some_and(|it| it.contents() == *blocks);
+        let same = |node: &versions::Node| {
+            node.section.as_ref().is_some_and(|it| it.contents() == *blocks)
+        };
         let known = versions.rev().find(|(_, node)| same(node));
         let Some((known, _)) = known else { return Ok(false) };
         (self.notes.path, self.notes.taken) = (self.repository.path.clone(), vec![known]);
@@ -142,8 +147,7 @@ impl Follower<'_> {
             let setting = Setting { by_git: file.is_untouched(), committed: None };
             ensure!((self.is_current)(), Overtaken);
             let (store, file) = (self.store, self.foreign(section));
-            let has_remote = store.is_on_several_machines()? && !store.is_shared();
-            if has_remote && section.is_stamped() {
+            if has_remote(store)? && section.is_stamped() {
                 effect = file.take_hand_edits(&*self.inbound.others)?;
             } else {
                 if !store.is_shared() && !self.inbound.knows(store, section)? {

@@ -5,36 +5,8 @@
 //! count. A revert must. They differ in how often the line has come and gone before: a copy has
 //! seen no more of that than the commits that were taken.
 
-use std::collections::BTreeSet;
-use std::iter;
-
 use super::facts::Changes;
-use crate::doors::mirror::parse::Section;
-use crate::store::MemPath;
-
-/// A version of the mirror.
-pub struct Node {
-    /// None if it has no section that can be read.
-    pub section: Option<Section>,
-    /// Earlier nodes.
-    pub parents: Vec<usize>,
-    pub is_taken: bool,
-    /// The commit that is being taken has it in its history.
-    pub is_ancestor: bool,
-}
-
-/// The taken versions that lead to the first untaken one with `path`, newest first.
-pub fn taken_before<'a>(nodes: &'a [Node], path: &MemPath) -> impl Iterator<Item = &'a Section> {
-    let has_path = |node: &Node| node.section.as_ref().is_some_and(|it| it.text(path).is_some());
-    let first = nodes.iter().position(|it| it.is_ancestor && !it.is_taken && has_path(it));
-    let mut next = BTreeSet::from_iter(first);
-    let earlier = iter::from_fn(move || {
-        let node = &nodes[next.pop_last()?];
-        next.extend(&node.parents);
-        Some(node)
-    });
-    earlier.filter(|it| it.is_taken).flat_map(|it| &it.section)
-}
+use super::versions::Node;
 
 /// A fact as of one node.
 #[derive(Clone, Copy, Default)]
@@ -102,8 +74,8 @@ pub fn repeated(changes: &Changes<'_>, nodes: &[Node], may_copy: bool) -> Vec<bo
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::doors::mirror::parse::Block;
-    use crate::store::Texts;
+    use crate::doors::mirror::parse::{Block, Section};
+    use crate::store::{MemPath, Texts};
 
     /// Whether a line counts as repeated, in a history of `(has the line, parents, is taken)`.
     fn is_repeat(history: &[(bool, &[usize], bool)]) -> bool {

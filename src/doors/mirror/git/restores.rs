@@ -6,8 +6,8 @@
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::facts::Changes;
+use super::first_read::take_section;
 use super::{Follower, Repository};
-use crate::doors::mirror::inbound::Setting;
 use crate::doors::mirror::parse::Section;
 use crate::doors::mirror::report::Effect;
 use crate::store::{Texts, worded_lines};
@@ -47,7 +47,7 @@ impl Follower<'_> {
         {
             self.inbound.pass(self.store, committed)?;
         }
-        self.inbound.take(self.store, section, Setting { by_git: false, committed })
+        take_section(self.store, self.inbound, section, committed)
     }
 
     /// What the file last held, if that was an edit of `committed` whose texts are all known.

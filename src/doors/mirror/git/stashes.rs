@@ -1,6 +1,5 @@
 //! Stashes. One mostly holds changes that the store has, which must not count again at its pop.
 
-use super::facts::Changes;
 use super::incoming::Incoming;
 use super::versions::section_at;
 use super::{Before, Follower, Repository, state_of};
@@ -40,7 +39,10 @@ impl Follower<'_> {
         incoming.skip_repeats(|changes| {
             let mut repeats = vec![false; changes.count()];
             for [base, new] in self.shelved(before)? {
-                mark_changes(&mut repeats, changes, &base, &new);
+                for (repeat, is_brought) in repeats.iter_mut().zip(changes.brought_by(&base, &new))
+                {
+                    *repeat |= is_brought;
+                }
             }
             Ok(repeats)
         })
@@ -52,7 +54,9 @@ impl Follower<'_> {
         incoming: &mut Incoming,
         before: &Before,
     ) -> anyhow::Result<()> {
-        self.shelved(before)?.iter().for_each(|[_, new]| incoming.widen_deletes(new));
+        for [_, new] in self.shelved(before)? {
+            incoming.widen_deletes(&new);
+        }
         Ok(())
     }
 
@@ -107,13 +111,11 @@ impl Follower<'_> {
             // Else one may have been popped into a file that the next round will read.
             if (self.is_current)() {
                 self.notes.stashes.retain(|(stash, _)| left.contains(stash));
-                autostashes.iter().try_for_each(|stash| file.forget_autostash(stash))?;
+                for stash in autostashes {
+                    file.forget_autostash(stash)?;
+                }
             }
         }
         Ok(())
     }
-}
-
-fn mark_changes(marks: &mut [bool], changes: &Changes<'_>, base: &Section, new: &Section) {
-    marks.iter_mut().zip(changes.brought_by(base, new)).for_each(|(mark, it)| *mark |= it);
 }

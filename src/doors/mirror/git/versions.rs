@@ -1,18 +1,42 @@
 //! Reading the mirror's past from git, as sections.
 
-use std::collections::{HashMap, HashSet};
-use std::slice;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{iter, slice};
 
-use super::replay::Node;
 use super::sections::merge;
 use crate::doors::mirror::parse::{Section, parse};
 use crate::git::{Id, TrackedFile};
+use crate::store::MemPath;
 
 /// How far back a change is recognised when it arrives again: in versions of the mirror, in their
 /// bytes, and in commits of the branch.
 const MAX_VERSIONS: usize = 300;
 const MAX_BYTES: usize = 32 << 20;
 const MAX_COMMITS: usize = 5000;
+
+/// A version of the mirror.
+pub struct Node {
+    /// None if it has no section that can be read.
+    pub section: Option<Section>,
+    /// Earlier nodes.
+    pub parents: Vec<usize>,
+    pub is_taken: bool,
+    /// The commit that is being taken has it in its history.
+    pub is_ancestor: bool,
+}
+
+/// The taken versions that lead to the first untaken one with `path`, newest first.
+pub fn taken_before<'a>(nodes: &'a [Node], path: &MemPath) -> impl Iterator<Item = &'a Section> {
+    let has_path = |node: &Node| node.section.as_ref().is_some_and(|it| it.text(path).is_some());
+    let first = nodes.iter().position(|it| it.is_ancestor && !it.is_taken && has_path(it));
+    let mut next = BTreeSet::from_iter(first);
+    let earlier = iter::from_fn(move || {
+        let node = &nodes[next.pop_last()?];
+        next.extend(&node.parents);
+        Some(node)
+    });
+    earlier.filter(|it| it.is_taken).flat_map(|it| &it.section)
+}
 
 fn section_in(bytes: &[u8]) -> Option<Section> {
     parse(str::from_utf8(bytes).ok()?).ok()?

@@ -74,7 +74,9 @@ impl Follower<'_> {
         if before.is_unchanged {
             self.inbound.pass(store, section)?;
             self.notes.file_is_absorbed = false;
-            before.was_absorbed.then(|| self.notes.absorb(&section.contents()));
+            if before.was_absorbed {
+                self.notes.absorb(&section.contents());
+            }
             return Ok(Effect::default());
         }
         let source = self.source(section)?;
@@ -122,7 +124,9 @@ impl Follower<'_> {
         };
         self.inbound.pass(store, section)?;
         self.notes.file_is_absorbed = false;
-        is_absorbed.then(|| self.notes.absorb(&section.contents()));
+        if is_absorbed {
+            self.notes.absorb(&section.contents());
+        }
         Ok(effect)
     }
 
@@ -151,7 +155,9 @@ impl Follower<'_> {
     /// Why writing the memories over `section` would undo a change that they lack.
     pub fn objection(&mut self, section: Option<&Section>) -> anyhow::Result<Option<&'static str>> {
         let Repository { file, head, .. } = self.repository;
-        if head.commit.as_ref().map(|commit| self.is_settled(commit)).transpose()? == Some(false) {
+        if let Some(commit) = &head.commit
+            && !self.is_settled(commit)?
+        {
             return Ok(Some(BRANCH_IS_AHEAD));
         }
         let Some(section) = section.filter(|_| !self.notes.file_is_absorbed && file.is_untouched())
