@@ -30,12 +30,12 @@ impl Section {
     }
 
     pub fn print(&self) -> u64 {
-        print(self.stamp.as_deref().unwrap_or_default(), &self.contents())
+        section_fingerprint(self.stamp.as_deref().unwrap_or_default(), &self.contents())
     }
 }
 
 /// Names a section, with its edits, alike on every machine.
-pub fn print(stamp: &str, blocks: &Blocks) -> u64 {
+pub fn section_fingerprint(stamp: &str, blocks: &Blocks) -> u64 {
     fingerprint(0, &(stamp, blocks))
 }
 

@@ -7,7 +7,7 @@ use super::by_hand::HandEdits;
 use super::former_names::follow_renames;
 use super::incoming::{Incoming, apply_all};
 use super::versions::{self, section_at, section_of_bases};
-use super::{Before, Follower, Repository, replay, state_of};
+use super::{Before, Follower, Repository, repeats, state_of};
 use crate::doors::mirror::parse::Section;
 use crate::doors::mirror::report::Effect;
 use crate::git::{Action, Id, Move};
@@ -296,7 +296,7 @@ impl<'a> Follower<'a> {
         incoming.add_passing(&new, &nodes);
         incoming.add_returning(store, &nodes)?;
         incoming
-            .skip_repeats(|changes| Ok(replay::repeated(changes, &nodes, made == Made::Copied)))?;
+            .skip_repeats(|changes| Ok(repeats::repeated(changes, &nodes, made == Made::Copied)))?;
         if made != Made::Here && new.stamp.is_some() {
             let is_edit_of_base = base.stamp == new.stamp && !new.is_unedited();
             let render = if is_edit_of_base {

@@ -4,17 +4,17 @@
 //! The store is like one more commit, whose parents are the commits that it has *taken*. When the
 //! current branch gains a commit, what differs from its merge base with those is applied
 //! (`commits`). A file that git only puts in place changes nothing (`working`, `stashes`).
-//! On several machines, only the hand edits in those commits count (`by_hand`, `first_read`).
+//! On several machines, only the hand edits in those commits count (`by_hand`, `foreign_file`).
 
 mod by_hand;
 mod commits;
 pub mod driver;
 mod facts;
-mod first_read;
+mod foreign_file;
 mod former_names;
 mod incoming;
 mod notes;
-mod replay;
+mod repeats;
 mod repository;
 mod restores;
 mod sections;
@@ -32,8 +32,8 @@ use super::renders::Blocks;
 use super::report::Effect;
 use crate::git::Id;
 use crate::store::Store;
-use first_read::has_remote;
-pub use first_read::{ForeignFile, take_section};
+use foreign_file::has_remote;
+pub use foreign_file::{ForeignFile, take_section};
 pub use notes::Notes;
 use notes::state_of;
 pub use repository::{Overtaken, Repository};

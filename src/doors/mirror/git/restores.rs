@@ -6,7 +6,7 @@
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::facts::Changes;
-use super::first_read::take_section;
+use super::foreign_file::take_section;
 use super::{Follower, Repository};
 use crate::doors::mirror::parse::Section;
 use crate::doors::mirror::report::Effect;

@@ -1,17 +1,16 @@
 //! What a commit or a stash changed in the section, and applying that to the memories.
 
+mod corrections;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Context;
 
-use super::facts::Changes;
-use super::versions::{Node, taken_before};
-use crate::doors::mirror::likely_base;
 use crate::doors::mirror::parse::{Section, is_mirrored};
 use crate::doors::mirror::report::Effect;
 use crate::store::{
-    self, Author, Bytes, COPY, ChangeNo, Changeset, Content, MemPath, OnConflict, Store, Texts,
-    Txn, Version, Via, View, merge, renames, worded_lines,
+    self, Author, Bytes, COPY, ChangeNo, Changeset, MemPath, OnConflict, Store, Texts, Txn,
+    Version, Via, View, worded_lines,
 };
 
 /// The memories that differ between two sections.
@@ -64,58 +63,6 @@ impl Incoming {
         Self { base: old_texts, new: new_texts, listed, ..Self::default() }
     }
 
-    /// Adds the memories that came and went in the untaken `nodes`, as far as they were taken from
-    /// another branch. Neither end shows that those were deleted or renamed.
-    pub fn add_passing(&mut self, new: &Section, nodes: &[Node]) {
-        let sections = |is_taken: bool| {
-            let nodes = nodes.iter().filter(move |it| it.is_taken == is_taken);
-            nodes.filter(|it| it.is_taken || it.is_ancestor).flat_map(|it| &it.section)
-        };
-        let paths = BTreeSet::from_iter(sections(false).flat_map(|it| it.blocks.keys()));
-        let is_absent = |path: &&MemPath| new.text(path).is_none() && !new.hides(path);
-        for path in paths.into_iter().filter(is_absent).filter(|it| !self.listed.contains(*it)) {
-            let Some(taken) = sections(true).rev().find_map(|it| it.text(path)) else { continue };
-            let seen = sections(false).filter_map(|it| it.text(path));
-            let seen = HashSet::<&[u8]>::from_iter(seen.flat_map(|it| worded_lines(it.as_bytes())));
-            let is_seen = |line: &&str| seen.contains(line.trim_end_matches('\n').as_bytes());
-            let text = String::from_iter(taken.split_inclusive('\n').filter(is_seen));
-            if !text.is_empty() {
-                self.base.insert(path.clone(), bytes(&text));
-                self.widened.insert(path.clone());
-            }
-        }
-    }
-
-    /// Adds the last common text of a deleted memory that both sides have kept, one of them under
-    /// a new name. Without it they would pass for two new memories.
-    pub fn add_returning(&mut self, store: &Store, nodes: &[Node]) -> store::Result<()> {
-        let tree = store.tree();
-        let mut created = self.new.clone();
-        created.retain(|path, _| !self.listed.contains(path) && tree.get(path).is_none());
-        if created.is_empty() {
-            return Ok(());
-        }
-        let mut own = Texts::new();
-        for (path, entry) in tree.walk(&MemPath::root()) {
-            let is_own = !entry.scratch && self.is_unseen(&path) && !self.new.contains_key(&path);
-            if let Some(content) = entry.file().filter(|_| is_own) {
-                own.insert(path, store.contents.read(content)?);
-            }
-        }
-        for (theirs, ours) in renames(&created, &own) {
-            let common = |section: &Section| {
-                [(theirs, ours, &own), (ours, theirs, &created)].into_iter().find_map(
-                    |(old, new, side)| {
-                        let base = Texts::from([(old.clone(), bytes(section.text(old)?))]);
-                        (renames(&base, side).get(old) == Some(&new)).then_some(base)
-                    },
-                )
-            };
-            self.base.extend(taken_before(nodes, theirs).find_map(common).unwrap_or_default());
-        }
-        Ok(())
-    }
-
     pub fn base(&self) -> &Texts {
         &self.base
     }
@@ -130,49 +77,6 @@ impl Incoming {
         for texts in [&mut self.base, &mut self.new] {
             *texts = std::mem::take(texts).into_iter().map(moved).collect();
         }
-    }
-
-    pub fn skip_deletes(&mut self) {
-        let moved = BTreeSet::from_iter(renames(&self.base, &self.new).into_keys().cloned());
-        self.base.retain(|path, _| self.new.contains_key(path) || moved.contains(path));
-    }
-
-    /// Lets each delete cover the lines that its memory has in `seen` too.
-    pub fn widen_deletes(&mut self, seen: &Section) {
-        let moved = BTreeSet::from_iter(renames(&self.base, &self.new).into_keys().cloned());
-        for (path, text) in &mut self.base {
-            let is_deleted = !self.new.contains_key(path) && !moved.contains(path);
-            if let Some(seen) = seen.text(path).filter(|_| is_deleted) {
-                *text = merge(None, text, seen.as_bytes(), OnConflict::KeepBoth).bytes.into();
-                self.widened.insert(path.clone());
-            }
-        }
-    }
-
-    /// Leaves out the texts that their paths have had before, of the paths where `doubt` holds.
-    pub fn skip_old(
-        &mut self,
-        store: &Store,
-        doubt: impl Fn(&MemPath) -> bool,
-    ) -> store::Result<()> {
-        let history = store.history()?;
-        for (path, text) in self.new.clone() {
-            if doubt(&path) && history.had(&path, Content::of(&text))? {
-                self.base.remove(&path);
-                self.new.remove(&path);
-            }
-        }
-        Ok(())
-    }
-
-    /// Leaves out the paths that have a history.
-    pub fn keep_unknown_paths(&mut self, store: &Store) -> store::Result<()> {
-        for path in self.new.clone().into_keys() {
-            if !store.history()?.changes(&path, 1)?.is_empty() {
-                self.new.remove(&path);
-            }
-        }
-        self.skip_old(store, |_| true)
     }
 
     /// Says that the way from `base` to `render` is a daemon's, and that on to `new` a person's.
@@ -210,28 +114,6 @@ impl Incoming {
             }
         }
         [copy, by_hand]
-    }
-
-    /// Compares each changed text with a version from the history, where that is nearer to it.
-    pub fn use_likely_bases(&mut self, store: &Store) -> store::Result<()> {
-        for (path, base) in &mut self.base {
-            let Some(text) = self.new.get(path) else { continue };
-            let candidates = [base.clone()].into_iter().chain(likely_base::versions(store, path)?);
-            *base = likely_base::nearest(text, candidates).unwrap_or_default();
-        }
-        Ok(())
-    }
-
-    /// Leaves out the changes that `select` picks.
-    pub fn skip_repeats(
-        &mut self,
-        select: impl FnOnce(&Changes<'_>) -> anyhow::Result<Vec<bool>>,
-    ) -> anyhow::Result<()> {
-        let changes = Changes::between(&self.base, &self.new, &self.listed);
-        if changes.count() > 0 {
-            self.base = changes.base_after(&select(&changes)?);
-        }
-        Ok(())
     }
 
     fn is_unseen(&self, path: &MemPath) -> bool {
