@@ -176,7 +176,7 @@ impl Mirror {
                 (since.elapsed() > TIMEOUT).then(|| why.to_string())
             }
             Err(error) => {
-                // The file says when it is mended. A full disk does not.
+                // Mending the file wakes the watcher. Freeing disk space does not, so try again.
                 if error
                     .chain()
                     .any(|cause| cause.is::<std::io::Error>() || cause.is::<crate::store::Error>())

@@ -61,19 +61,19 @@ struct Lines<'a> {
     fences_quote: bool,
 }
 
-/// What follows an opening tag.
-enum Ahead {
+/// What an opening tag starts.
+enum TagKind {
     /// A section that memmount wrote.
-    Stamp,
+    Stamped,
     /// One that another tool or a person wrote.
-    Blocks,
+    Unstamped,
     /// The user's own text, in a tag that happens to have that name.
     Text,
 }
 
 impl<'a> Lines<'a> {
     /// For the opening tag that was just taken.
-    fn look_ahead(&self, form: Form) -> Ahead {
+    fn tag_kind(&self, form: Form) -> TagKind {
         let (tag, rest) = (self.all[self.taken - 1].1, &self.all[self.taken..]);
         let filled = rest.iter().map(|(_, raw)| *raw).filter(|raw| !raw.trim().is_empty());
         let is_listed = |raw: &str| match Line::read(raw, form) {
@@ -82,9 +82,9 @@ impl<'a> Lines<'a> {
         };
         let mut inside = filled.clone().map(|raw| Line::read(raw, form));
         match inside.find(|line| matches!(line, Line::Stamp(_) | Line::Close | Line::Open(_))) {
-            Some(Line::Stamp(_)) => Ahead::Stamp,
-            _ if tag.contains(HINT) || filled.take(1).any(is_listed) => Ahead::Blocks,
-            _ => Ahead::Text,
+            Some(Line::Stamp(_)) => TagKind::Stamped,
+            _ if tag.contains(HINT) || filled.take(1).any(is_listed) => TagKind::Unstamped,
+            _ => TagKind::Text,
         }
     }
 
@@ -149,9 +149,9 @@ fn read(text: &str, fences_quote: bool) -> Result<Option<Section>, Fault> {
             continue;
         }
         match Line::read(raw, Form::Current) {
-            Line::Open(form) => match lines.look_ahead(form) {
-                Ahead::Text => {}
-                Ahead::Blocks if has_stamp => _ = unstamped.get_or_insert((lines.taken, form)),
+            Line::Open(form) => match lines.tag_kind(form) {
+                TagKind::Text => {}
+                TagKind::Unstamped if has_stamp => _ = unstamped.get_or_insert((lines.taken, form)),
                 _ if found.is_some() => return Err(lines.fault("a second section; keep one")),
                 _ => found = Some(section(&mut lines, form)?),
             },

@@ -29,7 +29,7 @@ impl Section {
         blocks.map(|(path, block)| (path.clone(), Content::of(block.text.as_bytes()))).collect()
     }
 
-    pub fn print(&self) -> u64 {
+    pub fn fingerprint(&self) -> u64 {
         section_fingerprint(self.stamp.as_deref().unwrap_or_default(), &self.contents())
     }
 }

@@ -31,7 +31,7 @@ impl Watch {
         Self { wake: Arc::new(wake), armed: None }
     }
 
-    /// Rings when one of `paths` changes. Call before each read of them.
+    /// Wakes the mirror when one of `paths` changes. Call before each read of them.
     pub fn arm(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> anyhow::Result<()> {
         let with_folder = |path: PathBuf| {
             let folder = path.parent()?;

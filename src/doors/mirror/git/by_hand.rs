@@ -45,11 +45,11 @@ impl HandEdits<'_> {
             let parents = Vec::from_iter(self.parents(node));
             let mut edit = self.edit(section, &parents, &mut taken, node.is_ancestor)?;
             // Under another stamp, the file no longer shows that it may hold a hand edit.
-            let is_unaccounted = !section.is_unedited() && !taken.contains(&section.print());
+            let is_unaccounted = !section.is_unedited() && !taken.contains(&section.fingerprint());
             if edit.is_none() && node.is_ancestor && is_unaccounted && tip.stamp != section.stamp {
-                edit = self.doubts_since(parents.first().copied(), section)?;
+                edit = self.ambiguous_since(parents.first().copied(), section)?;
                 if let Some(edit) = &mut edit {
-                    edit.is_doubtful = true;
+                    edit.is_ambiguous = true;
                 }
             }
             let Some(mut edit) = edit else { continue };
@@ -69,13 +69,14 @@ impl HandEdits<'_> {
     /// The edits in a file that this store meets for the first time, which were made since its render.
     pub fn in_file(&self, file: &Section) -> anyhow::Result<Vec<Incoming>> {
         let (mut taken, mut edits) = (self.taken()?, Vec::new());
-        if file.is_unedited() || taken.contains(&file.print()) {
+        if file.is_unedited() || taken.contains(&file.fingerprint()) {
             return Ok(edits);
         }
         // From the last version that needs no taking, so that each edit meets its own base.
         let mut steps =
             Vec::from_iter(self.sections().rev().take_while(|it| it.stamp == file.stamp));
-        let known = steps.iter().position(|it| it.is_unedited() || taken.contains(&it.print()));
+        let known =
+            steps.iter().position(|it| it.is_unedited() || taken.contains(&it.fingerprint()));
         steps.truncate(known.map_or(steps.len(), |index| index + 1));
         let mut parent = self.sections().rev().nth(steps.len());
         for section in steps.into_iter().rev().chain([file]) {
@@ -88,30 +89,30 @@ impl HandEdits<'_> {
     }
 
     /// The blocks that may hold a hand edit, or an outdated text, since nothing says which.
-    pub fn doubts(&self, file: &Section) -> anyhow::Result<Option<Incoming>> {
+    pub fn ambiguous_edits(&self, file: &Section) -> anyhow::Result<Option<Incoming>> {
         let mut earlier = self.sections().rev().filter(|it| it.contents() != file.contents());
-        self.doubts_since(earlier.next(), file)
+        self.ambiguous_since(earlier.next(), file)
     }
 
-    fn doubts_since(
+    fn ambiguous_since(
         &self,
         earlier: Option<&Section>,
         file: &Section,
     ) -> anyhow::Result<Option<Incoming>> {
         let (live, history) = (self.live()?, self.store.history()?);
-        let (none, mut doubtful) = (Section::default(), BTreeSet::new());
+        let (none, mut ambiguous) = (Section::default(), BTreeSet::new());
         let earlier = earlier.unwrap_or(&none);
         for path in file.differences(&live) {
-            let is_doubtful = match file.text(path) {
+            let is_ambiguous = match file.text(path) {
                 Some(text) => !history.had(path, Content::of(text.as_bytes()))?,
                 None => earlier.text(path) == live.text(path),
             };
-            if is_doubtful && !path.is_personal() {
-                doubtful.insert(path);
+            if is_ambiguous && !path.is_personal() {
+                ambiguous.insert(path);
             }
         }
         let mut base = file.clone();
-        for path in &doubtful {
+        for path in &ambiguous {
             let is_changed = earlier.text(path) != file.text(path);
             base.set_text(
                 path,
@@ -120,12 +121,12 @@ impl HandEdits<'_> {
         }
         let mut incoming = Incoming::between(&base, file, |_| None);
         incoming.use_likely_bases(self.store)?;
-        incoming.print = Some(file.print());
-        Ok((!doubtful.is_empty()).then_some(incoming))
+        incoming.fingerprint = Some(file.fingerprint());
+        Ok((!ambiguous.is_empty()).then_some(incoming))
     }
 
-    /// What a daemon wrote under the stamp of `section`, from git, the store, or a guess that the
-    /// stamp bears out. `parent` is the version before it.
+    /// What a daemon wrote under the stamp of `section`, from git, the store, or a guess whose
+    /// hash is that stamp. `parent` is the version before it.
     pub fn render(
         &self,
         section: &Section,
@@ -169,7 +170,8 @@ impl HandEdits<'_> {
         Ok(Some(render))
     }
 
-    /// What was edited in one version and no daemon has taken. With `is_whole` all of that will be.
+    /// What was edited in one version and no daemon has taken. `is_whole` says that the caller
+    /// applies all of it, so that the version counts as taken.
     fn edit(
         &self,
         section: &Section,
@@ -183,7 +185,7 @@ impl HandEdits<'_> {
         let takes_back = parents.len() == 1
             && continued.is_some_and(|it| !it.is_unedited())
             && self.store.options.review == store::Review::Optional;
-        if taken.contains(&section.print()) || (section.is_unedited() && !takes_back) {
+        if taken.contains(&section.fingerprint()) || (section.is_unedited() && !takes_back) {
             return Ok(None);
         }
         let start = match continued {
@@ -204,10 +206,10 @@ impl HandEdits<'_> {
             }
             Ok(skipped)
         })?;
-        let is_known = |it: &Section| it.is_unedited() || taken.contains(&it.print());
+        let is_known = |it: &Section| it.is_unedited() || taken.contains(&it.fingerprint());
         if is_whole && !section.is_unedited() && continued.is_none_or(is_known) {
-            edit.print = Some(section.print());
-            taken.insert(section.print());
+            edit.fingerprint = Some(section.fingerprint());
+            taken.insert(section.fingerprint());
         }
         Ok(Some(edit))
     }

@@ -7,7 +7,7 @@ use super::by_hand::HandEdits;
 use super::former_names::follow_renames;
 use super::incoming::{Incoming, apply_all};
 use super::versions::{self, section_at, section_of_bases};
-use super::{Before, Follower, Repository, repeats, state_of};
+use super::{GitRound, LastRound, Repository, blocks_fingerprint, repeats};
 use crate::doors::mirror::parse::Section;
 use crate::doors::mirror::report::Effect;
 use crate::git::{Action, Id, Move};
@@ -17,13 +17,15 @@ use crate::store::{self, Awaited, Store};
 const MARK: usize = 3;
 const MAX_TAKEN: usize = 200;
 
-/// Whether a commit was made on this machine, or may have been made on another.
+/// Where a commit was made.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Made {
-    Here,
-    /// Here, and perhaps from the commits of another branch: by a rebase or a squash.
-    Copied,
-    Anywhere,
+pub(super) enum CommitOrigin {
+    /// On this machine.
+    Local,
+    /// On this machine, and perhaps from the commits of another branch: by a rebase or a squash.
+    Replayed,
+    /// Perhaps on another machine.
+    Unknown,
 }
 
 /// A commit's section, that of its merge base with the taken commits, and what differs.
@@ -44,7 +46,7 @@ impl Untaken {
     }
 }
 
-impl<'a> Follower<'a> {
+impl<'a> GitRound<'a> {
     pub(super) fn new_moves(&self) -> &'a [Move] {
         let (moves, mark) = (&*self.repository.moves, &self.notes.moves);
         // The earliest match, since a commit that is taken twice changes nothing.
@@ -66,7 +68,7 @@ impl<'a> Follower<'a> {
     pub(super) fn take_commits(
         &mut self,
         moves: &[Move],
-        before: &Before,
+        before: &LastRound,
     ) -> anyhow::Result<Effect> {
         let Repository { file, head, .. } = self.repository;
         let (mut effect, mut branch) = (Effect::default(), self.notes.branch.clone());
@@ -94,7 +96,7 @@ impl<'a> Follower<'a> {
             match action {
                 _ if !changed => {}
                 Action::Commit => {
-                    self.place(placed.take())?;
+                    self.note_checkout(placed.take())?;
                     effect.add(self.take_local_commit(
                         previous.as_ref(),
                         commit,
@@ -102,21 +104,23 @@ impl<'a> Follower<'a> {
                         before,
                     )?);
                 }
-                Action::Revert if *is_kept => effect.add(self.take_commit(commit, Made::Here)?),
+                Action::Revert if *is_kept => {
+                    effect.add(self.take_commit(commit, CommitOrigin::Local)?)
+                }
                 Action::Rebased(_) if *is_kept => {
                     for side in previous.iter().chain(onto) {
-                        effect.add(self.take_commit(side, Made::Anywhere)?);
+                        effect.add(self.take_commit(side, CommitOrigin::Unknown)?);
                     }
-                    effect.add(self.take_commit(commit, Made::Copied)?);
+                    effect.add(self.take_commit(commit, CommitOrigin::Replayed)?);
                 }
                 Action::Receive if *is_kept => {
-                    // If its own line of the reflog is gone, this is the only base that there is.
+                    // With no taken commit, as after the reflog expired, this is the only base.
                     if let Some(previous) =
                         previous.as_ref().filter(|_| self.notes.taken.is_empty())
                     {
                         self.is_settled(previous)?;
                     }
-                    effect.add(self.take_commit(commit, Made::Anywhere)?);
+                    effect.add(self.take_commit(commit, CommitOrigin::Unknown)?);
                 }
                 _ => {}
             }
@@ -125,28 +129,28 @@ impl<'a> Follower<'a> {
             }
             (previous, previous_blob) = (Some(commit.clone()), blob);
         }
-        self.place(placed)?;
+        self.note_checkout(placed)?;
 
         self.notes.home = self.notes.home.take().or(head.branch.clone());
         let has_moved = (&head.commit, &head.branch) != (&self.notes.head, &self.notes.branch);
-        // Without a reflog, or by a program that words it differently.
+        // The branch moved without a reflog line, or with one that another program worded.
         let has_grown = head.blob != previous_blob && head.branch == branch;
         if let (Some(commit), Some(_)) = (&head.commit, &head.branch)
             && has_moved
             && (head.branch == self.notes.home || has_grown)
         {
-            effect.add(self.take_commit(commit, Made::Anywhere)?);
+            effect.add(self.take_commit(commit, CommitOrigin::Unknown)?);
         }
         self.note_position();
         Ok(effect)
     }
 
     /// Notes that git has put the file of this commit in the working tree.
-    pub(super) fn place(&mut self, commit: Option<&Id>) -> anyhow::Result<()> {
+    pub(super) fn note_checkout(&mut self, commit: Option<&Id>) -> anyhow::Result<()> {
         if let Some(commit) = commit
             && let Some(section) = section_at(&self.repository.file, commit)?
         {
-            self.inbound.pass(self.store, &section)?;
+            self.inbound.note_section(self.store, &section)?;
             self.notes.absorbed.clear();
             self.notes.file_is_absorbed = false;
         }
@@ -159,18 +163,18 @@ impl<'a> Follower<'a> {
         previous: Option<&Id>,
         commit: &Id,
         is_kept: bool,
-        before: &Before,
+        before: &LastRound,
     ) -> anyhow::Result<Effect> {
         let file = &self.repository.file;
         let Some(section) = section_at(file, commit)? else { return Ok(Effect::default()) };
         let mut effect = Effect::default();
         if let Some(previous) = previous.filter(|_| is_kept) {
-            effect = self.take_commit(previous, Made::Anywhere)?;
+            effect = self.take_commit(previous, CommitOrigin::Unknown)?;
         }
         let committed = previous.map(|it| section_at(file, it)).transpose()?.flatten();
-        let state = state_of(&section.contents());
+        let state = blocks_fingerprint(&section.contents());
         let place = self.notes.absorbed.iter().position(|absorbed| *absorbed == state);
-        // Committing one of these again would be going back to it.
+        // The states up to this one are committed now. A later commit of one of them is a revert.
         self.notes.absorbed.drain(..place.map_or(self.notes.absorbed.len(), |place| place + 1));
         // Unless it was staged back then, an earlier state is one that a person has edited back to.
         let blob = file.blobs([commit].into_iter())?.pop().flatten();
@@ -185,14 +189,14 @@ impl<'a> Follower<'a> {
             effect.add(self.take_save(&section, committed.as_ref())?);
         } else if place.is_none()
             && is_kept
-            && let Some(mut untaken) = self.still_untaken(commit, Made::Copied)?
+            && let Some(mut untaken) = self.still_untaken(commit, CommitOrigin::Replayed)?
         {
             for incoming in &mut untaken.incoming {
-                self.skip_shelved(incoming, before)?;
+                self.skip_stashed(incoming, before)?;
             }
             effect.add(apply_all(&untaken.incoming, self.store)?);
         }
-        self.inbound.pass(self.store, &section)?;
+        self.inbound.note_section(self.store, &section)?;
         self.notes.file_is_absorbed = true;
         let is_taken = match previous {
             Some(previous) if !is_kept => self.is_settled(previous)?,
@@ -206,22 +210,22 @@ impl<'a> Follower<'a> {
 
     pub fn take_head(&mut self) -> anyhow::Result<Effect> {
         let Some(commit) = &self.repository.head.commit else { return Ok(Effect::default()) };
-        let mut untaken = self.still_untaken(commit, Made::Anywhere)?;
+        let mut untaken = self.still_untaken(commit, CommitOrigin::Unknown)?;
         for incoming in untaken.iter_mut().flat_map(|it| &mut it.incoming) {
-            incoming.is_doubtful = false;
+            incoming.is_ambiguous = false;
         }
         self.take_untaken(commit, untaken)
     }
 
-    fn take_commit(&mut self, commit: &Id, made: Made) -> anyhow::Result<Effect> {
-        self.take_untaken(commit, self.still_untaken(commit, made)?)
+    fn take_commit(&mut self, commit: &Id, origin: CommitOrigin) -> anyhow::Result<Effect> {
+        self.take_untaken(commit, self.still_untaken(commit, origin)?)
     }
 
     fn take_untaken(&mut self, commit: &Id, untaken: Option<Untaken>) -> anyhow::Result<Effect> {
         let Some(Untaken { base, new, incoming }) = untaken else { return Ok(Effect::default()) };
         let effect = apply_all(&incoming, self.store)?;
         self.notes.note_withheld(self.store, &base, &new);
-        if !incoming.iter().any(|it| it.is_doubtful) {
+        if !incoming.iter().any(|it| it.is_ambiguous) {
             self.mark_taken(commit)?;
         }
         Ok(effect)
@@ -229,7 +233,7 @@ impl<'a> Follower<'a> {
 
     /// Whether the memories have all that `commit` would bring. If so, it counts as taken.
     pub(super) fn is_settled(&mut self, commit: &Id) -> anyhow::Result<bool> {
-        let Some(untaken) = self.untaken(commit, Made::Anywhere)? else { return Ok(true) };
+        let Some(untaken) = self.untaken(commit, CommitOrigin::Unknown)? else { return Ok(true) };
         if untaken.would_change(self.store)? {
             return Ok(false);
         }
@@ -250,19 +254,20 @@ impl<'a> Follower<'a> {
         Ok(())
     }
 
-    /// Another machine may have met the commit first, and corrected what it brought.
-    fn still_untaken(&self, commit: &Id, made: Made) -> anyhow::Result<Option<Untaken>> {
-        match self.untaken(commit, made)? {
+    /// Like `untaken`, after catching up with the other machines. One of them may have taken the
+    /// commit first, and corrected what it brought.
+    fn still_untaken(&self, commit: &Id, origin: CommitOrigin) -> anyhow::Result<Option<Untaken>> {
+        match self.untaken(commit, origin)? {
             Some(it) if self.store.is_on_several_machines()? && it.would_change(self.store)? => {
                 self.inbound.others.catch_up();
-                self.untaken(commit, made)
+                self.untaken(commit, origin)
             }
             untaken => Ok(untaken),
         }
     }
 
     /// None if the file is as in a taken commit before it, or has no section.
-    fn untaken(&self, commit: &Id, made: Made) -> anyhow::Result<Option<Untaken>> {
+    fn untaken(&self, commit: &Id, origin: CommitOrigin) -> anyhow::Result<Option<Untaken>> {
         let (file, store) = (&self.repository.file, self.store);
         let bases = file.merge_bases(commit, &self.notes.taken)?;
         if let [blob, base] = &*file.blobs([commit].into_iter().chain(&bases))?
@@ -273,8 +278,8 @@ impl<'a> Follower<'a> {
         let Some(new) = section_at(file, commit)? else { return Ok(None) };
         let base = section_of_bases(file, &bases)?;
         let (is_unrelated, base) = (base.is_none(), base.unwrap_or_default());
-        let is_by_hand_only = store.is_on_several_machines()? && made != Made::Here;
-        let other = if made == Made::Copied || is_by_hand_only {
+        let is_by_hand_only = store.is_on_several_machines()? && origin != CommitOrigin::Local;
+        let other = if origin == CommitOrigin::Replayed || is_by_hand_only {
             file.recent_branches()
         } else {
             Vec::new()
@@ -293,11 +298,12 @@ impl<'a> Follower<'a> {
         let mut incoming =
             Incoming::between(&base, &new, |path| shown().find_map(|it| it.text(path)));
         incoming.skip_old(store, |path| is_unrelated || base.hides(path))?;
-        incoming.add_passing(&new, &nodes);
-        incoming.add_returning(store, &nodes)?;
-        incoming
-            .skip_repeats(|changes| Ok(repeats::repeated(changes, &nodes, made == Made::Copied)))?;
-        if made != Made::Here && new.stamp.is_some() {
+        incoming.add_short_lived(&new, &nodes);
+        incoming.add_rename_bases(store, &nodes)?;
+        incoming.skip_repeats(|changes| {
+            Ok(repeats::repeated(changes, &nodes, origin == CommitOrigin::Replayed))
+        })?;
+        if origin != CommitOrigin::Local && new.stamp.is_some() {
             let is_edit_of_base = base.stamp == new.stamp && !new.is_unedited();
             let render = if is_edit_of_base {
                 Some(base.clone())

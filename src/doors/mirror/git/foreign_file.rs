@@ -6,7 +6,7 @@ use super::incoming::{Incoming, apply_all};
 use super::repository::Repository;
 use super::versions::{self, Node};
 use crate::doors::mirror::OtherMachines;
-use crate::doors::mirror::inbound::{Inbound, Setting};
+use crate::doors::mirror::inbound::{GitContext, Inbound};
 use crate::doors::mirror::parse::Section;
 use crate::doors::mirror::renders::Renders;
 use crate::doors::mirror::report::Effect;
@@ -22,10 +22,10 @@ pub fn take_section(
     if section.is_stamped() && has_remote(store)? && !inbound.knows(store, section)? {
         let file = ForeignFile { store, renders: &inbound.renders, repository: None, section };
         let effect = file.take_hand_edits(&*inbound.others)?;
-        inbound.pass(store, section)?;
+        inbound.note_section(store, section)?;
         return Ok(effect);
     }
-    inbound.take(store, section, Setting { by_git: false, committed })
+    inbound.take(store, section, GitContext { by_git: false, committed })
 }
 
 pub(super) fn has_remote(store: &Store) -> anyhow::Result<bool> {
@@ -54,7 +54,7 @@ impl ForeignFile<'_> {
     /// Whether it has no edit, or some daemon has taken those that it has.
     fn is_accounted_for(&self) -> anyhow::Result<bool> {
         let section = self.section;
-        Ok(section.is_unedited() || self.store.taken_edits()?.contains_key(&section.print()))
+        Ok(section.is_unedited() || self.store.taken_edits()?.contains_key(&section.fingerprint()))
     }
 
     /// On several machines. What the `others` have done may include these edits.
@@ -69,19 +69,19 @@ impl ForeignFile<'_> {
     }
 
     /// On several machines, the blocks that can neither be taken unasked nor be written over.
-    fn doubts(&self) -> anyhow::Result<Option<Incoming>> {
+    fn ambiguous_edits(&self) -> anyhow::Result<Option<Incoming>> {
         if !self.store.is_on_several_machines()? || self.is_accounted_for()? {
             return Ok(None);
         }
-        self.ask(|it| it.doubts(self.section))?
+        self.ask(|it| it.ambiguous_edits(self.section))?
     }
 
-    pub fn has_doubts(&self) -> anyhow::Result<bool> {
-        Ok(self.doubts()?.is_some())
+    pub fn has_ambiguous_edits(&self) -> anyhow::Result<bool> {
+        Ok(self.ambiguous_edits()?.is_some())
     }
 
-    pub fn take_doubts(&self) -> anyhow::Result<Effect> {
-        apply_all(self.doubts()?.as_slice(), self.store)
+    pub fn take_ambiguous_edits(&self) -> anyhow::Result<Effect> {
+        apply_all(self.ambiguous_edits()?.as_slice(), self.store)
     }
 
     /// On one machine, takes the memories that are new to the store as a copy of their render, and

@@ -26,7 +26,7 @@ mod working;
 
 use anyhow::ensure;
 
-use super::inbound::{Inbound, Setting};
+use super::inbound::{GitContext, Inbound};
 use super::parse::Section;
 use super::renders::Blocks;
 use super::report::Effect;
@@ -34,27 +34,27 @@ use crate::git::Id;
 use crate::store::Store;
 use foreign_file::has_remote;
 pub use foreign_file::{ForeignFile, take_section};
-pub use notes::Notes;
-use notes::state_of;
-pub use repository::{Overtaken, Repository};
+pub use notes::GitNotes;
+use notes::blocks_fingerprint;
+pub use repository::{ChangedMeanwhile, Repository};
 
 /// One round's work in a repository.
-pub struct Follower<'a> {
+pub struct GitRound<'a> {
     pub store: &'a Store,
     pub repository: &'a Repository,
     pub inbound: &'a mut Inbound,
-    pub notes: &'a mut Notes,
+    pub notes: &'a mut GitNotes,
     /// Whether the file and HEAD are still as this round read them.
     pub is_current: &'a dyn Fn() -> bool,
 }
 
 /// What the file held before this round.
 #[derive(Default)]
-struct Before {
+struct LastRound {
     last: Option<(String, Blocks)>,
     head: Option<Id>,
     was_absorbed: bool,
-    /// It still does.
+    /// The file still holds `last`.
     is_unchanged: bool,
 }
 
@@ -64,20 +64,20 @@ pub struct Effects {
     pub edits: Effect,
 }
 
-impl Follower<'_> {
+impl GitRound<'_> {
     /// Takes what the branch has gained, and then the edits in `section` if that is new.
     pub fn follow(&mut self, section: Option<&Section>, is_new: bool) -> anyhow::Result<Effects> {
-        let effects = self.take_news(section, is_new)?;
+        let effects = self.take_changes(section, is_new)?;
         self.notes.staged.clone_from(&self.repository.staged.entry);
         Ok(effects)
     }
 
-    fn take_news(&mut self, section: Option<&Section>, is_new: bool) -> anyhow::Result<Effects> {
+    fn take_changes(&mut self, section: Option<&Section>, is_new: bool) -> anyhow::Result<Effects> {
         let Repository { path, head, .. } = self.repository;
         let moves = self.new_moves();
         let has_moved = !moves.is_empty()
             || (&head.commit, &head.branch) != (&self.notes.head, &self.notes.branch);
-        ensure!(!has_moved || self.repository.is_consistent()?, Overtaken);
+        ensure!(!has_moved || self.repository.is_consistent()?, ChangedMeanwhile);
         if !is_new
             && !has_moved
             && self.repository.autostashes.is_empty()
@@ -89,10 +89,10 @@ impl Follower<'_> {
         let now = section.and_then(|section| Some((section.stamp.clone()?, section.contents())));
         let is_unchanged = last.is_some() && last == now;
         let (was_absorbed, head) = (self.notes.file_is_absorbed, self.notes.head.clone());
-        let before = Before { last, head, was_absorbed, is_unchanged };
+        let before = LastRound { last, head, was_absorbed, is_unchanged };
 
         self.forget_lost_commits()?;
-        let is_first = self.notes.path != *path && !self.meet(&before)?;
+        let is_first = self.notes.path != *path && !self.find_start(&before)?;
         if is_first {
             let edits = self.adopt(section)?;
             return Ok(Effects { commits: self.take_commits(&[], &before)?, edits });
@@ -107,7 +107,7 @@ impl Follower<'_> {
         Ok(Effects { commits, edits })
     }
 
-    /// A rewritten history, or a new repository in this place, has lost some.
+    /// Taken commits can vanish, with a rewritten history or a new repository in this place.
     fn forget_lost_commits(&mut self) -> anyhow::Result<()> {
         let found = self.repository.file.resolve(&self.notes.taken)?;
         let was_following = !self.notes.taken.is_empty();
@@ -118,11 +118,11 @@ impl Follower<'_> {
         Ok(())
     }
 
-    /// Starts on a repository. Returns whether a commit has what the file last held, which then
-    /// is the point to go on from.
-    fn meet(&mut self, before: &Before) -> anyhow::Result<bool> {
+    /// Starts on a repository, from the last commit that has what the file last held. Returns
+    /// whether there is one.
+    fn find_start(&mut self, before: &LastRound) -> anyhow::Result<bool> {
         let Repository { file, head, .. } = self.repository;
-        *self.notes = Notes::default();
+        *self.notes = GitNotes::default();
         let (Some(commit), Some((_, blocks))) = (&head.commit, &before.last) else {
             return Ok(false);
         };
@@ -139,13 +139,13 @@ impl Follower<'_> {
         Ok(true)
     }
 
-    /// With nothing to go on from, the file counts as it would outside git.
+    /// Without a commit to start from, the file counts as it would outside git.
     fn adopt(&mut self, section: Option<&Section>) -> anyhow::Result<Effect> {
         let Repository { file, head, .. } = self.repository;
         let mut effect = Effect::default();
         if let Some(section) = section {
-            let setting = Setting { by_git: file.is_untouched(), committed: None };
-            ensure!((self.is_current)(), Overtaken);
+            let context = GitContext { by_git: file.is_untouched(), committed: None };
+            ensure!((self.is_current)(), ChangedMeanwhile);
             let (store, file) = (self.store, self.foreign(section));
             if has_remote(store)? && section.is_stamped() {
                 effect = file.take_hand_edits(&*self.inbound.others)?;
@@ -153,15 +153,15 @@ impl Follower<'_> {
                 if !store.is_shared() && !self.inbound.knows(store, section)? {
                     effect = file.take_render_and_edits()?;
                 }
-                effect.add(self.inbound.take(store, section, setting)?);
+                effect.add(self.inbound.take(store, section, context)?);
             }
-            self.inbound.pass(self.store, section)?;
+            self.inbound.note_section(self.store, section)?;
             self.notes.taken.extend(head.commit.clone());
             self.notes.note_withheld(self.store, &Section::default(), section);
             self.notes.absorb(&section.contents());
         }
         self.notes.path = self.repository.path.clone();
-        effect.add(self.note_stashes(&Before::default())?);
+        effect.add(self.note_stashes(&LastRound::default())?);
         Ok(effect)
     }
 

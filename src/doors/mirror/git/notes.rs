@@ -15,7 +15,7 @@ const MAX_ABSORBED: usize = 100;
 
 /// What must be known after a restart. The order of the fields is part of the store's format.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Notes {
+pub struct GitNotes {
     /// The file that the rest is about. Empty until a repository has been met.
     pub(super) path: String,
     /// The memories hold the changes of these commits and their ancestors.
@@ -41,7 +41,7 @@ pub struct Notes {
     pub(super) staged: String,
 }
 
-impl Notes {
+impl GitNotes {
     pub fn load(store: &Store) -> store::Result<Self> {
         Ok(store.note(NOTE)?.unwrap_or_default())
     }
@@ -56,7 +56,7 @@ impl Notes {
 
     /// Notes that the file has these blocks, and that they show no change which the store lacks.
     pub fn absorb(&mut self, blocks: &Blocks) {
-        let state = state_of(blocks);
+        let state = blocks_fingerprint(blocks);
         self.absorbed.retain(|earlier| *earlier != state);
         self.absorbed.drain(..self.absorbed.len().saturating_sub(MAX_ABSORBED));
         self.absorbed.push(state);
@@ -86,7 +86,7 @@ fn live(store: &Store, path: &MemPath) -> Option<Content> {
     store.tree().get(path)?.file()
 }
 
-/// A short name for what a section shows.
-pub(super) fn state_of(blocks: &Blocks) -> u64 {
+/// A fingerprint of what a section shows, without its stamp.
+pub(super) fn blocks_fingerprint(blocks: &Blocks) -> u64 {
     fingerprint(0, blocks)
 }

@@ -2,71 +2,71 @@
 //!
 //! The memories are the same on every branch, so one change gets committed on several, and a
 //! rebase or a squash copies it too. If it was taken and then undone here, its copy must not
-//! count. A revert must. They differ in how often the line has come and gone before: a copy has
-//! seen no more of that than the commits that were taken.
+//! count. A revert must. So each line's *flips* are counted: how often a history has added or
+//! removed it. A revert has more flips than the taken commits, and a copy does not.
 
 use super::facts::Changes;
 use super::versions::Node;
 
 /// A fact as of one node.
 #[derive(Clone, Copy, Default)]
-struct State {
-    /// How often it has come and gone. It ought to hold after an odd count.
-    turns: u32,
+struct FactState {
+    /// How often it was added or removed. An odd count means that the last flip added it.
+    flips: u32,
     holds: bool,
     /// This node changed it.
-    has_turned: bool,
+    has_flipped: bool,
 }
 
-fn state(parents: &[State], holds: Option<bool>) -> State {
-    let most = parents.iter().copied().max_by_key(|it| it.turns).unwrap_or_default();
+fn state(parents: &[FactState], holds: Option<bool>) -> FactState {
+    let most = parents.iter().copied().max_by_key(|it| it.flips).unwrap_or_default();
     let holds = holds.unwrap_or(most.holds);
-    // A merge that sides with a parent who knew less is git's doing, not a decision.
-    let inherited = parents.iter().any(|it| it.turns > 0 && it.holds == holds);
-    let has_turned = holds != most.holds && !inherited;
-    // Setting right what such a merge did must be news too, and so counts twice.
-    let step = if holds == (most.turns % 2 == 1) { 2 } else { 1 };
-    State { turns: most.turns + step * u32::from(has_turned), holds, has_turned }
+    // A merge that keeps the value of the parent with fewer flips is no flip: nobody chose that.
+    let inherited = parents.iter().any(|it| it.flips > 0 && it.holds == holds);
+    let has_flipped = holds != most.holds && !inherited;
+    // After such a merge the count has the wrong parity. A flip then adds two, which restores it.
+    let step = if holds == (most.flips % 2 == 1) { 2 } else { 1 };
+    FactState { flips: most.flips + step * u32::from(has_flipped), holds, has_flipped }
 }
 
-/// For each fact, whether the nodes still to be taken have seen it turn no more often than the rest.
+/// For each fact, whether the nodes still to be taken have flipped it no more often than the rest.
 ///
 /// A rebase or a squash can put a copy after the commit that undid it, where it looks like a
 /// revert. If they `may_copy`, a change counts as it did on the other branch that has it.
 pub fn repeated(changes: &Changes<'_>, nodes: &[Node], may_copy: bool) -> Vec<bool> {
-    let mut states: Vec<Vec<State>> = Vec::new();
+    let mut states: Vec<Vec<FactState>> = Vec::new();
     for node in nodes {
         let unknown = || vec![None; changes.count()];
         let found = node.section.as_ref().map_or_else(unknown, |it| changes.look_up(it));
         let next = |(index, holds)| {
             let parents = node.parents.iter().map(|parent| states[*parent][index]);
-            state(&Vec::<State>::from_iter(parents), holds)
+            state(&Vec::<FactState>::from_iter(parents), holds)
         };
         states.push(found.into_iter().enumerate().map(next).collect());
     }
     let is_repeat = |index: usize| {
-        let most = |is_wanted: &dyn Fn(&Node, State) -> bool| {
+        let most = |is_wanted: &dyn Fn(&Node, FactState) -> bool| {
             let all = nodes.iter().zip(&states).map(|(node, states)| (node, states[index]));
-            all.filter(|(node, it)| is_wanted(node, *it)).map(|it| it.1).max_by_key(|it| it.turns)
+            all.filter(|(node, it)| is_wanted(node, *it)).map(|it| it.1).max_by_key(|it| it.flips)
         };
         let taken = most(&|node, _| node.is_taken).unwrap_or_default();
         let incoming = most(&|node, _| node.is_ancestor && !node.is_taken).unwrap_or_default();
         let original = most(&|node, it| {
-            may_copy && !node.is_ancestor && it.has_turned && it.holds == incoming.holds
+            may_copy && !node.is_ancestor && it.has_flipped && it.holds == incoming.holds
         });
-        // New lines outweighed the taken delete. They protect the memory from a copy of it, so a
-        // delete that gets past them was made by someone who had seen them.
-        let was_kept_by_merge = taken.holds && taken.turns % 2 == 0;
-        let deleted_the_same = |(node, states): (&Node, &Vec<State>)| {
+        // A merge kept the memory against the taken delete, because it had new lines. A copy of that
+        // delete loses to them again, so letting it through is safe, and a new delete must count.
+        let was_kept_by_merge = taken.holds && taken.flips % 2 == 0;
+        let deleted_the_same = |(node, states): (&Node, &Vec<FactState>)| {
             let mut before = node.parents.iter().flat_map(|parent| &nodes[*parent].section);
-            let is_delete = node.is_taken && states[index].has_turned && !states[index].holds;
+            let is_delete = node.is_taken && states[index].has_flipped && !states[index].holds;
             is_delete && before.any(|section| changes.has_seen_base(index, section))
         };
         let is_delete = changes.is_path(index) && !incoming.holds;
         if is_delete && (was_kept_by_merge || !nodes.iter().zip(&states).any(deleted_the_same)) {
             return false;
         }
-        (1..=taken.turns).contains(&original.unwrap_or(incoming).turns.min(incoming.turns))
+        (1..=taken.flips).contains(&original.unwrap_or(incoming).flips.min(incoming.flips))
     };
     (0..changes.count()).map(is_repeat).collect()
 }

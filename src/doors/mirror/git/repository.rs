@@ -41,4 +41,4 @@ impl Repository {
 /// The file or HEAD changed while git was asked about them, so its answers do not fit together.
 #[derive(Debug, thiserror::Error)]
 #[error("it keeps changing")]
-pub struct Overtaken;
+pub struct ChangedMeanwhile;

@@ -7,12 +7,12 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::facts::Changes;
 use super::foreign_file::take_section;
-use super::{Follower, Repository};
+use super::{GitRound, Repository};
 use crate::doors::mirror::parse::Section;
 use crate::doors::mirror::report::Effect;
 use crate::store::{Texts, worded_lines};
 
-impl Follower<'_> {
+impl GitRound<'_> {
     fn has_git_touched(&self) -> bool {
         self.repository.staged.entry != self.notes.staged
     }
@@ -28,7 +28,7 @@ impl Follower<'_> {
             && self.has_git_touched()
             && staged.seen == head.blob
         {
-            self.inbound.pass(self.store, committed)?;
+            self.inbound.note_section(self.store, committed)?;
         }
         Ok(())
     }
@@ -45,7 +45,7 @@ impl Follower<'_> {
             && let Some(last) = self.last_texts(committed)?
             && starts_over(committed, &last, section)
         {
-            self.inbound.pass(self.store, committed)?;
+            self.inbound.note_section(self.store, committed)?;
         }
         take_section(self.store, self.inbound, section, committed)
     }

@@ -6,7 +6,7 @@ use crate::doors::mirror::parse::{Block, Section};
 use crate::store::{self, MemPath, OnConflict, Version, Versions, merge_trees};
 
 pub struct MergedSection {
-    /// With both texts where they clashed.
+    /// With both texts where they conflict.
     pub section: Section,
     /// For each memory whose same lines both changed: the base, ours and theirs.
     pub conflicts: BTreeMap<MemPath, [String; 3]>,

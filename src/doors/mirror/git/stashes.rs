@@ -2,20 +2,20 @@
 
 use super::incoming::Incoming;
 use super::versions::section_at;
-use super::{Before, Follower, Repository, state_of};
+use super::{GitRound, LastRound, Repository, blocks_fingerprint};
 use crate::doors::mirror::parse::{Block, Section};
 use crate::doors::mirror::report::Effect;
 use crate::store::{Content, MemPath};
 
 const MAX_STASHES: usize = 20;
 
-impl Follower<'_> {
+impl GitRound<'_> {
     /// The store's own changes that git has put aside, each as the section before and after.
-    fn shelved(&self, before: &Before) -> anyhow::Result<Vec<[Section; 2]>> {
-        let (file, mut shelved) = (&self.repository.file, Vec::new());
+    fn stashed(&self, before: &LastRound) -> anyhow::Result<Vec<[Section; 2]>> {
+        let (file, mut stashed) = (&self.repository.file, Vec::new());
         for (stash, _) in self.notes.stashes.iter().filter(|(_, absorbed)| absorbed.is_some()) {
             let both = [section_at(file, &format!("{stash}^"))?, section_at(file, stash)?];
-            shelved.push(both.map(Option::unwrap_or_default));
+            stashed.push(both.map(Option::unwrap_or_default));
         }
         // A stash that came and went since the last round held what the file did then.
         if let Some((_, blocks)) = before.last.as_ref().filter(|_| before.was_absorbed) {
@@ -25,20 +25,20 @@ impl Follower<'_> {
                 Some((path.clone(), Block { text: str::from_utf8(&bytes).ok()?.into(), line: 1 }))
             };
             let blocks = blocks.iter().filter_map(block).collect();
-            shelved.push([base.unwrap_or_default(), Section { blocks, ..Section::default() }]);
+            stashed.push([base.unwrap_or_default(), Section { blocks, ..Section::default() }]);
         }
-        Ok(shelved)
+        Ok(stashed)
     }
 
-    /// Leaves out the shelved changes, which git now brings back.
-    pub(super) fn skip_shelved(
+    /// Leaves out the stashed changes, which git now brings back.
+    pub(super) fn skip_stashed(
         &self,
         incoming: &mut Incoming,
-        before: &Before,
+        before: &LastRound,
     ) -> anyhow::Result<()> {
         incoming.skip_repeats(|changes| {
             let mut repeats = vec![false; changes.count()];
-            for [base, new] in self.shelved(before)? {
+            for [base, new] in self.stashed(before)? {
                 for (repeat, is_brought) in repeats.iter_mut().zip(changes.brought_by(&base, &new))
                 {
                     *repeat |= is_brought;
@@ -49,20 +49,20 @@ impl Follower<'_> {
     }
 
     /// Whoever removes a memory after a pop has seen the lines that the stash brought back.
-    pub(super) fn delete_shelved_too(
+    pub(super) fn delete_stashed_too(
         &self,
         incoming: &mut Incoming,
-        before: &Before,
+        before: &LastRound,
     ) -> anyhow::Result<()> {
-        for [_, new] in self.shelved(before)? {
+        for [_, new] in self.stashed(before)? {
             incoming.widen_deletes(&new);
         }
         Ok(())
     }
 
-    /// Call before commits are taken, which forgets the states that they hold. Takes an edit that
-    /// was stashed before a round saw it.
-    pub(super) fn note_stashes(&mut self, before: &Before) -> anyhow::Result<Effect> {
+    /// Notes the new stashes, and takes an edit that was stashed before a round saw it. Call this
+    /// before taking commits, which clears the `absorbed` states.
+    pub(super) fn note_stashes(&mut self, before: &LastRound) -> anyhow::Result<Effect> {
         let (file, mut effect) = (&self.repository.file, Effect::default());
         let autostashes = self.repository.autostashes.iter().cloned();
         for stash in file.stashes(MAX_STASHES).into_iter().rev().chain(autostashes) {
@@ -70,9 +70,12 @@ impl Follower<'_> {
                 continue;
             }
             let section = section_at(file, &stash)?;
-            let last =
-                before.last.as_ref().filter(|_| before.was_absorbed).map(|it| state_of(&it.1));
-            let held = section.as_ref().map(|it| state_of(&it.contents()));
+            let last = before
+                .last
+                .as_ref()
+                .filter(|_| before.was_absorbed)
+                .map(|it| blocks_fingerprint(&it.1));
+            let held = section.as_ref().map(|it| blocks_fingerprint(&it.contents()));
             let mut absorbed =
                 held.filter(|held| self.notes.absorbed.contains(held) || Some(*held) == last);
             if self.store.is_on_several_machines()?
@@ -92,7 +95,7 @@ impl Follower<'_> {
                     effect.add(self.take_save(&section, committed.as_ref())?);
                     absorbed = held;
                 }
-                self.place(Some(&parent))?;
+                self.note_checkout(Some(&parent))?;
             }
             self.notes.stashes.push((stash, absorbed));
         }
@@ -108,7 +111,7 @@ impl Follower<'_> {
         let Repository { file, autostashes, .. } = self.repository;
         if !self.notes.stashes.is_empty() {
             let left = file.stashes(MAX_STASHES);
-            // Else one may have been popped into a file that the next round will read.
+            // If the file has changed, a stash may just have been popped. The next round needs it.
             if (self.is_current)() {
                 self.notes.stashes.retain(|(stash, _)| left.contains(stash));
                 for stash in autostashes {

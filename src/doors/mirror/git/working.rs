@@ -4,7 +4,7 @@ use anyhow::ensure;
 
 use super::incoming::Incoming;
 use super::versions::section_at;
-use super::{Before, Follower, Overtaken, Repository, state_of};
+use super::{ChangedMeanwhile, GitRound, LastRound, Repository, blocks_fingerprint};
 use crate::doors::mirror::parse::Section;
 use crate::doors::mirror::report::Effect;
 
@@ -26,7 +26,7 @@ enum Source {
     Unknown,
 }
 
-impl Follower<'_> {
+impl GitRound<'_> {
     fn committed(&self) -> anyhow::Result<Option<Section>> {
         let Repository { file, head, .. } = self.repository;
         Ok(head.commit.as_ref().map(|commit| section_at(file, commit)).transpose()?.flatten())
@@ -46,7 +46,8 @@ impl Follower<'_> {
             });
         };
         let last_stamp = self.inbound.last(self.store)?.map(|(stamp, _)| stamp);
-        let (is_staged, absorbed) = (file.is_untouched(), Some(state_of(&section.contents())));
+        let (is_staged, absorbed) =
+            (file.is_untouched(), Some(blocks_fingerprint(&section.contents())));
         Ok(match () {
             // With the same stamp and a new time, a person has edited it back to that text.
             () if head.blob.as_ref() == Some(&blob)
@@ -68,11 +69,11 @@ impl Follower<'_> {
     pub(super) fn take_file(
         &mut self,
         section: &Section,
-        before: &Before,
+        before: &LastRound,
     ) -> anyhow::Result<Effect> {
         let store = self.store;
         if before.is_unchanged {
-            self.inbound.pass(store, section)?;
+            self.inbound.note_section(store, section)?;
             self.notes.file_is_absorbed = false;
             if before.was_absorbed {
                 self.notes.absorb(&section.contents());
@@ -80,7 +81,7 @@ impl Follower<'_> {
             return Ok(Effect::default());
         }
         let source = self.source(section)?;
-        ensure!((self.is_current)(), Overtaken);
+        ensure!((self.is_current)(), ChangedMeanwhile);
         let committed = if matches!(source, Source::Git) { None } else { self.committed()? };
         let is_on_several = store.is_on_several_machines()?;
         let (effect, is_absorbed) = match (&source, &committed) {
@@ -107,7 +108,7 @@ impl Follower<'_> {
                     if is_on_several {
                         incoming.skip_repeats(|changes| Ok(changes.made_in(store)?))?;
                     }
-                    self.delete_shelved_too(&mut incoming, before)?;
+                    self.delete_stashed_too(&mut incoming, before)?;
                 }
                 (incoming.apply(store)?, true)
             }
@@ -122,7 +123,7 @@ impl Follower<'_> {
                 )
             }
         };
-        self.inbound.pass(store, section)?;
+        self.inbound.note_section(store, section)?;
         self.notes.file_is_absorbed = false;
         if is_absorbed {
             self.notes.absorb(&section.contents());
@@ -145,15 +146,18 @@ impl Follower<'_> {
         &self,
         committed: &Section,
         section: &Section,
-        before: &Before,
+        before: &LastRound,
     ) -> anyhow::Result<Incoming> {
         let mut incoming = Incoming::between(committed, section, |_| None);
         incoming.skip_old(self.store, |path| committed.hides(path))?;
-        self.skip_shelved(&mut incoming, before).map(|()| incoming)
+        self.skip_stashed(&mut incoming, before).map(|()| incoming)
     }
 
     /// Why writing the memories over `section` would undo a change that they lack.
-    pub fn objection(&mut self, section: Option<&Section>) -> anyhow::Result<Option<&'static str>> {
+    pub fn reason_to_hold(
+        &mut self,
+        section: Option<&Section>,
+    ) -> anyhow::Result<Option<&'static str>> {
         let Repository { file, head, .. } = self.repository;
         if let Some(commit) = &head.commit
             && !self.is_settled(commit)?
@@ -164,8 +168,11 @@ impl Follower<'_> {
         else {
             return Ok(None);
         };
-        let incoming =
-            self.uncommitted(&self.committed()?.unwrap_or_default(), section, &Before::default())?;
+        let incoming = self.uncommitted(
+            &self.committed()?.unwrap_or_default(),
+            section,
+            &LastRound::default(),
+        )?;
         Ok(incoming.would_change(self.store)?.then_some(STAGED_IS_AHEAD))
     }
 }

@@ -13,15 +13,15 @@ use super::decide::{Edit, Origin};
 use super::parse::Section;
 use super::renders::{Blocks, Renders};
 use crate::store::{Error, Store, fingerprint};
-pub use save::Setting;
+pub use save::GitContext;
 
 const NOTE: &str = "mirror@";
-/// Each edit has two.
-const MAX_PRINTS: usize = 10_000;
+/// Each edit has two: with its stamp, and without.
+const MAX_FINGERPRINTS: usize = 10_000;
 
 /// What the mirror must know after a restart. The order of the fields is part of the format.
 #[derive(Default, Serialize, Deserialize)]
-struct Notes {
+struct FileNotes {
     /// The stamp last seen in the file, and its blocks if they were not that stamp's render.
     last: Option<(String, Option<Blocks>)>,
     key: u128,
@@ -32,33 +32,33 @@ struct Notes {
 pub struct Inbound {
     pub renders: Renders,
     pub others: Arc<dyn OtherMachines>,
-    notes: Notes,
+    notes: FileNotes,
     /// This store has never read or written a mirror.
     is_first: bool,
 }
 
-impl Notes {
-    fn print(&self, edit: &Edit, stamp: Option<&str>) -> u64 {
-        // A removal is told by the text that it removed.
+impl FileNotes {
+    fn fingerprint(&self, edit: &Edit, stamp: Option<&str>) -> u64 {
+        // A removal has no new text, so the removed one identifies it.
         fingerprint(self.key, &(stamp, &edit.path, edit.new.is_some(), edit.new.or(edit.base)))
     }
 
     /// The oldest edits make room. These all stay, since their file may be saved again next.
     fn add_read(&mut self, edits: &[Edit], stamp: &str) {
-        let prints = |edit| [None, Some(stamp)].map(|stamp| self.print(edit, stamp));
-        let prints = HashSet::<u64>::from_iter(edits.iter().flat_map(prints));
-        if !prints.is_empty() {
-            self.read.retain(|print| !prints.contains(print));
-            let room = MAX_PRINTS.saturating_sub(prints.len());
+        let fingerprints = |edit| [None, Some(stamp)].map(|stamp| self.fingerprint(edit, stamp));
+        let fingerprints = HashSet::<u64>::from_iter(edits.iter().flat_map(fingerprints));
+        if !fingerprints.is_empty() {
+            self.read.retain(|fingerprint| !fingerprints.contains(fingerprint));
+            let room = MAX_FINGERPRINTS.saturating_sub(fingerprints.len());
             self.read.drain(..self.read.len().saturating_sub(room));
-            self.read.extend(prints);
+            self.read.extend(fingerprints);
         }
     }
 }
 
 impl Inbound {
     pub fn load(store: &Store, others: Arc<dyn OtherMachines>) -> Result<Self, Error> {
-        let fresh = || Notes { key: fastrand::u128(..), ..Notes::default() };
+        let fresh = || FileNotes { key: fastrand::u128(..), ..FileNotes::default() };
         let notes = store.note(NOTE)?;
         let is_first = notes.is_none();
         Ok(Self {
@@ -83,8 +83,8 @@ impl Inbound {
     }
 
     /// Notes a section that holds no edit to take, so that the next edit is compared with it.
-    pub fn pass(&mut self, store: &Store, section: &Section) -> Result<(), Error> {
-        let Some(stamp) = &section.stamp else { return self.saw(store, None) };
+    pub fn note_section(&mut self, store: &Store, section: &Section) -> Result<(), Error> {
+        let Some(stamp) = &section.stamp else { return self.set_last(store, None) };
         let blocks = section.contents();
         // An editor may keep this text, and save it when the file has moved on.
         match self.renders.get(store, stamp)? {
@@ -96,11 +96,11 @@ impl Inbound {
             None if section.is_unedited() => self.renders.save(store, stamp, &blocks)?,
             None => self.renders.save(store, &edited(stamp), &blocks)?,
         }
-        self.saw(store, Some((stamp.clone(), Some(blocks))))
+        self.set_last(store, Some((stamp.clone(), Some(blocks))))
     }
 
     /// Notes that the file now has this stamp, over its render or over `blocks`.
-    pub fn saw(
+    pub fn set_last(
         &mut self,
         store: &Store,
         last: Option<(String, Option<Blocks>)>,
@@ -159,15 +159,15 @@ mod tests {
 
     #[test]
     fn only_the_edits_that_were_read_last_are_remembered() {
-        let (mut notes, most) = (Notes::default(), MAX_PRINTS / 2);
+        let (mut notes, most) = (FileNotes::default(), MAX_FINGERPRINTS / 2);
         for numbers in [0..1, 1..2, 2..most, 0..1, most..most + 1] {
             notes.add_read(&edits(numbers), "stamp");
         }
         let is_known =
-            edits(0..3).into_iter().map(|it| notes.read.contains(&notes.print(&it, None)));
+            edits(0..3).into_iter().map(|it| notes.read.contains(&notes.fingerprint(&it, None)));
         assert_eq!(Vec::from_iter(is_known), [true, false, true]);
-        assert_eq!(notes.read.len(), MAX_PRINTS);
+        assert_eq!(notes.read.len(), MAX_FINGERPRINTS);
         notes.add_read(&edits(0..most + 1), "stamp");
-        assert_eq!(notes.read.len(), MAX_PRINTS + 2, "one save is kept whole");
+        assert_eq!(notes.read.len(), MAX_FINGERPRINTS + 2, "one save is kept whole");
     }
 }

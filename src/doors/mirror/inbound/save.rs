@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use super::{Inbound, Notes};
+use super::{FileNotes, Inbound};
 use crate::doors::mirror::advice::Fault;
 use crate::doors::mirror::decide::{Edit, Knowledge, Origin, decide};
 use crate::doors::mirror::likely_base;
@@ -17,24 +17,24 @@ use crate::store::{
 
 /// What git has to say about a section.
 #[derive(Clone, Copy)]
-pub struct Setting<'a> {
+pub struct GitContext<'a> {
     /// git wrote the file.
     pub by_git: bool,
     /// The section in the commit that is checked out, whose texts the store may never have had.
     pub committed: Option<&'a Section>,
 }
 
-struct Known<'a> {
+struct StoreKnowledge<'a> {
     tree: &'a dyn View,
     history: History<'a>,
     /// Why the history could not be asked, which voids the decision.
     failure: OnceCell<Error>,
-    notes: &'a Notes,
+    notes: &'a FileNotes,
     read: &'a HashSet<u64>,
     stamp: &'a str,
 }
 
-impl Knowledge for Known<'_> {
+impl Knowledge for StoreKnowledge<'_> {
     fn live(&self, path: &MemPath) -> Option<Content> {
         self.tree.get(path)?.file()
     }
@@ -50,7 +50,7 @@ impl Knowledge for Known<'_> {
     }
 
     fn read_before(&self, edit: &Edit, same_stamp: bool) -> bool {
-        self.read.contains(&self.notes.print(edit, same_stamp.then_some(self.stamp)))
+        self.read.contains(&self.notes.fingerprint(edit, same_stamp.then_some(self.stamp)))
     }
 }
 
@@ -66,17 +66,18 @@ impl Inbound {
         &mut self,
         store: &Store,
         section: &Section,
-        setting: Setting<'_>,
+        context: GitContext<'_>,
     ) -> anyhow::Result<Effect> {
         let stamp = section.stamp.as_deref().unwrap_or_default();
-        let (origin, base) = self.base(store, stamp, setting.by_git)?;
+        let (origin, base) = self.base(store, stamp, context.by_git)?;
         let is_from_elsewhere = origin == Origin::Foreign && section.is_stamped();
         // Any other file with an unknown stamp is an editor's buffer, whose stamp has expired.
         let is_copy =
-            is_from_elsewhere && (self.is_first || setting.by_git || section.is_unedited());
+            is_from_elsewhere && (self.is_first || context.by_git || section.is_unedited());
         let command = if is_copy { COPY } else { "save" };
         let (file, mut author) = (section.contents(), Author::user(Via::Mirror));
-        // A store in RAM reloads what it wrote itself. If that waited, the only copy would be omitted.
+        // A store in RAM reloads what it wrote itself. If that waited for review, the next write
+        // would omit it from the file, which is the only copy.
         if store.options.is_volatile && self.is_first && section.is_unedited() {
             author.kind = AuthorKind::Person;
         }
@@ -87,7 +88,8 @@ impl Inbound {
         let read = &HashSet::from_iter(self.notes.read.iter().copied());
         let done = store.writer().transact(&author, command, |txn| {
             let (tree, history, notes) = (&*txn.base(), txn.history()?, &self.notes);
-            let known = Known { tree, history, failure: OnceCell::new(), notes, read, stamp };
+            let known =
+                StoreKnowledge { tree, history, failure: OnceCell::new(), notes, read, stamp };
             let mut edits = decide(origin, &base, (&file, &section.omitted), &known);
             if let Some(error) = known.failure.into_inner() {
                 return Err(error.into());
@@ -99,18 +101,18 @@ impl Inbound {
                 refuse_unknown_past(txn, &edits, section)?;
             }
             let changes = Changeset {
-                base: bases(txn, &edits, origin, setting.committed),
+                base: bases(txn, &edits, origin, context.committed),
                 theirs: new_versions(txn, &edits, section)?,
                 is_unseen: &|it| {
                     !base.contains_key(it) && !file.contains_key(it) && is_mirrored(it)
                 },
             };
             txn.merge(&changes, OnConflict::KeepTheirs)
-                .map_err(|it| misplaced(&edits, section, it))?;
+                .map_err(|it| refused_block(&edits, section, it))?;
             txn.remove_emptied_folders();
             anyhow::Ok((edits, txn.conflicts().to_vec()))
         })?;
-        // Put back, not skipped, so that the mirror's text is in the history.
+        // The plain files win. Restoring them afterwards keeps the mirror's text in the history.
         let restored = store.writer().transact(&author, "restore", |txn| {
             for (path, entry) in &adopted {
                 if txn.get(path) != Some(*entry) {
@@ -126,9 +128,9 @@ impl Inbound {
             && !section.is_unedited()
             && self.has_all(store, stamp, &base)?
         {
-            store.add_taken_edits([(section.print(), None)].into())?;
+            store.add_taken_edits([(section.fingerprint(), None)].into())?;
         }
-        self.saw(store, (origin != Origin::Foreign).then(|| (stamp.to_owned(), Some(file))))?;
+        self.set_last(store, (origin != Origin::Foreign).then(|| (stamp.to_owned(), Some(file))))?;
         // The file may be written over next, and it is the only other copy.
         store.acknowledge()?;
         let conflicts = [conflicts, restored.value].concat();
@@ -195,14 +197,14 @@ fn new_versions(txn: &mut Txn<'_>, edits: &[Edit], section: &Section) -> Result<
     let mut versions = Versions::new();
     for (path, block) in edits.iter().filter_map(|edit| section.blocks.get_key_value(&edit.path)) {
         let content = txn.add_content(path, block.text.as_bytes());
-        let content = content.map_err(|error| misplaced(edits, section, error))?;
+        let content = content.map_err(|error| refused_block(edits, section, error))?;
         versions.insert(path.clone(), Version::stored(Body::File(content)));
     }
     Ok(versions)
 }
 
 /// Names the line of the edited block that the store has refused.
-fn misplaced(edits: &[Edit], section: &Section, error: Error) -> Fault {
+fn refused_block(edits: &[Edit], section: &Section, error: Error) -> Fault {
     let is_concerned = |edit: &&Edit| error.path().is_none_or(|path| edit.path.is_within(path));
     let mut concerned = Vec::from_iter(edits.iter().filter(is_concerned));
     // Of two blocks that are in each other's way, the new one.

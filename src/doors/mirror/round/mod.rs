@@ -11,7 +11,9 @@ use anyhow::{bail, ensure};
 use super::claim::claim;
 use super::conflict::{Parsed, parse_file};
 use super::file::{self, FileState};
-use super::git::{self, Effects, Follower, ForeignFile, Overtaken, Repository, take_section};
+use super::git::{
+    self, ChangedMeanwhile, Effects, ForeignFile, GitRound, Repository, take_section,
+};
 use super::inbound::Inbound;
 use super::options::Options;
 use super::parse::Section;
@@ -37,7 +39,7 @@ pub struct Rounds {
     file_watch: Watch,
     git_watch: Watch,
     inbound: Inbound,
-    git: git::Notes,
+    git: git::GitNotes,
     has_driver: bool,
     viewer: Viewer,
     /// The hash of the text whose edits were last taken.
@@ -80,7 +82,7 @@ impl Rounds {
     ) -> anyhow::Result<Self> {
         let mut rounds = Self {
             inbound: Inbound::load(store, others)?,
-            git: git::Notes::load(store)?,
+            git: git::GitNotes::load(store)?,
             has_driver: false,
             viewer: Viewer::new(options.allow_credentials, options.review),
             store: store.clone(),
@@ -96,12 +98,12 @@ impl Rounds {
         // A start on another branch must not keep git from switching back.
         let file = rounds.options.links().pop().and_then(|it| TrackedFile::find(&it));
         rounds.due =
-            rounds.git.at_rest != rounds.state() || !file.is_some_and(|it| it.is_untouched());
+            rounds.git.at_rest != rounds.inputs() || !file.is_some_and(|it| it.is_untouched());
         Ok(rounds)
     }
 
-    /// Changes whenever the section might.
-    fn state(&self) -> u64 {
+    /// A fingerprint of all that the section is rendered from.
+    fn inputs(&self) -> u64 {
         let Options { budget, allow_credentials, review, .. } = self.options;
         fingerprint(
             (review == Review::Required).into(),
@@ -113,13 +115,13 @@ impl Rounds {
         let before = self.git.clone();
         let outcome = self.read_and_write();
         if self.git.is_following() && !self.due {
-            self.git.at_rest = self.state();
+            self.git.at_rest = self.inputs();
         }
         if self.git.is_following() && self.git != before {
             self.git.save(&self.store)?;
         }
         match outcome {
-            Err(error) if error.is::<Overtaken>() => Ok(Outcome::Again("it keeps changing")),
+            Err(error) if error.is::<ChangedMeanwhile>() => Ok(Outcome::Again("it keeps changing")),
             outcome => outcome,
         }
     }
@@ -212,11 +214,11 @@ impl Rounds {
             Some(repository) => {
                 let (inbound, notes, is_current) =
                     (&mut self.inbound, &mut self.git, &|| reading.is_current());
-                let mut follower =
-                    Follower { store: &self.store, repository, inbound, notes, is_current };
-                let Effects { mut commits, edits } = follower.follow(section, is_new)?;
+                let mut round =
+                    GitRound { store: &self.store, repository, inbound, notes, is_current };
+                let Effects { mut commits, edits } = round.follow(section, is_new)?;
                 if is_asked {
-                    commits.add(follower.take_head()?);
+                    commits.add(round.take_head()?);
                 }
                 let has_effect = edits.changed || section.is_some_and(|it| is_new && it.older_form);
                 (commits, edits, has_effect && repository.file.is_untouched())
@@ -235,7 +237,7 @@ impl Rounds {
         self.due |= !by_git && (edits.changed || section.is_some_and(|it| is_new && it.older_form));
         effect.add(edits);
         if let Some(file) = self.foreign(reading).filter(|_| is_asked) {
-            effect.add(file.take_doubts()?);
+            effect.add(file.take_ambiguous_edits()?);
         }
         if effect.changed {
             self.report.conflicts = effect.conflicts;

@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 
 use super::{Outcome, Reading, Rounds};
 use crate::doors::mirror::file::{self, MAX_SIZE};
-use crate::doors::mirror::git::{Follower, Overtaken};
+use crate::doors::mirror::git::{ChangedMeanwhile, GitRound};
 use crate::doors::mirror::render::{Page, stamp_line};
 use crate::doors::mirror::renders::section_fingerprint;
 use crate::store::{BlobId, Content};
@@ -15,22 +15,22 @@ const UNKNOWN_EDITS: &str = "it is not written, because it was edited by hand, a
     section, or take all of its new texts with `memmount sync --take`";
 
 impl Rounds {
-    fn objection(&mut self, reading: &Reading<'_>) -> anyhow::Result<Option<&'static str>> {
-        if let Some(objection) = self.objection_of_git(reading)? {
-            return Ok(Some(objection));
+    fn reason_to_hold(&mut self, reading: &Reading<'_>) -> anyhow::Result<Option<&'static str>> {
+        if let Some(reason_to_hold) = self.reason_in_git(reading)? {
+            return Ok(Some(reason_to_hold));
         }
         let Some(file) = self.foreign(reading) else { return Ok(None) };
-        Ok(file.has_doubts()?.then_some(UNKNOWN_EDITS))
+        Ok(file.has_ambiguous_edits()?.then_some(UNKNOWN_EDITS))
     }
 
-    fn objection_of_git(&mut self, reading: &Reading<'_>) -> anyhow::Result<Option<&'static str>> {
+    fn reason_in_git(&mut self, reading: &Reading<'_>) -> anyhow::Result<Option<&'static str>> {
         let Some(repository) = &reading.repository else { return Ok(None) };
         let (inbound, notes, is_current) =
             (&mut self.inbound, &mut self.git, &|| reading.is_current());
-        let mut follower = Follower { store: &self.store, repository, inbound, notes, is_current };
-        let objection = follower.objection(reading.section.as_ref())?;
-        ensure!(reading.is_current(), Overtaken);
-        Ok(objection)
+        let mut round = GitRound { store: &self.store, repository, inbound, notes, is_current };
+        let reason_to_hold = round.reason_to_hold(reading.section.as_ref())?;
+        ensure!(reading.is_current(), ChangedMeanwhile);
+        Ok(reason_to_hold)
     }
 
     pub(super) fn write(&mut self, reading: &Reading<'_>) -> anyhow::Result<Outcome> {
@@ -51,7 +51,7 @@ impl Rounds {
         for (path, block) in
             section.iter().flat_map(|it| &it.blocks).filter(|it| it.0.is_personal())
         {
-            // One that an older release has stored has been renamed.
+            // If an older release stored this block, its memory was renamed and needs no warning.
             if !self.store.history()?.had(path, Content::of(block.text.as_bytes()))? {
                 self.report.personal.insert(path.clone());
             }
@@ -84,14 +84,14 @@ impl Rounds {
             if reading.repository.is_some() {
                 self.git.absorb(&rendering.blocks);
             }
-            self.inbound.saw(
+            self.inbound.set_last(
                 &self.store,
                 Some((old.clone(), (*old != stamp).then_some(rendering.blocks))),
             )?;
             self.due = false;
             return Ok(Outcome::Done);
         }
-        self.report.held = self.objection(reading)?;
+        self.report.held = self.reason_to_hold(reading)?;
         if self.due && self.report.held.is_none() {
             let new = page.with(&rendering.body.section(&stamp));
             ensure!(
@@ -101,13 +101,13 @@ impl Rounds {
             );
             self.inbound.renders.save(&self.store, &stamp, &rendering.blocks)?;
             let written = file::replace(path, found, &new, &self.options.workspace);
-            ensure!(written.context("cannot write it")?, Overtaken);
+            ensure!(written.context("cannot write it")?, ChangedMeanwhile);
             (self.due, self.report.behind, self.report.size) = (false, false, new.len());
             self.taken = Some(BlobId::of(new.as_bytes()));
             if reading.repository.is_some() {
                 self.git.absorb(&rendering.blocks);
             }
-            self.inbound.saw(&self.store, Some((stamp, None)))?;
+            self.inbound.set_last(&self.store, Some((stamp, None)))?;
         }
         Ok(Outcome::Done)
     }

@@ -13,9 +13,9 @@ use crate::store::{
 };
 
 impl Incoming {
-    /// Adds the memories that came and went in the untaken `nodes`, as far as they were taken from
-    /// another branch. Neither end shows that those were deleted or renamed.
-    pub fn add_passing(&mut self, new: &Section, nodes: &[Node]) {
+    /// For a memory that the store took from one branch, and that the untaken `nodes` gain, as by a
+    /// squash, and then delete or rename. Neither section has it, so it is added to the base.
+    pub fn add_short_lived(&mut self, new: &Section, nodes: &[Node]) {
         let sections = |is_taken: bool| {
             let nodes = nodes.iter().filter(move |it| it.is_taken == is_taken);
             nodes.filter(|it| it.is_taken || it.is_ancestor).flat_map(|it| &it.section)
@@ -37,7 +37,7 @@ impl Incoming {
 
     /// Adds the last common text of a deleted memory that both sides have kept, one of them under
     /// a new name. Without it they would pass for two new memories.
-    pub fn add_returning(&mut self, store: &Store, nodes: &[Node]) -> store::Result<()> {
+    pub fn add_rename_bases(&mut self, store: &Store, nodes: &[Node]) -> store::Result<()> {
         let tree = store.tree();
         let mut created = self.new.clone();
         created.retain(|path, _| !self.listed.contains(path) && tree.get(path).is_none());
@@ -65,12 +65,14 @@ impl Incoming {
         Ok(())
     }
 
+    /// For an old buffer that is compared with HEAD: it lacks the newer memories, which must stay.
     pub fn skip_deletes(&mut self) {
         let moved = BTreeSet::from_iter(renames(&self.base, &self.new).into_keys().cloned());
         self.base.retain(|path, _| self.new.contains_key(path) || moved.contains(path));
     }
 
-    /// Lets each delete cover the lines that its memory has in `seen` too.
+    /// Lets each delete cover the lines that its memory has in `seen` too. Otherwise lines that a
+    /// stash brought back would count as an edit, which beats a delete.
     pub fn widen_deletes(&mut self, seen: &Section) {
         let moved = BTreeSet::from_iter(renames(&self.base, &self.new).into_keys().cloned());
         for (path, text) in &mut self.base {
@@ -82,15 +84,16 @@ impl Incoming {
         }
     }
 
-    /// Leaves out the texts that their paths have had before, of the paths where `doubt` holds.
+    /// Leaves out the texts that their paths have had before. It `applies` where the base is unknown,
+    /// so that an outdated text cannot be told from a change back to it.
     pub fn skip_old(
         &mut self,
         store: &Store,
-        doubt: impl Fn(&MemPath) -> bool,
+        applies: impl Fn(&MemPath) -> bool,
     ) -> store::Result<()> {
         let history = store.history()?;
         for (path, text) in self.new.clone() {
-            if doubt(&path) && history.had(&path, Content::of(&text))? {
+            if applies(&path) && history.had(&path, Content::of(&text))? {
                 self.base.remove(&path);
                 self.new.remove(&path);
             }
@@ -98,7 +101,7 @@ impl Incoming {
         Ok(())
     }
 
-    /// Leaves out the paths that have a history.
+    /// Leaves out the paths that have a history, since a first mirror never overrides a memory.
     pub fn keep_unknown_paths(&mut self, store: &Store) -> store::Result<()> {
         for path in self.new.clone().into_keys() {
             if !store.history()?.changes(&path, 1)?.is_empty() {
@@ -108,7 +111,8 @@ impl Incoming {
         self.skip_old(store, |_| true)
     }
 
-    /// Compares each changed text with a version from the history, where that is nearer to it.
+    /// Compares each changed text with a version from the history, where that is nearer to it. A
+    /// base that is too new would make the text undo what was written since.
     pub fn use_likely_bases(&mut self, store: &Store) -> store::Result<()> {
         for (path, base) in &mut self.base {
             let Some(text) = self.new.get(path) else { continue };
@@ -118,7 +122,8 @@ impl Incoming {
         Ok(())
     }
 
-    /// Leaves out the changes that `select` picks.
+    /// Leaves out the changes that `select` finds to have arrived before. They may have been undone
+    /// since, and must not return.
     pub fn skip_repeats(
         &mut self,
         select: impl FnOnce(&Changes<'_>) -> anyhow::Result<Vec<bool>>,

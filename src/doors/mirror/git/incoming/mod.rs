@@ -24,10 +24,10 @@ pub struct Incoming {
     widened: HashSet<MemPath>,
     /// Set if it is a copy of what a daemon rendered, but for the hand edits at these paths.
     edited: Option<BTreeMap<MemPath, Edited>>,
-    /// The section whose hand edits are all taken once this is.
-    pub print: Option<u64>,
+    /// Of the section whose hand edits are all taken once this is applied.
+    pub fingerprint: Option<u64>,
     /// It may bring outdated texts, and so waits until a person asks for it.
-    pub is_doubtful: bool,
+    pub is_ambiguous: bool,
 }
 
 /// What a hand-edited block was in the older section, and in its own render.
@@ -79,23 +79,24 @@ impl Incoming {
         }
     }
 
-    /// Says that the way from `base` to `render` is a daemon's, and that on to `new` a person's.
+    /// Notes that a daemon made the changes from `base` to `render`, and a person those on to `new`.
     pub fn mark_copied(&mut self, store: &Store, [base, render, new]: [&Section; 3]) {
         let tree = store.tree();
         // A block that came and went changes no memory here, but may on another machine.
-        let is_passing = |path: &MemPath| {
+        let is_short_lived = |path: &MemPath| {
             let is_absent = |it: &Section| it.text(path).is_none() && !it.hides(path);
             is_absent(base) && is_absent(new) && tree.get(path).is_none() && !path.is_personal()
         };
-        let passing = render.blocks.keys().filter(|it| is_passing(it) && !new.blocks.is_empty());
-        let paths = self.base.keys().chain(self.new.keys()).chain(passing);
+        let short_lived =
+            render.blocks.keys().filter(|it| is_short_lived(it) && !new.blocks.is_empty());
+        let paths = self.base.keys().chain(self.new.keys()).chain(short_lived);
         let paths = paths.filter(|path| render.text(path) != new.text(path));
         let edited = |path: &MemPath| {
             let [base, rendered] = [base, render].map(|it| it.text(path).map(bytes));
             (path.clone(), Edited { base, rendered })
         };
         self.edited = Some(paths.map(edited).collect());
-        self.print = (!new.is_unedited() && render != new).then(|| new.print());
+        self.fingerprint = (!new.is_unedited() && render != new).then(|| new.fingerprint());
     }
 
     /// The copy, and the hand edits on top of it.
@@ -132,7 +133,7 @@ impl Incoming {
             theirs: self.new.iter().map(version).collect(),
             is_unseen: &|path| self.is_unseen(path),
         };
-        // To lack some of those lines is no edit.
+        // A widened base may have lines that the memory lacks. That must not count as an edit.
         for (path, base) in self.base.iter().filter(|(path, _)| self.widened.contains(*path)) {
             let live =
                 txn.memory(path).and_then(|it| it.file()).map(|it| txn.read(it)).transpose()?;
@@ -176,14 +177,14 @@ impl Incoming {
     }
 
     pub fn note_taken(&self, store: &Store, change: Option<ChangeNo>) -> store::Result<()> {
-        let Some(print) = self.print else { return Ok(()) };
-        store.add_taken_edits([(print, change)].into())
+        let Some(fingerprint) = self.fingerprint else { return Ok(()) };
+        store.add_taken_edits([(fingerprint, change)].into())
     }
 }
 
 pub fn apply_all(all: &[Incoming], store: &Store) -> anyhow::Result<Effect> {
     let mut effect = Effect::default();
-    for incoming in all.iter().filter(|it| !it.is_doubtful) {
+    for incoming in all.iter().filter(|it| !it.is_ambiguous) {
         effect.add(incoming.apply(store)?);
     }
     Ok(effect)
