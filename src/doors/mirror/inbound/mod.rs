@@ -149,6 +149,7 @@ mod tests {
     use std::ops::Range;
 
     use super::*;
+    use crate::store::{Content, MemPath};
 
     fn edits(numbers: Range<usize>) -> Vec<Edit> {
         let new = |number: usize| Some(Content::of(&number.to_le_bytes()));
