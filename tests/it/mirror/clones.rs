@@ -14,6 +14,7 @@ at_every_pace!(
     a_withheld_credential_is_neither_lost_nor_fought_over,
     clearing_reaches_the_other_clone,
     an_edit_after_a_restore_takes_nothing_back,
+    a_line_in_the_place_of_a_restored_one_does_not_replace_it,
     an_edit_that_git_did_not_precede_takes_an_earlier_one_back,
     an_edit_counts_though_an_autostash_merged_it_at_once,
     a_second_delete_counts_after_new_lines_outweighed_the_first,
@@ -201,6 +202,13 @@ fn an_edit_after_a_restore_takes_nothing_back(project: &Project) {
     project.git("restore AGENTS.md; sed -i 's/^a1$/a2/' AGENTS.md; git commit -qam edit");
     project.change();
     assert_eq!(project.sh("cd memories; ls; cat a.md"), "a.md\nm.md\ny.md\na2\n");
+}
+
+fn a_line_in_the_place_of_a_restored_one_does_not_replace_it(project: &Project) {
+    project.script("sed -i 's/^1$/&\\nfirst/' AGENTS.md");
+    project.synced();
+    project.git("restore AGENTS.md; sed -i 's/^1$/&\\nnext/' AGENTS.md");
+    project.expect("a.md=a1 m.md=1,first,next,2,3 z.md=z1");
 }
 
 fn an_edit_that_git_did_not_precede_takes_an_earlier_one_back(project: &Project) {

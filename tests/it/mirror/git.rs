@@ -8,14 +8,18 @@ at_every_pace!(
     a_teammates_branch_is_only_looked_at,
     a_branch_that_is_ahead_is_not_written_over,
     a_stash_rolls_nothing_back,
+    a_merged_stash_brings_no_deleted_line_back,
     an_aborted_rebase_or_merge_changes_nothing,
     a_commit_may_return_to_an_earlier_text,
     a_revert_applies,
     a_commit_of_an_older_render_rolls_nothing_back,
     a_squash_brings_no_deleted_line_back,
+    a_delete_counts_though_its_memory_came_by_a_squash,
+    a_rebase_brings_no_deleted_line_back,
     a_staged_squash_waits_for_its_commit,
     an_edit_on_another_branch_takes_only_itself,
     an_edit_under_a_forgotten_stamp_keeps_committed_lines,
+    an_edit_under_a_forgotten_stamp_brings_no_memory_back,
 );
 
 fn checkouts_succeed_and_roll_nothing_back(project: &Project) {
@@ -86,6 +90,17 @@ fn a_stash_rolls_nothing_back(project: &Project) {
     project.synced();
     assert_eq!(project.change(), head);
     project.expect(START);
+}
+
+fn a_merged_stash_brings_no_deleted_line_back(project: &Project) {
+    project.put("a.md", "a1\nwrong\n");
+    project.synced();
+    project.git("stash -q");
+    project.put("a.md", "a1\n");
+    project.put("z.md", "z2\n");
+    project.commit();
+    project.git("stash pop -q");
+    project.expect("a.md=a1 m.md=1,2,3 z.md=z2");
 }
 
 fn an_aborted_rebase_or_merge_changes_nothing(project: &Project) {
@@ -181,6 +196,34 @@ fn a_squash_brings_no_deleted_line_back(project: &Project) {
     project.expect("a.md=a1 m.md=1,2,3 z.md=z1,theirs");
 }
 
+fn a_delete_counts_though_its_memory_came_by_a_squash(project: &Project) {
+    let mate = project.teammate();
+    project.git("switch -qc work");
+    project.put("wrong.md", "wrong\n");
+    project.commit();
+    mate.git(&format!("pull -q --squash {} work; git commit -qm squash", project.root.display()));
+    mate.delete("wrong.md");
+    mate.put("z.md", "z2\n");
+    mate.commit();
+    project.git("switch -q main");
+    project.pull(&mate, "--ff-only");
+    project.expect("a.md=a1 m.md=1,2,3 z.md=z2");
+}
+
+fn a_rebase_brings_no_deleted_line_back(project: &Project) {
+    project.git("switch -qc work");
+    project.put("a.md", "a1\nwrong\n");
+    project.commit();
+    project.git("switch -q main");
+    project.put("z.md", "z2\n");
+    project.commit();
+    project.put("a.md", "a1\n");
+    project.commit();
+    project.git("switch -q work");
+    project.git("rebase -q main");
+    project.expect("a.md=a1 m.md=1,2,3 z.md=z2");
+}
+
 fn a_staged_squash_waits_for_its_commit(project: &Project) {
     let mate = project.teammate();
     mate.delete("z.md");
@@ -210,6 +253,14 @@ fn an_edit_under_a_forgotten_stamp_keeps_committed_lines(project: &Project) {
     project.commit();
     project.script("cp ../buffer AGENTS.md");
     project.expect("a.md=a1 m.md=one,2,3,4 new.md=text z.md=z1");
+}
+
+fn an_edit_under_a_forgotten_stamp_brings_no_memory_back(project: &Project) {
+    project.sh("sed 's/base:/base:0/; s/^1$/one/' AGENTS.md > ../buffer");
+    project.delete("z.md");
+    project.commit();
+    project.script("cp ../buffer AGENTS.md");
+    project.expect("a.md=a1 m.md=one,2,3");
 }
 
 #[test]

@@ -102,6 +102,19 @@ fn a_hand_edit_that_was_taken_and_corrected_stays_corrected() {
 }
 
 #[test]
+fn a_corrected_hand_edit_does_not_return_with_an_amended_commit() {
+    let one = origin();
+    let plain = plain_clone(&one);
+    edit(&plain, "s/^3$/&\\nwrong/");
+    pull(&one, &plain);
+    expect(&one, "a.md=a1 m.md=1,2,3,wrong z.md=z1");
+    one.sh("seq 3 | memmount write m.md; memmount sync; git reset -q --hard HEAD~1");
+    plain.sh("sed -i s/^a1/a2/ AGENTS.md; git commit -qa --amend -m again");
+    pull(&one, &plain);
+    expect(&one, "a.md=a2 m.md=1,2,3 z.md=z1");
+}
+
+#[test]
 fn a_hand_edit_is_known_as_taken_though_no_history_has_it() {
     let one = origin();
     let (plain, edited) = (plain_clone(&one), with_block(&one.page(), "n.md", "private\n"));
@@ -209,6 +222,15 @@ fn without_a_remote_copies_and_hand_edits_have_records_of_their_own() {
     pull(&two, &plain);
     assert_eq!(commands().trim(), "copy git copy git");
     assert_eq!(two.texts("a.md"), ["a3\n", "a2\n", "a1\n"]);
+}
+
+#[test]
+fn a_first_mirror_with_a_hand_edit_overrides_no_plain_file() {
+    let two = plain_clone(&origin());
+    edit(&two, "s/^2$/two/");
+    two.sh("mkdir memories; echo own > memories/m.md");
+    two.start(&["serve", "--mirror", "AGENTS.md"]).ok();
+    expect(&two, "a.md=a1 m.md=own z.md=z1");
 }
 
 #[test]
