@@ -149,7 +149,9 @@ impl HandEdits<'_> {
             singles.into_iter().chain([all]).flat_map(|paths| {
                 sources.iter().map(move |source| {
                     let mut guess = section.clone();
-                    paths.iter().for_each(|path| guess.set_text(path, source.text(path)));
+                    for path in &paths {
+                        guess.set_text(path, source.text(path));
+                    }
                     guess
                 })
             })

@@ -54,8 +54,8 @@ pub fn repeated(changes: &Changes<'_>, nodes: &[Node], may_copy: bool) -> Vec<bo
         let original = most(&|node, it| {
             may_copy && !node.is_ancestor && it.has_flipped && it.holds == incoming.holds
         });
-        // A merge kept the memory against the taken delete, because it had new lines. A copy of that
-        // delete loses to them again, so letting it through is safe, and a new delete must count.
+        // A merge kept the memory against the taken delete, because it had new lines. A copy of
+        // that delete loses to them again, so it may pass. A new delete must count.
         let was_kept_by_merge = taken.holds && taken.flips % 2 == 0;
         let deleted_the_same = |(node, states): (&Node, &Vec<FactState>)| {
             let mut before = node.parents.iter().flat_map(|parent| &nodes[*parent].section);

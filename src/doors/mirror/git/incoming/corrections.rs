@@ -84,8 +84,8 @@ impl Incoming {
         }
     }
 
-    /// Leaves out the texts that their paths have had before. It `applies` where the base is unknown,
-    /// so that an outdated text cannot be told from a change back to it.
+    /// Leaves out the texts that their paths have had before. It `applies` where the base is
+    /// unknown, so that an outdated text cannot be told from a change back to it.
     pub fn skip_old(
         &mut self,
         store: &Store,

@@ -79,7 +79,7 @@ impl Incoming {
         }
     }
 
-    /// Notes that a daemon made the changes from `base` to `render`, and a person those on to `new`.
+    /// Notes that a daemon made the changes from `base` to `render`, and a person the rest.
     pub fn mark_copied(&mut self, store: &Store, [base, render, new]: [&Section; 3]) {
         let tree = store.tree();
         // A block that came and went changes no memory here, but may on another machine.
