@@ -18,7 +18,7 @@ use crate::os::places::resolved;
 use crate::recall::Recall;
 use crate::recall::tidy::{Project, Tidy};
 use crate::store::{Awaited, Store};
-use crate::workspace::{Backend, Config, DATABASE, STATE, Workspace};
+use crate::workspace::{Backend, Config, DATABASE, Workspace};
 use crate::{git, text};
 
 pub struct Doors {
@@ -86,10 +86,10 @@ impl Doors {
         if let Some(notice) = adoption::notice(workspace, &config, &store, is_new) {
             tell(notice);
         }
-        mirror::sweep(&workspace.path(STATE), config.mirror.as_deref());
+        mirror::sweep(workspace, config.mirror.as_deref());
         let keys = storage.keys.map(Arc::new);
         let remotes = Remotes::new(workspace, &store, keys.clone());
-        let mirror = open_mirror_and_remote(&store, &remotes, &config);
+        let mirror = open_mirror_and_remote(workspace, &store, &remotes, &config);
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
         let recall = Arc::new(Recall::new(&store, tidy, workspace, &config));
         let doors = Self {
@@ -189,6 +189,7 @@ impl Drop for Open {
 /// A store that has synced before lets the mirror ask the remote. Any other reads its mirror
 /// first, so that its first sync finds that copy.
 fn open_mirror_and_remote(
+    workspace: &Workspace,
     store: &Arc<Store>,
     remotes: &Arc<Remotes>,
     config: &Config,
@@ -197,7 +198,7 @@ fn open_mirror_and_remote(
         remotes.resume(config)?;
     }
     let open = |options| Mirror::open(store, options, remotes.clone());
-    let mirror = mirror::Options::of(config).map(open);
+    let mirror = mirror::Options::of(workspace, config).map(open);
     let mirror = mirror.transpose()?;
     remotes.resume(config).map(|()| mirror)
 }

@@ -136,5 +136,5 @@ pub fn check_places(workspace: &Workspace, config: &Config) -> anyhow::Result<()
             "--store and the mount point cannot be inside each other; choose separate folders"
         );
     }
-    mirror::Options::of(config).map_or(Ok(()), |mirror| mirror.check())
+    mirror::Options::of(workspace, config).map_or(Ok(()), |mirror| mirror.check())
 }

@@ -10,7 +10,6 @@ mod conflicts;
 mod contents;
 mod entry;
 mod error;
-mod fence;
 mod history;
 mod mass_delete;
 mod merge;
@@ -50,7 +49,6 @@ use contents::Contents;
 pub use contents::Held;
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
-pub use fence::{Fences, fence};
 pub use history::{Action, BlamedLine, Change, Diff, History, Mark, Undone, fingerprint};
 pub use mass_delete::{BURST_PAUSE, is_mass_delete};
 pub use merge::{

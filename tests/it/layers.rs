@@ -39,11 +39,12 @@ fn place(path: &str) -> Option<(&'static str, usize)> {
 /// The paths in a tree such as `a::{b, c::{d, e}}`, at whose start `text` is.
 fn paths_in(text: &str) -> Vec<String> {
     let (mut open, mut path, mut paths) = (Vec::new(), String::new(), Vec::new());
+    let is_unfinished = |path: &str| path.is_empty() || path.ends_with(':');
     for c in text.chars() {
         match c {
-            '{' if path.ends_with(':') => open.push(path.clone()),
+            '{' if is_unfinished(&path) => open.push(path.clone()),
             ',' | '}' if !open.is_empty() => {
-                paths.extend((!path.ends_with(':')).then(|| path.clone()));
+                paths.extend((!is_unfinished(&path)).then(|| path.clone()));
                 path = if c == '}' { open.pop() } else { open.last().cloned() }.unwrap();
             }
             _ if c.is_alphanumeric() || c == '_' || c == ':' => path.push(c),
@@ -51,7 +52,7 @@ fn paths_in(text: &str) -> Vec<String> {
             _ => break,
         }
     }
-    paths.extend((!path.ends_with(':')).then_some(path));
+    paths.extend((!is_unfinished(&path)).then_some(path));
     paths
 }
 

@@ -29,13 +29,13 @@ impl Section {
         blocks.map(|(path, block)| (path.clone(), Content::of(block.text.as_bytes()))).collect()
     }
 
-    pub fn print(&self) -> u64 {
-        print(self.stamp.as_deref().unwrap_or_default(), &self.contents())
+    pub fn fingerprint(&self) -> u64 {
+        section_fingerprint(self.stamp.as_deref().unwrap_or_default(), &self.contents())
     }
 }
 
 /// Names a section, with its edits, alike on every machine.
-pub fn print(stamp: &str, blocks: &Blocks) -> u64 {
+pub fn section_fingerprint(stamp: &str, blocks: &Blocks) -> u64 {
     fingerprint(0, &(stamp, blocks))
 }
 
@@ -86,9 +86,9 @@ impl Renders {
                 ));
             };
             let Some(note) = store.note::<Note>(&name(&stamp))? else { break };
-            note.changes
-                .into_iter()
-                .for_each(|(path, content)| _ = known.entry(path).or_insert(content));
+            for (path, content) in note.changes {
+                known.entry(path).or_insert(content);
+            }
             next = note.parent;
         }
         Ok(None)

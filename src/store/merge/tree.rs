@@ -120,7 +120,7 @@ pub fn merge_trees(
                 merger.put(new_path, MergedMemory { from: from.cloned(), ..memory });
             }
             (Some(left), None) | (None, Some(left)) => {
-                if new_path != path || left.is_edit_of(old, read) {
+                if new_path != path || left.beats_delete_of(old, on_conflict, read) {
                     merger.put(new_path, alone(left, from));
                 }
             }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::lines::worded_lines;
+use super::text::OnConflict;
 use crate::store::{Body, Bytes, Content, Entry, MemPath, Time};
 use crate::text::is_binary;
 
@@ -42,13 +43,20 @@ impl Version {
         self.bytes(read).filter(|it| matches!(self.body, Body::File(_)) && !is_binary(it))
     }
 
-    /// Whether it says something else than `old`. Blank lines and their order say nothing.
-    pub(super) fn is_edit_of(&self, old: &Self, read: Read<'_>) -> bool {
-        self.body != old.body
-            && match (self.lines(read), old.lines(read)) {
-                (Some(new), Some(old)) => worded_lines(&new) != worded_lines(&old),
-                _ => true,
-            }
+    /// Whether it beats the other side's delete of `old`. Blank lines and their order say nothing.
+    /// Between equals, neither does a removed line: whoever deleted it has seen all that is left.
+    pub(super) fn beats_delete_of(
+        &self,
+        old: &Self,
+        on_conflict: OnConflict,
+        read: Read<'_>,
+    ) -> bool {
+        if self.body == old.body {
+            return false;
+        }
+        let Some((new, old)) = self.lines(read).zip(old.lines(read)) else { return true };
+        let (new, old) = (worded_lines(&new), worded_lines(&old));
+        if on_conflict == OnConflict::KeepBoth { !new.is_subset(&old) } else { new != old }
     }
 }
 

@@ -8,6 +8,7 @@ extern crate self as memmount;
 mod mirror;
 mod paths;
 mod store;
+mod text;
 mod tool;
 
 pub use mirror::check_mirror;
@@ -15,17 +16,27 @@ pub use paths::check_path;
 pub use store::records::check_record;
 pub use tool::check_request;
 
-mod brief {
-    pub const DEFAULT_BUDGET: usize = 8000;
-    pub const MIN_BUDGET: usize = 400;
+mod recall {
+    pub mod brief {
+        pub const DEFAULT_BUDGET: usize = 8000;
+        pub const MIN_BUDGET: usize = 400;
+    }
 }
 
-mod personal {
-    pub const ONLY_PERSONAL: &str = "only_personal";
+mod workspace {
+    pub mod personal {
+        pub const ONLY_PERSONAL: &str = "only_personal";
+    }
 }
 
-mod search {
+mod protocol {
     pub const DEFAULT_LIMIT: usize = 10;
+
+    pub mod advice {
+        pub fn explain(error: impl ToString) -> String {
+            error.to_string()
+        }
+    }
 }
 
 #[derive(Default)]

@@ -4,8 +4,6 @@
 mod author;
 #[path = "../../../src/store/entry.rs"]
 mod entry;
-#[path = "../../../src/store/fence.rs"]
-mod fence;
 #[path = "../../../src/store/path.rs"]
 mod path;
 #[path = "../../../src/store/orphaned_pins.rs"]
@@ -28,7 +26,6 @@ use serde::{Deserialize, Serialize};
 
 pub use author::*;
 pub use entry::*;
-pub use fence::*;
 pub use path::*;
 pub use record::*;
 pub use tree::View;

@@ -4,17 +4,18 @@
 //! The store is like one more commit, whose parents are the commits that it has *taken*. When the
 //! current branch gains a commit, what differs from its merge base with those is applied
 //! (`commits`). A file that git only puts in place changes nothing (`working`, `stashes`).
-//! On several machines, only the hand edits in those commits count (`by_hand`, `first_read`).
+//! On several machines, only the hand edits in those commits count (`by_hand`, `foreign_file`).
 
 mod by_hand;
 mod commits;
 pub mod driver;
 mod facts;
-mod first_read;
+mod foreign_file;
 mod former_names;
 mod incoming;
 mod notes;
-mod replay;
+mod repeats;
+mod repository;
 mod restores;
 mod sections;
 mod stashes;
@@ -25,69 +26,35 @@ mod working;
 
 use anyhow::ensure;
 
-use super::inbound::{Inbound, Setting};
+use super::inbound::{GitContext, Inbound};
 use super::parse::Section;
 use super::renders::Blocks;
 use super::report::Effect;
-use crate::git::{Head, Id, Move, Staged, TrackedFile};
+use crate::git::Id;
 use crate::store::Store;
-pub use first_read::ForeignFile;
-pub use notes::Notes;
-use notes::state_of;
-
-/// The repository as of one moment.
-pub struct Repository {
-    pub file: TrackedFile,
-    pub head: Head,
-    moves: Vec<Move>,
-    staged: Staged,
-    autostashes: Vec<Id>,
-}
-
-impl Repository {
-    pub fn read(file: TrackedFile) -> anyhow::Result<Self> {
-        let (moves, staged, autostashes) = (file.moves(), file.staged(), file.autostashes());
-        Ok(Self { head: file.head()?, file, moves, staged, autostashes })
-    }
-
-    /// Whether git has moved HEAD or the file since this was read, or is about to.
-    pub fn is_outdated(&self) -> bool {
-        let last = |moves: &[Move]| moves.last().map(|it| (moves.len(), it.line.clone()));
-        self.file.is_busy()
-            || last(&self.file.moves()) != last(&self.moves)
-            || self.file.staged() != self.staged
-    }
-
-    /// Whether HEAD and its reflog are of one moment. A commit that is met without its line would
-    /// pass for one from elsewhere, and the states that it holds would stay `absorbed`.
-    fn is_consistent(&self) -> anyhow::Result<bool> {
-        let is_outdated = self.is_outdated();
-        Ok(!is_outdated && self.file.resolve(&["HEAD".into()])?.pop().flatten() == self.head.commit)
-    }
-}
-
-/// The file or HEAD changed while git was asked about them, so its answers do not fit together.
-#[derive(Debug, thiserror::Error)]
-#[error("it keeps changing")]
-pub struct Overtaken;
+use foreign_file::has_remote;
+pub use foreign_file::{ForeignFile, take_section};
+pub use notes::GitNotes;
+use notes::blocks_fingerprint;
+pub use repository::{ChangedMeanwhile, Repository};
 
 /// One round's work in a repository.
-pub struct Follower<'a> {
+pub struct GitRound<'a> {
     pub store: &'a Store,
     pub repository: &'a Repository,
     pub inbound: &'a mut Inbound,
-    pub notes: &'a mut Notes,
+    pub notes: &'a mut GitNotes,
     /// Whether the file and HEAD are still as this round read them.
     pub is_current: &'a dyn Fn() -> bool,
 }
 
 /// What the file held before this round.
 #[derive(Default)]
-struct Before {
+struct LastRound {
     last: Option<(String, Blocks)>,
     head: Option<Id>,
     was_absorbed: bool,
-    /// It still does.
+    /// The file still holds `last`.
     is_unchanged: bool,
 }
 
@@ -97,24 +64,24 @@ pub struct Effects {
     pub edits: Effect,
 }
 
-impl Follower<'_> {
+impl GitRound<'_> {
     /// Takes what the branch has gained, and then the edits in `section` if that is new.
     pub fn follow(&mut self, section: Option<&Section>, is_new: bool) -> anyhow::Result<Effects> {
-        let effects = self.take_news(section, is_new)?;
+        let effects = self.take_changes(section, is_new)?;
         self.notes.staged.clone_from(&self.repository.staged.entry);
         Ok(effects)
     }
 
-    fn take_news(&mut self, section: Option<&Section>, is_new: bool) -> anyhow::Result<Effects> {
-        let Repository { file, head, .. } = self.repository;
+    fn take_changes(&mut self, section: Option<&Section>, is_new: bool) -> anyhow::Result<Effects> {
+        let Repository { path, head, .. } = self.repository;
         let moves = self.new_moves();
         let has_moved = !moves.is_empty()
             || (&head.commit, &head.branch) != (&self.notes.head, &self.notes.branch);
-        ensure!(!has_moved || self.repository.is_consistent()?, Overtaken);
+        ensure!(!has_moved || self.repository.is_consistent()?, ChangedMeanwhile);
         if !is_new
             && !has_moved
             && self.repository.autostashes.is_empty()
-            && self.notes.path == file.path()
+            && self.notes.path == *path
         {
             return Ok(Default::default());
         }
@@ -122,22 +89,25 @@ impl Follower<'_> {
         let now = section.and_then(|section| Some((section.stamp.clone()?, section.contents())));
         let is_unchanged = last.is_some() && last == now;
         let (was_absorbed, head) = (self.notes.file_is_absorbed, self.notes.head.clone());
-        let before = Before { last, head, was_absorbed, is_unchanged };
+        let before = LastRound { last, head, was_absorbed, is_unchanged };
 
         self.forget_lost_commits()?;
-        let is_first = self.notes.path != file.path() && !self.meet(&before)?;
+        let is_first = self.notes.path != *path && !self.find_start(&before)?;
         if is_first {
             let edits = self.adopt(section)?;
             return Ok(Effects { commits: self.take_commits(&[], &before)?, edits });
         }
         let mut commits = self.note_stashes(&before)?;
         commits.add(self.take_commits(self.new_moves(), &before)?);
-        let edits = section.map(|section| self.take_file(section, &before)).transpose()?;
+        let edits = match section {
+            Some(section) => self.take_file(section, &before)?,
+            None => Effect::default(),
+        };
         self.forget_popped_stashes()?;
-        Ok(Effects { commits, edits: edits.unwrap_or_default() })
+        Ok(Effects { commits, edits })
     }
 
-    /// A rewritten history, or a new repository in this place, has lost some.
+    /// Taken commits can vanish, with a rewritten history or a new repository in this place.
     fn forget_lost_commits(&mut self) -> anyhow::Result<()> {
         let found = self.repository.file.resolve(&self.notes.taken)?;
         let was_following = !self.notes.taken.is_empty();
@@ -148,50 +118,50 @@ impl Follower<'_> {
         Ok(())
     }
 
-    /// Starts on a repository. Returns whether a commit has what the file last held, which then
-    /// is the point to go on from.
-    fn meet(&mut self, before: &Before) -> anyhow::Result<bool> {
+    /// Starts on a repository, from the last commit that has what the file last held. Returns
+    /// whether there is one.
+    fn find_start(&mut self, before: &LastRound) -> anyhow::Result<bool> {
         let Repository { file, head, .. } = self.repository;
-        *self.notes = Notes::default();
+        *self.notes = GitNotes::default();
         let (Some(commit), Some((_, blocks))) = (&head.commit, &before.last) else {
             return Ok(false);
         };
         let size = blocks.values().map(|content| content.size as usize).sum();
         let versions = versions::recent(file, commit, &[], &[], size)?.into_iter();
-        let same =
-            |node: &replay::Node| node.section.as_ref().is_some_and(|it| it.contents() == *blocks);
+        let same = |node: &versions::Node| {
+            node.section.as_ref().is_some_and(|it| it.contents() == *blocks)
+        };
         let known = versions.rev().find(|(_, node)| same(node));
         let Some((known, _)) = known else { return Ok(false) };
-        (self.notes.path, self.notes.taken) = (file.path(), vec![known]);
+        (self.notes.path, self.notes.taken) = (self.repository.path.clone(), vec![known]);
         self.note_position();
         self.notes.head = None;
         Ok(true)
     }
 
-    /// With nothing to go on from, the file counts as it would outside git.
+    /// Without a commit to start from, the file counts as it would outside git.
     fn adopt(&mut self, section: Option<&Section>) -> anyhow::Result<Effect> {
         let Repository { file, head, .. } = self.repository;
         let mut effect = Effect::default();
         if let Some(section) = section {
-            let setting = Setting { by_git: file.is_untouched(), committed: None };
-            ensure!((self.is_current)(), Overtaken);
+            let context = GitContext { by_git: file.is_untouched(), committed: None };
+            ensure!((self.is_current)(), ChangedMeanwhile);
             let (store, file) = (self.store, self.foreign(section));
-            let has_remote = store.is_on_several_machines()? && !store.is_shared();
-            if has_remote && section.is_stamped() {
+            if has_remote(store)? && section.is_stamped() {
                 effect = file.take_hand_edits(&*self.inbound.others)?;
             } else {
                 if !store.is_shared() && !self.inbound.knows(store, section)? {
                     effect = file.take_render_and_edits()?;
                 }
-                effect.add(self.inbound.take(store, section, setting)?);
+                effect.add(self.inbound.take(store, section, context)?);
             }
-            self.inbound.pass(self.store, section)?;
+            self.inbound.note_section(self.store, section)?;
             self.notes.taken.extend(head.commit.clone());
             self.notes.note_withheld(self.store, &Section::default(), section);
             self.notes.absorb(&section.contents());
         }
-        self.notes.path = file.path();
-        effect.add(self.note_stashes(&Before::default())?);
+        self.notes.path = self.repository.path.clone();
+        effect.add(self.note_stashes(&LastRound::default())?);
         Ok(effect)
     }
 

@@ -6,13 +6,13 @@
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::facts::Changes;
-use super::{Follower, Repository};
-use crate::doors::mirror::inbound::Setting;
+use super::foreign_file::take_section;
+use super::{GitRound, Repository};
 use crate::doors::mirror::parse::Section;
 use crate::doors::mirror::report::Effect;
 use crate::store::{Texts, worded_lines};
 
-impl Follower<'_> {
+impl GitRound<'_> {
     fn has_git_touched(&self) -> bool {
         self.repository.staged.entry != self.notes.staged
     }
@@ -28,7 +28,7 @@ impl Follower<'_> {
             && self.has_git_touched()
             && staged.seen == head.blob
         {
-            self.inbound.pass(self.store, committed)?;
+            self.inbound.note_section(self.store, committed)?;
         }
         Ok(())
     }
@@ -45,9 +45,9 @@ impl Follower<'_> {
             && let Some(last) = self.last_texts(committed)?
             && starts_over(committed, &last, section)
         {
-            self.inbound.pass(self.store, committed)?;
+            self.inbound.note_section(self.store, committed)?;
         }
-        self.inbound.take(self.store, section, Setting { by_git: false, committed })
+        take_section(self.store, self.inbound, section, committed)
     }
 
     /// What the file last held, if that was an edit of `committed` whose texts are all known.

@@ -1,17 +1,16 @@
 //! What a commit or a stash changed in the section, and applying that to the memories.
 
+mod corrections;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Context;
 
-use super::facts::Changes;
-use super::replay::{Node, taken_before};
-use crate::doors::mirror::likely_base;
 use crate::doors::mirror::parse::{Section, is_mirrored};
 use crate::doors::mirror::report::Effect;
 use crate::store::{
-    self, Author, Bytes, COPY, ChangeNo, Changeset, Content, MemPath, OnConflict, Store, Texts,
-    Txn, Version, Via, View, merge, renames, worded_lines,
+    self, Author, Bytes, COPY, ChangeNo, Changeset, MemPath, OnConflict, Store, Texts, Txn,
+    Version, Via, View, worded_lines,
 };
 
 /// The memories that differ between two sections.
@@ -25,10 +24,10 @@ pub struct Incoming {
     widened: HashSet<MemPath>,
     /// Set if it is a copy of what a daemon rendered, but for the hand edits at these paths.
     edited: Option<BTreeMap<MemPath, Edited>>,
-    /// The section whose hand edits are all taken once this is.
-    pub print: Option<u64>,
+    /// Of the section whose hand edits are all taken once this is applied.
+    pub fingerprint: Option<u64>,
     /// It may bring outdated texts, and so waits until a person asks for it.
-    pub is_doubtful: bool,
+    pub is_ambiguous: bool,
 }
 
 /// What a hand-edited block was in the older section, and in its own render.
@@ -64,58 +63,6 @@ impl Incoming {
         Self { base: old_texts, new: new_texts, listed, ..Self::default() }
     }
 
-    /// Adds the memories that came and went in the untaken `nodes`, as far as they were taken from
-    /// another branch. Neither end shows that those were deleted or renamed.
-    pub fn add_passing(&mut self, new: &Section, nodes: &[Node]) {
-        let sections = |is_taken: bool| {
-            let nodes = nodes.iter().filter(move |it| it.is_taken == is_taken);
-            nodes.filter(|it| it.is_taken || it.is_ancestor).flat_map(|it| &it.section)
-        };
-        let paths = BTreeSet::from_iter(sections(false).flat_map(|it| it.blocks.keys()));
-        let is_absent = |path: &&MemPath| new.text(path).is_none() && !new.hides(path);
-        for path in paths.into_iter().filter(is_absent).filter(|it| !self.listed.contains(*it)) {
-            let Some(taken) = sections(true).rev().find_map(|it| it.text(path)) else { continue };
-            let seen = sections(false).filter_map(|it| it.text(path));
-            let seen = HashSet::<&[u8]>::from_iter(seen.flat_map(|it| worded_lines(it.as_bytes())));
-            let is_seen = |line: &&str| seen.contains(line.trim_end_matches('\n').as_bytes());
-            let text = String::from_iter(taken.split_inclusive('\n').filter(is_seen));
-            if !text.is_empty() {
-                self.base.insert(path.clone(), bytes(&text));
-                self.widened.insert(path.clone());
-            }
-        }
-    }
-
-    /// Adds the last common text of a deleted memory that both sides have kept, one of them under
-    /// a new name. Without it they would pass for two new memories.
-    pub fn add_returning(&mut self, store: &Store, nodes: &[Node]) -> store::Result<()> {
-        let tree = store.tree();
-        let mut created = self.new.clone();
-        created.retain(|path, _| !self.listed.contains(path) && tree.get(path).is_none());
-        if created.is_empty() {
-            return Ok(());
-        }
-        let mut own = Texts::new();
-        for (path, entry) in tree.walk(&MemPath::root()) {
-            let is_own = !entry.scratch && self.is_unseen(&path) && !self.new.contains_key(&path);
-            if let Some(content) = entry.file().filter(|_| is_own) {
-                own.insert(path, store.contents.read(content)?);
-            }
-        }
-        for (theirs, ours) in renames(&created, &own) {
-            let common = |section: &Section| {
-                [(theirs, ours, &own), (ours, theirs, &created)].into_iter().find_map(
-                    |(old, new, side)| {
-                        let base = Texts::from([(old.clone(), bytes(section.text(old)?))]);
-                        (renames(&base, side).get(old) == Some(&new)).then_some(base)
-                    },
-                )
-            };
-            self.base.extend(taken_before(nodes, theirs).find_map(common).unwrap_or_default());
-        }
-        Ok(())
-    }
-
     pub fn base(&self) -> &Texts {
         &self.base
     }
@@ -132,66 +79,24 @@ impl Incoming {
         }
     }
 
-    pub fn skip_deletes(&mut self) {
-        let moved = BTreeSet::from_iter(renames(&self.base, &self.new).into_keys().cloned());
-        self.base.retain(|path, _| self.new.contains_key(path) || moved.contains(path));
-    }
-
-    /// Lets each delete cover the lines that its memory has in `seen` too.
-    pub fn widen_deletes(&mut self, seen: &Section) {
-        let moved = BTreeSet::from_iter(renames(&self.base, &self.new).into_keys().cloned());
-        for (path, text) in &mut self.base {
-            let is_deleted = !self.new.contains_key(path) && !moved.contains(path);
-            if let Some(seen) = seen.text(path).filter(|_| is_deleted) {
-                *text = merge(None, text, seen.as_bytes(), OnConflict::KeepBoth).bytes.into();
-                self.widened.insert(path.clone());
-            }
-        }
-    }
-
-    /// Leaves out the texts that their paths have had before, of the paths where `doubt` holds.
-    pub fn skip_old(
-        &mut self,
-        store: &Store,
-        doubt: impl Fn(&MemPath) -> bool,
-    ) -> store::Result<()> {
-        let history = store.history()?;
-        for (path, text) in self.new.clone() {
-            if doubt(&path) && history.had(&path, Content::of(&text))? {
-                self.base.remove(&path);
-                self.new.remove(&path);
-            }
-        }
-        Ok(())
-    }
-
-    /// Leaves out the paths that have a history.
-    pub fn keep_unknown_paths(&mut self, store: &Store) -> store::Result<()> {
-        for path in self.new.clone().into_keys() {
-            if !store.history()?.changes(&path, 1)?.is_empty() {
-                self.new.remove(&path);
-            }
-        }
-        self.skip_old(store, |_| true)
-    }
-
-    /// Says that the way from `base` to `render` is a daemon's, and that on to `new` a person's.
+    /// Notes that a daemon made the changes from `base` to `render`, and a person the rest.
     pub fn mark_copied(&mut self, store: &Store, [base, render, new]: [&Section; 3]) {
         let tree = store.tree();
         // A block that came and went changes no memory here, but may on another machine.
-        let is_passing = |path: &MemPath| {
+        let is_short_lived = |path: &MemPath| {
             let is_absent = |it: &Section| it.text(path).is_none() && !it.hides(path);
             is_absent(base) && is_absent(new) && tree.get(path).is_none() && !path.is_personal()
         };
-        let passing = render.blocks.keys().filter(|it| is_passing(it) && !new.blocks.is_empty());
-        let paths = self.base.keys().chain(self.new.keys()).chain(passing);
+        let short_lived =
+            render.blocks.keys().filter(|it| is_short_lived(it) && !new.blocks.is_empty());
+        let paths = self.base.keys().chain(self.new.keys()).chain(short_lived);
         let paths = paths.filter(|path| render.text(path) != new.text(path));
         let edited = |path: &MemPath| {
             let [base, rendered] = [base, render].map(|it| it.text(path).map(bytes));
             (path.clone(), Edited { base, rendered })
         };
         self.edited = Some(paths.map(edited).collect());
-        self.print = (!new.is_unedited() && render != new).then(|| new.print());
+        self.fingerprint = (!new.is_unedited() && render != new).then(|| new.fingerprint());
     }
 
     /// The copy, and the hand edits on top of it.
@@ -212,28 +117,6 @@ impl Incoming {
         [copy, by_hand]
     }
 
-    /// Compares each changed text with a version from the history, where that is nearer to it.
-    pub fn use_likely_bases(&mut self, store: &Store) -> store::Result<()> {
-        for (path, base) in &mut self.base {
-            let Some(text) = self.new.get(path) else { continue };
-            let candidates = [base.clone()].into_iter().chain(likely_base::versions(store, path)?);
-            *base = likely_base::nearest(text, candidates).unwrap_or_default();
-        }
-        Ok(())
-    }
-
-    /// Leaves out the changes that `select` picks.
-    pub fn skip_repeats(
-        &mut self,
-        select: impl FnOnce(&Changes<'_>) -> anyhow::Result<Vec<bool>>,
-    ) -> anyhow::Result<()> {
-        let changes = Changes::between(&self.base, &self.new, &self.listed);
-        if changes.count() > 0 {
-            self.base = changes.base_after(&select(&changes)?);
-        }
-        Ok(())
-    }
-
     fn is_unseen(&self, path: &MemPath) -> bool {
         !self.listed.contains(path) && is_mirrored(path)
     }
@@ -250,7 +133,7 @@ impl Incoming {
             theirs: self.new.iter().map(version).collect(),
             is_unseen: &|path| self.is_unseen(path),
         };
-        // To lack some of those lines is no edit.
+        // A widened base may have lines that the memory lacks. That must not count as an edit.
         for (path, base) in self.base.iter().filter(|(path, _)| self.widened.contains(*path)) {
             let live =
                 txn.memory(path).and_then(|it| it.file()).map(|it| txn.read(it)).transpose()?;
@@ -294,13 +177,14 @@ impl Incoming {
     }
 
     pub fn note_taken(&self, store: &Store, change: Option<ChangeNo>) -> store::Result<()> {
-        self.print.map_or(Ok(()), |print| store.add_taken_edits([(print, change)].into()))
+        let Some(fingerprint) = self.fingerprint else { return Ok(()) };
+        store.add_taken_edits([(fingerprint, change)].into())
     }
 }
 
 pub fn apply_all(all: &[Incoming], store: &Store) -> anyhow::Result<Effect> {
     let mut effect = Effect::default();
-    for incoming in all.iter().filter(|it| !it.is_doubtful) {
+    for incoming in all.iter().filter(|it| !it.is_ambiguous) {
         effect.add(incoming.apply(store)?);
     }
     Ok(effect)
