@@ -32,7 +32,9 @@ impl Ls {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let top = context.path(&self.path)?;
         let (mut items, problem) = context.control_for(&top)?.list_with_personal(top.clone())?;
-        problem.into_iter().for_each(output::say);
+        if let Some(problem) = problem {
+            output::say(problem);
+        }
         items.sort_by_key(|item| !item.pinned);
         if self.json {
             let files = items.iter().filter(|item| item.body != Body::Folder);

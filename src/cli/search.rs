@@ -29,7 +29,9 @@ impl Search {
         if matches.is_empty() && !self.json {
             output::say("No memory has any of those words.");
         }
-        remark.into_iter().for_each(output::say);
+        if let Some(remark) = remark {
+            output::say(remark);
+        }
         if self.json {
             return output::json(&Vec::from_iter(matches.iter().map(Match::hit)));
         }

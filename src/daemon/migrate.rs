@@ -170,7 +170,9 @@ impl Migration {
         let (store, recovery) = copied.inspect_err(|_| _ = backend::discard_new(workspace))?;
 
         // Shown first: after the switch, a crash must not take it along.
-        recovery.into_iter().for_each(&mut *tell);
+        if let Some(recovery) = recovery {
+            tell(recovery);
+        }
         let plain_files = old.plain_files().map(Path::to_owned);
         workspace.write_state(
             MIGRATION,

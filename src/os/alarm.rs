@@ -6,12 +6,12 @@ use parking_lot::{Condvar, Mutex};
 
 #[derive(Default)]
 pub struct Alarm {
-    state: Mutex<State>,
+    state: Mutex<Schedule>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct Schedule {
     due: Option<Instant>,
     stopped: bool,
 }

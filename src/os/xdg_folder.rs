@@ -37,6 +37,8 @@ impl XdgFolder {
     }
 
     pub fn remove_if_dangling(&self) {
-        self.link().filter(|link| !link.exists()).inspect(|link| _ = fs::remove_file(link));
+        if let Some(link) = self.link().filter(|link| !link.exists()) {
+            _ = fs::remove_file(link);
+        }
     }
 }

@@ -91,7 +91,9 @@ impl App {
     }
 
     pub fn refresh(&self) {
-        self.inbox.iter().for_each(|_| self.list_inbox());
+        if self.inbox.is_some() {
+            self.list_inbox();
+        }
         self.lister.ask(|control| {
             let (items, problem) = control.list_with_personal(MemPath::root())?;
             Ok(Message::Listed(control.status()?.into(), Listing::new(items), problem))

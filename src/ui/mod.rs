@@ -69,10 +69,9 @@ fn quit_on_signals(messages: Sender<Message>, editing: Arc<AtomicBool>) -> std::
 pub fn run(socket: &Path, status: Status) -> anyhow::Result<()> {
     let ((sender, messages), editing) = (mpsc::channel(), Arc::<AtomicBool>::default());
     quit_on_signals(sender.clone(), editing.clone())?;
-    status
-        .personal
-        .as_ref()
-        .inspect(|root| link::follow_personal(root.join(CONTROL_SOCKET), sender.clone()));
+    if let Some(root) = &status.personal {
+        link::follow_personal(root.join(CONTROL_SOCKET), sender.clone());
+    }
     let (mut app, mut view) = (App::new(socket, status, &sender), draw::View::new());
     let mut screen = Screen::take()?;
     link::follow(socket.to_owned(), sender.clone());

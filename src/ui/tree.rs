@@ -106,7 +106,9 @@ impl Tree {
             }
             None => self.tree_rows(),
         };
-        kept.inspect(|(path, flat)| self.select(path, *flat));
+        if let Some((path, flat)) = kept {
+            self.select(&path, flat);
+        }
         self.cursor = self.cursor.min(self.rows.len().saturating_sub(1));
     }
 

@@ -88,7 +88,9 @@ impl Review {
             None => {}
         }
         let (all, problem) = control.pending_with_personal()?;
-        problem.inspect(|problem| output::say(problem));
+        if let Some(problem) = problem {
+            output::say(problem);
+        }
         if self.json {
             return output::json(&Vec::from_iter(all.iter().map(Json::of)));
         } else if all.is_empty() {
@@ -113,7 +115,9 @@ impl Selection {
             self.paths.iter().map(|it| context.path(it)).collect::<anyhow::Result<Vec<_>>>()?;
         if self.all {
             let (all, problem) = control.pending_with_personal()?;
-            problem.inspect(|problem| output::say(problem));
+            if let Some(problem) = problem {
+                output::say(problem);
+            }
             let top = |it: &Pending| {
                 if it.path.is_personal() { personal::top() } else { MemPath::root() }
             };

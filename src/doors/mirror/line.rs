@@ -40,7 +40,7 @@ impl Form {
 pub enum Omission {
     Budget,
     Credential,
-    Unreviewed,
+    Pending,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -112,9 +112,7 @@ impl<'a> Line<'a> {
                 Some((path, "omitted=\"credential\"/")) => {
                     Self::Omitted(path, Omission::Credential)
                 }
-                Some((path, "omitted=\"unreviewed\"/")) => {
-                    Self::Omitted(path, Omission::Unreviewed)
-                }
+                Some((path, "omitted=\"unreviewed\"/")) => Self::Omitted(path, Omission::Pending),
                 Some((path, rest)) if rest.starts_with("omitted=") => {
                     Self::Omitted(path, Omission::Budget)
                 }

@@ -44,7 +44,6 @@ use crate::os::alarm::Alarm;
 use crate::store::{
     Author, Committed, Content, Event, MemPath, Review, SecretText, Step, Store, Subscriber, Via,
 };
-use crate::workspace::Workspace;
 pub use git::driver::prepare_merge;
 pub use options::Options;
 pub use report::Report;

@@ -22,7 +22,7 @@ pub fn item(path: &MemPath, text: Result<&str, Omission>) -> String {
     match text {
         Ok(text) => format!("<memory path=\"{path}\">\n{}\n</memory>\n\n", encode(text)),
         Err(Omission::Budget) => format!("<memory path=\"{path}\" omitted=\"budget\"/>\n\n"),
-        Err(Omission::Unreviewed) => {
+        Err(Omission::Pending) => {
             format!("<memory path=\"{path}\" omitted=\"unreviewed\"/>\n\n")
         }
         Err(Omission::Credential) => {

@@ -86,7 +86,7 @@ impl Viewer {
             let (block, why) = match kind {
                 _ if withheld.contains(&path) => (None, Omission::Credential),
                 Kind::Binary => continue,
-                _ if tree.is_pending(&path, self.review) => (None, Omission::Unreviewed),
+                _ if tree.is_pending(&path, self.review) => (None, Omission::Pending),
                 Kind::Credential => (None, Omission::Credential),
                 Kind::Text(bytes, lines) => (
                     Some(size((bytes, lines)) + size(measure(&item(&path, Ok(""))))),

@@ -164,8 +164,10 @@ impl Remote {
             if ledger.state.seen.is_none() {
                 return Ok(None);
             }
-            ledger
-                .follow_store(&self.store, Deletes::Judge { earlier: self.burst.await_quiet() })?;
+            ledger.follow_store(
+                &self.store,
+                Deletes::Unconfirmed { earlier: self.burst.await_quiet() },
+            )?;
             let decided = decide(ledger)?;
             Ok(ledger.save(&self.store).map(|()| Some(decided))?)
         });

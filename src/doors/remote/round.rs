@@ -117,7 +117,7 @@ impl Round<'_> {
 
     fn follow_store(&mut self) -> anyhow::Result<()> {
         let earlier = self.burst.await_quiet();
-        let passed = self.ledger.follow_store(self.store, Deletes::Judge { earlier })?;
+        let passed = self.ledger.follow_store(self.store, Deletes::Unconfirmed { earlier })?;
         self.burst.count(passed);
         Ok(self.ledger.save(self.store)?)
     }
@@ -168,7 +168,9 @@ impl Round<'_> {
             is_format1,
         };
         let reader = &mut Reader::new(self.git, &found_layout);
-        survey.map(|survey| self.read_branch(survey, reader)).transpose()?;
+        if let Some(survey) = survey {
+            self.read_branch(survey, reader)?;
+        }
 
         let (taken, theirs) = (self.store.taken_edits()?, &self.state.branch.hand_edits);
         let known = taken.iter().filter(|(print, _)| theirs.contains(print));
@@ -201,7 +203,9 @@ impl Round<'_> {
         }
         (progress.sent, progress.tip, progress.last_sync) =
             (sent, branch.files.commit.clone(), Some(Time::now()));
-        has_moved.then(|| progress.save(self.store)).transpose()?;
+        if has_moved {
+            progress.save(self.store)?;
+        }
         self.unsent.lock().forget_up_to(sent);
         if self.ledger.state.has_erased {
             self.state.discard(self.git)?;

@@ -21,7 +21,9 @@ impl Round<'_> {
         {
             return Ok(());
         }
-        tip.map(|_| git.deepen(None)).transpose()?;
+        if tip.is_some() {
+            git.deepen(None)?;
+        }
         let is_on_branch = |commit: &str| match tip {
             Some(tip) if git.has(commit) => git.is_ancestor(commit, tip),
             _ => Ok(false),

@@ -98,7 +98,9 @@ impl Tool {
             }
             for (Item { path, body, mode, pinned, .. }, text) in items.iter().zip(&texts) {
                 let path = path.moved(from, to)?;
-                text.clone().map(|text| txn.add_content(&path, text)).transpose()?;
+                if let Some(text) = text {
+                    txn.add_content(&path, text.clone())?;
+                }
                 txn.put(&path, Entry { mode: *mode, ..Entry::new(*body, txn.time()) })?;
                 if *pinned {
                     txn.move_pin_in(&path);

@@ -106,7 +106,9 @@ impl Tool {
         };
         let top = items.first().ok_or_else(|| missing(from, ""))?;
         let content = top.body.content();
-        guard.map(|expected| check_hash(content, from, expected)).transpose()?;
+        if let Some(expected) = guard {
+            check_hash(content, from, expected)?;
+        }
         if is_taken {
             return Err(taken(to));
         }

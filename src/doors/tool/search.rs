@@ -69,7 +69,9 @@ fn reply(within: &Target<'_>, matches: &[Match], remark: Option<String>) -> Repl
         _ = write!(text, "\n\n{}", found.path);
         lines.iter().for_each(|(number, line)| _ = write!(text, "\n{number:6}\t{line}"));
     }
-    remark.inspect(|remark| _ = write!(text, "\n\n{remark}"));
+    if let Some(remark) = remark {
+        _ = write!(text, "\n\n{remark}");
+    }
     let mut reply = answer(text, None);
     reply.hits = Some(matches.iter().map(Match::hit).collect());
     reply

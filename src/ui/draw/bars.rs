@@ -48,13 +48,13 @@ pub fn status(frame: &mut Frame<'_>, area: Rect, app: &App) {
                 .mountpoint
                 .as_ref()
                 .map_or("not mounted".into(), |it| it.display().to_string());
-            let waiting = status
+            let pending = status
                 .review
                 .filter(|it| it.pending > 0)
                 .map(|it| format!("{} to review (i)", it.pending));
             let parts = troubles
                 .iter()
-                .chain(&waiting)
+                .chain(&pending)
                 .chain(&status.backend)
                 .map(String::as_str)
                 .chain(mirror)

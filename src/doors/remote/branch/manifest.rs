@@ -26,7 +26,9 @@ impl Round<'_> {
     /// What the branch's manifest should say, given what it says, and the layout of new commits.
     /// Fails for a branch that this store must not use.
     pub fn agree_on(&mut self, found: Option<&Manifest>) -> anyhow::Result<(Manifest, Layout)> {
-        found.map(|found| self.check_kind(found)).transpose()?;
+        if let Some(found) = found {
+            self.check_kind(found)?;
+        }
         let slots = found.and_then(|manifest| manifest.keys.clone());
         let keys = self.keys.map(|keys| self.choose_key(keys.shared()?, slots)).transpose()?;
         let cipher =

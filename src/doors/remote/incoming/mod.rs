@@ -113,7 +113,7 @@ fn take_batch(
     };
 
     let mut writer = store.writer();
-    ledger.follow_store(store, Deletes::Judge { earlier: 0 })?;
+    ledger.follow_store(store, Deletes::Unconfirmed { earlier: 0 })?;
     let (mut arrivals, mut met) = (Arrivals::new(store, ledger)?, HashSet::new());
     for (memory, conflicts) in memories {
         // The second of two that are one memory here waits for the next batch.
@@ -125,11 +125,15 @@ fn take_batch(
     let done = writer.transact(&author, "sync", |txn| {
         txn.set_host(host.as_ref().map(|host| format!("{host:.100}")));
         notes = arrivals.take().map(|arrivals| arrivals.stage(txn)).transpose()?;
-        notes.iter().for_each(|notes| txn.write_notes(notes.clone()));
+        if let Some(notes) = &notes {
+            txn.write_notes(notes.clone());
+        }
         anyhow::Ok(())
     })?;
     // A transaction that changes no memory writes nothing.
-    notes.filter(|_| done.change.is_none()).map(|notes| store.write_notes(notes)).transpose()?;
+    if let Some(notes) = notes.filter(|_| done.change.is_none()) {
+        store.write_notes(notes)?;
+    }
     ledger.mark_saved();
     Ok(())
 }

@@ -11,14 +11,14 @@ const QUIET: Duration = Duration::from_millis(250);
 const MAX_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Default)]
-struct State {
+struct Tally {
     last: Option<Instant>,
     /// How many of its deletes the ledger has let through.
     passed: usize,
 }
 
 #[derive(Default)]
-pub struct Burst(Mutex<State>);
+pub struct Burst(Mutex<Tally>);
 
 impl Burst {
     /// For a record that has just been made.
@@ -29,7 +29,7 @@ impl Burst {
         if only_deletes && record.author.via.is_by_file() {
             let mut state = self.0.lock();
             let goes_on = state.last.is_some_and(|last| last.elapsed() <= BURST_PAUSE);
-            *state = State {
+            *state = Tally {
                 last: Some(Instant::now()),
                 passed: if goes_on { state.passed } else { 0 },
             };
@@ -40,7 +40,7 @@ impl Burst {
     pub fn await_quiet(&self) -> usize {
         let start = Instant::now();
         loop {
-            let State { last, passed } = *self.0.lock();
+            let Tally { last, passed } = *self.0.lock();
             match last.and_then(|last| QUIET.checked_sub(last.elapsed())) {
                 Some(rest) if start.elapsed() < MAX_WAIT => std::thread::sleep(rest),
                 _ => return passed,

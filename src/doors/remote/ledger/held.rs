@@ -28,7 +28,7 @@ pub struct Held {
 #[derive(Clone, Copy)]
 pub enum Deletes {
     /// The `earlier` ones of the same burst have gone through, and count with those that it finds.
-    Judge {
+    Unconfirmed {
         earlier: usize,
     },
     Confirmed,
@@ -82,7 +82,7 @@ impl Ledger {
         mut differences: Vec<Difference<'_>>,
         deletes: Deletes,
     ) -> (BTreeMap<MemPath, Held>, usize) {
-        let Deletes::Judge { earlier } = deletes else { return Default::default() };
+        let Deletes::Unconfirmed { earlier } = deletes else { return Default::default() };
         let stands =
             |path: &MemPath, held: &mut Held| tree.memory(path).map(|entry| entry.body) == held.now;
         let (mut held, was_tracked) = (self.state.held.clone(), self.state.was_tracked);
@@ -151,7 +151,7 @@ impl Ledger {
             self.take_at(&path);
             self.state.held.remove(&path);
         }
-        self.follow_store(store, Deletes::Judge { earlier: 0 })?;
+        self.follow_store(store, Deletes::Unconfirmed { earlier: 0 })?;
         Ok(Done { value: held.len(), change: undone.change })
     }
 }

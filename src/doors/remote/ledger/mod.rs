@@ -113,7 +113,9 @@ impl Ledger {
             unsaved: BTreeSet::new(),
         };
         for name in store.note_names()?.iter().filter(|name| name.starts_with(ROW_NOTE)) {
-            store.note(name)?.into_iter().for_each(|row| ledger.insert(row));
+            if let Some(row) = store.note(name)? {
+                ledger.insert(row);
+            }
         }
         ledger.unsaved.clear();
         Ok(ledger)

@@ -64,7 +64,9 @@ impl RecentChanges {
             let replaced = before
                 .and_then(|it| it.file())
                 .filter(|it| after.and_then(|it| it.file()) != Some(*it));
-            replaced.into_iter().for_each(|content| remember(&mut last.replaced, content));
+            if let Some(content) = replaced {
+                remember(&mut last.replaced, content);
+            }
             if is_copy {
                 last.copy = after.and_then(|entry| entry.content());
             }

@@ -248,7 +248,9 @@ impl Lineage {
 
     /// Notes that its text is on a branch.
     pub fn publish(&mut self) {
-        self.traces.current.hash.into_iter().for_each(|it| remember(&mut self.past_texts, it));
+        if let Some(hash) = self.traces.current.hash {
+            remember(&mut self.past_texts, hash);
+        }
     }
 
     /// Whether this is a copy of `other` as that is or once was, though they share no id.

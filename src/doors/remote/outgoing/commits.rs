@@ -89,7 +89,9 @@ impl Commits<'_> {
                 sum ^= sum_at(name.as_bytes()) ^ sum_of(self.layout, name.as_bytes(), bytes);
             }
             write!(script, "commit {WRITTEN}\nmark :1\n{}", self.headers(actor, updates, sum)?)?;
-            parent.take().map(|parent| writeln!(script, "from {parent}")).transpose()?;
+            if let Some(parent) = parent.take() {
+                writeln!(script, "from {parent}")?;
+            }
             write_files(&mut script, &old, files)?;
             if script.len() as u64 > BYTES_PER_COMMIT || index + 1 == groups.len() {
                 parent = Some(reader.git.import(std::mem::take(&mut script))?);
@@ -173,7 +175,9 @@ fn groups<'a>(updates: Vec<Update<'a>>, branch: &Branch) -> Vec<(&'a str, Vec<Up
                 bytes = 0;
             }
             bytes += update.size();
-            groups.last_mut().into_iter().for_each(|(_, group)| group.push(update));
+            if let Some((_, group)) = groups.last_mut() {
+                group.push(update);
+            }
         }
     }
     if groups.is_empty() { vec![(OWN_ACTOR, Vec::new())] } else { groups }
