@@ -90,7 +90,7 @@ impl Context {
 
     /// The daemon and its status. It is started if the workspace exists. One of an older version is
     /// replaced, if that is safe.
-    pub fn started(&self) -> anyhow::Result<(Control, Status)> {
+    pub fn start_existing(&self) -> anyhow::Result<(Control, Status)> {
         if !self.workspace.exists() {
             self.check_sockets()?;
             bail!(NotRunning);
@@ -98,7 +98,7 @@ impl Context {
         self.start(&Flags::default())
     }
 
-    /// Like [`Context::started`], but it makes the workspace if there is none. `flags` count only if
+    /// Like [`Context::start_existing`], but it makes the workspace if there is none. `flags` count only if
     /// no daemon runs.
     pub fn start(&self, flags: &Flags) -> anyhow::Result<(Control, Status)> {
         if std::env::var_os(NO_START_VARIABLE).is_some_and(|it| !it.is_empty()) {
@@ -133,7 +133,7 @@ impl Context {
     }
 
     pub fn control(&self) -> anyhow::Result<Control> {
-        Ok(self.started()?.0)
+        Ok(self.start_existing()?.0)
     }
 
     /// Like [`Context::control`], for a command about `path`. A personal one needs no project.
@@ -145,7 +145,7 @@ impl Context {
     }
 
     pub fn tool(&self) -> anyhow::Result<UnixStream> {
-        let socket = self.started()?.1.socket.ok_or(NotRunning)?;
+        let socket = self.start_existing()?.1.socket.ok_or(NotRunning)?;
         with_address(&socket, |address| UnixStream::connect(address)).with_context(|| {
             format!("cannot reach {}; run `memmount unmount`, and start again", socket.display())
         })

@@ -100,7 +100,8 @@ fn brief(context: &Context, is_session: bool) -> anyhow::Result<String> {
         thread::spawn(|| Control::of_personal_briefly(&Workspace { root })?.fetch(Duration::ZERO));
     }
     if status.remote.is_some() && is_session {
-        control.fetch(FETCH_TIMEOUT)?;
+        // The brief matters more than the newest changes.
+        _ = control.fetch(FETCH_TIMEOUT);
     }
     control.brief(BriefOptions { budget: DEFAULT_BUDGET, loaded })
 }

@@ -128,15 +128,15 @@ impl Cli {
         let context = match self.command {
             // Before anything can fail.
             Command::Hook(command) => return command.run(self.choice),
+            Command::Start(command) => return command.run(&self.choice),
             Command::Model(command) => return command.run(),
             _ => Context::new(&self.choice)?,
         };
         match self.command {
-            Command::Hook(_) | Command::Model(_) => Ok(()),
+            Command::Hook(_) | Command::Model(_) | Command::Start(_) => Ok(()),
             Command::Brief(command) => command.run(&context),
             Command::Mount(command) => command.run(&context),
             Command::Serve(command) => command.run(&context),
-            Command::Start(command) => command.run(&context),
             Command::Unmount(command) => command.run(&context),
             Command::Status(command) => command.run(&context),
             Command::Call(command) => command.run(&context),

@@ -116,7 +116,7 @@ pub fn diff(diff: &Diff) -> anyhow::Result<()> {
     for (mark, line) in &diff.lines {
         let style = match mark {
             Mark::Header => Style::new().bold(),
-            Mark::Note => AnsiColor::Cyan.on_default(),
+            Mark::Note | Mark::TooLarge => AnsiColor::Cyan.on_default(),
             Mark::Context => Style::new(),
             Mark::Removed => AnsiColor::Red.on_default(),
             Mark::Added => AnsiColor::Green.on_default(),

@@ -67,7 +67,7 @@ impl Redact {
     }
 
     fn erase_text(&self, context: &Context) -> anyhow::Result<()> {
-        let ((mut control, status), secret) = (context.started()?, read_secret()?);
+        let ((mut control, status), secret) = (context.start_existing()?, read_secret()?);
         output::confirm(
             self.yes,
             "Erase that text from every memory and version? This cannot be undone.",

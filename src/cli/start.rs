@@ -2,6 +2,7 @@
 
 use anyhow::ensure;
 
+use super::choice::Choice;
 use super::linked::Linked;
 use super::{Context, NotRunning, mount, output};
 use crate::daemon::{AlreadyRunning, Flags};
@@ -24,8 +25,8 @@ pub struct Start {
 }
 
 impl Start {
-    pub fn run(mut self, context: &Context) -> anyhow::Result<()> {
-        let started = self.start(context);
+    pub fn run(mut self, choice: &Choice) -> anyhow::Result<()> {
+        let started = Context::new(choice).and_then(|context| self.start(&context));
         match &started {
             _ if !self.json => {}
             Ok(reply) => output::json(reply)?,

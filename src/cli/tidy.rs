@@ -20,11 +20,11 @@ impl Tidy {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let findings = context.control()?.tidy()?;
         if self.json {
-            return output::json(&Vec::from_iter(findings.iter().map(Finding::public)));
+            return output::json(&findings);
         } else if findings.is_empty() {
             output::say("No memory needs a look.");
         }
-        output::table(findings.into_iter().map(|Finding { path, kind, detail }| {
+        output::table(findings.into_iter().map(|Finding { path, kind, detail, .. }| {
             let detail = match kind {
                 FindingKind::Secret => format!("{detail}; {FALSE_ALARM}"),
                 _ => detail,

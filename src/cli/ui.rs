@@ -18,7 +18,7 @@ impl Ui {
             stdin().is_terminal() && stdout().is_terminal(),
             "the UI needs a terminal\n`memmount ls` and `memmount log --follow` show the same without one."
         );
-        let (_, status) = context.started()?;
+        let (_, status) = context.start_existing()?;
         crate::ui::run(&context.workspace.path(CONTROL_SOCKET), status)
     }
 }

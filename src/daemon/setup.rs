@@ -47,10 +47,10 @@ pub struct Flags {
     /// The socket for agents [default: .memmount/tool.sock]
     #[arg(long, value_name = "PATH")]
     pub socket: Option<PathBuf>,
-    /// Set if a person typed `mount` or `serve`.
+    /// True for `mount`, and false for `serve`. Any other start goes by the saved set-up.
     #[arg(skip)]
     pub fuse: Option<bool>,
-    /// A person has typed `mount` or `serve`.
+    /// A person, and no agent, has typed `mount` or `serve`.
     #[arg(skip)]
     pub is_typed: bool,
     /// Why FUSE does not work here. This start only serves, and the next one tries again.

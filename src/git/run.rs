@@ -18,6 +18,7 @@ const OLDEST: (u32, u32) = (2, 31);
 const SILENCE: Duration = Duration::from_secs(120);
 /// git exits with 128 for nearly every failure, so only its words tell these from the rest.
 const NO_REPOSITORY: [&str; 2] = ["fatal: not a git repository", "must be run in a work tree"];
+const UNTRUSTED: [&str; 2] = ["detected dubious ownership", "unsafe repository"];
 const NO_LOGIN: [&str; 6] = [
     "could not read Username",
     "could not read Password",
@@ -39,6 +40,9 @@ pub enum Error {
     TimedOut,
     #[error("git: {0}")]
     NoRepository(String),
+    /// The repository belongs to another user.
+    #[error("git: {0}")]
+    Untrusted(String),
     #[error(
         "git: {0} (memmount cannot ask for a password, so `git push` must work there without a question; log in, and try again)"
     )]
@@ -141,6 +145,8 @@ pub fn succeeded(ended: Ended) -> Result<Ended> {
         Error::Login(said)
     } else if says(&NO_REPOSITORY) {
         Error::NoRepository(said)
+    } else if says(&UNTRUSTED) {
+        Error::Untrusted(said)
     } else {
         Error::Failed { code: status.code(), said }
     })

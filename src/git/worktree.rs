@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::run::Error;
 use super::{Git, Result, ask_path};
 use crate::os::places::absolute;
 
@@ -19,7 +20,11 @@ pub struct Worktree {
 impl Worktree {
     pub fn around(dir: &Path) -> Result<Option<Self>> {
         let places = ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"];
-        let said = Git::new(dir, &places).answer()?.unwrap_or_default();
+        let said = match Git::new(dir, &places).answer() {
+            // Another user's repository is no place for this one's store.
+            Err(Error::Untrusted(_)) => return Ok(None),
+            said => said?.unwrap_or_default(),
+        };
         let paths = said.split(|byte| *byte == b'\n').map(|path| dir.join(OsStr::from_bytes(path)));
         let paths = Vec::from_iter(paths.filter_map(|path| path.canonicalize().ok()));
         let Ok([top, own, common]) = <[PathBuf; 3]>::try_from(paths) else { return Ok(None) };

@@ -49,7 +49,7 @@ pub struct KnownAgent {
     program: Option<&'static str>,
     /// Parts of the paths that this is installed at under other names.
     installed_at: &'static [&'static str],
-    /// The variable that it sets in its shells.
+    /// The variable that it sets in its shells. It must never be set in a person's own terminal.
     pub marker: &'static str,
     /// The variable in which it tells them its process id.
     pub id_variable: Option<&'static str>,

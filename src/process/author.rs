@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use super::lineage::Member;
+use super::ancestry::Member;
 use super::worktree::worktree_of;
 use super::{ENVIRONMENT_ADDRESS, STARTED, read, stat_field};
 use crate::store::{Author, AuthorKind, Via};

@@ -1,8 +1,8 @@
 //! Who a process is, as `/proc` tells it. It may end at any moment, and then tells nothing.
 
 mod agent;
+mod ancestry;
 mod author;
-mod lineage;
 mod worktree;
 
 use std::ffi::{OsStr, OsString};

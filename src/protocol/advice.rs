@@ -21,7 +21,7 @@ pub fn explain(error: impl Into<anyhow::Error>) -> String {
 /// Says how to see each file that `diff` has left out.
 pub fn explain_diff(mut diff: Diff) -> Diff {
     for (mark, line) in &mut diff.lines {
-        if *mark == Mark::Note && line == Diff::TOO_LARGE {
+        if *mark == Mark::TooLarge {
             line.push_str("; ask for it alone, or use `memmount show --at`");
         }
     }

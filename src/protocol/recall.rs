@@ -79,6 +79,9 @@ pub struct Finding {
     pub path: MemPath,
     pub kind: FindingKind,
     pub detail: String,
+    /// From 1, if it is about one line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
 }
 
 impl Finding {

@@ -64,13 +64,13 @@ impl PersonalStore {
     }
 
     /// Keeps for `status` how an attempt to reach the personal daemon went.
-    pub fn noted(&self, reached: anyhow::Result<Control>) -> anyhow::Result<Control> {
+    pub fn record_attempt(&self, reached: anyhow::Result<Control>) -> anyhow::Result<Control> {
         *self.problem.lock() = reached.as_ref().err().map(unavailable);
         reached
     }
 
     pub fn reach(&self) -> Option<anyhow::Result<Control>> {
-        Some(self.noted(Control::of_personal_briefly(&self.shown()?)))
+        Some(self.record_attempt(Control::of_personal_briefly(&self.shown()?)))
     }
 
     /// What `status` should say. It starts nothing.

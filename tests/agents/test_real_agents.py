@@ -8,7 +8,7 @@ import json
 import pytest
 
 from support.agents import AGENTS, Claude, Codex, Gemini, Opencode, call
-from support.workspace import files_in
+from support.workspace import files_in, wait_until
 
 PINNED = "Never deploy on a Friday"
 INDEXED = "Staging listens on port 6543"
@@ -252,3 +252,27 @@ def test_after_the_quick_start_no_git_command_takes_or_commits_a_memory(project,
     first = agent.talk().requests[0]
     assert FACT in first
     assert PINNED in first
+
+
+@each_agent
+@pytest.mark.parametrize("is_running", [True, False], ids=["running", "stopped"])
+def test_its_notes_are_pushed_with_the_login_that_it_was_started_with(project, kind, is_running):
+    host, old, new = (project.base / name for name in ("host.git", "old.sock", "new.sock"))
+    # It gets in only through an ssh agent's socket that still exists.
+    (project.bin / "ssh").write_text(
+        '#!/bin/sh\n[ "$1" != -G ] && [ -e "$SSH_AUTH_SOCK" ] || exit 255\n'
+        'for last; do :; done; PATH=/usr/bin:/bin exec sh -c "$last"\n'
+    )
+    (project.bin / "ssh").chmod(0o755)
+    project.run("git", "init", "-q", "--bare", host)
+    old.touch()
+    project.run("memmount", "remote", "add", f"host.invalid:{host}", SSH_AUTH_SOCK=str(old))
+    if not is_running:
+        project.memmount("unmount")
+    old.rename(new)
+    agent = kind(project)
+    agent.connect()
+    agent.env["SSH_AUTH_SOCK"] = str(new)
+    agent.talk(agent.remember("/memories/new.md", FACT))
+    listing = ("git", "-C", host, "ls-tree", "-r", "memmount")
+    wait_until(lambda: "memories/new.md" in project.run(*listing))

@@ -48,6 +48,7 @@ fn it_names_the_failures_that_a_program_can_mend() {
         reply(&ws.run(&["start", "--json", "--mirror", "AGENTS.md"]))["error"],
         "plaintext_mirror"
     );
+    assert_eq!(reply(&ws.run(&["-C", "missing", "start", "--json"]))["error"], "other");
     ws.sh("MEMMOUNT_PASSPHRASE=sesame memmount start --json");
 }
 
@@ -57,4 +58,12 @@ fn connect_tells_a_program_which_agents_it_has_connected() {
     let printed =
         ws.sh("git init -q; memmount connect --json vscode; memmount connect --json vscode");
     assert_eq!(printed, "[\"VS Code\"]\n[]\n");
+}
+
+#[test]
+fn a_repository_that_git_does_not_trust_does_not_stop_it() {
+    let ws = Workspace::new(Backend::Disk);
+    let printed = ws.sh("git init -q; export GIT_TEST_ASSUME_DIFFERENT_OWNER=1
+        git status && exit 1; memmount start --json");
+    assert_eq!(serde_json::from_str::<Value>(&printed).unwrap()["workspace"], json!(ws.root));
 }

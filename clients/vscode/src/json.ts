@@ -48,6 +48,7 @@ export interface Finding {
   path: string;
   kind: string;
   detail: string;
+  line?: number;
 }
 
 export interface Hit {

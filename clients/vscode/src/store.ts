@@ -114,8 +114,8 @@ export class Store {
     return this.status.personal ? all.filter(({ path }) => !path.startsWith(PERSONAL)) : all;
   }
 
-  /** A failure is kept in `problem` and `startError`. */
-  async start(flags: string[] = [], env?: Record<string, string>): Promise<void> {
+  /** Returns why it failed, if it did. */
+  async start(flags: string[] = [], env?: Record<string, string>): Promise<string | undefined> {
     try {
       await this.run(["start", "--json", ...flags], { env });
       [this.problem, this.startError] = [undefined, undefined];
@@ -126,7 +126,10 @@ export class Store {
         reply ? JSON.parse(reply).error : "other",
       ];
     }
+    // The check forgets it if a daemon runs, though that has not taken the flags.
+    const { problem } = this;
     await this.#check();
+    return problem;
   }
 
   refresh(): void {

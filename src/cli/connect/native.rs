@@ -26,7 +26,7 @@ impl Native {
             context.workspace = Workspace { root: site.project.clone() };
             context.create_workspace()?;
         }
-        let (control, status) = context.started()?;
+        let (control, status) = context.start_existing()?;
         let config = Config::load(&context.workspace)?;
         let folder = status.mountpoint.as_deref().or(config.plain_files()).context(
             "--native needs the memories as files, and this store is not mounted\n\

@@ -20,7 +20,7 @@ fn claim_of(file: &Path) -> Option<PathBuf> {
 
 /// Makes `file` this workspace's, unless another still has it as its mirror.
 pub fn claim(file: &Path, options: &Options) -> anyhow::Result<()> {
-    let (file, here) = (resolved(file)?, resolved(&options.workspace.root)?);
+    let (file, here) = (resolved(file)?, resolved(options.workspace.dir())?);
     let Some(claim) = claim_of(&file) else { return Ok(()) };
     let has_it = |workspace: &Path| {
         let theirs =

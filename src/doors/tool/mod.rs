@@ -62,11 +62,11 @@ impl Tool {
         };
         let author = fields.agent().map_or_else(|| peer.clone(), named);
         let outcome = self.run(&fields, &author);
-        // The store logs what was committed, and what a client asks for the model is no access.
+        // The store logs what was committed. `brief` and `similar` are a client's own questions, and not the model's.
         if !outcome
             .as_ref()
             .is_ok_and(|done| done.change.is_some() || matches!(fields.name(), "brief" | "similar"))
-            && !self.is_private(&fields)
+            && !self.is_about_personal(&fields)
         {
             let error = outcome.as_ref().err().map(|refusal| refusal.kind);
             self.store.activity.log(Event::new(&author, fields.name(), fields.subject(), error));

@@ -40,7 +40,10 @@ impl Tool {
                 );
                 Ok(answer(brief.unwrap_or_default(), None))
             }
-            _ => {
+            Command::View { .. }
+            | Command::Search { .. }
+            | Command::Similar { .. }
+            | Command::Edit(_) => {
                 let outside = command.targets().find(|target| !target.path.is_personal())?;
                 let message =
                     format!("Error: {outside} is not below {}. {NO_PROJECT}", personal::top());

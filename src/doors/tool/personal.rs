@@ -22,7 +22,7 @@ fn failed(error: anyhow::Error) -> Refusal {
 
 impl Tool {
     /// Whether the request is about the personal memories, however badly it is put.
-    pub(super) fn is_private(&self, fields: &Fields) -> bool {
+    pub(super) fn is_about_personal(&self, fields: &Fields) -> bool {
         fields.subject().contains(PERSONAL) && !self.recall.personal.is_itself()
     }
 
@@ -55,8 +55,11 @@ impl Tool {
             }
             _ => return None,
         };
-        let reached =
-            self.recall.personal.noted(Control::of_personal(&workspace, TIMEOUT)).map_err(away);
+        let reached = self
+            .recall
+            .personal
+            .record_attempt(Control::of_personal(&workspace, TIMEOUT))
+            .map_err(away);
         Some(reached.and_then(|mut other| match to {
             Some(to) if target.path.is_personal() != to.path.is_personal() => {
                 let guard = fields.guard()?;

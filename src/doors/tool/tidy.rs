@@ -16,7 +16,7 @@ pub fn reply(findings: &[Finding]) -> Reply {
         [] => "No memory needs a look.",
         _ => "These memories deserve a look:",
     });
-    for Finding { path, kind, detail } in findings.iter().take(MAX_LISTED) {
+    for Finding { path, kind, detail, .. } in findings.iter().take(MAX_LISTED) {
         _ = write!(text, "\n- {}", one_line(&format!("{path} ({kind}): it {detail}")));
     }
     if findings.len() > MAX_LISTED {

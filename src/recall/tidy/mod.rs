@@ -52,31 +52,22 @@ impl Tidy {
     /// The gravest kind first.
     pub fn findings(&self, search: &Search) -> Result<Vec<Finding>> {
         let (tree, mut findings) = (self.store.tree(), Vec::new());
-        let mut add = |path: &MemPath, kind, detail| {
-            findings.push(Finding { path: path.clone(), kind, detail })
+        let mut add = |path: &MemPath, kind, line, detail| {
+            findings.push(Finding { path: path.clone(), kind, detail, line })
         };
         for (path, Flaws { markers, credentials }) in self.scanner.found(Duration::MAX) {
-            if !credentials.is_empty() {
-                add(
-                    &path,
-                    FindingKind::Secret,
-                    format!("holds a credential on line {}", text::some(credentials)),
-                );
+            if let Some(first) = credentials.first() {
+                let detail = format!("holds a credential on line {}", text::some(&credentials));
+                add(&path, FindingKind::Secret, Some(*first), detail);
             }
             if markers == Some(Markers::Unfenced) {
-                add(
-                    &path,
-                    FindingKind::ConflictMarkers,
-                    "holds the markers of a conflict in git".into(),
-                );
+                let detail = "holds the markers of a conflict in git".into();
+                add(&path, FindingKind::ConflictMarkers, None, detail);
             }
         }
         for (conflict, line) in self.store.open_conflicts() {
-            add(
-                &conflict.path,
-                FindingKind::Conflict,
-                format!("has both texts of a conflict on line {line}"),
-            );
+            let detail = format!("has both texts of a conflict on line {line}");
+            add(&conflict.path, FindingKind::Conflict, Some(line), detail);
         }
         let texts = self.texts(&tree)?;
         let duplicates = std::thread::scope(|scope| {
@@ -84,19 +75,17 @@ impl Tidy {
             let survey = self.project.as_ref().map(|it| it.survey(tree.clone(), GIT_TIMEOUT));
             for (path, text) in &texts {
                 let missing = survey.iter().flat_map(|survey| survey.missing_files(path, text));
-                missing.for_each(|file| add(path, FindingKind::MissingFile, file.to_string()));
+                missing
+                    .for_each(|file| add(path, FindingKind::MissingFile, None, file.to_string()));
                 if let Some(detail) = self.unused(&tree, path) {
-                    add(path, FindingKind::Unused, detail);
+                    add(path, FindingKind::Unused, None, detail);
                 }
             }
             duplicates.join().unwrap_or_default()
         });
         for (copy, original) in duplicates {
-            add(
-                &texts[copy].0,
-                FindingKind::Duplicate,
-                format!("nearly repeats {}", texts[original].0),
-            );
+            let detail = format!("nearly repeats {}", texts[original].0);
+            add(&texts[copy].0, FindingKind::Duplicate, None, detail);
         }
         findings.sort_by(|a, b| (a.kind, &a.path).cmp(&(b.kind, &b.path)));
         Ok(findings)

@@ -21,6 +21,8 @@ const MAX_BYTES: usize = 128 << 20;
 pub enum Mark {
     Header,
     Note,
+    /// A note that stands for a whole file.
+    TooLarge,
     Context,
     Removed,
     Added,
@@ -96,9 +98,6 @@ impl Txn<'_> {
 }
 
 impl Diff {
-    /// The note in place of a file that was left out.
-    pub const TOO_LARGE: &str = "The diff is too large for this file";
-
     /// Adds the difference between the entry before `old` and the one after `new`.
     pub(in crate::store) fn push(
         &mut self,
@@ -127,7 +126,7 @@ impl Diff {
                 let count = lines.len() + before.lines().count() + after.lines().count();
                 let bytes = *compared + before.len() + after.len();
                 if count > MAX_LINES || bytes > MAX_BYTES {
-                    lines.push((Mark::Note, Self::TOO_LARGE.into()));
+                    lines.push((Mark::TooLarge, "The diff is too large for this file".into()));
                 } else {
                     *compared = bytes;
                     push_hunks(lines, &before, &after);

@@ -16,7 +16,6 @@ pub struct Trusted {
     /// The pinned ones that have their accepted text here, since a change to them is pending.
     pub held_back: BTreeSet<MemPath>,
     /// Who has pinned those that the user has not.
-    #[serde(default)]
     pub pinners: BTreeMap<MemPath, String>,
 }
 

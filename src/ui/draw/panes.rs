@@ -124,7 +124,7 @@ pub fn tree(frame: &mut Frame<'_>, area: Rect, app: &App, top: &mut usize) {
 fn coloured((mark, text): &(Mark, String)) -> Line<'_> {
     match (mark, Line::from(text.as_str())) {
         (Mark::Header, line) => line.bold(),
-        (Mark::Note, line) => line.cyan(),
+        (Mark::Note | Mark::TooLarge, line) => line.cyan(),
         (Mark::Context, line) => line,
         (Mark::Removed, line) => line.red(),
         (Mark::Added, line) => line.green(),

@@ -31,13 +31,13 @@ function allowsPlaintext(): Promise<boolean> {
 
 /** Starts it, and again with what the program says that it lacks. */
 async function startAsking(store: Store, flags: string[], env: Variables = {}): Promise<void> {
-  await store.start(flags, env);
+  const problem = await store.start(flags, env);
   if (store.startError === "plaintext_mirror" && (await allowsPlaintext())) {
     return startAsking(store, [...flags, PLAINTEXT], env);
   }
   const passphrase = store.isLocked && (await askSecret("The store's passphrase"));
   if (passphrase) return startAsking(store, flags, { MEMMOUNT_PASSPHRASE: passphrase });
-  if (store.problem) throw new Error(store.problem);
+  if (problem) throw new Error(problem);
 }
 
 /** Returns what the program said. */

@@ -37,8 +37,8 @@ async function setUp(store: Store, flags: string[]): Promise<void> {
       throw new Error("A store in RAM cannot adopt files. Unmount it first.");
     await store.run(["unmount"]);
   }
-  await store.start(flags);
-  if (store.problem) throw new Error(store.problem);
+  const problem = await store.start(flags);
+  if (problem) throw new Error(problem);
   const connected: string[] = [];
   // This editor may not be on the PATH, where `connect` looks.
   for (const named of [[], ["vscode"]]) {

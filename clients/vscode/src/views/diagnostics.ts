@@ -8,12 +8,11 @@ import type { Stores } from "../stores";
 /** The gravest come first. More would slow the panel down. */
 const MAX_FINDINGS = 500;
 
-function diagnostic({ kind, detail }: Finding): vscode.Diagnostic {
-  const line = Number(/ on line (\d+)/.exec(detail)?.[1] ?? 1) - 1;
+function diagnostic({ kind, detail, line = 1 }: Finding): vscode.Diagnostic {
   const { Information, Warning } = vscode.DiagnosticSeverity;
   const severity = kind === "unused" || kind === "duplicate" ? Information : Warning;
   const found = new vscode.Diagnostic(
-    new vscode.Range(line, 0, line, 1000),
+    new vscode.Range(line - 1, 0, line - 1, 1000),
     `This memory ${detail}`,
     severity,
   );

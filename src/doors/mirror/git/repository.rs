@@ -17,7 +17,7 @@ pub struct Repository {
 impl Repository {
     pub fn read(file: TrackedFile, workspace: &Workspace) -> anyhow::Result<Self> {
         let (moves, staged, autostashes) = (file.moves(), file.staged(), file.autostashes());
-        let (path, root) = (file.path(), format!("{}/", workspace.root.display()));
+        let (path, root) = (file.path(), format!("{}/", workspace.dir().display()));
         let path = path.strip_prefix(&root).map_or(path.clone(), |rest| format!("./{rest}"));
         Ok(Self { head: file.head()?, file, path, moves, staged, autostashes })
     }

@@ -69,9 +69,17 @@ impl Incoming {
 
     /// Makes the changes at each old path apply to the new one. No two get the same path.
     pub fn move_paths(&mut self, mut moves: BTreeMap<MemPath, MemPath>) {
-        let mut taken = BTreeSet::from_iter(self.base.keys().chain(self.new.keys()).cloned());
-        taken.retain(|path| !moves.contains_key(path));
-        moves.retain(|_, new| taken.insert(new.clone()));
+        let paths = BTreeSet::from_iter(self.base.keys().chain(self.new.keys()));
+        // A move that is dropped keeps its old path, which may be in the way of another.
+        loop {
+            let staying = paths.iter().filter(|path| !moves.contains_key(**path));
+            let (mut taken, count) =
+                (BTreeSet::from_iter(staying.map(|it| (*it).clone())), moves.len());
+            moves.retain(|_, new| taken.insert(new.clone()));
+            if moves.len() == count {
+                break;
+            }
+        }
         let moved =
             |(path, text): (MemPath, Bytes)| (moves.get(&path).cloned().unwrap_or(path), text);
         for texts in [&mut self.base, &mut self.new] {
@@ -188,4 +196,18 @@ pub fn apply_all(all: &[Incoming], store: &Store) -> anyhow::Result<Effect> {
         effect.add(incoming.apply(store)?);
     }
     Ok(effect)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_change_is_lost_to_a_move() {
+        let path = |name| MemPath::root().child(name);
+        let texts = Texts::from(["a", "b", "c"].map(|name| (path(name), name.as_bytes().into())));
+        let mut incoming = Incoming { new: texts.clone(), ..Incoming::default() };
+        incoming.move_paths([(path("a"), path("c")), (path("b"), path("a"))].into());
+        assert_eq!(incoming.new, texts);
+    }
 }
