@@ -72,6 +72,9 @@ pub struct Finding {
     pub kind: String,
     /// What was found, in words.
     pub detail: String,
+    /// From 1, for a credential or a conflict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
 }
 
 /// A file that a search found.

@@ -20,7 +20,7 @@ impl Tidy {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let findings = context.control()?.tidy()?;
         if self.json {
-            return output::json(&findings);
+            return output::json(&Vec::from_iter(findings.iter().map(Finding::public)));
         } else if findings.is_empty() {
             output::say("No memory needs a look.");
         }

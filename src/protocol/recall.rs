@@ -80,7 +80,6 @@ pub struct Finding {
     pub kind: FindingKind,
     pub detail: String,
     /// From 1, if it is about one line.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
 }
 
@@ -89,6 +88,7 @@ impl Finding {
         let mut it = memmount::Finding::default();
         (it.path, it.kind, it.detail) =
             (self.path.to_string(), self.kind.to_string(), self.detail.clone());
+        it.line = self.line;
         it
     }
 }
