@@ -44,7 +44,7 @@ impl Version {
     }
 
     /// Whether it beats the other side's delete of `old`. Blank lines and their order say nothing.
-    /// Between equals, neither does a removed line: whoever deleted it has seen all that is left.
+    /// Between two commits neither does a missing line, since an older copy would lack it too.
     pub(super) fn beats_delete_of(
         &self,
         old: &Self,

@@ -240,17 +240,3 @@ fn an_edit_of_which_a_merge_left_nothing_beats_no_delete() {
     sync(&[away, two, one]);
     assert_eq!([files(one), files(two)], [""; 2]);
 }
-
-#[test]
-fn an_edit_that_only_removes_a_line_beats_no_delete() {
-    let host = Host::new();
-    let [one, two] = &host.machines(Backend::Disk);
-    one.write("a.md", "wrong\nworse\n");
-    sync(&[one, two]);
-    host.offline(|| {
-        one.sh("memmount rm a.md");
-        two.write("a.md", "wrong\n");
-    });
-    sync(&[one, two, one]);
-    assert_eq!([files(one), files(two)], [""; 2]);
-}

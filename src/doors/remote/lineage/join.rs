@@ -56,10 +56,10 @@ impl<'a> Version<'a> {
     /// An edit beats a delete, but brings back no line that `deleted` had lost before.
     fn against(self, deleted: Self, edits: Vec<Edit>) -> Outcome {
         let is_moot = |edit: &Edit| edit.is_redaction || deleted.clock.has_seen(edit.dot);
-        // Whoever deleted it has seen each of these lines, so that none is lost with it.
+        // A merge may have left nothing of an edit, so that this is the very text that was deleted.
         let marks = self.trace.marks();
-        let is_known = !marks.is_empty() && marks.iter().all(|it| deleted.clock.has_seen(it.dot));
-        if is_known || self.trace.edits.iter().all(is_moot) {
+        let is_same = !marks.is_empty() && marks == deleted.trace.marks();
+        if is_same || self.trace.edits.iter().all(is_moot) {
             return deleted.taken(edits);
         }
         self.without_lost(deleted, edits)
