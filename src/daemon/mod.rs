@@ -96,7 +96,6 @@ impl Daemon {
         sender: Sender<Event>,
         events: Receiver<Event>,
     ) -> anyhow::Result<Self> {
-        create_workspace(workspace, flags)?;
         let lock = lock::take_store(workspace)?;
         disk::check_sockets(&workspace.located()?)?;
         migrate::switch(workspace)?;

@@ -12,10 +12,15 @@ pub fn follow_renames(
     store: &Store,
     others: &dyn OtherMachines,
 ) -> Result<()> {
+    let names = Vec::from_iter(edits.iter().flat_map(|edit| edit.base().keys()));
+    if names.is_empty() {
+        return Ok(());
+    }
+    // One question for all edits, since each one loads the remote's ledger.
+    let mut holders = others.once_named(&names)?.into_iter();
     for edit in edits.iter_mut().filter(|edit| !edit.base().is_empty()) {
-        let holders = others.once_named(&Vec::from_iter(edit.base().keys()))?;
         let mut moves = BTreeMap::new();
-        for ((name, text), holders) in edit.base().iter().zip(holders) {
+        for ((name, text), holders) in edit.base().iter().zip(&mut holders) {
             moves.extend(likeliest(store, name, text, holders)?.map(|it| (name.clone(), it)));
         }
         edit.move_paths(moves);
