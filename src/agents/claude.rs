@@ -7,13 +7,14 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::data::Data;
 use super::edit::{JsonExtension, setting};
-use super::need::{Need, SESSION, SUBAGENT, keys};
+use super::need::{Need, keys};
 use super::site::{NAME, same_file};
-use super::{Agent, Part, Purpose, Scope, Site};
+use super::{Agent, HookEvent, Limit, Part, Purpose, Scope, Site, ToolKind};
 use crate::git;
 use crate::text::decode;
 
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const NO_AUTO_MEMORY_VARIABLE: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
 const SETTINGS: &str = ".claude/settings.json";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 const AUTO_MEMORY: &str = "autoMemoryDirectory";
@@ -23,6 +24,7 @@ const INSTRUCTIONS: [(&str, &str); 3] =
     [("CLAUDE.md", ""), (".claude/CLAUDE.md", "../"), ("CLAUDE.local.md", "")];
 /// It skips a file that is too large. Files up to this size are known to load.
 const MAX_LOADED_BYTES: u64 = 1 << 20;
+const OVERVIEW_LIMIT: Limit = Limit { bytes: 25_000, lines: 200 };
 const MAX_FOLDER_NAME: usize = 200;
 
 pub struct Claude;
@@ -37,16 +39,31 @@ impl Agent for Claude {
         let settings = site.file(SETTINGS, self.folder(site).join("settings.json"));
         let always = Need::Default(keys(&["mcpServers", NAME, "alwaysLoad"]), Data::True);
         let allow = Need::Item(keys(&["permissions", "allow"]), format!("mcp__{NAME}"));
+        let for_tools = Data::tool_hook_group(site, self.tools());
         let mut parts = vec![
             Purpose::Server
                 .part(&servers, Need::entry("mcpServers", Data::stdio_server(site, &["mcp"]))),
             Purpose::Loading.part(&servers, always),
             Purpose::Approval.part(&settings, allow),
-            Purpose::Hook.part(&settings, Need::hook(SESSION, Data::hook_group(site))),
-            Purpose::Hook.part(&settings, Need::hook(SUBAGENT, Data::hook_group(site))),
+            Purpose::Hook
+                .part(&settings, Need::hook(HookEvent::SessionStart, Data::hook_group(site))),
+            Purpose::Hook
+                .part(&settings, Need::hook(HookEvent::SubagentStart, Data::hook_group(site))),
+            Purpose::ToolHook.part(&settings, Need::hook(HookEvent::PreToolUse, for_tools)),
         ];
         parts.extend(import(site));
         parts
+    }
+
+    fn tools(&self) -> &'static [(&'static str, ToolKind)] {
+        &[
+            ("Read", ToolKind::File),
+            ("Edit", ToolKind::File),
+            ("MultiEdit", ToolKind::File),
+            ("Write", ToolKind::File),
+            ("NotebookEdit", ToolKind::File),
+            ("Bash", ToolKind::Shell),
+        ]
     }
 
     fn left_to_do(&self, scope: Scope) -> &'static str {
@@ -70,6 +87,13 @@ impl Agent for Claude {
         let sure = effective_setting(site, "claudeMdExcludes").is_none()
             && mirror.metadata().is_ok_and(|found| found.len() <= MAX_LOADED_BYTES);
         if sure && (by_default || is_imported(site, mirror)) { usize::MAX } else { 0 }
+    }
+
+    fn loads_overview(&self, site: &Site, folder: &Path) -> Option<Limit> {
+        let is_off = effective_setting(site, "autoMemoryEnabled").is_some_and(|it| it == false)
+            || std::env::var_os(NO_AUTO_MEMORY_VARIABLE).is_some_and(|it| it != "0");
+        let is_ours = named_auto_memory(site).is_some_and(|named| same_file(&named, folder));
+        (is_ours && !is_off).then_some(OVERVIEW_LIMIT)
     }
 }
 
@@ -122,12 +146,16 @@ pub fn native(site: &Site, folder: &Path) -> Part {
     Purpose::Native.part(&site.project.join(LOCAL_SETTINGS), need)
 }
 
+fn named_auto_memory(site: &Site) -> Option<PathBuf> {
+    let named = effective_setting(site, AUTO_MEMORY)?;
+    let named = named.as_str()?;
+    Some(named.strip_prefix("~/").map_or(site.project.join(named), |it| site.home.join(it)))
+}
+
 /// Where its auto-memory for this project is now. All work trees of a repository share one.
 pub fn auto_memory(site: &Site) -> git::Result<PathBuf> {
-    if let Some(serde_json::Value::String(named)) = effective_setting(site, AUTO_MEMORY) {
-        return Ok(named
-            .strip_prefix("~/")
-            .map_or(site.project.join(&named), |it| site.home.join(it)));
+    if let Some(named) = named_auto_memory(site) {
+        return Ok(named);
     }
     let project = match git::Worktree::around(&site.project)? {
         Some(worktree) if worktree.has_main_checkout()? => worktree.main,

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::data::Data;
 use super::edit::{JsonExtension, setting};
-use super::need::{Need, SESSION, SUBAGENT, keys};
+use super::need::{Need, keys};
 use super::site::{NAME, same_file};
-use super::{Agent, Part, Purpose, Scope, Site};
+use super::{Agent, HookEvent, Part, Purpose, Scope, Site, ToolKind};
 use crate::daemon::PASSPHRASE_VARIABLE;
 use crate::git::login;
 use crate::journal::postgres::URL_VARIABLE;
@@ -35,18 +35,25 @@ impl Agent for Codex {
         let hooks = config.with_file_name("hooks.json");
         let option = |name| keys(&[SERVERS, NAME, name]);
         let approve = Need::Default(option("default_tools_approval_mode"), "approve".into());
+        let for_tools = Data::tool_hook_group(site, self.tools());
         let mut parts = vec![
             Purpose::Server.part(&config, Need::entry(SERVERS, Data::untyped_server(site))),
             Purpose::Loading
                 .part(&config, Need::Item(option("omit_tools_from"), "deferred".into())),
             Purpose::Approval.part(&config, approve),
-            Purpose::Hook.part(&hooks, Need::hook(SESSION, Data::hook_group(site))),
-            Purpose::Hook.part(&hooks, Need::hook(SUBAGENT, Data::hook_group(site))),
+            Purpose::Hook.part(&hooks, Need::hook(HookEvent::SessionStart, Data::hook_group(site))),
+            Purpose::Hook
+                .part(&hooks, Need::hook(HookEvent::SubagentStart, Data::hook_group(site))),
+            Purpose::ToolHook.part(&hooks, Need::hook(HookEvent::PreToolUse, for_tools)),
         ];
         let variables = VARIABLES.into_iter().chain(login::variables());
         let variables = variables.map(|name| Need::Item(option("env_vars"), name.into()));
         parts.extend(variables.map(|need| Purpose::Variables.part(&config, need)));
         parts
+    }
+
+    fn tools(&self) -> &'static [(&'static str, ToolKind)] {
+        &[("Bash", ToolKind::Shell), ("apply_patch", ToolKind::Patch)]
     }
 
     fn left_to_do(&self, scope: Scope) -> &'static str {

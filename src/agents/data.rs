@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::ToolKind;
 use super::site::Site;
 
 /// A value to write. Unlike a [`Value`], it keeps its fields in order.
@@ -46,6 +47,16 @@ impl Data {
     /// A group of hooks. It has no matcher, so it runs after a compaction too.
     pub fn hook_group(site: &Site) -> Self {
         Self::map([("hooks", Self::List(vec![Self::hook_handler(site)]))])
+    }
+
+    /// A group of hooks for these tools alone, so that no other call pays for it.
+    pub fn tool_hook_group(site: &Site, tools: &[(&str, ToolKind)]) -> Self {
+        Self::matched_hook_group(site, &Vec::from_iter(tools.iter().map(|it| it.0)).join("|"))
+    }
+
+    pub fn matched_hook_group(site: &Site, matcher: &str) -> Self {
+        let hooks = Self::List(vec![Self::hook_handler(site)]);
+        Self::map([("matcher", matcher.into()), ("hooks", hooks)])
     }
 
     pub fn value(&self) -> Value {

@@ -6,15 +6,17 @@ use serde_json::Value;
 
 use super::data::Data;
 use super::edit::{JsonExtension, setting};
-use super::need::{Need, SESSION, keys};
+use super::need::{Need, keys};
 use super::site::{NAME, same_file};
-use super::{Agent, Part, Purpose, Scope, Site};
+use super::{Agent, HookEvent, Part, Purpose, Scope, Site, ToolKind};
 use crate::git::login::CREDENTIALS;
 
 const SETTINGS: &str = ".gemini/settings.json";
 const FILE_NAMES: [&str; 2] = ["context", "fileName"];
 /// It always hides git's credentials from a server. In GitHub Actions it hides these variables too.
 const LOGIN_PROGRAMS: [&str; 2] = ["GIT_ASKPASS", "GIT_SSH_COMMAND"];
+/// What it makes the model say after the summary of a compaction.
+const AFTER_SUMMARY: &str = r#""Got it. Thanks for the additional context!""#;
 
 pub struct Gemini;
 
@@ -29,11 +31,17 @@ impl Agent for Gemini {
         let variables = CREDENTIALS.into_iter().chain(LOGIN_PROGRAMS);
         let variables = variables.map(|name| (name.to_owned(), Data::Text(format!("${name}"))));
         let env = Need::Default(keys(&["mcpServers", NAME, "env"]), Data::Map(variables.collect()));
+        let tool_hook = |event, group| Purpose::ToolHook.part(&settings, Need::hook(event, group));
         let mut parts = vec![
             Purpose::Server.part(&settings, Need::entry("mcpServers", Data::untyped_server(site))),
             Purpose::Approval.part(&settings, trust),
             Purpose::Variables.part(&settings, env),
-            Purpose::Hook.part(&settings, Need::hook(SESSION, Data::hook_group(site))),
+            Purpose::Hook
+                .part(&settings, Need::hook(HookEvent::SessionStart, Data::hook_group(site))),
+            tool_hook(HookEvent::BeforeTool, Data::tool_hook_group(site, self.tools())),
+            tool_hook(HookEvent::AfterTool, Data::tool_hook_group(site, self.tools())),
+            // With `auto` it comes before every turn, whether a compaction follows or not.
+            tool_hook(HookEvent::PreCompress, Data::matched_hook_group(site, "manual")),
         ];
         let names = file_names(site);
         if let Some(mirror) =
@@ -45,6 +53,15 @@ impl Agent for Gemini {
             parts.extend(needs.map(|need| Purpose::Mirror.part(&settings, need)));
         }
         parts
+    }
+
+    fn tools(&self) -> &'static [(&'static str, ToolKind)] {
+        &[
+            ("read_file", ToolKind::File),
+            ("write_file", ToolKind::File),
+            ("replace", ToolKind::File),
+            ("run_shell_command", ToolKind::Shell),
+        ]
     }
 
     fn left_to_do(&self, scope: Scope) -> &'static str {
@@ -62,6 +79,11 @@ impl Agent for Gemini {
         let named = file_names(site).iter().any(|name| same_file(&site.project.join(name), mirror));
         if named { usize::MAX } else { 0 }
     }
+}
+
+/// How often a conversation has been compacted. No event tells of a compaction that it starts itself.
+pub fn compactions(transcript: &Path) -> Option<usize> {
+    Some(std::fs::read_to_string(transcript).ok()?.matches(AFTER_SUMMARY).count())
 }
 
 /// The instruction files that it loads now.

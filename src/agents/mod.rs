@@ -1,11 +1,13 @@
 //! What each agent needs in its settings to use memmount. A file per agent describes that once,
 //! and adding, checking and removing all follow the description.
 
+mod calls;
 pub mod claude;
 mod codex;
 mod cursor;
 mod data;
 mod edit;
+mod events;
 mod gemini;
 mod need;
 mod opencode;
@@ -16,8 +18,11 @@ mod vscode;
 use std::path::{Path, PathBuf};
 
 pub use crate::process::AgentName;
+use calls::ToolKind;
+pub use calls::Touched;
 pub use edit::Plan;
-pub use need::{Part, Purpose, SESSION, SUBAGENT};
+pub use events::{HookEvent, Moment};
+pub use need::{Part, Purpose};
 pub use site::{Scope, Site};
 pub use status::{ConnectionStatus, warnings};
 
@@ -62,6 +67,21 @@ pub trait Agent {
     fn loads(&self, _site: &Site, _mirror: &Path) -> usize {
         0
     }
+
+    /// How much of `MEMORY.md` it loads by itself, if it keeps its own notes in `folder`.
+    fn loads_overview(&self, _site: &Site, _folder: &Path) -> Option<Limit> {
+        None
+    }
+
+    /// Its tools that the tool hooks are for.
+    fn tools(&self) -> &'static [(&'static str, ToolKind)] {
+        &[]
+    }
+}
+
+pub struct Limit {
+    pub bytes: usize,
+    pub lines: usize,
 }
 
 /// Whether some agent has our server in the settings of the site's scope.
@@ -77,16 +97,29 @@ pub fn are_only_connected_for_user(folder: &Path) -> bool {
     has(Scope::User) && (folder == site.home || !has(Scope::Project))
 }
 
-/// How many leading bytes of `mirror` the agent of this name loads by itself in `project`. Without
-/// a name, the least among the agents that run our hook there.
+/// The agent of this name. Without a name, all that run our hook at `site`.
+fn meant(agent: Option<&str>, site: &Site) -> Vec<&'static dyn Agent> {
+    let is_meant = |name: &AgentName| match agent {
+        Some(agent) => name.about().name == agent,
+        None => status::has_hook(name.agent(), site),
+    };
+    AgentName::all().filter(is_meant).map(AgentName::agent).collect()
+}
+
+/// How many leading bytes of `mirror` the agent is sure to load by itself in `project`.
 pub fn loaded_bytes(agent: Option<&str>, project: &Path, mirror: &Path) -> usize {
     let (Ok(site), Ok(found)) = (Site::new(project, Scope::Project), mirror.metadata()) else {
         return 0;
     };
-    let meant = |name: &AgentName| match agent {
-        Some(agent) => name.about().name == agent,
-        None => status::has_hook(name.agent(), &site),
-    };
-    let loads = AgentName::all().filter(meant).map(|name| name.agent().loads(&site, mirror));
+    let loads = meant(agent, &site).into_iter().map(|agent| agent.loads(&site, mirror));
     loads.min().unwrap_or(0).min(found.len() as usize)
+}
+
+/// How much of the `MEMORY.md` in `folder` it is sure to load, if any.
+pub fn overview_limit(agent: Option<&str>, project: &Path, folder: &Path) -> Option<Limit> {
+    let site = Site::new(project, Scope::Project).ok()?;
+    match meant(agent, &site)[..] {
+        [agent] => agent.loads_overview(&site, folder),
+        _ => None,
+    }
 }

@@ -7,10 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::data::Data;
+use super::events::HookEvent;
 use super::site::NAME;
-
-pub const SESSION: &str = "SessionStart";
-pub const SUBAGENT: &str = "SubagentStart";
 
 /// Marks a file that `connect` wrote whole, and that `disconnect` may delete.
 pub const MARK: &str = "Written by `memmount connect`, and removed by `memmount disconnect`.";
@@ -44,7 +42,7 @@ pub enum Need {
     Hook(Keys, Data),
     /// A last line in a text file.
     Line(String),
-    /// A file that holds [`MARK`].
+    /// A file that holds [`MARK`]. One without this text's first line is of an older version.
     File(String),
 }
 
@@ -53,8 +51,8 @@ impl Need {
         Self::Entry(keys(&[servers, NAME]), entry)
     }
 
-    pub fn hook(event: &str, hook: Data) -> Self {
-        Self::Hook(keys(&["hooks", event]), hook)
+    pub fn hook(event: HookEvent, hook: Data) -> Self {
+        Self::Hook(keys(&["hooks", &event.to_string()]), hook)
     }
 
     pub fn keys(&self) -> &[String] {
@@ -77,6 +75,7 @@ pub enum Purpose {
     Rule,
     Mirror,
     Native,
+    ToolHook,
 }
 
 impl Purpose {
@@ -98,6 +97,7 @@ impl fmt::Display for Purpose {
             Self::Approval => "approval of the memory tools",
             Self::Variables => "the store's variables",
             Self::Hook => "the hook",
+            Self::ToolHook => "the tool hook",
             Self::Rule => "the rule",
             Self::Mirror => "the mirror",
             Self::Native => "the auto-memory folder",

@@ -8,9 +8,11 @@ use super::data::Data;
 use super::edit::setting;
 use super::need::{MARK, Need, keys};
 use super::site::{NAME, same_file};
-use super::{Agent, Part, Purpose, Scope, Site};
+use super::{Agent, Part, Purpose, Scope, Site, ToolKind};
 
 const PLUGIN: &str = include_str!("opencode.js");
+/// Raise it when the plugin changes, so that `connect` replaces the old one.
+const PLUGIN_VERSION: u32 = 2;
 const PERMISSION: &str = "permission";
 const ALLOW: &str = "allow";
 const TOOLS: [&str; 2] = ["memmount_memory", "memmount_memory_search"];
@@ -28,7 +30,9 @@ impl Agent for Opencode {
         let command = Data::words(&[&site.program, "mcp"]);
         let entry = Data::map([("type", "local".into()), ("command", command)]);
         let program = Value::from(site.program.as_str()).to_string();
-        let code = format!("// {MARK}\n{}", PLUGIN.replacen("\"memmount\"", &program, 1));
+        let tools = Value::from_iter(self.tools().iter().map(|(name, _)| *name)).to_string();
+        let code = PLUGIN.replacen("[]", &tools, 1).replacen("\"memmount\"", &program, 1);
+        let code = format!("// {MARK} Version {PLUGIN_VERSION}.\n{code}");
         let mut parts = vec![
             Purpose::Server.part(&file, Need::entry("mcp", entry)),
             Purpose::Hook.part(&plugin, Need::File(code)),
@@ -36,6 +40,17 @@ impl Agent for Opencode {
         parts
             .extend(approvals(site, &file).into_iter().map(|it| Purpose::Approval.part(&file, it)));
         parts
+    }
+
+    fn tools(&self) -> &'static [(&'static str, ToolKind)] {
+        &[
+            ("read", ToolKind::File),
+            ("edit", ToolKind::File),
+            ("write", ToolKind::File),
+            ("bash", ToolKind::Shell),
+            ("apply_patch", ToolKind::Patch),
+            ("patch", ToolKind::Patch),
+        ]
     }
 
     fn left_to_do(&self, _: Scope) -> &'static str {

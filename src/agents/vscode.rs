@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::data::Data;
-use super::need::{Need, SESSION, SUBAGENT};
-use super::{Agent, Part, Purpose, Scope, Site};
+use super::need::Need;
+use super::{Agent, HookEvent, Part, Purpose, Scope, Site};
 
 pub struct Vscode;
 
@@ -23,8 +23,10 @@ impl Agent for Vscode {
         };
         vec![
             Purpose::Server.part(&servers, Need::entry("servers", Data::stdio_server(site, args))),
-            Purpose::Hook.part(&hooks, Need::hook(SESSION, Data::hook_handler(site))),
-            Purpose::Hook.part(&hooks, Need::hook(SUBAGENT, Data::hook_handler(site))),
+            Purpose::Hook
+                .part(&hooks, Need::hook(HookEvent::SessionStart, Data::hook_handler(site))),
+            Purpose::Hook
+                .part(&hooks, Need::hook(HookEvent::SubagentStart, Data::hook_handler(site))),
         ]
     }
 

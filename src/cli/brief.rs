@@ -7,7 +7,7 @@ use crate::recall::brief::{DEFAULT_BUDGET, MIN_BUDGET};
 /// Print what an agent should know as a conversation starts
 ///
 /// That is how to use the memory, the pinned memories and MEMORY.md in full, and an index of the
-/// rest. `memmount connect` has agents start with it.
+/// rest with the rules first. `memmount connect` has agents start with it.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  memmount brief --budget 4000")]
 pub struct Brief {
@@ -23,7 +23,7 @@ fn budget(text: &str) -> Result<usize, String> {
 
 impl Brief {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let brief = context.control()?.brief(BriefOptions { budget: self.budget, loaded: None })?;
+        let brief = context.control()?.brief(BriefOptions::within(self.budget))?;
         output::bytes(brief.as_bytes())
     }
 }

@@ -51,6 +51,11 @@ impl fmt::Display for Reason {
 }
 
 impl Choice {
+    /// Whether a flag names the workspace.
+    pub fn is_explicit(&self) -> bool {
+        self.personal || self.workspace.is_some()
+    }
+
     /// Enters the folder of `-C`.
     pub fn resolve(&self) -> anyhow::Result<(Workspace, Reason)> {
         if self.personal {

@@ -32,6 +32,11 @@ impl Search {
         if let Some(remark) = remark {
             output::say(remark);
         }
+        for Match { path, label, .. } in &matches {
+            if let Some(label) = label.as_ref().filter(|label| label.is_warning) {
+                output::say(format_args!("{path} ({})", label.text));
+            }
+        }
         if self.json {
             return output::json(&Vec::from_iter(matches.iter().map(Match::hit)));
         }

@@ -34,6 +34,7 @@ impl Status {
         let (workspace, reason) = (context.workspace.root.to_string_lossy(), context.reason);
         let status = context.running()?.map(|(mut control, mut status)| {
             status.warnings.extend(upgrade::warning(&context.workspace, &mut control, &status));
+            status.warnings.extend(control.brief_warning().ok().flatten());
             status
         });
         let status = status.unwrap_or_default();

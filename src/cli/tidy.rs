@@ -1,16 +1,19 @@
 //! `memmount tidy`
 
 use super::{Context, output};
-use crate::protocol::{Finding, FindingKind};
+use crate::protocol::{Command, Control, Finding, FindingKind};
 use crate::text::credential::FALSE_ALARM;
 
 /// List the memories that deserve a look
 ///
-/// Those are the ones that name a file which is gone, repeat another, have not been used for 90
-/// days, or hold a conflict or a secret. It changes nothing.
+/// Those are the ones that cite a file or a name which is gone, repeat another, have not been used
+/// for 90 days, or hold a conflict or a secret. Without --fix it changes nothing.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  memmount tidy")]
+#[command(after_help = "Example:\n  memmount tidy --fix")]
 pub struct Tidy {
+    /// First give renamed files their new paths, as one change
+    #[arg(long)]
+    fix: bool,
     /// Print a JSON array
     #[arg(long)]
     json: bool,
@@ -18,18 +21,44 @@ pub struct Tidy {
 
 impl Tidy {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let findings = context.control()?.tidy()?;
+        let mut control = context.control()?;
+        let mut findings = control.tidy()?;
+        if self.fix {
+            findings = self.fix(&mut control, findings)?;
+        }
         if self.json {
             return output::json(&Vec::from_iter(findings.iter().map(Finding::public)));
         } else if findings.is_empty() {
             output::say("No memory needs a look.");
         }
-        output::table(findings.into_iter().map(|Finding { path, kind, detail, .. }| {
-            let detail = match kind {
-                FindingKind::Secret => format!("{detail}; {FALSE_ALARM}"),
-                _ => detail,
+        output::table(findings.iter().map(|finding| {
+            let detail = match finding.kind {
+                FindingKind::Secret => format!("{}; {FALSE_ALARM}", finding.detail),
+                _ => finding.detail.clone(),
             };
-            [kind.to_string(), path.to_string(), detail]
+            [finding.kind.to_string(), finding.place(), detail]
         }))
+    }
+
+    /// Returns the findings that are left.
+    fn fix(&self, control: &mut Control, findings: Vec<Finding>) -> anyhow::Result<Vec<Finding>> {
+        let (mut fixes, mut left) = (Vec::new(), Vec::new());
+        for mut finding in findings {
+            match finding.fix.take() {
+                Some(fix) => fixes.push((finding.path, fix)),
+                None => left.push(finding),
+            }
+        }
+        if fixes.is_empty() {
+            output::say("No memory names a file that was renamed, so nothing was changed.");
+            return Ok(left);
+        }
+        let outcome = control.run(Command::Fix(fixes))?;
+        if self.json {
+            output::say(outcome);
+        } else {
+            output::line(outcome)?;
+        }
+        Ok(left)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::recall::tidy::{Flaws, Markers};
+use crate::recall::catalog::{Flaws, Markers};
 use crate::store::{MemPath, Store, Tree, View};
 use crate::workspace::Config;
 use crate::{git, text};
@@ -26,7 +26,7 @@ pub fn markers_warning(
 ) -> Option<String> {
     let places = BTreeSet::from_iter(config.plain_files().into_iter().chain([&*config.mountpoint]));
     let marked =
-        BTreeMap::from_iter(flawed.iter().filter_map(|(path, it)| Some((path, it.markers?))));
+        BTreeMap::from_iter(flawed.iter().filter_map(|(path, it)| Some((path, it.markers?.0))));
     let mut questions: BTreeMap<PathBuf, BTreeMap<String, &MemPath>> = BTreeMap::new();
     for path in marked.keys() {
         for (dir, name) in places.iter().filter_map(|place| locate(tree, place, path)) {

@@ -16,7 +16,8 @@ use crate::doors::mount::HeldDeletes;
 use crate::keys::{Credentials, Keys};
 use crate::os::places::resolved;
 use crate::recall::Recall;
-use crate::recall::tidy::{Project, Tidy};
+use crate::recall::catalog::Catalog;
+use crate::recall::citations::Project;
 use crate::store::{Awaited, Store};
 use crate::workspace::{Backend, Config, DATABASE, Workspace};
 use crate::{git, text};
@@ -77,9 +78,10 @@ impl Doors {
         if let Some(notice) = &renamed {
             tell(format!("Note: {notice}."));
         }
-        let own_folders = config.plain_files().into_iter().chain([&*config.mountpoint]);
-        let project = Project::new(workspace.clone(), own_folders.map(Path::to_owned).collect());
-        let tidy = Tidy::open(&store, Some(project).filter(|_| !workspace.is_personal()));
+        let own_places = [config.plain_files(), Some(&config.mountpoint), config.mirror.as_deref()];
+        let own_places = own_places.into_iter().flatten().map(Path::to_owned).collect();
+        let project = Project::new(workspace.clone(), own_places);
+        let catalog = Catalog::open(&store, Some(project).filter(|_| !workspace.is_personal()));
         let folder = config.plain_files().map(|dir| Folder::open(&store, dir, covered, missing));
         let folder = folder.transpose();
         let folder = folder.inspect_err(|_| _ = store.close())?;
@@ -91,7 +93,7 @@ impl Doors {
         let remotes = Remotes::new(workspace, &store, keys.clone());
         let mirror = open_mirror_and_remote(workspace, &store, &remotes, &config);
         let mirror = mirror.inspect_err(|_| _ = store.close())?;
-        let recall = Arc::new(Recall::new(&store, tidy, workspace, &config));
+        let recall = Arc::new(Recall::new(&store, catalog, workspace, &config));
         let doors = Self {
             workspace: workspace.clone(),
             config,
@@ -156,7 +158,7 @@ impl Open {
         }
         let written = self.folder.as_ref().map_or(Ok(()), |folder| folder.stop());
         let complete = self.folder.as_ref().map_or(Ok(()), |folder| folder.check_complete());
-        self.recall.tidy.stop();
+        self.recall.catalog.stop();
         self.recall.search.stop();
         let closed = self.store.close().map_err(anyhow::Error::from);
         let closed = match (closed, complete) {

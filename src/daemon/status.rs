@@ -9,14 +9,15 @@ use super::doors::Doors;
 use crate::doors::mirror::Mirror;
 use crate::os::places::absolute;
 use crate::protocol::{MirrorState, MirrorStatus, ReviewCount, Status, advice};
-use crate::recall::tidy::Flaws;
+use crate::recall::catalog::Flaws;
 use crate::store::{MemPath, Review};
 use crate::text;
 use crate::workspace::Secrets;
 
 impl Doors {
     pub(super) fn describe(&self) -> anyhow::Result<Status> {
-        let (config, tree, flawed) = (&self.config, self.store.tree(), self.recall.tidy.flawed());
+        let (config, tree, flawed) =
+            (&self.config, self.store.tree(), self.recall.catalog.flawed());
         let totals = tree.totals();
         let unwritable =
             self.store.check_writable_without_waiting().err().map(|error| error.to_string());

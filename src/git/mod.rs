@@ -7,6 +7,7 @@ mod config;
 mod driver;
 mod excludes;
 mod file;
+mod listing;
 pub mod login;
 pub mod objects;
 mod reflog;
@@ -24,6 +25,7 @@ pub use checkouts::{Checkouts, Position, Touched};
 pub use config::Config;
 pub use excludes::Excludes;
 pub use file::{Head, Id, Staged, TrackedFile};
+pub use listing::{Commit, first_parents, present_files};
 pub use reflog::{Action, Move};
 pub use removed_files::RemovedFiles;
 use run::Git;
@@ -100,8 +102,12 @@ pub fn first_commits(project: &Path) -> Result<Vec<String>> {
 
 /// The files that git tracks in `dir` and below it.
 pub fn tracked_files(dir: &Path) -> Result<Vec<String>> {
-    let listed = Git::new(dir, &["ls-files", "-z"]).answer()?.unwrap_or_default();
-    Ok(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
+    Ok(listing::paths(&Git::new(dir, &["ls-files", "-z"]).answer()?.unwrap_or_default()))
+}
+
+/// The way from the top of the work tree to `dir`.
+pub fn prefix(dir: &Path) -> Result<PathBuf> {
+    Ok(ask_path(dir, &["rev-parse", "--show-prefix"])?.unwrap_or_default())
 }
 
 /// Stores the text in `file` as a commit of the git directory `dir`, and returns its id.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Git;
+use super::listing::all_except;
 use crate::os::child::Limit;
 
 const DELETES_AND_RENAMES: [&str; 6] =
@@ -35,9 +36,7 @@ impl RemovedFiles {
     /// git is kept out of the folders in `except`.
     pub fn uncommitted(project: &Path, timeout: Duration, except: &[PathBuf]) -> Self {
         let mut diff = Git::new(project, &["--no-literal-pathspecs", "diff-index"]);
-        diff.command.args(DELETES_AND_RENAMES).args(["HEAD", "--", "."]);
-        let inside = except.iter().filter(|folder| folder.is_relative());
-        diff.command.args(inside.map(|folder| format!(":(exclude,literal){}", folder.display())));
+        diff.command.args(DELETES_AND_RENAMES).arg("HEAD").args(all_except(except));
         Self::listed_by(diff, timeout)
     }
 
@@ -58,10 +57,6 @@ impl RemovedFiles {
     /// Whether asking again, for that long, would tell nothing new.
     pub fn is_as_good_as(&self, project: &Path, timeout: Duration) -> bool {
         self.cut_after.is_none_or(|cut| cut >= timeout) && self.head == head(project)
-    }
-
-    pub fn has_history(&self) -> bool {
-        self.head.is_some()
     }
 
     pub fn has(&self, path: &str) -> bool {

@@ -40,6 +40,19 @@ impl Worktree {
         Ok(Some(Self { top, main }))
     }
 
+    /// Like [`Worktree::around`] for the usual layouts, and faster, since it runs no git.
+    pub fn read_around(dir: &Path) -> Option<Self> {
+        let top = dir.ancestors().find(|top| top.join(".git").exists())?;
+        let main = || {
+            let link = fs::read_to_string(top.join(".git")).ok()?;
+            let own = top.join(link.strip_prefix("gitdir: ")?.trim_end());
+            let common = own.join(fs::read_to_string(own.join("commondir")).ok()?.trim_end());
+            let common = common.canonicalize().ok()?;
+            Some(if common.ends_with(".git") { common.parent()?.to_owned() } else { common })
+        };
+        Some(Self { top: top.to_owned(), main: main().unwrap_or_else(|| top.to_owned()) })
+    }
+
     pub fn is_linked(&self) -> bool {
         self.top != self.main
     }

@@ -8,8 +8,8 @@ pub const SEARCH: &str = "memory_search";
 
 /// A client that defers tools passes on only the first 250 characters.
 pub const INSTRUCTIONS: &str = "\
-The `memory` tool is your memory between conversations: the files under /memories. Before you start \
-a task, view /memories with it, or find notes with `memory_search`. As you work, write down what a \
+The `memory` tool is your memory between conversations: the files under /memories. Unless you were given \
+an index of them, list that folder before a task. `memory_search` finds notes. As you work, write down what a \
 later session will need: decisions, preferences, facts that took effort to find. Keep notes short and \
 factual, in small files with telling names. Correct or delete what is no longer true, and never store \
 secrets. The user reads and edits the same files.";

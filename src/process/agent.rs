@@ -143,6 +143,11 @@ pub fn usual_name(name: &str) -> &str {
     KnownAgent::all().find(|agent| agent.mcp_name == name).map_or(name, |agent| agent.name)
 }
 
+/// Whether changes with this actor are a known agent's.
+pub fn is_agent_name(actor: &str) -> bool {
+    KnownAgent::all().any(|agent| agent.name == usual_name(actor))
+}
+
 /// The variables that make a process count as an agent's.
 pub fn markers() -> impl Iterator<Item = &'static str> {
     KnownAgent::all().map(|agent| agent.marker)

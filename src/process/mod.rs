@@ -12,7 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-pub use agent::{AgentName, markers, usual_name};
+pub use agent::{AgentName, is_agent_name, markers, usual_name};
 pub use author::own_agent;
 pub use worktree::find_worktrees;
 

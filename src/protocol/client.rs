@@ -20,10 +20,12 @@ use crate::git::login::Login;
 use crate::keys::{Credentials, Locked, NewKey, Secret, SlotInfo};
 use crate::os::private_socket::connect_at_once;
 use crate::os::socket::with_address;
-use crate::protocol::{BriefOptions, Finding, Match, Query};
+use crate::protocol::{
+    Applicable, BriefOptions, Conversation, Delivery, Finding, Listed, Match, Query, ToolCall,
+};
 use crate::store::{
     BlamedLine, Change, ChangeNo, Content, Diff, Event, Item, MemPath, PERSONAL, Pending,
-    Redaction, Report, Review, Trusted,
+    Redaction, Report, Review,
 };
 use crate::workspace::personal::{self, SHORT_TIMEOUT, TIMEOUT};
 use crate::workspace::{Address, CONTROL_SOCKET, Workspace};
@@ -66,8 +68,13 @@ impl Control {
     /// Like [`Control::of_personal`], for a request that can do without: no answer is long awaited.
     pub fn of_personal_briefly(workspace: &Workspace) -> anyhow::Result<Self> {
         let control = Self::of_personal(workspace, SHORT_TIMEOUT)?;
-        control.stream.get_ref().set_read_timeout(Some(SHORT_TIMEOUT))?;
-        Ok(control)
+        control.with_timeout(SHORT_TIMEOUT)
+    }
+
+    /// A reply that takes longer is then taken for lost.
+    pub fn with_timeout(self, timeout: Duration) -> anyhow::Result<Self> {
+        self.stream.get_ref().set_read_timeout(Some(timeout))?;
+        Ok(self)
     }
 
     /// The connection to the personal store, if this project shows one.
@@ -301,8 +308,32 @@ impl Control {
         self.ask_about(Request::Shown { versions: theirs, is_all })
     }
 
-    pub fn trusted(&mut self, review: Review) -> anyhow::Result<Trusted> {
-        self.ask_about(Request::Trusted(review))
+    pub fn listed(&mut self, review: Review) -> anyhow::Result<Vec<Listed>> {
+        self.ask_about(Request::Listed(review))
+    }
+
+    pub fn deliver(
+        &mut self,
+        to: Conversation,
+        call: ToolCall,
+    ) -> anyhow::Result<Option<Delivery>> {
+        self.ask(&Request::Deliver(to, call))
+    }
+
+    pub fn restart(&mut self, conversation: Conversation) -> anyhow::Result<()> {
+        self.ask(&Request::Restart(conversation))
+    }
+
+    pub fn applicable(
+        &mut self,
+        call: ToolCall,
+        review: Review,
+    ) -> anyhow::Result<Vec<Applicable>> {
+        self.ask_about(Request::Applicable(call, review))
+    }
+
+    pub fn note_delivered(&mut self, actor: String, paths: Vec<MemPath>) -> anyhow::Result<()> {
+        self.ask_about(Request::Delivered { actor, paths })
     }
 
     pub fn tidy(&mut self) -> anyhow::Result<Vec<Finding>> {
@@ -320,6 +351,10 @@ impl Control {
 
     pub fn brief(&mut self, options: BriefOptions) -> anyhow::Result<String> {
         self.ask(&Request::Brief(options))
+    }
+
+    pub fn brief_warning(&mut self) -> anyhow::Result<Option<String>> {
+        self.ask(&Request::BriefWarning)
     }
 
     /// Returns what the user should know of all that was left out.

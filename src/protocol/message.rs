@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::transfer::Data;
 use crate::git::login::Login;
 use crate::keys::{Credentials, NewKey, Secret};
-use crate::protocol::{BriefOptions, Query};
+use crate::protocol::{BriefOptions, Conversation, Fix, Query, ToolCall};
 use crate::store::{Body, ChangeNo, Content, MemPath, Review, Sides, TextRedaction, Time};
 use crate::workspace::Address;
 
@@ -59,13 +59,26 @@ pub enum Request {
         is_all: bool,
     },
     /// What a brief may show, under this setting or a stricter one of the store's own.
-    Trusted(Review),
+    Listed(Review),
+    /// The memories for a tool call that the conversation has not had yet.
+    Deliver(Conversation, ToolCall),
+    /// The conversation has lost its context, and gets each memory again.
+    Restart(Conversation),
+    /// Like `Listed`, for the memories that apply to a tool call. A project asks this of the personal store.
+    Applicable(ToolCall, Review),
+    /// It then says which of them this agent got, for the log.
+    Delivered {
+        actor: String,
+        paths: Vec<MemPath>,
+    },
     Tidy,
     /// What it would change, as a diff.
     DryRun(Undo),
     Check,
     Search(Query),
     Brief(BriefOptions),
+    /// Which rules the brief has no room for.
+    BriefWarning,
     /// The sender's variables, for git to log in with.
     Login(Login),
     Sync,
@@ -135,6 +148,7 @@ pub enum Command {
     AcceptShown(MemPath, Sides),
     Reject(Vec<MemPath>),
     Delete(MemPath),
+    Fix(Vec<(MemPath, Fix)>),
     Import {
         files: Vec<(MemPath, Incoming)>,
         overwrite: bool,

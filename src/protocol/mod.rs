@@ -13,7 +13,10 @@ mod transfer;
 pub use client::{Control, Lost};
 pub use message::{Command, Erased, Filter, Incoming, Outcome, Request, Undo};
 pub use personal::Answer;
-pub use recall::{BriefOptions, DEFAULT_LIMIT, Finding, FindingKind, Loaded, Match, Query};
+pub use recall::{
+    Applicable, BriefOptions, Cause, Conversation, DEFAULT_LIMIT, Delivery, Finding, FindingKind,
+    Fix, Label, Listed, Loaded, Match, Query, Rank, ToolCall,
+};
 pub use status::{
     MirrorState, MirrorStatus, RemoteStatus, ReviewCount, SearchStatus, Status, SyncState,
 };

@@ -1,15 +1,12 @@
 //! The personal store as a client sees it from a project: requests below `@user` go to its daemon,
 //! and the paths in its replies come back below `@user`.
 
-use std::collections::BTreeSet;
 use std::io::Read;
 
 use super::transfer::read_content;
 use super::{Attachment, Command, Outcome, Request};
-use crate::protocol::{Finding, Match};
-use crate::store::{
-    BlamedLine, Change, Diff, Event, Item, Mark, MemPath, Pending, Redaction, Trusted,
-};
+use crate::protocol::{Applicable, Finding, Listed, Match};
+use crate::store::{BlamedLine, Change, Diff, Event, Item, Mark, MemPath, Pending, Redaction};
 use crate::workspace::personal::{inward, outward, outward_text};
 
 impl Command {
@@ -29,6 +26,7 @@ impl Command {
                 files.iter_mut().map(|(path, _)| path).chain(pins).collect()
             }
             Self::MoveOut { copied, .. } => copied.iter_mut().map(|(path, _)| path).collect(),
+            Self::Fix(fixes) => fixes.iter_mut().map(|(path, _)| path).collect(),
             Self::Undo(_) => Vec::new(),
         }
     }
@@ -48,6 +46,7 @@ impl Request {
             | Self::ReviewDiff(path, _)
             | Self::Redact(path) => vec![path],
             Self::Shown { versions, .. } => versions.iter_mut().map(|(path, _)| path).collect(),
+            Self::Delivered { paths, .. } => paths.iter_mut().collect(),
             Self::Log { filter, .. } => Vec::from_iter(&mut filter.path),
             Self::Search(query) => vec![&mut query.folder],
             Self::Change(command) => command.paths(),
@@ -114,12 +113,6 @@ impl Answer for () {}
 
 impl Answer for BlamedLine {}
 
-impl Answer for BTreeSet<MemPath> {
-    fn turn_outward(&mut self) {
-        *self = self.iter().filter_map(|path| outward(path).ok()).collect();
-    }
-}
-
 impl<T: Answer> Answer for (T, Option<String>) {
     fn turn_outward(&mut self) {
         self.0.turn_outward();
@@ -145,7 +138,8 @@ answers! {
     Outcome { summary }
     Redaction { still_held }
     Change { path, from }
-    Trusted { items, pending, held_back }
+    Listed { path }
+    Applicable { path }
 }
 
 impl Answer for Diff {

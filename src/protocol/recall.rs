@@ -1,10 +1,12 @@
-//! What clients ask of the brief, search and `tidy`, and what they get.
+//! What clients ask of the brief, the tool hooks, search and `tidy`, and what they get.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Content, MemPath};
+use crate::store::{Content, MemPath, Time, Trust};
+use crate::text::shell::Words;
 
 pub const DEFAULT_LIMIT: usize = 10;
 const MAX_LIMIT: usize = 100;
@@ -13,7 +15,14 @@ const MAX_LIMIT: usize = 100;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct BriefOptions {
     pub budget: usize,
-    pub loaded: Option<Loaded>,
+    pub loaded: Vec<Loaded>,
+}
+
+impl BriefOptions {
+    /// For a reader who has loaded nothing.
+    pub fn within(budget: usize) -> Self {
+        Self { budget, loaded: Vec::new() }
+    }
 }
 
 /// A file that the agent has read already, and the memories that it shows.
@@ -21,6 +30,77 @@ pub struct BriefOptions {
 pub struct Loaded {
     pub file: String,
     pub memories: BTreeMap<MemPath, Content>,
+}
+
+/// How much a memory matters to the brief, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Rank {
+    Ordinary,
+    ByPerson,
+    Personal,
+    /// A rule for some paths or commands, which a tool hook delivers whole.
+    ScopedRule,
+    Rule,
+    Overview,
+    Pinned,
+}
+
+/// A memory in the version that a model may be given unasked.
+#[derive(Serialize, Deserialize)]
+pub struct Listed {
+    pub path: MemPath,
+    pub content: Content,
+    pub trust: Trust,
+    pub rank: Rank,
+    pub written: Time,
+    /// Who has pinned it, unless that is the user.
+    pub pinner: Option<String>,
+}
+
+/// An agent's own context. Its subagents each have another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Conversation {
+    pub session: String,
+    pub subagent: Option<String>,
+    /// Where these are counted, each begins a new conversation.
+    pub compactions: usize,
+}
+
+/// What one call of an agent's tool runs, reads and edits.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub commands: Vec<Words>,
+    /// Relative to the project.
+    pub files: Vec<String>,
+}
+
+/// Why a memory applies to a tool call, the strongest reason first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Cause {
+    Command,
+    Path,
+    /// It only names one of the files.
+    Citation,
+}
+
+/// A memory that applies to a tool call, as the model would get it.
+#[derive(Serialize, Deserialize)]
+pub struct Applicable {
+    pub path: MemPath,
+    pub cause: Cause,
+    pub label: String,
+    /// The rest of its line in an index.
+    pub summary: String,
+    /// None if it may not be shown, or is not wanted whole.
+    pub text: Option<String>,
+}
+
+/// What a tool hook tells the model.
+#[derive(Serialize, Deserialize)]
+pub enum Delivery {
+    /// The call is declined, with this as the reason.
+    Decline(String),
+    Context(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,6 +126,15 @@ pub struct Match {
     pub lines: Vec<(usize, String)>,
     /// The score includes meaning, and so compares with one of another store.
     pub is_hybrid: bool,
+    /// Who wrote it and when, and what has become of the things that it cites.
+    pub label: Option<Label>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Label {
+    pub text: String,
+    /// Something that it cites is gone, or it has a conflict.
+    pub is_warning: bool,
 }
 
 impl Match {
@@ -64,6 +153,7 @@ pub enum FindingKind {
     Conflict,
     ConflictMarkers,
     MissingFile,
+    MissingName,
     Duplicate,
     Unused,
 }
@@ -81,9 +171,25 @@ pub struct Finding {
     pub detail: String,
     /// From 1, if it is about one line.
     pub line: Option<usize>,
+    /// What `tidy --fix` does about it.
+    pub fix: Option<Fix>,
+}
+
+/// Puts a file's new path at each place where a text has the old one.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Fix {
+    pub content: Content,
+    /// Bytes, after any byte order mark.
+    pub places: Vec<Range<usize>>,
+    pub new_path: String,
 }
 
 impl Finding {
+    /// Its path, with the line as grep gives one.
+    pub fn place(&self) -> String {
+        self.line.map_or_else(|| self.path.to_string(), |line| format!("{}:{line}", self.path))
+    }
+
     pub fn public(&self) -> memmount::Finding {
         let mut it = memmount::Finding::default();
         (it.path, it.kind, it.detail) =

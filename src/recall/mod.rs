@@ -1,101 +1,75 @@
-//! What is made of the memories for a reader: the brief, search and `tidy`, each over a project's
-//! memories and the personal ones together.
+//! What is made of the memories for a reader: the brief, what tool hooks deliver, search and `tidy`,
+//! each over a project's memories and the personal ones together.
 
 pub mod brief;
+pub mod catalog;
+pub mod citations;
+mod delivery;
+mod front_matter;
+mod label;
+mod listing;
 pub mod model;
 mod personal;
+mod scope;
 pub mod search;
+mod shown;
+mod summary;
 pub mod tidy;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use crate::protocol::{BriefOptions, Control, Finding, Match, Query};
-use crate::store::{self, MemPath, Store, Trusted};
-use crate::workspace::personal::{ADVICE, existing, top, unavailable};
+use crate::protocol::{Match, Query};
+use crate::store::Store;
+use crate::workspace::personal::{top, unavailable};
 use crate::workspace::{Config, Workspace};
-use brief::Source;
+use catalog::Catalog;
+use delivery::Conversations;
 pub use personal::{PersonalStore, Visibility};
 use search::Search;
-use tidy::Tidy;
 
-/// How long a brief waits for each answer of git. A hook has two seconds in all.
-const GIT_TIMEOUT: Duration = Duration::from_millis(200);
+/// A larger text is data. It is not looked into, and never shown unasked.
+const MAX_TEXT: u64 = 1 << 20;
 
 pub struct Recall {
     store: Arc<Store>,
     pub search: Arc<Search>,
-    pub tidy: Tidy,
+    pub catalog: Arc<Catalog>,
+    pub conversations: Conversations,
     pub personal: PersonalStore,
 }
 
-/// The brief of the memories in `own`, if there is such a store, and of the personal ones.
-fn brief_with(
-    own: Option<&Recall>,
-    other: Option<anyhow::Result<Control>>,
-    advice: &str,
-    options: &BriefOptions,
-) -> String {
-    let review = own.map(|own| own.store.options.review).unwrap_or_default();
-    let listed = other.map(|other| other.and_then(|mut other| Ok((other.trusted(review)?, other))));
-    let (mut trusted, other, note) = match listed {
-        Some(Ok((theirs, other))) => (theirs, Some(other), advice.to_owned()),
-        Some(Err(error)) => (Trusted::default(), None, unavailable(&error)),
-        None => (Trusted::default(), None, String::new()),
-    };
-    trusted.extend(own.map(|own| own.store.trusted(review)).unwrap_or_default());
-    let other = std::cell::RefCell::new(other);
-    let read = |path: &MemPath, content| {
-        let mut other = other.borrow_mut();
-        match other.as_mut().filter(|_| path.is_personal()) {
-            Some(other) => other.read(path, content, usize::MAX).ok(),
-            None => own?.store.contents.read_uncached(content).ok(),
-        }
-    };
-    let survey =
-        own.and_then(|it| Some(it.tidy.project.as_ref()?.survey(it.store.tree(), GIT_TIMEOUT)));
-    let outdated = |path: &MemPath, text: &str| {
-        let survey = survey.as_ref().filter(|_| !path.is_personal())?;
-        survey.missing_files(path, text).first().map(ToString::to_string)
-    };
-    let Trusted { items, pending, held_back, pinners } = trusted;
-    let source = Source { read: &read, outdated: &outdated, pending, held_back, pinners };
-    brief::brief(items, &source, &note, options)
-}
-
-/// The brief of a folder that has no store, if there is a personal one.
-pub fn brief_without_store(advice: &str, options: &BriefOptions) -> Option<String> {
-    let other = Control::of_personal_briefly(&existing()?);
-    Some(brief_with(None, Some(other), advice, options))
-}
-
 impl Recall {
-    pub fn new(store: &Arc<Store>, tidy: Tidy, workspace: &Workspace, config: &Config) -> Self {
+    pub fn new(
+        store: &Arc<Store>,
+        catalog: Arc<Catalog>,
+        workspace: &Workspace,
+        config: &Config,
+    ) -> Self {
         Self {
             store: store.clone(),
             search: Search::open(store, config.search),
-            tidy,
+            catalog,
+            conversations: Conversations::default(),
             personal: PersonalStore::seen_from(workspace, config),
         }
     }
 
-    /// What deserves a look in both stores.
-    pub fn findings(&self) -> store::Result<Vec<Finding>> {
-        let mut findings = self.tidy.findings(&self.search)?;
-        findings.extend(
-            self.personal.reach().and_then(|other| other.ok()?.tidy().ok()).into_iter().flatten(),
-        );
-        findings.sort_by_key(|finding| finding.kind);
-        Ok(findings)
-    }
-
-    pub fn brief(&self, options: &BriefOptions) -> String {
-        brief_with(Some(self), self.personal.reach(), ADVICE, options)
-    }
-
     /// Also returns a remark: why the personal memories were left out, or what would find more.
-    pub fn search(&self, query: &Query) -> anyhow::Result<(Vec<Match>, Option<String>)> {
-        let (matches, problem) = self.search_both(query)?;
+    /// The labels are those for a reader in `worktree`.
+    pub fn search(
+        &self,
+        query: &Query,
+        worktree: Option<&str>,
+    ) -> anyhow::Result<(Vec<Match>, Option<String>)> {
+        let (mut matches, problem) = self.search_both(query)?;
+        if !query.unfinished {
+            let mut labels =
+                self.labels(&Vec::from_iter(matches.iter().map(|it| &it.path)), worktree);
+            // A personal one has its label already.
+            for found in matches.iter_mut().filter(|found| found.label.is_none()) {
+                found.label = labels.remove(&found.path);
+            }
+        }
         let wants_advice = matches.is_empty() && !query.unfinished;
         Ok((matches, problem.or_else(|| wants_advice.then(|| self.search.advice())?)))
     }

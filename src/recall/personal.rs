@@ -4,6 +4,7 @@
 //! so personal text reaches nothing of the project's. If the other fails, the project goes on.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::anyhow;
 use parking_lot::Mutex;
@@ -12,6 +13,9 @@ use crate::protocol::{Control, start};
 use crate::store::Item;
 use crate::workspace::personal::{self, SHORT_TIMEOUT, unavailable};
 use crate::workspace::{Config, Workspace};
+
+/// A personal daemon that hangs holds up each tool call of an agent for this long.
+const RUNNING_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// What a workspace sees of the personal store.
 pub enum Visibility {
@@ -71,6 +75,11 @@ impl PersonalStore {
 
     pub fn reach(&self) -> Option<anyhow::Result<Control>> {
         Some(self.record_attempt(Control::of_personal_briefly(&self.shown()?)))
+    }
+
+    /// Like [`PersonalStore::reach`], and faster, since it starts nothing and asks nothing.
+    pub fn running(&self) -> Option<Control> {
+        Control::of_running_personal(&self.shown()?)?.with_timeout(RUNNING_TIMEOUT).ok()
     }
 
     /// What `status` should say. It starts nothing.

@@ -49,16 +49,16 @@ use contents::Contents;
 pub use contents::Held;
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
-pub use history::{Action, BlamedLine, Change, Diff, History, Mark, Undone, fingerprint};
+pub use history::{Action, BlamedLine, Change, Diff, History, Mark, Undone, Writing, fingerprint};
 pub use mass_delete::{BURST_PAUSE, is_mass_delete};
 pub use merge::{
     Changeset, OnConflict, Texts, Version, Versions, has_words, kept_lines, line_distance, lines,
     merge, merge_trees, renames, worded_lines,
 };
-pub use operation::{COPY, DELETE, PUT_BACK, REDACT, REJECT, RESTORE, UNDO};
+pub use operation::{COPY, DELETE, FIX, IMPORT, PUT_BACK, REDACT, REJECT, RESTORE, UNDO};
 pub use path::{MemPath, PERSONAL, PathError};
 pub use record::{Erasure, Record, ReviewState, Step, step_at};
-pub use review::{Pending, Review, ReviewStatus, Sides, Trusted};
+pub use review::{Pending, Review, ReviewStatus, Sides, Trust};
 pub use saves::{OpenSaves, Removal, SAVE_SPAN};
 use subscribers::Subscribers;
 pub use subscribers::{Awaited, Committed, Origin, Subscriber};

@@ -12,6 +12,9 @@ pub const REJECT: &str = "reject";
 pub const REDACT: &str = "redact";
 /// Only copies what memmount wrote elsewhere, as a committed mirror has it.
 pub const COPY: &str = "copy";
+pub const IMPORT: &str = "import";
+/// Only brings the paths in a text up to date, and so does not make it newer or anyone else's.
+pub const FIX: &str = "fix";
 
 impl Record {
     pub fn is_delete(&self) -> bool {

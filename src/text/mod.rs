@@ -4,6 +4,7 @@ pub mod credential;
 mod decode;
 mod fences;
 pub mod programs;
+pub mod shell;
 
 use std::borrow::Cow;
 
@@ -86,4 +87,13 @@ pub fn some(names: impl IntoIterator<Item = impl ToString>) -> String {
 pub fn shell_word(path: &std::path::Path) -> String {
     let path = path.to_string_lossy();
     shlex::try_quote(&path).unwrap_or_default().into_owned()
+}
+
+/// `3 days ago`, for what happened that long before now.
+pub fn age(span: std::time::Duration) -> String {
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
+    match units.into_iter().find(|(seconds, _)| span.as_secs() >= *seconds) {
+        Some((seconds, unit)) => format!("{} ago", count(span.as_secs() / seconds, unit)),
+        None => "a moment ago".into(),
+    }
 }

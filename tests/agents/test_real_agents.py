@@ -14,6 +14,8 @@ PINNED = "Never deploy on a Friday"
 INDEXED = "Staging listens on port 6543"
 UNLISTED = "The second line is not in the index"
 FACT = "The linter is called quibble"
+FOR_PATH = "Never edit an old migration"
+FOR_COMMAND = "Ask before you touch anything"
 # From the description of one of the memory tool's parameters.
 SCHEMA = "text that occurs exactly once"
 
@@ -133,6 +135,72 @@ def test_with_a_mirror_a_pinned_text_comes_once(project, kind):
     assert (first.count(PINNED), first.count(UNLISTED)) == (1, 1)
 
 
+def add_scoped_notes(project):
+    project.memmount("mount")
+    for name in ("db/a.sql", "db/b.sql", "main.rs"):
+        (project.root / name).parent.mkdir(exist_ok=True)
+        (project.root / name).write_text("-- empty\n")
+    notes = {"sql": ('paths: ["db/**"]', FOR_PATH), "touch": ('commands: ["touch"]', FOR_COMMAND)}
+    for name, (scope, text) in notes.items():
+        (project.root / f"memories/{name}.md").write_text(f"---\n{scope}\n---\nMind this\n{text}\n")
+
+
+@each_agent
+def test_a_paths_note_follows_the_first_read_and_other_calls_add_nothing(project, kind):
+    add_scoped_notes(project)
+    agent = kind(project)
+    agent.connect()
+    reads = [agent.read(project.root / it) for it in ("main.rs", "db/a.sql", "db/b.sql")]
+    requests = agent.talk(agent.shell("echo touch db/a.sql"), *reads, flags=agent.may_work).requests
+    assert [it.count(FOR_PATH) for it in requests] == [0, 0, 0, 1, 1]
+    assert [it.count("your memory, about") for it in requests] == [0, 0, 0, 1, 1]
+    assert FOR_COMMAND not in requests[-1]
+    assert f"{agent.name} deliver /memories/sql.md" in " ".join(
+        f"{it['actor']} {it['command']} {it['path']}"
+        for it in map(json.loads, project.memmount("log", "--json").splitlines())
+    )
+
+
+@each_agent
+def test_a_paths_note_follows_an_edit(project, kind):
+    add_scoped_notes(project)
+    agent = kind(project)
+    agent.connect()
+    write = agent.write(project.root / "db/new.sql", FACT)
+    requests = agent.talk(write, flags=agent.may_work).requests
+    assert [it.count(FOR_PATH) for it in requests] == [0, 1]
+    assert FACT in (project.root / "db/new.sql").read_text()
+
+
+@each_agent
+def test_a_commands_note_comes_before_it_has_run_and_the_repeat_passes(project, kind):
+    add_scoped_notes(project)
+    agent = kind(project)
+    agent.connect()
+    command = agent.shell("echo ran >> runs && touch done")
+    requests = agent.talk(command, command, flags=agent.may_work).requests
+    assert [it.count(FOR_COMMAND) for it in requests] == [0, 1, 1]
+    assert (project.root / "runs").read_text() == "ran\n"
+
+
+def test_the_hook_approves_nothing_that_claude_would_ask_for(project):
+    add_scoped_notes(project)
+    claude = Claude(project)
+    claude.connect()
+    claude.talk(claude.write(project.root / "db/new.sql", FACT))
+    assert not (project.root / "db/new.sql").exists()
+
+
+def test_a_subagent_of_claude_gets_a_note_that_its_parent_has_had(project):
+    add_scoped_notes(project)
+    claude = Claude(project)
+    claude.connect()
+    read = claude.read(project.root / "db/a.sql")
+    delegate = call("Agent", description="Look", prompt="Look", run_in_background=False)
+    requests = claude.talk(read, delegate, read).requests
+    assert [it.count(FOR_PATH) for it in requests[:4]] == [0, 1, 0, 1]
+
+
 def test_the_mirror_reaches_claude_beside_a_claude_md(project):
     (project.root / "CLAUDE.md").write_text(f"{FACT}\n")
     fill(project, "--mirror", "AGENTS.md")
@@ -211,7 +279,7 @@ def test_the_own_memory_of_claude_moves_to_the_mount(project):
     first = claude.talk(claude.write(mount / "lint.md", FACT)).requests[0]
     assert str(mount) in first
     assert str(own) not in first
-    assert INDEXED in first
+    assert first.count(INDEXED) == 1
     assert INDEXED in project.memmount("show", "MEMORY.md")
     assert project.actors("lint.md") == ["claude-code"]
     project.memmount("undo")

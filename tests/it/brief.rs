@@ -33,8 +33,9 @@ fn reads_like_this() {
         "notes/deploy.md",
         "---\nname: deploy\ndescription: Deploys go through Argo\n---\n# No\n",
     );
-    ws.create("notes/tests.md", "Some words\n\n## How we test\n");
+    ws.create("notes/tests.md", "How we test\n\n## Why\n");
     ws.create("notes/todo.txt", "\n- ship it\n- rest\n");
+    ws.create("rules/git.md", "# Never push to main\n\nOpen a pull request.\n");
     ws.create(".trash/old.md", "hidden");
     ws.write("logo.png", b"\xff\xd8");
     ws.write("rules.md~", "scratch");
@@ -42,25 +43,88 @@ fn reads_like_this() {
     insta::assert_snapshot!(brief(&ws, &[]));
 }
 
+/// Has an agent write `count` notes in one call of a program.
+fn flood(ws: &Workspace, folder: &str, count: usize) {
+    let mut client = ws.client();
+    for number in 0..count {
+        let text =
+            format!("Finished step {number} of the billing migration, and all checks passed");
+        client.call(create(&format!("/memories/{folder}note-{number}.md"), &text)).ok();
+    }
+}
+
+#[test]
+fn rules_come_before_the_newest_and_every_short_name_is_listed() {
+    let ws = Workspace::mounted(Backend::Memory);
+    ws.run(&["--personal", "serve"]).ok();
+    ws.create("rules/git.md", "Git\nNever push to main.\n");
+    ws.create(
+        "feedback.md",
+        "---\ndescription: Tests\ntype: feedback\n---\nUse the real database.\n",
+    );
+    ws.create("@user/style.md", "Answer in Dutch\n");
+    ws.write("mine.md", "Invoices are in euros\n");
+    ws.tool(insert("/memories/mine.md", 1, "An agent adds this.\n")).ok();
+    flood(&ws, "", 300);
+    let brief = brief(&ws, &[]);
+    for part in [
+        "- /memories/rules/git.md: Git\n  | Never push to main.\n",
+        "- /memories/feedback.md: Tests\n  | Use the real database.\n",
+        "- /memories/@user/style.md: Answer in Dutch\n",
+        "- /memories/mine.md: Invoices are in euros\n",
+        "- /memories/note-299.md: Finished step 299",
+    ] {
+        assert_mentions(&brief, part);
+    }
+    assert!(brief.len() <= 8000 && brief.matches("note-").count() == 300, "{brief}");
+    assert_eq!(ws.status()["warnings"], json!([]));
+}
+
 #[test]
 fn past_its_budget_it_folds_and_says_what_is_cut() {
     let ws = Workspace::mounted(Backend::Memory);
-    ws.sh("cd memories; mkdir api web; for n in {1..150}; do echo Note $n | tee api/$n.md > web/$n.md; done
-           seq -f 'Rule %g' 2000 > rules.md; memmount pin rules.md");
-    ws.create("api/newest.md", "The last word");
+    ws.sh("cd memories; seq -f 'Rule %g' 2000 > rules.md; memmount pin rules.md");
+    ws.create("rules/long.md", &"Keep to this\n".repeat(900));
+    flood(&ws, "web/", 300);
+    flood(&ws, "api/", 300);
     for budget in [8000, 2000] {
         let brief = brief(&ws, &["--budget", &budget.to_string()]);
-        assert!((budget * 8 / 10..=budget).contains(&brief.len()), "{brief}");
+        assert!((budget * 9 / 10..=budget).contains(&brief.len()), "{brief}");
         for part in [
             "| Rule 1\n",
             " of 2000. View the file",
-            "newest first\n- /memories/api/newest.md: The last word\n",
-            "- /memories/api/ (151 memories)\n- /memories/web/ (150 memories)\n",
-            "of 301. Find them with `memory_search`",
+            "Index\n- /memories/rules/long.md: Keep to this\n- /memories/api/note-299.md: Finished",
+            "More, by name:\n- /memories/api/ note-",
+            "- /memories/api/ (300 memories)\n- /memories/web/ (300 memories)\n",
+            "of 601. Find them with `memory_search`",
         ] {
             assert_mentions(&brief, part);
         }
     }
+    assert_mentions(
+        &ws.sh("memmount status"),
+        "no room for all of /memories/rules.md, /memories/rules/long.md",
+    );
     ws.run(&["brief", "--budget", "10"]).fails(2, "at least 400");
     ws.tool(json!({"command": "brief", "budget": 10})).refused("at least 400");
+}
+
+#[test]
+fn taking_a_change_back_leaves_the_order_as_it_was() {
+    let ws = Workspace::mounted(Backend::Disk);
+    flood(&ws, "", 150);
+    ws.sh("memmount review accept --all");
+    let before = brief(&ws, &[]);
+    for (change, back) in [
+        (create("/memories/note-1.md", "anew"), "undo"),
+        (delete("/memories/note-2.md"), "restore note-2.md"),
+        (create("/memories/note-3.md", "anew"), "review reject note-3.md"),
+        (rename("/memories/note-4.md", "/memories/moved.md"), "undo"),
+    ] {
+        ws.tool(change).ok();
+        ws.sh(&format!("memmount brief; memmount unmount; memmount mount; memmount {back}"));
+        assert_eq!(brief(&ws, &[]), before, "{back}");
+    }
+    ws.sh("touch memories/note-5.md");
+    assert_eq!(brief(&ws, &[]), before);
 }

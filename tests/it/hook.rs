@@ -54,3 +54,17 @@ fn a_store_that_does_not_open_takes_one_line() {
     complaint("memmount hook", "key");
     complaint("memmount -C /nowhere hook", "/nowhere");
 }
+
+#[test]
+fn claude_is_not_told_the_overview_that_it_loads_itself() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.create("MEMORY.md", "Preheat the oven\n");
+    let repeats = |command, input| told(&ws, command, input).unwrap().contains("Preheat");
+    assert!(repeats("CLAUDECODE=1 memmount hook", start()));
+    ws.sh("memmount connect claude --native");
+    assert!(!repeats("CLAUDECODE=1 memmount hook", start()));
+    assert!(repeats("GEMINI_CLI=1 memmount hook", start()));
+    assert!(repeats("CLAUDECODE=1 memmount hook", json!({"hook_event_name": "SubagentStart"})));
+    ws.create("MEMORY.md", &"Preheat the oven\n".repeat(201));
+    assert!(repeats("CLAUDECODE=1 memmount hook", start()), "it loads only 200 lines");
+}

@@ -28,7 +28,11 @@ pub fn presence(file: &SettingsFile, need: &Need) -> anyhow::Result<Presence> {
         Need::Item(_, text) | Need::Override(_, text) if found.is_some_and(|it| it == text) => true,
         Need::Override(..) | Need::Item(..) | Need::Hook(..) => find(&root, need).is_some(),
         Need::Line(line) => file.text.lines().last() == Some(line),
-        Need::File(_) => file.exists,
+        Need::File(text) => {
+            let is_outdated = file.text.contains(MARK)
+                && !file.text.contains(text.lines().next().unwrap_or_default());
+            file.exists && !is_outdated
+        }
     };
     Ok(if is_present { Presence::Present } else { Presence::Missing })
 }

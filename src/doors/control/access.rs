@@ -52,12 +52,17 @@ impl Request {
             | Self::Pending(_)
             | Self::ReviewDiff(..)
             | Self::Shown { .. }
-            | Self::Trusted(_)
+            | Self::Listed(_)
+            | Self::Deliver(..)
+            | Self::Restart(_)
+            | Self::Applicable(..)
+            | Self::Delivered { .. }
             | Self::Tidy
             | Self::DryRun(_)
             | Self::Check
             | Self::Search(_)
             | Self::Brief(_)
+            | Self::BriefWarning
             // `Login::adopt` takes less from an agent.
             | Self::Login(_)
             | Self::Sync
@@ -86,6 +91,7 @@ impl Command {
             | Self::Append { .. }
             | Self::Rename(..)
             | Self::Delete(_)
+            | Self::Fix(_)
             | Self::Import { .. }
             | Self::MoveIn { .. }
             | Self::MoveOut { .. } => Access::Anyone,

@@ -8,7 +8,10 @@ use super::review::{self, Shown};
 use super::undo;
 use crate::protocol::Undo;
 use crate::protocol::{Command, Outcome};
-use crate::store::{Author, Error, Event, MemPath, REJECT, RESTORE, Store, Txn, UNDO, Via, View};
+use crate::recall::tidy;
+use crate::store::{
+    Author, Error, Event, FIX, IMPORT, MemPath, REJECT, RESTORE, Store, Txn, UNDO, Via, View,
+};
 use crate::text;
 
 impl Command {
@@ -24,7 +27,8 @@ impl Command {
             Self::Rename(..) | Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
             Self::Delete(path) if path.is_root() => "clear",
             Self::Delete(_) => "delete",
-            Self::Import { .. } => "import",
+            Self::Import { .. } => IMPORT,
+            Self::Fix(_) => FIX,
         }
     }
 
@@ -150,6 +154,7 @@ fn stage(
             if path.is_root() { "Deleted all memories".into() } else { format!("Deleted {path}") }
         }
         Command::Import { files, overwrite } => import(txn, files, *overwrite)?,
+        Command::Fix(fixes) => tidy::stage_fixes(txn, fixes)?,
     })
 }
 

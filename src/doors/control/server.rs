@@ -16,7 +16,7 @@ use super::{commands, redact, undo};
 use crate::keys::{Keys, Locked};
 use crate::protocol::{Allowance, Command, Filter, Outcome, Request, advice};
 use crate::recall::Recall;
-use crate::store::{Author, Awaited, Store, View};
+use crate::store::{Author, Awaited, Store, Via, View};
 
 /// A sender that is silent for this long must not keep other large changes waiting.
 const SENDER_TIMEOUT: Duration = Duration::from_secs(60);
@@ -68,8 +68,9 @@ impl Server {
     }
 
     fn answer(&self, stream: &UnixStream, mut request: Request) -> io::Result<()> {
-        let store = &*self.store;
+        let (store, recall) = (&*self.store, &*self.recall);
         let author = || Author::of_command(stream);
+        let worktree = || author().worktree;
         if let access @ Access::Person(_) = request.access(store)
             && let Err(refusal) = access.check(&author())
         {
@@ -134,15 +135,32 @@ impl Server {
             Request::Shown { versions, is_all } => {
                 send(stream, Shown::add(store, &author(), versions, is_all))
             }
-            Request::Trusted(review) => send(stream, anyhow::Ok(store.trusted(review))),
-            Request::Tidy => send(stream, self.recall.findings()),
+            Request::Listed(review) => send(stream, anyhow::Ok(recall.listed(review))),
+            Request::Deliver(conversation, call) => {
+                send(stream, anyhow::Ok(recall.deliver(&conversation, &call, author)))
+            }
+            Request::Restart(conversation) => {
+                recall.conversations.restart(&conversation);
+                send(stream, anyhow::Ok(()))
+            }
+            Request::Applicable(call, review) => {
+                send(stream, anyhow::Ok(recall.applicable_for_project(&call, review)))
+            }
+            Request::Delivered { actor, paths } => {
+                recall.log_delivered(&Author::new(&actor, Via::Cli), &paths);
+                send(stream, anyhow::Ok(()))
+            }
+            Request::Tidy => send(stream, recall.findings(worktree().as_deref())),
             Request::DryRun(what) => send(stream, undo::dry_run(store, &author(), &what)),
             Request::Search(query) => {
                 let found = reads::check_exists(store, &query.folder)
-                    .and_then(|()| self.recall.search(&query));
+                    .and_then(|()| recall.search(&query, worktree().as_deref()));
                 send(stream, found)
             }
-            Request::Brief(options) => send(stream, anyhow::Ok(self.recall.brief(&options))),
+            Request::Brief(options) => {
+                send(stream, anyhow::Ok(recall.brief(&options, worktree().as_deref())))
+            }
+            Request::BriefWarning => send(stream, anyhow::Ok(recall.brief_warning())),
             Request::Login(login) => {
                 login.adopt(author().is_agent());
                 send(stream, anyhow::Ok(()))

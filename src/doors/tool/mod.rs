@@ -97,20 +97,26 @@ impl Tool {
             _ => Awaited::Nothing,
         });
         command.find_stored(&*self.store.tree());
+        let worktree = author.worktree.as_deref();
         let value = match command {
             Command::View { target, range } => {
                 let personal =
                     target.path.is_root().then(|| self.recall.personal.items()).flatten();
-                view::view(&self.store, &target, range, personal)?
+                let mut reply = view::view(&self.store, &target, range, personal)?;
+                if fields.wants_advice() {
+                    let label = self.recall.labels(&[&target.path], worktree).remove(&target.path);
+                    reply.advice = label.map(|label| format!("({})", label.text));
+                }
+                reply
             }
             Command::Search { words, within, limit } => {
-                self.search(words, &within, limit, only_personal)?
+                self.search(words, &within, limit, only_personal, worktree)?
             }
             Command::Brief { budget } => {
-                answer(self.recall.brief(&BriefOptions { budget, loaded: None }), None)
+                answer(self.recall.brief(&BriefOptions::within(budget), worktree), None)
             }
             Command::Similar { target } => self.similar(&target, only_personal)?,
-            Command::Tidy => tidy::reply(&self.recall.findings()?),
+            Command::Tidy => tidy::reply(&self.recall.findings(worktree)?),
             Command::Pins => view::pins(&self.store.tree(), self.recall.personal.items()),
             Command::Edit(edit) => {
                 let mut replaced = None;

@@ -29,15 +29,15 @@ impl Tool {
             }
             Command::Search { within, .. } if within.path.is_root() => return None,
             Command::Pins => Ok(view::pins(&nothing, personal())),
-            Command::Tidy => self.recall.findings().map_err(Refusal::from).map(|mut findings| {
-                findings.turn_outward();
-                tidy::reply(&findings)
-            }),
+            Command::Tidy => {
+                self.recall.findings(None).map_err(Refusal::from).map(|mut findings| {
+                    findings.turn_outward();
+                    tidy::reply(&findings)
+                })
+            }
             Command::Brief { budget } => {
-                let brief = recall::brief_without_store(
-                    NO_PROJECT,
-                    &BriefOptions { budget: *budget, loaded: None },
-                );
+                let brief =
+                    recall::brief::without_store(NO_PROJECT, &BriefOptions::within(*budget));
                 Ok(answer(brief.unwrap_or_default(), None))
             }
             Command::View { .. }

@@ -18,11 +18,12 @@ impl Tool {
         within: &Target<'_>,
         limit: usize,
         outward: bool,
+        worktree: Option<&str>,
     ) -> Result<Reply, Refusal> {
         if self.store.tree().get(&within.path).is_none() {
             return Err(Refusal::no_such_path(within));
         }
-        let found = self.recall.search(&query(words, within, limit));
+        let found = self.recall.search(&query(words, within, limit), worktree);
         let (mut matches, remark) = found
             .map_err(|error| error.downcast::<store::Error>().map_or_else(failed, Refusal::from))?;
         if outward {
@@ -67,6 +68,9 @@ fn reply(within: &Target<'_>, matches: &[Match], remark: Option<String>) -> Repl
         let mut lines = found.lines.clone();
         lines.sort();
         _ = write!(text, "\n\n{}", found.path);
+        if let Some(label) = &found.label {
+            _ = write!(text, "\n({})", label.text);
+        }
         lines.iter().for_each(|(number, line)| _ = write!(text, "\n{number:6}\t{line}"));
     }
     if let Some(remark) = remark {

@@ -16,8 +16,9 @@ pub fn reply(findings: &[Finding]) -> Reply {
         [] => "No memory needs a look.",
         _ => "These memories deserve a look:",
     });
-    for Finding { path, kind, detail, .. } in findings.iter().take(MAX_LISTED) {
-        _ = write!(text, "\n- {}", one_line(&format!("{path} ({kind}): it {detail}")));
+    for finding in findings.iter().take(MAX_LISTED) {
+        let Finding { kind, detail, .. } = finding;
+        _ = write!(text, "\n- {}", one_line(&format!("{} ({kind}): it {detail}", finding.place())));
     }
     if findings.len() > MAX_LISTED {
         _ = write!(text, "\nand {} more", findings.len() - MAX_LISTED);

@@ -1,93 +1,261 @@
-//! The brief's index: a line for each memory or, past its room, the newest and their folders.
+//! The brief's index. As room runs out, a memory steps down from its whole text, which only rules
+//! get, to a summary, to a bare name, and last to a count in its folder.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::summary::{Text, summary};
-use super::{Memory, Source};
-use crate::store::Time;
+use super::layout::{Brief, Source, pin};
+use crate::protocol::{Listed, Rank};
+use crate::recall::shown::{Text, own_line, quoted};
+use crate::recall::summary::beyond_summary;
+use crate::store::{MemPath, Time};
 use crate::text::{count, one_line};
 
 /// What a fully folded index needs.
 pub const MIN_ROOM: usize = 170;
 const HEADING: &str = "\n## Index\n";
+const NAMES_HEADING: &str = "More, by name:\n";
+const FOLDERS_HEADING: &str = "By folder:\n";
 const MAX_FOLDER_DEPTH: usize = 3;
 
-fn line(source: &Source<'_>, memory: &Memory) -> String {
-    let pin = source.pin(memory).map(|pin| format!(" ({pin}: view it first)")).unwrap_or_default();
-    let about = match Text::of(source, memory) {
-        Text::Shown(text) => {
-            source.warning(memory, &text)
-                + &summary(&text).map(|it| format!(": {it}")).unwrap_or_default()
-        }
-        Text::Withheld(why) => format!(" ({why})"),
-    };
-    format!("{}\n", one_line(&format!("- {}{pin}{about}", memory.path)))
+/// How much the index has of one memory.
+enum Step {
+    Counted,
+    Named,
+    Summed { lines: String, is_whole: bool },
 }
 
-/// The first of `lines` that fit in `room` together.
-fn fitting(lines: impl Iterator<Item = String>, mut room: usize) -> Vec<String> {
-    let mut fitting = Vec::new();
-    for line in lines {
-        let Some(left) = room.checked_sub(line.len()) else { break };
-        room = left;
-        fitting.push(line);
+struct Index<'a> {
+    source: &'a Source<'a>,
+    /// What matters most comes first.
+    memories: &'a [Listed],
+    steps: Vec<Step>,
+    /// How many bare names each folder has.
+    named: HashMap<&'a str, usize>,
+    room: usize,
+}
+
+/// `memories` are in the order of [`Listed::order`].
+pub fn index(source: &Source<'_>, memories: &[Listed], room: usize) -> Brief {
+    if memories.is_empty() {
+        return Brief { text: String::new(), cut_rules: Vec::new() };
     }
-    fitting
+    let steps = memories.iter().map(|_| Step::Counted).collect();
+    let room = room.saturating_sub(HEADING.len());
+    let mut index = Index { source, memories, steps, named: HashMap::new(), room };
+    // No number of names may push out the summary of a rule.
+    index.sum_up(Rank::Personal, (room / 2).max(MIN_ROOM));
+    let is_folded = index.names_size() > index.room;
+    let mut counts = String::new();
+    if is_folded {
+        let frame = FOLDERS_HEADING.len() + footer(memories.len(), memories.len()).len();
+        index.room = index.room.saturating_sub(frame);
+        counts = folders(memories, index.room / 4);
+        index.room -= counts.len();
+        index.spell_out_rules();
+        index.sum_up(Rank::Personal, 0);
+        index.sum_up(Rank::Ordinary, index.room / 2);
+        index.name();
+    } else {
+        index.name();
+        index.spell_out_rules();
+        index.sum_up(Rank::Ordinary, 0);
+    }
+    let mut text = index.render();
+    if is_folded {
+        let unlisted = index.steps.iter().filter(|step| matches!(step, Step::Counted)).count();
+        let heading = if counts.is_empty() { "" } else { FOLDERS_HEADING };
+        text += &[heading, &counts, &footer(unlisted, memories.len())].concat();
+    }
+    Brief { text, cut_rules: index.cut_rules() }
 }
 
-/// A line for each folder of this depth with its count, the most recently changed first.
-fn folders(memories: &[Memory], depth: usize) -> Vec<String> {
+fn footer(unlisted: usize, total: usize) -> String {
+    format!(
+        "Not listed: {unlisted} of {total}. Find them with `memory_search`, or view a folder.\n"
+    )
+}
+
+/// It is quoted where it could pass for several names.
+fn bare_name(memory: &Listed) -> String {
+    let name = one_line(memory.path.name());
+    if name.contains([',', ' ', '"']) {
+        format!("\"{}\"", name.replace('"', "\\\""))
+    } else {
+        name.into()
+    }
+}
+
+fn names_start(folder: &str) -> String {
+    format!("- /memories/{}{} ", one_line(folder), if folder.is_empty() { "" } else { "/" })
+}
+
+impl<'a> Index<'a> {
+    /// The bytes that a bare name takes, if its folder has `others`.
+    fn name_size(memory: &Listed, others: usize, is_first: bool) -> usize {
+        let start = if others == 0 { names_start(memory.path.split().0).len() } else { 0 };
+        bare_name(memory).len()
+            + ", ".len()
+            + start
+            + if is_first { NAMES_HEADING.len() } else { 0 }
+    }
+
+    /// What the names of all without a line would take, or enough to show that they do not fit.
+    fn names_size(&self) -> usize {
+        let (mut named, mut size) = (HashMap::new(), 0);
+        for (memory, step) in self.memories.iter().zip(&self.steps) {
+            if size > self.room {
+                break;
+            } else if matches!(step, Step::Counted) {
+                let others = named.entry(memory.path.split().0).or_insert(0);
+                size += Self::name_size(memory, *others, size == 0);
+                *others += 1;
+            }
+        }
+        size
+    }
+
+    /// Gives a bare name to each memory that has nothing yet, while there is room.
+    fn name(&mut self) {
+        for (at, memory) in self.memories.iter().enumerate() {
+            if !matches!(self.steps[at], Step::Counted) {
+                continue;
+            }
+            let folder = memory.path.split().0;
+            let others = self.named.get(folder).copied().unwrap_or(0);
+            let size = Self::name_size(memory, others, self.named.is_empty());
+            let Some(room) = self.room.checked_sub(size) else { break };
+            (self.room, self.steps[at]) = (room, Step::Named);
+            self.named.insert(folder, others + 1);
+        }
+    }
+
+    /// Gives memory `at` these lines in place of what it has, if that leaves `reserve`.
+    fn step_up(&mut self, at: usize, lines: String, is_whole: bool, reserve: usize) -> bool {
+        let (memory, folder) = (&self.memories[at], self.memories[at].path.split().0);
+        let others = self.named.get(folder).map_or(0, |count| count - 1);
+        let freed = match &self.steps[at] {
+            Step::Counted => 0,
+            Step::Named => Self::name_size(memory, others, others == 0 && self.named.len() == 1),
+            Step::Summed { lines, .. } => lines.len(),
+        };
+        let Some(room) = (self.room + freed).checked_sub(lines.len()).filter(|it| *it >= reserve)
+        else {
+            return false;
+        };
+        if matches!(self.steps[at], Step::Named) {
+            self.named.insert(folder, others);
+            self.named.retain(|_, count| *count > 0);
+        }
+        (self.room, self.steps[at]) = (room, Step::Summed { lines, is_whole });
+        true
+    }
+
+    fn summary_line(&self, memory: &Listed, text: &Text) -> String {
+        let pin = pin(memory).map(|pin| format!(" ({pin}: view it first)")).unwrap_or_default();
+        let warning = text.shown().map(|_| self.source.warning(memory)).unwrap_or_default();
+        own_line(&format!("- {}{pin}{warning}{}", memory.path, text.summary()))
+    }
+
+    /// Gives a summary to each memory from `least` up, while that leaves `reserve`.
+    fn sum_up(&mut self, least: Rank, reserve: usize) {
+        for (at, memory) in self.memories.iter().enumerate().take_while(|it| it.1.rank >= least) {
+            if matches!(self.steps[at], Step::Summed { .. }) {
+                continue;
+            }
+            let text = self.source.text(memory);
+            // More room would show no more of a text that is withheld.
+            let is_whole = text.shown().is_none_or(|text| beyond_summary(text).is_empty());
+            if !self.step_up(at, self.summary_line(memory, &text), is_whole, reserve) {
+                break;
+            }
+        }
+    }
+
+    /// Quotes the rest of each rule below its summary. One that is too long leaves the room to others.
+    fn spell_out_rules(&mut self) {
+        for (at, memory) in self.memories.iter().enumerate().filter(|it| it.1.rank == Rank::Rule) {
+            if matches!(self.steps[at], Step::Summed { is_whole: false, .. }) {
+                let text = self.source.text(memory);
+                let rest = quoted(beyond_summary(text.shown().unwrap_or_default()));
+                let rest = String::from_iter(rest.map(|line| format!("  {line}")));
+                self.step_up(at, self.summary_line(memory, &text) + &rest, true, 0);
+            }
+        }
+    }
+
+    /// While all have a line, those of one rank go by path, so that an edit changes only its own.
+    fn render(&self) -> String {
+        let (mut summed, mut named) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for (memory, step) in self.memories.iter().zip(&self.steps) {
+            match step {
+                Step::Summed { lines, .. } => summed.push((memory, lines)),
+                Step::Named => {
+                    named.entry(memory.path.split().0).or_default().push(bare_name(memory))
+                }
+                Step::Counted => {}
+            }
+        }
+        if summed.len() == self.memories.len() {
+            summed.sort_by_key(|(memory, _)| (Reverse(memory.rank), &memory.path));
+        }
+        let mut text = String::from(HEADING);
+        text.extend(summed.into_iter().map(|(_, lines)| lines.as_str()));
+        if !named.is_empty() {
+            text += NAMES_HEADING;
+        }
+        for (folder, mut names) in named {
+            names.sort();
+            text += &format!("{}{}\n", names_start(folder), names.join(", "));
+        }
+        text
+    }
+
+    fn cut_rules(&self) -> Vec<MemPath> {
+        let is_cut = |(memory, step): &(&Listed, &Step)| match memory.rank {
+            Rank::Pinned | Rank::Overview | Rank::Rule => {
+                !matches!(step, Step::Summed { is_whole: true, .. })
+            }
+            Rank::Personal => !matches!(step, Step::Summed { .. }),
+            Rank::ByPerson => matches!(step, Step::Counted),
+            Rank::ScopedRule | Rank::Ordinary => false,
+        };
+        self.memories.iter().zip(&self.steps).filter(is_cut).map(|it| it.0.path.clone()).collect()
+    }
+}
+
+/// A line for each folder with its count, as fine as `room` allows.
+fn folders(memories: &[Listed], room: usize) -> String {
+    let mut lines = Vec::new();
+    for depth in (1..=MAX_FOLDER_DEPTH).rev() {
+        lines = folder_lines(memories, depth);
+        if lines.iter().map(String::len).sum::<usize>() <= room {
+            return lines.concat();
+        }
+    }
+    let more = |hidden| format!("- and {}\n", count(hidden, "more folder"));
+    let Some(room) = room.checked_sub(more(lines.len()).len()) else { return String::new() };
+    let mut size = 0;
+    let fitting = lines.iter().take_while(|line| {
+        size += line.len();
+        size <= room
+    });
+    let fitting = fitting.count();
+    lines[..fitting].concat() + &more(lines.len() - fitting)
+}
+
+/// The most recently written first.
+fn folder_lines(memories: &[Listed], depth: usize) -> Vec<String> {
     let mut folders: BTreeMap<&str, (usize, Time)> = BTreeMap::new();
-    for Memory { path, changed, .. } in memories {
+    for Listed { path, written, .. } in memories {
         let path = path.relative();
         let end = path.match_indices('/').take(depth).last().map_or(0, |(at, _)| at + 1);
         let (files, newest) = folders.entry(&path[..end]).or_default();
-        (*files, *newest) = (*files + 1, *changed.max(newest));
+        (*files, *newest) = (*files + 1, *written.max(newest));
     }
     let mut folders = Vec::from_iter(folders);
     folders.sort_by_key(|(_, (_, newest))| Reverse(*newest));
-    let line = |(name, (files, _))| {
-        format!("- /memories/{} ({})\n", one_line(name), count(files, "memory"))
-    };
+    let line =
+        |(name, (files, _))| own_line(&format!("- /memories/{name} ({})", count(files, "memory")));
     folders.into_iter().map(line).collect()
-}
-
-pub fn index(source: &Source<'_>, memories: &[Memory], room: usize) -> String {
-    if memories.is_empty() {
-        return String::new();
-    }
-    let all =
-        fitting(memories.iter().map(|it| line(source, it)), room.saturating_sub(HEADING.len()));
-    if all.len() == memories.len() {
-        return HEADING.to_owned() + &all.concat();
-    }
-    let total = memories.len();
-    let footer = |listed: usize| {
-        format!(
-            "Not listed: {} of {total}. Find them with `memory_search`, or view a folder.\n",
-            total - listed
-        )
-    };
-    let (recent_heading, folder_heading) = ("\n## Index, newest first\n", "By folder:\n");
-    let more = |hidden| format!("- and {}\n", count(hidden, "more folder"));
-    let frame = recent_heading.len() + folder_heading.len() + footer(0).len() + more(total).len();
-    let room = room.saturating_sub(frame);
-
-    // As fine as a third of the room allows. The top level may take half.
-    let finer = (2..=MAX_FOLDER_DEPTH).rev().map(|depth| folders(memories, depth));
-    let mut finer = finer.filter(|lines| lines.iter().map(String::len).sum::<usize>() <= room / 3);
-    let all_folders = finer.next().unwrap_or_else(|| folders(memories, 1));
-    let folder_count = all_folders.len();
-    let mut folders = fitting(all_folders.into_iter(), room / 2);
-    let room = room - folders.iter().map(String::len).sum::<usize>();
-    if folders.len() < folder_count {
-        folders.push(more(folder_count - folders.len()));
-    }
-
-    let mut recent = Vec::from_iter(memories);
-    recent.sort_by_key(|memory| Reverse((memory.is_wanted_whole(), memory.changed)));
-    let recent = fitting(recent.into_iter().map(|it| line(source, it)), room);
-    [recent_heading, &recent.concat(), folder_heading, &folders.concat(), &footer(recent.len())]
-        .concat()
 }

@@ -1,61 +1,46 @@
-use super::summary::summary;
-use super::*;
-use crate::store::Store;
-use crate::store::tests::{change, journal};
+use std::collections::HashMap;
 
-#[test]
-fn a_summary_is_the_description_else_the_heading_else_the_first_line() {
-    for (text, expected) in [
-        ("---\nname: a\ndescription: Ships: on Fridays\n---\n# Title", Some("Ships: on Fridays")),
-        ("---\r\ndescription: \"Say \\\"hi\\\"\"\r\n---\r\n", Some("Say \"hi\"")),
-        ("---\ndescription: >-\n  two\n  lines\ntype: user\n---\n", Some("two lines")),
-        ("---\nname: a\ndescription:\n---\n\nintro\n## Title\n", Some("Title")),
-        ("\n- uses\ttabs\n```sh\n# a comment\n```\n", Some("- uses tabs")),
-        ("---\nnever closed", Some("never closed")),
-        ("", None),
-    ] {
-        assert_eq!(summary(text).as_deref(), expected, "{text:?}");
-    }
-    assert_eq!(summary(&"é".repeat(200)), Some("é".repeat(150) + "…"));
-}
+use super::layout::{ROOMY, Source, brief};
+use super::{DEFAULT_BUDGET, MIN_BUDGET};
+use crate::protocol::{BriefOptions, Listed, Rank};
+use crate::store::{Content, MemPath, Time, Trust};
+use crate::workspace::personal::ADVICE;
+
+const RANKS: [Rank; 8] = {
+    use Rank::*;
+    [Ordinary, Ordinary, Ordinary, ByPerson, Personal, ScopedRule, Rule, Pinned]
+};
 
 #[test]
 fn no_store_takes_it_past_its_budget_or_is_left_out_silently() {
-    let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..60 {
-        let (store, files) =
-            (Store::open(journal(), Default::default()).unwrap(), random.usize(1..80));
-        let stage = |txn: &mut crate::store::Txn<'_>| {
-            for number in 0..files {
+    for seed in 0..200 {
+        for budget in [MIN_BUDGET, 700, ROOMY, DEFAULT_BUDGET, 1 << 20] {
+            let (mut random, mut texts) = (fastrand::Rng::with_seed(seed), HashMap::new());
+            let (files, ranks) = (random.usize(1..80), random.usize(1..=RANKS.len()));
+            let mut memories = Vec::from_iter((0..files).map(|number| {
                 let folder =
                     format!("{}/", "é".repeat(random.usize(1..40))).repeat(random.usize(..4));
-                let path = MemPath::from_relative(&format!("{folder}{number}.md"))?;
                 let line = "wörd\u{1b} ".repeat(random.usize(..60)) + "\n";
-                txn.write(&path, line.repeat(random.usize(..20)).as_bytes())?;
-                txn.pin(&path, random.u8(..6) == 0)?;
-            }
-            Ok(())
-        };
-        change(&store, stage);
-        let read = |_: &MemPath, content| store.contents.read_uncached(content).ok();
-        for budget in [MIN_BUDGET, 700, ROOMY, DEFAULT_BUDGET, 1 << 20] {
-            let brief = brief(
-                store.accesses.list(&store.tree(), &MemPath::root()),
-                &Source {
-                    pinners: Default::default(),
-                    read: &read,
-                    outdated: &|_, _| None,
-                    pending: BTreeSet::new(),
-                    held_back: BTreeSet::new(),
-                },
-                personal::ADVICE,
-                &BriefOptions { budget, loaded: None },
-            );
+                let text = line.repeat(random.usize(..20)).into_bytes();
+                let content = Content::of(&text);
+                texts.insert(content, text);
+                Listed {
+                    path: MemPath::from_relative(&format!("{folder}{number}.md")).unwrap(),
+                    content,
+                    trust: Trust::Full,
+                    rank: RANKS[random.usize(..ranks)],
+                    written: Time(random.i64(..)),
+                    pinner: None,
+                }
+            }));
+            memories.sort_by(|a, b| a.order().cmp(&b.order()));
+            let read = |memory: &Listed| texts.get(&memory.content).cloned();
+            let source = Source { read: &read, warnings: HashMap::new() };
+            let brief = brief(memories, &source, ADVICE, &BriefOptions::within(budget)).text;
             assert!(brief.len() <= budget, "{} bytes in {budget}:\n{brief}", brief.len());
             let unlisted = brief.split_once("Not listed: ").and_then(|it| it.1.split(' ').next());
             let unlisted: usize = unlisted.map_or(0, |count| count.parse().unwrap());
             assert_eq!(brief.matches(".md").count() + unlisted, files, "{brief}");
         }
-        store.close().unwrap();
     }
 }

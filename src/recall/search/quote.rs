@@ -29,7 +29,13 @@ pub fn quote(store: &Store, tree: &Tree, terms: &[Term], ranked: &Ranked<'_>) ->
         lines.extend(ranked.with_words.and_then(best_first).and_then(|it| it.first().copied()));
     }
     let lines = lines.into_iter().map(|(number, line)| (number, line.to_owned())).collect();
-    Ok(Match { path: ranked.path.clone(), score: ranked.score.into(), lines, is_hybrid: false })
+    Ok(Match {
+        path: ranked.path.clone(),
+        score: ranked.score.into(),
+        lines,
+        is_hybrid: false,
+        label: None,
+    })
 }
 
 /// How many different ones `line` has.

@@ -12,6 +12,7 @@ mod restore;
 mod tests;
 mod undo;
 mod weight;
+mod writing;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -31,6 +32,7 @@ use index::{Summary, Topic};
 use postings::Finder;
 pub use undo::Undone;
 pub(super) use weight::{Weigher, dropped_scratch};
+pub use writing::Writing;
 
 /// The history as of one moment. Keep it for one command only: it holds what it has looked up.
 pub struct History<'a> {

@@ -18,7 +18,7 @@ use super::{
 };
 pub(super) use effects::effects_of;
 pub(super) use pins::settle_pins;
-pub use trusted::Trusted;
+pub use trusted::Trust;
 
 /// Whether the brief and the mirror carry what is pending.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,31 +1,19 @@
 //! What a model may be given unasked, while agents' changes are pending.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::Review;
-use crate::store::{Entry, Item, MemPath, PINNERS_NOTE, Store, Tree, View};
+use crate::store::{Entry, MemPath, Tree, View};
 
-/// The memories as a brief shows them.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Trusted {
-    pub items: Vec<Item>,
-    /// Those of which nothing is accepted yet, and only the path may be shown.
-    pub pending: BTreeSet<MemPath>,
-    /// The pinned ones that have their accepted text here, since a change to them is pending.
-    pub held_back: BTreeSet<MemPath>,
-    /// Who has pinned those that the user has not.
-    pub pinners: BTreeMap<MemPath, String>,
-}
-
-impl Trusted {
-    pub fn extend(&mut self, other: Self) {
-        self.items.extend(other.items);
-        self.pending.extend(other.pending);
-        self.held_back.extend(other.held_back);
-        self.pinners.extend(other.pinners);
-    }
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Trust {
+    Full,
+    /// A pinned memory with its accepted text, since a change to it is pending.
+    HeldBack,
+    /// Nothing of it is accepted yet, and only its path may be shown.
+    Unreviewed,
 }
 
 impl Tree {
@@ -46,26 +34,18 @@ impl Tree {
         review == Review::Required
             && self.review_states.get(path).is_some_and(|it| it.accepted.is_none())
     }
-}
 
-impl Store {
-    /// The stricter of `asked` and this store's own setting holds. A pin vouches only for accepted
-    /// text, whatever the setting.
-    pub fn trusted(&self, asked: Review) -> Trusted {
-        let (tree, review) = (self.tree(), asked.max(self.options.review));
-        let (mut entries, mut trusted) = (tree.reviewed(review), Trusted::default());
-        for (path, state) in tree.review_states.iter() {
-            let is_pinned = tree.memory(path).or(state.accepted).is_some_and(|it| it.pinned);
-            if tree.is_pending(path, review) {
-                trusted.pending.insert(path.clone());
-            } else if let Some(accepted) = state.accepted.filter(|_| is_pinned) {
-                entries.entry(path.clone()).or_insert(accepted).body = accepted.body;
-                trusted.held_back.insert(path.clone());
-            }
-        }
-        trusted.pinners = self.note(PINNERS_NOTE).ok().flatten().unwrap_or_default();
-        trusted.items =
-            entries.iter().map(|(path, entry)| Item::new(path.clone(), entry)).collect();
-        trusted
+    /// The version of a memory that a model may be given. A pin vouches only for accepted text,
+    /// whatever the setting.
+    pub fn trusted(&self, path: &MemPath, review: Review) -> Option<(Entry, Trust)> {
+        let current = self.memory(path);
+        let accepted = self.review_states.get(path).and_then(|state| state.accepted);
+        let accepted = accepted.map(|it| Entry { body: it.body, ..current.unwrap_or(it) });
+        Some(match accepted {
+            Some(entry) if entry.pinned => (entry, Trust::HeldBack),
+            Some(entry) if review == Review::Required => (entry, Trust::Full),
+            _ if self.is_pending(path, review) => (current?, Trust::Unreviewed),
+            _ => (current?, Trust::Full),
+        })
     }
 }

@@ -98,6 +98,9 @@ class Claude(Agent):
     def write(self, path, text):
         return call("Write", file_path=str(path), content=text)
 
+    def read(self, path):
+        return call("Read", file_path=str(path))
+
     def shell(self, script):
         return call("Bash", command=script)
 
@@ -128,6 +131,9 @@ class Codex(Agent):
         patch = f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch"
         return self.script("apply_patch", patch)
 
+    def read(self, path):
+        return self.shell(f"cat {path}")
+
     def shell(self, script):
         return self.script("exec_command", {"cmd": script})
 
@@ -154,6 +160,9 @@ class Gemini(Agent):
     def write(self, path, text):
         return call("write_file", file_path=str(path), content=text)
 
+    def read(self, path):
+        return call("read_file", file_path=str(path))
+
     def shell(self, script):
         return call("run_shell_command", command=script)
 
@@ -177,6 +186,9 @@ class Opencode(Agent):
 
     def write(self, path, text):
         return call("write", filePath=str(path), content=text)
+
+    def read(self, path):
+        return call("read", filePath=str(path))
 
     def shell(self, script):
         return call("bash", command=script, description="Run a script")

@@ -1,8 +1,11 @@
 //! Finding git's conflict markers in a text.
 
+use serde::{Deserialize, Serialize};
+
 use crate::text::{fenced_lines, strip_mark};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The order of the variants is part of the store's format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Markers {
     Unfenced,
     /// In a code fence: a quotation, unless git is in the middle of merging the file.
@@ -10,20 +13,20 @@ pub enum Markers {
 }
 
 impl Markers {
-    /// Only a whole set counts. An unfenced one outweighs any in a fence.
-    pub fn find(bytes: &[u8]) -> Option<Self> {
+    /// Only a whole set counts. An unfenced one outweighs any in a fence. Also returns its first line.
+    pub fn find(bytes: &[u8]) -> Option<(Self, usize)> {
         let text = String::from_utf8_lossy(strip_mark(bytes));
         if !text.contains("<<<<<<<") {
             return None;
         }
         let (mut found, mut opened, mut divided) = (None, None, false);
-        for (line, is_fenced) in fenced_lines(&text) {
+        for (number, (line, is_fenced)) in (1..).zip(fenced_lines(&text)) {
             if is_marker(line, '<') {
                 let kind = if is_fenced { Self::Fenced } else { Self::Unfenced };
-                (opened, divided) = (Some(kind), false);
+                (opened, divided) = (Some((kind, number)), false);
             } else if divided && is_marker(line, '>') {
                 (found, divided) = (opened.take(), false);
-                if found == Some(Self::Unfenced) {
+                if matches!(found, Some((Self::Unfenced, _))) {
                     break;
                 }
             }
@@ -56,7 +59,7 @@ mod tests {
             (set.replace("=======\n", ""), None),
             (format!("    {set}"), None),
         ] {
-            assert_eq!(Markers::find(text.as_bytes()), expected, "{text}");
+            assert_eq!(Markers::find(text.as_bytes()).map(|it| it.0), expected, "{text}");
         }
     }
 }

@@ -1,0 +1,106 @@
+//! `memmount hook`
+
+mod start;
+mod tools;
+
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::choice::Choice;
+use super::output;
+use crate::agents::{HookEvent, Moment};
+use crate::protocol::Conversation;
+
+/// Leaves room, within the promised two seconds, for the process to start and end.
+const TIMEOUT: Duration = Duration::from_millis(1600);
+
+/// Answer an agent's hook with the brief, or with the memories for a tool call
+///
+/// It reads the hook's JSON on stdin. It always exits with 0, within two seconds.
+/// `memmount connect` installs it.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  echo '{\"hook_event_name\":\"SessionStart\"}' | memmount hook")]
+pub struct Hook;
+
+#[derive(Deserialize)]
+struct Input {
+    hook_event_name: HookEvent,
+    cwd: Option<PathBuf>,
+    session_id: Option<String>,
+    /// Only in a subagent.
+    agent_id: Option<String>,
+    transcript_path: Option<PathBuf>,
+    /// Why a session starts.
+    source: Option<String>,
+    /// Why a compaction does.
+    trigger: Option<String>,
+    #[serde(default)]
+    tool_name: String,
+    #[serde(default)]
+    tool_input: Value,
+}
+
+impl Input {
+    fn compactions(&self) -> Option<usize> {
+        self.hook_event_name.compactions(self.transcript_path.as_ref()?)
+    }
+
+    fn conversation(&self) -> Option<Conversation> {
+        Some(Conversation {
+            session: self.session_id.clone()?,
+            subagent: self.agent_id.clone(),
+            compactions: self.compactions().unwrap_or(0),
+        })
+    }
+}
+
+impl Hook {
+    /// Nothing here may fail or hold up the agent.
+    pub fn run(self, choice: Choice) -> anyhow::Result<()> {
+        let deadline = Instant::now() + TIMEOUT;
+        let (replies, replied) = mpsc::channel();
+        thread::spawn(move || answer(&choice, &replies));
+        let next = || replied.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
+        if let Some(reply) = std::iter::from_fn(next).last() {
+            _ = output::json(&reply);
+        }
+        Ok(())
+    }
+}
+
+/// The last reply that it sends in time is the one that counts.
+fn answer(choice: &Choice, replies: &Sender<Value>) {
+    // Only one value, since a client may leave stdin open.
+    let input = Input::deserialize(&mut serde_json::Deserializer::from_reader(io::stdin().lock()));
+    let Ok(input) = input else { return };
+    let event = input.hook_event_name;
+    if matches!(event.moment(), Moment::Start) {
+        _ = replies.send(event.context(&start::unavailable("it did not answer in time")));
+    }
+    if let Some(cwd) = input.cwd.as_ref().filter(|_| choice.workspace.is_none()) {
+        _ = std::env::set_current_dir(cwd);
+    }
+    match event.moment() {
+        Moment::Start => {
+            _ = replies.send(event.context(&start::brief(choice, event)));
+            // A resumed conversation still has what it was given.
+            if input.source.as_deref() != Some("resume") {
+                tools::restart(choice, &input);
+            }
+        }
+        // Gemini CLI sends this before every turn, and its transcript tells what followed.
+        Moment::Compaction
+            if input.trigger.as_deref() == Some("auto") && input.compactions().is_some() => {}
+        Moment::Compaction => _ = tools::restart(choice, &input),
+        Moment::BeforeTool | Moment::AfterTool => {
+            if let Some(reply) = tools::reply(choice, &input) {
+                _ = replies.send(reply);
+            }
+        }
+    }
+}

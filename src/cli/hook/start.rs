@@ -1,0 +1,89 @@
+//! The brief, as a conversation starts.
+
+use std::path::Path;
+use std::thread;
+use std::time::Duration;
+
+use crate::agents::{self, HookEvent};
+use crate::cli::Context;
+use crate::cli::choice::{Choice, Reason};
+use crate::daemon::Flags;
+use crate::doors::mirror;
+use crate::protocol::{BriefOptions, Control, Loaded};
+use crate::recall::brief::{self, DEFAULT_BUDGET, INTRODUCTION, OVERVIEW};
+use crate::store::{Content, MemPath};
+use crate::workspace::personal::{ADVICE, NO_PROJECT};
+use crate::workspace::{CONFIG, Config, Workspace};
+use crate::{process, text};
+
+/// A remote that answers this fast gets its news into the brief.
+const FETCH_TIMEOUT: Duration = Duration::from_millis(300);
+const UNSTARTED: &str = "\nThis project's memory starts with your first call.\n";
+const MAX_CAUSE_CHARS: usize = 300;
+
+pub fn brief(choice: &Choice, event: HookEvent) -> String {
+    let is_session = event == HookEvent::SessionStart;
+    let brief = Context::new(choice).and_then(|context| ask(&context.for_agent(), is_session));
+    brief.unwrap_or_else(|error| unavailable(&format!("{error:#}")))
+}
+
+pub fn unavailable(cause: &str) -> String {
+    let cause = text::one_line(cause.lines().next().unwrap_or_default());
+    format!(
+        "Your memory (memmount) could not be opened: {cause:.MAX_CAUSE_CHARS$}. Go on without it. If the \
+         `memory` tool fails too, tell the user that `memmount doctor` says why."
+    )
+}
+
+/// A subagent may not get the project's instruction files, so only a session counts on those.
+fn ask(context: &Context, is_session: bool) -> anyhow::Result<String> {
+    if context.reason == Reason::NoProject {
+        if is_session {
+            _ = Control::of_personal_briefly(&context.workspace)?.fetch(FETCH_TIMEOUT);
+        }
+        let options = BriefOptions::within(DEFAULT_BUDGET);
+        return Ok(brief::without_store(NO_PROJECT, &options).unwrap_or_default());
+    } else if !context.workspace.path(CONFIG).exists() {
+        let options = BriefOptions::within(DEFAULT_BUDGET - UNSTARTED.len());
+        return Ok(
+            brief::without_store(ADVICE, &options).unwrap_or(INTRODUCTION.into()) + UNSTARTED
+        );
+    }
+    // An agent that starts further down may miss the project's settings.
+    let loads_files = is_session && std::env::current_dir()? == context.workspace.root;
+    let config = Config::load(&context.workspace)?;
+    // Before the start, which may write the mirror anew.
+    let mut loaded = Vec::from_iter(loads_files.then(|| loaded_mirror(context, &config)).flatten());
+    let (mut control, status) = context.start_in_any_version(&Flags::default())?;
+    let files = status.mountpoint.as_deref().or(config.plain_files()).filter(|_| loads_files);
+    let files = files.map(|folder| context.workspace.path(folder));
+    loaded.extend(files.and_then(|folder| loaded_overview(context, &folder, &mut control)));
+    if let Some(root) = status.personal.filter(|_| is_session) {
+        thread::spawn(|| Control::of_personal_briefly(&Workspace { root })?.fetch(Duration::ZERO));
+    }
+    if status.remote.is_some() && is_session {
+        // The brief matters more than the newest changes.
+        _ = control.fetch(FETCH_TIMEOUT);
+    }
+    control.brief(BriefOptions { budget: DEFAULT_BUDGET, loaded })
+}
+
+/// What the agent reads in the mirror by itself.
+fn loaded_mirror(context: &Context, config: &Config) -> Option<Loaded> {
+    let name = config.mirror.as_ref()?;
+    let path = context.workspace.path(name);
+    let bytes = agents::loaded_bytes(process::own_agent(), &context.workspace.root, &path);
+    Some(Loaded { file: name.display().to_string(), memories: mirror::shown_within(&path, bytes) })
+}
+
+/// The overview, if the agent keeps its own notes in `folder`, and so reads that by itself.
+fn loaded_overview(context: &Context, folder: &Path, control: &mut Control) -> Option<Loaded> {
+    let loads = agents::overview_limit(process::own_agent(), &context.workspace.root, folder)?;
+    let path = MemPath::root().child(OVERVIEW);
+    // Not from the folder, where a read would count as an access.
+    let content = control.list(path.clone()).ok()?.first()?.body.content()?;
+    let bytes = control.read(&path, content, loads.bytes).ok()?;
+    let is_whole = Content::of(&bytes) == content
+        && bytes.split_inclusive(|it| *it == b'\n').count() <= loads.lines;
+    is_whole.then(|| Loaded { file: OVERVIEW.into(), memories: [(path, content)].into() })
+}

@@ -1,0 +1,113 @@
+//! What the catalog has yet to find out.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Facts;
+use crate::store::{Committed, Entry, MemPath, Origin, Tree, Via, Writing};
+
+/// A text whose time is further back than this was written elsewhere, and only copied here.
+pub const JUST_NOW: Duration = Duration::from_secs(1);
+/// Old texts are cited in batches of this size, so that a new one need not wait for them all.
+const OLD_PER_BATCH: usize = 200;
+
+/// What the records tell of a path that has changed. The history has the same, but is slower.
+#[derive(Clone, Default)]
+pub struct Clue {
+    pub writing: Option<Writing>,
+    /// It was written on this machine, just now.
+    pub is_new: bool,
+    pub renamed_from: Option<MemPath>,
+}
+
+/// Texts to cite, which are either all new or all old.
+pub struct Batch {
+    pub texts: Vec<(MemPath, Arc<Facts>)>,
+    pub is_new: bool,
+}
+
+pub struct Queue {
+    /// The tree that the clues are of.
+    pub tree: Arc<Tree>,
+    /// The newest is last, and is read first.
+    unread: Vec<MemPath>,
+    clues: HashMap<MemPath, Clue>,
+    new_uncited: Vec<(MemPath, Arc<Facts>)>,
+    old_uncited: Vec<(MemPath, Arc<Facts>)>,
+    /// Whether the batch that is being cited is new.
+    citing: Option<bool>,
+}
+
+impl Queue {
+    pub fn new(tree: Arc<Tree>) -> Self {
+        let (unread, clues, new_uncited, old_uncited) = Default::default();
+        Self { tree, unread, clues, new_uncited, old_uncited, citing: None }
+    }
+
+    pub fn committed(&mut self, Committed { record, tree, origin }: &Committed) {
+        self.tree = tree.clone();
+        let is_local = *origin != Origin::OtherHost && record.author.via != Via::Remote;
+        for step in record.steps.iter().filter(|step| step.entries().any(|it| it.is_memory())) {
+            let state = |entry: Option<Entry>| entry.map(|it| (it.body, it.scratch, it.mtime));
+            if state(step.before) == state(step.after) {
+                continue;
+            }
+            let moved = step.from.as_ref().and_then(|from| self.clues.get(from).cloned());
+            let clue = self.add_unread(&step.path);
+            if let Some(writing) = Writing::of(record, step) {
+                clue.is_new = is_local && record.time.since(writing.time) <= JUST_NOW;
+                clue.writing = Some(writing);
+            } else if let Some(moved) = moved {
+                *clue = moved;
+            }
+            clue.renamed_from = clue.renamed_from.take().or(step.from.clone());
+        }
+        for step in &record.reviews {
+            self.add_unread(&step.path);
+        }
+    }
+
+    pub fn add_unread(&mut self, path: &MemPath) -> &mut Clue {
+        if !self.clues.contains_key(path) {
+            self.unread.push(path.clone());
+        }
+        self.clues.entry(path.clone()).or_default()
+    }
+
+    pub fn next_unread(&mut self) -> Option<(MemPath, Clue, Arc<Tree>)> {
+        let (path, clue) = self.clues.remove_entry(&self.unread.pop()?)?;
+        Some((path, clue, self.tree.clone()))
+    }
+
+    pub fn add_uncited(&mut self, path: &MemPath, facts: Arc<Facts>, is_new: bool) {
+        let list = if is_new { &mut self.new_uncited } else { &mut self.old_uncited };
+        list.push((path.clone(), facts));
+    }
+
+    /// Call [`Queue::end_batch`] once it is cited.
+    pub fn start_batch(&mut self) -> Option<Batch> {
+        let batch = if self.new_uncited.is_empty() {
+            // Those of the same time need the same commit.
+            self.old_uncited.sort_by_key(|(_, facts)| facts.provenance.time);
+            let start = self.old_uncited.len().saturating_sub(OLD_PER_BATCH);
+            Batch { texts: self.old_uncited.split_off(start), is_new: false }
+        } else {
+            Batch { texts: std::mem::take(&mut self.new_uncited), is_new: true }
+        };
+        self.citing = (!batch.texts.is_empty()).then_some(batch.is_new);
+        self.citing.map(|_| batch)
+    }
+
+    pub fn end_batch(&mut self) {
+        self.citing = None;
+    }
+
+    pub fn has_new_uncited(&self) -> bool {
+        !self.new_uncited.is_empty() || self.citing == Some(true)
+    }
+
+    pub fn has_uncited(&self) -> bool {
+        self.has_new_uncited() || !self.old_uncited.is_empty() || self.citing.is_some()
+    }
+}
