@@ -21,11 +21,11 @@ fn notes(ws: &Workspace) {
     ws.create("c.md", "Invoices are paid at the end of each month.\n");
 }
 
-fn install(ws: &Workspace) {
+pub fn install(ws: &Workspace) {
     ws.run(&["model", "install", fetched_model()]).ok();
 }
 
-fn embed_all(ws: &Workspace) {
+pub fn embed_all(ws: &Workspace) {
     find(ws, "anything");
     wait_until("all is embedded", || {
         ws.status()["search"] == json!({"mode": "hybrid", "pending": 0})
@@ -248,4 +248,13 @@ fn notes_in_another_script_are_no_repeats_for_being_in_it() {
     ws.create("preferences/user-notes/b.md", "讨厌开早会");
     let asked = json!({"command": "similar", "path": "/memories/preferences/user-notes/b.md"});
     assert_eq!(ws.tool(asked).json["hits"], json!([]));
+}
+
+#[test]
+fn the_very_name_comes_first_with_the_model_too() {
+    let ws = Workspace::mounted(Backend::Memory);
+    install(&ws);
+    crate::search::assert_first(&ws, crate::search::EXACT_NAMES);
+    embed_all(&ws);
+    crate::search::assert_first(&ws, crate::search::EXACT_NAMES);
 }

@@ -180,3 +180,108 @@ fn each_search_sees_all_changes_before_it_whatever_the_index_has() {
         assert!(found.eq(wanted.map(|(name, _)| json!(format!("/memories/{name}")))));
     }
 }
+
+/// Each query must give its note first. A note's name is its place in the list.
+#[track_caller]
+pub fn assert_first(ws: &Workspace, notes: &[(&str, &[&str])]) {
+    let name = |index: usize| format!("n{}", char::from(b'a' + index as u8));
+    notes.iter().enumerate().for_each(|(index, (text, _))| ws.create(&name(index), text));
+    for (index, (_, queries)) in notes.iter().enumerate() {
+        for query in *queries {
+            assert_eq!(find(ws, query).first(), Some(&name(index)), "{query}");
+        }
+    }
+}
+
+#[test]
+fn the_words_of_a_name_find_it_however_either_is_written() {
+    let notes: &[(_, &[_])] = &[
+        ("Call refreshOvenTimer.", &["oven timer", "OvenTimer", "refresh_oven_timer"]),
+        ("The HTTPServer is slow.", &["http server", "http_server", "httpserver", "HttpServer"]),
+        ("Never call parseURLs.", &["parse url", "PARSE_URL"]),
+        ("It is in the S3Bucket, as sha256Sum.", &["s3", "bucket", "sha256", "SHA-256", "sum"]),
+        ("Raise max_retry_count.", &["maxRetryCount", "RetryCount", "max-retry-count"]),
+        ("We count at most one retry, which is the max.", &[]),
+        ("The flour bin is empty.", &["flourBin", "FLOUR_BIN"]),
+    ];
+    assert_first(&Workspace::mounted(Backend::Memory), notes);
+}
+
+pub const EXACT_NAMES: &[(&str, &[&str])] = &[
+    ("The mixer is written in C++.", &["C++", "c++", "what is written in C++?"]),
+    ("The till is written in C#.", &["C#", "c#", "what is written in C#?"]),
+    ("The door is written in C.", &["C"]),
+    ("The prices are worked out in F#, on ASP.NET.", &["F#", ".NET", ".net"]),
+    ("Press F for the net.", &["F", "net"]),
+    ("Build the firmware of the mixer with g++.", &["g++"]),
+    ("Add 5 g.", &["g"]),
+    ("Keep the scale at version 2.10.1.", &["2.10.1", "v2.10.1"]),
+    ("Keep the timer at v1.2.10.", &["1.2.10", "v1.2.10", "1.2"]),
+    ("Not v2.10.3.", &["2.10.3"]),
+    ("The printer in the back room is at 10.0.1.20:631.", &["10.0.1.20"]),
+    ("Use 10.1.0.20.", &["10.1.0.20"]),
+    ("It opened on 2024-03-05.", &["2024-03-05"]),
+    ("It closed on 2024-05-03.", &["2024-05-03"]),
+    ("Before each of the batches, somebody has to look at OvenTimer.", &["OvenTimer"]),
+    ("oven_timer, oven_timer", &["oven_timer"]),
+    ("refreshOvenTimer, refreshOvenTimer", &["refreshOvenTimer"]),
+    ("Oven timer: the timer of the oven.", &["oven timer"]),
+    ("Use JavaScript.", &["JavaScript", "javascript"]),
+    ("Use Java.", &["Java"]),
+];
+
+#[test]
+fn the_very_name_comes_first() {
+    assert_first(&Workspace::mounted(Backend::Memory), EXACT_NAMES);
+}
+
+#[test]
+fn a_common_name_comes_before_its_rare_part() {
+    let notes: &[(_, &[_])] = &[("github", &["GitHub"]), ("on github", &[]), ("a hub", &[])];
+    assert_first(&Workspace::mounted(Backend::Memory), notes);
+}
+
+#[test]
+fn russian_arabic_and_hebrew_words_find_their_other_forms() {
+    let ws = Workspace::mounted(Backend::Memory);
+    for forms in [
+        "сервер сервере серверами",
+        "резервная резервные резервной",
+        "копия копии копий",
+        "коммит коммита коммитов",
+        "ошибка ошибок ошибками",
+        "настройка настроек",
+        "запускать запускаем запускает",
+        "اختبار اختبارات الاختبارات بالاختبار وللاختبارات لاختبار",
+        "مكتبة المكتبات مكتبتنا",
+        "لغة اللغات للغة",
+        "مستخدم المستخدمون للمستخدمين",
+        "وقت الوقت بِالْوَقْتِ",
+        "פריסה הפריסה בפריסה וכשהפריסה פריסות",
+        "שרת השרת מהשרתים בַּשָּׁרָת",
+    ] {
+        for form in forms.split(' ') {
+            ws.create("a", form);
+            forms.split(' ').for_each(|it| assert_eq!(find(&ws, it), ["a"], "{it} for {form}"));
+        }
+    }
+    // The docs own up to these.
+    for (one, other) in [("дом", "домен"), ("герой", "герои")] {
+        ws.create("a", one);
+        assert_eq!(find(&ws, other), ["a"]);
+    }
+    // The first letters of "balloon" and "hotel" only look like prefixes.
+    assert_first(&ws, &[("בלון", &["בלון"]), ("מלון", &["מלון"])]);
+}
+
+#[test]
+fn a_word_that_is_rare_among_passages_picks_the_passage() {
+    let ws = Workspace::mounted(Backend::Memory);
+    let turn = |words: &str| format!("{words} {}\n", "chat ".repeat(60));
+    // Among files, "Nora" is the rarer word.
+    ws.create("talk.md", &(turn("Nora: hello").repeat(8) + &turn("Ben: the kiln")));
+    ws.create("other.md", &turn("Ben: a kiln"));
+    (0..5).for_each(|name| ws.create(&name.to_string(), &turn("Ben: hello").repeat(8)));
+    let quoted = ws.run(&["search", "-n1", "Nora", "kiln"]).ok();
+    assert!(quoted.contains("kiln"), "{quoted}");
+}

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::passages::{all_searchable, changed_by, searchable};
 use super::segment::Segment;
-use super::words::Term;
+use super::terms::Term;
 use crate::store::{ChangeNo, Committed, Content, MemPath, Result, Store, Tree, View};
 
 /// A segment, and which of its files are still as it has them.

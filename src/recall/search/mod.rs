@@ -1,7 +1,6 @@
 //! Ranked search, by words and, with a model, by meaning. Neither a start nor a write waits for it.
 
 mod bm25;
-mod fold;
 mod index;
 mod meaning;
 mod passages;
@@ -10,6 +9,7 @@ mod rank;
 mod ranked;
 mod repeats;
 mod segment;
+mod terms;
 mod words;
 
 use std::sync::Arc;
@@ -25,7 +25,7 @@ use passages::searchable;
 pub use passages::{all_searchable, text_of};
 use quote::quote;
 use rank::rank;
-use words::Term;
+use terms::Term;
 
 const ADVISED_NOTE: &str = "model-advised@";
 

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::fold::fold;
 use super::passages::{passages, searchable, text_of};
 use super::ranked::Ranked;
-use super::words::{Term, each_word, stem};
+use super::terms::Term;
+use super::words::{each_word, spell, stem};
 use crate::protocol::Match;
 use crate::store::{Result, Store, Tree, View};
 
@@ -35,9 +35,9 @@ pub fn quote(store: &Store, tree: &Tree, terms: &[Term], ranked: &Ranked<'_>) ->
 /// How many different ones `line` has.
 fn count_terms(line: &str, terms: &[Term]) -> usize {
     let (mut found, mut folded) = (HashSet::new(), String::new());
-    each_word(line, |word| {
+    each_word(line, |word, role| {
         if terms.iter().any(|term| term.may_match(word)) {
-            fold(word, &mut folded);
+            spell(word, role, &mut folded);
             let stem = stem(&folded);
             found.extend(terms.iter().position(|term| term.matches(&stem)));
         }

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::fold::fold;
 use super::passages::{passages, text_of};
-use super::words::{Term, each_word, stem};
+use super::terms::Term;
+use super::words::{Role, each_word, spell, stem};
 use crate::store::{Content, MemPath, Result, Store};
 
 pub struct File {
@@ -29,18 +29,22 @@ pub struct Place {
 pub struct Posting(u32);
 
 impl Posting {
-    const MAX_COUNT: u32 = 31;
+    const MAX_HALVES: u32 = 31;
 
-    fn first_in(place: usize) -> Self {
-        Self(place as u32 * (Self::MAX_COUNT + 1) + 1)
+    fn new(place: usize, halves: u32) -> Self {
+        Self(place as u32 * (Self::MAX_HALVES + 1) + halves.min(Self::MAX_HALVES))
     }
 
     pub fn place(self) -> usize {
-        (self.0 / (Self::MAX_COUNT + 1)) as usize
+        (self.0 / (Self::MAX_HALVES + 1)) as usize
     }
 
-    pub fn count(self) -> u32 {
-        self.0 & Self::MAX_COUNT
+    fn halves(self) -> u32 {
+        self.0 & Self::MAX_HALVES
+    }
+
+    pub fn count(self) -> f32 {
+        self.halves() as f32 / 2.0
     }
 }
 
@@ -62,12 +66,12 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn postings_of(&mut self, word: &str) -> Option<&mut Vec<Posting>> {
+    fn postings_of(&mut self, word: &str, role: Role) -> Option<&mut Vec<Posting>> {
         let Self { segment, only, known, folded } = self;
         if only.is_some_and(|terms| !terms.iter().any(|term| term.may_match(word))) {
             return None;
         }
-        fold(word, folded);
+        spell(word, role, folded);
         let index = known.get(folded.as_str()).copied().unwrap_or_else(|| {
             let stem = stem(folded);
             let is_kept = only.is_none_or(|terms| terms.iter().any(|term| term.matches(&stem)));
@@ -83,12 +87,14 @@ impl Builder<'_> {
     /// Returns its length.
     fn add_place<'t>(&mut self, lines: impl IntoIterator<Item = &'t str>) -> u32 {
         let (place, mut length) = (self.segment.places.len(), 0);
-        let mut add = |word| {
-            length += 1;
-            let Some(postings) = self.postings_of(word) else { return };
+        let mut add = |word, role: Role| {
+            length += u32::from(role.is_whole());
+            let Some(postings) = self.postings_of(word, role) else { return };
+            // A note on Java comes before one on JavaScript.
+            let halves = if role == Role::Part { 1 } else { 2 };
             match postings.last_mut().filter(|last| last.place() == place) {
-                Some(last) => last.0 += u32::from(last.count() < Posting::MAX_COUNT),
-                None => postings.push(Posting::first_in(place)),
+                Some(last) => *last = Posting::new(place, last.halves() + halves),
+                None => postings.push(Posting::new(place, halves)),
             }
         };
         lines.into_iter().for_each(|line| each_word(line, &mut add));

@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::ranked::{Ranked, is_in_scope};
-use super::words::{MAX_QUERY, key_words};
+use super::terms::{MAX_QUERY, key_words};
+use super::words::Role;
 use crate::os::alarm::Alarm;
 use crate::recall::model::{Encoder, Priority, Vector};
 use crate::store::{Error, MemPath, Record, Result, Store, View};
@@ -189,7 +190,10 @@ impl Meaning {
             return None;
         }
         let mut near = self.similarity(&encoder, query)?;
-        if !key_words(query).iter().any(|word| encoder.knows(word)) {
+        if !key_words(query)
+            .iter()
+            .any(|(word, role)| matches!(role, Role::Word | Role::Part) && encoder.knows(word))
+        {
             near.floor += UNKNOWN_WORDS;
         }
         Some(near)

@@ -1,12 +1,10 @@
-//! When two texts count as repeats. The hint for a new memory and `tidy` differ only in how they
-//! pick the pairs to compare.
+//! When a new memory is near enough to another to say so.
 
 use std::collections::HashMap;
 
 use crate::recall::model::Vector;
-use crate::recall::search::fold::fold;
 use crate::recall::search::meaning::Meaning;
-use crate::recall::search::words::{each_word, is_stop_word, stem};
+use crate::recall::search::words::{each_word, fold, is_stop_word, stem};
 use crate::store::MemPath;
 
 /// A larger text is not compared by its words.
@@ -25,7 +23,10 @@ pub fn stem_sets<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Vec<u32>> 
     let mut sets = Vec::new();
     for text in texts {
         let set: &mut Vec<u32> = sets.push_mut(Vec::new());
-        each_word(if text.len() as u64 <= MAX_SIZE { text } else { "" }, |word| {
+        each_word(if text.len() as u64 <= MAX_SIZE { text } else { "" }, |word, role| {
+            if !role.is_whole() {
+                return;
+            }
             set.extend(*by_spelling.entry(word).or_insert_with(|| {
                 let (mut folded, next) = (String::new(), by_stem.len() as u32);
                 fold(word, &mut folded);

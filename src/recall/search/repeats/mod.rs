@@ -9,7 +9,7 @@ use super::passages::{passages, searchable, text_of};
 use super::quote::quote;
 use super::rank::rank;
 use super::ranked::{Ranked, is_in_scope};
-use super::words::Term;
+use super::terms::Term;
 use crate::protocol::Match;
 use crate::store::{Content, MemPath, Result, View};
 use measure::{LIKELY, MAX_SIZE, MIN_WORDS, same_meaning, same_words, stem_sets};

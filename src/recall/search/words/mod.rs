@@ -1,19 +1,41 @@
-//! Splitting a text into words, and a query into the terms that it looks for.
+//! Splitting a text into words. They are only ever in RAM, so no stored data depends on how.
 
-use rust_stemmers::{Algorithm, Stemmer};
+mod fold;
+mod names;
+mod prefixes;
+mod stem;
+
 use unicode_normalization::char::is_combining_mark;
 
-use super::fold::fold;
+pub use fold::fold;
+pub use stem::stem;
 
-const MAX_TERMS: usize = 32;
-/// How much of a query is read.
-pub const MAX_QUERY: usize = 4096;
-const MAX_STEMMED: usize = 40;
 /// A small store has too few files for BM25 to find out that these words are common.
 const STOP_WORDS: &str = "a about am an and any are as at be been but by can could did do does for from \
     had has have how i if in into is it its many me much my not of on or our s should so t than that \
     the their them there they this to us was we were what when where which who why will with would \
     you your";
+
+/// What a word is to the text around it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Word,
+    /// All of something that has parts, which come next: `refreshOvenTimer`, `2.10.1`, `C#`.
+    Name,
+    /// `Oven`, `10` and `C` of those, or a word without its attached article.
+    Part,
+    /// Neighbouring parts: `OvenTimer`, `2.10`.
+    Pair,
+    /// Two words with a hyphen or a dot between them. It matches a pair.
+    Link,
+}
+
+impl Role {
+    /// Whether it is what a reader takes for one word.
+    pub fn is_whole(self) -> bool {
+        matches!(self, Self::Word | Self::Name)
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Script {
@@ -42,6 +64,10 @@ fn script_of(c: char) -> Option<Script> {
     }
 }
 
+fn is_spaced(c: char) -> bool {
+    script_of(c) == Some(Script::Spaced)
+}
+
 /// Whether `c` belongs to the character before it. That holds for the rest of a Korean syllable too.
 fn is_attached(c: char) -> bool {
     c >= '\u{300}'
@@ -54,13 +80,14 @@ pub fn is_boundary(before: char, after: char) -> bool {
     !is_joined && (script_of(before).is_none() || script_of(before) != script_of(after))
 }
 
-/// Calls `visit` with the start, the end and the script of each run of letters and digits.
+/// Calls `visit` with the start, the end and the script of each run of letters, digits and joints.
 fn each_run(text: &str, mut visit: impl FnMut(usize, usize, Script)) {
     let mut open = None;
     for (at, c) in text.char_indices().filter(|(_, c)| !is_attached(*c)).chain([(text.len(), ' ')])
     {
         let script = if c.is_ascii() {
-            c.is_ascii_alphanumeric().then_some(Script::Spaced)
+            (c.is_ascii_alphanumeric() || c != ' ' && names::is_joint(text, at))
+                .then_some(Script::Spaced)
         } else {
             script_of(c)
         };
@@ -73,18 +100,25 @@ fn each_run(text: &str, mut visit: impl FnMut(usize, usize, Script)) {
     }
 }
 
-/// With `for_query`, an unspaced run gives only its longest words. Two that `_` joins are one more.
-fn split<'a>(text: &'a str, for_query: bool, mut visit: impl FnMut(&'a str)) {
+/// With `for_query`, an unspaced run gives only its longest words.
+fn split<'a>(text: &'a str, for_query: bool, mut visit: impl FnMut(&'a str, Role)) {
     let mut last: Option<(usize, usize)> = None;
     each_run(text, |start, end, script| {
         let run = &text[start..end];
         let Script::Unspaced(longest) = script else {
-            visit(run);
+            if names::is_plain(text, start, end) {
+                visit(run, Role::Word);
+            } else if let Some(readings) = prefixes::readings(run).filter(|_| !run.contains('_')) {
+                visit(run, Role::Name);
+                readings.into_iter().for_each(|it| visit(it, Role::Part));
+            } else {
+                names::each_form(text, start..end, &mut visit);
+            }
             if let Some((first, gap)) = last.replace((start, end))
                 && gap + 1 == start
-                && text.as_bytes()[gap] == b'_'
+                && matches!(text.as_bytes()[gap], b'-' | b'.')
             {
-                visit(&text[first..end]);
+                visit(&text[first..end], Role::Link);
             }
             return;
         };
@@ -92,71 +126,35 @@ fn split<'a>(text: &'a str, for_query: bool, mut visit: impl FnMut(&'a str)) {
         let bounds = Vec::from_iter(starts.chain([run.len()]));
         let longest = longest.min(bounds.len() - 1);
         for length in if for_query { longest } else { 1 }..=longest {
-            bounds.windows(length + 1).for_each(|window| visit(&run[window[0]..window[length]]));
+            bounds
+                .windows(length + 1)
+                .for_each(|window| visit(&run[window[0]..window[length]], Role::Word));
         }
     });
 }
 
-/// Calls `visit` with each word as it is spelled.
-pub fn each_word<'a>(text: &'a str, visit: impl FnMut(&'a str)) {
+/// Calls `visit` with each word as it is written.
+pub fn each_word<'a>(text: &'a str, visit: impl FnMut(&'a str, Role)) {
     split(text, false, visit);
 }
 
-/// What a folded word is indexed under.
-pub fn stem(folded: &str) -> String {
-    match folded.len() <= MAX_STEMMED && folded.bytes().all(|byte| byte.is_ascii_lowercase()) {
-        true => Stemmer::create(Algorithm::English).stem(folded).into_owned(),
-        false => folded.to_owned(),
+pub fn each_query_word<'a>(query: &'a str, visit: impl FnMut(&'a str, Role)) {
+    split(query, true, visit);
+}
+
+/// Replaces `folded` with the spelling of `word` that is stemmed and searched.
+pub fn spell(word: &str, role: Role, folded: &mut String) {
+    fold(word, folded);
+    if matches!(role, Role::Pair | Role::Link) {
+        // `oven_timer` is `OvenTimer`, but 1.210 is not 12.10.
+        if folded.contains(char::is_alphabetic) {
+            folded.retain(|c| !matches!(c, '_' | '-' | '.'));
+        }
+        // So that it does not pass for the very name.
+        folded.push('~');
     }
 }
 
 pub fn is_stop_word(folded: &str) -> bool {
     STOP_WORDS.split(' ').any(|filler| filler == folded)
-}
-
-/// The folded words of `text` without the stop words, unless it has no others.
-pub fn key_words(text: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    split(text, true, |word| fold(word, words.push_mut(String::new())));
-    let says_something = |word: &String| !is_stop_word(word);
-    if words.iter().any(says_something) {
-        words.retain(says_something);
-    }
-    words
-}
-
-#[derive(PartialEq, Eq)]
-pub struct Term {
-    pub stem: String,
-    /// It stands for every stem that starts so.
-    pub is_prefix: bool,
-}
-
-impl Term {
-    /// Nothing in `query` is syntax. With `unfinished`, the last word may be the start of one.
-    pub fn all_of(query: &str, unfinished: bool) -> Vec<Self> {
-        let (query, mut terms) = (&query[..query.floor_char_boundary(MAX_QUERY)], Vec::new());
-        for word in key_words(query).iter().filter(|word| !word.is_empty()) {
-            let term = Self { stem: stem(word), is_prefix: false };
-            if terms.len() < MAX_TERMS && !terms.contains(&term) {
-                terms.push(term);
-            }
-        }
-        let mut last = String::new();
-        split(query, true, |word| fold(word, &mut last));
-        if unfinished && !last.is_empty() {
-            terms.push(Self { stem: last, is_prefix: true });
-        }
-        terms
-    }
-
-    pub fn matches(&self, stem: &str) -> bool {
-        if self.is_prefix { stem.starts_with(&self.stem) } else { stem == self.stem }
-    }
-
-    /// False for most words that do not match, and fast: folding and stemming keep an ASCII start.
-    pub fn may_match(&self, word: &str) -> bool {
-        let first = word.as_bytes()[0];
-        !first.is_ascii() || self.stem.as_bytes()[0] == first.to_ascii_lowercase()
-    }
 }
