@@ -19,6 +19,7 @@ mod deletes;
 mod doctor;
 mod doors;
 mod drafts;
+mod duplicates;
 mod durability;
 mod encryption;
 mod erasure;

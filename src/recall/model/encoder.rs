@@ -25,11 +25,6 @@ impl Vector {
         Self { scale: unscaled.cosine(&unscaled).max(1.0).sqrt().recip(), ..unscaled }
     }
 
-    /// The signs of its first dimensions. The wider the angle of two, the more of these differ.
-    pub fn signs(&self) -> u128 {
-        self.values.iter().take(128).fold(0, |signs, value| signs << 1 | u128::from(*value > 0))
-    }
-
     pub fn cosine(&self, other: &Self) -> f32 {
         let products =
             self.values.iter().zip(&other.values).map(|(a, b)| i32::from(*a) * i32::from(*b));

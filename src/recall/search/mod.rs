@@ -1,6 +1,7 @@
 //! Ranked search, by words and, with a model, by meaning. Neither a start nor a write waits for it.
 
 mod bm25;
+mod duplicates;
 mod index;
 mod meaning;
 mod passages;

@@ -39,7 +39,7 @@ fn floor(passages: usize) -> f32 {
 }
 
 /// To a model that is made for English, all texts of another script are alike.
-pub fn is_mostly_latin(text: &str) -> bool {
+fn is_mostly_latin(text: &str) -> bool {
     let letters = || text.chars().filter(|c| c.is_alphabetic());
     2 * letters().filter(char::is_ascii).count() > letters().count()
 }
@@ -172,11 +172,6 @@ impl Meaning {
             self.alarm.set(DELAY);
         }
         Some(encoder)
-    }
-
-    /// The vectors that there are by now, if there is a model. It loads that, as a search does.
-    pub fn all_vectors(&self) -> Option<Ready> {
-        self.encoder().map(|_| self.vectors.ready())
     }
 
     /// The vector that `lines` would have in the memory at `path`.

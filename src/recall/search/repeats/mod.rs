@@ -1,6 +1,7 @@
 //! Which other memory a new one nearly repeats. One search picks the candidates.
+//!
+//! The agent that wrote it judges the answer, so a note with one changed fact is worth naming too.
 
-mod all_pairs;
 mod measure;
 
 use super::Search;
