@@ -1,11 +1,16 @@
 """How well and how fast search answers, by words and with the model."""
 
+import ast
+import itertools
 import json
 import os
 import random
+import re
 import subprocess
 import time
 import tomllib
+from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +20,7 @@ from .rig import BINARY, FILES, Daemon, Rig, call, name, sh, wait_until, words
 
 SET = tomllib.loads(Path(__file__).with_name("questions.toml").read_text())
 KINDS = ("keywords", "identifiers", "paraphrases")
+COMMITS = 200
 CACHE = Path("target/tools/cache").resolve()
 MODEL = CACHE / "memmount/all-MiniLM-L6-v2"
 
@@ -53,23 +59,92 @@ def quality_row(label: str, daemon: Daemon) -> list[str]:
     return [*cells, f"{sum(not best(it) for it in SET['unrelated'])} of {len(SET['unrelated'])}"]
 
 
+def commits() -> list[tuple[str, str, str]]:
+    """The subject, the body and the files of the first commits of this repository."""
+    log = sh("git", "log", "--reverse", "--no-merges", "--name-only", "--format=%x00%s%x01%b%x01")
+    fields = (commit.split("\1") for commit in log.split("\0")[1 : COMMITS + 1])
+    return [
+        (subject, " ".join(body.split()), ", ".join(f"`{it}`" for it in files.split()[:8]))
+        for subject, body, files in fields
+    ]
+
+
+def holding(rig: Rig, texts: dict[str, str]) -> Daemon:
+    daemon = rig.daemon("disk", files=0)
+    for path, text in texts.items():
+        call(daemon.client(), command="create", path=f"/memories/{path}", file_text=text)
+    return daemon
+
+
+def docstrings(module: Path) -> list[tuple[str, str]]:
+    """The summary of each long docstring, and as much of the rest as fits a passage."""
+    nodes = ast.walk(ast.parse(module.read_bytes()))
+    texts = (
+        ast.get_docstring(it) for it in nodes if isinstance(it, ast.FunctionDef | ast.ClassDef)
+    )
+    halves = (text.partition("\n\n") for text in texts if text)
+    pairs = ((summary, " ".join(rest.split())[:390]) for summary, _, rest in halves)
+    return [(summary, rest) for summary, rest in pairs if len(summary) < 120 and len(rest) > 200]
+
+
+def long_files(rig: Rig) -> None:
+    """Each line of a long file has a summary, which is the query."""
+    modules = map(docstrings, sorted(Path(ast.__file__).parent.glob("*.py")))
+    sets = {"Python's docstrings, by module": [it for it in modules if len(it) >= 10]}
+    bodies, rows = [(subject, body) for subject, body, _ in commits() if body], []
+    for each in 5, 20, 50:
+        starts = range(0, len(bodies), each)
+        sets[f"Commit messages, {each} in a file"] = [bodies[at : at + each] for at in starts]
+    for label, files in sets.items():
+        texts = {f"m{at}": "\n".join(line for _, line in file) for at, file in enumerate(files)}
+        daemon = holding(rig, texts)
+        right = [
+            f"/memories/m{at}:{number}:" in daemon.run("search", "-n1", "--", query)
+            for at, file in enumerate(files)
+            for number, (query, _) in enumerate(file, 1)
+        ]
+        rows.append([label, f"{sum(right)} of {len(right)}"])
+    table(["Long files, by words", "The first hit quotes the right line"], rows)
+
+
+def duplicates(rig: Rig) -> None:
+    """No two commits are repeats. Every third has a planted twin, of one of these kinds."""
+    twins: dict[str, Callable[[str, str, str], str]] = {
+        "A copy": lambda s, b, f: f"{s}\n\n{b}\n\nFiles: {f}",
+        "Another layout": lambda s, b, f: f"# {s}\nFiles: {f}\n- " + b.replace(". ", ".\n- "),
+        "One more sentence": lambda s, b, f: f"{s}\n\n{b}\n\nFiles: {f}\nAsk Dana first.",
+        "Reworded": lambda s, b, f: f"We had to {s.lower()}\n\n{b}\n\nIt touched {f}",
+        "No repeat: negated": lambda s, b, f: f"Do not {s.lower()}\n\n{b}\n\nFiles: {f}",
+        "No repeat: another word": lambda s, b, f: (
+            f"{s.rpartition(' ')[0]} invoices\n\n{b}\n\nFiles: {f}"
+        ),
+    }
+    notes = commits()
+    texts = {f"{at}.md": twins["A copy"](*note) for at, note in enumerate(notes)}
+    kinds = dict(zip(range(0, len(notes), 3), itertools.cycle(twins)))
+    texts |= {f"{at}-twin.md": twins[kind](*notes[at]) for at, kind in kinds.items()}
+    daemon = holding(rig, texts)
+    embed_all(daemon)
+    found = Counter[str]()
+    for finding in json.loads(daemon.run("tidy", "--json")):
+        if finding["kind"] == "duplicate":
+            one, other = (int(re.findall(r"\d+", finding[key])[0]) for key in ("path", "detail"))
+            found[kinds[one] if one == other else "others"] += 1
+    rows = [[kind, f"{found[kind]} of {count}"] for kind, count in Counter(kinds.values()).items()]
+    table(["Pair", "Called a duplicate"], [*rows, ["No repeat: two commits", str(found["others"])]])
+
+
 def quality(rig: Rig) -> None:
-    daemon, hard = rig.daemon("disk", files=0), rig.daemon("disk", files=0)
-    for note in SET["notes"]:
-        call(
-            daemon.client(),
-            command="create",
-            path=f"/memories/{note['path']}",
-            file_text=note["text"],
-        )
-    for number, text in enumerate(HARD_TEXTS):
-        call(hard.client(), command="create", path=f"/memories/{number}.md", file_text=text)
+    daemon = holding(rig, {note["path"]: note["text"] for note in SET["notes"]})
+    hard = holding(rig, {f"{number}.md": text for number, text in enumerate(HARD_TEXTS)})
     rows = [quality_row("words", daemon)]
+    long_files(rig)
     install(rig)
     embed_all(daemon)
     rows.append(quality_row("hybrid", daemon))
     head = [f"Recall in 5 / first, of {len(SET['notes'])} notes", *(it.title() for it in KINDS)]
     table([*head, "Unrelated with no match"], rows)
+    duplicates(rig)
     embed_all(hard)
     hard.run("stop")
     agreement = least_agreement(MODEL, hard.root / ".memmount/store.db")
