@@ -20,6 +20,7 @@ mod delivery;
 mod doctor;
 mod doors;
 mod drafts;
+mod duplicates;
 mod durability;
 mod encryption;
 mod erasure;

@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::ranked::{Ranked, is_in_scope};
-use super::words::{MAX_QUERY, key_words};
+use super::terms::{MAX_QUERY, key_words};
+use super::words::Role;
 use crate::os::alarm::Alarm;
 use crate::recall::model::{Encoder, Priority, Vector};
 use crate::store::{Error, MemPath, Record, Result, Store, View};
@@ -38,7 +39,7 @@ fn floor(passages: usize) -> f32 {
 }
 
 /// To a model that is made for English, all texts of another script are alike.
-pub fn is_mostly_latin(text: &str) -> bool {
+fn is_mostly_latin(text: &str) -> bool {
     let letters = || text.chars().filter(|c| c.is_alphabetic());
     2 * letters().filter(char::is_ascii).count() > letters().count()
 }
@@ -173,11 +174,6 @@ impl Meaning {
         Some(encoder)
     }
 
-    /// The vectors that there are by now, if there is a model. It loads that, as a search does.
-    pub fn all_vectors(&self) -> Option<Ready> {
-        self.encoder().map(|_| self.vectors.ready())
-    }
-
     /// The vector that `lines` would have in the memory at `path`.
     pub fn vector_of(&self, path: &MemPath, lines: &[(usize, &str)]) -> Option<Vector> {
         self.loader.loaded()?.encode(&model_input(path, lines), Priority::Query).ok()
@@ -189,7 +185,10 @@ impl Meaning {
             return None;
         }
         let mut near = self.similarity(&encoder, query)?;
-        if !key_words(query).iter().any(|word| encoder.knows(word)) {
+        if !key_words(query)
+            .iter()
+            .any(|(word, role)| matches!(role, Role::Word | Role::Part) && encoder.knows(word))
+        {
             near.floor += UNKNOWN_WORDS;
         }
         Some(near)
