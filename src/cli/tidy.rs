@@ -34,9 +34,9 @@ impl Tidy {
         output::table(findings.iter().map(|finding| {
             let detail = match finding.kind {
                 FindingKind::Secret => format!("{}; {FALSE_ALARM}", finding.detail),
-                _ => finding.detail.clone(),
+                _ => finding.describe(),
             };
-            [finding.kind.to_string(), finding.place(), detail]
+            [finding.kind.to_string(), finding.path.to_string(), detail]
         }))
     }
 

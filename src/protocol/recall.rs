@@ -185,9 +185,11 @@ pub struct Fix {
 }
 
 impl Finding {
-    /// Its path, with the line as grep gives one.
-    pub fn place(&self) -> String {
-        self.line.map_or_else(|| self.path.to_string(), |line| format!("{}:{line}", self.path))
+    /// Its detail, with the line if that does not give it.
+    pub fn describe(&self) -> String {
+        let has_line = matches!(self.kind, FindingKind::Secret | FindingKind::Conflict);
+        let line = self.line.filter(|_| !has_line).map(|line| format!(" (line {line})"));
+        self.detail.clone() + &line.unwrap_or_default()
     }
 
     pub fn public(&self) -> memmount::Finding {

@@ -119,7 +119,7 @@ fn citations_outlast_a_restart_and_a_rename(ws: &Workspace) {
     ws.sh("touch oven.py");
     note(ws, "a.md", "The timer is in oven.py.\n");
     ws.sh("rm oven.py; memmount mv a.md b.md");
-    if ws.backend != Backend::Memory {
+    if !matches!(ws.backend, Backend::Memory) {
         ws.unmount();
         ws.resume();
     }

@@ -16,9 +16,12 @@ pub fn reply(findings: &[Finding]) -> Reply {
         [] => "No memory needs a look.",
         _ => "These memories deserve a look:",
     });
-    for finding in findings.iter().take(MAX_LISTED) {
-        let Finding { kind, detail, .. } = finding;
-        _ = write!(text, "\n- {}", one_line(&format!("{} ({kind}): it {detail}", finding.place())));
+    for finding @ Finding { path, kind, .. } in findings.iter().take(MAX_LISTED) {
+        _ = write!(
+            text,
+            "\n- {}",
+            one_line(&format!("{path} ({kind}): it {}", finding.describe()))
+        );
     }
     if findings.len() > MAX_LISTED {
         _ = write!(text, "\nand {} more", findings.len() - MAX_LISTED);

@@ -15,8 +15,9 @@ const OLD_PER_BATCH: usize = 200;
 /// What the records tell of a path that has changed. The history has the same, but is slower.
 #[derive(Clone, Default)]
 pub struct Clue {
-    pub writing: Option<Writing>,
-    /// It was written on this machine, just now.
+    /// The last of each actor, newest first.
+    pub writings: Vec<Writing>,
+    /// The newest was written on this machine, just now.
     pub is_new: bool,
     pub renamed_from: Option<MemPath>,
 }
@@ -57,7 +58,10 @@ impl Queue {
             let clue = self.add_unread(&step.path);
             if let Some(writing) = Writing::of(record, step) {
                 clue.is_new = is_local && record.time.since(writing.time) <= JUST_NOW;
-                clue.writing = Some(writing);
+                clue.writings.retain(|it| {
+                    (&it.actor, it.is_by_hand) != (&writing.actor, writing.is_by_hand)
+                });
+                clue.writings.insert(0, writing);
             } else if let Some(moved) = moved {
                 *clue = moved;
             }

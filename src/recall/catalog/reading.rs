@@ -79,46 +79,26 @@ impl Catalog {
         if let Some(from) = &clue.renamed_from {
             earlier.extend_from_slice(self.all().at(from));
         }
-        let writing = clue.writing.as_ref().filter(|writing| writing.content == content);
+        let is_written = clue.writings.first().is_some_and(|writing| writing.content == content);
         // `cp -p` and `touch` say only afterwards when a text was written.
         let is_backdated = |time: Time| time.since(entry.mtime) > JUST_NOW;
         let same = earlier.iter().find(|facts| facts.content == content);
         let mut provenance = match same {
             Some(same) if is_backdated(same.provenance.time) => same.provenance.clone(),
             Some(_) if is_known => return None,
-            Some(renamed) if writing.is_none() => return Some((Facts::clone(renamed), false)),
-            _ => self.provenance(tree, path, (content, entry), writing),
-        };
-        let is_new = writing.is_some() && clue.is_new && !is_backdated(provenance.time);
-        provenance.time = provenance.time.min(entry.mtime);
-        provenance.is_by_person |=
-            writing.is_some() && earlier.iter().any(|facts| facts.provenance.is_by_person);
-        let bytes = self.store.contents.read_uncached(content).ok()?;
-        Some((Facts::of(content, &bytes, provenance, &earlier), is_new))
-    }
-
-    fn provenance(
-        &self,
-        tree: &Tree,
-        path: &MemPath,
-        (content, entry): (Content, Entry),
-        writing: Option<&Writing>,
-    ) -> Provenance {
-        let writings = match writing {
-            Some(writing) => vec![writing.clone()],
-            None => {
-                self.store.history().and_then(|it| it.writings(path, content)).unwrap_or_default()
+            Some(renamed) if !is_written => return Some((Facts::clone(renamed), false)),
+            _ if is_written => provenance(tree, path, entry, &clue.writings),
+            _ => {
+                let writings = self.store.history().and_then(|it| it.writings(path, content));
+                provenance(tree, path, entry, &writings.unwrap_or_default())
             }
         };
-        // A record does not say whether its author was an agent, but its name and the review do.
-        let pending = tree.review_states().get(path).map_or(&[][..], |state| &state.actors);
-        let is_persons = |it: &Writing| {
-            it.is_by_hand && !is_agent_name(&it.actor) && !pending.contains(&it.actor)
-        };
-        match writings.first() {
-            Some(last) => Provenance::of(last, writings.iter().any(is_persons)),
-            None => Provenance::unknown(entry.mtime),
-        }
+        let is_new = is_written && clue.is_new && !is_backdated(provenance.time);
+        provenance.time = provenance.time.min(entry.mtime);
+        provenance.is_by_person |=
+            is_written && earlier.iter().any(|facts| facts.provenance.is_by_person);
+        let bytes = self.store.contents.read_uncached(content).ok()?;
+        Some((Facts::of(content, &bytes, provenance, &earlier), is_new))
     }
 
     /// Returns whether there was a batch to cite.
@@ -148,5 +128,17 @@ impl Catalog {
         self.queue.lock().end_batch();
         self.batch_ended.notify_all();
         true
+    }
+}
+
+/// `writings` led to the text of `entry`, and the newest comes first.
+fn provenance(tree: &Tree, path: &MemPath, entry: Entry, writings: &[Writing]) -> Provenance {
+    // A record does not say whether its author was an agent, but its name and the review do.
+    let pending = tree.review_states().get(path).map_or(&[][..], |state| &state.actors);
+    let is_persons =
+        |it: &Writing| it.is_by_hand && !is_agent_name(&it.actor) && !pending.contains(&it.actor);
+    match writings.first() {
+        Some(last) => Provenance::of(last, writings.iter().any(is_persons)),
+        None => Provenance::unknown(entry.mtime),
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::checkout::Checkout;
-use super::mentions::{Mention, is_in_name, mentions};
+use super::mentions::{Mention, mentions};
 use super::{Citation, Kind, Project, code};
 use crate::git;
 use crate::store::Time;
@@ -65,6 +65,7 @@ impl Project {
             }
             cite_names(&then, group);
         }
+        drafts.iter_mut().for_each(|draft| draft.inherit(&roots));
     }
 }
 
@@ -143,27 +144,22 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn finish(self) -> Vec<Citation> {
+    /// A line stays stale while other lines are edited. One that is reworded starts afresh.
+    fn inherit(&mut self, roots: &[PathBuf]) {
         let Uncited { text, earlier, .. } = self.uncited;
-        // A line stays stale while other lines are edited. One that is reworded starts afresh.
-        let inherited = |mention: &Mention| {
-            let is_here = |cited: &str| {
-                let before = text[..mention.end].strip_suffix(cited);
-                before.is_some_and(|before| !before.ends_with(is_in_name))
-            };
-            let mut same_line = earlier.iter().filter(|it| it.wording == mention.wording);
-            let old = same_line.find(|it| it.kind == mention.kind && is_here(&it.text))?;
-            Some(Citation {
-                start: mention.end - old.text.len(),
-                line: mention.line,
-                ..old.clone()
-            })
-        };
-        let cited = self
-            .mentions
-            .into_iter()
-            .filter_map(|(mention, it)| it.or_else(|| inherited(&mention)));
-        let mut all = Vec::from_iter(cited);
+        for (mention, citation) in self.mentions.iter_mut().filter(|it| it.1.is_none()) {
+            let mut spans = mention.spans().filter_map(|span| in_project(text, span, roots));
+            *citation = spans.find_map(|span| {
+                let identity = (&text[span.clone()], mention.wording);
+                let old = earlier.iter().find(|it| it.identity() == identity)?;
+                Some(Citation { start: span.start, line: mention.line, ..old.clone() })
+            });
+        }
+    }
+
+    fn finish(self) -> Vec<Citation> {
+        let mut all =
+            Vec::from_iter(self.mentions.into_iter().filter_map(|(_, citation)| citation));
         // A folder or a name inside a path is not cited by itself.
         all.sort_by_key(|it| (it.start, std::cmp::Reverse(it.text.len())));
         all.dedup_by(|later, first| later.start < first.span().end);

@@ -153,7 +153,22 @@ fn a_bare_server_is_upgraded_and_the_users_changes_to_it_stay() {
     let mine = json!({"mcpServers": {"memmount": entry}, "hooks": {"SessionStart": hooks}});
     write(&ws, ".gemini/settings.json", &mine.to_string());
     assert_mentions(&ws.run(&["connect", "gemini"]).stderr, "your own `mcpServers.memmount.trust`");
-    assert_eq!(settings(&ws, ".gemini/settings.json"), mine);
+    let now = settings(&ws, ".gemini/settings.json");
+    assert_eq!((&now["mcpServers"], &now["hooks"]["SessionStart"]), (&mine["mcpServers"], &hooks));
+}
+
+#[test]
+fn an_older_plugin_of_ours_is_replaced_and_a_users_own_stays() {
+    let ws = Workspace::new(Backend::Disk);
+    let plugin = ".opencode/plugins/memmount.js";
+    ws.run(&["connect", "opencode"]).ok();
+    let current = read(&ws, plugin);
+    let older = "// Written by `memmount connect`, and removed by `memmount disconnect`.\nold();\n";
+    for (found, left) in [(older, &*current), ("mine();\n", "mine();\n")] {
+        write(&ws, plugin, found);
+        ws.run(&["connect", "opencode"]).ok();
+        assert_eq!(read(&ws, plugin), left);
+    }
 }
 
 #[test]
