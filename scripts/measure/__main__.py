@@ -3,7 +3,20 @@
 import signal
 import sys
 
-from . import commands, files, footprint, growth, remote, scale, search, stalls, team, tool, writers
+from . import (
+    commands,
+    files,
+    footprint,
+    growth,
+    remote,
+    scale,
+    search,
+    stale,
+    stalls,
+    team,
+    tool,
+    writers,
+)
 from .rig import Rig
 
 PARTS = {
@@ -14,6 +27,7 @@ PARTS = {
     "search": search.by_words,
     "quality": search.quality,
     "meaning": search.by_meaning,
+    "stale": stale.run,
     "mcp": commands.mcp,
     "brief": commands.brief,
     "history": commands.history,
