@@ -1,11 +1,10 @@
-"""MCP, the brief and the history commands."""
+"""MCP and the history commands."""
 
 import json
 import subprocess
-from collections.abc import Callable
 from functools import partial
 
-from .figures import ROUNDS, alternate, ratio, spread, table, timed
+from .figures import ROUNDS, spread, table, timed
 from .rig import BINARY, FILES, Daemon, Rig, call, name
 
 CHANGES = 100_000
@@ -37,27 +36,6 @@ def mcp(rig: Rig) -> None:
     daemon = rig.daemon("disk")
     starts = [mcp_start(daemon) for _ in range(ROUNDS)]
     table(["ms from the start of `mcp` to its first tool reply"], [[spread(starts)]])
-
-
-def brief(rig: Rig) -> None:
-    daemon = rig.daemon("disk")
-    daemon.run("pin", name(0))
-    event = '{"hook_event_name": "SessionStart"}'
-    hook = [BINARY, "-C", str(daemon.root), "hook"]
-    ways: dict[str, Callable[[], object]] = {
-        "`memmount status`": partial(daemon.run, "status"),
-        "`memmount brief`": partial(daemon.run, "brief"),
-        "`memmount hook`": lambda: subprocess.check_output(hook, input=event, text=True),
-        "On the socket": daemon.client().brief,
-    }
-    samples = alternate({label: partial(timed_round, way) for label, way in ways.items()}, 21)
-    base = samples["`memmount status`"]
-    rows = [[label, spread(times), ratio(times, base)] for label, times in samples.items()]
-    table([f"{FILES:,} memories", "ms", "Against `status`"], rows)
-
-
-def timed_round(work: Callable[[], object], _round: int) -> float:
-    return timed(work)
 
 
 def history(rig: Rig) -> None:

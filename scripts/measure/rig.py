@@ -126,7 +126,7 @@ class Rig(ExitStack):
         daemon.run("mount", "--backend", backend, *key, *flags)
         if files:
             daemon.run("import", self.corpus(files))
-            # It starts to look for credentials two seconds after a change.
-            time.sleep(2)
+            # It saves what it has found out about them five seconds later.
+            time.sleep(5)
             daemon.rest()
         return daemon

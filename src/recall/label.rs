@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Recall;
 use super::catalog::{Facts, Needed};
-use super::citations::{Cited, Verdict};
+use super::citations::{Cited, Inquiry, Verdict};
 use crate::protocol::Label;
 use crate::store::{MemPath, Time, View};
 use crate::text;
@@ -24,14 +24,14 @@ impl Recall {
         &self,
         texts: impl IntoIterator<Item = &'a Arc<Facts>>,
         worktree: Option<&str>,
-        timeout: Duration,
+        inquiry: Inquiry,
     ) -> Vec<Verdict> {
         let cited = Vec::from_iter(texts.into_iter().map(|facts| Cited {
             citations: &facts.citations,
             worktree: facts.provenance.worktree.as_deref(),
         }));
         match &self.catalog.project {
-            Some(project) => project.judge(&cited, worktree, Instant::now() + timeout),
+            Some(project) => project.judge(&cited, worktree, inquiry),
             None => cited.iter().map(|_| Verdict::default()).collect(),
         }
     }
@@ -46,7 +46,8 @@ impl Recall {
         texts: &[(&MemPath, Arc<Facts>)],
         worktree: Option<&str>,
     ) -> Vec<Label> {
-        let verdicts = self.judge(texts.iter().map(|it| &it.1), worktree, JUDGE_TIMEOUT);
+        let inquiry = Inquiry { wants_changes: true, timeout: JUDGE_TIMEOUT };
+        let verdicts = self.judge(texts.iter().map(|it| &it.1), worktree, inquiry);
         let conflicts = self.conflict_lines();
         let label = |((path, facts), verdict): (&(&MemPath, Arc<Facts>), Verdict)| {
             label(facts, &verdict, conflicts.get(*path).copied())

@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 
 use super::brief::OVERVIEW;
 use super::catalog::{Facts, Markers, Needed};
-use super::citations::Verdict;
+use super::citations::{Inquiry, Verdict};
 use super::search::{all_searchable, text_of};
 use super::{MAX_TEXT, Recall};
 use crate::protocol::{Finding, FindingKind, Fix};
@@ -51,7 +51,8 @@ impl Recall {
             let known =
                 files.iter().filter_map(|(path, it)| Some((path, self.catalog.get(path, *it)?)));
             let known = Vec::from_iter(known);
-            let verdicts = self.judge(known.iter().map(|it| &it.1), worktree, JUDGE_TIMEOUT);
+            let inquiry = Inquiry { wants_changes: false, timeout: JUDGE_TIMEOUT };
+            let verdicts = self.judge(known.iter().map(|it| &it.1), worktree, inquiry);
             for ((path, facts), verdict) in known.iter().zip(verdicts) {
                 findings.extend(missing(path, facts, &verdict));
             }

@@ -183,6 +183,21 @@ def test_a_commands_note_comes_before_it_has_run_and_the_repeat_passes(project, 
     assert (project.root / "runs").read_text() == "ran\n"
 
 
+@pytest.mark.other_agents
+def test_gemini_gets_a_note_again_after_it_has_compacted_by_itself(project):
+    add_scoped_notes(project)
+    (project.root / "main.rs").write_text("// a long line of many words\n" * 1500)
+    gemini = Gemini(project)
+    gemini.connect()
+    read, resume = gemini.read(project.root / "db/a.sql"), ["--resume", "latest"]
+    gemini.talk(read, gemini.read(project.root / "main.rs"))
+    assert [it.count(FOR_PATH) for it in gemini.talk(read, flags=resume).requests] == [1, 1]
+    settings = project.root / ".gemini/settings.json"
+    eager = json.loads(settings.read_text()) | {"model": {"compressionThreshold": 0.001}}
+    settings.write_text(json.dumps(eager))
+    assert [it.count(FOR_PATH) for it in gemini.talk(read, flags=resume).requests] == [0, 1]
+
+
 def test_the_hook_approves_nothing_that_claude_would_ask_for(project):
     add_scoped_notes(project)
     claude = Claude(project)

@@ -64,7 +64,7 @@ fn rules_come_before_the_newest_and_every_short_name_is_listed() {
     );
     ws.create("@user/style.md", "Answer in Dutch\n");
     ws.write("mine.md", "Invoices are in euros\n");
-    ws.tool(insert("/memories/mine.md", 1, "An agent adds this.\n")).ok();
+    ws.tool(by("codex", insert("/memories/mine.md", 1, "An agent adds this.\n"))).ok();
     flood(&ws, "", 300);
     let brief = brief(&ws, &[]);
     for part in [

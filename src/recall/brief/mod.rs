@@ -12,6 +12,7 @@ use std::time::Instant;
 
 use super::Recall;
 use super::catalog::Needed;
+use super::citations::Inquiry;
 use super::label::{CATALOG_TIMEOUT, JUDGE_TIMEOUT, warnings};
 use crate::protocol::{BriefOptions, Control, Listed};
 use crate::store::{MemPath, Trust};
@@ -25,20 +26,23 @@ pub const DEFAULT_BUDGET: usize = 8000;
 pub const MIN_BUDGET: usize = 400;
 /// Claude Code's own name for the file that every conversation starts with.
 pub const OVERVIEW: &str = "MEMORY.md";
-/// No line of the index is shorter, so the budget says how many memories can have one.
+/// Lines of the index are rarely shorter, so the budget says how many memories can have one.
 const MIN_LINE_BYTES: usize = 25;
 
 impl Recall {
     /// Citations are judged in `worktree`.
     pub fn brief(&self, options: &BriefOptions, worktree: Option<&str>) -> String {
         self.catalog.catch_up(Needed::AllCitations, Instant::now() + CATALOG_TIMEOUT);
-        gather(Some(self), self.personal.reach(), ADVICE, options, worktree).text
+        let warnings = |memories: &[Listed]| self.warnings(memories, worktree);
+        gather(Some(self), self.personal.reach(), ADVICE, options, &warnings).text
     }
 
-    /// What `status` says if the brief has no room for some rule. It starts no personal daemon.
+    /// What `status` says if the brief has no room for some rule. It starts no personal daemon,
+    /// and does not look at the project.
     pub fn brief_warning(&self) -> Option<String> {
         let (other, options) = (self.personal.running(), BriefOptions::within(DEFAULT_BUDGET));
-        let cut = gather(Some(self), other.map(Ok), ADVICE, &options, None).cut_rules;
+        let cut =
+            gather(Some(self), other.map(Ok), ADVICE, &options, &|_| HashMap::new()).cut_rules;
         (!cut.is_empty()).then(|| {
             format!(
                 "the brief has no room for all of {}, which agents should start with; shorten or \
@@ -55,7 +59,8 @@ impl Recall {
         let known =
             shown.filter_map(|it| Some((&it.path, self.catalog.get(&it.path, it.content)?)));
         let known = Vec::from_iter(known);
-        let verdicts = self.judge(known.iter().map(|it| &it.1), worktree, JUDGE_TIMEOUT);
+        let inquiry = Inquiry { wants_changes: false, timeout: JUDGE_TIMEOUT };
+        let verdicts = self.judge(known.iter().map(|it| &it.1), worktree, inquiry);
         let (conflicts, mut all) = (self.conflict_lines(), HashMap::new());
         for ((path, _), verdict) in known.into_iter().zip(verdicts) {
             let found = warnings(&verdict, conflicts.get(path).copied(), 1);
@@ -70,7 +75,7 @@ impl Recall {
 /// The brief of a folder that has no store, if there is a personal one.
 pub fn without_store(advice: &str, options: &BriefOptions) -> Option<String> {
     let other = Control::of_personal_briefly(&existing()?);
-    Some(gather(None, Some(other), advice, options, None).text)
+    Some(gather(None, Some(other), advice, options, &|_| HashMap::new()).text)
 }
 
 /// The brief of the memories in `own`, if there is such a store, and of the personal ones.
@@ -79,7 +84,7 @@ fn gather(
     other: Option<anyhow::Result<Control>>,
     advice: &str,
     options: &BriefOptions,
-    worktree: Option<&str>,
+    warnings: &dyn Fn(&[Listed]) -> HashMap<MemPath, String>,
 ) -> Brief {
     let review = own.map(|own| own.store.options.review).unwrap_or_default();
     let listed = other.map(|other| other.and_then(|mut other| Ok((other.listed(review)?, other))));
@@ -91,7 +96,7 @@ fn gather(
     memories.extend(own.map(|own| own.listed(review)).unwrap_or_default());
     memories.sort_unstable_by(|a, b| a.order().cmp(&b.order()));
     let likely = &memories[..memories.len().min(options.budget / MIN_LINE_BYTES)];
-    let warnings = own.map(|own| own.warnings(likely, worktree)).unwrap_or_default();
+    let warnings = warnings(likely);
     let other = RefCell::new(other);
     let read = |Listed { path, content, .. }: &Listed| {
         let mut other = other.borrow_mut();

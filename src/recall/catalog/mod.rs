@@ -6,6 +6,7 @@
 
 mod facts;
 mod markers;
+mod pace;
 mod queue;
 mod reading;
 mod shards;
@@ -24,14 +25,10 @@ pub use facts::{Facts, Flaws};
 pub use markers::Markers;
 use queue::Queue;
 use shards::Shards;
+pub use shards::Topic;
 
 /// How long `status` reads, when a large import has left much to read.
 const STATUS_TIMEOUT: Duration = Duration::from_millis(20);
-/// After a round the thread rests for this many times as long, so that it takes a burst of writes
-/// together and leaves them the processor.
-const REST_FACTOR: u32 = 20;
-const MIN_REST: Duration = Duration::from_millis(30);
-const MAX_REST: Duration = Duration::from_millis(500);
 const SAVE_DELAY: Duration = Duration::from_secs(5);
 
 /// What a reader waits for. Each includes those before it.
@@ -55,7 +52,6 @@ pub struct Catalog {
     queue: Mutex<Queue>,
     batch_ended: Condvar,
     alarm: Alarm,
-    rests_until: Mutex<Instant>,
 }
 
 impl Catalog {
@@ -69,7 +65,6 @@ impl Catalog {
             queue: Mutex::new(Queue::new(store.tree())),
             batch_ended: Condvar::new(),
             alarm: Alarm::default(),
-            rests_until: Mutex::new(Instant::now()),
         });
         store.subscribers.add(&catalog);
         // Another host's record may have come in between.
@@ -91,10 +86,10 @@ impl Catalog {
     fn keep_up(&self) {
         let mut saved = Instant::now();
         while self.alarm.wait() {
-            let start = Instant::now();
-            while !self.alarm.is_stopped() && (self.read_next(None) || self.cite_next()) {}
-            let rest = (start.elapsed() * REST_FACTOR).clamp(MIN_REST, MAX_REST);
-            *self.rests_until.lock() = Instant::now() + rest;
+            if let Some(delay) = self.work() {
+                self.alarm.set(delay);
+                continue;
+            }
             if saved.elapsed() >= SAVE_DELAY && !self.alarm.is_stopped() {
                 _ = self.save(SAVE_SPAN);
                 saved = Instant::now();
@@ -103,6 +98,20 @@ impl Catalog {
                 self.alarm.set(SAVE_DELAY.saturating_sub(saved.elapsed()));
             }
         }
+    }
+
+    /// Works until all is known, or returns for how long it gives way to a burst of writes.
+    fn work(&self) -> Option<Duration> {
+        while !self.alarm.is_stopped() {
+            let delay = self.queue.lock().pace.delay();
+            if !delay.is_zero() {
+                return Some(delay);
+            } else if !self.read_next(None) && !self.cite_next() {
+                break;
+            }
+        }
+        self.queue.lock().pace.caught_up();
+        None
     }
 
     fn save(&self, quiet: Duration) -> Result<()> {
@@ -121,7 +130,8 @@ impl Catalog {
             Needed::AllCitations => queue.has_uncited(),
         };
         let mut queue = self.queue.lock();
-        if queue.has_uncited() {
+        if is_behind(&mut queue) {
+            queue.pace.hurry();
             self.alarm.set(Duration::ZERO);
             self.batch_ended.wait_while_until(&mut queue, is_behind, deadline);
         }
@@ -144,14 +154,16 @@ impl Catalog {
             let flaws = facts.flaws.as_ref()?;
             (tree.memory(path)?.file()? == facts.content).then(|| (path.clone(), flaws.clone()))
         };
-        self.all().iter().filter_map(current).collect()
+        self.all().on(&Topic::Flawed).filter_map(current).collect()
     }
 }
 
 impl Subscriber for Catalog {
     fn committed(&self, committed: &Committed) {
-        self.queue.lock().committed(committed);
-        self.alarm.set(self.rests_until.lock().saturating_duration_since(Instant::now()));
+        let mut queue = self.queue.lock();
+        queue.committed(committed);
+        queue.pace.note_write();
+        self.alarm.set(queue.pace.delay());
     }
 
     fn drop_erased(&self) -> Result<()> {

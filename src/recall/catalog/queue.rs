@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Facts;
+use super::pace::Pace;
 use crate::store::{Committed, Entry, MemPath, Origin, Tree, Via, Writing};
 
 /// A text whose time is further back than this was written elsewhere, and only copied here.
@@ -31,6 +32,7 @@ pub struct Batch {
 pub struct Queue {
     /// The tree that the clues are of.
     pub tree: Arc<Tree>,
+    pub pace: Pace,
     /// The newest is last, and is read first.
     unread: Vec<MemPath>,
     clues: HashMap<MemPath, Clue>,
@@ -43,7 +45,7 @@ pub struct Queue {
 impl Queue {
     pub fn new(tree: Arc<Tree>) -> Self {
         let (unread, clues, new_uncited, old_uncited) = Default::default();
-        Self { tree, unread, clues, new_uncited, old_uncited, citing: None }
+        Self { tree, pace: Pace::default(), unread, clues, new_uncited, old_uncited, citing: None }
     }
 
     pub fn committed(&mut self, Committed { record, tree, origin }: &Committed) {

@@ -1,19 +1,29 @@
 //! The facts by path, in RAM and in notes. They are spread over many notes, so that saving one
 //! memory's facts writes little else.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Facts;
+use crate::recall::citations::Kind;
 use crate::store::{Content, Entry, MemPath, Notes, Result, Store, Tree, View};
 
 const COUNT: usize = 128;
 
 type Shard = HashMap<MemPath, Vec<Arc<Facts>>>;
 
+/// What facts are looked up by, since most commands and tool calls ask for these few.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Topic {
+    Flawed,
+    Scoped,
+    Citing(String),
+}
+
 pub struct Shards {
     shards: Vec<Shard>,
+    by_topic: HashMap<Topic, HashSet<MemPath>>,
     /// When each path changed that has not been saved since.
     unsaved: HashMap<MemPath, Instant>,
 }
@@ -33,17 +43,36 @@ pub fn readable(tree: &Tree, path: &MemPath) -> impl Iterator<Item = (Content, E
     [tree.memory(path), accepted].into_iter().filter_map(|entry| Some((entry?.file()?, entry?)))
 }
 
+fn topics(all: &[Arc<Facts>]) -> Vec<Topic> {
+    let mut topics = Vec::new();
+    for facts in all {
+        topics.extend(facts.flaws.is_some().then_some(Topic::Flawed));
+        topics.extend((!facts.scope.is_empty()).then_some(Topic::Scoped));
+        let paths = facts.citations.iter().filter(|it| it.kind == Kind::Path);
+        topics.extend(paths.map(|it| Topic::Citing(it.file.clone())));
+    }
+    topics
+}
+
 impl Default for Shards {
     fn default() -> Self {
-        Self { shards: vec![Shard::new(); COUNT], unsaved: HashMap::new() }
+        Self {
+            shards: vec![Shard::new(); COUNT],
+            by_topic: HashMap::new(),
+            unsaved: HashMap::new(),
+        }
     }
 }
 
 impl Shards {
     /// What cannot be decoded is left out, and so is found out anew.
     pub fn load(store: &Store) -> Self {
-        let load = |shard| store.note(&note_name(shard)).ok().flatten().unwrap_or_default();
-        Self { shards: (0..COUNT).map(load).collect(), unsaved: HashMap::new() }
+        let mut shards = Self::default();
+        let notes = (0..COUNT).filter_map(|shard| store.note::<Shard>(&note_name(shard)).ok()?);
+        for (path, all) in notes.flatten() {
+            shards.set(&path, all);
+        }
+        shards
     }
 
     /// Also those of texts that the path has just lost, the oldest first.
@@ -55,15 +84,38 @@ impl Shards {
         self.at(path).iter().find(|facts| facts.content == content)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&MemPath, &Arc<Facts>)> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&MemPath, &Arc<Facts>)> {
         let paths = self.shards.iter().flatten();
         paths.flat_map(|(path, all)| all.iter().map(move |facts| (path, facts)))
     }
 
+    /// All facts of the paths of which some are on `topic`.
+    pub fn on(&self, topic: &Topic) -> impl Iterator<Item = (&MemPath, &Arc<Facts>)> + use<'_> {
+        let paths = self.by_topic.get(topic).into_iter().flatten();
+        paths.flat_map(|path| self.at(path).iter().map(move |facts| (path, facts)))
+    }
+
+    fn set(&mut self, path: &MemPath, all: Vec<Arc<Facts>>) {
+        for topic in topics(self.at(path)) {
+            if self.by_topic.get_mut(&topic).is_some_and(|it| it.remove(path) && it.is_empty()) {
+                self.by_topic.remove(&topic);
+            }
+        }
+        for topic in topics(&all) {
+            self.by_topic.entry(topic).or_default().insert(path.clone());
+        }
+        let shard = &mut self.shards[shard_of(path)];
+        if all.is_empty() {
+            shard.remove(path);
+        } else {
+            shard.insert(path.clone(), all);
+        }
+    }
+
     pub(super) fn put(&mut self, path: &MemPath, facts: Arc<Facts>) {
-        let all = self.shards[shard_of(path)].entry(path.clone()).or_default();
-        all.retain(|other| other.content != facts.content);
-        all.push(facts);
+        let others = self.at(path).iter().filter(|other| other.content != facts.content);
+        let all = others.chain([&facts]).cloned().collect();
+        self.set(path, all);
         self.mark_unsaved(path);
     }
 
@@ -80,16 +132,12 @@ impl Shards {
     pub(super) fn changed_notes(&mut self, tree: &Tree, quiet: Duration) -> Result<Notes> {
         let mut is_changed = [false; COUNT];
         for (path, changed) in std::mem::take(&mut self.unsaved) {
-            let index = shard_of(&path);
-            let Some(all) = self.shards[index].get_mut(&path) else { continue };
-            is_changed[index] = true;
+            is_changed[shard_of(&path)] |= !self.at(&path).is_empty();
             if changed.elapsed() < quiet {
                 self.unsaved.insert(path, changed);
-                continue;
-            }
-            all.retain(|facts| readable(tree, &path).any(|(content, _)| content == facts.content));
-            if all.is_empty() {
-                self.shards[index].remove(&path);
+            } else {
+                let all = readable(tree, &path).filter_map(|it| self.get(&path, it.0).cloned());
+                self.set(&path, all.collect());
             }
         }
         let mut notes = Notes::default();

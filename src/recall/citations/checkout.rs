@@ -11,6 +11,7 @@ use aho_corasick::AhoCorasick;
 use super::code;
 use crate::git::{self, Commit};
 use crate::store::fingerprint;
+use crate::text;
 
 /// A larger file is data, or generated.
 const MAX_FILE_BYTES: u64 = 2 << 20;
@@ -151,33 +152,33 @@ impl<'a> Checkout<'a> {
             Some(commit) => commit.files_with(&self.dir, &Vec::from_iter(names.clone())).ok(),
             None => self.listing().map(|listing| listing.files.clone()),
         };
-        let Some(files) = files else { return Found { files: HashMap::new(), is_complete: false } };
-        let is_code = |file: &&str| code::is_code(file) && !self.is_own(file);
-        self.find_names_in(files.iter().map(String::as_str).filter(is_code), names, counts)
-    }
-
-    pub fn find_names_in<'n, 'f>(
-        &self,
-        files: impl IntoIterator<Item = &'f str>,
-        names: &BTreeSet<&'n str>,
-        counts: fn(&str, bool) -> bool,
-    ) -> Found<'n> {
         let mut found = Found { files: HashMap::new(), is_complete: false };
-        let Ok(any_name) = AhoCorasick::new(names) else { return found };
-        for file in files {
+        let (Some(files), Ok(any_name)) = (files, AhoCorasick::new(names)) else { return found };
+        for file in files.iter().filter(|file| code::is_code(file) && !self.is_own(file)) {
             if found.files.len() == names.len() {
                 break;
             } else if Instant::now() > self.deadline {
                 return found;
             }
-            let is_wanted = |it: &Vec<u8>| !crate::text::is_binary(it) && any_name.is_match(it);
+            let is_wanted = |it: &Vec<u8>| !text::is_binary(it) && any_name.is_match(it);
             let Some(bytes) = self.read(file).filter(is_wanted) else { continue };
             for (name, is_in_string) in code::names(&String::from_utf8_lossy(&bytes)) {
                 if let Some(name) = names.get(name).filter(|name| counts(name, is_in_string)) {
-                    found.files.entry(name).or_insert_with(|| file.to_owned());
+                    found.files.entry(name).or_insert_with(|| file.clone());
                 }
             }
         }
         Found { is_complete: true, ..found }
+    }
+
+    /// Those of `names` that the code in `file` does not have.
+    pub fn lacking<'n>(&self, file: &str, mut names: BTreeSet<&'n str>) -> BTreeSet<&'n str> {
+        let bytes = self.read(file).unwrap_or_default();
+        for (name, _) in code::names(&String::from_utf8_lossy(&bytes)) {
+            if names.remove(name) && names.is_empty() {
+                break;
+            }
+        }
+        names
     }
 }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::checkout::Checkout;
 use super::{Citation, Kind, Project};
@@ -16,6 +16,12 @@ use crate::protocol::FindingKind;
 pub struct Cited<'a> {
     pub citations: &'a [Citation],
     pub worktree: Option<&'a str>,
+}
+
+pub struct Inquiry {
+    /// Also which files have changed, for which each must be read.
+    pub wants_changes: bool,
+    pub timeout: Duration,
 }
 
 #[derive(Default)]
@@ -62,6 +68,7 @@ impl fmt::Display for Missing {
 struct Judge<'a> {
     project: &'a Project,
     here: Checkout<'a>,
+    wants_changes: bool,
     missing_names: BTreeSet<&'a str>,
     /// By the commits, and since the last one.
     removed: OnceCell<(Arc<RemovedFiles>, RemovedFiles)>,
@@ -73,11 +80,12 @@ impl Project {
         &self,
         memories: &[Cited<'_>],
         worktree: Option<&str>,
-        deadline: Instant,
+        Inquiry { wants_changes, timeout }: Inquiry,
     ) -> Vec<Verdict> {
-        let here = self.checkout(worktree, deadline);
+        let here = self.checkout(worktree, Instant::now() + timeout);
         let missing_names = missing_names(&here, memories);
-        let judge = Judge { project: self, here, missing_names, removed: OnceCell::new() };
+        let judge =
+            Judge { project: self, here, wants_changes, missing_names, removed: OnceCell::new() };
         memories.iter().map(|memory| judge.verdict(memory)).collect()
     }
 }
@@ -88,11 +96,9 @@ fn missing_names<'a>(here: &Checkout<'_>, memories: &[Cited<'a>]) -> BTreeSet<&'
     for citation in memories.iter().flat_map(|it| it.citations).filter(|it| it.kind == Kind::Name) {
         by_file.entry(&citation.file).or_default().insert(&citation.text);
     }
-    let mut missing = BTreeSet::new();
-    for (file, names) in &by_file {
-        let found = here.find_names_in([*file], names, |_, _| true);
-        missing.extend(names.iter().filter(|name| !found.files.contains_key(*name)));
-    }
+    let in_time = by_file.into_iter().take_while(|_| Instant::now() < here.deadline);
+    let mut missing =
+        BTreeSet::from_iter(in_time.flat_map(|(file, names)| here.lacking(file, names)));
     let found = here.find_names(&missing, |_, _| true);
     missing.retain(|name| found.is_complete && !found.files.contains_key(name));
     missing
@@ -105,7 +111,7 @@ impl Judge<'_> {
             if self.is_missing(citation) && !self.is_unmerged(citation, memory.worktree) {
                 let new_path = self.new_path(citation);
                 verdict.missing.push(Missing { citation: citation.clone(), new_path });
-            } else if let Some(then) = citation.fingerprint
+            } else if let Some(then) = citation.fingerprint.filter(|_| self.wants_changes)
                 && Instant::now() < self.here.deadline
                 && self.here.fingerprint(&citation.file).is_some_and(|now| now != then)
             {
@@ -140,10 +146,9 @@ impl Judge<'_> {
             return false;
         }
         let there = Checkout::new(dir, &self.project.own_places, self.here.deadline);
-        let (file, names) = (&*citation.file, BTreeSet::from([&*citation.text]));
         match citation.kind {
-            Kind::Path => there.has(file),
-            Kind::Name => !there.find_names_in([file], &names, |_, _| true).files.is_empty(),
+            Kind::Path => there.has(&citation.file),
+            Kind::Name => there.lacking(&citation.file, [&*citation.text].into()).is_empty(),
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Recall;
-use super::catalog::{Facts, Needed};
+use super::catalog::{Facts, Needed, Topic};
 use super::citations::Kind;
 use super::label::CATALOG_TIMEOUT;
 use super::shown::Text;
@@ -17,8 +17,8 @@ pub use conversations::Conversations;
 
 /// How many memories that only name a file are told of, for each file.
 const MAX_CITING: usize = 3;
-/// More than fit into one call.
-const MAX_APPLICABLE: usize = 50;
+/// Hardly more fit into one call. The others come with a later one.
+const MAX_FOR_FILES: usize = 10;
 /// What the log calls it.
 const DELIVER: &str = "deliver";
 
@@ -40,6 +40,8 @@ impl Recall {
         let review = self.store.options.review;
         let mut candidates = self.candidates(call, review);
         candidates.retain(|it| self.conversations.wants(conversation, &it.memory.path, it.cause));
+        let for_commands = candidates.partition_point(|it| it.cause == Cause::Command);
+        candidates.truncate(for_commands + MAX_FOR_FILES);
         let mut other = self.personal.running();
         let theirs = other.as_mut().and_then(|it| it.applicable(call.clone(), review).ok());
         let mut applicable = theirs.unwrap_or_default();
@@ -89,12 +91,14 @@ impl Recall {
                 call.files.iter().any(|file| cites(facts, file)).then_some(Cause::Citation)
             }
         };
-        let found = Vec::from_iter(
-            self.catalog
-                .all()
-                .iter()
-                .filter_map(|(path, facts)| Some((cause(facts)?, path.clone(), facts.clone()))),
-        );
+        let (all, mut found) = (self.catalog.all(), Vec::new());
+        for topic in call.files.iter().cloned().map(Topic::Citing).chain([Topic::Scoped]) {
+            found.extend(
+                all.on(&topic)
+                    .filter_map(|(path, it)| Some((cause(it)?, path.clone(), it.clone()))),
+            );
+        }
+        drop(all);
         let tree = self.store.tree();
         // What an unreviewed text says of paths and commands does not count either.
         let candidate = |(cause, path, facts): (_, _, Arc<Facts>)| {
@@ -104,6 +108,7 @@ impl Recall {
         };
         let mut candidates = Vec::from_iter(found.into_iter().filter_map(candidate));
         candidates.sort_by(|a, b| (a.cause, a.memory.order()).cmp(&(b.cause, b.memory.order())));
+        candidates.dedup_by(|a, b| a.memory.path == b.memory.path);
         // Before anything is left out as delivered, or each call would bring the next three.
         let mut counts = vec![0; call.files.len()];
         candidates
@@ -111,12 +116,7 @@ impl Recall {
         candidates
     }
 
-    fn applicable(
-        &self,
-        mut candidates: Vec<Candidate>,
-        worktree: Option<&str>,
-    ) -> Vec<Applicable> {
-        candidates.truncate(MAX_APPLICABLE);
+    fn applicable(&self, candidates: Vec<Candidate>, worktree: Option<&str>) -> Vec<Applicable> {
         let texts = Vec::from_iter(candidates.iter().map(|it| (&it.memory.path, it.facts.clone())));
         let labels = self.labels_of(&texts, worktree);
         let mut all = Vec::new();
