@@ -15,21 +15,28 @@ const MAX_LIMIT: usize = 100;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct BriefOptions {
     pub budget: usize,
-    pub loaded: Vec<Loaded>,
+    pub loaded: Option<Loaded>,
 }
 
 impl BriefOptions {
     /// For a reader who has loaded nothing.
     pub fn within(budget: usize) -> Self {
-        Self { budget, loaded: Vec::new() }
+        Self { budget, loaded: None }
     }
 }
 
-/// A file that the agent has read already, and the memories that it shows.
+/// The memories that the agent has read already, and in which file.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Loaded {
     pub file: String,
     pub memories: BTreeMap<MemPath, Content>,
+}
+
+impl Loaded {
+    pub fn and(mut self, other: Self) -> Self {
+        self.memories.extend(other.memories);
+        Self { file: format!("{} and {}", self.file, other.file), ..self }
+    }
 }
 
 /// How much a memory matters to the brief, from least to most.

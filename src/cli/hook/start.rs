@@ -53,11 +53,12 @@ fn ask(context: &Context, is_session: bool) -> anyhow::Result<String> {
     let loads_files = is_session && std::env::current_dir()? == context.workspace.root;
     let config = Config::load(&context.workspace)?;
     // Before the start, which may write the mirror anew.
-    let mut loaded = Vec::from_iter(loads_files.then(|| loaded_mirror(context, &config)).flatten());
+    let mirror = loads_files.then(|| loaded_mirror(context, &config)).flatten();
     let (mut control, status) = context.start_in_any_version(&Flags::default())?;
     let files = status.mountpoint.as_deref().or(config.plain_files()).filter(|_| loads_files);
     let files = files.map(|folder| context.workspace.path(folder));
-    loaded.extend(files.and_then(|folder| loaded_overview(context, &folder, &mut control)));
+    let overview = files.and_then(|folder| loaded_overview(context, &folder, &mut control));
+    let loaded = mirror.into_iter().chain(overview).reduce(Loaded::and);
     if let Some(root) = status.personal.filter(|_| is_session) {
         thread::spawn(|| Control::of_personal_briefly(&Workspace { root })?.fetch(Duration::ZERO));
     }
@@ -73,7 +74,8 @@ fn loaded_mirror(context: &Context, config: &Config) -> Option<Loaded> {
     let name = config.mirror.as_ref()?;
     let path = context.workspace.path(name);
     let bytes = agents::loaded_bytes(process::own_agent(), &context.workspace.root, &path);
-    Some(Loaded { file: name.display().to_string(), memories: mirror::shown_within(&path, bytes) })
+    let memories = mirror::shown_within(&path, bytes);
+    (!memories.is_empty()).then(|| Loaded { file: name.display().to_string(), memories })
 }
 
 /// The overview, if the agent keeps its own notes in `folder`, and so reads that by itself.

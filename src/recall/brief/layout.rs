@@ -86,7 +86,7 @@ pub fn brief(
     if memories.is_empty() {
         return Brief { text: text + "\nThere are no memories yet.\n", cut_rules: Vec::new() };
     }
-    for loaded in &options.loaded {
+    if let Some(loaded) = &options.loaded {
         text += &leave_out(loaded, &mut memories, source);
     }
     let pinned = pinned_texts(&mut memories, source, budget.saturating_sub(text.len()));
