@@ -1,8 +1,10 @@
 //! What a call of an agent's own tool runs, reads and edits.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use fast_glob::glob_match;
 use serde_json::Value;
 
 use super::AgentName;
@@ -20,6 +22,7 @@ const NAMING_PROGRAMS: [&str; 9] =
     ["echo", "printf", "ls", "stat", "test", "[", "[[", "dirname", "basename"];
 /// These also take a file that does not exist yet.
 const CREATING_PROGRAMS: [&str; 4] = ["tee", "touch", "cp", "mv"];
+const MAX_EXPANDED: usize = 100;
 
 /// What one of an agent's own tools does.
 #[derive(Clone, Copy)]
@@ -51,7 +54,7 @@ impl Touched {
             }
             Some(ToolKind::Shell) => {
                 let folder = cwd.join(field(&FOLDER_FIELDS).unwrap_or_default());
-                touched.add_script(field(&SCRIPT_FIELDS).unwrap_or_default(), folder);
+                touched.add_script(field(&SCRIPT_FIELDS).unwrap_or_default(), &folder);
             }
             None => {}
         }
@@ -63,20 +66,28 @@ impl Touched {
         self.files.extend(patch.lines().filter_map(file).map(|it| folder.join(it.trim())));
     }
 
-    fn add_script(&mut self, script: &str, mut folder: PathBuf) {
+    fn add_script(&mut self, script: &str, start: &Path) {
+        let mut folder = start.to_owned();
         for command in shell::commands(script) {
             self.files.extend(command.redirections.iter().map(|file| folder.join(file)));
-            match command.program() {
-                "cd" | "pushd" => folder.extend(command.arguments().last()),
-                "apply_patch" => self.add_patch(script, &folder),
-                program if NAMING_PROGRAMS.contains(&program) => {}
-                _ => self.add_arguments(&command, &folder),
+            match (command.program(), command.arguments()) {
+                ("popd", _) => folder = start.to_owned(),
+                ("cd", [back]) if back == "-" => folder = start.to_owned(),
+                ("cd" | "pushd", arguments) => folder.extend(arguments.last()),
+                ("apply_patch", _) => self.add_patch(script, &folder),
+                (program, _) if NAMING_PROGRAMS.contains(&program) => {}
+                (_, [option, inner, ..]) if option == "-C" => {
+                    self.add_arguments(&command, [&folder.join(inner), &folder]);
+                }
+                // A `cd` may have been in a subshell.
+                _ => self.add_arguments(&command, [&folder, start]),
             }
             self.commands.push(command.words);
         }
     }
 
-    fn add_arguments(&mut self, command: &Command, folder: &Path) {
+    /// A file is looked for in the first of `folders`, and then in the other.
+    fn add_arguments(&mut self, command: &Command, folders: [&Path; 2]) {
         let may_create = CREATING_PROGRAMS.contains(&command.program());
         let is_file = |path: &PathBuf| path.metadata().map_or(may_create, |found| found.is_file());
         for argument in command.arguments() {
@@ -85,19 +96,31 @@ impl Touched {
                 _ if argument.starts_with('-') => continue,
                 _ => argument,
             };
-            self.files.extend(expanded(&folder.join(name)).into_iter().filter(is_file));
+            let files = |folder| Vec::from_iter(expanded(folder, name).into_iter().filter(is_file));
+            self.files.extend(
+                folders.into_iter().map(files).find(|it| !it.is_empty()).unwrap_or_default(),
+            );
         }
     }
 }
 
-/// The paths that a shell makes of wildcards in a file's name.
-fn expanded(path: &Path) -> Vec<PathBuf> {
-    let pattern = path.file_name().and_then(|name| name.to_str());
-    let Some(pattern) = pattern.filter(|name| name.contains(['*', '?'])) else {
-        return vec![path.to_owned()];
+/// The paths that a shell in `folder` makes of the wildcards and braces in `word`.
+fn expanded(folder: &Path, word: &str) -> Vec<PathBuf> {
+    let matching = |folder: &PathBuf, pattern: &OsStr| {
+        let entries = fs::read_dir(folder.join(".")).into_iter().flatten().flatten();
+        let is_match =
+            |name: &OsStr| glob_match(pattern.as_encoded_bytes(), name.as_encoded_bytes());
+        Vec::from_iter(
+            entries.map(|it| it.file_name()).filter(|it| is_match(it)).map(|it| folder.join(it)),
+        )
     };
-    let entries = fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
-    let names = entries.map(|entry| entry.file_name());
-    let names = names.filter(|name| fast_glob::glob_match(pattern, name.as_encoded_bytes()));
-    names.map(|name| path.with_file_name(name)).collect()
+    let mut paths = vec![folder.to_owned()];
+    for name in Path::new(word) {
+        if name.to_string_lossy().contains(['*', '?', '{']) {
+            paths = paths.iter().flat_map(|it| matching(it, name)).take(MAX_EXPANDED).collect();
+        } else {
+            paths.iter_mut().for_each(|path| path.push(name));
+        }
+    }
+    paths
 }

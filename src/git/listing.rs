@@ -33,6 +33,13 @@ pub fn present_files(
     }
 }
 
+/// Whether some commit of the project's branch has had `path`, with `word` in it if one is given.
+pub fn ever_had(project: &Path, path: &str, word: Option<&str>, timeout: Duration) -> Result<bool> {
+    let mut git = Git::new(project, &["log", "-1", "--format=%H", "--no-show-signature"]);
+    git.command.args(word.map(|word| format!("-S{word}"))).args(["HEAD", "--", path]);
+    Ok(!succeeded(git.finish_detached(Limit::Total(timeout), &|| false)?)?.output.is_empty())
+}
+
 #[derive(Clone, PartialEq)]
 pub struct Commit {
     id: String,

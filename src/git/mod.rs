@@ -25,7 +25,7 @@ pub use checkouts::{Checkouts, Position, Touched};
 pub use config::Config;
 pub use excludes::Excludes;
 pub use file::{Head, Id, Staged, TrackedFile};
-pub use listing::{Commit, first_parents, present_files};
+pub use listing::{Commit, ever_had, first_parents, present_files};
 pub use reflog::{Action, Move};
 pub use removed_files::RemovedFiles;
 use run::Git;

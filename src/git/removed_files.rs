@@ -63,6 +63,11 @@ impl RemovedFiles {
         self.new_names.contains_key(path)
     }
 
+    /// By their old names.
+    pub fn renamed(&self) -> impl Iterator<Item = &str> {
+        self.new_names.iter().filter(|(_, new)| new.is_some()).map(|(old, _)| old.as_str())
+    }
+
     /// Where its renames lead.
     pub fn last_name<'a>(&'a self, project: &Path, path: &'a str) -> &'a str {
         let is_gone = |name: &&str| !project.join(name).exists();

@@ -320,8 +320,8 @@ impl Control {
         self.ask(&Request::Deliver(to, call))
     }
 
-    pub fn restart(&mut self, conversation: Conversation) -> anyhow::Result<()> {
-        self.ask(&Request::Restart(conversation))
+    pub fn forget(&mut self, conversation: Conversation) -> anyhow::Result<()> {
+        self.ask(&Request::ForgetConversation(conversation))
     }
 
     pub fn applicable(

@@ -63,7 +63,7 @@ pub enum Request {
     /// The memories for a tool call that the conversation has not had yet.
     Deliver(Conversation, ToolCall),
     /// The conversation has lost its context, and gets each memory again.
-    Restart(Conversation),
+    ForgetConversation(Conversation),
     /// Like `Listed`, for the memories that apply to a tool call. A project asks this of the personal store.
     Applicable(ToolCall, Review),
     /// It then says which of them this agent got, for the log.

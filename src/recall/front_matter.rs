@@ -23,7 +23,10 @@ impl FrontMatter {
             if end > MAX_BYTES {
                 break;
             } else if matches!(line.trim_end(), "---" | "...") {
-                return (Self::parse(&text[first.len()..end]), &text[end + line.len()..]);
+                let yaml = &text[first.len()..end];
+                // Without a key, these lines only rule off a paragraph.
+                let rest = if yaml.contains(':') { &text[end + line.len()..] } else { text };
+                return (Self::parse(yaml), rest);
             }
             end += line.len();
         }

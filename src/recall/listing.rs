@@ -11,7 +11,7 @@ use crate::protocol::{Listed, Rank};
 use crate::store::{Entry, MemPath, PINNERS_NOTE, Review, Time, Tree, Trust, View};
 
 /// Only the first start after an upgrade, or a large import, leaves that much to read.
-const CATALOG_TIMEOUT: Duration = Duration::from_millis(400);
+const READING_TIMEOUT: Duration = Duration::from_millis(400);
 const RULES_FOLDER: &str = "rules/";
 
 impl Listed {
@@ -24,7 +24,7 @@ impl Listed {
 impl Recall {
     /// The stricter of `asked` and this store's own setting holds.
     pub fn listed(&self, asked: Review) -> Vec<Listed> {
-        self.catalog.catch_up(Needed::Texts, Instant::now() + CATALOG_TIMEOUT);
+        self.catalog.catch_up(Needed::Texts, Instant::now() + READING_TIMEOUT);
         let tree = self.store.tree();
         let pinners: BTreeMap<MemPath, String> =
             self.store.note(PINNERS_NOTE).ok().flatten().unwrap_or_default();

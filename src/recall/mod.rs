@@ -13,6 +13,7 @@ mod personal;
 mod scope;
 pub mod search;
 mod shown;
+mod staleness;
 mod summary;
 pub mod tidy;
 

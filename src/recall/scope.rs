@@ -89,7 +89,8 @@ fn is_instance(command: &[String], pattern: &[String]) -> bool {
             return false;
         }
         // The next word may be its value, as in `git -C app push`.
-        follows_option = argument.starts_with('-') && !argument.contains('=');
+        follows_option =
+            argument.starts_with('-') && !argument.starts_with("--no-") && !argument.contains('=');
     }
     left.is_empty() && options.iter().all(|option| has_option(arguments, option))
 }
@@ -137,8 +138,13 @@ mod tests {
         ] {
             assert!(has(line), "{line}");
         }
-        for line in ["git stash push", "git commit -m push", "git pushy", "rm -r x", "npm publish"]
-        {
+        for line in [
+            "git --no-pager stash push",
+            "git commit -m push",
+            "git pushy",
+            "rm -r x",
+            "npm publish",
+        ] {
             assert!(!has(line), "{line}");
         }
     }

@@ -4,10 +4,14 @@
 //! line, so neither can pass for the frame.
 
 use super::MAX_TEXT;
+use super::front_matter::FrontMatter;
 use super::summary::summary;
 use crate::protocol::Listed;
 use crate::store::Trust;
 use crate::text::{self, credential};
+
+/// Less of a line than this is not worth showing.
+const MIN_PIECE: usize = 200;
 
 pub enum Text {
     Shown(String),
@@ -25,7 +29,7 @@ impl Text {
         }
         let Some(bytes) = read() else { return Self::Withheld("cannot be read".into()) };
         match text::decode(&bytes) {
-            Some(text) if credential::is_in(text) => Self::Withheld("holds a credential".into()),
+            Some(text) if holds_credential(text) => Self::Withheld("holds a credential".into()),
             Some(text) => Self::Shown(text.into()),
             None => Self::Withheld("not text".into()),
         }
@@ -45,6 +49,12 @@ impl Text {
             Self::Withheld(why) => format!(" ({why})"),
         }
     }
+}
+
+/// YAML's escapes can hide one in the text, and the summary has them decoded.
+fn holds_credential(text: &str) -> bool {
+    credential::is_in(text)
+        || FrontMatter::split(text).0.summary().is_some_and(|it| credential::is_in(&it))
 }
 
 /// Nothing in `line` can start a new one.
@@ -69,7 +79,13 @@ pub fn cut_section(heading: &str, text: &str, room: usize) -> Option<String> {
         |shown| format!("(Cut after line {shown} of {total}. View the file for the rest.)\n");
     let (mut part, mut shown) = (section(heading, ""), 0);
     for line in quoted(text) {
-        if part.len() + line.len() + notice(total).len() > room {
+        let left = room.saturating_sub(part.len() + notice(total).len());
+        if line.len() > left {
+            // A paragraph is often one line, and may be all that the text has.
+            if left >= MIN_PIECE {
+                part += &line[..line.floor_char_boundary(left - "…\n".len())];
+                (part, shown) = (part + "…\n", shown + 1);
+            }
             break;
         }
         (part, shown) = (part + &line, shown + 1);

@@ -72,6 +72,7 @@ mod tests {
             ("# In C#", Some("In C#")),
             ("```sh\n# a comment\n```\n- uses\ttabs\n", Some("- uses tabs")),
             ("```sh\nmake heat\n```\n", Some("make heat")),
+            ("---\nRuled off\n---\nSecond", Some("Ruled off")),
             ("---\nnever closed", Some("never closed")),
             ("", None),
         ] {

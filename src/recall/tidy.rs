@@ -16,9 +16,9 @@ use crate::text;
 
 const UNUSED_DAYS: u64 = 90;
 /// How long older memories may take to get their citations from git, which they need only once.
-const CATALOG_TIMEOUT: Duration = Duration::from_secs(60);
+const CITING_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long the project's code and history are searched.
-const JUDGE_TIMEOUT: Duration = Duration::from_secs(10);
+const JUDGING_TIMEOUT: Duration = Duration::from_secs(10);
 
 fn finding(path: &MemPath, kind: FindingKind, line: Option<usize>, detail: String) -> Finding {
     Finding { path: path.clone(), kind, detail, line, fix: None }
@@ -37,7 +37,7 @@ impl Recall {
     }
 
     fn own_findings(&self, worktree: Option<&str>) -> Result<Vec<Finding>> {
-        self.catalog.catch_up(Needed::AllCitations, Instant::now() + CATALOG_TIMEOUT);
+        self.catalog.catch_up(Needed::AllCitations, Instant::now() + CITING_TIMEOUT);
         let (tree, mut findings) = (self.store.tree(), self.flaws());
         let mut files = all_searchable(&tree);
         files.retain(|(path, content)| !path.is_hidden() && content.size <= MAX_TEXT);
@@ -51,7 +51,7 @@ impl Recall {
             let known =
                 files.iter().filter_map(|(path, it)| Some((path, self.catalog.get(path, *it)?)));
             let known = Vec::from_iter(known);
-            let inquiry = Inquiry { wants_changes: false, timeout: JUDGE_TIMEOUT };
+            let inquiry = Inquiry { wants_changes: false, timeout: JUDGING_TIMEOUT };
             let verdicts = self.judge(known.iter().map(|it| &it.1), worktree, inquiry);
             for ((path, facts), verdict) in known.iter().zip(verdicts) {
                 findings.extend(missing(path, facts, &verdict));

@@ -59,7 +59,9 @@ fn a_paths_note_comes_whole_with_any_tool_that_touches_its_file() {
         ("write", json!({"filePath": "db/sub/new.sql"})),
         ("apply_patch", json!({"command": patch})),
         ("Bash", json!({"command": "cd db && sed -n 1,9p 'a.sql' | head"})),
-        ("Bash", json!({"command": "grep -c x db/*.sql"})),
+        ("Bash", json!({"command": "grep -c x */{a,c}.sql"})),
+        ("Bash", json!({"command": "(cd .git && ls); cat db/a.sql"})),
+        ("Bash", json!({"command": "git -C db diff a.sql"})),
         ("Bash", json!({"command": "cat > db/new.sql <<EOF\nx\nEOF"})),
         ("Bash", json!({"command": format!("apply_patch <<'EOF'\n{patch}\nEOF")})),
         ("run_shell_command", json!({"command": "cat a.sql", "dir_path": "db"})),
@@ -162,6 +164,14 @@ fn a_call_and_a_conversation_have_a_budget_that_leaves_room_for_a_command() {
     let sizes = Vec::from_iter(told.iter().map(String::len));
     assert!(sizes.iter().all(|size| *size <= 2000), "{sizes:?}");
     assert!((6500..=8000).contains(&sizes.iter().sum::<usize>()), "{sizes:?}");
+}
+
+#[test]
+fn a_paragraph_that_is_too_long_is_cut_inside_its_line() {
+    let ws = project();
+    ws.create("push.md", &format!("{PUSH_RULE}{}", "Mind thé branch. ".repeat(200)));
+    let told = reason(&ws, running(&ws, "s", "git push"));
+    assert!(told.len() <= 2000 && told.matches("branch").count() > 50, "{told}");
 }
 
 #[test]

@@ -115,7 +115,7 @@ fn each_agent_is_said_to_be_connected_or_what_it_lacks() {
     assert_eq!(
         agents("memmount connect codex --user; memmount connect claude --mcp-only"),
         "note Claude Code it is connected in this project, but lacks loading at the start, approval \
-         of the memory tools and the hook Run `memmount connect claude`. \
+         of the memory tools, the hook and the tool hook Run `memmount connect claude`. \
          ok Codex it is connected for all your projects"
     );
     assert_mentions(

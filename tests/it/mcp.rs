@@ -70,7 +70,7 @@ fn the_first_call_starts_the_daemon() {
         [&json!("memory"), &json!("memory_search"), &Value::Null]
     );
     assert!(!tools.to_string().contains("Of\""));
-    assert_mentions(&session.instructions, "view /memories");
+    assert_mentions(&session.instructions, "Unless you were given an index");
     assert_mentions(&session.instructions[..250], "`memory` tool");
     assert_eq!(ws.sh("ls -A"), "");
 

@@ -46,7 +46,7 @@ fn reads_like_this() {
         &call(view("/memories")),
         &call(json!({"command": "pins"})),
         &call(json!({"command": "search", "query": "short tabs"})),
-        "brief | tail -n +6",
+        "brief | tail -n +7",
         "ls",
         "--personal ls",
         "history memories/@user/style.md",

@@ -162,6 +162,8 @@ fn each_worktree_is_judged_by_its_own_files() {
     ws.sh("git worktree add -q ../tree; cd ../tree; echo 'def new_thing(): pass' > new.py
            echo 'new_thing is in new.py' | memmount write new.md");
     note(&ws, "a.md", "auth.py\noven.py");
+    ws.sh("echo 'def main_only(): pass' | tee later.py >> oven.py; git add later.py; git commit -qam two");
+    note(&ws, "later.md", "main_only is in later.py");
     ws.sh("git rm -q auth.py; git -C ../tree mv oven.py stove.py");
     assert_eq!(findings(&ws), ["missing_file a.md:1: names auth.py, which is gone"]);
     for command in
@@ -169,6 +171,7 @@ fn each_worktree_is_judged_by_its_own_files() {
     {
         let said = ws.sh(&format!("cd ../tree; memmount {command}"));
         assert!(said.contains("which is now stove.py") && !said.contains("is gone"), "{said}");
+        assert!(!said.contains("missing_name"), "{said}");
     }
 }
 
@@ -194,6 +197,16 @@ fn fix_rewrites_renamed_paths_as_one_change_and_nothing_else() {
     );
     ws.run(&["undo"]).ok();
     assert_eq!((ws.read("a.md"), findings(&ws)), (a.to_owned(), before));
+}
+
+#[test]
+fn a_renamed_folder_is_followed_and_a_line_with_both_paths_is_left() {
+    let ws = project(&["src/auth/a.rs", "src/auth/sub/b.rs", "old.rs"]);
+    ws.sh("cp old.rs new.rs");
+    note(&ws, "a.md", "---\npaths: [\"src/auth/**\"]\n---\nold.rs becomes new.rs\n");
+    ws.sh("git mv src/auth src/login; git rm -q old.rs; git add new.rs; memmount tidy --fix");
+    assert_eq!(ws.read("a.md"), "---\npaths: [\"src/login/**\"]\n---\nold.rs becomes new.rs\n");
+    assert_eq!(findings(&ws), [""; 0]);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::os::places::{absolute, resolved};
 use crate::protocol::{Control, Delivery, ToolCall};
 use crate::workspace::{CONTROL_SOCKET, Workspace, personal};
 
-/// A command with more is no reading of each.
+/// Of a call with more, only the first count, so that the hook stays fast.
 const MAX_FILES: usize = 50;
 const MAX_COMMANDS: usize = 200;
 
@@ -80,5 +80,5 @@ pub fn reply(choice: &Choice, input: &Input) -> Option<Value> {
 /// Has the conversation get each memory again.
 pub fn restart(choice: &Choice, input: &Input) -> Option<()> {
     let conversation = input.conversation()?;
-    Place::find(choice)?.connect()?.restart(conversation).ok()
+    Place::find(choice)?.connect()?.forget(conversation).ok()
 }

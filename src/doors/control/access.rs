@@ -54,7 +54,7 @@ impl Request {
             | Self::Shown { .. }
             | Self::Listed(_)
             | Self::Deliver(..)
-            | Self::Restart(_)
+            | Self::ForgetConversation(_)
             | Self::Applicable(..)
             | Self::Delivered { .. }
             | Self::Tidy

@@ -139,8 +139,8 @@ impl Server {
             Request::Deliver(conversation, call) => {
                 send(stream, anyhow::Ok(recall.deliver(&conversation, &call, author)))
             }
-            Request::Restart(conversation) => {
-                recall.conversations.restart(&conversation);
+            Request::ForgetConversation(conversation) => {
+                recall.conversations.forget(&conversation);
                 send(stream, anyhow::Ok(()))
             }
             Request::Applicable(call, review) => {

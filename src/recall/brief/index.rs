@@ -22,7 +22,7 @@ const MAX_FOLDER_DEPTH: usize = 3;
 enum Step {
     Counted,
     Named,
-    Summed { lines: String, is_whole: bool },
+    Summarized { lines: String, is_whole: bool },
 }
 
 struct Index<'a> {
@@ -38,13 +38,13 @@ struct Index<'a> {
 /// `memories` are in the order of [`Listed::order`].
 pub fn index(source: &Source<'_>, memories: &[Listed], room: usize) -> Brief {
     if memories.is_empty() {
-        return Brief { text: String::new(), cut_rules: Vec::new() };
+        return Brief { text: String::new(), shortened: Vec::new() };
     }
     let steps = memories.iter().map(|_| Step::Counted).collect();
     let room = room.saturating_sub(HEADING.len());
     let mut index = Index { source, memories, steps, named: HashMap::new(), room };
     // No number of names may push out the summary of a rule.
-    index.sum_up(Rank::Personal, (room / 2).max(MIN_ROOM));
+    index.summarize(Rank::Personal, (room / 2).max(MIN_ROOM));
     let is_folded = index.names_size() > index.room;
     let mut counts = String::new();
     if is_folded {
@@ -53,13 +53,15 @@ pub fn index(source: &Source<'_>, memories: &[Listed], room: usize) -> Brief {
         counts = folders(memories, index.room / 4);
         index.room -= counts.len();
         index.spell_out_rules();
-        index.sum_up(Rank::Personal, 0);
-        index.sum_up(Rank::Ordinary, index.room / 2);
+        index.summarize(Rank::Personal, 0);
+        // The others share what is left: half for summaries, and half for names.
+        index.summarize(Rank::Ordinary, index.room / 2);
         index.name();
     } else {
+        // All names first, so that nothing longer takes their room.
         index.name();
         index.spell_out_rules();
-        index.sum_up(Rank::Ordinary, 0);
+        index.summarize(Rank::Ordinary, 0);
     }
     let mut text = index.render();
     if is_folded {
@@ -67,7 +69,7 @@ pub fn index(source: &Source<'_>, memories: &[Listed], room: usize) -> Brief {
         let heading = if counts.is_empty() { "" } else { FOLDERS_HEADING };
         text += &[heading, &counts, &footer(unlisted, memories.len())].concat();
     }
-    Brief { text, cut_rules: index.cut_rules() }
+    Brief { text, shortened: index.shortened() }
 }
 
 fn footer(unlisted: usize, total: usize) -> String {
@@ -137,7 +139,7 @@ impl<'a> Index<'a> {
         let freed = match &self.steps[at] {
             Step::Counted => 0,
             Step::Named => Self::name_size(memory, others, others == 0 && self.named.len() == 1),
-            Step::Summed { lines, .. } => lines.len(),
+            Step::Summarized { lines, .. } => lines.len(),
         };
         let Some(room) = (self.room + freed).checked_sub(lines.len()).filter(|it| *it >= reserve)
         else {
@@ -147,7 +149,7 @@ impl<'a> Index<'a> {
             self.named.insert(folder, others);
             self.named.retain(|_, count| *count > 0);
         }
-        (self.room, self.steps[at]) = (room, Step::Summed { lines, is_whole });
+        (self.room, self.steps[at]) = (room, Step::Summarized { lines, is_whole });
         true
     }
 
@@ -158,9 +160,9 @@ impl<'a> Index<'a> {
     }
 
     /// Gives a summary to each memory from `least` up, while that leaves `reserve`.
-    fn sum_up(&mut self, least: Rank, reserve: usize) {
+    fn summarize(&mut self, least: Rank, reserve: usize) {
         for (at, memory) in self.memories.iter().enumerate().take_while(|it| it.1.rank >= least) {
-            if matches!(self.steps[at], Step::Summed { .. }) {
+            if matches!(self.steps[at], Step::Summarized { .. }) {
                 continue;
             }
             let text = self.source.text(memory);
@@ -175,7 +177,7 @@ impl<'a> Index<'a> {
     /// Quotes the rest of each rule below its summary. One that is too long leaves the room to others.
     fn spell_out_rules(&mut self) {
         for (at, memory) in self.memories.iter().enumerate().filter(|it| it.1.rank == Rank::Rule) {
-            if matches!(self.steps[at], Step::Summed { is_whole: false, .. }) {
+            if matches!(self.steps[at], Step::Summarized { is_whole: false, .. }) {
                 let text = self.source.text(memory);
                 let rest = quoted(beyond_summary(text.shown().unwrap_or_default()));
                 let rest = String::from_iter(rest.map(|line| format!("  {line}")));
@@ -186,21 +188,21 @@ impl<'a> Index<'a> {
 
     /// While all have a line, those of one rank go by path, so that an edit changes only its own.
     fn render(&self) -> String {
-        let (mut summed, mut named) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        let (mut summarized, mut named) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for (memory, step) in self.memories.iter().zip(&self.steps) {
             match step {
-                Step::Summed { lines, .. } => summed.push((memory, lines)),
+                Step::Summarized { lines, .. } => summarized.push((memory, lines)),
                 Step::Named => {
                     named.entry(memory.path.split().0).or_default().push(bare_name(memory))
                 }
                 Step::Counted => {}
             }
         }
-        if summed.len() == self.memories.len() {
-            summed.sort_by_key(|(memory, _)| (Reverse(memory.rank), &memory.path));
+        if summarized.len() == self.memories.len() {
+            summarized.sort_by_key(|(memory, _)| (Reverse(memory.rank), &memory.path));
         }
         let mut text = String::from(HEADING);
-        text.extend(summed.into_iter().map(|(_, lines)| lines.as_str()));
+        text.extend(summarized.into_iter().map(|(_, lines)| lines.as_str()));
         if !named.is_empty() {
             text += NAMES_HEADING;
         }
@@ -211,12 +213,12 @@ impl<'a> Index<'a> {
         text
     }
 
-    fn cut_rules(&self) -> Vec<MemPath> {
+    fn shortened(&self) -> Vec<MemPath> {
         let is_cut = |(memory, step): &(&Listed, &Step)| match memory.rank {
             Rank::Pinned | Rank::Overview | Rank::Rule => {
-                !matches!(step, Step::Summed { is_whole: true, .. })
+                !matches!(step, Step::Summarized { is_whole: true, .. })
             }
-            Rank::Personal => !matches!(step, Step::Summed { .. }),
+            Rank::Personal => !matches!(step, Step::Summarized { .. }),
             Rank::ByPerson => matches!(step, Step::Counted),
             Rank::ScopedRule | Rank::Ordinary => false,
         };

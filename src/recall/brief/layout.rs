@@ -30,10 +30,11 @@ const SHORT_INTRODUCTION: &str = "\
 Use the `memory` tool to open what bears on your task, to write what you learn, and to correct it. Rules go in /memories/rules/.
 ";
 
+/// The brief, or a part of it.
 pub struct Brief {
     pub text: String,
-    /// The rules of which it has less than an agent should start with.
-    pub cut_rules: Vec<MemPath>,
+    /// The memories of which it has less than an agent should start with.
+    pub shortened: Vec<MemPath>,
 }
 
 /// How the brief learns about the memories that it shows.
@@ -84,7 +85,7 @@ pub fn brief(
         text += &format!("- {advice}\n");
     }
     if memories.is_empty() {
-        return Brief { text: text + "\nThere are no memories yet.\n", cut_rules: Vec::new() };
+        return Brief { text: text + "\nThere are no memories yet.\n", shortened: Vec::new() };
     }
     if let Some(loaded) = &options.loaded {
         text += &leave_out(loaded, &mut memories, source);
@@ -92,7 +93,7 @@ pub fn brief(
     let pinned = pinned_texts(&mut memories, source, budget.saturating_sub(text.len()));
     text += &pinned.text;
     let index = index::index(source, &memories, budget.saturating_sub(text.len()));
-    Brief { text: text + &index.text, cut_rules: [pinned.cut_rules, index.cut_rules].concat() }
+    Brief { text: text + &index.text, shortened: [pinned.shortened, index.shortened].concat() }
 }
 
 /// Removes what the agent has loaded itself, and returns a line that says so. Of a memory with a
@@ -131,15 +132,15 @@ fn pinned_texts(memories: &mut Vec<Listed>, source: &Source<'_>, room: usize) ->
             too_long.get_or_insert((memory, body));
         }
     }
-    let (room, mut cut_rules) = (room.saturating_sub(text.len() + index::MIN_ROOM) / 2, Vec::new());
+    let (room, mut shortened) = (room.saturating_sub(text.len() + index::MIN_ROOM) / 2, Vec::new());
     if let Some((memory, body)) = too_long.filter(|_| room >= MIN_START)
         && let Some(start) = cut_section(&source.heading(memory), &body, room)
     {
         text += &start;
-        cut_rules.push(memory.path.clone());
+        shortened.push(memory.path.clone());
     }
-    shown.extend(cut_rules.clone());
+    shown.extend(shortened.clone());
     shown.sort();
     memories.retain(|memory| shown.binary_search(&memory.path).is_err());
-    Brief { text, cut_rules }
+    Brief { text, shortened }
 }

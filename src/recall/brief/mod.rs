@@ -13,7 +13,7 @@ use std::time::Instant;
 use super::Recall;
 use super::catalog::Needed;
 use super::citations::Inquiry;
-use super::label::{CATALOG_TIMEOUT, JUDGE_TIMEOUT, warnings};
+use super::staleness::{AGENT_CITING_TIMEOUT, AGENT_JUDGING_TIMEOUT, warnings};
 use crate::protocol::{BriefOptions, Control, Listed};
 use crate::store::{MemPath, Trust};
 use crate::text;
@@ -32,7 +32,7 @@ const MIN_LINE_BYTES: usize = 25;
 impl Recall {
     /// Citations are judged in `worktree`.
     pub fn brief(&self, options: &BriefOptions, worktree: Option<&str>) -> String {
-        self.catalog.catch_up(Needed::AllCitations, Instant::now() + CATALOG_TIMEOUT);
+        self.catalog.catch_up(Needed::AllCitations, Instant::now() + AGENT_CITING_TIMEOUT);
         let warnings = |memories: &[Listed]| self.warnings(memories, worktree);
         gather(Some(self), self.personal.reach(), ADVICE, options, &warnings).text
     }
@@ -42,7 +42,7 @@ impl Recall {
     pub fn brief_warning(&self) -> Option<String> {
         let (other, options) = (self.personal.running(), BriefOptions::within(DEFAULT_BUDGET));
         let cut =
-            gather(Some(self), other.map(Ok), ADVICE, &options, &|_| HashMap::new()).cut_rules;
+            gather(Some(self), other.map(Ok), ADVICE, &options, &|_| HashMap::new()).shortened;
         (!cut.is_empty()).then(|| {
             format!(
                 "the brief has no room for all of {}, which agents should start with; shorten or \
@@ -59,7 +59,7 @@ impl Recall {
         let known =
             shown.filter_map(|it| Some((&it.path, self.catalog.get(&it.path, it.content)?)));
         let known = Vec::from_iter(known);
-        let inquiry = Inquiry { wants_changes: false, timeout: JUDGE_TIMEOUT };
+        let inquiry = Inquiry { wants_changes: false, timeout: AGENT_JUDGING_TIMEOUT };
         let verdicts = self.judge(known.iter().map(|it| &it.1), worktree, inquiry);
         let (conflicts, mut all) = (self.conflict_lines(), HashMap::new());
         for ((path, _), verdict) in known.into_iter().zip(verdicts) {

@@ -69,7 +69,7 @@ pub struct Facts {
     pub citations: Vec<Citation>,
     /// What it mentions has yet to be looked up in the project.
     pub lacks_citations: bool,
-    /// Meanwhile, what the memory's earlier texts cited.
+    /// What the memory's earlier texts cited. It is kept only until this one has its own citations.
     pub earlier_citations: Vec<Citation>,
 }
 

@@ -1,7 +1,7 @@
 //! What is known of every memory without reading it: who wrote it, what its front matter says, what
 //! is wrong with it, and what it cites.
 //!
-//! A thread reads each text once, right after it has changed, and notes keep the facts across
+//! A thread reads each text once, right after it has changed, and the store keeps the facts across
 //! starts. No write waits for that, and a reader says how long it will wait.
 
 mod facts;
@@ -42,12 +42,18 @@ pub enum Needed {
     AllCitations,
 }
 
+#[derive(Default)]
+struct Reader {
+    /// The facts that the store keeps are loaded by whoever reads first.
+    has_loaded: bool,
+}
+
 pub struct Catalog {
     store: Arc<Store>,
     /// None for the personal store.
     pub project: Option<Project>,
-    /// Held while a text is read or the facts are saved. It says whether the notes are loaded.
-    is_loaded: Mutex<bool>,
+    /// Held while a text is read or the facts are saved.
+    reader: Mutex<Reader>,
     shards: RwLock<Shards>,
     queue: Mutex<Queue>,
     batch_ended: Condvar,
@@ -60,7 +66,7 @@ impl Catalog {
         let catalog = Arc::new(Self {
             store: store.clone(),
             project,
-            is_loaded: Mutex::new(false),
+            reader: Mutex::default(),
             shards: RwLock::default(),
             queue: Mutex::new(Queue::new(store.tree())),
             batch_ended: Condvar::new(),
@@ -79,7 +85,7 @@ impl Catalog {
 
     pub fn stop(&self) {
         self.alarm.stop();
-        // Without the notes, the next start only has more to find out.
+        // If they cannot be saved, the next start only has more to find out.
         _ = self.drop_erased();
     }
 
@@ -115,7 +121,7 @@ impl Catalog {
     }
 
     fn save(&self, quiet: Duration) -> Result<()> {
-        let _is_loaded = self.is_loaded.lock();
+        let _reader = self.reader.lock();
         let tree = self.queue.lock().tree.clone();
         let notes = self.shards.write().changed_notes(&tree, quiet)?;
         self.store.write_notes(notes)
@@ -154,7 +160,7 @@ impl Catalog {
             let flaws = facts.flaws.as_ref()?;
             (tree.memory(path)?.file()? == facts.content).then(|| (path.clone(), flaws.clone()))
         };
-        self.all().on(&Topic::Flawed).filter_map(current).collect()
+        self.all().about(&Topic::Flawed).filter_map(current).collect()
     }
 }
 

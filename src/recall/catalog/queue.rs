@@ -13,20 +13,28 @@ pub const JUST_NOW: Duration = Duration::from_secs(1);
 /// Old texts are cited in batches of this size, so that a new one need not wait for them all.
 const OLD_PER_BATCH: usize = 200;
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Age {
+    /// It was written on this machine just now, so the project's files are as its author saw them.
+    New,
+    #[default]
+    Old,
+}
+
 /// What the records tell of a path that has changed. The history has the same, but is slower.
 #[derive(Clone, Default)]
 pub struct Clue {
     /// The last of each actor, newest first.
     pub writings: Vec<Writing>,
-    /// The newest was written on this machine, just now.
-    pub is_new: bool,
+    /// Of the newest writing.
+    pub age: Age,
     pub renamed_from: Option<MemPath>,
 }
 
-/// Texts to cite, which are either all new or all old.
+/// Texts to cite.
 pub struct Batch {
     pub texts: Vec<(MemPath, Arc<Facts>)>,
-    pub is_new: bool,
+    pub age: Age,
 }
 
 pub struct Queue {
@@ -38,8 +46,8 @@ pub struct Queue {
     clues: HashMap<MemPath, Clue>,
     new_uncited: Vec<(MemPath, Arc<Facts>)>,
     old_uncited: Vec<(MemPath, Arc<Facts>)>,
-    /// Whether the batch that is being cited is new.
-    citing: Option<bool>,
+    /// Of the batch that is being cited.
+    citing: Option<Age>,
 }
 
 impl Queue {
@@ -58,8 +66,12 @@ impl Queue {
             }
             let moved = step.from.as_ref().and_then(|from| self.clues.get(from).cloned());
             let clue = self.add_unread(&step.path);
-            if let Some(writing) = Writing::of(record, step) {
-                clue.is_new = is_local && record.time.since(writing.time) <= JUST_NOW;
+            if record.author.via == Via::Remote && step.before.is_some() {
+                // Only the history knows whether this text is new.
+                clue.writings.clear();
+            } else if let Some(writing) = Writing::of(record, step) {
+                let is_new = is_local && record.time.since(writing.time) <= JUST_NOW;
+                clue.age = if is_new { Age::New } else { Age::Old };
                 clue.writings.retain(|it| {
                     (&it.actor, it.is_by_hand) != (&writing.actor, writing.is_by_hand)
                 });
@@ -86,8 +98,8 @@ impl Queue {
         Some((path, clue, self.tree.clone()))
     }
 
-    pub fn add_uncited(&mut self, path: &MemPath, facts: Arc<Facts>, is_new: bool) {
-        let list = if is_new { &mut self.new_uncited } else { &mut self.old_uncited };
+    pub fn add_uncited(&mut self, path: &MemPath, facts: Arc<Facts>, age: Age) {
+        let list = if age == Age::New { &mut self.new_uncited } else { &mut self.old_uncited };
         list.push((path.clone(), facts));
     }
 
@@ -97,11 +109,11 @@ impl Queue {
             // Those of the same time need the same commit.
             self.old_uncited.sort_by_key(|(_, facts)| facts.provenance.time);
             let start = self.old_uncited.len().saturating_sub(OLD_PER_BATCH);
-            Batch { texts: self.old_uncited.split_off(start), is_new: false }
+            Batch { texts: self.old_uncited.split_off(start), age: Age::Old }
         } else {
-            Batch { texts: std::mem::take(&mut self.new_uncited), is_new: true }
+            Batch { texts: std::mem::take(&mut self.new_uncited), age: Age::New }
         };
-        self.citing = (!batch.texts.is_empty()).then_some(batch.is_new);
+        self.citing = (!batch.texts.is_empty()).then_some(batch.age);
         self.citing.map(|_| batch)
     }
 
@@ -110,7 +122,7 @@ impl Queue {
     }
 
     pub fn has_new_uncited(&self) -> bool {
-        !self.new_uncited.is_empty() || self.citing == Some(true)
+        !self.new_uncited.is_empty() || self.citing == Some(Age::New)
     }
 
     pub fn has_uncited(&self) -> bool {

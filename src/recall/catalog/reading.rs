@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::facts::Provenance;
-use super::queue::{Batch, Clue, JUST_NOW};
+use super::queue::{Age, Batch, Clue, JUST_NOW};
 use super::shards::{Shards, readable};
 use super::{Catalog, Facts};
 use crate::process::is_agent_name;
 use crate::recall::citations::Uncited;
-use crate::store::{Content, Entry, MemPath, Time, Tree, View, Writing};
+use crate::store::{Content, Entry, MemPath, Tree, View, Writing};
 use crate::text;
 
 /// It held only the flaws, which the facts have too.
@@ -18,23 +18,23 @@ const FORMER_NOTE: &str = "suspects@";
 impl Catalog {
     /// Returns whether there was a path to look at, and time to do so.
     pub(super) fn read_next(&self, deadline: Option<Instant>) -> bool {
-        let is_loaded = match deadline {
-            Some(deadline) => self.is_loaded.try_lock_until(deadline),
-            None => Some(self.is_loaded.lock()),
+        let reader = match deadline {
+            Some(deadline) => self.reader.try_lock_until(deadline),
+            None => Some(self.reader.lock()),
         };
-        let Some(mut is_loaded) = is_loaded else { return false };
-        if !std::mem::replace(&mut *is_loaded, true) {
+        let Some(mut reader) = reader else { return false };
+        if !std::mem::replace(&mut reader.has_loaded, true) {
             self.load();
         }
         let Some((path, clue, tree)) = self.queue.lock().next_unread() else { return false };
         self.shards.write().mark_unsaved(&path);
         for (content, entry) in readable(&tree, &path) {
-            if let Some((mut facts, is_new)) = self.learn(&tree, &path, (content, entry), &clue) {
+            if let Some((mut facts, age)) = self.learn(&tree, &path, (content, entry), &clue) {
                 facts.lacks_citations &= self.project.is_some();
                 let facts = Arc::new(facts);
                 self.shards.write().put(&path, facts.clone());
                 if facts.lacks_citations {
-                    self.queue.lock().add_uncited(&path, facts, is_new);
+                    self.queue.lock().add_uncited(&path, facts, age);
                 }
             }
         }
@@ -57,7 +57,7 @@ impl Catalog {
             queue.add_unread(path);
         }
         for (path, facts) in shards.iter().filter(|(_, facts)| facts.lacks_citations) {
-            queue.add_uncited(path, facts.clone(), false);
+            queue.add_uncited(path, facts.clone(), Age::Old);
         }
         drop(queue);
         *self.shards.write() = shards;
@@ -66,51 +66,53 @@ impl Catalog {
         }
     }
 
-    /// The facts of a text, and whether it has just been written. None if they are known.
+    /// The facts of a text. None if they are known.
     fn learn(
         &self,
         tree: &Tree,
         path: &MemPath,
         (content, entry): (Content, Entry),
         clue: &Clue,
-    ) -> Option<(Facts, bool)> {
-        let mut earlier = self.all().at(path).to_vec();
-        let is_known = earlier.iter().any(|facts| facts.content == content);
-        if let Some(from) = &clue.renamed_from {
-            earlier.extend_from_slice(self.all().at(from));
-        }
-        let is_written = clue.writings.first().is_some_and(|writing| writing.content == content);
+    ) -> Option<(Facts, Age)> {
         // `cp -p` and `touch` say only afterwards when a text was written.
-        let is_backdated = |time: Time| time.since(entry.mtime) > JUST_NOW;
-        let same = earlier.iter().find(|facts| facts.content == content);
-        let mut provenance = match same {
-            Some(same) if is_backdated(same.provenance.time) => same.provenance.clone(),
-            Some(_) if is_known => return None,
-            Some(renamed) if !is_written => return Some((Facts::clone(renamed), false)),
-            _ if is_written => provenance(tree, path, entry, &clue.writings),
-            _ => {
-                let writings = self.store.history().and_then(|it| it.writings(path, content));
-                provenance(tree, path, entry, &writings.unwrap_or_default())
-            }
+        let is_backdated = |provenance: &Provenance| provenance.time.since(entry.mtime) > JUST_NOW;
+        let known = self.get(path, content);
+        if known.as_ref().is_some_and(|facts| !is_backdated(&facts.provenance)) {
+            return None;
+        }
+        let from = clue.renamed_from.as_ref();
+        let earlier = [Some(path), from].into_iter().flatten();
+        let earlier = Vec::from_iter(earlier.flat_map(|path| self.all().at(path).to_vec()));
+        let is_just_written = clue.writings.first().is_some_and(|it| it.content == content);
+
+        let (mut provenance, age) = if let Some(backdated) = known {
+            (backdated.provenance.clone(), Age::Old)
+        } else if is_just_written {
+            let mut provenance = provenance(tree, path, entry, &clue.writings);
+            provenance.is_by_person |= earlier.iter().any(|facts| facts.provenance.is_by_person);
+            let age = if is_backdated(&provenance) { Age::Old } else { clue.age };
+            (provenance, age)
+        } else if let Some(renamed) = from.and_then(|from| self.get(from, content)) {
+            return Some((Facts::clone(&renamed), Age::Old));
+        } else {
+            let writings = self.store.history().and_then(|history| history.writings(path, content));
+            (provenance(tree, path, entry, &writings.unwrap_or_default()), Age::Old)
         };
-        let is_new = is_written && clue.is_new && !is_backdated(provenance.time);
         provenance.time = provenance.time.min(entry.mtime);
-        provenance.is_by_person |=
-            is_written && earlier.iter().any(|facts| facts.provenance.is_by_person);
         let bytes = self.store.contents.read_uncached(content).ok()?;
-        Some((Facts::of(content, &bytes, provenance, &earlier), is_new))
+        Some((Facts::of(content, &bytes, provenance, &earlier), age))
     }
 
     /// Returns whether there was a batch to cite.
     pub(super) fn cite_next(&self) -> bool {
         let Some(project) = &self.project else { return false };
-        let Some(Batch { texts, is_new }) = self.queue.lock().start_batch() else { return false };
+        let Some(Batch { texts, age }) = self.queue.lock().start_batch() else { return false };
         let read = |facts: &Facts| self.store.contents.read_uncached(facts.content);
         let bytes = Vec::from_iter(texts.iter().map(|(_, facts)| read(facts).unwrap_or_default()));
         let uncited = texts.iter().zip(&bytes).map(|((_, facts), bytes)| Uncited {
             text: text::decode(bytes).unwrap_or_default(),
             worktree: facts.provenance.worktree.as_deref(),
-            written: (!is_new).then_some(facts.provenance.time),
+            written: (age == Age::Old).then_some(facts.provenance.time),
             earlier: &facts.earlier_citations,
         });
         let cited = project.cite(&Vec::from_iter(uncited));

@@ -89,8 +89,8 @@ impl Shards {
         paths.flat_map(|(path, all)| all.iter().map(move |facts| (path, facts)))
     }
 
-    /// All facts of the paths of which some are on `topic`.
-    pub fn on(&self, topic: &Topic) -> impl Iterator<Item = (&MemPath, &Arc<Facts>)> + use<'_> {
+    /// All facts of the paths of which some are about `topic`.
+    pub fn about(&self, topic: &Topic) -> impl Iterator<Item = (&MemPath, &Arc<Facts>)> + use<'_> {
         let paths = self.by_topic.get(topic).into_iter().flatten();
         paths.flat_map(|path| self.at(path).iter().map(move |facts| (path, facts)))
     }

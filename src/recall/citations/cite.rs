@@ -73,12 +73,14 @@ fn cite_names(checkout: &Checkout<'_>, drafts: &mut [&mut Draft<'_>]) {
     let mut names = BTreeSet::new();
     for draft in drafts.iter_mut() {
         let text = draft.uncited.text;
-        names.extend(draft.open(Kind::Name).flat_map(|it| it.0.spans()).map(|span| &text[span]));
+        names.extend(
+            draft.not_cited(Kind::Name).flat_map(|it| it.0.spans()).map(|span| &text[span]),
+        );
     }
     let found = checkout.find_names(&names, code::is_citable).files;
     for draft in drafts {
         let text = draft.uncited.text;
-        for (mention, citation) in draft.open(Kind::Name) {
+        for (mention, citation) in draft.not_cited(Kind::Name) {
             let in_file = |span: Range<usize>| Some((found.get(&text[span.clone()])?, span));
             *citation = mention
                 .spans()
@@ -120,8 +122,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// The mentions that have no citation yet.
-    fn open(&mut self, kind: Kind) -> impl Iterator<Item = &mut (Mention, Option<Citation>)> {
+    fn not_cited(&mut self, kind: Kind) -> impl Iterator<Item = &mut (Mention, Option<Citation>)> {
         self.mentions.iter_mut().filter(move |it| it.0.kind == kind && it.1.is_none())
     }
 
@@ -134,7 +135,7 @@ impl<'a> Draft<'a> {
             _ => None,
         };
         for find in [&exactly as &dyn Fn(&str) -> Option<String>, &by_ending] {
-            for (mention, citation) in self.open(Kind::Path) {
+            for (mention, citation) in self.not_cited(Kind::Path) {
                 let mut spans = mention.spans().filter_map(|span| in_project(text, span, roots));
                 *citation = spans.find_map(|span| {
                     let file = find(&text[span.clone()])?;

@@ -21,7 +21,10 @@ pub fn is_code(path: &str) -> bool {
 /// Each name outside comments, and whether it is in a string.
 pub fn names(code: &str) -> impl Iterator<Item = (&str, bool)> {
     let lines = code.lines().map(str::trim_start);
-    let lines = lines.filter(|line| !COMMENT_STARTS.iter().any(|start| line.starts_with(start)));
+    // A statement may go on in a line that starts with `*`.
+    let is_code = |line: &&str| line.starts_with('*') && line.ends_with(';');
+    let lines = lines
+        .filter(move |it| is_code(it) || !COMMENT_STARTS.iter().any(|start| it.starts_with(start)));
     let mut is_in_docstring = false;
     lines.flat_map(move |line| {
         let starts_in_docstring = is_in_docstring;

@@ -13,7 +13,7 @@ use crate::git::{self, RemovedFiles};
 use crate::protocol::FindingKind;
 
 /// What one memory cites, and in which linked worktree it was written.
-pub struct Cited<'a> {
+pub struct Citing<'a> {
     pub citations: &'a [Citation],
     pub worktree: Option<&'a str>,
 }
@@ -78,7 +78,7 @@ impl Project {
     /// A verdict for each memory, as seen from the reader's `worktree`.
     pub fn judge(
         &self,
-        memories: &[Cited<'_>],
+        memories: &[Citing<'_>],
         worktree: Option<&str>,
         Inquiry { wants_changes, timeout }: Inquiry,
     ) -> Vec<Verdict> {
@@ -91,7 +91,7 @@ impl Project {
 }
 
 /// Each is looked for where it was, and only then in all of the code.
-fn missing_names<'a>(here: &Checkout<'_>, memories: &[Cited<'a>]) -> BTreeSet<&'a str> {
+fn missing_names<'a>(here: &Checkout<'_>, memories: &[Citing<'a>]) -> BTreeSet<&'a str> {
     let mut by_file = BTreeMap::<&str, BTreeSet<&str>>::new();
     for citation in memories.iter().flat_map(|it| it.citations).filter(|it| it.kind == Kind::Name) {
         by_file.entry(&citation.file).or_default().insert(&citation.text);
@@ -105,12 +105,17 @@ fn missing_names<'a>(here: &Checkout<'_>, memories: &[Cited<'a>]) -> BTreeSet<&'
 }
 
 impl Judge<'_> {
-    fn verdict(&self, memory: &Cited<'_>) -> Verdict {
+    fn verdict(&self, memory: &Citing<'_>) -> Verdict {
         let mut verdict = Verdict::default();
         for citation in memory.citations {
             if self.is_missing(citation) && !self.is_unmerged(citation, memory.worktree) {
                 let new_path = self.new_path(citation);
-                verdict.missing.push(Missing { citation: citation.clone(), new_path });
+                // A line that has both paths tells of the rename.
+                let is_new_path =
+                    |it: &Citation| it.line == citation.line && Some(&it.file) == new_path.as_ref();
+                if !memory.citations.iter().any(is_new_path) {
+                    verdict.missing.push(Missing { citation: citation.clone(), new_path });
+                }
             } else if let Some(then) = citation.fingerprint.filter(|_| self.wants_changes)
                 && Instant::now() < self.here.deadline
                 && self.here.fingerprint(&citation.file).is_some_and(|now| now != then)
@@ -139,23 +144,28 @@ impl Judge<'_> {
         (is_whole_path || is_nowhere()) && !is_built()
     }
 
-    /// Whether it is about work in another linked worktree, which has not come here yet.
+    /// Whether it is about work in its author's worktree that has never come to this one.
     fn is_unmerged(&self, citation: &Citation, written_in: Option<&str>) -> bool {
-        let Some(dir) = written_in.and_then(|it| self.project.dir_in(it)) else { return false };
-        if dir == self.here.dir || self.was_removed(&citation.file) {
-            return false;
-        }
-        let there = Checkout::new(dir, &self.project.own_places, self.here.deadline);
-        match citation.kind {
-            Kind::Path => there.has(&citation.file),
-            Kind::Name => there.lacking(&citation.file, [&*citation.text].into()).is_empty(),
-        }
+        let Citation { kind, text, file, .. } = citation;
+        let there = self.project.checkout(written_in, self.here.deadline);
+        let is_there = || match kind {
+            Kind::Path => there.has(file),
+            Kind::Name => there.lacking(file, [&**text].into()).is_empty(),
+        };
+        let (word, timeout) = ((*kind == Kind::Name).then_some(&**text), self.time_left());
+        there.dir != self.here.dir
+            && is_there()
+            && !git::ever_had(&self.here.dir, file, word, timeout).unwrap_or(false)
+    }
+
+    fn time_left(&self) -> Duration {
+        self.here.deadline.saturating_duration_since(Instant::now())
     }
 
     fn removed(&self) -> &(Arc<RemovedFiles>, RemovedFiles) {
         self.removed.get_or_init(|| {
             let (dir, cache) = (&self.here.dir, &self.project.removed_files);
-            let left = || self.here.deadline.saturating_duration_since(Instant::now());
+            let left = || self.time_left();
             let uncommitted = RemovedFiles::uncommitted(dir, left(), &self.project.own_places);
             let known =
                 cache.lock().get(dir).cloned().filter(|it| it.is_as_good_as(dir, left() / 2));
@@ -178,7 +188,17 @@ impl Judge<'_> {
             return None;
         }
         let ((committed, uncommitted), dir) = (self.removed(), &self.here.dir);
-        let path = uncommitted.last_name(dir, committed.last_name(dir, &citation.file));
+        let last_name = |file| uncommitted.last_name(dir, committed.last_name(dir, file));
+        let inside = format!("{}/", citation.file);
+        let moved_folder = |file| last_name(file).strip_suffix(file.strip_prefix(&citation.file)?);
+        // A folder has moved if all that was renamed in it has gone to one place.
+        let files = committed.renamed().chain(uncommitted.renamed());
+        let places =
+            BTreeSet::from_iter(files.filter(|it| it.starts_with(&inside)).map(moved_folder));
+        let path = match Vec::from_iter(places)[..] {
+            [Some(folder)] if !folder.is_empty() => folder,
+            _ => last_name(&citation.file),
+        };
         self.here.has(path).then(|| path.to_owned())
     }
 }

@@ -22,7 +22,7 @@ use crate::git::{self, RemovedFiles};
 use crate::workspace::Workspace;
 use checkout::Checkout;
 pub use cite::Uncited;
-pub use judge::{Cited, Inquiry, Verdict};
+pub use judge::{Citing, Inquiry, Verdict};
 pub use mentions::has_mentions;
 
 /// The order of the variants is part of the store's format.

@@ -36,7 +36,7 @@ impl Default for Conversations {
 }
 
 impl Conversations {
-    pub fn restart(&self, conversation: &Conversation) {
+    pub fn forget(&self, conversation: &Conversation) {
         self.0.lock().pop(conversation);
     }
 

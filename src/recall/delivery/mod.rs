@@ -8,8 +8,8 @@ use std::time::Instant;
 use super::Recall;
 use super::catalog::{Facts, Needed, Topic};
 use super::citations::Kind;
-use super::label::CATALOG_TIMEOUT;
 use super::shown::Text;
+use super::staleness::AGENT_CITING_TIMEOUT;
 use crate::protocol::{Answer, Applicable, Cause, Conversation, Delivery, Listed, ToolCall};
 use crate::store::{Author, Event, MemPath, Review, Time, Trust};
 use crate::workspace::personal::inward;
@@ -17,7 +17,7 @@ pub use conversations::Conversations;
 
 /// How many memories that only name a file are told of, for each file.
 const MAX_CITING: usize = 3;
-/// Hardly more fit into one call. The others come with a later one.
+/// About this many fit into one call. The others come with a later one.
 const MAX_FOR_FILES: usize = 10;
 /// What the log calls it.
 const DELIVER: &str = "deliver";
@@ -81,7 +81,7 @@ impl Recall {
 
     /// Each memory once, with its strongest cause, and the most important first.
     fn candidates(&self, call: &ToolCall, asked: Review) -> Vec<Candidate> {
-        self.catalog.catch_up(Needed::NewCitations, Instant::now() + CATALOG_TIMEOUT);
+        self.catalog.catch_up(Needed::NewCitations, Instant::now() + AGENT_CITING_TIMEOUT);
         let cause = |facts: &Facts| {
             if call.commands.iter().any(|command| facts.scope.has_command(command)) {
                 Some(Cause::Command)
@@ -94,7 +94,7 @@ impl Recall {
         let (all, mut found) = (self.catalog.all(), Vec::new());
         for topic in call.files.iter().cloned().map(Topic::Citing).chain([Topic::Scoped]) {
             found.extend(
-                all.on(&topic)
+                all.about(&topic)
                     .filter_map(|(path, it)| Some((cause(it)?, path.clone(), it.clone()))),
             );
         }
@@ -112,7 +112,7 @@ impl Recall {
         // Before anything is left out as delivered, or each call would bring the next three.
         let mut counts = vec![0; call.files.len()];
         candidates
-            .retain(|it| it.cause != Cause::Citation || take_place(&mut counts, call, &it.facts));
+            .retain(|it| it.cause != Cause::Citation || claim_slot(&mut counts, call, &it.facts));
         candidates
     }
 
@@ -139,13 +139,13 @@ fn cites(facts: &Facts, file: &str) -> bool {
     facts.citations.iter().any(|it| it.kind == Kind::Path && it.file == file)
 }
 
-/// Counts a memory for each of the call's files that it cites, if all of those have a place left.
-fn take_place(counts: &mut [usize], call: &ToolCall, facts: &Facts) -> bool {
+/// Counts a memory for each of the call's files that it cites, if all of those have a slot left.
+fn claim_slot(counts: &mut [usize], call: &ToolCall, facts: &Facts) -> bool {
     let cited = counts.iter_mut().zip(&call.files).filter(|(_, file)| cites(facts, file));
     let cited = Vec::from_iter(cited.map(|(count, _)| count));
-    let has_place = cited.iter().all(|count| **count < MAX_CITING);
-    if has_place {
+    let has_slot = cited.iter().all(|count| **count < MAX_CITING);
+    if has_slot {
         cited.into_iter().for_each(|count| *count += 1);
     }
-    has_place
+    has_slot
 }

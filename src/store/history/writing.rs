@@ -1,7 +1,5 @@
 //! Who wrote a text, and when. An undo or a rename writes none.
 
-use serde::{Deserialize, Serialize};
-
 use super::History;
 use crate::store::{
     COPY, Content, Entry, FIX, IMPORT, MemPath, Record, Result, Step, Time, Via, step_at,
@@ -10,8 +8,7 @@ use crate::store::{
 /// How far back a memory's writers are looked for.
 const MAX_WRITINGS: usize = 50;
 
-/// The order of the fields is part of the store's format.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Writing {
     pub content: Content,
     pub actor: String,
@@ -45,12 +42,13 @@ impl History<'_> {
     /// How the memory at `path` came to have `content`, newest first. For a text that nobody wrote
     /// as it is, such as one with an edit undone, these are all of its writings.
     pub fn writings(&self, path: &MemPath, content: Content) -> Result<Vec<Writing>> {
-        let (mut writings, mut start) = (Vec::new(), None);
+        let (mut writings, mut start, mut is_certain) = (Vec::new(), None, false);
         self.trace(path, |record, steps| {
             let found = steps.iter().find_map(|step| Some((Writing::of(record, step)?, step)));
             let Some((writing, step)) = found else { return Ok(true) };
-            if writing.content == content {
-                start.get_or_insert(writings.len());
+            if writing.content == content && !is_certain {
+                // A sync does not say that it brings another machine's undo, but an earlier writing does.
+                (start, is_certain) = (Some(writings.len()), record.author.via != Via::Remote);
             }
             writings.push(writing);
             let is_complete = start.is_some() && step.before.is_none();

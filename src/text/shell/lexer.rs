@@ -1,6 +1,6 @@
 //! Cuts a shell script into simple commands. It expands nothing, and makes the best of bad syntax.
 
-use super::Command;
+use super::{Command, SHELLS};
 
 /// Deeper substitutions are not looked into, so that no script can overflow the stack.
 const MAX_DEPTH: usize = 20;
@@ -71,6 +71,12 @@ impl<'a> Lexer<'a> {
                 '&' if self.rest.starts_with('>') => self.end_word(&mut partial),
                 ';' | '&' | '|' | ')' => self.end_command(&mut partial),
                 '<' | '>' => self.read_redirection(next, &mut partial),
+                // Arithmetic, and the items of an array.
+                '(' if self.skip("(")
+                    || partial.word.as_ref().is_some_and(|it| it.ends_with('=')) =>
+                {
+                    self.take_until(')');
+                }
                 '(' => self.read_nested(')'),
                 '`' => self.read_nested('`'),
                 '\\' if self.skip("\n") => {}
@@ -113,6 +119,7 @@ impl<'a> Lexer<'a> {
         } else if self.rest.starts_with('(') {
             Role::Argument
         } else {
+            self.skip("|");
             Role::File
         };
     }
@@ -122,6 +129,8 @@ impl<'a> Lexer<'a> {
         match std::mem::take(&mut partial.role) {
             Role::Argument => partial.command.words.push(word),
             Role::File => partial.command.redirections.push(word),
+            // A shell runs the lines of its here-document.
+            Role::Delimiter if SHELLS.contains(&partial.command.program()) => {}
             Role::Delimiter => self.delimiters.push(word),
             Role::Ignored => {}
         }

@@ -21,6 +21,17 @@ const RUNNERS: [(&str, &[&str]); 11] = [
     ("timeout", &["-k", "-s"]),
     ("xargs", &["-I", "-n", "-P", "-L", "-d"]),
 ];
+/// These do so after a word of their own.
+const PROJECT_RUNNERS: [(&str, &str); 8] = [
+    ("bundle", "exec"),
+    ("npm", "exec"),
+    ("pipenv", "run"),
+    ("pnpm", "exec"),
+    ("poetry", "run"),
+    ("python", "-m"),
+    ("python3", "-m"),
+    ("uv", "run"),
+];
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 /// How many runners and shells may be around a command.
 const MAX_DEPTH: usize = 8;
@@ -45,7 +56,10 @@ impl Command {
     /// What it runs in turn, as `sudo` and `sh -c` do.
     fn inner(&self) -> Vec<Self> {
         let (program, mut rest) = (self.program(), self.arguments());
-        if program == "eval" {
+        let first = rest.first().map_or("", String::as_str);
+        if program == "command" && first.eq_ignore_ascii_case("-v") {
+            return Vec::new();
+        } else if program == "eval" {
             return lexer::simple_commands(&rest.join(" "));
         } else if SHELLS.contains(&program) {
             let is_flag = |it: &String| it.starts_with('-') && !it.starts_with("--");
@@ -57,6 +71,10 @@ impl Command {
         let with_value = match runner {
             Some((_, with_value)) => *with_value,
             None if SHELLS.contains(&program) => &["-o"],
+            None if PROJECT_RUNNERS.contains(&(program, first)) => {
+                rest = &rest[1..];
+                &["--with"]
+            }
             None => return Vec::new(),
         };
         // A number is the duration of `timeout`.
@@ -111,6 +129,8 @@ mod tests {
             "(cd app; git push) > log",
             "sudo -u me timeout -k 5 60 env A=1 git push",
             "bash -lc 'make; git push'",
+            "bash <<EOF\ngit push\nEOF",
+            "echo $((1<<2))\nuv run --with x git push",
             "cat <<-'END' > a\n\tdon't\n\tEND\ngit push",
             "git commit -m \"$(cat <<'EOF'\nIt's (done)\nEOF\n)\" && git push",
         ] {
@@ -128,6 +148,8 @@ mod tests {
             "git commit -m \"$(cat <<'EOF'\ngit push\nEOF\n)\"",
             "grep x <<< 'git push'",
             "sudo echo git push",
+            "command -v git push",
+            "steps=(git push)",
             "echo \"\\`git push\\`\"",
             &"(".repeat(100_000),
         ] {

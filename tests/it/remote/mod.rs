@@ -8,6 +8,7 @@ mod hostile;
 mod lineage;
 mod network;
 mod ownership;
+mod recall;
 mod sealed;
 
 use crate::support::*;

@@ -160,6 +160,8 @@ impl Workspace {
         };
         let text: String = commands.iter().map(run).collect();
         let time = regex::Regex::new(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d").unwrap();
+        let label = regex::Regex::new(r"written by \S+ [\w ]+ ago").unwrap();
+        let text = label.replace_all(&text, "written by ACTOR AGE");
         time.replace_all(&text, "YYYY-MM-DD hh:mm:ss").replace(self.root.to_str().unwrap(), "ROOT")
     }
 }
