@@ -12,7 +12,7 @@ use crate::workspace::{Workspace, personal};
 const HEADING: &str = "Which store";
 
 /// The flags that choose a workspace.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Choice {
     /// Use DIR as the workspace, and run as if started there
     #[arg(short = 'C', value_name = "DIR", global = true, help_heading = HEADING)]

@@ -5,7 +5,7 @@ use memmount::Client;
 use parking_lot::Mutex;
 
 use super::Context;
-use super::choice::Reason;
+use super::choice::{Choice, Reason};
 use crate::daemon::Flags;
 use crate::mcp;
 use crate::workspace::{Config, personal};
@@ -15,7 +15,11 @@ use crate::workspace::{Config, personal};
 /// The first tool call starts the daemon. `memmount connect` tells an agent to run this.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude mcp add memmount -- memmount mcp")]
-pub struct Mcp;
+pub struct Mcp {
+    /// Run as if started in the first folder that the client has open, if it names any
+    #[arg(long, conflicts_with_all = ["workspace", "personal"])]
+    roots: bool,
+}
 
 struct Daemon {
     context: Context,
@@ -57,6 +61,13 @@ impl mcp::Daemon for Daemon {
 
 impl Mcp {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        mcp::serve(Daemon { context: context.clone().for_agent(), starting: Mutex::default() })
+        let daemon = |it: Context| Daemon { context: it.for_agent(), starting: Mutex::default() };
+        if !self.roots {
+            return mcp::serve(daemon(context.clone()));
+        }
+        mcp::roots::serve(move |folder| {
+            folder.map(std::env::set_current_dir).transpose()?;
+            Ok(daemon(Context::new(&Choice::default())?))
+        })
     }
 }

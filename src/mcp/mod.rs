@@ -1,6 +1,7 @@
 //! The MCP server on stdio. It is a client of the tool socket, and holds no rule of the store.
 
 mod prompts;
+pub mod roots;
 mod stdio;
 mod tools;
 
@@ -178,13 +179,17 @@ impl ServerHandler for Server {
 
 /// Serves until the client closes stdin.
 pub fn serve(daemon: impl Daemon) -> anyhow::Result<()> {
+    serve_on(stdio::Stdio::open(stdio::lines()), daemon)
+}
+
+fn serve_on(stdio: stdio::Stdio, daemon: impl Daemon) -> anyhow::Result<()> {
     let server = Server {
         daemon: Arc::new(daemon),
         told_pins: Arc::default(),
         upgrade: Arc::new(Once::new()),
     };
     tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-        match server.serve(stdio::Stdio::open()).await {
+        match server.serve(stdio).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
             running => _ = running.context("the client does not speak MCP")?.waiting().await?,
         }

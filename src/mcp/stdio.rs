@@ -32,7 +32,11 @@ struct Envelope<'a> {
     error: Option<&'a RawValue>,
 }
 
-fn write_line(message: &impl serde::Serialize) -> io::Result<()> {
+pub fn lines() -> impl Iterator<Item = Vec<u8>> + Send {
+    io::BufReader::new(io::stdin()).split(b'\n').map_while(Result::ok)
+}
+
+pub fn write_line(message: &impl serde::Serialize) -> io::Result<()> {
     let mut out = io::stdout().lock();
     out.write_all(&[serde_json::to_vec(message)?, b"\n".into()].concat())?;
     out.flush()
@@ -75,10 +79,10 @@ fn refuse(line: &[u8], cause: &serde_json::Error) {
 }
 
 impl Stdio {
-    pub fn open() -> Self {
+    pub fn open(lines: impl Iterator<Item = Vec<u8>> + Send + 'static) -> Self {
         let (sender, messages) = mpsc::channel(1);
         thread::spawn(move || {
-            for line in io::stdin().lock().split(b'\n').map_while(Result::ok) {
+            for line in lines {
                 let line = crate::text::strip_mark(&line);
                 match parse(line) {
                     Ok(message) => _ = sender.blocking_send(message),

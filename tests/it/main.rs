@@ -52,6 +52,7 @@ mod project_git;
 mod protect;
 mod remote;
 mod review;
+mod roots;
 mod sandbox;
 mod saves;
 mod search;
