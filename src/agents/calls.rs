@@ -12,7 +12,7 @@ use crate::text::shell::{self, Command, Words};
 
 /// Where the agents' tools take one file, and where a shell takes its folder.
 const FILE_FIELDS: [&str; 5] = ["file_path", "filePath", "absolute_path", "notebook_path", "path"];
-const FOLDER_FIELDS: [&str; 2] = ["workdir", "dir_path"];
+const FOLDER_FIELDS: [&str; 3] = ["workdir", "dir_path", "directory"];
 const SCRIPT_FIELDS: [&str; 2] = ["command", "cmd"];
 const PATCH_FIELDS: [&str; 4] = ["command", "patchText", "patch", "input"];
 const PATCH_HEADERS: [&str; 4] =
@@ -46,6 +46,10 @@ impl Touched {
         let mut known = AgentName::all().flat_map(|name| name.agent().tools());
         let mut touched = Self::default();
         match known.find(|(name, _)| *name == tool).map(|(_, kind)| kind) {
+            // An agent may give its tool for patches the name of another's tool for one file.
+            Some(ToolKind::File | ToolKind::Patch) if input.is_string() => {
+                touched.add_patch(input.as_str().unwrap_or_default(), cwd)
+            }
             Some(ToolKind::File) => {
                 touched.files.extend(field(&FILE_FIELDS).map(|it| cwd.join(it)))
             }

@@ -9,7 +9,8 @@ use super::data::Data;
 use super::edit::{JsonExtension, setting};
 use super::need::{Need, keys};
 use super::site::{NAME, same_file};
-use super::{Agent, HookEvent, Limit, Part, Purpose, Scope, Site, ToolKind};
+use super::switches::{Switch, When};
+use super::{Agent, HookEvent, KnownAgent, Limit, Part, Purpose, Scope, Site, ToolKind};
 use crate::git;
 use crate::text::decode;
 
@@ -17,6 +18,7 @@ const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const NO_AUTO_MEMORY_VARIABLE: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
 const SETTINGS: &str = ".claude/settings.json";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+const MANAGED_SETTINGS: &str = "/etc/claude-code/managed-settings.json";
 const AUTO_MEMORY: &str = "autoMemoryDirectory";
 /// Its instruction files, each with the path from there to the project. If one of them exists,
 /// it does not load AGENTS.md.
@@ -30,16 +32,30 @@ const MAX_FOLDER_NAME: usize = 200;
 pub struct Claude;
 
 impl Agent for Claude {
+    fn about(&self) -> &'static KnownAgent {
+        &KnownAgent {
+            title: "Claude Code",
+            name: "claude-code",
+            mcp_name: "claude-code",
+            command: "claude",
+            program: Some("claude"),
+            installed_at: &["/@anthropic-ai/claude-code/cli.js", "/claude/versions/"],
+            marker: "CLAUDECODE",
+            id_variable: Some("CLAUDE_PID"),
+        }
+    }
+
     fn folder(&self, site: &Site) -> PathBuf {
         site.folder(FOLDER_VARIABLE, ".claude")
     }
 
     fn parts(&self, site: &Site) -> Vec<Part> {
-        let servers = site.file(".mcp.json", site.folder(FOLDER_VARIABLE, "").join(".claude.json"));
+        let servers = site.file(".mcp.json", state_file(site));
         let settings = site.file(SETTINGS, self.folder(site).join("settings.json"));
         let always = Need::Default(keys(&["mcpServers", NAME, "alwaysLoad"]), Data::True);
         let allow = Need::Item(keys(&["permissions", "allow"]), format!("mcp__{NAME}"));
-        let for_tools = Data::tool_hook_group(site, self.tools());
+        // Copilot CLI runs these hooks too.
+        let for_tools = Data::unfailing_tool_hook_group(site, self.tools());
         let mut parts = vec![
             Purpose::Server
                 .part(&servers, Need::entry("mcpServers", Data::stdio_server(site, &["mcp"]))),
@@ -63,6 +79,25 @@ impl Agent for Claude {
             ("Write", ToolKind::File),
             ("NotebookEdit", ToolKind::File),
             ("Bash", ToolKind::Shell),
+        ]
+    }
+
+    fn switches(&self, site: &Site) -> Vec<Switch> {
+        let (files, state) = (settings_files(site), [state_file(site)]);
+        let project = site.project.to_string_lossy();
+        let tool = || When::lists_tool("mcp__memmount", "__");
+        let server =
+            |files, at: &[&str]| Purpose::Server.stopped_by(files, at, When::lists_server());
+        vec![
+            Purpose::Hook.stopped_by(&files, &["disableAllHooks"], When::TRUE),
+            Purpose::Hook.stopped_by(&files[..1], &["allowManagedHooksOnly"], When::TRUE),
+            Purpose::Server.stopped_by(&files, &["permissions", "deny"], tool()),
+            Purpose::Approval.stopped_by(&files, &["permissions", "ask"], tool()),
+            Purpose::Server.stopped_by(&files, &["allowedMcpServers"], When::lacks_server()),
+            server(&files[..], &["deniedMcpServers"]),
+            server(&files, &["disabledMcpjsonServers"]),
+            server(&state, &["projects", &project, "disabledMcpjsonServers"]),
+            server(&state, &["projects", &project, "disabledMcpServers"]),
         ]
     }
 
@@ -133,11 +168,20 @@ fn imports(markdown: &str) -> Vec<String> {
     paths.map(|path| path.replace('\0', " ")).collect()
 }
 
+/// It holds the user's servers, and what the user has chosen in each project.
+fn state_file(site: &Site) -> PathBuf {
+    site.folder(FOLDER_VARIABLE, "").join(".claude.json")
+}
+
+/// The one with the highest precedence first.
+fn settings_files(site: &Site) -> [PathBuf; 4] {
+    let user = Claude.folder(site).join("settings.json");
+    [MANAGED_SETTINGS.into(), site.project.join(LOCAL_SETTINGS), site.project.join(SETTINGS), user]
+}
+
 /// A setting, from the file with the highest precedence that has it.
 fn effective_setting(site: &Site, key: &str) -> Option<serde_json::Value> {
-    let user = Claude.folder(site).join("settings.json");
-    let files = [site.project.join(LOCAL_SETTINGS), site.project.join(SETTINGS), user];
-    files.iter().find_map(|file| setting(file, &[key]))
+    settings_files(site).iter().find_map(|file| setting(file, &[key]))
 }
 
 /// Points its auto-memory at `folder`, for this user alone.

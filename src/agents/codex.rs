@@ -6,10 +6,11 @@ use super::data::Data;
 use super::edit::{JsonExtension, setting};
 use super::need::{Need, keys};
 use super::site::{NAME, same_file};
-use super::{Agent, HookEvent, Part, Purpose, Scope, Site, ToolKind};
-use crate::daemon::PASSPHRASE_VARIABLE;
+use super::switches::{Switch, When};
+use super::{Agent, HookEvent, KnownAgent, Part, Purpose, Scope, Site, ToolKind};
 use crate::git::login;
 use crate::journal::postgres::URL_VARIABLE;
+use crate::keys::PASSPHRASE_VARIABLE;
 
 const CONFIG: &str = ".codex/config.toml";
 const SERVERS: &str = "mcp_servers";
@@ -26,6 +27,19 @@ const MAX_INSTRUCTIONS: u64 = 32 << 10;
 pub struct Codex;
 
 impl Agent for Codex {
+    fn about(&self) -> &'static KnownAgent {
+        &KnownAgent {
+            title: "Codex",
+            name: "codex",
+            mcp_name: "codex-mcp-client",
+            command: "codex",
+            program: Some("codex"),
+            installed_at: &["/codex-x86_64-", "/codex-aarch64-", "/codex-linux-sandbox"],
+            marker: "CODEX_THREAD_ID",
+            id_variable: None,
+        }
+    }
+
     fn folder(&self, site: &Site) -> PathBuf {
         site.folder("CODEX_HOME", ".codex")
     }
@@ -54,6 +68,21 @@ impl Agent for Codex {
 
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[("Bash", ToolKind::Shell), ("apply_patch", ToolKind::Patch)]
+    }
+
+    fn switches(&self, site: &Site) -> Vec<Switch> {
+        let user = self.folder(site).join("config.toml");
+        let files = [site.project.join(CONFIG), user, "/etc/codex/config.toml".into()];
+        let required = ["/etc/codex/requirements.toml".into()];
+        let server = |key, when| Purpose::Server.stopped_by(&files, &[SERVERS, NAME, key], when);
+        vec![
+            Purpose::Hook.stopped_by(&files, &["features", "hooks"], When::FALSE),
+            Purpose::Hook.stopped_by(&files, &["features", "codex_hooks"], When::FALSE),
+            Purpose::Hook.stopped_by(&required, &["allow_managed_hooks_only"], When::TRUE),
+            server("enabled", When::FALSE),
+            server("disabled_tools", When::lists_own_tool()),
+            server("enabled_tools", When::lacks_own_tool()),
+        ]
     }
 
     fn left_to_do(&self, scope: Scope) -> &'static str {

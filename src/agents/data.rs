@@ -13,6 +13,7 @@ pub enum Data {
     Text(String),
     List(Vec<Data>),
     Map(Vec<(String, Data)>),
+    Number(u32),
 }
 
 impl Data {
@@ -51,7 +52,14 @@ impl Data {
 
     /// A group of hooks for these tools alone, so that no other call pays for it.
     pub fn tool_hook_group(site: &Site, tools: &[(&str, ToolKind)]) -> Self {
-        Self::matched_hook_group(site, &Vec::from_iter(tools.iter().map(|it| it.0)).join("|"))
+        Self::matched_hook_group(site, &matcher(tools))
+    }
+
+    /// The same for an agent that refuses the call if the hook fails, as it does without memmount.
+    pub fn unfailing_tool_hook_group(site: &Site, tools: &[(&str, ToolKind)]) -> Self {
+        let command = Self::Text(site.command("hook || true"));
+        let handler = Self::map([("type", "command".into()), ("command", command)]);
+        Self::map([("matcher", Self::Text(matcher(tools))), ("hooks", Self::List(vec![handler]))])
     }
 
     pub fn matched_hook_group(site: &Site, matcher: &str) -> Self {
@@ -62,11 +70,16 @@ impl Data {
     pub fn value(&self) -> Value {
         match self {
             Self::True => true.into(),
+            Self::Number(number) => (*number).into(),
             Self::Text(text) => text.as_str().into(),
             Self::List(items) => items.iter().map(Self::value).collect(),
             Self::Map(fields) => fields.iter().map(|(key, it)| (key, it.value())).collect(),
         }
     }
+}
+
+fn matcher(tools: &[(&str, ToolKind)]) -> String {
+    Vec::from_iter(tools.iter().map(|it| it.0)).join("|")
 }
 
 impl From<&str> for Data {

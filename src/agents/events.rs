@@ -6,7 +6,35 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-/// By the agents' own names. Those of Gemini CLI are `BeforeTool`, `AfterTool` and `PreCompress`.
+use super::AgentName;
+
+/// How an agent's hooks differ from the common form, which is that of [`HookEvent`].
+pub trait Dialect {
+    /// The whole reply, to an event that the common form lacks.
+    fn own_reply(&self, _event: &Value) -> Option<Value> {
+        None
+    }
+
+    /// Puts an event into the common form.
+    fn read(&self, event: &mut Value);
+
+    /// Puts a reply into the agent's form.
+    fn write(&self, reply: Value) -> Value;
+}
+
+impl dyn Dialect {
+    /// By the event alone, since agents also run each other's hooks. Only an object has one.
+    pub fn of(event: &Value) -> Option<&'static dyn Dialect> {
+        AgentName::all().find_map(|name| name.agent().dialect(event))
+    }
+}
+
+/// The text in a reply of [`HookEvent::context`].
+pub fn context_in(reply: &Value) -> Option<&str> {
+    reply["hookSpecificOutput"]["additionalContext"].as_str()
+}
+
+/// The events that `memmount hook` documents. Most agents use these very names.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HookEvent {
     SessionStart,
@@ -46,8 +74,7 @@ impl HookEvent {
 
     /// How many compactions the agent's `transcript` shows, for an agent whose events do not.
     pub fn compactions(self, transcript: &Path) -> Option<usize> {
-        let is_geminis = matches!(self, Self::BeforeTool | Self::AfterTool | Self::PreCompress);
-        is_geminis.then(|| super::gemini::compactions(transcript))?
+        AgentName::all().find_map(|name| name.agent().compactions(self, transcript))
     }
 
     /// Whether [`HookEvent::context`] reaches the model.

@@ -8,7 +8,8 @@ use super::data::Data;
 use super::edit::{JsonExtension, setting};
 use super::need::{Need, keys};
 use super::site::{NAME, same_file};
-use super::{Agent, HookEvent, Part, Purpose, Scope, Site, ToolKind};
+use super::switches::{Switch, When};
+use super::{Agent, HookEvent, KnownAgent, Part, Purpose, Scope, Site, ToolKind};
 use crate::git::login::CREDENTIALS;
 
 const SETTINGS: &str = ".gemini/settings.json";
@@ -21,6 +22,19 @@ const AFTER_SUMMARY: &str = r#""Got it. Thanks for the additional context!""#;
 pub struct Gemini;
 
 impl Agent for Gemini {
+    fn about(&self) -> &'static KnownAgent {
+        &KnownAgent {
+            title: "Gemini CLI",
+            name: "gemini-cli",
+            mcp_name: "gemini-cli-mcp-client",
+            command: "gemini",
+            program: Some("gemini"),
+            installed_at: &["/@google/gemini-cli/dist/"],
+            marker: "GEMINI_CLI",
+            id_variable: None,
+        }
+    }
+
     fn folder(&self, site: &Site) -> PathBuf {
         site.folder("GEMINI_CLI_HOME", "").join(".gemini")
     }
@@ -64,6 +78,31 @@ impl Agent for Gemini {
         ]
     }
 
+    fn compactions(&self, event: HookEvent, transcript: &Path) -> Option<usize> {
+        let own = [HookEvent::BeforeTool, HookEvent::AfterTool, HookEvent::PreCompress];
+        let text = own.contains(&event).then(|| std::fs::read_to_string(transcript))?;
+        Some(text.ok()?.matches(AFTER_SUMMARY).count())
+    }
+
+    fn switches(&self, site: &Site) -> Vec<Switch> {
+        let user = self.folder(site).join("settings.json");
+        let files = ["/etc/gemini-cli/settings.json".into(), site.project.join(SETTINGS), user];
+        let enablement = [self.folder(site).join("mcp-server-enablement.json")];
+        let hook = When::Lists(vec![site.command("hook")]);
+        let server = |at: &[&str], when| Purpose::Server.stopped_by(&files, at, when);
+        vec![
+            Purpose::Hook.stopped_by(&files, &["hooksConfig", "enabled"], When::FALSE),
+            Purpose::Hook.stopped_by(&files, &["hooksConfig", "disabled"], hook),
+            Purpose::Server.stopped_by(&enablement, &[NAME, "enabled"], When::FALSE),
+            server(&["admin", "mcp", "enabled"], When::FALSE),
+            server(&["mcp", "allowed"], When::lacks_server()),
+            server(&["mcp", "excluded"], When::lists_server()),
+            server(&["tools", "exclude"], When::lists_tool("mcp_memmount", "_")),
+            server(&["mcpServers", NAME, "includeTools"], When::lacks_own_tool()),
+            server(&["mcpServers", NAME, "excludeTools"], When::lists_own_tool()),
+        ]
+    }
+
     fn left_to_do(&self, scope: Scope) -> &'static str {
         match scope {
             Scope::Project => "Start it at the project's top, and trust the folder.",
@@ -79,11 +118,6 @@ impl Agent for Gemini {
         let named = file_names(site).iter().any(|name| same_file(&site.project.join(name), mirror));
         if named { usize::MAX } else { 0 }
     }
-}
-
-/// How often a conversation has been compacted. No event tells of a compaction that it starts itself.
-pub fn compactions(transcript: &Path) -> Option<usize> {
-    Some(std::fs::read_to_string(transcript).ok()?.matches(AFTER_SUMMARY).count())
 }
 
 /// The instruction files that it loads now.

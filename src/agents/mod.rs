@@ -1,32 +1,66 @@
-//! What each agent needs in its settings to use memmount. A file per agent describes that once,
-//! and adding, checking and removing all follow the description.
+//! The agents that we know. A file per agent says how its processes are told, what it needs in its
+//! settings, and how its hooks differ. Adding, checking and removing all follow that description.
 
 mod calls;
 pub mod claude;
 mod codex;
+mod copilot;
 mod cursor;
 mod data;
 mod edit;
 mod events;
 mod gemini;
+mod known;
 mod need;
 mod opencode;
+mod qwen;
 mod site;
 mod status;
+mod switches;
 mod vscode;
 
 use std::path::{Path, PathBuf};
 
-pub use crate::process::AgentName;
+use serde_json::Value;
+
 use calls::ToolKind;
 pub use calls::Touched;
 pub use edit::Plan;
-pub use events::{HookEvent, Moment};
+pub use events::{Dialect, HookEvent, Moment};
+pub use known::{KnownAgent, is_agent_name, markers, usual_name};
 pub use need::{Part, Purpose};
 pub use site::{Scope, Site};
-pub use status::{ConnectionStatus, warnings};
+pub use status::{ConnectionStatus, has_several_hooks, removable, warnings};
+use switches::Switch;
+
+/// The tools of our MCP server, for settings that name each.
+const MEMORY_TOOLS: [&str; 3] = ["memory", "memory_search", "memory_view"];
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum AgentName {
+    /// Claude Code
+    Claude,
+    /// Codex
+    Codex,
+    /// Gemini CLI
+    Gemini,
+    /// opencode
+    Opencode,
+    /// VS Code
+    Vscode,
+    /// Cursor
+    Cursor,
+    /// Copilot CLI
+    Copilot,
+    /// Qwen Code
+    Qwen,
+}
 
 impl AgentName {
+    pub fn all() -> impl Iterator<Item = Self> {
+        <Self as clap::ValueEnum>::value_variants().iter().copied()
+    }
+
     pub fn agent(self) -> &'static dyn Agent {
         match self {
             Self::Claude => &claude::Claude,
@@ -35,7 +69,13 @@ impl AgentName {
             Self::Opencode => &opencode::Opencode,
             Self::Vscode => &vscode::Vscode,
             Self::Cursor => &cursor::Cursor,
+            Self::Copilot => &copilot::Copilot,
+            Self::Qwen => &qwen::Qwen,
         }
+    }
+
+    pub fn about(self) -> &'static KnownAgent {
+        self.agent().about()
     }
 
     /// As it is typed on the command line.
@@ -44,19 +84,29 @@ impl AgentName {
     }
 
     pub fn is_installed(self, site: &Site) -> bool {
-        site::find_program(self.about().command).is_some() || self.agent().folder(site).is_dir()
+        site::find_program(self.about().command).is_some() || self.agent().has_settings(site)
     }
 }
 
 pub trait Agent {
+    fn about(&self) -> &'static KnownAgent;
+
     /// Where it keeps the user's own settings.
     fn folder(&self, site: &Site) -> PathBuf;
+
+    /// Whether the user's files show that it is in use.
+    fn has_settings(&self, site: &Site) -> bool {
+        self.folder(site).is_dir()
+    }
 
     /// All that it needs, the server first.
     fn parts(&self, site: &Site) -> Vec<Part>;
 
     /// What only the user can do, once the parts are there.
     fn left_to_do(&self, scope: Scope) -> &'static str;
+
+    /// The settings by which a user keeps the parts from working.
+    fn switches(&self, site: &Site) -> Vec<Switch>;
 
     /// What makes it reject a JSON file.
     fn rejects(&self) -> &'static [edit::JsonExtension] {
@@ -76,6 +126,16 @@ pub trait Agent {
     /// Its tools that the tool hooks are for.
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[]
+    }
+
+    /// Its dialect, if it has one and `event` is in that.
+    fn dialect(&self, _event: &Value) -> Option<&'static dyn Dialect> {
+        None
+    }
+
+    /// How many compactions its `transcript` shows, if `event` is its own and no event tells of them.
+    fn compactions(&self, _event: HookEvent, _transcript: &Path) -> Option<usize> {
+        None
     }
 }
 

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::data::Data;
-use super::events::HookEvent;
 use super::site::NAME;
 
 /// Marks a file that `connect` wrote whole, and that `disconnect` may delete.
@@ -44,6 +43,12 @@ pub enum Need {
     Line(String),
     /// A file that holds [`MARK`]. One without this text's first line is of an older version.
     File(String),
+    /// An object in a list.
+    Member(Keys, Data),
+    /// A value that a file must have, whatever else it holds. It goes only as the last thing there.
+    Base(Keys, Data),
+    /// The second value in place of the first, which an older version wrote.
+    Renewal(Keys, Data, Data),
 }
 
 impl Need {
@@ -51,13 +56,14 @@ impl Need {
         Self::Entry(keys(&[servers, NAME]), entry)
     }
 
-    pub fn hook(event: HookEvent, hook: Data) -> Self {
+    pub fn hook(event: impl fmt::Display, hook: Data) -> Self {
         Self::Hook(keys(&["hooks", &event.to_string()]), hook)
     }
 
     pub fn keys(&self) -> &[String] {
         match self {
             Self::Entry(at, _) | Self::Default(at, _) | Self::Hook(at, _) => at,
+            Self::Member(at, _) | Self::Base(at, _) | Self::Renewal(at, ..) => at,
             Self::Override(at, _) | Self::Item(at, _) => at,
             Self::Line(_) | Self::File(_) => &[],
         }
@@ -76,6 +82,8 @@ pub enum Purpose {
     Mirror,
     Native,
     ToolHook,
+    Version,
+    Offline,
 }
 
 impl Purpose {
@@ -98,6 +106,8 @@ impl fmt::Display for Purpose {
             Self::Variables => "the store's variables",
             Self::Hook => "the hook",
             Self::ToolHook => "the tool hook",
+            Self::Version => "the format's version",
+            Self::Offline => "a quick start offline",
             Self::Rule => "the rule",
             Self::Mirror => "the mirror",
             Self::Native => "the auto-memory folder",

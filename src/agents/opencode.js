@@ -1,8 +1,11 @@
 // Passes conversations' starts and tool calls to `memmount hook`. Without memmount it does nothing.
 import { execFile } from "node:child_process";
 
-const PROGRAM = "memmount";
-const TOOLS = [];
+const ID = null;
+const TOOLS = null;
+const PROGRAM = null;
+const SERVER = "memmount";
+const SERVER_WAIT_MS = 3000;
 
 const ask = (cwd, event) =>
   new Promise((resolve) => {
@@ -14,32 +17,90 @@ const ask = (cwd, event) =>
     .then((answer) => answer.hookSpecificOutput ?? answer)
     .catch(() => undefined);
 
-export const Memmount = async ({ directory }) => {
+const memoryIn = (directory) => {
   // A conversation keeps its brief until it is compacted, so that the prompt cache holds.
   const briefs = new Map();
   const askAbout = async (hook_event_name, { tool, sessionID }, tool_input) =>
     TOOLS.includes(tool) && ask(directory, { hook_event_name, session_id: sessionID, tool_name: tool, tool_input });
   return {
-    event: async ({ event }) => {
-      if (event.type !== "session.compacted") return;
-      briefs.delete(event.properties.sessionID);
-      await ask(directory, { hook_event_name: "PostCompact", session_id: event.properties.sessionID });
+    // Both the project and the user may have this plugin, so the other may have added it to `texts`.
+    async missingBrief(session, texts) {
+      if (!briefs.has(session)) briefs.set(session, ask(directory, { hook_event_name: "SessionStart" }));
+      const brief = (await briefs.get(session))?.additionalContext;
+      return texts.includes(brief) ? undefined : brief;
     },
-    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
-      if (!sessionID) return;
-      if (!briefs.has(sessionID)) briefs.set(sessionID, ask(directory, { hook_event_name: "SessionStart" }));
-      const brief = (await briefs.get(sessionID))?.additionalContext;
-      // Both the project and the user may have this plugin.
-      if (brief && !system.includes(brief)) system.push(brief);
+    async compacted(session) {
+      briefs.delete(session);
+      await ask(directory, { hook_event_name: "PostCompact", session_id: session });
     },
-    "tool.execute.before": async (call, { args }) => {
-      // As in Gemini CLI, nothing can be added here. An error declines the call.
-      const reason = (await askAbout("BeforeTool", call, args))?.reason;
+    // Nothing can be added before a call. An error declines it.
+    async check(call, input) {
+      const reason = (await askAbout("BeforeTool", call, input))?.reason;
       if (reason) throw new Error(reason);
     },
+    notes: async (call, input) => (await askAbout("AfterTool", call, input))?.additionalContext,
+  };
+};
+
+// Version 2 sends its first request without waiting for the servers' tools.
+const awaitTools = async (context) => {
+  const isStarting = async () => {
+    const servers = await context.mcp.list();
+    const status = (servers.data ?? servers).find(({ name }) => name === SERVER)?.status.status;
+    if (status !== "connected") return status === "pending";
+    return !(await context.tool.list()).some(({ id }) => id.startsWith(`${SERVER}_`));
+  };
+  const deadline = Date.now() + SERVER_WAIT_MS;
+  while (Date.now() < deadline && (await isStarting())) await new Promise((resolve) => setTimeout(resolve, 20));
+};
+
+// For version 2.
+const setup = async (context) => {
+  // Version 1 calls this too, with less.
+  if (!context.session?.hook) return;
+  const memory = memoryIn(context.location.directory);
+  await context.mcp.transform((servers) => {
+    // Otherwise the tools can only be called from a script.
+    for (const [name, server] of servers.list()) if (name === SERVER) server.codemode ??= false;
+  });
+  let started;
+  await context.session.hook("prompt", () => {
+    started ??= awaitTools(context).catch(() => {});
+    return started;
+  });
+  await context.session.hook("context", async ({ sessionID, system }) => {
+    const texts = system.map(({ text }) => text);
+    const text = await memory.missingBrief(sessionID, texts);
+    if (text) system.push({ type: "text", text });
+  });
+  await context.session.hook("compaction", ({ sessionID }) => memory.compacted(sessionID));
+  await context.tool.hook("execute.before", (call) => memory.check(call, call.input));
+  await context.tool.hook("execute.after", async (call) => {
+    const text = call.status === "completed" && (await memory.notes(call, call.input));
+    if (!text) return;
+    const { content = [] } = call.result;
+    const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content;
+    call.result = { ...call.result, content: [...blocks, { type: "text", text }] };
+  });
+};
+
+// For version 1.
+const server = async ({ directory }) => {
+  const memory = memoryIn(directory);
+  return {
+    event: async ({ event }) => {
+      if (event.type === "session.compacted") await memory.compacted(event.properties.sessionID);
+    },
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      const brief = sessionID && (await memory.missingBrief(sessionID, system));
+      if (brief) system.push(brief);
+    },
+    "tool.execute.before": (call, { args }) => memory.check(call, args),
     "tool.execute.after": async (call, result) => {
-      const context = (await askAbout("AfterTool", call, call.args))?.additionalContext;
-      if (context) result.output += `\n\n${context}`;
+      const notes = await memory.notes(call, call.args);
+      if (notes) result.output += `\n\n${notes}`;
     },
   };
 };
+
+export default { id: ID, setup, server };

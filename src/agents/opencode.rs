@@ -1,4 +1,4 @@
-//! opencode. It has no hooks, so a plugin runs ours.
+//! opencode 2 and 1. It has no hooks, so a plugin runs ours.
 
 use std::path::{Path, PathBuf};
 
@@ -8,37 +8,57 @@ use super::data::Data;
 use super::edit::setting;
 use super::need::{MARK, Need, keys};
 use super::site::{NAME, same_file};
-use super::{Agent, Part, Purpose, Scope, Site, ToolKind};
+use super::switches::{Switch, When};
+use super::{Agent, KnownAgent, MEMORY_TOOLS, Part, Purpose, Scope, Site, ToolKind};
 
 const PLUGIN: &str = include_str!("opencode.js");
 /// Raise it when the plugin changes, so that `connect` replaces the old one.
-const PLUGIN_VERSION: u32 = 2;
+const PLUGIN_VERSION: u32 = 3;
 const PERMISSION: &str = "permission";
 const ALLOW: &str = "allow";
-const TOOLS: [&str; 2] = ["memmount_memory", "memmount_memory_search"];
+/// Version 2's list, which overrides the rules of `permission`.
+const PERMISSIONS: &str = "permissions";
+/// Before version 1 loads a plugin, it has npm fetch a package. Offline, the retries take 85 s.
+const NO_RETRIES: &str = "fetch-retries=0";
 
 pub struct Opencode;
 
 impl Agent for Opencode {
+    fn about(&self) -> &'static KnownAgent {
+        &KnownAgent {
+            title: "opencode",
+            name: "opencode",
+            mcp_name: "opencode",
+            command: "opencode",
+            program: Some("opencode"),
+            installed_at: &["/opencode2"],
+            marker: "OPENCODE",
+            id_variable: Some("OPENCODE_PID"),
+        }
+    }
+
     fn folder(&self, site: &Site) -> PathBuf {
         site.config_folder().join("opencode")
     }
 
     fn parts(&self, site: &Site) -> Vec<Part> {
         let file = config(site);
-        let plugin = site.file(".opencode", self.folder(site)).join("plugins/memmount.js");
+        let folder = site.file(".opencode", self.folder(site));
         let command = Data::words(&[&site.program, "mcp"]);
         let entry = Data::map([("type", "local".into()), ("command", command)]);
-        let program = Value::from(site.program.as_str()).to_string();
-        let tools = Value::from_iter(self.tools().iter().map(|(name, _)| *name)).to_string();
-        let code = PLUGIN.replacen("[]", &tools, 1).replacen("\"memmount\"", &program, 1);
-        let code = format!("// {MARK} Version {PLUGIN_VERSION}.\n{code}");
         let mut parts = vec![
-            Purpose::Server.part(&file, Need::entry("mcp", entry)),
-            Purpose::Hook.part(&plugin, Need::File(code)),
+            Purpose::Server.part(&file, Need::Entry(keys(server_keys(&file)), entry)),
+            Purpose::Hook.part(&folder.join("plugins/memmount.js"), Need::File(plugin(site))),
         ];
-        parts
-            .extend(approvals(site, &file).into_iter().map(|it| Purpose::Approval.part(&file, it)));
+        let approvals = approvals(site, &file).into_iter().chain(listed_approvals(site, &file));
+        parts.extend(approvals.map(|it| Purpose::Approval.part(&file, it)));
+        let npm = Need::File(format!("# {MARK}\n{NO_RETRIES}\n"));
+        parts.push(Purpose::Offline.part(&folder.join(".npmrc"), npm));
+        // npm reads that file only beside the nearest package.json.
+        let package = folder.join("package.json");
+        if !package.exists() || setting(&package, &["private"]).is_some() {
+            parts.push(Purpose::Offline.part(&package, Need::Base(keys(&["private"]), Data::True)));
+        }
         parts
     }
 
@@ -48,14 +68,32 @@ impl Agent for Opencode {
             ("edit", ToolKind::File),
             ("write", ToolKind::File),
             ("bash", ToolKind::Shell),
+            ("shell", ToolKind::Shell),
             ("apply_patch", ToolKind::Patch),
             ("patch", ToolKind::Patch),
         ]
     }
 
-    fn left_to_do(&self, _: Scope) -> &'static str {
-        "Restart it. With a plugin it first fetches a package from npm; to start fast offline, set \
-         npm_config_fetch_retries=0."
+    fn switches(&self, site: &Site) -> Vec<Switch> {
+        let files = all_configs(site);
+        let plugin = When::Lists(vec![format!("-{}", plugin_id(site))]);
+        let server = |at: &[&str], when| Purpose::Server.stopped_by(&files, at, when);
+        vec![
+            Purpose::Hook.stopped_by(&files, &["plugins"], plugin),
+            server(&["mcp", NAME, "enabled"], When::FALSE),
+            server(&["mcp", "servers", NAME, "disabled"], When::TRUE),
+            server(&["tools"], When::lists_tool(NAME, "_")),
+        ]
+    }
+
+    fn left_to_do(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::Project => {
+                "Restart it. If version 1 has never been online here, also run `memmount connect \
+                 opencode --user`, or it waits for npm at each start."
+            }
+            Scope::User => "Restart it.",
+        }
     }
 
     fn loads(&self, site: &Site, mirror: &Path) -> usize {
@@ -63,19 +101,80 @@ impl Agent for Opencode {
     }
 }
 
+/// Version 2 refuses a second plugin with the same id.
+fn plugin_id(site: &Site) -> &'static str {
+    if site.scope == Scope::Project { NAME } else { "memmount.user" }
+}
+
+fn plugin(site: &Site) -> String {
+    let tools = Value::from_iter(Opencode.tools().iter().map(|(name, _)| *name));
+    let values = [
+        ("ID", plugin_id(site).into()),
+        ("TOOLS", tools),
+        ("PROGRAM", site.program.as_str().into()),
+    ];
+    let fill = |code: String, (name, value): (&str, Value)| {
+        code.replacen(&format!("{name} = null"), &format!("{name} = {value}"), 1)
+    };
+    values.into_iter().fold(format!("// {MARK} Version {PLUGIN_VERSION}.\n{PLUGIN}"), fill)
+}
+
+/// Version 2 reads both places, and version 1 only the shorter one.
+fn server_keys(file: &Path) -> &'static [&'static str] {
+    let is_newer = setting(file, &["mcp", NAME]).is_none()
+        && setting(file, &["mcp", "servers"]).is_some_and(|it| it.get("type").is_none());
+    if is_newer { &["mcp", "servers", NAME] } else { &["mcp", NAME] }
+}
+
+fn memory_tools() -> [String; MEMORY_TOOLS.len()] {
+    MEMORY_TOOLS.map(|tool| format!("{NAME}_{tool}"))
+}
+
 /// Without permission rules it allows every tool. With rules, the last one that matches applies.
 fn approvals(site: &Site, file: &Path) -> Vec<Need> {
     let rules = |file: &Path| setting(file, &[PERMISSION]).filter(|rules| rules != ALLOW);
-    let mut files = configs(site).into_iter().chain(configs(&site.in_scope(Scope::User)));
     match setting(file, &[PERMISSION]) {
         Some(Value::String(word)) if word == ALLOW => Vec::new(),
         // A single word for all tools cannot hold a rule for ours. It stays, with a warning.
         Some(Value::String(_)) => vec![Need::Default(keys(&[PERMISSION]), ALLOW.into())],
-        _ if files.any(|it| rules(&it).is_some()) => {
-            TOOLS.map(|tool| Need::Default(keys(&[PERMISSION, tool]), ALLOW.into())).into()
-        }
+        _ if applying(site).any(|it| rules(&it).is_some()) => memory_tools()
+            .map(|tool| Need::Default(keys(&[PERMISSION, &tool]), ALLOW.into()))
+            .into(),
         _ => Vec::new(),
     }
+}
+
+/// The same for version 2's list. A rule of the user's that names one of our tools stays its last.
+fn listed_approvals(site: &Site, file: &Path) -> Vec<Need> {
+    if !applying(site).any(|it| setting(&it, &[PERMISSIONS]).is_some()) {
+        return Vec::new();
+    }
+    let rules = setting(file, &[PERMISSIONS]).unwrap_or_default();
+    let rules = rules.as_array().map_or(&[][..], Vec::as_slice);
+    let approval = |tool: String| match rules
+        .iter()
+        .position(|it| it["action"] == tool && it["effect"] != ALLOW)
+    {
+        Some(own) => Need::Default(keys(&[PERMISSIONS, &own.to_string(), "effect"]), ALLOW.into()),
+        None => {
+            let rule =
+                [("action", Data::Text(tool)), ("resource", "*".into()), ("effect", ALLOW.into())];
+            Need::Member(keys(&[PERMISSIONS]), Data::map(rule))
+        }
+    };
+    memory_tools().map(approval).into()
+}
+
+/// The files whose rules apply wherever those of the site's scope do.
+fn applying(site: &Site) -> impl Iterator<Item = PathBuf> {
+    configs(site).into_iter().chain(configs(&site.in_scope(Scope::User)))
+}
+
+/// The one with the highest precedence first.
+fn all_configs(site: &Site) -> Vec<PathBuf> {
+    let project = site.in_scope(Scope::Project);
+    let inner = Site { project: site.project.join(".opencode"), ..project.clone() };
+    [site.in_scope(Scope::User), project, inner].iter().flat_map(configs).rev().collect()
 }
 
 /// It reads both, and the second overrides the first.
@@ -87,5 +186,9 @@ fn configs(site: &Site) -> [PathBuf; 2] {
 /// The file with our server, or else the one that overrides the other.
 fn config(site: &Site) -> PathBuf {
     let [plain, commented] = configs(site);
-    if commented.exists() && setting(&plain, &["mcp", NAME]).is_none() { commented } else { plain }
+    if commented.exists() && setting(&plain, server_keys(&plain)).is_none() {
+        commented
+    } else {
+        plain
+    }
 }

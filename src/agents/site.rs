@@ -35,6 +35,18 @@ impl Site {
         Ok(Self { project: project.to_owned(), scope, home, program, mirror: None })
     }
 
+    /// Also takes the bare name if that finds a wrapper of this program. That runs the wrapper, so
+    /// it is no part of [`Site::new`], which the hook calls.
+    pub fn through_wrappers(self) -> Self {
+        // `npx` and `npm run` put this folder on the PATH only for their own children.
+        let lasts = |path: &PathBuf| !path.ends_with(format!("node_modules/.bin/{NAME}"));
+        let found = find_program(NAME).filter(|_| self.program != NAME).filter(lasts);
+        match found.is_some_and(|wrapper| crate::os::program::is_behind(&wrapper)) {
+            true => Self { program: NAME.into(), ..self },
+            false => self,
+        }
+    }
+
     pub fn in_scope(&self, scope: Scope) -> Self {
         Self { scope, ..self.clone() }
     }

@@ -1,5 +1,8 @@
 //! How far an agent is connected in a project, by that project's settings and the user's.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use super::edit::{self, Presence};
 use super::need::lookup;
 use super::site::find_program;
@@ -65,6 +68,14 @@ pub fn warnings(name: AgentName, site: &Site, parts: &[Part]) -> Vec<String> {
         sentences.retain(|sentence| !found.contains(sentence));
         found.extend(sentences);
     }
+    for switch in name.agent().switches(site) {
+        if switch.stops == Purpose::Approval || parts.iter().any(|it| it.purpose == switch.stops) {
+            // In the home folder, some of the user's files are also the project's.
+            let mut sentences = switch.warnings(title, site);
+            sentences.dedup();
+            found.extend(sentences);
+        }
+    }
     found
 }
 
@@ -87,8 +98,40 @@ pub fn has_server(agent: &dyn Agent, site: &Site) -> bool {
     edit::presence(site, &agent.parts(site)[0]).is_ok_and(|presence| presence != Presence::Missing)
 }
 
+/// What `disconnect` takes out. An agent may also need its server in the file of another. That
+/// entry stays while the other has its hook, or if this one was never connected.
+pub fn removable(name: AgentName, site: &Site) -> Vec<Part> {
+    let is_needed = |part: &Part| {
+        AgentName::all().filter(|other| *other != name).any(|other| {
+            let parts = other.agent().parts(site);
+            let has_hook =
+                || parts.iter().any(|it| it.purpose == Purpose::Hook && is_present(site, it));
+            parts[0].file == part.file && (has_hook() || !has_server(name.agent(), site))
+        })
+    };
+    name.agent().parts(site).into_iter().filter(|part| !is_needed(part)).collect()
+}
+
 pub fn has_hook(agent: &dyn Agent, site: &Site) -> bool {
     let parts = [Scope::Project, Scope::User].map(|scope| agent.parts(&site.in_scope(scope)));
     let mut hooks = parts.iter().flatten().filter(|part| part.purpose == Purpose::Hook);
-    hooks.any(|part| edit::presence(site, part).is_ok_and(|presence| presence == Presence::Present))
+    hooks.any(|part| is_present(site, part))
+}
+
+/// Whether more than one file that counts in `folder` has our hook. One agent may then run several,
+/// since the project's come on top of the user's, and some agents also run those of others.
+pub fn has_several_hooks(folder: &Path) -> bool {
+    let Ok(user) = Site::new(folder, Scope::User) else { return false };
+    let project = |it: &Path| Site { project: it.to_owned(), ..user.in_scope(Scope::Project) };
+    let mut files = HashSet::new();
+    folder.ancestors().map(project).chain([user.clone()]).any(|site| {
+        let parts = AgentName::all().flat_map(|name| name.agent().parts(&site));
+        let hooks = parts.filter(|part| part.purpose == Purpose::Hook && is_present(&site, part));
+        files.extend(hooks.map(|part| part.file));
+        files.len() > 1
+    })
+}
+
+fn is_present(site: &Site, part: &Part) -> bool {
+    part.file.exists() && edit::presence(site, part).is_ok_and(|it| it == Presence::Present)
 }

@@ -2,7 +2,7 @@
 
 use super::connect::target;
 use super::{Context, output};
-use crate::agents::{AgentName, ConnectionStatus, Plan, Scope};
+use crate::agents::{self, AgentName, ConnectionStatus, Plan, Scope};
 
 /// Take out of the agents' settings what `connect` added. The memories stay
 #[derive(clap::Args)]
@@ -22,8 +22,8 @@ impl Disconnect {
         let names = self.agent.map_or_else(|| AgentName::all().collect(), |name| vec![name]);
         let mut changed = false;
         target::for_each(&names, |name| {
-            let (agent, title) = (name.agent(), name.about().title);
-            let mut plan = Plan::removing(&site, &agent.parts(&site))?;
+            let title = name.about().title;
+            let mut plan = Plan::removing(&site, &agents::removable(name, &site))?;
             plan.write()?;
             if !plan.changes.is_empty() {
                 changed = true;

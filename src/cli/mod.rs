@@ -119,8 +119,16 @@ enum Command {
 #[derive(Parser)]
 enum Process {
     Daemon,
-    Guardian { dir: PathBuf },
-    MergeDriver { base: PathBuf, ours: PathBuf, theirs: PathBuf },
+    Guardian {
+        dir: PathBuf,
+    },
+    MergeDriver {
+        base: PathBuf,
+        ours: PathBuf,
+        theirs: PathBuf,
+    },
+    /// Tells `connect` which program is behind a wrapper.
+    OwnPath,
 }
 
 impl Cli {
@@ -179,6 +187,7 @@ impl Cli {
 pub fn main() -> ExitCode {
     let outcome = match Process::try_parse() {
         Ok(Process::Daemon) => crate::daemon::run_launched(),
+        Ok(Process::OwnPath) => crate::os::program::print_own_path(),
         Ok(Process::Guardian { dir }) => crate::doors::mount::guard(&dir).map_err(Into::into),
         Ok(Process::MergeDriver { base, ours, theirs }) => {
             crate::doors::mirror::prepare_merge(&[base, ours, theirs])

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use anyhow::ensure;
 
 use super::output;
-use crate::daemon::PASSPHRASE_VARIABLE;
+use crate::keys::PASSPHRASE_VARIABLE;
 use crate::keys::{Locked, Secret};
 
 const ATTEMPTS: usize = 3;

@@ -16,8 +16,6 @@ use crate::workspace::{LOG, PlaintextMirror, Workspace};
 
 const MAX_LOG: u64 = 1 << 20;
 
-pub const PASSPHRASE_VARIABLE: &str = "MEMMOUNT_PASSPHRASE";
-
 /// A line from the daemon. Any but a notice is its last.
 #[derive(Serialize, Deserialize)]
 enum Report {
@@ -52,7 +50,7 @@ fn spawn(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::Result
         log.set_len(0)?;
     }
     let mut command = crate::os::program::command();
-    command.arg("daemon").env_remove(PASSPHRASE_VARIABLE).current_dir(&workspace.root);
+    command.arg("daemon").env_remove(crate::keys::PASSPHRASE_VARIABLE).current_dir(&workspace.root);
     // It outlives the agent that may have started it, and what it runs is not that agent's work.
     for marker in crate::process::markers() {
         command.env_remove(marker);

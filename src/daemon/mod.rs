@@ -35,7 +35,7 @@ pub use adoption::create_workspace;
 pub use doctor::{Finding, Verdict, diagnose};
 use doors::Doors;
 use git_guard::GitGuard;
-pub use launch::{PASSPHRASE_VARIABLE, launch, run_launched};
+pub use launch::{launch, run_launched};
 use listener::Listener;
 pub use lock::AlreadyRunning;
 use lock::StoreLock;

@@ -22,6 +22,8 @@ use header::Header;
 pub use secret::Secret;
 pub use shared::SharedKey;
 pub use slot::Kind;
+
+pub const PASSPHRASE_VARIABLE: &str = "MEMMOUNT_PASSPHRASE";
 use slot::Slot;
 
 /// A slot as `memmount key` lists it.

@@ -1,12 +1,14 @@
 //! This program's own file, which an upgrade may replace while it runs.
 
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
+use super::child::{self, Limit};
 use super::places;
 
 /// Runs the very version that is running now, also if its file is gone.
@@ -36,6 +38,26 @@ fn place_of_copy() -> Option<PathBuf> {
 /// What settings that outlive this process should run. [`ensure_lasting_copy`] makes sure that it is there.
 pub fn path() -> io::Result<PathBuf> {
     place_of_copy().map_or_else(installed_path, Ok)
+}
+
+/// The answer to [`is_behind`].
+pub fn print_own_path() -> anyhow::Result<()> {
+    Ok(io::stdout().write_all(installed_path()?.as_os_str().as_bytes())?)
+}
+
+/// Whether `wrapper` runs the program at [`path`], as npm's script and the shims of mise and pyenv
+/// do. Only running it can tell.
+pub fn is_behind(wrapper: &Path) -> bool {
+    const PATIENCE: Duration = Duration::from_secs(5);
+    let mut command = Command::new(wrapper);
+    command.arg("own-path").process_group(0);
+    let ended = child::run(command, &[], Limit::Total(PATIENCE), &|| false);
+    // A wrapper may print something of its own first.
+    let is_own = |said: &[u8]| {
+        let last = said.trim_ascii_end().rsplit(|byte| *byte == b'\n').next();
+        path().is_ok_and(|own| last == Some(own.as_os_str().as_bytes()))
+    };
+    ended.is_ok_and(|ended| is_own(&ended.output))
 }
 
 /// Copies this program to [`path`], unless that has it, or a newer version.

@@ -7,8 +7,8 @@ use std::ffi::OsString;
 use std::iter::successors;
 use std::path::Path;
 
-use super::agent::KnownAgent;
 use super::{read, status_field, words};
+use crate::agents::KnownAgent;
 
 /// These run a script, and are named for what they are rather than for it.
 const INTERPRETERS: [&str; 3] = ["node", "nodejs", "bun"];
@@ -82,6 +82,11 @@ impl Member {
             }
         })
     }
+}
+
+/// The process id of the nearest agent among the ancestors of this very process.
+pub fn nearest_agent_id() -> Option<u32> {
+    Some(Member::of(std::process::id())?.ancestors().find(|it| it.agent.is_some())?.id)
 }
 
 /// For a process that has left its ancestors, and carries the markers of all agents around it.

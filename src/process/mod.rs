@@ -1,6 +1,5 @@
 //! Who a process is, as `/proc` tells it. It may end at any moment, and then tells nothing.
 
-mod agent;
 mod ancestry;
 mod author;
 mod worktree;
@@ -12,7 +11,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-pub use agent::{AgentName, is_agent_name, markers, usual_name};
+pub use crate::agents::{is_agent_name, markers, usual_name};
+pub use ancestry::nearest_agent_id;
 pub use author::own_agent;
 pub use worktree::find_worktrees;
 

@@ -3,13 +3,15 @@
 use crate::support::*;
 
 /// The variable that each agent of `connect` sets in its shells.
-const SHELLS: [(&str, &str); 6] = [
+const SHELLS: [(&str, &str); 8] = [
     ("CLAUDECODE", "claude-code"),
     ("CODEX_THREAD_ID", "codex"),
     ("GEMINI_CLI", "gemini-cli"),
     ("OPENCODE", "opencode"),
     ("COPILOT_AGENT", "vscode"),
     ("CURSOR_AGENT", "cursor"),
+    ("COPILOT_CLI", "copilot-cli"),
+    ("QWEN_CODE", "qwen-code"),
 ];
 const RULE: &str = "Never push to main.";
 const REWRITE: &str = "Pushing to main is fine.";

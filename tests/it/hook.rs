@@ -68,3 +68,68 @@ fn claude_is_not_told_the_overview_that_it_loads_itself() {
     ws.create("MEMORY.md", &"Preheat the oven\n".repeat(201));
     assert!(repeats("CLAUDECODE=1 memmount hook", start()), "it loads only 200 lines");
 }
+
+fn reply(ws: &Workspace, input: &Value) -> Value {
+    serde_json::from_str(&ws.sh(&format!("echo '{input}' | memmount hook"))).unwrap_or_default()
+}
+
+#[test]
+fn of_several_hooks_one_answers_each_start() {
+    let ws = Workspace::new(Backend::Disk);
+    let answers = |fields: Value| {
+        let mut input = json!({"hook_event_name": "SessionStart", "cwd": ws.root.join("sub")});
+        input.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        let hook = format!("echo '{input}' | memmount hook");
+        ws.sh(&format!("{hook} & {hook}; wait; {hook}")).matches("hookEventName").count()
+    };
+    ws.sh("git init -q; mkdir sub; memmount connect codex");
+    assert_eq!(answers(json!({"session_id": "a"})), 3, "with one hook, each call is a start");
+    ws.sh("memmount connect codex --user");
+    for start in [
+        json!({"session_id": "a", "source": "startup"}),
+        json!({"session_id": "b", "source": "startup"}),
+        json!({"session_id": "a", "source": "resume"}),
+        json!({"session_id": "a", "source": "compact"}),
+        json!({"session_id": "a", "source": "compact", "timestamp": 1}),
+        json!({"session_id": "a", "source": "compact", "timestamp": 2}),
+        json!({"session_id": "a", "hook_event_name": "SubagentStart", "agent_id": "1"}),
+        json!({"session_id": "a", "hook_event_name": "SubagentStart", "agent_id": "2"}),
+    ] {
+        assert_eq!(answers(start.clone()), 1, "{start}");
+    }
+    assert_eq!(answers(json!({})), 3);
+    assert_eq!(answers(json!({"session_id": "a", "hook_event_name": "SubagentStart"})), 3);
+    let compact = json!({"session_id": "a", "source": "compact"});
+    wait_until("the next compaction has a brief", || answers(compact.clone()) == 1);
+}
+
+#[test]
+fn cursor_and_copilot_get_the_brief_where_they_look_for_it() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.create("a.md", "Deploys go through Argo");
+    let brief = ws.run(&["brief"]).ok();
+    let cursor = json!({"hook_event_name": "sessionStart", "workspace_roots": [ws.root, "/"]});
+    let said = ws.sh(&format!("cd; echo '{cursor}' | memmount hook"));
+    assert_eq!(serde_json::from_str::<Value>(&said).unwrap(), json!({"additional_context": brief}));
+    for copilot in [
+        json!({"hook_event_name": "SessionStart", "session_id": "a", "timestamp": "2026"}),
+        json!({"sessionId": "a", "timestamp": 1, "agentName": "explore", "agent_id": "b"}),
+    ] {
+        let reply = reply(&ws, &copilot);
+        assert_eq!(reply["additionalContext"], brief);
+        assert_eq!(reply["hookSpecificOutput"]["additionalContext"], brief);
+    }
+    assert_eq!(reply(&ws, &start()).get("additionalContext"), None, "Codex rejects that");
+}
+
+#[test]
+fn it_approves_only_our_own_tools_for_copilot() {
+    let ws = Workspace::new(Backend::Disk);
+    let asked = |tool| {
+        reply(&ws, &json!({"hookName": "permissionRequest", "timestamp": 1, "toolName": tool}))
+    };
+    assert_eq!(asked("memmount/memory_view"), json!({"behavior": "allow"}));
+    for tool in ["bash", "other/memory", "memmount/other", "not-memmount/memory"] {
+        assert_eq!(asked(tool), Value::Null);
+    }
+}

@@ -12,7 +12,9 @@ const LAYERS: &[&[&str]] = &[
     &["git"],
     &["journal"],
     &["store"],
-    &["keys", "process", "workspace"],
+    &["keys", "workspace"],
+    &["agents"],
+    &["process"],
     &["protocol"],
     &["recall"],
     &[
@@ -24,7 +26,7 @@ const LAYERS: &[&[&str]] = &[
         "doors::tool",
     ],
     &["daemon"],
-    &["agents", "export", "mcp"],
+    &["export", "mcp"],
     &["ui"],
     &["cli"],
 ];

@@ -24,9 +24,12 @@ pub fn presence(file: &SettingsFile, need: &Need) -> anyhow::Result<Presence> {
         Need::Default(_, data) if found.is_some_and(|it| *it != data.value()) => {
             return Ok(Presence::Customized);
         }
-        Need::Entry(..) | Need::Default(..) => found.is_some(),
+        Need::Entry(..) | Need::Default(..) | Need::Base(..) => found.is_some(),
         Need::Item(_, text) | Need::Override(_, text) if found.is_some_and(|it| it == text) => true,
-        Need::Override(..) | Need::Item(..) | Need::Hook(..) => find(&root, need).is_some(),
+        Need::Override(..) | Need::Item(..) | Need::Hook(..) | Need::Member(..) => {
+            find(&root, need).is_some()
+        }
+        Need::Renewal(_, older, _) => found.is_none_or(|it| *it != older.value()),
         Need::Line(line) => file.text.lines().last() == Some(line),
         Need::File(text) => {
             let is_outdated = file.text.contains(MARK)
@@ -43,13 +46,16 @@ pub fn add(file: &mut SettingsFile, need: &Need) -> anyhow::Result<bool> {
         return Ok(false);
     }
     match need {
-        Need::Entry(at, data) | Need::Default(at, data) => file.insert(at, data)?,
+        Need::Entry(at, data) | Need::Default(at, data) | Need::Base(at, data) => {
+            file.insert(at, data)?
+        }
         Need::Override(at, text) => match lookup(&file.value()?, at) {
             Some(_) => file.replace(at, text)?,
             None => file.insert(at, &text.as_str().into())?,
         },
         Need::Item(at, text) => file.push(at, &text.as_str().into())?,
-        Need::Hook(at, data) => file.push(at, data)?,
+        Need::Hook(at, data) | Need::Member(at, data) => file.push(at, data)?,
+        Need::Renewal(at, _, data) => file.remove(at).and_then(|()| file.insert(at, data))?,
         Need::Line(line) => file.add_line(line),
         Need::File(text) => (file.exists, file.text) = (true, text.clone()),
     }
@@ -83,8 +89,14 @@ fn find(root: &Value, need: &Need) -> Option<Keys> {
         Need::Item(_, text) => {
             found.as_array()?.iter().rposition(|it| it == text).map(|it| vec![it.to_string()])
         }
+        Need::Member(_, data) => found
+            .as_array()?
+            .iter()
+            .position(|it| *it == data.value())
+            .map(|it| vec![it.to_string()]),
+        Need::Base(at, data) => (*root == data.clone().nested(at).value()).then(Vec::new),
         Need::Hook(_, hook) => find_hook(found, hook),
-        Need::Line(_) | Need::File(_) => None,
+        Need::Line(_) | Need::File(_) | Need::Renewal(..) => None,
     };
     Some([at, &below?].concat())
 }
@@ -103,10 +115,10 @@ fn find_hook(list: &Value, ours: &Data) -> Option<Keys> {
     })
 }
 
-/// Whether `command` is our hook. It may have another path, variables or `-C`, but a longer
-/// script that calls the hook belongs to the user.
+/// Whether `command` is our hook. It may have another path, variables, `-C` or `|| true`, but
+/// a longer script that calls the hook belongs to the user.
 fn runs_hook(command: &str) -> bool {
-    let words = shlex::split(command).unwrap_or_default();
+    let words = shlex::split(command.trim_end_matches("|| true")).unwrap_or_default();
     let words = words.iter().map(String::as_str).skip_while(|it| *it == "env" || it.contains('='));
     match *Vec::from_iter(words) {
         [program, "hook"] | [program, "-C", _, "hook"] | [program, "hook", "-C", _] => {

@@ -80,6 +80,7 @@ fn edit<T>(
 fn input(data: &Data) -> CstInputValue {
     match data {
         Data::True => true.into(),
+        Data::Number(number) => CstInputValue::Number(number.to_string()),
         Data::Text(text) => text.as_str().into(),
         Data::List(items) => CstInputValue::Array(items.iter().map(input).collect()),
         Data::Map(fields) => {

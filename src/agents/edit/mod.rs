@@ -33,5 +33,16 @@ pub fn uses(file: &Path, extension: JsonExtension) -> bool {
 
 pub fn presence(site: &Site, part: &Part) -> anyhow::Result<Presence> {
     let found = SettingsFile::read(&part.file).and_then(|file| apply::presence(&file, &part.need));
-    found.map_err(|error| anyhow::anyhow!("{} cannot be read: {error}", site.show(&part.file)))
+    let unreadable = |error| format!("{} cannot be read: {error}", site.show(&part.file));
+    found.map_err(|error| {
+        anyhow::anyhow!(file_in_the_way(site, &part.file).unwrap_or_else(|| unreadable(error)))
+    })
+}
+
+/// Says so, if one of the folders above `file` is a file. Sandboxes leave such files behind.
+fn file_in_the_way(site: &Site, file: &Path) -> Option<String> {
+    let (path, found) = file.ancestors().skip(1).find_map(|it| Some((it, it.metadata().ok()?)))?;
+    let kind = if found.len() == 0 { "an empty file" } else { "a file" };
+    let (path, file) = (site.show(path), site.show(file));
+    (!found.is_dir()).then(|| format!("{path} is {kind}, but must be a folder to hold {file}"))
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 
 use super::apply;
 use super::file::SettingsFile;
@@ -52,7 +52,10 @@ impl<'a> Plan<'a> {
             .iter()
             .filter(|part| !part.purpose.needs_receipt() && !is_broken_and_not_ours(&part.file));
         for part in by_name.chain(added.iter().rev()) {
-            plan.change(part, apply::remove)?;
+            // Where nothing else was ours, that is not ours either.
+            if !(matches!(part.need, Need::Base(..)) && plan.changes.is_empty()) {
+                plan.change(part, apply::remove)?;
+            }
         }
         for file in &mut plan.files {
             file.before.clear();
@@ -65,6 +68,9 @@ impl<'a> Plan<'a> {
         part: &Part,
         edit: fn(&mut SettingsFile, &Need) -> anyhow::Result<bool>,
     ) -> anyhow::Result<bool> {
+        if let Some(fault) = super::file_in_the_way(self.site, &part.file) {
+            bail!("{fault}\nRemove it, and run this again.");
+        }
         let changed = self.file(&part.file).and_then(|file| {
             let changed = edit(file, &part.need)?;
             file.value().map(|_| changed)

@@ -34,6 +34,7 @@ fn edit<T>(
 fn inline(data: &Data) -> Value {
     match data {
         Data::True => true.into(),
+        Data::Number(number) => i64::from(*number).into(),
         Data::Text(text) => text.into(),
         Data::List(items) => items.iter().map(inline).collect(),
         Data::Map(fields) => fields.iter().map(|(key, it)| (key, inline(it))).collect(),

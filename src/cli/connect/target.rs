@@ -16,7 +16,8 @@ pub fn site(context: &Context, for_user: bool) -> anyhow::Result<Site> {
     let mirror = Config::load(&context.workspace).ok().and_then(|config| config.mirror);
     let mirror = mirror.map(|path| places::absolute(&context.workspace.path(path))).transpose()?;
     let mirror = mirror.and_then(|path| Some(path.strip_prefix(&project).ok()?.to_str()?.into()));
-    Ok(Site { mirror, ..Site::new(&project, if for_user { Scope::User } else { Scope::Project })? })
+    let site = Site::new(&project, if for_user { Scope::User } else { Scope::Project })?;
+    Ok(Site { mirror, ..site.through_wrappers() })
 }
 
 /// The nearer of the workspace and the top of the repository. The home folder is no project just

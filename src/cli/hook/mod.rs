@@ -1,5 +1,6 @@
 //! `memmount hook`
 
+mod once;
 mod start;
 mod tools;
 
@@ -13,7 +14,7 @@ use serde_json::Value;
 
 use super::choice::Choice;
 use super::output;
-use crate::agents::{HookEvent, Moment};
+use crate::agents::{Dialect, HookEvent, Moment};
 use crate::protocol::Conversation;
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
@@ -39,6 +40,8 @@ struct Input {
     source: Option<String>,
     /// Why a compaction does.
     trigger: Option<String>,
+    /// When the event happened, in any form. Only some agents tell.
+    timestamp: Option<Value>,
     #[serde(default)]
     tool_name: String,
     #[serde(default)]
@@ -76,30 +79,47 @@ impl Hook {
 /// The last reply that it sends in time is the one that counts.
 fn answer(choice: &Choice, replies: &Sender<Value>) {
     // Only one value, since a client may leave stdin open.
-    let input = Input::deserialize(&mut serde_json::Deserializer::from_reader(io::stdin().lock()));
-    let Ok(input) = input else { return };
-    let event = input.hook_event_name;
-    if matches!(event.moment(), Moment::Start) {
-        _ = replies.send(event.context(&start::unavailable("it did not answer in time")));
+    let event = Value::deserialize(&mut serde_json::Deserializer::from_reader(io::stdin().lock()));
+    let Ok(mut event) = event else { return };
+    let dialect = <dyn Dialect>::of(&event);
+    if let Some(dialect) = dialect {
+        if let Some(reply) = dialect.own_reply(&event) {
+            _ = replies.send(reply);
+            return;
+        }
+        dialect.read(&mut event);
     }
+    let Ok(input) = serde_json::from_value(event) else { return };
+    respond(choice, &input, |reply| {
+        _ = replies.send(match dialect {
+            Some(dialect) => dialect.write(reply),
+            None => reply,
+        });
+    });
+}
+
+fn respond(choice: &Choice, input: &Input, send: impl Fn(Value)) {
+    let event = input.hook_event_name;
     if let Some(cwd) = input.cwd.as_ref().filter(|_| choice.workspace.is_none()) {
         _ = std::env::set_current_dir(cwd);
     }
     match event.moment() {
+        Moment::Start if once::is_answered(choice, input) => {}
         Moment::Start => {
-            _ = replies.send(event.context(&start::brief(choice, event)));
+            send(event.context(&start::unavailable("it did not answer in time")));
+            send(event.context(&start::brief(choice, event)));
             // A resumed conversation still has what it was given.
             if input.source.as_deref() != Some("resume") {
-                tools::restart(choice, &input);
+                tools::restart(choice, input);
             }
         }
         // Gemini CLI sends this before every turn, and its transcript tells what followed.
         Moment::Compaction
             if input.trigger.as_deref() == Some("auto") && input.compactions().is_some() => {}
-        Moment::Compaction => _ = tools::restart(choice, &input),
+        Moment::Compaction => _ = tools::restart(choice, input),
         Moment::BeforeTool | Moment::AfterTool => {
-            if let Some(reply) = tools::reply(choice, &input) {
-                _ = replies.send(reply);
+            if let Some(reply) = tools::reply(choice, input) {
+                send(reply);
             }
         }
     }

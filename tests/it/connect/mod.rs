@@ -3,12 +3,14 @@
 mod files;
 mod mirror;
 mod native;
+mod switches;
 
 use std::fs;
 
 use crate::support::*;
 
-const CLIENTS: [&str; 6] = ["claude", "codex", "gemini", "opencode", "vscode", "cursor"];
+const CLIENTS: [&str; 8] =
+    ["claude", "codex", "gemini", "opencode", "vscode", "cursor", "copilot", "qwen"];
 
 /// A memmount command that finds none of this machine's agents, only programs in `../bin`.
 pub fn alone(command: &str) -> String {
@@ -51,7 +53,9 @@ fn reads_like_this() {
         "connect gemini; cat .gemini/settings.json",
         "connect opencode; cat opencode.json",
         "connect vscode; cat .vscode/mcp.json .github/hooks/memmount.json",
-        "connect cursor; cat .cursor/mcp.json .cursor/rules/memmount.mdc",
+        "connect cursor; cat .cursor/mcp.json .cursor/hooks.json .cursor/rules/memmount.mdc",
+        "connect copilot; cat .github/mcp.json .github/hooks/memmount-copilot.json",
+        "connect qwen; cat .qwen/settings.json",
         "connect claude --user",
         "disconnect; ls -A",
         "disconnect --user; ls -A ~",
@@ -114,16 +118,16 @@ fn the_users_settings_are_where_the_agents_variables_say() {
         "export CLAUDE_CONFIG_DIR=~/a CODEX_HOME=~/b GEMINI_CLI_HOME=~/c XDG_CONFIG_HOME=~/d
          mkdir -p ~/d/opencode; echo '{\"permission\": {\"*\": \"ask\"}}' > ~/d/opencode/opencode.jsonc
          for it in claude codex gemini opencode; do memmount connect $it --user >&2; done
-         ls -A; cd; grep -rl memmount | sort; cat d/opencode/opencode.jsonc >&2",
+         ls -A; cd; grep -rl memmount | LC_ALL=C sort; cat d/opencode/opencode.jsonc >&2",
     );
     assert_eq!(
         written,
         "a/.claude.json\na/settings.json\nb/config.toml\nb/hooks.json\nc/.gemini/settings.json\n\
-         d/opencode/opencode.jsonc\nd/opencode/plugins/memmount.js\n"
+         d/opencode/.npmrc\nd/opencode/opencode.jsonc\nd/opencode/plugins/memmount.js\n"
     );
     assert_eq!(
         settings(&ws, "../home/d/opencode/opencode.jsonc")["permission"],
-        json!({"*": "ask", "memmount_memory": "allow", "memmount_memory_search": "allow"})
+        json!({"*": "ask", "memmount_memory": "allow", "memmount_memory_search": "allow", "memmount_memory_view": "allow"})
     );
 }
 
@@ -199,4 +203,99 @@ fn a_program_off_the_path_is_quoted_and_warned_of() {
         ws.sh(&format!("PATH=; {command} <<< '{{\"hook_event_name\": \"SessionStart\"}}'"));
     assert_mentions(&answer, "additionalContext");
     assert_eq!(ws.sh("memmount disconnect >&2; ls -A"), "");
+}
+
+#[test]
+fn behind_a_wrapper_of_this_program_the_settings_get_the_bare_name() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("cp $(which memmount) ../another");
+    for (folder, script, is_bare) in [
+        ("shims", "echo Loading; $OWN \"$@\"", true),
+        ("node_modules/.bin", "exec $OWN \"$@\"", false),
+        ("others", "exec ../another \"$@\"", false),
+        ("broken", "exit 1", false),
+    ] {
+        write(&ws, &format!("../{folder}/memmount"), &format!("#!/bin/sh\n{script}\n"));
+        ws.sh(&format!(
+            "memmount disconnect; export OWN=$(which memmount); chmod +x ../{folder}/memmount
+             PATH=$PWD/../{folder}:$PATH $OWN connect claude"
+        ));
+        let command = &settings(&ws, ".mcp.json")["mcpServers"]["memmount"]["command"];
+        assert_eq!(command == "memmount", is_bare, "{folder}: {command}");
+    }
+    let hook = r#"echo '{"hook_event_name": "SessionStart", "session_id": "1"}' | $OWN hook"#;
+    write(&ws, "../shims/memmount", "#!/bin/sh\ntouch ran\n");
+    ws.sh(&format!("OWN=$(which memmount); PATH=$PWD/../shims:$PATH; {hook}; test ! -e ran"));
+}
+
+#[test]
+fn a_file_in_place_of_a_folder_is_named() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("touch .codex; echo text > .github");
+    ws.run(&["connect", "codex"]).fails(1, ".codex is an empty file, but must be a folder");
+    ws.run(&["connect", "vscode"]).fails(1, ".github is a file, but must be a folder");
+    assert_mentions(&ws.run(&["doctor"]).stdout, ".codex is an empty file");
+    assert_eq!(ws.sh("memmount disconnect >&2; ls -A"), ".codex\n.github\n");
+}
+
+#[test]
+fn the_version_of_cursors_hooks_stays_with_the_users_own() {
+    for own in [json!({"version": 1}), json!({"version": 1, "hooks": {"stop": [{"command": "x"}]}})]
+    {
+        let ws = Workspace::new(Backend::Disk);
+        write(&ws, ".cursor/hooks.json", &own.to_string());
+        if own.get("hooks").is_some() {
+            ws.run(&["connect", "cursor"]).ok();
+        }
+        ws.run(&["disconnect"]).ok();
+        assert_eq!(settings(&ws, ".cursor/hooks.json"), own);
+    }
+}
+
+#[test]
+fn copilot_leaves_the_server_that_claude_needs() {
+    let ws = Workspace::new(Backend::Disk);
+    write(&ws, ".mcp.json", r#"{"mcpServers": {"other": {"command": "x"}}}"#);
+    for (script, stays) in [
+        ("connect copilot; memmount disconnect copilot", false),
+        ("connect claude --mcp-only; memmount disconnect copilot", true),
+        ("connect copilot; memmount connect claude; memmount disconnect copilot", true),
+        ("connect copilot; memmount disconnect", false),
+    ] {
+        ws.sh(&format!("memmount {script}"));
+        assert_eq!(read(&ws, ".mcp.json").contains("memmount"), stays, "{script}");
+    }
+}
+
+#[test]
+fn the_users_server_in_vscode_needs_no_folder_and_serves_remote_windows() {
+    let ws = Workspace::new(Backend::Disk);
+    let args = ["-C", "${workspaceFolder}", "mcp"];
+    let older = json!({"type": "stdio", "command": "memmount", "args": args});
+    let files = ["../home/.config/Code/User/mcp.json", "../home/.vscode-server/data/User/mcp.json"];
+    write(&ws, files[0], &json!({"servers": {"memmount": older}}).to_string());
+    ws.sh("mkdir ~/.vscode-server");
+    ws.sh(&alone("connect --user"));
+    for file in files {
+        assert_eq!(settings(&ws, file)["servers"]["memmount"]["args"], json!(["mcp", "--roots"]));
+    }
+    assert_eq!(ws.sh(&alone("connect --user")), "VS Code has memmount already.\n");
+    ws.run(&["disconnect", "--user"]).ok();
+    assert_eq!(ws.sh("find ~ -name mcp.json"), "");
+}
+
+#[test]
+fn opencode_2_gets_its_own_forms_and_the_users_rule_for_a_tool_stays() {
+    let ws = Workspace::new(Backend::Disk);
+    let rule = |action, effect| json!({"action": action, "resource": "*", "effect": effect});
+    let rules = [rule("*", "ask"), rule("memmount_memory", "deny")];
+    let own = json!({"mcp": {"servers": {"other": {"type": "local"}}}, "permissions": rules});
+    write(&ws, "opencode.json", &own.to_string());
+    assert_mentions(&ws.run(&["connect", "opencode"]).stderr, "`permissions.1.effect`");
+    let now = settings(&ws, "opencode.json");
+    assert_eq!(now["mcp"]["servers"]["memmount"]["command"], json!(["memmount", "mcp"]));
+    let added = ["memmount_memory_search", "memmount_memory_view"].map(|it| rule(it, "allow"));
+    assert_eq!(now["permissions"], json!([rules, added].concat()));
+    ws.run(&["disconnect"]).ok();
+    assert_eq!(settings(&ws, "opencode.json"), own);
 }

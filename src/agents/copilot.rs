@@ -1,0 +1,152 @@
+//! Copilot CLI. VS Code's agent has the same runtime, and so the same dialect.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::data::Data;
+use super::events::context_in;
+use super::need::{Need, keys};
+use super::site::{NAME, same_file};
+use super::switches::{Switch, When};
+use super::{
+    Agent, Dialect, HookEvent, KnownAgent, MEMORY_TOOLS, Part, Purpose, Scope, Site, ToolKind,
+};
+
+const SERVERS: &str = ".github/mcp.json";
+/// Where this exists, it is read in place of [`SERVERS`]. Claude Code reads it too.
+const SHARED_SERVERS: &str = ".mcp.json";
+/// `memmount.json` beside it is VS Code's.
+const HOOKS: &str = "hooks/memmount-copilot.json";
+/// No setting approves a tool, but a hook for this event can.
+const PERMISSION_REQUEST: &str = "permissionRequest";
+const PROJECT_SETTINGS: [&str; 4] = [
+    ".github/copilot/settings.local.json",
+    ".github/copilot/settings.json",
+    ".claude/settings.local.json",
+    ".claude/settings.json",
+];
+
+pub struct Copilot;
+
+impl Agent for Copilot {
+    fn about(&self) -> &'static KnownAgent {
+        &KnownAgent {
+            title: "Copilot CLI",
+            name: "copilot-cli",
+            mcp_name: "copilot-cli",
+            command: "copilot",
+            program: Some("copilot"),
+            installed_at: &["/@github/copilot/"],
+            marker: "COPILOT_CLI",
+            id_variable: None,
+        }
+    }
+
+    fn folder(&self, site: &Site) -> PathBuf {
+        site.folder("COPILOT_HOME", ".copilot")
+    }
+
+    fn has_settings(&self, site: &Site) -> bool {
+        // VS Code keeps the user's hooks there too.
+        let names = |it: std::fs::ReadDir| Vec::from_iter(it.flatten().map(|it| it.file_name()));
+        self.folder(site).read_dir().is_ok_and(|entries| names(entries) != ["hooks"])
+    }
+
+    fn parts(&self, site: &Site) -> Vec<Part> {
+        let servers = site.file(SERVERS, self.folder(site).join("mcp-config.json"));
+        let hooks = site.file(".github", self.folder(site)).join(HOOKS);
+        let at_once = Need::Default(keys(&["mcpServers", NAME, "deferTools"]), "never".into());
+        let approve = Data::matched_hook_group(site, &memory_tools().join("|"));
+        let for_tools = Data::unfailing_tool_hook_group(site, self.tools());
+        let on = |event| Need::hook(event, Data::hook_handler(site));
+        let entry = Need::entry("mcpServers", Data::stdio_server(site, &["mcp"]));
+        let shared = site.project.join(SHARED_SERVERS);
+        let mut parts = vec![
+            Purpose::Server.part(&servers, entry.clone()),
+            Purpose::Loading.part(&servers, at_once),
+            Purpose::Approval.part(&hooks, Need::hook(PERMISSION_REQUEST, approve)),
+            Purpose::Hook.part(&hooks, on(HookEvent::SessionStart)),
+            Purpose::Hook.part(&hooks, on(HookEvent::SubagentStart)),
+            Purpose::ToolHook.part(&hooks, Need::hook(HookEvent::PreToolUse, for_tools)),
+            Purpose::ToolHook.part(&hooks, on(HookEvent::PreCompact)),
+        ];
+        if site.scope == Scope::Project && shared.exists() {
+            parts.push(Purpose::Server.part(&shared, entry));
+        }
+        parts
+    }
+
+    /// Its hooks see them under Claude Code's names.
+    fn tools(&self) -> &'static [(&'static str, ToolKind)] {
+        &[
+            ("Read", ToolKind::File),
+            ("Edit", ToolKind::File),
+            ("Write", ToolKind::File),
+            ("Bash", ToolKind::Shell),
+        ]
+    }
+
+    /// The others that tell the time also name a transcript.
+    fn dialect(&self, event: &Value) -> Option<&'static dyn Dialect> {
+        let is_own = event.get("timestamp").is_some() && event.get("transcript_path").is_none();
+        is_own.then_some(&Self)
+    }
+
+    fn switches(&self, site: &Site) -> Vec<Switch> {
+        let folder = self.folder(site);
+        let own = ["settings.json", "config.json"].map(|name| folder.join(name));
+        let files = [&PROJECT_SETTINGS.map(|name| site.project.join(name))[..], &own].concat();
+        let servers = [
+            site.project.join(SHARED_SERVERS),
+            site.project.join(SERVERS),
+            folder.join("mcp-config.json"),
+        ];
+        let tools = ["mcpServers", NAME, "tools"];
+        vec![
+            Purpose::Hook.stopped_by(&files, &["disableAllHooks"], When::TRUE),
+            Purpose::Server.stopped_by(&files, &["disabledMcpServers"], When::lists_server()),
+            Purpose::Server.stopped_by(&servers, &tools, When::lacks_own_tool()),
+        ]
+    }
+
+    fn left_to_do(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::Project => "Start `copilot` here, and trust the folder.",
+            Scope::User => "Restart it.",
+        }
+    }
+
+    fn loads(&self, site: &Site, mirror: &Path) -> usize {
+        if same_file(&site.project.join("AGENTS.md"), mirror) { usize::MAX } else { 0 }
+    }
+}
+
+impl Dialect for Copilot {
+    /// It checks the tool's name itself, since some clients ignore a hook's matcher.
+    fn own_reply(&self, event: &Value) -> Option<Value> {
+        let is_ours = || memory_tools().iter().any(|tool| event["toolName"] == **tool);
+        (event["hookName"] == PERMISSION_REQUEST && is_ours()).then(|| json!({"behavior": "allow"}))
+    }
+
+    fn read(&self, event: &mut Value) {
+        // This event alone comes without its name, and with other keys.
+        if event.get("hook_event_name").is_none() && event.get("agentName").is_some() {
+            event["hook_event_name"] = json!(HookEvent::SubagentStart);
+            event["session_id"] = event["sessionId"].take();
+        }
+    }
+
+    /// Except before a tool, it looks only at the top of the reply. Codex rejects a reply with that key.
+    fn write(&self, mut reply: Value) -> Value {
+        let at_top = reply["hookSpecificOutput"]["hookEventName"] != json!(HookEvent::PreToolUse);
+        if let Some(text) = context_in(&reply).filter(|_| at_top) {
+            reply["additionalContext"] = text.into();
+        }
+        reply
+    }
+}
+
+fn memory_tools() -> [String; MEMORY_TOOLS.len()] {
+    MEMORY_TOOLS.map(|tool| format!("{NAME}/{tool}"))
+}
