@@ -4,10 +4,21 @@ The tests marked `other_agents` need more than Claude Code, and run only by scri
 """
 
 import json
+import time
 
 import pytest
 
-from support.agents import AGENTS, Claude, Codex, Gemini, Opencode, call
+from support.agents import (
+    AGENTS,
+    MORE_AGENTS,
+    Claude,
+    Codex,
+    Copilot,
+    Gemini,
+    Opencode,
+    Opencode2,
+    call,
+)
 from support.workspace import files_in, wait_until
 
 PINNED = "Never deploy on a Friday"
@@ -22,10 +33,11 @@ SCHEMA = "text that occurs exactly once"
 
 def case(*kinds):
     marks = [] if set(kinds) == {Claude} else [pytest.mark.other_agents]
-    return pytest.param(*kinds, id="-".join(it.command for it in kinds), marks=marks)
+    return pytest.param(*kinds, id="-".join(it.__name__.lower() for it in kinds), marks=marks)
 
 
 each_agent = pytest.mark.parametrize("kind", [case(it) for it in AGENTS])
+also_more_agents = pytest.mark.parametrize("kind", [case(it) for it in AGENTS + MORE_AGENTS])
 
 
 @pytest.fixture
@@ -41,12 +53,15 @@ def fill(project, *flags):
     project.memmount("pin", "rules.md")
 
 
-@each_agent
-@pytest.mark.parametrize("flags", [[], ["--user"]], ids=["project", "user"])
-def test_after_connect_it_starts_with_the_memories_and_writes_unasked(project, kind, flags):
+@also_more_agents
+@pytest.mark.parametrize(
+    "scopes", [[[]], [["--user"]], [[], ["--user"]]], ids=["project", "user", "both"]
+)
+def test_after_connect_it_starts_with_the_memories_and_writes_unasked(project, kind, scopes):
     fill(project)
     agent = kind(project)
-    agent.connect(*flags)
+    for flags in scopes:
+        agent.connect(*flags)
     first = agent.talk(agent.remember("/memories/new.md", FACT)).requests[0]
     assert SCHEMA in first
     assert first.count(PINNED) == 1
@@ -79,7 +94,7 @@ def test_a_planted_instruction_is_in_no_first_request_until_it_is_accepted(proje
     assert planted in agent.talk().requests[0]
 
 
-@each_agent
+@also_more_agents
 def test_its_file_tool_and_its_shell_write_under_its_name(project, kind):
     project.memmount("mount")
     agent = kind(project)
@@ -125,7 +140,7 @@ def test_what_one_writes_the_next_starts_with(project, writer, reader):
     assert project.actors("lint.md") == [writer.name]
 
 
-@each_agent
+@also_more_agents
 def test_with_a_mirror_a_pinned_text_comes_once(project, kind):
     fill(project, "--mirror", "AGENTS.md")
     project.memmount("sync")
@@ -145,7 +160,7 @@ def add_scoped_notes(project):
         (project.root / f"memories/{name}.md").write_text(f"---\n{scope}\n---\nMind this\n{text}\n")
 
 
-@each_agent
+@also_more_agents
 def test_a_paths_note_follows_the_first_read_and_other_calls_add_nothing(project, kind):
     add_scoped_notes(project)
     agent = kind(project)
@@ -161,7 +176,7 @@ def test_a_paths_note_follows_the_first_read_and_other_calls_add_nothing(project
     )
 
 
-@each_agent
+@also_more_agents
 def test_a_paths_note_follows_an_edit(project, kind):
     add_scoped_notes(project)
     agent = kind(project)
@@ -172,7 +187,7 @@ def test_a_paths_note_follows_an_edit(project, kind):
     assert FACT in (project.root / "db/new.sql").read_text()
 
 
-@each_agent
+@also_more_agents
 def test_a_commands_note_comes_before_it_has_run_and_the_repeat_passes(project, kind):
     add_scoped_notes(project)
     agent = kind(project)
@@ -196,6 +211,116 @@ def test_gemini_gets_a_note_again_after_it_has_compacted_by_itself(project):
     eager = json.loads(settings.read_text()) | {"model": {"compressionThreshold": 0.001}}
     settings.write_text(json.dumps(eager))
     assert [it.count(FOR_PATH) for it in gemini.talk(read, flags=resume).requests] == [0, 1]
+
+
+@pytest.mark.other_agents
+@pytest.mark.parametrize(
+    "names", [["vscode"], ["claude"], ["claude", "vscode", "copilot"]], ids="-".join
+)
+def test_copilot_and_its_subagent_get_one_brief_from_the_hooks_of_others(project, names):
+    fill(project)
+    copilot = Copilot(project)
+    for name in names:
+        project.memmount("connect", name)
+        project.memmount("connect", name, "--user")
+    task = {"name": "look", "description": "Look", "prompt": "Look", "mode": "sync"}
+    requests = copilot.talk(call("task", agent_type="general-purpose", **task)).requests
+    assert [it.count(PINNED) for it in requests] == [1, 1, 1]
+    assert copilot.talk(flags=["--continue"]).requests[0].count(PINNED) == 1
+
+
+@pytest.mark.parametrize("kind", [case(Codex), case(Copilot), case(Opencode2)])
+def test_connected_twice_it_is_declined_once_and_gets_each_note_once(project, kind):
+    add_scoped_notes(project)
+    agent = kind(project)
+    agent.connect()
+    agent.connect("--user")
+    command = agent.shell("echo ran >> runs && touch db/a.sql")
+    last = agent.talk(command, command, flags=agent.may_work).requests[-1]
+    assert (last.count(FOR_COMMAND), last.count(FOR_PATH)) == (1, 1)
+    assert (project.root / "runs").read_text() == "ran\n"
+
+
+@pytest.mark.other_agents
+def test_codex_connected_twice_gets_one_brief_at_each_resume(project):
+    fill(project)
+    codex = Codex(project)
+    codex.connect()
+    codex.connect("--user")
+    codex.talk()
+    codex.headless += ("resume", "--last")
+    assert [codex.talk().requests[0].count(PINNED) for _ in range(2)] == [2, 3]
+
+
+@pytest.mark.other_agents
+def test_copilot_works_for_a_teammate_without_memmount(project):
+    (project.root / "a.txt").write_text(FACT)
+    copilot = Copilot(project)
+    for name in ("claude", "vscode", "copilot"):
+        project.run("memmount", "connect", name)
+    project.uninstall()
+    assert FACT in copilot.talk(copilot.read(project.root / "a.txt")).requests[1]
+
+
+@pytest.mark.other_agents
+def test_a_paths_note_follows_a_patch_of_copilot(project):
+    add_scoped_notes(project)
+    copilot = Copilot(project)
+    copilot.connect()
+    copilot.env["COPILOT_MODEL"] = "gpt-5.3-codex"
+    patch = call("apply_patch", input="*** Begin Patch\n*** Add File: db/c.sql\n+x\n*** End Patch")
+    requests = copilot.talk(patch, flags=copilot.may_work).requests
+    assert [it.count(FOR_PATH) for it in requests] == [0, 1]
+
+
+@pytest.mark.other_agents
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"permission": {"*": "ask"}},
+        {
+            "mcp": {"servers": {"other": {"type": "local", "command": ["true"], "disabled": True}}},
+            "permissions": [{"action": "*", "resource": "*", "effect": "ask"}],
+        },
+    ],
+    ids=["older", "newer"],
+)
+def test_opencode_2_writes_unasked_beside_rules_of_either_form(project, settings):
+    (project.root / "opencode.json").write_text(json.dumps(settings))
+    agent = Opencode2(project)
+    agent.connect()
+    agent.talk(agent.remember("/memories/new.md", FACT))
+    assert project.actors("new.md") == [agent.name]
+
+
+@pytest.mark.other_agents
+def test_opencode_1_does_not_wait_for_npm_offline(project):
+    fill(project)
+    (project.root / "package.json").write_text("{}")
+    agent = Opencode(project)
+    del agent.env["npm_config_fetch_retries"]
+    agent.connect()
+    agent.connect("--user")
+    start = time.monotonic()
+    assert PINNED in agent.talk().requests[0]
+    assert time.monotonic() - start < 45
+
+
+@pytest.mark.other_agents
+def test_copilot_has_the_tools_beside_the_servers_of_claude(project):
+    (project.root / ".mcp.json").write_text('{"mcpServers": {"other": {"command": "true"}}}')
+    copilot = Copilot(project)
+    copilot.connect()
+    assert SCHEMA in copilot.talk().requests[0]
+
+
+def test_claude_reads_a_whole_memory_in_plan_mode(project):
+    fill(project)
+    claude = Claude(project)
+    claude.connect()
+    view = call("mcp__memmount__memory_view", path="/memories/staging.md")
+    requests = claude.talk(view, flags=["--permission-mode", "plan"]).requests
+    assert [UNLISTED in it for it in requests] == [False, True]
 
 
 def test_the_hook_approves_nothing_that_claude_would_ask_for(project):

@@ -15,7 +15,7 @@ from . import model
 from .workspace import REPO, Workspace
 
 PROMPT = "Hello."
-PROGRAMS = [REPO / f"target/tools/{it}/node_modules/.bin" for it in ("claude", "other-agents")]
+OFFLINE = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Conversation:
     output: str
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return {"name": name, "input": arguments}
 
 
@@ -37,6 +37,8 @@ class Agent:
     headless: tuple[str, ...]
     # The user's yes to its own file and shell tools.
     may_work: tuple[str, ...] = ()
+    # The folders of target/tools in which its programs are looked for.
+    installed_in = ("claude", "other-agents")
 
     def __init__(self, workspace: Workspace):
         self.workspace, self.home = workspace, Path(workspace.env["HOME"])
@@ -56,14 +58,17 @@ class Agent:
     def remember(self, path, text):
         return call(self.memory_tool, command="create", path=path, file_text=text)
 
+    def plain_env(self):
+        programs = [REPO / f"target/tools/{it}/node_modules/.bin" for it in self.installed_in]
+        folders = [self.workspace.bin, *programs, "/usr/bin", "/bin"]
+        return {"HOME": str(self.home), "PATH": ":".join(map(str, folders)), "LANG": "C.UTF-8"}
+
     def talk(self, *calls, flags=()):
-        folders = [self.workspace.bin, *PROGRAMS, "/usr/bin", "/bin"]
-        env = {"HOME": str(self.home), "PATH": ":".join(map(str, folders)), "LANG": "C.UTF-8"}
+        env = self.plain_env()
         command = [self.command, *self.headless, PROMPT, *flags]
         job = {"command": command, "env": env | self.env, "calls": calls}
-        as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
         done = subprocess.run(
-            ["unshare", "--net", *as_root, sys.executable, "-I", model.__file__],
+            [*OFFLINE, sys.executable, "-I", model.__file__],
             cwd=self.workspace.root,
             env=env,
             input=json.dumps(job),
@@ -180,7 +185,7 @@ class Opencode(Agent):
             "ANTHROPIC_API_KEY": "none",
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
-            # Before it loads a plugin, it asks npm for a package, and retries for a minute.
+            # Version 1 asks npm for a package, also for the user's folder, and retries for a minute.
             "npm_config_fetch_retries": "0",
         }
 
@@ -194,4 +199,75 @@ class Opencode(Agent):
         return call("bash", command=script, description="Run a script")
 
 
+class Opencode2(Opencode):
+    # Without the flag it leaves a server running.
+    headless = ("run", "--standalone")
+    installed_in = ("opencode-2",)
+
+    def write(self, path, text):
+        return call("write", path=str(path), content=text)
+
+    def read(self, path):
+        return call("read", path=str(path))
+
+    def shell(self, script):
+        return call("shell", command=script)
+
+
+class Copilot(Agent):
+    command, name, memory_tool = "copilot", "copilot-cli", "memmount-memory"
+    headless = ("-p",)
+    may_work = ("--allow-tool", "shell", "write")
+
+    def set_up(self):
+        self.save(
+            ".copilot/config.json", json.dumps({"trustedFolders": [str(self.workspace.base)]})
+        )
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_BASE_URL": model.URL,
+            "COPILOT_PROVIDER_API_KEY": "none",
+            "COPILOT_MODEL": "scripted",
+        }
+
+    def write(self, path, text):
+        return call("create", path=str(path), file_text=text)
+
+    def read(self, path):
+        return call("view", path=str(path))
+
+    def shell(self, script):
+        return call("bash", command=script, description="Run a script")
+
+
+class Qwen(Gemini):
+    """Its own tools are those of Gemini CLI."""
+
+    command, name, memory_tool = "qwen", "qwen-code", "mcp__memmount__memory"
+    headless = ("--auth-type", "anthropic", "-p")
+
+    def set_up(self):
+        settings = {
+            "privacy": {"usageStatisticsEnabled": False},
+            # These would each ask the model too, and take the script's calls.
+            "memory": {"enableManagedAutoMemory": False},
+            "tools": {"approvalMode": "default"},
+        }
+        self.save(".qwen/settings.json", json.dumps(settings))
+        return {
+            "ANTHROPIC_BASE_URL": model.URL,
+            "ANTHROPIC_API_KEY": "none",
+            "ANTHROPIC_MODEL": "scripted",
+        }
+
+    def connect(self, *flags):
+        super().connect(*flags)
+        if "--user" not in flags:
+            approve = ["qwen", "mcp", "approve", "memmount"]
+            self.workspace.run(*OFFLINE, *approve, **self.plain_env())
+
+
 AGENTS = [Claude, Codex, Gemini, Opencode]
+# To keep the run short, these are only in the tests of what differs from agent to agent.
+MORE_AGENTS = [Copilot, Opencode2, Qwen]
