@@ -8,6 +8,7 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use super::data::Data;
 use super::edit::{JsonExtension, setting};
 use super::need::{Need, keys};
+use super::own_notes::OwnNotes;
 use super::site::{NAME, same_file};
 use super::{Agent, HookEvent, Limit, Part, Purpose, Scope, Site, ToolKind};
 use crate::git;
@@ -73,6 +74,10 @@ impl Agent for Claude {
             }
             Scope::User => "Restart it.",
         }
+    }
+
+    fn own_notes(&self, site: &Site) -> anyhow::Result<Vec<OwnNotes>> {
+        Ok(vec![OwnNotes { path: auto_memory(site)?, scope: Scope::Project }])
     }
 
     fn rejects(&self) -> &'static [JsonExtension] {
@@ -157,7 +162,7 @@ pub fn auto_memory(site: &Site) -> git::Result<PathBuf> {
     if let Some(named) = named_auto_memory(site) {
         return Ok(named);
     }
-    let project = match git::Worktree::around(&site.project)? {
+    let project = match git::Worktree::around(&site.project) {
         Some(worktree) if worktree.has_main_checkout()? => worktree.main,
         _ => site.project.clone(),
     };

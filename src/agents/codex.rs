@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::data::Data;
 use super::edit::{JsonExtension, setting};
 use super::need::{Need, keys};
+use super::own_notes::OwnNotes;
 use super::site::{NAME, same_file};
 use super::{Agent, HookEvent, Part, Purpose, Scope, Site, ToolKind};
 use crate::daemon::PASSPHRASE_VARIABLE;
@@ -66,6 +67,10 @@ impl Agent for Codex {
                 "Start `codex`, and trust the hooks. `codex exec` skips them until then."
             }
         }
+    }
+
+    fn own_notes(&self, site: &Site) -> anyhow::Result<Vec<OwnNotes>> {
+        Ok(vec![OwnNotes { path: self.folder(site).join("memories"), scope: Scope::User }])
     }
 
     fn rejects(&self) -> &'static [JsonExtension] {

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::data::Data;
 use super::edit::{JsonExtension, setting};
 use super::need::{Need, keys};
+use super::own_notes::OwnNotes;
 use super::site::{NAME, same_file};
 use super::{Agent, HookEvent, Part, Purpose, Scope, Site, ToolKind};
 use crate::git::login::CREDENTIALS;
@@ -69,6 +71,25 @@ impl Agent for Gemini {
             Scope::Project => "Start it at the project's top, and trust the folder.",
             Scope::User => "Restart it. It starts servers only in folders that you trust.",
         }
+    }
+
+    fn own_notes(&self, site: &Site) -> anyhow::Result<Vec<OwnNotes>> {
+        let folder = self.folder(site);
+        let project = site.project.to_string_lossy();
+        let name = setting(&folder.join("projects.json"), &["projects", &project]);
+        // Each project's folder also names its project. Older versions named it by a hash.
+        let is_marked = |dir: &PathBuf| {
+            std::fs::read_to_string(dir.join(".project_root"))
+                .is_ok_and(|it| it.trim_end() == project)
+        };
+        let all = folder.join("tmp");
+        let marked = || all.read_dir().ok()?.flatten().map(|it| it.path()).find(is_marked);
+        let own = name.and_then(|name| Some(all.join(name.as_str()?))).or_else(marked);
+        let own = own.unwrap_or_else(|| all.join(hex::encode(Sha256::digest(&*project))));
+        Ok(vec![
+            OwnNotes { path: own.join("memory"), scope: Scope::Project },
+            OwnNotes { path: folder.join("GEMINI.md"), scope: Scope::User },
+        ])
     }
 
     fn rejects(&self) -> &'static [JsonExtension] {

@@ -11,6 +11,7 @@ mod events;
 mod gemini;
 mod need;
 mod opencode;
+mod own_notes;
 mod site;
 mod status;
 mod vscode;
@@ -23,6 +24,7 @@ pub use calls::Touched;
 pub use edit::Plan;
 pub use events::{HookEvent, Moment};
 pub use need::{Part, Purpose};
+pub use own_notes::OwnNotes;
 pub use site::{Scope, Site};
 pub use status::{ConnectionStatus, warnings};
 
@@ -57,6 +59,11 @@ pub trait Agent {
 
     /// What only the user can do, once the parts are there.
     fn left_to_do(&self, scope: Scope) -> &'static str;
+
+    /// Where it keeps notes of its own.
+    fn own_notes(&self, _site: &Site) -> anyhow::Result<Vec<OwnNotes>> {
+        Ok(Vec::new())
+    }
 
     /// What makes it reject a JSON file.
     fn rejects(&self) -> &'static [edit::JsonExtension] {

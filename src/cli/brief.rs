@@ -1,6 +1,6 @@
 //! `memmount brief`
 
-use super::{Context, output};
+use super::{Context, notices, output};
 use crate::protocol::BriefOptions;
 use crate::recall::brief::{DEFAULT_BUDGET, MIN_BUDGET};
 
@@ -23,7 +23,12 @@ fn budget(text: &str) -> Result<usize, String> {
 
 impl Brief {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let brief = context.control()?.brief(BriefOptions::within(self.budget))?;
+        let hint = notices::brief_line(&context.workspace, self.budget);
+        let options = BriefOptions::within(self.budget - hint.len());
+        let brief = match context.empty_store()? {
+            Some(empty) => empty.recall().brief(&options, None),
+            None => context.control()?.brief(options)?,
+        } + &hint;
         output::bytes(brief.as_bytes())
     }
 }

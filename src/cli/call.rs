@@ -27,6 +27,14 @@ pub struct Call {
 
 impl Call {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        if let Some((json, empty)) = self.json.as_ref().zip(context.empty_store()?) {
+            let request = serde_json::from_str(json).context("the request is not a JSON object")?;
+            if let Some(reply) = empty.answer(&request) {
+                output::bytes((reply.content + "\n").as_bytes())?;
+                return if reply.is_error { Err(Exit(FAILED).into()) } else { Ok(()) };
+            }
+            context.start(&Default::default())?;
+        }
         let socket = context.tool()?;
         let failed = match self.json {
             Some(json) => call(&socket, &json)?,

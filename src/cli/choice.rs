@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 use serde::Serialize;
 
-use crate::git::Worktree;
-use crate::workspace::{Workspace, personal};
+use crate::workspace::{Lookup, Place, Workspace, personal};
 
 const HEADING: &str = "Which store";
 
@@ -51,11 +50,6 @@ impl fmt::Display for Reason {
 }
 
 impl Choice {
-    /// Whether a flag names the workspace.
-    pub fn is_explicit(&self) -> bool {
-        self.personal || self.workspace.is_some()
-    }
-
     /// Enters the folder of `-C`.
     pub fn resolve(&self) -> anyhow::Result<(Workspace, Reason)> {
         if self.personal {
@@ -65,22 +59,22 @@ impl Choice {
                 .with_context(|| format!("cannot enter {}", dir.display()))?;
             return Ok((Workspace { root: current_folder()? }, Reason::Named));
         }
-        let here = current_folder()?;
-        if let Some(nearest) = Workspace::at_or_above(&here) {
-            return Ok((nearest, Reason::Nearest));
+        let place = Lookup::from(&current_folder()?).chosen().clone();
+        Ok((place.workspace.clone(), Reason::of(&place)))
+    }
+}
+
+impl Reason {
+    pub fn of(place: &Place) -> Self {
+        if place.is_in_main_worktree() {
+            Self::MainWorktree
+        } else if place.workspace.exists() {
+            Self::Nearest
+        } else if place.is_in_repository {
+            Self::RepositoryTop
+        } else {
+            Self::CurrentFolder
         }
-        // A home folder that tracks its dotfiles is no project, and its store would catch them all.
-        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        let worktree = Worktree::around(&here)?.filter(|it| Some(&it.main) != home.as_ref());
-        Ok(match worktree {
-            Some(worktree) if worktree.is_linked() => {
-                // The main worktree may keep its workspace in a subfolder.
-                let same_place = worktree.in_main(&here).and_then(|it| Workspace::at_or_above(&it));
-                (same_place.unwrap_or(Workspace { root: worktree.main }), Reason::MainWorktree)
-            }
-            Some(worktree) => (Workspace { root: worktree.top }, Reason::RepositoryTop),
-            None => (Workspace { root: here }, Reason::CurrentFolder),
-        })
     }
 }
 

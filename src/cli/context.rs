@@ -6,16 +6,18 @@ use std::os::unix::net::UnixStream;
 use anyhow::{Context as _, bail};
 
 use super::choice::{Choice, Reason};
+use super::connect::target;
+use super::empty_store::EmptyStore;
 use super::linked::Linked;
 use super::{output, secrets};
-use crate::agents;
+use crate::agents::{self, Scope, Site};
 use crate::daemon::{self, AlreadyRunning, Flags, upgrade};
 use crate::doors::mount;
 use crate::os::places::absolute;
 use crate::os::socket::with_address;
 use crate::protocol::{Control, Status};
 use crate::store::MemPath;
-use crate::workspace::{CONTROL_SOCKET, Config, Workspace, personal};
+use crate::workspace::{CONTROL_SOCKET, Config, Lookup, Workspace, personal};
 
 /// For a program that watches a store, and must not start a daemon that the user has stopped.
 const NO_START_VARIABLE: &str = "MEMMOUNT_NO_START";
@@ -36,14 +38,55 @@ impl Context {
         Ok(Self { workspace, reason })
     }
 
-    /// For an agent that is connected for the user, and was started outside any project. It gets
-    /// the personal store, so that it leaves no store wherever it happens to run.
-    pub fn for_agent(self) -> Self {
-        let personal = personal::existing().filter(|_| self.reason == Reason::CurrentFolder);
-        match personal.filter(|_| agents::are_only_connected_for_user(&self.workspace.root)) {
-            Some(workspace) => Self { workspace, reason: Reason::NoProject },
-            None => self,
+    /// An editor names whatever folder is open, and that must not get a second store for its repository.
+    pub fn in_repository(self) -> Self {
+        if self.reason != Reason::Named || self.workspace.exists() {
+            return self;
         }
+        let lookup = Lookup::from(&self.workspace.root);
+        match lookup.new.is_in_repository {
+            true => Self {
+                workspace: lookup.chosen().workspace.clone(),
+                reason: Reason::of(lookup.chosen()),
+            },
+            false => self,
+        }
+    }
+
+    /// An agent that is connected for the user, and was started outside any project, gets the
+    /// personal store. So it leaves no store wherever it happens to run.
+    pub fn for_agent(self) -> Self {
+        let context = self.in_repository();
+        let personal = personal::existing().filter(|_| context.reason == Reason::CurrentFolder);
+        match personal.filter(|_| agents::are_only_connected_for_user(&context.workspace.root)) {
+            Some(workspace) => Self { workspace, reason: Reason::NoProject },
+            None => context,
+        }
+    }
+
+    /// Whether there is no store yet, but an agent that would make one with its first write.
+    pub fn awaits_store(&self) -> bool {
+        let is_connected = |site: Site| {
+            [Scope::Project, Scope::User]
+                .iter()
+                .any(|it| agents::is_any_connected(&site.in_scope(*it)))
+        };
+        !self.workspace.exists()
+            && self.reason != Reason::Personal
+            && target::site(self, false).is_ok_and(is_connected)
+    }
+
+    /// What a reader gets in place of that store.
+    pub fn empty_store(&self) -> anyhow::Result<Option<EmptyStore>> {
+        self.awaits_store().then(|| EmptyStore::open(&self.workspace)).transpose()
+    }
+
+    /// Like [`Context::control_for`], but it makes the store that agents are waiting for.
+    pub fn control_for_writing(&self, path: &MemPath) -> anyhow::Result<Control> {
+        if !path.is_personal() && self.awaits_store() {
+            return Ok(self.start(&Flags::default())?.0);
+        }
+        self.control_for(path)
     }
 
     /// Fails in a sandbox that forbids sockets, where no daemon can be reached or started.

@@ -3,7 +3,7 @@
 use anyhow::ensure;
 
 use super::connect::target;
-use super::{Context, output};
+use super::{Context, notices, output};
 use crate::agents::{AgentName, ConnectionStatus, Scope, Site};
 use crate::daemon::{self, Finding, Verdict};
 use crate::text;
@@ -18,10 +18,14 @@ impl Doctor {
         context.check_sockets()?;
         let site = target::site(context, false).ok();
         let agents = AgentName::all().filter_map(|name| check_agent(name, site.as_ref()?));
+        let note = |text| Finding { subject: "repository", verdict: Verdict::Unneeded, text };
+        let notes = Vec::from_iter(notices::warnings(context).into_iter().map(note));
         let workspace = context.workspace.hold()?;
         let status = context.running().ok().flatten().map(|(_, status)| status);
         let (mut rows, mut faults) = (Vec::new(), 0);
-        for finding in daemon::diagnose(&workspace, status.as_ref()).into_iter().chain(agents) {
+        for finding in
+            daemon::diagnose(&workspace, status.as_ref()).into_iter().chain(notes).chain(agents)
+        {
             let mark = match finding.verdict {
                 Verdict::Good => "ok",
                 Verdict::Unneeded => "note",

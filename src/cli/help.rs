@@ -13,7 +13,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
         &["log", "history", "diff", "blame", "restore", "tidy", "redact", "clear"],
     ),
     ("Several machines and encryption", &["remote", "sync", "migrate", "key"]),
-    ("Run and repair", &["mount", "serve", "unmount", "doctor", "check", "disconnect"]),
+    ("Run and repair", &["mount", "serve", "unmount", "projects", "doctor", "check", "disconnect"]),
     ("For agents", &["brief", "call", "mcp", "hook", "start"]),
     ("For your shell", &["completions", "man"]),
 ];

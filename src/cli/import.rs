@@ -9,19 +9,30 @@ use anyhow::{Context as _, bail};
 use indicatif::ProgressBar;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Context, output};
+use super::{Context, output, own_notes};
+use crate::agents::AgentName;
+use crate::doors::mirror;
 use crate::protocol::{Command, Data, Incoming, check_total};
 use crate::store::{MAX_FILE, MemPath};
 use crate::text;
 use crate::text::programs::FOLDER_ICON;
 use crate::workspace::STATE;
 
-/// Bring in a folder or a mirror file, as one change that `undo` reverses
+/// A file without this is a note, whatever its encoding.
+const MIRROR_TAG: &[u8] = b"<memories";
+
+/// Bring in a folder, a file or an agent's own notes, as one change that `undo` reverses
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  memmount import ~/notes --into notes")]
+#[command(
+    after_help = "Example:\n  memmount import ~/notes --into notes\n  memmount import --from claude"
+)]
 pub struct Import {
-    /// A folder, or a mirror file such as AGENTS.md
-    source: PathBuf,
+    /// A folder, a note, or a mirror file such as AGENTS.md
+    #[arg(required_unless_present = "from")]
+    source: Option<PathBuf>,
+    /// Copy this agent's own notes. Those for all projects go to @user
+    #[arg(long, value_name = "AGENT", conflicts_with_all = ["source", "into", "force"])]
+    from: Option<AgentName>,
     /// The folder of the memories to put them in
     #[arg(long, value_name = "PATH", default_value = "/memories")]
     into: String,
@@ -34,27 +45,47 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let into = context.path(&self.into)?;
-        let mut control = context.control_for(&into)?;
-        let source = self.source.display();
-        let found = self.source.metadata().with_context(|| format!("cannot import {source}"))?;
-        let files = match found.is_dir() {
-            true => read_folder(&self.source, &into)?,
-            false => read_mirror(&self.source, &into)
-                .with_context(|| format!("cannot import {source}"))?,
+        if let Some(agent) = self.from {
+            return own_notes::import_all(context, agent, &self.report);
+        }
+        let (source, into) = (self.source.unwrap_or_default(), context.path(&self.into)?);
+        let mut control = context.control_for_writing(&into)?;
+        let cannot = || format!("cannot import {}", source.display());
+        let files = match source.metadata().with_context(cannot)?.is_dir() {
+            true => read_folder(&source, &into)?,
+            false => match read_mirror(&source, &into).with_context(cannot)? {
+                Some(files) => files,
+                None => vec![read_file(&source, &into)?],
+            },
         };
         self.report.print(control.run(Command::Import { files, overwrite: self.force })?)
     }
 }
 
-fn read_mirror(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath, Incoming)>> {
+/// None if `source` is no mirror file.
+fn read_mirror(source: &Path, into: &MemPath) -> anyhow::Result<Option<Vec<(MemPath, Incoming)>>> {
+    size(&source.metadata()?)?;
+    let bytes = fs::read(source)?;
+    if !bytes.windows(MIRROR_TAG.len()).any(|it| it == MIRROR_TAG) {
+        return Ok(None);
+    }
     let file = |(path, text): (MemPath, String)| {
         Ok((
             path.moved(&MemPath::root(), into)?,
             Incoming::File { data: Data::held(text.into_bytes()), mode: 0o644, modified: None },
         ))
     };
-    crate::doors::mirror::read_memories(source)?.into_iter().map(file).collect()
+    mirror::read_memories(source)?.map(|all| all.into_iter().map(file).collect()).transpose()
+}
+
+/// Under its own name. If that is a symlink, it gives the file behind it.
+pub fn read_file(source: &Path, into: &MemPath) -> anyhow::Result<(MemPath, Incoming)> {
+    let read = || {
+        let (name, file) = (source.file_name().unwrap_or_default(), source.canonicalize()?);
+        size(&file.metadata()?)?;
+        anyhow::Ok((into.join_os(name)?, describe(&file, &ProgressBar::hidden())?))
+    };
+    read().with_context(|| format!("cannot import {}", source.display()))
 }
 
 /// The files' contents are read as they are sent.
@@ -77,7 +108,7 @@ pub fn read_folder(source: &Path, into: &MemPath) -> anyhow::Result<Vec<(MemPath
             }
             continue;
         }
-        total += size(&entry).with_context(refused)?;
+        total += size(&entry.path().symlink_metadata()?).with_context(refused)?;
         check_total(total)?;
         found.push((path.with_context(refused)?, entry));
     }
@@ -95,8 +126,8 @@ fn cannot_read(place: &Path) -> String {
     format!("nothing was imported, because {} cannot be read", place.display())
 }
 
-fn size(entry: &DirEntry) -> anyhow::Result<u64> {
-    match entry.path().symlink_metadata()? {
+fn size(found: &fs::Metadata) -> anyhow::Result<u64> {
+    match found {
         found if found.is_dir() || found.is_symlink() => Ok(0),
         found if !found.is_file() => bail!("it is not a file, a folder or a symlink; move it away"),
         found if found.len() > MAX_FILE => bail!("it is over {} MiB; move it away", MAX_FILE >> 20),

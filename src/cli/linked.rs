@@ -19,15 +19,14 @@ pub struct Linked(Worktree);
 impl Linked {
     /// The linked worktree that the command runs in, if it uses the main one's workspace.
     pub fn around(context: &Context) -> anyhow::Result<Option<Self>> {
-        // Only a linked worktree or a submodule has a file of that name.
-        let here = current_folder()?;
-        let has_link = here.ancestors().any(|dir| dir.join(".git").is_file());
-        if !has_link || !matches!(context.reason, Reason::Nearest | Reason::MainWorktree) {
+        if !matches!(context.reason, Reason::Nearest | Reason::MainWorktree) {
             return Ok(None);
         }
         let root = &context.workspace.root;
         let is_shared = |it: &Worktree| root.starts_with(&it.main) && !root.starts_with(&it.top);
-        Ok(Worktree::around(&here)?.filter(|it| it.is_linked() && is_shared(it)).map(Self))
+        // jj would commit a link in a workspace that has no `.git`.
+        let is_gits = |it: &Worktree| it.top.join(".git").is_file();
+        Ok(Worktree::around(&current_folder()?).filter(|it| is_shared(it) && is_gits(it)).map(Self))
     }
 
     /// The same place in the main worktree, if `path` is in this one.
@@ -57,7 +56,7 @@ impl Linked {
     pub fn link(&self, workspace: &Workspace, config: &Config) -> anyhow::Result<()> {
         let folder = if config.fuse { Some(&*config.mountpoint) } else { config.plain_files() };
         let Some(target) = folder.map(|folder| workspace.path(folder)) else { return Ok(()) };
-        let Worktree { top, main } = &self.0;
+        let Worktree { top, main, .. } = &self.0;
         let name = target.strip_prefix(main).unwrap_or(Path::new("memories"));
         let link = top.join(name);
         let why_not = match link.symlink_metadata() {

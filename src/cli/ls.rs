@@ -31,7 +31,10 @@ struct Json {
 impl Ls {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let top = context.path(&self.path)?;
-        let (mut items, problem) = context.control_for(&top)?.list_with_personal(top.clone())?;
+        let (mut items, problem) = match context.empty_store()?.filter(|_| top.is_root()) {
+            Some(empty) => empty.list(),
+            None => context.control_for(&top)?.list_with_personal(top.clone())?,
+        };
         if let Some(problem) = problem {
             output::say(problem);
         }

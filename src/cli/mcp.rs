@@ -1,18 +1,22 @@
 //! `memmount mcp`
 
+use std::sync::OnceLock;
+
 use anyhow::Context as _;
-use memmount::Client;
+use memmount::{Client, Reply, Request};
 use parking_lot::Mutex;
 
 use super::Context;
 use super::choice::Reason;
-use crate::daemon::Flags;
+use super::empty_store::EmptyStore;
+use crate::daemon::{self, Flags};
 use crate::mcp;
 use crate::workspace::{Config, personal};
 
 /// Serve the memory to an agent over MCP, on stdio
 ///
-/// The first tool call starts the daemon. `memmount connect` tells an agent to run this.
+/// The first tool call starts the daemon, and the first write makes the store.
+/// `memmount connect` tells an agent to run this.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude mcp add memmount -- memmount mcp")]
 pub struct Mcp;
@@ -21,6 +25,7 @@ struct Daemon {
     context: Context,
     /// Calls that come at once share one start.
     starting: Mutex<()>,
+    empty: OnceLock<Option<EmptyStore>>,
 }
 
 impl mcp::Daemon for Daemon {
@@ -48,6 +53,16 @@ impl mcp::Daemon for Daemon {
         }
     }
 
+    fn answer_without_store(&self, request: &Request) -> Option<Reply> {
+        let Context { workspace, reason } = &self.context;
+        // Files in the folder may be memories, and a start says how to adopt them.
+        let folder = workspace.path(Config::default().mountpoint);
+        if workspace.exists() || *reason == Reason::Personal || daemon::has_files(&folder) {
+            return None;
+        }
+        self.empty.get_or_init(|| EmptyStore::open(workspace).ok()).as_ref()?.answer(request)
+    }
+
     fn start(&self) -> anyhow::Result<Client> {
         let _starting = self.starting.lock();
         let socket = self.context.start(&Flags::default())?.1.socket.unwrap_or_default();
@@ -57,6 +72,7 @@ impl mcp::Daemon for Daemon {
 
 impl Mcp {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        mcp::serve(Daemon { context: context.clone().for_agent(), starting: Mutex::default() })
+        let context = context.clone().for_agent();
+        mcp::serve(Daemon { context, starting: Mutex::default(), empty: OnceLock::new() })
     }
 }

@@ -12,6 +12,7 @@ mod context;
 mod diff;
 mod disconnect;
 mod doctor;
+mod empty_store;
 mod export;
 mod help;
 mod history;
@@ -28,8 +29,11 @@ mod model;
 mod moment;
 mod mount;
 mod mv;
+mod notices;
 mod output;
+mod own_notes;
 mod pin;
+mod projects;
 mod redact;
 mod remote;
 mod restore;
@@ -77,6 +81,7 @@ enum Command {
     #[command(visible_alias = "stop")]
     Unmount(unmount::Unmount),
     Status(status::Status),
+    Projects(projects::Projects),
     Call(call::Call),
     Sync(sync::Sync),
     Remote(remote::Remote),
@@ -139,6 +144,7 @@ impl Cli {
             Command::Serve(command) => command.run(&context),
             Command::Unmount(command) => command.run(&context),
             Command::Status(command) => command.run(&context),
+            Command::Projects(command) => command.run(&context),
             Command::Call(command) => command.run(&context),
             Command::History(command) => command.run(&context),
             Command::Show(command) => command.run(&context),

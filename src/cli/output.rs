@@ -97,6 +97,10 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     pub fn print(&self, outcome: Outcome) -> anyhow::Result<()> {
         if self.json { json(&outcome) } else { line(outcome) }
     }
@@ -140,9 +144,13 @@ pub fn confirm(yes: bool, question: &str) -> anyhow::Result<()> {
         return Ok(());
     }
     ensure!(io::stdin().is_terminal(), "there is no terminal to ask on; pass --yes to go ahead");
-    let answer = ask(&format!("{question} [y/N]"))?;
-    ensure!(matches!(answer.as_deref(), Some("y" | "yes")), "nothing was changed");
+    ensure!(agrees(question)?, "nothing was changed");
     Ok(())
+}
+
+/// Anything but a yes is a no.
+pub fn agrees(question: &str) -> io::Result<bool> {
+    Ok(matches!(ask(&format!("{question} [y/N]"))?.as_deref(), Some("y" | "yes")))
 }
 
 /// The answer in lower case, or None at the end of the input.

@@ -55,6 +55,12 @@ impl Remote {
     }
 }
 
+/// `remote add`, for a user who has agreed to push there.
+pub fn join(context: &Context, remote: &str) -> anyhow::Result<()> {
+    Add { url: remote.into(), branch: DEFAULT_BRANCH.into(), key_file: None, yes: true }
+        .run(context)
+}
+
 impl Add {
     fn run(self, context: &Context) -> anyhow::Result<()> {
         let workspace = &context.workspace;

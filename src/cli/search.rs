@@ -25,7 +25,10 @@ impl Search {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (words, folder) = (self.words.join(" "), context.path(&self.path)?);
         let query = Query { words, folder, limit: self.limit, unfinished: false };
-        let (matches, remark) = context.control()?.search(query)?;
+        let (matches, remark) = match context.empty_store()?.filter(|_| query.folder.is_root()) {
+            Some(empty) => empty.recall().search(&query, None)?,
+            None => context.control_for(&query.folder)?.search(query)?,
+        };
         if matches.is_empty() && !self.json {
             output::say("No memory has any of those words.");
         }

@@ -10,7 +10,7 @@ use crate::keys::Locked;
 use crate::protocol::start::{StartError, StartReply};
 use crate::workspace::{Config, PlaintextMirror};
 
-/// Find, make and start the store as an agent's first call does, for programs
+/// Find, make and start the store as an agent's first write does, for programs
 ///
 /// It keeps a saved `serve`, and serves where FUSE does not work. A new store adopts a folder that
 /// has files only if the folder is named.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::choice::Reason;
 use super::output::{self, Exit, NOT_RUNNING};
-use super::{Context, NotRunning};
+use super::{Context, NotRunning, notices};
 use crate::daemon::upgrade;
 use crate::protocol;
 use crate::protocol::RemoteStatus;
@@ -27,6 +27,8 @@ struct Json<'a> {
     status: &'a protocol::Status,
     workspace: Cow<'a, str>,
     workspace_reason: Reason,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    hides: Vec<String>,
 }
 
 impl Status {
@@ -37,15 +39,23 @@ impl Status {
             status.warnings.extend(control.brief_warning().ok().flatten());
             status
         });
-        let status = status.unwrap_or_default();
-        let place = format!("{workspace} ({reason})");
+        let mut status = status.unwrap_or_default();
+        status.warnings.extend(notices::warnings(context));
+        let hidden = notices::hidden_stores(context).into_iter();
+        let hides = Vec::from_iter(hidden.map(|it| it.workspace.root.display().to_string()));
+        let hiding = String::from_iter(hides.iter().map(|other| format!("; it hides {other}")));
+        let place = format!("{workspace} ({reason}{hiding})");
         if self.json {
-            output::json(&Json { status: &status, workspace, workspace_reason: reason })?;
+            output::json(&Json { status: &status, workspace, workspace_reason: reason, hides })?;
             return if status.running { Ok(()) } else { Err(Exit(NOT_RUNNING).into()) };
         } else if !status.running {
             if context.workspace.exists() {
                 output::say(format_args!("The workspace is {place}."));
             }
+            status
+                .warnings
+                .iter()
+                .for_each(|warning| output::say(format_args!("Warning: {warning}")));
             return Err(NotRunning.into());
         }
         describe(status, place)

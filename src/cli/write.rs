@@ -41,7 +41,7 @@ impl Write {
         io::stdin().take(MAX_FILE + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() as u64 <= MAX_FILE, Error::TooLarge(path));
         let data = Data::held(bytes);
-        self.report.print(context.control_for(&path)?.run(match self.append {
+        self.report.print(context.control_for_writing(&path)?.run(match self.append {
             true => Command::Append { path, data },
             false => Command::Save { path, base: self.base, data },
         })?)

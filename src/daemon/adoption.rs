@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 
 use super::Flags;
+use crate::git;
 use crate::store::Store;
 use crate::text;
 use crate::workspace::{Backend, CONFIG, Config, DATABASE, NEW_DATABASE, Workspace};
@@ -25,6 +26,13 @@ pub fn has_files(dir: &Path) -> bool {
 /// Every start begins here. Unless someone chose the folder, it refuses one that has files, which
 /// may be the project's source, and then makes nothing.
 pub fn create_workspace(workspace: &Workspace, flags: &Flags) -> anyhow::Result<()> {
+    if !workspace.exists() && workspace.dir().exists() && !workspace.is_personal() {
+        match git::check_usable(workspace.dir()) {
+            // That is usual in a container, so the start only warns of it.
+            Err(git::Error::Untrusted(_)) => {}
+            usable => usable.context("no store was made")?,
+        }
+    }
     let is_asked = flags.is_typed || flags.mountpoint.is_some() || flags.store.is_some();
     if is_asked || is_chosen(workspace)? {
         return workspace.create();

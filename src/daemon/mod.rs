@@ -30,8 +30,8 @@ use crate::doors::control;
 use crate::doors::folder::{Incomplete, Missing};
 use crate::doors::mount::{self, Mount};
 use crate::doors::tool::{Protection, Tool};
-use crate::workspace::{CONTROL_SOCKET, Config, STATE, Workspace, disk, personal};
-pub use adoption::create_workspace;
+use crate::workspace::{CONTROL_SOCKET, Config, STATE, Workspace, disk, personal, registry};
+pub use adoption::{create_workspace, has_files};
 pub use doctor::{Finding, Verdict, diagnose};
 use doors::Doors;
 use git_guard::GitGuard;
@@ -156,6 +156,7 @@ impl Daemon {
         #[cfg(debug_assertions)]
         test_panics::install(store);
 
+        registry::register(workspace, None);
         if workspace.is_personal() {
             personal::remember_location(&workspace.located()?.root);
         }
@@ -185,6 +186,9 @@ impl Daemon {
         let Self { mount, sockets, git_guard, doors, _lock: lock, .. } = self;
         drop((mount, sockets, git_guard));
         let closed = doors.close();
+        if closed.is_ok() {
+            registry::register(&doors.workspace, Some(doors.counts_after_stop()));
+        }
         log::info!("stopped");
         drop(lock);
         if let Err(panicked) = panics::check() {

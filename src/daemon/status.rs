@@ -13,6 +13,7 @@ use crate::recall::catalog::Flaws;
 use crate::store::{MemPath, Review};
 use crate::text;
 use crate::workspace::Secrets;
+use crate::workspace::registry::Counts;
 
 impl Doors {
     pub(super) fn describe(&self) -> anyhow::Result<Status> {
@@ -66,6 +67,16 @@ impl Doors {
             .chain(self.remotes.get().iter().flat_map(|remote| remote.warnings()))
             .collect(),
         })
+    }
+
+    pub(super) fn counts_after_stop(&self) -> Counts {
+        let tree = self.store.tree();
+        match self.store.options.is_volatile {
+            true => Counts { memories: 0, pending: 0 },
+            false => {
+                Counts { memories: tree.totals().files, pending: tree.review_states().count() }
+            }
+        }
     }
 
     fn credential_warning(&self, flawed: &BTreeMap<MemPath, Flaws>) -> Option<String> {

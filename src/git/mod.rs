@@ -29,7 +29,7 @@ pub use listing::{Commit, ever_had, first_parents, present_files};
 pub use reflog::{Action, Move};
 pub use removed_files::RemovedFiles;
 use run::Git;
-pub use run::{Result, check_version};
+pub use run::{Error, Result, check_version};
 pub use worktree::{Worktree, ignores, linked_worktrees, worktree_list};
 
 fn ask_path(dir: &Path, args: &[&str]) -> Result<Option<PathBuf>> {
@@ -103,6 +103,19 @@ pub fn first_commits(project: &Path) -> Result<Vec<String>> {
 /// The files that git tracks in `dir` and below it.
 pub fn tracked_files(dir: &Path) -> Result<Vec<String>> {
     Ok(listing::paths(&Git::new(dir, &["ls-files", "-z"]).answer()?.unwrap_or_default()))
+}
+
+/// Fails if `dir` is in a repository that git cannot work in, and says why.
+pub fn check_usable(dir: &Path) -> Result<()> {
+    git_dir(dir).map(drop).or_else(|error| check_version().and(Err(error)))
+}
+
+/// The project's remotes on which its last fetch saw `branch`.
+pub fn remotes_with_branch(dir: &Path, branch: &str) -> Result<Vec<String>> {
+    let pattern = format!("refs/remotes/*/{branch}");
+    let listed = Git::new(dir, &["for-each-ref", "--format=%(refname)", &pattern]).answer()?;
+    let remote = |name: &str| Some(name.split('/').nth(2)?.to_owned());
+    Ok(String::from_utf8_lossy(&listed.unwrap_or_default()).lines().filter_map(remote).collect())
 }
 
 /// The way from the top of the work tree to `dir`.

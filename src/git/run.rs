@@ -170,7 +170,10 @@ pub fn check_version() -> Result<()> {
     if HAS_PASSED.load(Ordering::Relaxed) {
         return Ok(());
     }
-    let said = Git::new("/", &["version"]).output()?;
+    // Without our usual options, which a much older git refuses.
+    let mut command = Command::new("git");
+    command.arg("version").stdin(Stdio::null());
+    let said = Git { command, ..Git::new("/", &[]) }.output()?;
     let said = String::from_utf8_lossy(&said).trim().to_owned();
     let mut numbers = said.split([' ', '.']).filter_map(|word| word.parse().ok());
     if numbers.next().zip(numbers.next()).is_some_and(|version| version < OLDEST) {

@@ -1,11 +1,12 @@
-//! A repository's worktrees: the main one, and those that `git worktree add` has linked to it.
+//! A repository's worktrees: the main one, and those that `git worktree add` or `jj workspace add`
+//! has linked to it.
 
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::run::Error;
 use super::{Git, Result, ask_path};
 use crate::os::places::absolute;
 
@@ -15,42 +16,70 @@ pub struct Worktree {
     pub top: PathBuf,
     /// The top of the main worktree. Of a bare repository, its own folder.
     pub main: PathBuf,
+    pub is_submodule: bool,
+}
+
+/// Where the path leads that follows `prefix` in `file`.
+fn read_link_file(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let text = fs::read(file).ok()?;
+    let path = OsStr::from_bytes(text.strip_prefix(prefix.as_bytes())?.trim_ascii_end());
+    file.with_file_name("").join(path).canonicalize().ok()
+}
+
+fn is_git_dir(dir: &Path) -> bool {
+    dir.join("HEAD").exists()
+}
+
+/// Such as `/tmp`, where anyone could leave a `.git` that leads to a place of their choice.
+fn is_shared(dir: &Path) -> bool {
+    dir.metadata().is_ok_and(|found| found.mode() & 0o1002 == 0o1002)
 }
 
 impl Worktree {
-    pub fn around(dir: &Path) -> Result<Option<Self>> {
-        let places = ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"];
-        let said = match Git::new(dir, &places).answer() {
-            // Another user's repository is no place for this one's store.
-            Err(Error::Untrusted(_)) => return Ok(None),
-            said => said?.unwrap_or_default(),
-        };
-        let paths = said.split(|byte| *byte == b'\n').map(|path| dir.join(OsStr::from_bytes(path)));
-        let paths = Vec::from_iter(paths.filter_map(|path| path.canonicalize().ok()));
-        let Ok([top, own, common]) = <[PathBuf; 3]>::try_from(paths) else { return Ok(None) };
-        let main = if own == common {
-            top.clone()
-        } else if let Some(main) = common.parent().filter(|_| common.ends_with(".git")) {
-            main.to_owned()
-        } else {
-            // A submodule names its worktree.
-            let named = ask_path(&common, &["config", "--file", "config", "core.worktree"])?;
-            named.and_then(|named| absolute(&common.join(named)).ok()).unwrap_or(common)
-        };
-        Ok(Some(Self { top, main }))
+    /// It goes by the files, so the answer is the same where git is missing, too old or refuses the
+    /// checkout, and comes in time for a hook.
+    pub fn around(dir: &Path) -> Option<Self> {
+        dir.ancestors().filter(|top| !is_shared(top)).find_map(|top| {
+            let of_jj = || Self::of_jj(top);
+            // A workspace of jj may also have a `.git` of its own.
+            of_jj().filter(Self::is_linked).or_else(|| Self::of_git(top)).or_else(of_jj)
+        })
     }
 
-    /// Like [`Worktree::around`] for the usual layouts, and faster, since it runs no git.
-    pub fn read_around(dir: &Path) -> Option<Self> {
-        let top = dir.ancestors().find(|top| top.join(".git").exists())?;
-        let main = || {
-            let link = fs::read_to_string(top.join(".git")).ok()?;
-            let own = top.join(link.strip_prefix("gitdir: ")?.trim_end());
-            let common = own.join(fs::read_to_string(own.join("commondir")).ok()?.trim_end());
-            let common = common.canonicalize().ok()?;
-            Some(if common.ends_with(".git") { common.parent()?.to_owned() } else { common })
+    fn of_git(top: &Path) -> Option<Self> {
+        let marker = top.join(".git");
+        if is_git_dir(&marker) {
+            return Some(Self { top: top.into(), main: top.into(), is_submodule: false });
+        }
+        let own = read_link_file(&marker, "gitdir: ")?;
+        let common = read_link_file(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
+        let is_submodule = common
+            .ancestors()
+            .skip(1)
+            .any(|it| it.ends_with("modules") && is_git_dir(&it.join("..")));
+        let setting =
+            |name| ask_path(&common, &["config", "--file", "config", name]).ok().flatten();
+        let main = if own == common {
+            // A folder that only holds a bare repository and its worktrees points to that too.
+            let is_bare =
+                !is_submodule && setting("core.bare").is_some_and(|it| it == Path::new("true"));
+            if is_bare { common } else { top.into() }
+        } else if common.ends_with(".git") {
+            common.parent()?.to_owned()
+        } else {
+            let named = is_submodule.then(|| setting("core.worktree")).flatten();
+            named.and_then(|named| absolute(&common.join(named)).ok()).unwrap_or(common)
         };
-        Some(Self { top: top.to_owned(), main: main().unwrap_or_else(|| top.to_owned()) })
+        Some(Self { top: top.into(), main, is_submodule })
+    }
+
+    fn of_jj(top: &Path) -> Option<Self> {
+        let repository = top.join(".jj/repo");
+        let main = match repository.is_dir() {
+            true => top.to_owned(),
+            false => read_link_file(&repository, "")?.parent()?.parent()?.to_owned(),
+        };
+        Some(Self { top: top.into(), main, is_submodule: false })
     }
 
     pub fn is_linked(&self) -> bool {

@@ -28,6 +28,8 @@ pub trait Daemon: Send + Sync + 'static {
     fn has_project(&self) -> bool;
     /// Replaces one of an older version, if that is safe.
     fn upgrade(&self);
+    /// The reply, if there is no store yet and the request needs none.
+    fn answer_without_store(&self, request: &Request) -> Option<Reply>;
     /// A new connection, once it has been started.
     fn start(&self) -> anyhow::Result<Client>;
 }
@@ -59,6 +61,9 @@ impl Server {
     /// Each call has a connection of its own, so one that fails is sure to have been sent.
     fn call(&self, request: &Request, only_reads: bool) -> anyhow::Result<Reply> {
         self.upgrade.call_once(|| self.daemon.upgrade());
+        if let Some(reply) = self.daemon.answer_without_store(request) {
+            return Ok(reply);
+        }
         let connect = || self.daemon.connect().map_or_else(|| self.daemon.start(), Ok);
         match self.send(connect()?, request) {
             Err(_) if only_reads => Ok(self.send(connect()?, request)?),
@@ -160,9 +165,17 @@ impl ServerHandler for Server {
         let created = text("path").filter(|_| creates).map(str::to_owned);
         let (request, only_reads) = match &*call.name {
             tools::MEMORY => (Request::from(input).with("advise", true), viewing),
+            tools::VIEW => {
+                (Request::from(input).with("command", "view").with("advise", true), true)
+            }
             tools::SEARCH => (Request::from(input).with("command", "search"), true),
             _ => {
-                let known = format!("The tools are {} and {}", tools::MEMORY, tools::SEARCH);
+                let known = format!(
+                    "The tools are {}, {} and {}",
+                    tools::MEMORY,
+                    tools::SEARCH,
+                    tools::VIEW
+                );
                 return Err(ErrorData::invalid_params(known, None));
             }
         };

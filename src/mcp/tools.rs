@@ -5,6 +5,8 @@ use serde_json::json;
 
 pub const MEMORY: &str = "memory";
 pub const SEARCH: &str = "memory_search";
+/// Plan modes refuse every tool that can write, and so need this one.
+pub const VIEW: &str = "memory_view";
 
 /// A client that defers tools passes on only the first 250 characters.
 pub const INSTRUCTIONS: &str = "\
@@ -50,6 +52,18 @@ pub fn all() -> Vec<Tool> {
         },
         "required": ["query"],
     });
+    let view = json!({
+        "type": "object",
+        "properties": {
+            "path": text("The file or folder, such as /memories/notes.md"),
+            "view_range": {
+                "type": "array",
+                "items": {"type": "integer"},
+                "description": "The first and the last line, from 1; -1 is the end",
+            },
+        },
+        "required": ["path"],
+    });
     let closed = || ToolAnnotations::new().open_world(false);
     let tools = [
         Tool::new(
@@ -64,6 +78,12 @@ pub fn all() -> Vec<Tool> {
             SEARCH,
             "Find the memories that best match some words or a question, each with its best passage.",
             object(search),
+        )
+        .annotate(closed().read_only(true)),
+        Tool::new(
+            VIEW,
+            "Show a file of your memory, or list a folder. It only reads, so it works while you plan.",
+            object(view),
         )
         .annotate(closed().read_only(true)),
     ];

@@ -49,9 +49,13 @@ impl Control {
     }
 
     /// Unlike [`Control::connect`], it does not wait for room in the queue of a daemon that hangs.
-    pub fn of_running_personal(workspace: &Workspace) -> Option<Self> {
+    pub fn of_running(workspace: &Workspace) -> Option<Self> {
         let stream = BufReader::new(connect_at_once(&workspace.path(CONTROL_SOCKET)).ok()?);
-        Some(Self { stream, is_personal: true, personal: None })
+        Some(Self { stream, is_personal: false, personal: None })
+    }
+
+    pub fn of_running_personal(workspace: &Workspace) -> Option<Self> {
+        Some(Self { is_personal: true, ..Self::of_running(workspace)? })
     }
 
     /// Starts the personal daemon if need be, and fails unless it answers within `timeout`.

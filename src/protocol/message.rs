@@ -102,7 +102,11 @@ impl Request {
     /// would take their lines for requests.
     pub fn contents(&mut self) -> Vec<&mut Data> {
         let files = match self {
-            Self::Change(Command::Import { files, .. } | Command::MoveIn { files, .. }) => files,
+            Self::Change(
+                Command::Import { files, .. }
+                | Command::ImportNotes { files, .. }
+                | Command::MoveIn { files, .. },
+            ) => files,
             Self::Change(Command::Save { data, .. } | Command::Append { data, .. }) => {
                 return vec![data];
             }
@@ -152,6 +156,12 @@ pub enum Command {
     Import {
         files: Vec<(MemPath, Incoming)>,
         overwrite: bool,
+    },
+    /// Like an import, but it overwrites nothing and repeats nothing. A note whose name is taken
+    /// gets `tag` in it.
+    ImportNotes {
+        files: Vec<(MemPath, Incoming)>,
+        tag: String,
     },
     /// The first half of an agent's rename from another store.
     MoveIn {

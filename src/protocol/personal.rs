@@ -21,7 +21,9 @@ impl Command {
             | Self::UndoIn(path, _) => vec![path],
             Self::Rename(from, to) => vec![from, to],
             Self::Accept(paths) | Self::Reject(paths) => paths.iter_mut().collect(),
-            Self::Import { files, .. } => files.iter_mut().map(|(path, _)| path).collect(),
+            Self::Import { files, .. } | Self::ImportNotes { files, .. } => {
+                files.iter_mut().map(|(path, _)| path).collect()
+            }
             Self::MoveIn { files, pins, .. } => {
                 files.iter_mut().map(|(path, _)| path).chain(pins).collect()
             }

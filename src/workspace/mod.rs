@@ -3,7 +3,9 @@
 mod address;
 mod config;
 pub mod disk;
+mod lookup;
 pub mod personal;
+pub mod registry;
 
 use std::fs::{self, DirBuilder};
 use std::io::{ErrorKind, Write};
@@ -15,6 +17,7 @@ use anyhow::{Context, ensure};
 use crate::os::places::{absolute, temporary};
 pub use address::{Address, DEFAULT_BRANCH};
 pub use config::{Backend, Config, OnCreate, PlaintextMirror, SearchMode, Secrets};
+pub use lookup::{Lookup, Place};
 
 /// These are relative to the workspace; see [`Workspace::path`].
 pub const STATE: &str = ".memmount";
@@ -53,10 +56,6 @@ impl Workspace {
     /// The folder itself, to open it or to run git in it.
     pub fn dir(&self) -> &Path {
         if self.root.as_os_str().is_empty() { Path::new(".") } else { &self.root }
-    }
-
-    pub fn at_or_above(dir: &Path) -> Option<Self> {
-        dir.ancestors().map(|root| Self { root: root.to_owned() }).find(Self::exists)
     }
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {

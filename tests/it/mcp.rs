@@ -66,8 +66,8 @@ fn the_first_call_starts_the_daemon() {
     let mut session = Session::open(&ws);
     let tools = session.ask("tools/list", json!({}))["tools"].take();
     assert_eq!(
-        [&tools[0]["name"], &tools[1]["name"], &tools[2]],
-        [&json!("memory"), &json!("memory_search"), &Value::Null]
+        Vec::from_iter(tools.as_array().unwrap().iter().map(|it| it["name"].clone())),
+        ["memory", "memory_search", "memory_view"]
     );
     assert!(!tools.to_string().contains("Of\""));
     assert_mentions(&session.instructions, "Unless you were given an index");

@@ -22,10 +22,11 @@ function find(folder: string, name: string): Promise<Stats | undefined> {
   return lstat(join(folder, name)).catch(() => undefined);
 }
 
-/** The workspace at or above `folder`, which can be found without the program. */
+/** The workspace at or above `folder`, or none. Beyond a repository's top, only the program knows it. */
 export async function nearest(folder: string): Promise<string | undefined> {
   if (await find(folder, STATE)) return folder;
-  return folder === dirname(folder) ? undefined : nearest(dirname(folder));
+  const isTop = folder === dirname(folder) || (await find(folder, ".git")) || (await find(folder, ".jj"));
+  return isTop ? undefined : nearest(dirname(folder));
 }
 
 /** Whether a daemon ever started here. State that came with a clone is not trusted. */

@@ -1,22 +1,23 @@
 //! `memmount connect`
 
 mod native;
+mod offers;
 pub mod target;
 
 use std::fmt::Display;
 
 use anyhow::ensure;
 
-use super::{Context, output};
+use super::{Context, output, own_notes};
 use crate::agents::{self, AgentName, Part, Plan, Purpose, Scope, Site};
 use crate::recall::model;
 use crate::workspace::{Config, personal};
-use native::Native;
 
 /// Have your agents start with the memory, and write to it without asking
 ///
 /// It adds the MCP server, approves memmount's own tools, and installs the hook. All else in an
-/// agent's settings stays as it is. `memmount disconnect` takes it back.
+/// agent's settings stays as it is. It offers to bring in the memories that it finds elsewhere.
+/// `memmount disconnect` takes it back.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  memmount connect\n  memmount connect claude --user")]
 pub struct Connect {
@@ -79,7 +80,7 @@ impl Connect {
         if is_first && !self.print && model::Installed::find().is_none() {
             self.tell(model::ADVICE)?;
         }
-        Ok(())
+        self.offer_memories(context, &site)
     }
 
     /// With `--json`, stdout has only that.
@@ -101,10 +102,12 @@ impl Connect {
         }
         let mut plan = Plan::adding(site, &parts)?;
         if self.native {
-            let native = Native::start(context, site)?;
-            parts.push(agents::claude::native(site, &native.folder));
+            let (context, folder) = native::start(context, site)?;
+            parts.push(agents::claude::native(site, &folder));
             plan = Plan::adding(site, &parts)?;
-            native.import(site)?;
+            for found in own_notes::find(&context, site, name)? {
+                found.import_aloud(&context, site)?;
+            }
         }
         plan.write()?;
         if plan.changes.is_empty() {

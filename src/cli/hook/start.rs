@@ -5,20 +5,19 @@ use std::thread;
 use std::time::Duration;
 
 use crate::agents::{self, HookEvent};
-use crate::cli::Context;
 use crate::cli::choice::{Choice, Reason};
+use crate::cli::empty_store::EmptyStore;
+use crate::cli::{Context, notices};
 use crate::daemon::Flags;
 use crate::doors::mirror;
 use crate::protocol::{BriefOptions, Control, Loaded};
-use crate::recall::brief::{self, DEFAULT_BUDGET, INTRODUCTION, OVERVIEW};
+use crate::recall::brief::{self, DEFAULT_BUDGET, OVERVIEW};
 use crate::store::{Content, MemPath};
-use crate::workspace::personal::{ADVICE, NO_PROJECT};
 use crate::workspace::{CONFIG, Config, Workspace};
 use crate::{process, text};
 
 /// A remote that answers this fast gets its news into the brief.
 const FETCH_TIMEOUT: Duration = Duration::from_millis(300);
-const UNSTARTED: &str = "\nThis project's memory starts with your first call.\n";
 const MAX_CAUSE_CHARS: usize = 300;
 
 pub fn brief(choice: &Choice, event: HookEvent) -> String {
@@ -42,12 +41,13 @@ fn ask(context: &Context, is_session: bool) -> anyhow::Result<String> {
             _ = Control::of_personal_briefly(&context.workspace)?.fetch(FETCH_TIMEOUT);
         }
         let options = BriefOptions::within(DEFAULT_BUDGET);
-        return Ok(brief::without_store(NO_PROJECT, &options).unwrap_or_default());
-    } else if !context.workspace.path(CONFIG).exists() {
-        let options = BriefOptions::within(DEFAULT_BUDGET - UNSTARTED.len());
-        return Ok(
-            brief::without_store(ADVICE, &options).unwrap_or(INTRODUCTION.into()) + UNSTARTED
-        );
+        return Ok(brief::without_project(&options).unwrap_or_default());
+    }
+    let hint = notices::brief_line(&context.workspace, DEFAULT_BUDGET);
+    let budget = DEFAULT_BUDGET - hint.len();
+    if !context.workspace.path(CONFIG).exists() {
+        let empty = EmptyStore::open(&context.workspace)?;
+        return Ok(empty.recall().brief(&BriefOptions::within(budget), None) + &hint);
     }
     // An agent that starts further down may miss the project's settings.
     let loads_files = is_session && std::env::current_dir()? == context.workspace.root;
@@ -66,7 +66,7 @@ fn ask(context: &Context, is_session: bool) -> anyhow::Result<String> {
         // The brief matters more than the newest changes.
         _ = control.fetch(FETCH_TIMEOUT);
     }
-    control.brief(BriefOptions { budget: DEFAULT_BUDGET, loaded })
+    Ok(control.brief(BriefOptions { budget, loaded })? + &hint)
 }
 
 /// What the agent reads in the mirror by itself.

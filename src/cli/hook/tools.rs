@@ -1,4 +1,4 @@
-//! The memories for a tool call. This runs for nearly every call, so it runs no git, starts no
+//! The memories for a tool call. This runs for nearly every call, so it starts no
 //! daemon, and says nothing if anything fails.
 
 use std::path::{Path, PathBuf};
@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::Input;
 use crate::agents::{Moment, Touched};
-use crate::cli::choice::{Choice, current_folder};
-use crate::git::Worktree;
+use crate::cli::Context;
+use crate::cli::choice::{Choice, Reason, current_folder};
 use crate::os::places::{absolute, resolved};
 use crate::protocol::{Control, Delivery, ToolCall};
-use crate::workspace::{CONTROL_SOCKET, Workspace, personal};
+use crate::workspace::{CONTROL_SOCKET, Lookup, Workspace, personal};
 
 /// Of a call with more, only the first count, so that the hook stays fast.
 const MAX_FILES: usize = 50;
@@ -27,23 +27,16 @@ struct Place {
 
 impl Place {
     fn find(choice: &Choice) -> Option<Self> {
-        if choice.is_explicit() {
-            let (workspace, _) = choice.resolve().ok()?;
-            return Some(Self { project: current_folder().ok()?, workspace });
-        }
-        let here = current_folder().ok()?;
-        let worktree = Worktree::read_around(&here);
-        let in_main = || Workspace::at_or_above(&worktree.as_ref()?.in_main(&here)?);
-        let Some(workspace) = Workspace::at_or_above(&here).or_else(in_main) else {
-            let project = worktree.map_or(here, |worktree| worktree.top);
-            return Some(Self { workspace: personal::existing()?, project });
+        let context = Context::new(choice).ok()?.in_repository();
+        let (here, exists) = (current_folder().ok()?, context.workspace.exists());
+        let project = match context.reason {
+            Reason::Named => here,
+            _ => Lookup::from(&here).chosen().local.clone(),
         };
-        let in_own_worktree = |Worktree { top, main }: Worktree| {
-            let is_ours = workspace.root.starts_with(&top);
-            Some(top.join(workspace.root.strip_prefix(main).ok().filter(|_| !is_ours)?))
-        };
-        let project = worktree.and_then(in_own_worktree).unwrap_or_else(|| workspace.root.clone());
-        Some(Self { workspace, project })
+        Some(Self {
+            workspace: if exists { context.workspace } else { personal::existing()? },
+            project,
+        })
     }
 
     fn connect(&self) -> Option<Control> {

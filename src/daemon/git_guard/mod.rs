@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use super::Tell;
 use super::doors::Doors;
 use crate::doors::folder::Folder;
-use crate::git::{self, Checkouts, Excludes};
+use crate::git::{self, Checkouts, Excludes, Worktree};
 use crate::os::watch::WatchThread;
 use crate::store::{Awaited, Committed, Store, Subscriber};
 use crate::text;
@@ -47,6 +47,13 @@ struct Progress {
 /// Has git ignore the link to the memories in a linked worktree, also where they are tracked.
 pub fn exclude_link(link: &Path) -> anyhow::Result<()> {
     Excludes::around(link).map_or(Ok(()), |list| list.add_link(link))
+}
+
+/// Why the memories cannot be kept out of the repository around `workspace`, if that is so.
+pub fn warning(workspace: &Workspace) -> Option<String> {
+    let is_in_repository = !workspace.is_personal() && Worktree::around(workspace.dir()).is_some();
+    let error = is_in_repository.then(|| git::check_usable(workspace.dir()))?.err()?;
+    Some(format!("git does not work here, so nothing keeps the memories out of a commit: {error}"))
 }
 
 impl GitGuard {
@@ -82,6 +89,9 @@ impl GitGuard {
             if let Some(notice) = notice(&start, dir, last.0.get(dir), folders.0.get(dir)) {
                 tell(notice);
             }
+        }
+        if let Some(warning) = warning(workspace) {
+            tell(format!("Warning: {warning}"));
         }
         let watching = watch::spawn(guard.clone());
         if let Err(why) = &watching {

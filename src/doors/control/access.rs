@@ -93,6 +93,7 @@ impl Command {
             | Self::Delete(_)
             | Self::Fix(_)
             | Self::Import { .. }
+            | Self::ImportNotes { .. }
             | Self::MoveIn { .. }
             | Self::MoveOut { .. } => Access::Anyone,
         }

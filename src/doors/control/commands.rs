@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 
-use super::import::import;
+use super::import::{import, import_notes};
 use super::reads::explain;
 use super::review::{self, Shown};
 use super::undo;
@@ -27,7 +27,7 @@ impl Command {
             Self::Rename(..) | Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
             Self::Delete(path) if path.is_root() => "clear",
             Self::Delete(_) => "delete",
-            Self::Import { .. } => IMPORT,
+            Self::Import { .. } | Self::ImportNotes { .. } => IMPORT,
             Self::Fix(_) => FIX,
         }
     }
@@ -154,6 +154,7 @@ fn stage(
             if path.is_root() { "Deleted all memories".into() } else { format!("Deleted {path}") }
         }
         Command::Import { files, overwrite } => import(txn, files, *overwrite)?,
+        Command::ImportNotes { files, tag } => import_notes(txn, files, tag)?,
         Command::Fix(fixes) => tidy::stage_fixes(txn, fixes)?,
     })
 }

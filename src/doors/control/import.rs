@@ -1,9 +1,11 @@
 //! Staging the files of an import.
 
+use std::collections::HashSet;
+
 use anyhow::anyhow;
 
 use crate::protocol::Incoming;
-use crate::store::{Body, Entry, MemPath, Txn, View};
+use crate::store::{Body, Entry, MemPath, Txn, UNDO, View};
 use crate::text;
 
 pub fn import(
@@ -13,20 +15,9 @@ pub fn import(
 ) -> anyhow::Result<String> {
     let (mut taken, mut count) = (Vec::new(), 0);
     for (path, incoming) in files {
-        let (body, mode) = match incoming {
-            Incoming::Folder => (Body::Folder, None),
-            Incoming::File { data, mode, .. } => {
-                (Body::File(txn.add_content(path, data.share()?)?), Some(*mode))
-            }
-            Incoming::Link(data) => (Body::Link(txn.add_content(path, data.share()?)?), None),
-        };
-        let mut entry = Entry::new(body, txn.time());
-        entry.mode = mode.unwrap_or(entry.mode);
-        if let Incoming::File { modified: Some(modified), .. } = incoming {
-            entry.mtime = *modified;
-        }
+        let mut entry = entry_of(txn, path, incoming)?;
         match txn.get(path) {
-            Some(present) if present.body == body => continue,
+            Some(present) if present.body == entry.body => continue,
             Some(present) => {
                 taken.push(path);
                 entry.pinned = present.pinned && !entry.is_folder();
@@ -45,4 +36,74 @@ pub fn import(
         ));
     }
     Ok(format!("Imported {}", text::count(count, "file")))
+}
+
+fn entry_of(txn: &mut Txn<'_>, path: &MemPath, incoming: &Incoming) -> anyhow::Result<Entry> {
+    let now = txn.time();
+    Ok(match incoming {
+        Incoming::Folder => Entry::new(Body::Folder, now),
+        Incoming::File { data, mode, modified } => Entry {
+            mode: *mode,
+            mtime: modified.unwrap_or(now),
+            ..Entry::new(Body::File(txn.add_content(path, data.share()?)?), now)
+        },
+        Incoming::Link(data) => Entry::new(Body::Link(txn.add_content(path, data.share()?)?), now),
+    })
+}
+
+/// Copies an agent's own notes. A second run adds nothing, also where a note has since been edited,
+/// moved or deleted.
+pub fn import_notes(
+    txn: &mut Txn<'_>,
+    files: &[(MemPath, Incoming)],
+    tag: &str,
+) -> anyhow::Result<String> {
+    let names = HashSet::<_>::from_iter(files.iter().map(|(path, _)| path));
+    let (mut count, mut remarks) = (0, String::new());
+    for (path, incoming) in files.iter().filter(|it| !matches!(it.1, Incoming::Folder)) {
+        let entry = entry_of(txn, path, incoming)?;
+        // A file may stand where the note needs a folder.
+        let taken = txn.file_above(path).unwrap_or_else(|| path.clone());
+        for number in 0.. {
+            let place = path.moved(&taken, &tagged(&taken, tag, number)?)?;
+            if was_imported(txn, &place, entry)? {
+                break;
+            } else if txn.get(&place).is_none()
+                && txn.file_above(&place).is_none()
+                && (number == 0 || !names.contains(&place))
+            {
+                if number > 0 {
+                    remarks += &format!(". {path} was taken, so that note is {place}");
+                }
+                txn.put(&place, entry)?;
+                count += 1;
+                break;
+            }
+        }
+    }
+    Ok(format!("Imported {}{remarks}", text::count(count, "file")))
+}
+
+/// Whether `path` has or had this text, unless an undo was the last to touch it.
+fn was_imported(txn: &Txn<'_>, path: &MemPath, entry: Entry) -> anyhow::Result<bool> {
+    if txn.get(path).is_some_and(|present| present.body == entry.body) {
+        return Ok(true);
+    }
+    let (Some(content), history) = (entry.file(), txn.history()?) else { return Ok(false) };
+    Ok(history.had(path, content)?
+        && history.changes(path, 1)?.first().is_none_or(|last| last.command != UNDO))
+}
+
+/// `a.md`, then `a.claude.md`, then `a.claude-2.md`.
+fn tagged(path: &MemPath, tag: &str, number: usize) -> anyhow::Result<MemPath> {
+    let tag = match number {
+        0 => return Ok(path.clone()),
+        1 => tag.to_owned(),
+        _ => format!("{tag}-{number}"),
+    };
+    let name = match path.name().rsplit_once('.') {
+        Some((stem, extension)) if !stem.is_empty() => format!("{stem}.{tag}.{extension}"),
+        _ => format!("{}.{tag}", path.name()),
+    };
+    Ok(path.parent().unwrap_or_else(MemPath::root).join_os(name.as_ref())?)
 }

@@ -37,7 +37,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use parking_lot::Mutex;
 
 use crate::os::alarm::Alarm;
@@ -255,13 +255,11 @@ pub fn shown_within(path: &Path, bytes: usize) -> BTreeMap<MemPath, Content> {
     section.contents()
 }
 
-/// The memories in the mirror file at `path`, for `import`.
-pub fn read_memories(path: &Path) -> anyhow::Result<Vec<(MemPath, String)>> {
+/// The memories in the mirror file at `path`, for `import`. None if it has no section for them.
+pub fn read_memories(path: &Path) -> anyhow::Result<Option<Vec<(MemPath, String)>>> {
     let file::FileState::Text(text, _) = file::read(path)? else {
         bail!("it is being written; try again")
     };
-    let section = conflict::parse_file(path, &text)?.section;
-    let section =
-        section.context("it has no <memories> section; copy a single file into the mount")?;
-    Ok(section.blocks.into_iter().map(|(path, block)| (path, block.text)).collect())
+    let blocks = conflict::parse_file(path, &text)?.section.map(|section| section.blocks);
+    Ok(blocks.map(|blocks| blocks.into_iter().map(|(path, block)| (path, block.text)).collect()))
 }

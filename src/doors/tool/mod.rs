@@ -48,7 +48,7 @@ fn answer(text: String, file: Option<Content>) -> Reply {
 
 impl Tool {
     /// Answers one request line from the process named `peer`.
-    fn respond(&self, line: &[u8], peer: &Author) -> Reply {
+    pub fn respond(&self, line: &[u8], peer: &Author) -> Reply {
         let fields = match Fields::parse(line) {
             Ok(fields) => fields,
             Err(refusal) => {

@@ -36,8 +36,7 @@ impl Tool {
                 })
             }
             Command::Brief { budget } => {
-                let brief =
-                    recall::brief::without_store(NO_PROJECT, &BriefOptions::within(*budget));
+                let brief = recall::brief::without_project(&BriefOptions::within(*budget));
                 Ok(answer(brief.unwrap_or_default(), None))
             }
             Command::View { .. }

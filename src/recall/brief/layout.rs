@@ -14,10 +14,10 @@ pub(super) const ROOMY: usize = 1800;
 /// Less of a text than this is not worth showing.
 const MIN_START: usize = 300;
 
-pub const INTRODUCTION: &str = "\
+const INTRODUCTION: &str = "\
 # Your memory
 You have a memory that outlasts this conversation and that the user's other agents share: the files \
-under /memories. Use memmount's `memory` tool to view and edit them, and `memory_search` to find one.
+under /memories. Read them with memmount's `memory_view`, find one with `memory_search`, and edit them with the `memory` tool.
 - Read: they are listed below. Open only those that bear on your task.
 - Write, without being asked: preferences, corrections, decisions, and facts that took effort to find. \
 Keep to one topic a file, with a first line that sums it up. Never store a secret.

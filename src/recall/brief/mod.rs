@@ -17,8 +17,7 @@ use super::staleness::{AGENT_CITING_TIMEOUT, AGENT_JUDGING_TIMEOUT, warnings};
 use crate::protocol::{BriefOptions, Control, Listed};
 use crate::store::{MemPath, Trust};
 use crate::text;
-use crate::workspace::personal::{ADVICE, existing, unavailable};
-pub use layout::INTRODUCTION;
+use crate::workspace::personal::{ADVICE, NO_PROJECT, existing, unavailable};
 use layout::{Brief, Source};
 
 pub const DEFAULT_BUDGET: usize = 8000;
@@ -72,10 +71,10 @@ impl Recall {
     }
 }
 
-/// The brief of a folder that has no store, if there is a personal one.
-pub fn without_store(advice: &str, options: &BriefOptions) -> Option<String> {
+/// The brief of a folder that is no project, if there is a personal store.
+pub fn without_project(options: &BriefOptions) -> Option<String> {
     let other = Control::of_personal_briefly(&existing()?);
-    Some(gather(None, Some(other), advice, options, &|_| HashMap::new()).text)
+    Some(gather(None, Some(other), NO_PROJECT, options, &|_| HashMap::new()).text)
 }
 
 /// The brief of the memories in `own`, if there is such a store, and of the personal ones.

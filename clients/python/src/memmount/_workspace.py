@@ -21,8 +21,13 @@ _starting = threading.Lock()
 
 
 def nearest(folder: Path) -> Path | None:
-    """The workspace at or above `folder`, which can be found without the program."""
-    return next((it for it in (folder, *folder.parents) if os.path.lexists(it / STATE)), None)
+    """The workspace at or above `folder`. Beyond a repository's top, only the program knows it."""
+    for it in (folder, *folder.parents):
+        if os.path.lexists(it / STATE):
+            return it
+        if os.path.lexists(it / ".git") or os.path.lexists(it / ".jj"):
+            break
+    return None
 
 
 def is_private(workspace: Path) -> bool:
