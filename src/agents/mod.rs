@@ -13,6 +13,7 @@ mod gemini;
 mod known;
 mod need;
 mod opencode;
+mod own_notes;
 mod qwen;
 mod site;
 mod status;
@@ -29,6 +30,7 @@ pub use edit::Plan;
 pub use events::{Dialect, HookEvent, Moment};
 pub use known::{KnownAgent, is_agent_name, markers, usual_name};
 pub use need::{Part, Purpose};
+pub use own_notes::OwnNotes;
 pub use site::{Scope, Site};
 pub use status::{ConnectionStatus, has_several_hooks, removable, warnings};
 use switches::Switch;
@@ -107,6 +109,11 @@ pub trait Agent {
 
     /// The settings by which a user keeps the parts from working.
     fn switches(&self, site: &Site) -> Vec<Switch>;
+
+    /// Where it keeps notes of its own.
+    fn own_notes(&self, _site: &Site) -> anyhow::Result<Vec<OwnNotes>> {
+        Ok(Vec::new())
+    }
 
     /// What makes it reject a JSON file.
     fn rejects(&self) -> &'static [edit::JsonExtension] {

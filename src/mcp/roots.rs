@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::anyhow;
-use memmount::Client;
+use memmount::{Client, Reply, Request};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
@@ -117,6 +117,10 @@ impl<D: Daemon> Daemon for Late<D> {
         if let Some(daemon) = self.chosen() {
             daemon.upgrade();
         }
+    }
+
+    fn answer_without_store(&self, request: &Request) -> Option<Reply> {
+        self.chosen()?.answer_without_store(request)
     }
 
     fn start(&self) -> anyhow::Result<Client> {

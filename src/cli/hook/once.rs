@@ -34,7 +34,7 @@ fn fingerprint(choice: &Choice, input: &Input) -> u64 {
     let mut hasher = DefaultHasher::new();
     (&input.session_id, &input.agent_id, &input.source, &input.timestamp).hash(&mut hasher);
     // A hook that the user has pointed at another store has another brief.
-    (choice.is_explicit(), &choice.workspace, &input.cwd).hash(&mut hasher);
+    (choice, &input.cwd).hash(&mut hasher);
     // A script may resume one conversation many times in a row, each time in a new process.
     process::nearest_agent_id().hash(&mut hasher);
     hasher.finish()
