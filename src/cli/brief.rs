@@ -23,7 +23,7 @@ fn budget(text: &str) -> Result<usize, String> {
 
 impl Brief {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let hint = notices::brief_line(&context.workspace, self.budget);
+        let hint = notices::for_brief(&context.workspace, self.budget);
         let options = BriefOptions::within(self.budget - hint.len());
         let brief = match context.empty_store()? {
             Some(empty) => empty.recall().brief(&options, None),

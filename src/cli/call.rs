@@ -33,7 +33,7 @@ impl Call {
                 output::bytes((reply.content + "\n").as_bytes())?;
                 return if reply.is_error { Err(Exit(FAILED).into()) } else { Ok(()) };
             }
-            context.start(&Default::default())?;
+            context.make_awaited_store()?;
         }
         let socket = context.tool()?;
         let failed = match self.json {

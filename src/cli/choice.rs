@@ -59,18 +59,18 @@ impl Choice {
                 .with_context(|| format!("cannot enter {}", dir.display()))?;
             return Ok((Workspace { root: current_folder()? }, Reason::Named));
         }
-        let place = Lookup::from(&current_folder()?).chosen().clone();
+        let place = Lookup::starting_at(&current_folder()?).chosen().clone();
         Ok((place.workspace.clone(), Reason::of(&place)))
     }
 }
 
 impl Reason {
     pub fn of(place: &Place) -> Self {
-        if place.is_in_main_worktree() {
+        if place.is_reached_from_linked() {
             Self::MainWorktree
         } else if place.workspace.exists() {
             Self::Nearest
-        } else if place.is_in_repository {
+        } else if place.is_of_own_repository {
             Self::RepositoryTop
         } else {
             Self::CurrentFolder

@@ -39,12 +39,12 @@ impl Context {
     }
 
     /// An editor names whatever folder is open, and that must not get a second store for its repository.
-    pub fn in_repository(self) -> Self {
+    pub fn or_repository_store(self) -> Self {
         if self.reason != Reason::Named || self.workspace.exists() {
             return self;
         }
-        let lookup = Lookup::from(&self.workspace.root);
-        match lookup.new.is_in_repository {
+        let lookup = Lookup::starting_at(&self.workspace.root);
+        match lookup.fallback.is_of_own_repository {
             true => Self {
                 workspace: lookup.chosen().workspace.clone(),
                 reason: Reason::of(lookup.chosen()),
@@ -56,7 +56,7 @@ impl Context {
     /// An agent that is connected for the user, and was started outside any project, gets the
     /// personal store. So it leaves no store wherever it happens to run.
     pub fn for_agent(self) -> Self {
-        let context = self.in_repository();
+        let context = self.or_repository_store();
         let personal = personal::existing().filter(|_| context.reason == Reason::CurrentFolder);
         match personal.filter(|_| agents::are_only_connected_for_user(&context.workspace.root)) {
             Some(workspace) => Self { workspace, reason: Reason::NoProject },
@@ -73,6 +73,7 @@ impl Context {
         };
         !self.workspace.exists()
             && self.reason != Reason::Personal
+            && self.clone().or_repository_store().workspace.root == self.workspace.root
             && target::site(self, false).is_ok_and(is_connected)
     }
 
@@ -81,10 +82,18 @@ impl Context {
         self.awaits_store().then(|| EmptyStore::open(&self.workspace)).transpose()
     }
 
-    /// Like [`Context::control_for`], but it makes the store that agents are waiting for.
+    /// Makes the store that agents are waiting for, where their own first write would.
+    pub fn make_awaited_store(&self) -> anyhow::Result<()> {
+        if self.awaits_store() && self.clone().for_agent().reason != Reason::NoProject {
+            self.start(&Flags::default())?;
+        }
+        Ok(())
+    }
+
+    /// Like [`Context::control_for`], for a command that writes to `path`.
     pub fn control_for_writing(&self, path: &MemPath) -> anyhow::Result<Control> {
-        if !path.is_personal() && self.awaits_store() {
-            return Ok(self.start(&Flags::default())?.0);
+        if !path.is_personal() {
+            self.make_awaited_store()?;
         }
         self.control_for(path)
     }

@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use memmount::{Reply, Request};
-use serde_json::Value;
 
 use crate::doors::tool::{Protection, Tool};
 use crate::journal::{Checksum, Guarded, Journal, Ram};
@@ -41,13 +40,15 @@ impl EmptyStore {
     /// None if the request would put something into it, and so needs a real store.
     pub fn answer(&self, request: &Request) -> Option<Reply> {
         let request = serde_json::to_value(request).ok()?;
+        let path = |field: &str| MemPath::from_agent(request[field].as_str()?).ok();
         let destination = match request["command"].as_str() {
-            Some("create") => &request["path"],
-            Some("rename") => &request["new_path"],
-            _ => &Value::Null,
+            Some("create") if !request["file_text"].is_null() => path("path"),
+            Some("rename") if path("old_path").is_some_and(|it| it.is_personal()) => {
+                path("new_path")
+            }
+            _ => None,
         };
-        let path = destination.as_str().and_then(|path| MemPath::from_agent(path).ok());
-        if path.is_some_and(|path| !path.is_personal()) {
+        if destination.is_some_and(|path| !path.is_personal()) {
             return None;
         }
         let author = Author::new(&Author::of_this_command().actor, Via::Tool);

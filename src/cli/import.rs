@@ -18,9 +18,6 @@ use crate::text;
 use crate::text::programs::FOLDER_ICON;
 use crate::workspace::STATE;
 
-/// A file without this is a note, whatever its encoding.
-const MIRROR_TAG: &[u8] = b"<memories";
-
 /// Bring in a folder, a file or an agent's own notes, as one change that `undo` reverses
 #[derive(clap::Args)]
 #[command(
@@ -49,7 +46,6 @@ impl Import {
             return own_notes::import_all(context, agent, &self.report);
         }
         let (source, into) = (self.source.unwrap_or_default(), context.path(&self.into)?);
-        let mut control = context.control_for_writing(&into)?;
         let cannot = || format!("cannot import {}", source.display());
         let files = match source.metadata().with_context(cannot)?.is_dir() {
             true => read_folder(&source, &into)?,
@@ -58,6 +54,7 @@ impl Import {
                 None => vec![read_file(&source, &into)?],
             },
         };
+        let mut control = context.control_for_writing(&into)?;
         self.report.print(control.run(Command::Import { files, overwrite: self.force })?)
     }
 }
@@ -66,7 +63,7 @@ impl Import {
 fn read_mirror(source: &Path, into: &MemPath) -> anyhow::Result<Option<Vec<(MemPath, Incoming)>>> {
     size(&source.metadata()?)?;
     let bytes = fs::read(source)?;
-    if !bytes.windows(MIRROR_TAG.len()).any(|it| it == MIRROR_TAG) {
+    if !text::decode(&bytes).is_some_and(|text| text.contains("<memories")) {
         return Ok(None);
     }
     let file = |(path, text): (MemPath, String)| {

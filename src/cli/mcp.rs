@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use super::Context;
 use super::choice::{Choice, Reason};
 use super::empty_store::EmptyStore;
-use crate::daemon::{self, Flags};
+use super::notices;
+use crate::daemon::Flags;
 use crate::mcp;
 use crate::workspace::{Config, personal};
 
@@ -59,9 +60,11 @@ impl mcp::Daemon for Daemon {
 
     fn answer_without_store(&self, request: &Request) -> Option<Reply> {
         let Context { workspace, reason } = &self.context;
-        // Files in the folder may be memories, and a start says how to adopt them.
-        let folder = workspace.path(Config::default().mountpoint);
-        if workspace.exists() || *reason == Reason::Personal || daemon::has_files(&folder) {
+        // A start says how to adopt the files that are there.
+        if workspace.exists()
+            || *reason == Reason::Personal
+            || notices::unadopted(workspace).is_some()
+        {
             return None;
         }
         self.empty.get_or_init(|| EmptyStore::open(workspace).ok()).as_ref()?.answer(request)

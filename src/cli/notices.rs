@@ -3,7 +3,7 @@
 
 use super::Context;
 use super::choice::{Reason, current_folder};
-use crate::daemon::git_guard;
+use crate::daemon::{git_guard, has_files};
 use crate::recall::brief::MIN_BUDGET;
 use crate::workspace::{Config, DEFAULT_BRANCH, Lookup, Place, Workspace};
 use crate::{git, text};
@@ -34,18 +34,35 @@ impl Unjoined {
     }
 }
 
+/// Says so if there is no store, and its folder has files already, as in a clone that tracks them.
+pub fn unadopted(workspace: &Workspace) -> Option<String> {
+    let folder = Config::default().mountpoint;
+    (!workspace.exists() && has_files(&workspace.path(&folder))).then(|| {
+        format!(
+            "{}/ has files, and if those are memories, `memmount mount` adopts them",
+            folder.display()
+        )
+    })
+}
+
+/// Where there are memories that the store lacks, and how to get them.
+fn elsewhere(workspace: &Workspace) -> impl Iterator<Item = String> {
+    let unjoined = Unjoined::find(workspace);
+    let unjoined = unjoined.map(|it| format!("{}, and `{}` joins them", it.fact(), it.command()));
+    unadopted(workspace).into_iter().chain(unjoined)
+}
+
 /// What to add to a brief of `budget` bytes, if that leaves it enough.
-pub fn brief_line(workspace: &Workspace, budget: usize) -> String {
-    let line = Unjoined::find(workspace).map(|it| {
-        format!("\nTell the user that {}, and that `{}` joins them.\n", it.fact(), it.command())
-    });
-    line.filter(|line| line.len() + MIN_BUDGET <= budget).unwrap_or_default()
+pub fn for_brief(workspace: &Workspace, budget: usize) -> String {
+    let line = |notice| format!("\nNot in your memory, unless the user decides so: {notice}.\n");
+    let lines = String::from_iter(elsewhere(workspace).map(line));
+    if lines.len() + MIN_BUDGET <= budget { lines } else { String::new() }
 }
 
 /// The stores that this one keeps commands here from reaching.
 pub fn hidden_stores(context: &Context) -> Vec<Place> {
     let Ok(here) = current_folder() else { return Vec::new() };
-    let lookup = Lookup::from(&here);
+    let lookup = Lookup::starting_at(&here);
     let is_chosen = lookup.chosen().workspace.root == context.workspace.root;
     let hidden =
         lookup.existing().skip(1).filter(|_| is_chosen && context.reason != Reason::Personal);
@@ -56,15 +73,13 @@ pub fn hidden_stores(context: &Context) -> Vec<Place> {
 pub fn warnings(context: &Context) -> Vec<String> {
     let workspace = &context.workspace;
     let mut warnings = Vec::from_iter(git_guard::warning(workspace));
-    warnings.extend(
-        Unjoined::find(workspace).map(|it| format!("{}; `{}` joins them", it.fact(), it.command())),
-    );
+    warnings.extend(elsewhere(workspace));
     // A project below another folder's store is meant to have its own.
-    for hidden in hidden_stores(context).into_iter().filter(|place| place.is_in_repository) {
+    for hidden in hidden_stores(context).into_iter().filter(|place| place.is_of_own_repository) {
         let (own, other) =
             (text::shell_word(&workspace.root), text::shell_word(&hidden.workspace.root));
         warnings.push(format!(
-            "this store hides the one in {other}, of the same repository; to have one, export this \
+            "this store hides the one in {other}, of the same repository; if that is not meant, export this \
              one, import that with `memmount -C {other} import`, unmount this one, and remove {own}/.memmount"
         ));
     }

@@ -1,5 +1,7 @@
 //! Finding and copying the notes that an agent has kept by itself.
 
+use std::path::Path;
+
 use anyhow::{Context as _, ensure};
 use walkdir::WalkDir;
 
@@ -9,7 +11,7 @@ use super::{Context, import, output};
 use crate::agents::{AgentName, OwnNotes, Scope, Site};
 use crate::daemon::Flags;
 use crate::os::places::resolved;
-use crate::protocol::{Command, Outcome};
+use crate::protocol::{Command, Incoming, Outcome};
 use crate::store::MemPath;
 use crate::workspace::{Config, personal};
 
@@ -42,6 +44,22 @@ pub fn find(context: &Context, site: &Site, agent: AgentName) -> anyhow::Result<
     Ok(found)
 }
 
+/// Agents read no symlink among the memories, so one that leads to a note stands for that.
+fn read_notes(folder: &Path) -> anyhow::Result<Vec<(MemPath, Incoming)>> {
+    let mut notes = Vec::new();
+    for (path, incoming) in import::read_folder(folder, &MemPath::root())? {
+        let file = folder.join(path.relative());
+        match incoming {
+            Incoming::Link(_) if file.is_file() => {
+                notes.push(import::read_file(&file, &path.parent().unwrap_or_default())?);
+            }
+            Incoming::Link(_) => {}
+            _ => notes.push((path, incoming)),
+        }
+    }
+    Ok(notes)
+}
+
 impl Found {
     /// It makes the store that they go to, if there is none.
     pub fn import(&self, context: &Context) -> anyhow::Result<Outcome> {
@@ -55,15 +73,15 @@ impl Found {
         );
         let (source, top) = (&self.notes.path, MemPath::root());
         let files = match source.is_dir() {
-            true => import::read_folder(source, &top)?,
+            true => read_notes(source)?,
             false => vec![import::read_file(source, &top)?],
         };
         let (mut control, _) = context.start(&Flags::default())?;
-        control.run(Command::ImportNotes { files, tag: self.agent.word() })
+        control.run(Command::ImportOwnNotes { files, agent: self.agent.word() })
     }
 
     /// Like [`Found::import`], and says what it did.
-    pub fn import_aloud(&self, context: &Context, site: &Site) -> anyhow::Result<()> {
+    pub fn import_and_report(&self, context: &Context, site: &Site) -> anyhow::Result<()> {
         let (outcome, source) = (self.import(context)?, site.show(&self.notes.path));
         let to = if outcome.personal { format!(" to {}", personal::top()) } else { String::new() };
         output::line(format_args!("From {source}{to}: {outcome}"))
@@ -88,6 +106,6 @@ pub fn import_all(
     }
     found.iter().try_for_each(|found| match report.is_json() {
         true => report.print(found.import(context)?),
-        false => found.import_aloud(context, &site),
+        false => found.import_and_report(context, &site),
     })
 }

@@ -20,7 +20,7 @@ pub struct Worktree {
 }
 
 /// Where the path leads that follows `prefix` in `file`.
-fn read_link_file(file: &Path, prefix: &str) -> Option<PathBuf> {
+fn read_pointer_file(file: &Path, prefix: &str) -> Option<PathBuf> {
     let text = fs::read(file).ok()?;
     let path = OsStr::from_bytes(text.strip_prefix(prefix.as_bytes())?.trim_ascii_end());
     file.with_file_name("").join(path).canonicalize().ok()
@@ -30,29 +30,51 @@ fn is_git_dir(dir: &Path) -> bool {
     dir.join("HEAD").exists()
 }
 
-/// Such as `/tmp`, where anyone could leave a `.git` that leads to a place of their choice.
-fn is_shared(dir: &Path) -> bool {
-    dir.metadata().is_ok_and(|found| found.mode() & 0o1002 == 0o1002)
+/// Whether another user has left `marker` in a folder such as `/tmp`, where it could lead to a place
+/// of their choice.
+fn is_planted(top: &Path, marker: &str) -> bool {
+    let is_foreign = |found: fs::Metadata| found.uid() != rustix::process::geteuid().as_raw();
+    top.join(marker).symlink_metadata().is_ok_and(is_foreign)
+        && top.metadata().is_ok_and(|found| found.mode() & 0o1002 == 0o1002)
+}
+
+/// For a submodule that was cloned before it was added, and so has a `.git` folder of its own.
+fn is_listed_as_submodule(top: &Path) -> bool {
+    let lists = |above: &Path| {
+        let line = format!("path = {}", top.strip_prefix(above).ok()?.display());
+        Some(
+            fs::read_to_string(above.join(".gitmodules")).ok()?.lines().any(|it| it.trim() == line),
+        )
+    };
+    top.ancestors().skip(1).find_map(lists).unwrap_or(false)
 }
 
 impl Worktree {
-    /// It goes by the files, so the answer is the same where git is missing, too old or refuses the
-    /// checkout, and comes in time for a hook.
+    /// It goes by the files, so the answer is the same where git refuses the checkout, and comes in time
+    /// for a hook. Only for a bare repository and a submodule's worktrees does git read a setting.
     pub fn around(dir: &Path) -> Option<Self> {
-        dir.ancestors().filter(|top| !is_shared(top)).find_map(|top| {
-            let of_jj = || Self::of_jj(top);
-            // A workspace of jj may also have a `.git` of its own.
-            of_jj().filter(Self::is_linked).or_else(|| Self::of_git(top)).or_else(of_jj)
-        })
+        dir.ancestors().filter(|top| !is_planted(top, ".git") && !is_planted(top, ".jj")).find_map(
+            |top| {
+                let of_jj = || Self::of_jj(top);
+                // A workspace of jj may also have a `.git` of its own.
+                of_jj().filter(Self::is_linked).or_else(|| Self::of_git(top)).or_else(of_jj)
+            },
+        )
     }
 
     fn of_git(top: &Path) -> Option<Self> {
         let marker = top.join(".git");
+        let alone = |is_submodule| Self { top: top.into(), main: top.into(), is_submodule };
         if is_git_dir(&marker) {
-            return Some(Self { top: top.into(), main: top.into(), is_submodule: false });
+            return Some(alone(is_listed_as_submodule(top)));
         }
-        let own = read_link_file(&marker, "gitdir: ")?;
-        let common = read_link_file(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
+        let Some(own) = read_pointer_file(&marker, "gitdir: ") else {
+            // Its main worktree has moved, and git no longer finds that either.
+            return fs::read(&marker)
+                .is_ok_and(|it| it.starts_with(b"gitdir: "))
+                .then(|| alone(false));
+        };
+        let common = read_pointer_file(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
         let is_submodule = common
             .ancestors()
             .skip(1)
@@ -77,7 +99,7 @@ impl Worktree {
         let repository = top.join(".jj/repo");
         let main = match repository.is_dir() {
             true => top.to_owned(),
-            false => read_link_file(&repository, "")?.parent()?.parent()?.to_owned(),
+            false => read_pointer_file(&repository, "")?.parent()?.parent()?.to_owned(),
         };
         Some(Self { top: top.into(), main, is_submodule: false })
     }

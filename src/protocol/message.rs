@@ -104,7 +104,7 @@ impl Request {
         let files = match self {
             Self::Change(
                 Command::Import { files, .. }
-                | Command::ImportNotes { files, .. }
+                | Command::ImportOwnNotes { files, .. }
                 | Command::MoveIn { files, .. },
             ) => files,
             Self::Change(Command::Save { data, .. } | Command::Append { data, .. }) => {
@@ -158,10 +158,10 @@ pub enum Command {
         overwrite: bool,
     },
     /// Like an import, but it overwrites nothing and repeats nothing. A note whose name is taken
-    /// gets `tag` in it.
-    ImportNotes {
+    /// gets the name of the `agent` in it.
+    ImportOwnNotes {
         files: Vec<(MemPath, Incoming)>,
-        tag: String,
+        agent: String,
     },
     /// The first half of an agent's rename from another store.
     MoveIn {

@@ -21,7 +21,7 @@ impl Command {
             | Self::UndoIn(path, _) => vec![path],
             Self::Rename(from, to) => vec![from, to],
             Self::Accept(paths) | Self::Reject(paths) => paths.iter_mut().collect(),
-            Self::Import { files, .. } | Self::ImportNotes { files, .. } => {
+            Self::Import { files, .. } | Self::ImportOwnNotes { files, .. } => {
                 files.iter_mut().map(|(path, _)| path).collect()
             }
             Self::MoveIn { files, pins, .. } => {

@@ -12,12 +12,20 @@ pub struct Place {
     pub workspace: Workspace,
     /// The same folder in the worktree that the lookup began in.
     pub local: PathBuf,
-    pub is_in_repository: bool,
+    /// It is in the repository that the lookup began in, or in a superproject of that.
+    pub is_of_own_repository: bool,
 }
 
 impl Place {
-    /// Whether it is reached from a linked worktree.
-    pub fn is_in_main_worktree(&self) -> bool {
+    fn new(root: &Path, local: &Path, is_of_own_repository: bool) -> Self {
+        Self {
+            workspace: Workspace { root: root.into() },
+            local: local.into(),
+            is_of_own_repository,
+        }
+    }
+
+    pub fn is_reached_from_linked(&self) -> bool {
         self.local != self.workspace.root
     }
 }
@@ -26,41 +34,32 @@ pub struct Lookup {
     /// The first that has a store is the workspace.
     places: Vec<Place>,
     /// Where an agent makes a store if there is none.
-    pub new: Place,
+    pub fallback: Place,
 }
 
 impl Lookup {
     /// It tries the folders from `here` up to the top of its worktree, then the same ones in the
     /// main worktree, then those of a repository around that, and last all others above.
-    pub fn from(here: &Path) -> Self {
-        // A home folder that tracks its dotfiles is no project, and its store would catch them all.
-        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        let around =
-            |dir: &Path| Worktree::around(dir).filter(|it| Some(&it.main) != home.as_ref());
-        let (mut places, mut mains) = (Vec::new(), Vec::new());
-        let (mut dir, mut next) = (here.to_owned(), around(here));
-        let (mut new, mut is_in_repository) = (place(here, here, false), true);
-        while let Some(worktree) = next {
-            let Worktree { top, main, is_submodule } = &worktree;
-            let below_top = || dir.ancestors().take_while(|folder| folder.starts_with(top));
-            places.extend(below_top().map(|folder| place(folder, folder, is_in_repository)));
-            // The folder around a bare repository leads back to that.
-            if mains.contains(main) {
-                break;
+    pub fn starting_at(here: &Path) -> Self {
+        let worktrees = worktrees_around(here);
+        // A submodule is a part of the repository around it. Any other repository is its own.
+        let own = worktrees.iter().position(|it| !it.is_submodule).unwrap_or(usize::MAX);
+        let mut lookup = Self { places: Vec::new(), fallback: Place::new(here, here, false) };
+        let mut start = here.to_owned();
+        for (index, worktree) in worktrees.iter().enumerate() {
+            let is_own = index <= own;
+            let folders = || start.ancestors().take_while(|it| it.starts_with(&worktree.top));
+            let in_main = |folder| Some(Place::new(&worktree.in_main(folder)?, folder, is_own));
+            lookup.places.extend(folders().map(|folder| Place::new(folder, folder, is_own)));
+            lookup.places.extend(folders().filter_map(in_main));
+            if is_own {
+                lookup.fallback = Place::new(&worktree.main, &worktree.top, true);
             }
-            let in_main =
-                |folder| Some(place(&worktree.in_main(folder)?, folder, is_in_repository));
-            places.extend(below_top().filter_map(in_main));
-            if is_in_repository {
-                new = place(main, top, true);
-            }
-            // A submodule is a part of the repository around it. Any other repository is its own.
-            is_in_repository &= is_submodule;
-            (dir, next) = (worktree.in_main(&dir).unwrap_or(dir), main.parent().and_then(around));
-            mains.push(main.clone());
+            start = worktree.in_main(&start).unwrap_or(start);
         }
-        places.extend(dir.ancestors().chain(here.ancestors()).map(|it| place(it, it, false)));
-        Self { places, new }
+        let above = here.ancestors().chain(start.ancestors());
+        lookup.places.extend(above.map(|folder| Place::new(folder, folder, false)));
+        lookup
     }
 
     /// The places that have a store, each once. The first hides the others.
@@ -73,10 +72,22 @@ impl Lookup {
     }
 
     pub fn chosen(&self) -> &Place {
-        self.existing().next().unwrap_or(&self.new)
+        self.existing().next().unwrap_or(&self.fallback)
     }
 }
 
-fn place(root: &Path, local: &Path, is_in_repository: bool) -> Place {
-    Place { workspace: Workspace { root: root.into() }, local: local.into(), is_in_repository }
+/// The worktree that `here` is in, then the one that its main worktree is in, and so on.
+fn worktrees_around(here: &Path) -> Vec<Worktree> {
+    // A home folder that tracks its dotfiles is no project, and its store would catch them all.
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let (mut worktrees, mut next) = (Vec::<Worktree>::new(), Worktree::around(here));
+    while let Some(worktree) = next.filter(|it| Some(&it.main) != home.as_ref()) {
+        // The folder around a bare repository leads back to that.
+        if worktrees.iter().any(|it| it.main == worktree.main) {
+            break;
+        }
+        next = worktree.main.parent().and_then(Worktree::around);
+        worktrees.push(worktree);
+    }
+    worktrees
 }

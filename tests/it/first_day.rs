@@ -4,7 +4,7 @@ use crate::support::*;
 
 const OWN_NOTES: &str = r#"git init -q; note() { mkdir -p "$(dirname "$1")"; echo "$2" > "$1"; touch -d 2024-03-01 "$1"; }
     claude=~/.claude/projects/$(printf %s "$PWD" | tr -c 'a-zA-Z0-9' -)/memory
-    note $claude/MEMORY.md 'By Claude'; note $claude/deploy.md 'Through Argo'
+    note $claude/MEMORY.md 'By Claude'; note ~/deploy.md 'Through Argo'; ln -s ~/deploy.md $claude
     note ~/.codex/memories/style.md 'Be short'; note ~/.codex/memories/.git/HEAD ref
     note ~/.gemini/tmp/app/memory/MEMORY.md 'By Gemini'; note ~/.gemini/tmp/other/memory/no.md 'Not ours'
     note ~/.gemini/tmp/app/.project_root "$PWD"; note ~/.gemini/GEMINI.md 'Use tabs'"#;
@@ -52,7 +52,7 @@ fn import_from_copies_each_agents_notes_with_their_dates_and_only_once() {
     );
     assert_eq!(ws.history("/memories").len(), 2);
 
-    ws.sh("echo edited | memmount write MEMORY.md; memmount rm deploy.md");
+    ws.sh("for n in 1 2; do echo $n | memmount write MEMORY.md; done; memmount undo; memmount rm deploy.md");
     assert_eq!(import().matches("Nothing changed").count(), 4);
     ws.sh("memmount --personal undo");
     assert_eq!(import().matches("Imported 1 file").count(), 1);
@@ -149,4 +149,31 @@ fn reading_creates_nothing_and_the_first_write_makes_the_store() {
     );
     assert_mentions(&said, "1\tBe short");
     assert_eq!(ws.read("me.md"), "Be short");
+}
+
+#[test]
+fn no_write_makes_a_store_where_an_agents_would_not() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("git init -q; mkdir sub; memmount connect claude --user");
+    for script in ["cd; echo x | memmount write a.md", "echo x | memmount -C sub write a.md"] {
+        ws.try_sh(script).fails(3, "not running here");
+    }
+    ws.run(&["import", "missing.md"]).fails(1, "missing.md");
+    over_mcp(
+        &ws,
+        &[
+            ("memory", rename("/memories/a.md", "/memories/b.md")),
+            ("memory", json!({"command": "create", "path": "/memories/a.md"})),
+        ],
+    );
+    assert_eq!(stores(&ws).lines().count(), 1, "only the personal one");
+}
+
+#[test]
+fn a_clone_that_tracks_its_memories_is_told_how_to_adopt_them() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("git init -q; mkdir memories; echo text > memories/a.md");
+    for command in ["connect claude", "brief", r#"hook <<< '{"hook_event_name":"SessionStart"}'"#] {
+        assert_mentions(&ws.sh(&format!("memmount {command}")), "`memmount mount` adopts them");
+    }
 }

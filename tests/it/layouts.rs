@@ -20,7 +20,7 @@ fn store_of(ws: &Workspace, folder: &str) -> String {
 #[test]
 fn every_folder_of_a_repository_has_one_store() {
     // The set-up, the repository's store, and its folders.
-    let layouts: [(&str, &str, &[&str]); 8] = [
+    let layouts: [(&str, &str, &[&str]); 10] = [
         ("git -C app worktree add -q ../fix", "app", &["app", "app/web", "fix", "fix/web"]),
         ("git -C app worktree add -q .trees/fix", "app", &["app/.trees", "app/.trees/fix/web"]),
         (
@@ -39,6 +39,8 @@ fn every_folder_of_a_repository_has_one_store() {
             "app",
             &["app/lib", "fix/lib", "lib-fix"],
         ),
+        ("git clone -q app app/own; git -C app submodule add -q ./own own", "app", &["app/own/web"]),
+        ("git -C app worktree add -q ../fix; mv app moved; chmod 1777 fix", "fix", &["fix/web"]),
         ("git init -q app/vendor", "app/vendor", &["app/vendor"]),
         ("git init -q --separate-git-dir apart.git apart; mkdir apart/a", "apart", &["apart/a"]),
         // As `jj workspace add` leaves it, with a relative path and with an absolute one.

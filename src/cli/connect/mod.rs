@@ -106,7 +106,7 @@ impl Connect {
             parts.push(agents::claude::native(site, &folder));
             plan = Plan::adding(site, &parts)?;
             for found in own_notes::find(&context, site, name)? {
-                found.import_aloud(&context, site)?;
+                found.import_and_report(&context, site)?;
             }
         }
         plan.write()?;

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use super::Connect;
 use crate::agents::{AgentName, Scope, Site};
-use crate::cli::notices::Unjoined;
+use crate::cli::notices::{self, Unjoined};
 use crate::cli::own_notes::{self, Found};
 use crate::cli::{Context, output, remote};
 use crate::store::Author;
@@ -22,6 +22,9 @@ impl Connect {
         let mut outcomes = Vec::new();
         for found in found.flatten() {
             outcomes.push(self.offer_notes(context, site, &found, may_ask));
+        }
+        if let Some(notice) = notices::unadopted(&context.workspace) {
+            outcomes.push(self.report(format!("The folder {notice}.")));
         }
         // Last, so that its question covers the notes that were just taken.
         if let Some(unjoined) = Unjoined::find(&context.workspace) {
@@ -57,7 +60,7 @@ impl Connect {
         let is_native = found.agent == AgentName::Claude;
         let (question, command) = match is_native {
             true => (
-                "Bring them in, and have it keep its notes here?".to_owned(),
+                "Connect it, bring them in, and have it keep its notes here?".to_owned(),
                 "connect claude --native".to_owned(),
             ),
             false => (
@@ -71,7 +74,7 @@ impl Connect {
             let native = Self { native: true, user: false, mcp_only: false, ..*self };
             native.connect(context, &site.in_scope(Scope::Project), found.agent).map(drop)
         } else {
-            found.import_aloud(context, site)
+            found.import_and_report(context, site)
         }
     }
 

@@ -43,7 +43,7 @@ fn ask(context: &Context, is_session: bool) -> anyhow::Result<String> {
         let options = BriefOptions::within(DEFAULT_BUDGET);
         return Ok(brief::without_project(&options).unwrap_or_default());
     }
-    let hint = notices::brief_line(&context.workspace, DEFAULT_BUDGET);
+    let hint = notices::for_brief(&context.workspace, DEFAULT_BUDGET);
     let budget = DEFAULT_BUDGET - hint.len();
     if !context.workspace.path(CONFIG).exists() {
         let empty = EmptyStore::open(&context.workspace)?;

@@ -18,20 +18,20 @@ const MAX_FILES: usize = 50;
 const MAX_COMMANDS: usize = 200;
 
 /// Where an agent works.
-struct Place {
+struct Workplace {
     /// The project's store, or else the personal one.
     workspace: Workspace,
     /// The project's folder in the agent's own worktree.
     project: PathBuf,
 }
 
-impl Place {
+impl Workplace {
     fn find(choice: &Choice) -> Option<Self> {
-        let context = Context::new(choice).ok()?.in_repository();
+        let context = Context::new(choice).ok()?.or_repository_store();
         let (here, exists) = (current_folder().ok()?, context.workspace.exists());
         let project = match context.reason {
             Reason::Named => here,
-            _ => Lookup::from(&here).chosen().local.clone(),
+            _ => Lookup::starting_at(&here).chosen().local.clone(),
         };
         Some(Self {
             workspace: if exists { context.workspace } else { personal::existing()? },
@@ -62,7 +62,7 @@ pub fn reply(choice: &Choice, input: &Input) -> Option<Value> {
     if commands.is_empty() && files.is_empty() {
         return None;
     }
-    let (place, conversation) = (Place::find(choice)?, input.conversation()?);
+    let (place, conversation) = (Workplace::find(choice)?, input.conversation()?);
     let files = files.iter().filter_map(|file| place.relative(file)).collect();
     Some(match place.connect()?.deliver(conversation, ToolCall { commands, files }).ok()?? {
         Delivery::Decline(reason) => event.decline(&reason),
@@ -73,5 +73,5 @@ pub fn reply(choice: &Choice, input: &Input) -> Option<Value> {
 /// Has the conversation get each memory again.
 pub fn restart(choice: &Choice, input: &Input) -> Option<()> {
     let conversation = input.conversation()?;
-    Place::find(choice)?.connect()?.forget(conversation).ok()
+    Workplace::find(choice)?.connect()?.forget(conversation).ok()
 }

@@ -93,7 +93,7 @@ impl Command {
             | Self::Delete(_)
             | Self::Fix(_)
             | Self::Import { .. }
-            | Self::ImportNotes { .. }
+            | Self::ImportOwnNotes { .. }
             | Self::MoveIn { .. }
             | Self::MoveOut { .. } => Access::Anyone,
         }

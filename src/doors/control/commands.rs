@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 
-use super::import::{import, import_notes};
+use super::import::{import, import_own_notes};
 use super::reads::explain;
 use super::review::{self, Shown};
 use super::undo;
@@ -27,7 +27,7 @@ impl Command {
             Self::Rename(..) | Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
             Self::Delete(path) if path.is_root() => "clear",
             Self::Delete(_) => "delete",
-            Self::Import { .. } | Self::ImportNotes { .. } => IMPORT,
+            Self::Import { .. } | Self::ImportOwnNotes { .. } => IMPORT,
             Self::Fix(_) => FIX,
         }
     }
@@ -154,7 +154,7 @@ fn stage(
             if path.is_root() { "Deleted all memories".into() } else { format!("Deleted {path}") }
         }
         Command::Import { files, overwrite } => import(txn, files, *overwrite)?,
-        Command::ImportNotes { files, tag } => import_notes(txn, files, tag)?,
+        Command::ImportOwnNotes { files, agent } => import_own_notes(txn, files, agent)?,
         Command::Fix(fixes) => tidy::stage_fixes(txn, fixes)?,
     })
 }

@@ -53,7 +53,7 @@ fn entry_of(txn: &mut Txn<'_>, path: &MemPath, incoming: &Incoming) -> anyhow::R
 
 /// Copies an agent's own notes. A second run adds nothing, also where a note has since been edited,
 /// moved or deleted.
-pub fn import_notes(
+pub fn import_own_notes(
     txn: &mut Txn<'_>,
     files: &[(MemPath, Incoming)],
     tag: &str,
@@ -84,14 +84,15 @@ pub fn import_notes(
     Ok(format!("Imported {}{remarks}", text::count(count, "file")))
 }
 
-/// Whether `path` has or had this text, unless an undo was the last to touch it.
+/// Whether `path` has or had this text, unless an undo has taken the file away again.
 fn was_imported(txn: &Txn<'_>, path: &MemPath, entry: Entry) -> anyhow::Result<bool> {
     if txn.get(path).is_some_and(|present| present.body == entry.body) {
         return Ok(true);
     }
     let (Some(content), history) = (entry.file(), txn.history()?) else { return Ok(false) };
-    Ok(history.had(path, content)?
-        && history.changes(path, 1)?.first().is_none_or(|last| last.command != UNDO))
+    let is_undone = txn.get(path).is_none()
+        && history.changes(path, 1)?.first().is_some_and(|last| last.command == UNDO);
+    Ok(history.had(path, content)? && !is_undone)
 }
 
 /// `a.md`, then `a.claude.md`, then `a.claude-2.md`.
