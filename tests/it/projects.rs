@@ -12,7 +12,7 @@ fn it_lists_every_store_starts_none_and_all_can_be_stopped() {
         memmount -C b call '{"command":"create","path":"/memories/2.md","file_text":"2"}'
         memmount -C b unmount; memmount -C gone unmount; rm -r gone
         kill -9 $(memmount -C killed status --json | jq .pid)"#);
-    wait_until("it has ended", || ws.daemons().len() == 2);
+    wait_until("it has ended", || ws.sh("memmount projects").matches("running").count() == 2);
     let row = |name: &str, running, memories: Value, pending: Value| json!({"path": ws.root.join(name), "running": running, "memories": memories, "pending": pending});
     let rows = ws.rows(&["projects"]);
     assert_mentions(rows[0]["path"].as_str().unwrap(), ".local/share/memmount");
