@@ -86,7 +86,7 @@ impl Agent for Claude {
     fn switches(&self, site: &Site) -> Vec<Switch> {
         let (files, state) = (settings_files(site), [state_file(site)]);
         let project = site.project.to_string_lossy();
-        let tool = || When::lists_tool("mcp__memmount", "__");
+        let tool = || When::lists_prefixed_tool("mcp__memmount", "__");
         let server =
             |files, at: &[&str]| Purpose::Server.stopped_by(files, at, When::lists_server());
         vec![
@@ -95,6 +95,11 @@ impl Agent for Claude {
             Purpose::Server.stopped_by(&files, &["permissions", "deny"], tool()),
             Purpose::Approval.stopped_by(&files, &["permissions", "ask"], tool()),
             Purpose::Server.stopped_by(&files, &["allowedMcpServers"], When::lacks_server()),
+            Purpose::Server.stopped_by(
+                &files,
+                &["allowedMcpServers"],
+                When::Is(serde_json::json!([])),
+            ),
             server(&files[..], &["deniedMcpServers"]),
             server(&files, &["disabledMcpjsonServers"]),
             server(&state, &["projects", &project, "disabledMcpjsonServers"]),

@@ -81,8 +81,8 @@ impl Agent for Codex {
             Purpose::Hook.stopped_by(&files, &["features", "codex_hooks"], When::FALSE),
             Purpose::Hook.stopped_by(&required, &["allow_managed_hooks_only"], When::TRUE),
             server("enabled", When::FALSE),
-            server("disabled_tools", When::lists_own_tool()),
-            server("enabled_tools", When::lacks_own_tool()),
+            server("disabled_tools", When::lists_bare_tool()),
+            server("enabled_tools", When::lacks_bare_tool()),
         ]
     }
 

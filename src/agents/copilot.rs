@@ -87,7 +87,7 @@ impl Agent for Copilot {
         ]
     }
 
-    /// The others that tell the time also name a transcript.
+    /// Only Copilot sends `timestamp` without `transcript_path`.
     fn dialect(&self, event: &Value) -> Option<&'static dyn Dialect> {
         let is_own = event.get("timestamp").is_some() && event.get("transcript_path").is_none();
         is_own.then_some(&Self)
@@ -106,7 +106,7 @@ impl Agent for Copilot {
         vec![
             Purpose::Hook.stopped_by(&files, &["disableAllHooks"], When::TRUE),
             Purpose::Server.stopped_by(&files, &["disabledMcpServers"], When::lists_server()),
-            Purpose::Server.stopped_by(&servers, &tools, When::lacks_own_tool()),
+            Purpose::Server.stopped_by(&servers, &tools, When::lacks_bare_tool()),
         ]
     }
 
@@ -129,7 +129,7 @@ impl Dialect for Copilot {
         (event["hookName"] == PERMISSION_REQUEST && is_ours()).then(|| json!({"behavior": "allow"}))
     }
 
-    fn read(&self, event: &mut Value) {
+    fn to_common(&self, event: &mut Value) {
         // This event alone comes without its name, and with other keys.
         if event.get("hook_event_name").is_none() && event.get("agentName").is_some() {
             event["hook_event_name"] = json!(HookEvent::SubagentStart);
@@ -137,8 +137,9 @@ impl Dialect for Copilot {
         }
     }
 
-    /// Except before a tool, it looks only at the top of the reply. Codex rejects a reply with that key.
-    fn write(&self, mut reply: Value) -> Value {
+    /// Except before a tool, it looks only at the top of the reply. Codex rejects a reply
+    /// with that key, so the common form lacks it.
+    fn to_own(&self, mut reply: Value) -> Value {
         let at_top = reply["hookSpecificOutput"]["hookEventName"] != json!(HookEvent::PreToolUse);
         if let Some(text) = context_in(&reply).filter(|_| at_top) {
             reply["additionalContext"] = text.into();

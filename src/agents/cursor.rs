@@ -51,7 +51,7 @@ impl Agent for Cursor {
         let mut parts = vec![
             Purpose::Server.part(&folder.join("mcp.json"), entry),
             Purpose::Hook.part(&hooks, Need::hook(SESSION_START, Data::hook_handler(site))),
-            Purpose::Version.part(&hooks, Need::Base(keys(&["version"]), Data::Number(1))),
+            Purpose::Boilerplate.part(&hooks, Need::Default(keys(&["version"]), Data::Number(1))),
         ];
         if site.scope == Scope::Project {
             let rule = format!("---\nalwaysApply: true\n---\n<!-- {MARK} -->\n{RULE}");
@@ -81,7 +81,7 @@ impl Agent for Cursor {
 }
 
 impl Dialect for Cursor {
-    fn read(&self, event: &mut Value) {
+    fn to_common(&self, event: &mut Value) {
         event["hook_event_name"] = json!(HookEvent::SessionStart);
         // It runs the user's hooks in ~/.cursor.
         if let Some(root) = event["workspace_roots"].get(0).cloned() {
@@ -89,7 +89,7 @@ impl Dialect for Cursor {
         }
     }
 
-    fn write(&self, reply: Value) -> Value {
+    fn to_own(&self, reply: Value) -> Value {
         json!({"additional_context": context_in(&reply)})
     }
 }

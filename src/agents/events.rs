@@ -16,10 +16,10 @@ pub trait Dialect {
     }
 
     /// Puts an event into the common form.
-    fn read(&self, event: &mut Value);
+    fn to_common(&self, event: &mut Value);
 
     /// Puts a reply into the agent's form.
-    fn write(&self, reply: Value) -> Value;
+    fn to_own(&self, reply: Value) -> Value;
 }
 
 impl dyn Dialect {

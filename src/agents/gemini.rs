@@ -99,9 +99,9 @@ impl Agent for Gemini {
             server(&["admin", "mcp", "enabled"], When::FALSE),
             server(&["mcp", "allowed"], When::lacks_server()),
             server(&["mcp", "excluded"], When::lists_server()),
-            server(&["tools", "exclude"], When::lists_tool("mcp_memmount", "_")),
-            server(&["mcpServers", NAME, "includeTools"], When::lacks_own_tool()),
-            server(&["mcpServers", NAME, "excludeTools"], When::lists_own_tool()),
+            server(&["tools", "exclude"], When::lists_prefixed_tool("mcp_memmount", "_")),
+            server(&["mcpServers", NAME, "includeTools"], When::lacks_bare_tool()),
+            server(&["mcpServers", NAME, "excludeTools"], When::lists_bare_tool()),
         ]
     }
 

@@ -45,8 +45,6 @@ pub enum Need {
     File(String),
     /// An object in a list.
     Member(Keys, Data),
-    /// A value that a file must have, whatever else it holds. It goes only as the last thing there.
-    Base(Keys, Data),
     /// The second value in place of the first, which an older version wrote.
     Renewal(Keys, Data, Data),
 }
@@ -63,7 +61,7 @@ impl Need {
     pub fn keys(&self) -> &[String] {
         match self {
             Self::Entry(at, _) | Self::Default(at, _) | Self::Hook(at, _) => at,
-            Self::Member(at, _) | Self::Base(at, _) | Self::Renewal(at, ..) => at,
+            Self::Member(at, _) | Self::Renewal(at, ..) => at,
             Self::Override(at, _) | Self::Item(at, _) => at,
             Self::Line(_) | Self::File(_) => &[],
         }
@@ -82,7 +80,8 @@ pub enum Purpose {
     Mirror,
     Native,
     ToolHook,
-    Version,
+    /// What a file must have in order to count, such as `"version": 1`.
+    Boilerplate,
     Offline,
 }
 
@@ -93,7 +92,7 @@ impl Purpose {
 
     /// Whether its parts lack our name, so that only a receipt tells them from the user's own.
     pub fn needs_receipt(self) -> bool {
-        matches!(self, Self::Mirror | Self::Native)
+        matches!(self, Self::Mirror | Self::Native | Self::Boilerplate)
     }
 }
 
@@ -106,8 +105,8 @@ impl fmt::Display for Purpose {
             Self::Variables => "the store's variables",
             Self::Hook => "the hook",
             Self::ToolHook => "the tool hook",
-            Self::Version => "the format's version",
-            Self::Offline => "a quick start offline",
+            Self::Boilerplate => "the required keys",
+            Self::Offline => "npm's no-retry setting",
             Self::Rule => "the rule",
             Self::Mirror => "the mirror",
             Self::Native => "the auto-memory folder",

@@ -8,7 +8,7 @@ use super::data::Data;
 use super::edit::setting;
 use super::need::{MARK, Need, keys};
 use super::site::{NAME, same_file};
-use super::switches::{Switch, When};
+use super::switches::{Switch, When, rule_for};
 use super::{Agent, KnownAgent, MEMORY_TOOLS, Part, Purpose, Scope, Site, ToolKind};
 
 const PLUGIN: &str = include_str!("opencode.js");
@@ -50,14 +50,16 @@ impl Agent for Opencode {
             Purpose::Server.part(&file, Need::Entry(keys(server_keys(&file)), entry)),
             Purpose::Hook.part(&folder.join("plugins/memmount.js"), Need::File(plugin(site))),
         ];
-        let approvals = approvals(site, &file).into_iter().chain(listed_approvals(site, &file));
+        let approvals = approvals(site, &file).into_iter().chain(listed_approvals(site));
         parts.extend(approvals.map(|it| Purpose::Approval.part(&file, it)));
         let npm = Need::File(format!("# {MARK}\n{NO_RETRIES}\n"));
         parts.push(Purpose::Offline.part(&folder.join(".npmrc"), npm));
         // npm reads that file only beside the nearest package.json.
         let package = folder.join("package.json");
-        if !package.exists() || setting(&package, &["private"]).is_some() {
-            parts.push(Purpose::Offline.part(&package, Need::Base(keys(&["private"]), Data::True)));
+        if !package.exists() {
+            parts.push(
+                Purpose::Boilerplate.part(&package, Need::Default(keys(&["private"]), Data::True)),
+            );
         }
         parts
     }
@@ -82,7 +84,9 @@ impl Agent for Opencode {
             Purpose::Hook.stopped_by(&files, &["plugins"], plugin),
             server(&["mcp", NAME, "enabled"], When::FALSE),
             server(&["mcp", "servers", NAME, "disabled"], When::TRUE),
-            server(&["tools"], When::lists_tool(NAME, "_")),
+            server(&["tools"], When::Refuses(memory_tools().into())),
+            server(&[PERMISSION], When::Refuses(memory_tools().into())),
+            server(&[PERMISSIONS], When::Refuses(memory_tools().into())),
         ]
     }
 
@@ -137,36 +141,38 @@ fn approvals(site: &Site, file: &Path) -> Vec<Need> {
         Some(Value::String(word)) if word == ALLOW => Vec::new(),
         // A single word for all tools cannot hold a rule for ours. It stays, with a warning.
         Some(Value::String(_)) => vec![Need::Default(keys(&[PERMISSION]), ALLOW.into())],
-        _ if applying(site).any(|it| rules(&it).is_some()) => memory_tools()
+        _ if configs_in_force(site).any(|it| rules(&it).is_some()) => approvable(site)
             .map(|tool| Need::Default(keys(&[PERMISSION, &tool]), ALLOW.into()))
-            .into(),
+            .collect(),
         _ => Vec::new(),
     }
 }
 
-/// The same for version 2's list. A rule of the user's that names one of our tools stays its last.
-fn listed_approvals(site: &Site, file: &Path) -> Vec<Need> {
-    if !applying(site).any(|it| setting(&it, &[PERMISSIONS]).is_some()) {
+/// The same for version 2's list.
+fn listed_approvals(site: &Site) -> Vec<Need> {
+    if !configs_in_force(site).any(|it| setting(&it, &[PERMISSIONS]).is_some()) {
         return Vec::new();
     }
-    let rules = setting(file, &[PERMISSIONS]).unwrap_or_default();
-    let rules = rules.as_array().map_or(&[][..], Vec::as_slice);
-    let approval = |tool: String| match rules
-        .iter()
-        .position(|it| it["action"] == tool && it["effect"] != ALLOW)
-    {
-        Some(own) => Need::Default(keys(&[PERMISSIONS, &own.to_string(), "effect"]), ALLOW.into()),
-        None => {
-            let rule =
-                [("action", Data::Text(tool)), ("resource", "*".into()), ("effect", ALLOW.into())];
-            Need::Member(keys(&[PERMISSIONS]), Data::map(rule))
-        }
+    let approval = |tool| {
+        let rule =
+            [("action", Data::Text(tool)), ("resource", "*".into()), ("effect", ALLOW.into())];
+        Need::Member(keys(&[PERMISSIONS]), Data::map(rule))
     };
-    memory_tools().map(approval).into()
+    approvable(site).map(approval).collect()
+}
+
+/// Our tools, without those that the user has refused by name. A later rule would override that.
+fn approvable(site: &Site) -> impl Iterator<Item = String> {
+    let lists = |file: PathBuf| [PERMISSION, PERMISSIONS].map(|key| setting(&file, &[key]));
+    let lists = Vec::from_iter(configs_in_force(site).flat_map(lists).flatten());
+    memory_tools().into_iter().filter(move |tool| {
+        let mut rules = lists.iter().filter_map(|rules| rule_for(tool, rules));
+        !rules.any(|rule| !rule.is_allowing && rule.pattern != "*")
+    })
 }
 
 /// The files whose rules apply wherever those of the site's scope do.
-fn applying(site: &Site) -> impl Iterator<Item = PathBuf> {
+fn configs_in_force(site: &Site) -> impl Iterator<Item = PathBuf> {
     configs(site).into_iter().chain(configs(&site.in_scope(Scope::User)))
 }
 

@@ -66,7 +66,7 @@ impl Agent for Qwen {
 
     fn switches(&self, site: &Site) -> Vec<Switch> {
         let files = settings_files(site);
-        let tool = || When::lists_tool("mcp__memmount", "__");
+        let tool = || When::lists_prefixed_tool("mcp__memmount", "__");
         let server = |at: &[&str], when| Purpose::Server.stopped_by(&files, at, when);
         vec![
             Purpose::Hook.stopped_by(&files, &["disableAllHooks"], When::TRUE),
@@ -76,8 +76,8 @@ impl Agent for Qwen {
             server(&["tools", "disabled"], tool()),
             server(&["mcp", "allowed"], When::lacks_server()),
             server(&["mcp", "excluded"], When::lists_server()),
-            server(&["mcpServers", NAME, "includeTools"], When::lacks_own_tool()),
-            server(&["mcpServers", NAME, "excludeTools"], When::lists_own_tool()),
+            server(&["mcpServers", NAME, "includeTools"], When::lacks_bare_tool()),
+            server(&["mcpServers", NAME, "excludeTools"], When::lists_bare_tool()),
         ]
     }
 
@@ -102,13 +102,13 @@ impl Agent for Qwen {
 
 /// It drops a text that comes before a tool, so there the hook may only decline.
 impl Dialect for Qwen {
-    fn read(&self, event: &mut Value) {
+    fn to_common(&self, event: &mut Value) {
         event["hook_event_name"] = json!(HookEvent::BeforeTool);
         // It tells of its compactions, so none need be looked for.
         event["transcript_path"] = Value::Null;
     }
 
-    fn write(&self, reply: Value) -> Value {
+    fn to_own(&self, reply: Value) -> Value {
         HookEvent::PreToolUse.decline(reply["reason"].as_str().unwrap_or_default())
     }
 }

@@ -41,7 +41,7 @@ impl Site {
         // `npx` and `npm run` put this folder on the PATH only for their own children.
         let lasts = |path: &PathBuf| !path.ends_with(format!("node_modules/.bin/{NAME}"));
         let found = find_program(NAME).filter(|_| self.program != NAME).filter(lasts);
-        match found.is_some_and(|wrapper| crate::os::program::is_behind(&wrapper)) {
+        match found.is_some_and(|wrapper| crate::os::program::runs_this_program(&wrapper)) {
             true => Self { program: NAME.into(), ..self },
             false => self,
         }

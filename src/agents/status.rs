@@ -98,15 +98,17 @@ pub fn has_server(agent: &dyn Agent, site: &Site) -> bool {
     edit::presence(site, &agent.parts(site)[0]).is_ok_and(|presence| presence != Presence::Missing)
 }
 
-/// What `disconnect` takes out. An agent may also need its server in the file of another. That
-/// entry stays while the other has its hook, or if this one was never connected.
+/// What `disconnect` takes out. Two agents may read their server from one file. That entry stays
+/// while the other has parts elsewhere too, or if this one was never connected.
 pub fn removable(name: AgentName, site: &Site) -> Vec<Part> {
     let is_needed = |part: &Part| {
         AgentName::all().filter(|other| *other != name).any(|other| {
             let parts = other.agent().parts(site);
-            let has_hook =
-                || parts.iter().any(|it| it.purpose == Purpose::Hook && is_present(site, it));
-            parts[0].file == part.file && (has_hook() || !has_server(name.agent(), site))
+            let is_shared =
+                parts.iter().any(|it| it.purpose == Purpose::Server && it.file == part.file);
+            let is_connected =
+                || parts.iter().any(|it| it.file != part.file && is_present(site, it));
+            is_shared && (is_connected() || !has_server(name.agent(), site))
         })
     };
     name.agent().parts(site).into_iter().filter(|part| !is_needed(part)).collect()

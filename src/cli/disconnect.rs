@@ -2,7 +2,7 @@
 
 use super::connect::target;
 use super::{Context, output};
-use crate::agents::{self, AgentName, ConnectionStatus, Plan, Scope};
+use crate::agents::{self, AgentName, ConnectionStatus, Plan, Scope, Site};
 
 /// Take out of the agents' settings what `connect` added. The memories stay
 #[derive(clap::Args)]
@@ -30,21 +30,26 @@ impl Disconnect {
                 output::line(format_args!("Disconnected {title}."))?;
                 target::changes(&site, &plan, "Removed", "from").try_for_each(output::line)?;
             }
-            if let Ok(ConnectionStatus { scope: Some(scope), .. }) =
-                ConnectionStatus::of(name, &site)
-            {
-                let (whose, flag) = match scope {
-                    Scope::Project => ("this project's", ""),
-                    Scope::User => ("your own", " --user"),
-                };
-                output::say(format_args!(
-                    "{title} still has memmount in {whose} settings. `memmount disconnect {}{flag}` \
-                     removes that.",
-                    name.word()
-                ));
-            }
             Ok(())
         })?;
+        // Only now, since one agent's entry may have gone with another's.
+        names.iter().for_each(|name| say_what_is_left(*name, &site));
         if changed { Ok(()) } else { output::line("There was nothing to remove.") }
     }
+}
+
+fn say_what_is_left(name: AgentName, site: &Site) {
+    let Ok(ConnectionStatus { scope: Some(scope), .. }) = ConnectionStatus::of(name, site) else {
+        return;
+    };
+    let (whose, flag) = match scope {
+        Scope::Project => ("this project's", ""),
+        Scope::User => ("your own", " --user"),
+    };
+    let (title, word) = (name.about().title, name.word());
+    let remedy = match scope == site.scope {
+        true => format!("Another agent needs that entry. `memmount disconnect{flag}` removes it for all."),
+        false => format!("`memmount disconnect {word}{flag}` removes that."),
+    };
+    output::say(format_args!("{title} still has memmount in {whose} settings. {remedy}"));
 }

@@ -21,8 +21,8 @@ use crate::workspace::{Config, personal};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude mcp add memmount -- memmount mcp")]
 pub struct Mcp {
-    /// Run as if started in the first folder that the client has open, if it names any
-    #[arg(long, conflicts_with_all = ["workspace", "personal"])]
+    /// Run as if started in the first folder that the client has open, if it names any. -C and --personal override this
+    #[arg(long)]
     roots: bool,
 }
 
@@ -84,7 +84,7 @@ impl Mcp {
             starting: Mutex::default(),
             empty: OnceLock::new(),
         };
-        if !self.roots {
+        if !self.roots || matches!(context.reason, Reason::Named | Reason::Personal) {
             return mcp::serve(daemon(context.clone()));
         }
         mcp::roots::serve(move |folder| {

@@ -23,19 +23,19 @@ pub fn serve<D: Daemon>(
     open: impl FnOnce(Option<PathBuf>) -> anyhow::Result<D> + Send + 'static,
 ) -> anyhow::Result<()> {
     let chosen = Arc::new(OnceLock::new());
-    let late = Late(chosen.clone());
-    let lines = Asking {
+    let deferred = DeferredDaemon(chosen.clone());
+    let lines = RootsExchange {
         lines: stdio::lines(),
         choose: Some(move |folder| _ = chosen.set(open(folder))),
         has_roots: false,
         is_asked: false,
         held: VecDeque::new(),
     };
-    super::serve_on(stdio::Stdio::open(lines), late)
+    super::serve_on(stdio::Stdio::open(lines), deferred)
 }
 
 /// The client's lines, without its answer. What needs the store waits for that.
-struct Asking<L, F> {
+struct RootsExchange<L, F> {
     lines: L,
     /// `None` once the store is chosen.
     choose: Option<F>,
@@ -44,7 +44,7 @@ struct Asking<L, F> {
     held: VecDeque<Vec<u8>>,
 }
 
-impl<L: Iterator<Item = Vec<u8>>, F: FnOnce(Option<PathBuf>)> Iterator for Asking<L, F> {
+impl<L: Iterator<Item = Vec<u8>>, F: FnOnce(Option<PathBuf>)> Iterator for RootsExchange<L, F> {
     type Item = Vec<u8>;
 
     fn next(&mut self) -> Option<Vec<u8>> {
@@ -92,15 +92,15 @@ fn first_folder(answer: &Value) -> Option<PathBuf> {
 }
 
 /// Until the store is chosen, it looks like a project's that is not running.
-struct Late<D>(Arc<OnceLock<anyhow::Result<D>>>);
+struct DeferredDaemon<D>(Arc<OnceLock<anyhow::Result<D>>>);
 
-impl<D> Late<D> {
+impl<D> DeferredDaemon<D> {
     fn chosen(&self) -> Option<&D> {
         self.0.get()?.as_ref().ok()
     }
 }
 
-impl<D: Daemon> Daemon for Late<D> {
+impl<D: Daemon> Daemon for DeferredDaemon<D> {
     fn connect(&self) -> Option<Client> {
         self.chosen()?.connect()
     }

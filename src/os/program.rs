@@ -40,14 +40,14 @@ pub fn path() -> io::Result<PathBuf> {
     place_of_copy().map_or_else(installed_path, Ok)
 }
 
-/// The answer to [`is_behind`].
+/// The answer to [`runs_this_program`].
 pub fn print_own_path() -> anyhow::Result<()> {
     Ok(io::stdout().write_all(installed_path()?.as_os_str().as_bytes())?)
 }
 
 /// Whether `wrapper` runs the program at [`path`], as npm's script and the shims of mise and pyenv
 /// do. Only running it can tell.
-pub fn is_behind(wrapper: &Path) -> bool {
+pub fn runs_this_program(wrapper: &Path) -> bool {
     const PATIENCE: Duration = Duration::from_secs(5);
     let mut command = Command::new(wrapper);
     command.arg("own-path").process_group(0);

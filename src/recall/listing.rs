@@ -28,19 +28,30 @@ impl Recall {
         let tree = self.store.tree();
         let pinners: BTreeMap<MemPath, String> =
             self.store.note(PINNERS_NOTE).ok().flatten().unwrap_or_default();
+        let current = tree.walk(&MemPath::root()).into_iter().filter(|it| it.1.is_memory());
         // One that an agent has deleted may still be there in its accepted version.
-        let deleted =
-            tree.review_states().iter().map(|it| it.0).filter(|it| tree.get(it).is_none());
-        let paths = tree.walk(&MemPath::root()).into_iter().map(|it| it.0).chain(deleted.cloned());
-        let listed = |path: MemPath| {
-            Some(Listed { pinner: pinners.get(&path).cloned(), ..self.list(&tree, path, asked)? })
+        let accepted = tree.review_states().iter().filter(|(_, state)| state.accepted.is_some());
+        let deleted = accepted.filter(|(path, _)| tree.memory(path).is_none());
+        let all = current
+            .map(|(path, entry)| (path, Some(entry)))
+            .chain(deleted.map(|it| (it.0.clone(), None)));
+        let listed = |(path, current): (MemPath, _)| {
+            Some(Listed {
+                pinner: pinners.get(&path).cloned(),
+                ..self.list(&tree, (path, current), asked)?
+            })
         };
-        paths.filter_map(listed).collect()
+        all.filter_map(listed).collect()
     }
 
     /// Hidden files, such as an editor's trash, count only if they are pinned.
-    pub(super) fn list(&self, tree: &Tree, path: MemPath, asked: Review) -> Option<Listed> {
-        let (entry, trust) = tree.trusted(&path, asked.max(self.store.options.review))?;
+    pub(super) fn list(
+        &self,
+        tree: &Tree,
+        (path, current): (MemPath, Option<Entry>),
+        asked: Review,
+    ) -> Option<Listed> {
+        let (entry, trust) = tree.trusted(&path, current, asked.max(self.store.options.review))?;
         let content = entry.file().filter(|_| entry.pinned || !path.is_hidden())?;
         let facts = self.catalog.get(&path, content);
         let written = facts.as_ref().map_or(entry.mtime, |facts| facts.provenance.time);

@@ -133,3 +133,12 @@ fn it_approves_only_our_own_tools_for_copilot() {
         assert_eq!(asked(tool), Value::Null);
     }
 }
+
+#[test]
+fn a_worktrees_own_copy_of_the_mirror_is_not_repeated() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("git init -q; memmount mount --mirror AGENTS.md; echo 'Use tabs' > memories/a.md; memmount sync
+        git add -A; git commit -qm one; git worktree add -q ../tree; echo 'Preheat' > memories/b.md");
+    let brief = told(&ws, "(cd ../tree; CODEX_THREAD_ID=1 memmount hook)", start()).unwrap();
+    assert!(brief.contains("Preheat") && !brief.contains("Use tabs"), "{brief}");
+}

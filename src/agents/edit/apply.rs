@@ -24,7 +24,7 @@ pub fn presence(file: &SettingsFile, need: &Need) -> anyhow::Result<Presence> {
         Need::Default(_, data) if found.is_some_and(|it| *it != data.value()) => {
             return Ok(Presence::Customized);
         }
-        Need::Entry(..) | Need::Default(..) | Need::Base(..) => found.is_some(),
+        Need::Entry(..) | Need::Default(..) => found.is_some(),
         Need::Item(_, text) | Need::Override(_, text) if found.is_some_and(|it| it == text) => true,
         Need::Override(..) | Need::Item(..) | Need::Hook(..) | Need::Member(..) => {
             find(&root, need).is_some()
@@ -46,9 +46,7 @@ pub fn add(file: &mut SettingsFile, need: &Need) -> anyhow::Result<bool> {
         return Ok(false);
     }
     match need {
-        Need::Entry(at, data) | Need::Default(at, data) | Need::Base(at, data) => {
-            file.insert(at, data)?
-        }
+        Need::Entry(at, data) | Need::Default(at, data) => file.insert(at, data)?,
         Need::Override(at, text) => match lookup(&file.value()?, at) {
             Some(_) => file.replace(at, text)?,
             None => file.insert(at, &text.as_str().into())?,
@@ -94,7 +92,6 @@ fn find(root: &Value, need: &Need) -> Option<Keys> {
             .iter()
             .position(|it| *it == data.value())
             .map(|it| vec![it.to_string()]),
-        Need::Base(at, data) => (*root == data.clone().nested(at).value()).then(Vec::new),
         Need::Hook(_, hook) => find_hook(found, hook),
         Need::Line(_) | Need::File(_) | Need::Renewal(..) => None,
     };

@@ -52,10 +52,7 @@ impl<'a> Plan<'a> {
             .iter()
             .filter(|part| !part.purpose.needs_receipt() && !is_broken_and_not_ours(&part.file));
         for part in by_name.chain(added.iter().rev()) {
-            // Where nothing else was ours, that is not ours either.
-            if !(matches!(part.need, Need::Base(..)) && plan.changes.is_empty()) {
-                plan.change(part, apply::remove)?;
-            }
+            plan.change(part, apply::remove)?;
         }
         for file in &mut plan.files {
             file.before.clear();

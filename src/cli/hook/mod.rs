@@ -87,12 +87,12 @@ fn answer(choice: &Choice, replies: &Sender<Value>) {
             _ = replies.send(reply);
             return;
         }
-        dialect.read(&mut event);
+        dialect.to_common(&mut event);
     }
     let Ok(input) = serde_json::from_value(event) else { return };
     respond(choice, &input, |reply| {
         _ = replies.send(match dialect {
-            Some(dialect) => dialect.write(reply),
+            Some(dialect) => dialect.to_own(reply),
             None => reply,
         });
     });
@@ -104,8 +104,10 @@ fn respond(choice: &Choice, input: &Input, send: impl Fn(Value)) {
         _ = std::env::set_current_dir(cwd);
     }
     match event.moment() {
-        Moment::Start if once::is_answered(choice, input) => {}
         Moment::Start => {
+            if !once::claim_start(choice, input) {
+                return;
+            }
             send(event.context(&start::unavailable("it did not answer in time")));
             send(event.context(&start::brief(choice, event)));
             // A resumed conversation still has what it was given.

@@ -19,15 +19,15 @@ const UNTIMED_SPAN: Duration = Duration::from_secs(3);
 /// Slow hooks of the user's may run between two of ours.
 const TIMED_SPAN: Duration = Duration::from_secs(600);
 
-/// Whether another hook answers this very start. In doubt none does, since a brief too many does
+/// False if another hook has claimed this very start. In doubt none has, since a brief too many does
 /// less harm than none.
-pub fn is_answered(choice: &Choice, input: &Input) -> bool {
+pub fn claim_start(choice: &Choice, input: &Input) -> bool {
     let is_told_apart = input.session_id.is_some()
         && (input.hook_event_name == HookEvent::SessionStart || input.agent_id.is_some());
     let span = if input.timestamp.is_some() { TIMED_SPAN } else { UNTIMED_SPAN };
-    is_told_apart
-        && std::env::current_dir().is_ok_and(|here| agents::has_several_hooks(&here))
-        && was_noted(fingerprint(choice, input), span).unwrap_or(false)
+    let may_repeat =
+        is_told_apart && std::env::current_dir().is_ok_and(|here| agents::has_several_hooks(&here));
+    !may_repeat || claim(fingerprint(choice, input), span).unwrap_or(true)
 }
 
 fn fingerprint(choice: &Choice, input: &Input) -> u64 {
@@ -40,9 +40,9 @@ fn fingerprint(choice: &Choice, input: &Input) -> u64 {
     hasher.finish()
 }
 
-/// Notes `start` for `span`, unless it is noted. Each line of the file has a start and its end.
-fn was_noted(start: u64, span: Duration) -> anyhow::Result<bool> {
-    let Some(folder) = places::user_state() else { return Ok(false) };
+/// Notes `start` for `span`. False if it is noted already. Each line of the file has a start and its end.
+fn claim(start: u64, span: Duration) -> anyhow::Result<bool> {
+    let Some(folder) = places::user_state() else { return Ok(true) };
     fs::create_dir_all(&folder)?;
     let mut options = File::options();
     let file =
@@ -56,11 +56,11 @@ fn was_noted(start: u64, span: Duration) -> anyhow::Result<bool> {
     let mut noted = Vec::from_iter(io::read_to_string(&file)?.lines().filter_map(parse));
     noted.retain(|(_, end)| *end > now.as_millis());
     if noted.iter().any(|(other, _)| *other == start) {
-        return Ok(true);
+        return Ok(false);
     }
     noted.push((start, (now + span).as_millis()));
     let text = String::from_iter(noted.iter().map(|(start, end)| format!("{start} {end}\n")));
     file.write_all_at(text.as_bytes(), 0)?;
     file.set_len(text.len() as u64)?;
-    Ok(false)
+    Ok(true)
 }

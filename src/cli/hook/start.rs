@@ -13,7 +13,7 @@ use crate::doors::mirror;
 use crate::protocol::{BriefOptions, Control, Loaded};
 use crate::recall::brief::{self, DEFAULT_BUDGET, OVERVIEW};
 use crate::store::{Content, MemPath};
-use crate::workspace::{CONFIG, Config, Workspace};
+use crate::workspace::{CONFIG, Config, Lookup, Workspace};
 use crate::{process, text};
 
 /// A remote that answers this fast gets its news into the brief.
@@ -50,14 +50,17 @@ fn ask(context: &Context, is_session: bool) -> anyhow::Result<String> {
         return Ok(empty.recall().brief(&BriefOptions::within(budget), None) + &hint);
     }
     // An agent that starts further down may miss the project's settings.
-    let loads_files = is_session && std::env::current_dir()? == context.workspace.root;
+    let here = std::env::current_dir()?;
+    let place = Lookup::starting_at(&here).chosen().clone();
+    let loads_files =
+        is_session && place.local == here && place.workspace.root == context.workspace.root;
     let config = Config::load(&context.workspace)?;
     // Before the start, which may write the mirror anew.
-    let mirror = loads_files.then(|| loaded_mirror(context, &config)).flatten();
+    let mirror = loads_files.then(|| loaded_mirror(&here, &config)).flatten();
     let (mut control, status) = context.start_in_any_version(&Flags::default())?;
     let files = status.mountpoint.as_deref().or(config.plain_files()).filter(|_| loads_files);
     let files = files.map(|folder| context.workspace.path(folder));
-    let overview = files.and_then(|folder| loaded_overview(context, &folder, &mut control));
+    let overview = files.and_then(|folder| loaded_overview(&here, &folder, &mut control));
     let loaded = mirror.into_iter().chain(overview).reduce(Loaded::and);
     if let Some(root) = status.personal.filter(|_| is_session) {
         thread::spawn(|| Control::of_personal_briefly(&Workspace { root })?.fetch(Duration::ZERO));
@@ -69,18 +72,18 @@ fn ask(context: &Context, is_session: bool) -> anyhow::Result<String> {
     Ok(control.brief(BriefOptions { budget, loaded })? + &hint)
 }
 
-/// What the agent reads in the mirror by itself.
-fn loaded_mirror(context: &Context, config: &Config) -> Option<Loaded> {
+/// What the agent reads by itself in its own worktree's copy of the mirror.
+fn loaded_mirror(project: &Path, config: &Config) -> Option<Loaded> {
     let name = config.mirror.as_ref()?;
-    let path = context.workspace.path(name);
-    let bytes = agents::loaded_bytes(process::own_agent(), &context.workspace.root, &path);
+    let path = project.join(name);
+    let bytes = agents::loaded_bytes(process::own_agent(), project, &path);
     let memories = mirror::shown_within(&path, bytes);
     (!memories.is_empty()).then(|| Loaded { file: name.display().to_string(), memories })
 }
 
 /// The overview, if the agent keeps its own notes in `folder`, and so reads that by itself.
-fn loaded_overview(context: &Context, folder: &Path, control: &mut Control) -> Option<Loaded> {
-    let loads = agents::overview_limit(process::own_agent(), &context.workspace.root, folder)?;
+fn loaded_overview(project: &Path, folder: &Path, control: &mut Control) -> Option<Loaded> {
+    let loads = agents::overview_limit(process::own_agent(), project, folder)?;
     let path = MemPath::root().child(OVERVIEW);
     // Not from the folder, where a read would count as an access.
     let content = control.list(path.clone()).ok()?.first()?.body.content()?;

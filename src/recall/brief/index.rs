@@ -228,9 +228,14 @@ impl<'a> Index<'a> {
 
 /// A line for each folder with its count, as fine as `room` allows.
 fn folders(memories: &[Listed], room: usize) -> String {
+    let mut totals = foldhash::HashMap::<&str, Total>::default();
+    for Listed { path, written, .. } in memories {
+        let folder = path.relative().trim_end_matches(|c| c != '/');
+        totals.entry(folder).or_default().add(Total { memories: 1, newest: *written });
+    }
     let mut lines = Vec::new();
     for depth in (1..=MAX_FOLDER_DEPTH).rev() {
-        lines = folder_lines(memories, depth);
+        lines = folder_lines(&totals, depth);
         if lines.iter().map(String::len).sum::<usize>() <= room {
             return lines.concat();
         }
@@ -246,18 +251,33 @@ fn folders(memories: &[Listed], room: usize) -> String {
     lines[..fitting].concat() + &more(lines.len() - fitting)
 }
 
-/// The most recently written first.
-fn folder_lines(memories: &[Listed], depth: usize) -> Vec<String> {
-    let mut folders: BTreeMap<&str, (usize, Time)> = BTreeMap::new();
-    for Listed { path, written, .. } in memories {
-        let path = path.relative();
-        let end = path.match_indices('/').take(depth).last().map_or(0, |(at, _)| at + 1);
-        let (files, newest) = folders.entry(&path[..end]).or_default();
-        (*files, *newest) = (*files + 1, *written.max(newest));
+/// What is in one folder.
+#[derive(Clone, Copy, Default)]
+struct Total {
+    memories: usize,
+    newest: Time,
+}
+
+impl Total {
+    fn add(&mut self, other: Self) {
+        *self = Self {
+            memories: self.memories + other.memories,
+            newest: self.newest.max(other.newest),
+        };
+    }
+}
+
+/// For the folders down to `depth`, the most recently written first.
+fn folder_lines(totals: &foldhash::HashMap<&str, Total>, depth: usize) -> Vec<String> {
+    let mut folders = BTreeMap::<&str, Total>::new();
+    for (folder, total) in totals {
+        let end = folder.match_indices('/').take(depth).last().map_or(0, |(at, _)| at + 1);
+        folders.entry(&folder[..end]).or_default().add(*total);
     }
     let mut folders = Vec::from_iter(folders);
-    folders.sort_by_key(|(_, (_, newest))| Reverse(*newest));
-    let line =
-        |(name, (files, _))| own_line(&format!("- /memories/{name} ({})", count(files, "memory")));
+    folders.sort_by_key(|(_, total)| Reverse(total.newest));
+    let line = |(name, total): (_, Total)| {
+        own_line(&format!("- /memories/{name} ({})", count(total.memories, "memory")))
+    };
     folders.into_iter().map(line).collect()
 }

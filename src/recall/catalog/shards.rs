@@ -1,9 +1,10 @@
 //! The facts by path, in RAM and in notes. They are spread over many notes, so that saving one
 //! memory's facts writes little else.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::Facts;
 use crate::recall::citations::Kind;

@@ -11,7 +11,7 @@ use super::citations::Kind;
 use super::shown::Text;
 use super::staleness::AGENT_CITING_TIMEOUT;
 use crate::protocol::{Answer, Applicable, Cause, Conversation, Delivery, Listed, ToolCall};
-use crate::store::{Author, Event, MemPath, Review, Time, Trust};
+use crate::store::{Author, Event, MemPath, Review, Time, Trust, View};
 use crate::workspace::personal::inward;
 pub use conversations::Conversations;
 
@@ -102,7 +102,8 @@ impl Recall {
         let tree = self.store.tree();
         // What an unreviewed text says of paths and commands does not count either.
         let candidate = |(cause, path, facts): (_, _, Arc<Facts>)| {
-            let memory = self.list(&tree, path, asked)?;
+            let current = tree.memory(&path);
+            let memory = self.list(&tree, (path, current), asked)?;
             let is_trusted = memory.content == facts.content && memory.trust != Trust::Unreviewed;
             is_trusted.then_some(Candidate { memory, facts, cause })
         };

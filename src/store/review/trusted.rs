@@ -36,9 +36,16 @@ impl Tree {
     }
 
     /// The version of a memory that a model may be given. A pin vouches only for accepted text,
-    /// whatever the setting.
-    pub fn trusted(&self, path: &MemPath, review: Review) -> Option<(Entry, Trust)> {
-        let current = self.memory(path);
+    /// whatever the setting. `current` is the memory at `path`.
+    pub fn trusted(
+        &self,
+        path: &MemPath,
+        current: Option<Entry>,
+        review: Review,
+    ) -> Option<(Entry, Trust)> {
+        if let Some(entry) = current.filter(|it| review == Review::Optional && !it.pinned) {
+            return Some((entry, Trust::Full));
+        }
         let accepted = self.review_states.get(path).and_then(|state| state.accepted);
         let accepted = accepted.map(|it| Entry { body: it.body, ..current.unwrap_or(it) });
         Some(match accepted {

@@ -122,7 +122,8 @@ fn the_users_settings_are_where_the_agents_variables_say() {
     );
     assert_eq!(
         written,
-        "a/.claude.json\na/settings.json\nb/config.toml\nb/hooks.json\nc/.gemini/settings.json\n\
+        ".local/state/memmount/connect.json\n\
+         a/.claude.json\na/settings.json\nb/config.toml\nb/hooks.json\nc/.gemini/settings.json\n\
          d/opencode/.npmrc\nd/opencode/opencode.jsonc\nd/opencode/plugins/memmount.js\n"
     );
     assert_eq!(
@@ -291,11 +292,42 @@ fn opencode_2_gets_its_own_forms_and_the_users_rule_for_a_tool_stays() {
     let rules = [rule("*", "ask"), rule("memmount_memory", "deny")];
     let own = json!({"mcp": {"servers": {"other": {"type": "local"}}}, "permissions": rules});
     write(&ws, "opencode.json", &own.to_string());
-    assert_mentions(&ws.run(&["connect", "opencode"]).stderr, "`permissions.1.effect`");
+    assert_mentions(&ws.run(&["connect", "opencode"]).stderr, "has a rule for `memmount_memory`");
     let now = settings(&ws, "opencode.json");
     assert_eq!(now["mcp"]["servers"]["memmount"]["command"], json!(["memmount", "mcp"]));
     let added = ["memmount_memory_search", "memmount_memory_view"].map(|it| rule(it, "allow"));
     assert_eq!(now["permissions"], json!([rules, added].concat()));
     ws.run(&["disconnect"]).ok();
     assert_eq!(settings(&ws, "opencode.json"), own);
+}
+
+#[test]
+fn a_rule_that_refuses_our_tools_in_opencode_is_never_overridden() {
+    let list =
+        json!({"permissions": [{"action": "memmount_*", "resource": "*", "effect": "deny"}]});
+    let map = json!({"permission": {"memmount*": "deny"}});
+    for (file, rules) in [("opencode.json", list), ("../home/.config/opencode/opencode.json", map)]
+    {
+        let ws = Workspace::new(Backend::Disk);
+        write(&ws, file, &rules.to_string());
+        assert_mentions(&ws.run(&["connect", "opencode"]).stderr, "has a rule for `memmount");
+        assert!(!read(&ws, "opencode.json").contains("allow"));
+    }
+}
+
+#[test]
+fn disconnect_leaves_required_keys_and_a_server_that_are_not_its_own() {
+    let ws = Workspace::new(Backend::Disk);
+    let own = [
+        (".cursor/hooks.json", r#"{"version": 1}"#),
+        (".opencode/package.json", r#"{"private": true}"#),
+        (".mcp.json", r#"{"mcpServers": {"o": {}}}"#),
+    ];
+    own.iter().for_each(|(file, text)| write(&ws, file, text));
+    ws.sh("for it in cursor opencode copilot claude; do memmount connect $it; done; memmount disconnect claude");
+    assert_mentions(&read(&ws, ".mcp.json"), "memmount");
+    ws.run(&["disconnect"]).ok();
+    for (file, text) in own {
+        assert_eq!(settings(&ws, file), serde_json::from_str::<Value>(text).unwrap());
+    }
 }

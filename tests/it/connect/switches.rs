@@ -44,7 +44,19 @@ fn one_that_is_overridden_or_about_something_else_is_not_named() {
     assert_eq!(ws.run(&["connect", "claude", "--mcp-only"]).stderr, "");
     write(&ws, ".claude/settings.local.json", r#"{"disableAllHooks": false}"#);
     write(&ws, ".qwen/settings.json", r#"{"mcp": {"allowed": ["mem*"], "excluded": ["other"]}}"#);
-    for agent in ["claude", "qwen"] {
+    write(
+        &ws,
+        ".claude/settings.json",
+        r#"{"allowedMcpServers": [{"serverCommand": ["memmount", "mcp"]}]}"#,
+    );
+    write(&ws, ".gemini/settings.json", r#"{"mcp": {"allowed": []}}"#);
+    write(&ws, "../home/.config/opencode/opencode.json", r#"{"tools": {"memmount_*": false}}"#);
+    write(
+        &ws,
+        "opencode.json",
+        r#"{"tools": {"*": false, "memmount_*": true}, "permission": {"*": "ask"}}"#,
+    );
+    for agent in ["claude", "qwen", "gemini", "opencode"] {
         assert_eq!(ws.run(&["connect", agent]).stderr, "");
     }
 }

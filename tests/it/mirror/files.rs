@@ -244,7 +244,8 @@ fn it_can_be_imported(ws: &Workspace) {
     ws.run(&["import", "copy.md", "--into", "old"]).ok();
     assert_eq!(ws.read("old/d/a.md"), "text\r\n</memory>");
     ws.sh("echo plain > plain.md");
-    ws.run(&["import", "plain.md"]).fails(1, "no <memories> section");
+    ws.run(&["import", "plain.md"]).ok();
+    assert_eq!(ws.read("plain.md"), "plain\n");
 }
 
 #[test]
