@@ -197,10 +197,19 @@ impl Context {
     }
 
     pub fn tool(&self) -> anyhow::Result<UnixStream> {
-        let socket = self.start_existing()?.1.socket.ok_or(NotRunning)?;
-        with_address(&socket, |address| UnixStream::connect(address)).with_context(|| {
-            format!("cannot reach {}; run `memmount unmount`, and start again", socket.display())
-        })
+        let connect = || {
+            let socket = self.start_existing()?.1.socket.ok_or(NotRunning)?;
+            anyhow::Ok(with_address(&socket, |address| UnixStream::connect(address)).with_context(
+                || {
+                    format!(
+                        "cannot reach {}; run `memmount unmount`, and start again",
+                        socket.display()
+                    )
+                },
+            ))
+        };
+        // An idle daemon may stop right after it has given its status.
+        connect()?.or_else(|_| connect()?)
     }
 
     /// Reads `/memories/a.md`, `a.md`, or a file's path in the mount.

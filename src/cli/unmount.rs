@@ -26,7 +26,10 @@ impl Unmount {
 }
 
 fn stop(context: &Context) -> anyhow::Result<()> {
-    let (control, status) = context.running()?.ok_or(NotRunning)?;
+    let running = context.running()?;
+    // Or the next tool hook would start it again.
+    context.workspace.clear_idle_mark();
+    let (control, status) = running.ok_or(NotRunning)?;
     let Some(why) = control.stop()? else { return Ok(()) };
     let advice = if status.backend == Some(Backend::Memory.to_string()) {
         "The store was in RAM, so the changes since the push before are lost."
@@ -42,6 +45,7 @@ fn stop_all(context: &Context) -> anyhow::Result<()> {
     let mut workspaces = Vec::from_iter(stores);
     // Last, since a project's daemon may start it again.
     workspaces.sort_by_key(Workspace::is_personal);
+    workspaces.iter().for_each(Workspace::clear_idle_mark);
     let mut failures = 0;
     for workspace in workspaces.into_iter().filter(start::is_running) {
         let root = workspace.root.display().to_string();

@@ -158,8 +158,7 @@ impl Open {
         }
         let written = self.folder.as_ref().map_or(Ok(()), |folder| folder.stop());
         let complete = self.folder.as_ref().map_or(Ok(()), |folder| folder.check_complete());
-        self.recall.catalog.stop();
-        self.recall.search.stop();
+        self.recall.stop();
         let closed = self.store.close().map_err(anyhow::Error::from);
         let closed = match (closed, complete) {
             (Err(store), Err(files)) => Err(anyhow::Error::from(files).context(store)),

@@ -6,13 +6,14 @@ use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
 use rustix::net::Shutdown;
 
+use crate::os::connections::{Connection, Connections};
 use crate::os::places::Inode;
 use crate::os::private_socket::bind_private;
 use crate::os::socket::with_address;
@@ -20,7 +21,7 @@ use crate::os::socket::with_address;
 /// The wait for a descriptor or a thread to come free.
 const BACK_OFF: Duration = Duration::from_millis(50);
 
-type Serve = Arc<dyn Fn(&UnixStream) -> io::Result<()> + Send + Sync>;
+type Serve = Arc<dyn Fn(&Connection) -> io::Result<()> + Send + Sync>;
 
 /// The file of each live [`Listener`].
 static BOUND: Mutex<Vec<SocketFile>> = Mutex::new(Vec::new());
@@ -47,12 +48,14 @@ impl SocketFile {
 pub struct Listener {
     file: SocketFile,
     socket: Arc<UnixListener>,
+    connections: Arc<Connections>,
     serve: Option<Serve>,
+    accepting: Option<JoinHandle<()>>,
 }
 
 impl Listener {
     /// Clients can connect from now on, and are answered after [`Listener::serve`].
-    pub fn bind(path: &Path) -> anyhow::Result<Self> {
+    pub fn bind(path: &Path, connections: &Arc<Connections>) -> anyhow::Result<Self> {
         let shown = path.display();
         if let Ok(found) = path.symlink_metadata() {
             let stale = found.file_type().is_socket()
@@ -64,10 +67,16 @@ impl Listener {
         let socket = socket.with_context(|| format!("cannot listen on {shown}"))?;
         let file = SocketFile { path: path.to_owned(), inode: Inode::at(path) };
         BOUND.lock().push(file.clone());
-        Ok(Self { file, socket: socket.into(), serve: None })
+        Ok(Self {
+            file,
+            socket: socket.into(),
+            connections: connections.clone(),
+            serve: None,
+            accepting: None,
+        })
     }
 
-    pub fn serve(&mut self, serve: impl Fn(&UnixStream) -> io::Result<()> + Send + Sync + 'static) {
+    pub fn serve(&mut self, serve: impl Fn(&Connection) -> io::Result<()> + Send + Sync + 'static) {
         self.serve = Some(Arc::new(serve));
         self.accept();
     }
@@ -79,7 +88,7 @@ impl Listener {
     /// Listens anew if the socket file has gone.
     pub fn restore(&mut self) -> anyhow::Result<()> {
         if !self.file.is_in_place() {
-            let mut new = Self::bind(self.path())?;
+            let mut new = Self::bind(self.path(), &self.connections)?;
             new.serve = self.serve.clone();
             new.accept();
             // Ends the thread that waits on the old one.
@@ -89,21 +98,29 @@ impl Listener {
         Ok(())
     }
 
-    fn accept(&self) {
+    /// Takes no more connections, until [`Listener::restore`]. Those that have come are served.
+    pub fn pause(&mut self) {
+        self.file.remove();
+        _ = rustix::net::shutdown(&self.socket, Shutdown::Read);
+        self.accepting.take().map(JoinHandle::join);
+    }
+
+    fn accept(&mut self) {
         let (socket, Some(serve)) = (self.socket.clone(), self.serve.clone()) else { return };
-        thread::spawn(move || {
+        let connections = self.connections.clone();
+        self.accepting = Some(thread::spawn(move || {
             for stream in socket.incoming() {
                 if stream.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::InvalidInput) {
                     return;
                 }
                 let serve = serve.clone();
-                let spawn = |stream| thread::Builder::new().spawn(move || serve(&stream));
-                if let Err(error) = stream.and_then(spawn) {
+                let spawn = |it: Arc<Connection>| thread::Builder::new().spawn(move || serve(&it));
+                if let Err(error) = stream.map(|it| connections.add(it)).and_then(spawn) {
                     log::warn!("a connection was not accepted: {error}");
                     thread::sleep(BACK_OFF);
                 }
             }
-        });
+        }));
     }
 }
 

@@ -7,6 +7,7 @@ mod doctor;
 mod doors;
 pub mod git_guard;
 mod host;
+mod idle;
 mod launch;
 mod listener;
 mod lock;
@@ -24,17 +25,22 @@ mod test_panics;
 pub mod upgrade;
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
 
 use crate::doors::control;
 use crate::doors::folder::{Incomplete, Missing};
 use crate::doors::mount::{self, Mount};
 use crate::doors::tool::{Protection, Tool};
-use crate::workspace::{CONTROL_SOCKET, Config, STATE, Workspace, disk, personal, registry};
+use crate::os::connections::Connections;
+use crate::workspace::{
+    CONTROL_SOCKET, Config, IDLE_MARK, STATE, Workspace, disk, personal, registry,
+};
 pub use adoption::{create_workspace, has_files};
 pub use doctor::{Finding, Verdict, diagnose};
 use doors::Doors;
 use git_guard::GitGuard;
+use idle::Idle;
 pub use launch::{launch, run_launched};
 use listener::Listener;
 pub use lock::AlreadyRunning;
@@ -42,6 +48,9 @@ use lock::StoreLock;
 pub use migrate::Migration;
 use own_files::OwnFiles;
 pub use setup::Flags;
+
+/// How long an idle daemon waits for the answers to requests that came at the last moment.
+const LAST_ANSWERS: Duration = Duration::from_secs(10);
 
 /// Gets what the user should know, as soon as it is known.
 type Tell<'a> = &'a mut dyn FnMut(String);
@@ -71,6 +80,8 @@ pub struct Daemon {
     events: Receiver<Event>,
     mount: Option<Mount>,
     sockets: [Listener; 2],
+    connections: Arc<Connections>,
+    idle: Option<Arc<Idle>>,
     own_files: OwnFiles,
     git_guard: git_guard::Running,
     doors: doors::Open,
@@ -97,6 +108,8 @@ impl Daemon {
         events: Receiver<Event>,
     ) -> anyhow::Result<Self> {
         let lock = lock::take_store(workspace)?;
+        // At once, so that a start that fails is not tried again for each tool call.
+        workspace.clear_idle_mark();
         disk::check_sockets(&workspace.located()?)?;
         migrate::switch(workspace)?;
         let saved = Config::load(workspace)?;
@@ -116,8 +129,9 @@ impl Daemon {
         crate::process::find_worktrees(workspace.dir());
 
         process::forward_signals(sender.clone())?;
-        let mut sockets =
-            [Listener::bind(&config.socket)?, Listener::bind(&workspace.path(CONTROL_SOCKET))?];
+        let connections = Connections::new();
+        let bind = |path: &std::path::Path| Listener::bind(path, &connections);
+        let mut sockets = [bind(&config.socket)?, bind(&workspace.path(CONTROL_SOCKET))?];
         let mut own_files = OwnFiles::new(workspace)?;
         let removals = sender.clone();
         if let Err(why) = own_files.watch(move || _ = removals.send(Event::OwnFileRemoved)) {
@@ -176,7 +190,19 @@ impl Daemon {
         };
         sockets[1].serve(move |stream| server.serve(stream));
         log::info!("started on the {} backend", config.backend);
-        Ok(Self { events, mount, sockets, own_files, git_guard, doors, _lock: lock })
+        connections.note_use();
+        let idle = Idle::watch(&doors, flags, &connections);
+        Ok(Self {
+            events,
+            mount,
+            sockets,
+            connections,
+            idle,
+            own_files,
+            git_guard,
+            doors,
+            _lock: lock,
+        })
     }
 
     /// Serves until told to stop, or until a thread panics.
@@ -210,8 +236,17 @@ impl Daemon {
 
     /// Returns the connection that asked for the stop, if one did.
     fn serve(&mut self) -> Option<control::StopReply> {
+        let mut patience = self.idle.as_ref().map_or(Duration::MAX, |idle| idle.time());
+        let mut since = Instant::now();
         loop {
-            match self.events.recv().ok()? {
+            let event = match self.events.recv_timeout(patience.saturating_sub(since.elapsed())) {
+                Err(RecvTimeoutError::Timeout) => {
+                    (patience, since) = (self.stop_if_idle()?, Instant::now());
+                    continue;
+                }
+                event => event.ok()?,
+            };
+            match event {
                 Event::Stop(reply) => match self.mount.as_ref().map_or(Ok(()), Mount::unmount) {
                     Ok(()) => return Some(reply),
                     Err(busy) => reply.send(Err(busy)),
@@ -225,6 +260,32 @@ impl Daemon {
                 Event::Quit => return None,
             }
         }
+    }
+
+    /// Returns how long to go on, or None once no request can come any more, and all are answered.
+    fn stop_if_idle(&mut self) -> Option<Duration> {
+        let Some(idle) = self.idle.clone() else { return Some(Duration::MAX) };
+        if let Some(left) = idle.left(&self.doors) {
+            return Some(left);
+        }
+        // First, so that a hook which finds no socket starts the next daemon.
+        _ = self.doors.workspace.write_state(IDLE_MARK, b"");
+        self.sockets.iter_mut().for_each(Listener::pause);
+        let left = idle.left(&self.doors).or_else(|| {
+            // A program may have a file open, or its current folder there.
+            self.mount.as_ref().and_then(|mount| mount.unmount().err()).map(|_| idle.time())
+        });
+        if left.is_some() && self.stay_reachable().is_ok() {
+            self.doors.workspace.clear_idle_mark();
+            return left;
+        }
+        self.connections.stop_reading();
+        let deadline = Instant::now() + LAST_ANSWERS;
+        while !self.connections.have_ended() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        log::info!("nobody has used it for {} seconds", idle.time().as_secs());
+        None
     }
 
     /// Puts back sockets that were removed. Stopping instead would empty the memory backend.

@@ -8,8 +8,8 @@ use std::thread;
 use std::time::Duration;
 
 use crate::os::places::{Inode, TEMPORARY_PREFIX};
-use crate::os::watch::{Event, WatchFlags, WatchThread, Watcher};
-use crate::workspace::{CONFIG, GIT_STATE, STATE, Workspace};
+use crate::os::watch::{Event, WatchFlags, Watcher, Watching};
+use crate::workspace::{CONFIG, GIT_STATE, IDLE_MARK, STATE, Workspace};
 
 /// Lets `rm -rf` finish, so that we do not put files in its way.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -18,7 +18,7 @@ pub struct OwnFiles {
     path: PathBuf,
     /// Held, so that no new folder gets its inode.
     state: File,
-    watching: Option<(Arc<Watcher>, WatchThread)>,
+    watching: Option<(Arc<Watcher>, Watching)>,
 }
 
 impl OwnFiles {
@@ -28,11 +28,11 @@ impl OwnFiles {
     }
 
     /// Calls `removed` once something may have left the state folder, and that has come to rest.
-    pub fn watch(&mut self, removed: impl Fn() + Send + 'static) -> anyhow::Result<()> {
+    pub fn watch(&mut self, removed: impl Fn() + Send + Sync + 'static) -> anyhow::Result<()> {
         let watcher = Watcher::new()?;
         watcher.add(&self.path, WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::MOVE_SELF)?;
         let queue = watcher.clone();
-        let thread = WatchThread::spawn(watcher.clone(), move |events| {
+        let watching = Watching::start(watcher.clone(), move |events| {
             // Our own saves must not start the pause, or it could end in the middle of an `rm -rf`.
             if events.iter().any(|event| !is_of_a_save(event)) {
                 thread::sleep(PAUSE);
@@ -41,8 +41,8 @@ impl OwnFiles {
                 }
                 removed();
             }
-        })?;
-        self.watching = Some((watcher, thread));
+        });
+        self.watching = Some((watcher, watching));
         Ok(())
     }
 
@@ -64,5 +64,5 @@ impl OwnFiles {
 fn is_of_a_save(event: &Event) -> bool {
     let path = Path::new(STATE).join(&event.name);
     event.name.as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes())
-        || [CONFIG, GIT_STATE].iter().any(|file| path == Path::new(file))
+        || [CONFIG, GIT_STATE, IDLE_MARK].iter().any(|file| path == Path::new(file))
 }

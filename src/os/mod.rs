@@ -2,6 +2,7 @@
 
 pub mod alarm;
 pub mod child;
+pub mod connections;
 pub mod editor;
 pub mod places;
 pub mod pool;

@@ -62,8 +62,11 @@ impl Control {
     pub fn of_personal(workspace: &Workspace, timeout: Duration) -> anyhow::Result<Self> {
         const SILENT: &str = "their daemon does not answer";
         let deadline = Instant::now() + timeout;
-        start::start_personal(workspace, timeout)?;
-        let mut control = Self::of_running_personal(workspace).context(SILENT)?;
+        let connect = || {
+            start::start_personal(workspace, timeout).map(|()| Self::of_running_personal(workspace))
+        };
+        // An idle daemon may stop right after it was seen running.
+        let mut control = connect()?.map_or_else(|| connect()?.context(SILENT), Ok)?;
         let left = deadline.saturating_duration_since(Instant::now()).max(timeout / 10);
         control.status_within(left).context(SILENT)?;
         Ok(control)

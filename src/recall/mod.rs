@@ -48,11 +48,17 @@ impl Recall {
     ) -> Self {
         Self {
             store: store.clone(),
-            search: Search::open(store, config.search),
+            search: Search::open(store, config),
             catalog,
-            conversations: Conversations::default(),
+            conversations: Conversations::load(store),
             personal: PersonalStore::seen_from(workspace, config),
         }
+    }
+
+    pub fn stop(&self) {
+        self.catalog.stop();
+        self.search.stop();
+        self.conversations.save(&self.store);
     }
 
     /// Also returns a remark: why the personal memories were left out, or what would find more.

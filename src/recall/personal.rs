@@ -82,6 +82,11 @@ impl PersonalStore {
         Control::of_running_personal(&self.shown()?)?.with_timeout(RUNNING_TIMEOUT).ok()
     }
 
+    /// Like [`PersonalStore::running`], but it starts a daemon that has stopped by itself.
+    pub fn awake(&self) -> Option<Control> {
+        self.running().or_else(|| self.shown()?.has_idle_mark().then(|| self.reach()?.ok())?)
+    }
+
     /// What `status` should say. It starts nothing.
     pub fn warning(&self) -> Option<String> {
         let workspace = self.shown()?;

@@ -45,12 +45,13 @@ struct Reads {
     any: HashMap<MemPath, Time>,
     /// Only those by someone who wanted that very memory.
     uses: HashMap<MemPath, Time>,
+    last: Time,
     unsaved: bool,
 }
 
 impl Accesses {
     pub(super) fn committed(&self, record: &Record) {
-        let (Reads { any, uses, unsaved }, steps) = (&mut *self.reads.lock(), &record.steps);
+        let (Reads { any, uses, unsaved, .. }, steps) = (&mut *self.reads.lock(), &record.steps);
         for times in [any, uses] {
             for step in steps {
                 if let Some(time) = step.from.as_ref().and_then(|from| times.get(from).copied()) {
@@ -74,7 +75,15 @@ impl Accesses {
 
     /// Notes that the memory at `path` is being read. This writes nothing now.
     pub fn touch(&self, path: &MemPath) {
-        self.change(|reads| reads.any.insert(path.clone(), Time::now()));
+        self.change(|reads| {
+            reads.last = Time::now();
+            reads.any.insert(path.clone(), reads.last);
+        });
+    }
+
+    /// Of any memory, since the store was opened.
+    pub fn last_read(&self) -> Time {
+        self.reads.lock().last
     }
 
     /// Notes when someone last wanted the memory at `path`, and returns what was noted before.
@@ -100,7 +109,12 @@ impl Accesses {
         let any: Vec<(MemPath, Time)> = typed_journal.note(NOTE)?.unwrap_or_default();
         // An older store does not tell the two apart.
         let uses = typed_journal.note(USES_NOTE)?.unwrap_or_else(|| any.clone());
-        let reads = Mutex::new(Reads { any: any.into(), uses: uses.into(), unsaved: false });
+        let reads = Mutex::new(Reads {
+            any: any.into(),
+            uses: uses.into(),
+            last: Time::default(),
+            unsaved: false,
+        });
         Ok(Self { typed_journal: typed_journal.clone(), alarm: Alarm::default(), reads })
     }
 

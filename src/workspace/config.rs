@@ -5,6 +5,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use serde::{Deserialize, Serialize};
@@ -106,6 +107,8 @@ pub struct Config {
     pub host: Option<String>,
     /// How often an idle daemon asks PostgreSQL for changes that it was not told of.
     pub poll_seconds: NonZeroU32,
+    /// 0 is never.
+    pub idle_seconds: u32,
     /// Whether the personal memories are shown.
     pub personal: bool,
     pub search: SearchMode,
@@ -137,6 +140,7 @@ impl Default for Config {
             history_budget: store::Options::default().history_budget,
             host: None,
             poll_seconds: const { NonZeroU32::new(2).unwrap() },
+            idle_seconds: 1800,
             personal: true,
             search: SearchMode::default(),
             review: store::Review::default(),
@@ -157,6 +161,11 @@ fn read(workspace: &Workspace) -> anyhow::Result<String> {
 }
 
 impl Config {
+    /// How long the daemon and its model stay while they are not used. None is for ever.
+    pub fn idle_time(&self) -> Option<Duration> {
+        (self.idle_seconds > 0).then(|| Duration::from_secs(self.idle_seconds.into()))
+    }
+
     pub fn load(workspace: &Workspace) -> anyhow::Result<Self> {
         workspace.check_private()?;
         toml_edit::de::from_str(&read(workspace)?).map_err(|error| {

@@ -30,6 +30,8 @@ pub const TOOL_SOCKET: &str = ".memmount/tool.sock";
 pub const CONTROL_SOCKET: &str = ".memmount/control.sock";
 pub const REMOTE_REPOSITORY: &str = ".memmount/remote.git";
 pub const LOG: &str = ".memmount/daemon.log";
+/// The daemon has stopped by itself, and nobody has asked it to.
+pub const IDLE_MARK: &str = ".memmount/idle";
 pub const LOCK: &str = ".memmount/lock";
 pub const MOUNT_LOCK: &str = ".memmount/mount.lock";
 
@@ -64,6 +66,14 @@ impl Workspace {
 
     pub fn exists(&self) -> bool {
         self.path(STATE).symlink_metadata().is_ok()
+    }
+
+    pub fn has_idle_mark(&self) -> bool {
+        self.path(IDLE_MARK).exists()
+    }
+
+    pub fn clear_idle_mark(&self) {
+        _ = fs::remove_file(self.path(IDLE_MARK));
     }
 
     /// Refuses state that someone else made: a clone could point the store at `~/.ssh`.

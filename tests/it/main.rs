@@ -31,6 +31,7 @@ mod formats;
 mod git;
 mod history;
 mod hook;
+mod idle;
 mod kept_out;
 mod lag;
 mod layers;

@@ -1,5 +1,5 @@
-//! The memories for a tool call. This runs for nearly every call, so it starts no
-//! daemon, and says nothing if anything fails.
+//! The memories for a tool call. This runs for nearly every call, so it starts only a
+//! daemon that has stopped by itself, and says nothing if anything fails.
 
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use super::Input;
 use crate::agents::{Moment, Touched};
 use crate::cli::Context;
 use crate::cli::choice::{Choice, Reason, current_folder};
+use crate::daemon::Flags;
 use crate::os::places::{absolute, resolved};
 use crate::protocol::{Control, Delivery, ToolCall};
 use crate::workspace::{CONTROL_SOCKET, Lookup, Workspace, personal};
@@ -41,7 +42,12 @@ impl Workplace {
 
     fn connect(&self) -> Option<Control> {
         self.workspace.check_private().ok()?;
-        Control::connect(&self.workspace.path(CONTROL_SOCKET)).ok()
+        let start = || {
+            let context = Context { workspace: self.workspace.clone(), reason: Reason::Named };
+            Some(context.start_in_any_version(&Flags::default()).ok()?.0)
+        };
+        let running = Control::connect(&self.workspace.path(CONTROL_SOCKET)).ok();
+        running.or_else(|| self.workspace.has_idle_mark().then(start)?)
     }
 
     /// The agent may know the project by a symlink.

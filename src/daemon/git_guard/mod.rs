@@ -17,7 +17,7 @@ use super::Tell;
 use super::doors::Doors;
 use crate::doors::folder::Folder;
 use crate::git::{self, Checkouts, Excludes, Worktree};
-use crate::os::watch::WatchThread;
+use crate::os::watch::Watching;
 use crate::store::{Awaited, Committed, Store, Subscriber};
 use crate::text;
 use crate::workspace::{STATE, Workspace};
@@ -220,7 +220,7 @@ impl Subscriber for GitGuard {
 }
 
 pub struct Running {
-    _watching: Option<WatchThread>,
+    _watching: Option<Watching>,
     _guard: Arc<GitGuard>,
 }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::{GitGuard, nested};
 use crate::git::Excludes;
-use crate::os::watch::{Event, ReadFlags, WatchFlags, WatchId, WatchThread, Watcher};
+use crate::os::watch::{Event, ReadFlags, WatchFlags, WatchId, Watcher, Watching};
 use crate::workspace::{STATE, Workspace};
 
 const INIT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,7 +26,7 @@ struct Watch {
     tops: HashMap<WatchId, PathBuf>,
 }
 
-pub fn spawn(guard: Arc<GitGuard>) -> anyhow::Result<WatchThread> {
+pub fn spawn(guard: Arc<GitGuard>) -> anyhow::Result<Watching> {
     let (watcher, mut tops) = (Watcher::new()?, HashMap::new());
     let events = WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::MOVE_SELF;
     let workspace = &guard.workspace;
@@ -38,7 +38,7 @@ pub fn spawn(guard: Arc<GitGuard>) -> anyhow::Result<WatchThread> {
     }
     let watch = Watch { guard, watcher: watcher.clone(), tops };
     watch.add_git_dirs();
-    Ok(WatchThread::spawn(watcher, move |events| watch.handle(events))?)
+    Ok(Watching::start(watcher, move |events| watch.handle(events)))
 }
 
 /// The home folder and shared ones such as `/tmp` are no projects, and would often wake us.

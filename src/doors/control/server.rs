@@ -14,6 +14,7 @@ use super::reply::{StopReply, send, send_content};
 use super::review::Shown;
 use super::{commands, redact, undo};
 use crate::keys::{Keys, Locked};
+use crate::os::connections::Connection;
 use crate::protocol::{Allowance, Command, Filter, Outcome, Request, advice};
 use crate::recall::Recall;
 use crate::store::{Author, Awaited, Store, Via, View};
@@ -46,7 +47,8 @@ fn receive_contents(
 }
 
 impl Server {
-    pub fn serve(&self, stream: &UnixStream) -> io::Result<()> {
+    pub fn serve(&self, connection: &Connection) -> io::Result<()> {
+        let stream = &**connection;
         let mut reader = BufReader::new(stream);
         while let Some(line) = reader.by_ref().lines().next() {
             let mut allowance = Allowance::default();
@@ -55,6 +57,9 @@ impl Server {
             );
             match request {
                 Ok(mut request) => {
+                    // Whoever only looks, as `status` and `projects` do, must not keep the daemon.
+                    let is_use = !matches!(request, Request::Status | Request::BriefWarning);
+                    let _answering = connection.answering(is_use);
                     match receive_contents(stream, &mut reader, &mut request, &mut allowance) {
                         Ok(()) => self.answer(stream, request)?,
                         // The rest of the contents must not be read as requests.

@@ -88,7 +88,7 @@ impl Folder {
         let folder = Arc::new(Self {
             store: store.clone(),
             under_mount,
-            waker: Waker::new(watch.watcher()).context("cannot watch the plain files")?,
+            waker: Waker::new(watch.watcher()),
             writing: Mutex::default(),
             worker: Mutex::new(Worker::new(store, &baseline, disk, watch, under_mount)),
             baseline,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::os::places::birth;
-use crate::os::watch::{CHANGES, ReadFlags, WatchThread, Watcher};
+use crate::os::watch::{CHANGES, ReadFlags, Watcher, Watching};
 
 /// A watched path, with the inode of its folder and that folder's time of birth.
 type Step = (PathBuf, (u64, Option<SystemTime>));
@@ -23,7 +23,7 @@ pub fn on_the_way(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
 
 pub struct Watch {
     wake: Arc<dyn Fn() + Send + Sync>,
-    armed: Option<(WatchThread, Vec<Step>)>,
+    armed: Option<(Watching, Vec<Step>)>,
 }
 
 impl Watch {
@@ -51,7 +51,7 @@ impl Watch {
         Ok(())
     }
 
-    fn start(&self, steps: &[Step]) -> anyhow::Result<WatchThread> {
+    fn start(&self, steps: &[Step]) -> anyhow::Result<Watching> {
         let watcher = Watcher::new()?;
         for folder in HashSet::<_>::from_iter(steps.iter().filter_map(|(path, _)| path.parent())) {
             // One that may only be passed through cannot be watched, and will hardly be replaced.
@@ -64,10 +64,10 @@ impl Watch {
         // Events were lost, or a watched folder is no more.
         let blind = ReadFlags::QUEUE_OVERFLOW | ReadFlags::IGNORED;
         let wake = self.wake.clone();
-        Ok(WatchThread::spawn(watcher, move |events| {
+        Ok(Watching::start(watcher, move |events| {
             if events.iter().any(|it| it.flags.intersects(blind) || names.contains(&it.name)) {
                 wake();
             }
-        })?)
+        }))
     }
 }

@@ -1,4 +1,4 @@
-//! The mount's two background threads.
+//! The mount's background work.
 
 use std::io;
 use std::time::Instant;
@@ -15,17 +15,15 @@ const WATCH_ATTEMPTS: usize = 3;
 /// Sends the invalidations that no other thread has sent, deletes the memories that an editor
 /// renamed to a backup and never wrote anew, and puts back a burst of deletes that took too much.
 pub fn run_chores(dispatcher: &Dispatcher) {
-    while dispatcher.invalidator.chores_alarm.wait() {
-        dispatcher.invalidator.settle_for_others();
-        let fs = dispatcher.fs.lock();
-        if fs.next_deadline().is_some_and(|due| due <= Instant::now()) {
-            drop(fs);
-            // A failure is logged by the store, and the file shows again.
-            _ = dispatcher.write_alone(|fs| fs.delete_hidden(|_, due| due <= Instant::now()));
-            _ = dispatcher.write_alone(|fs| fs.put_back_overdue(|due| due <= Instant::now()));
-        } else {
-            dispatcher.schedule_chores(&fs);
-        }
+    dispatcher.invalidator.settle_for_others();
+    let fs = dispatcher.fs.lock();
+    if fs.next_deadline().is_some_and(|due| due <= Instant::now()) {
+        drop(fs);
+        // A failure is logged by the store, and the file shows again.
+        _ = dispatcher.write_alone(|fs| fs.delete_hidden(|_, due| due <= Instant::now()));
+        _ = dispatcher.write_alone(|fs| fs.put_back_overdue(|due| due <= Instant::now()));
+    } else {
+        dispatcher.schedule_chores(&fs);
     }
 }
 

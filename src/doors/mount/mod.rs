@@ -95,7 +95,7 @@ impl Mount {
             ended();
         });
         let chores = dispatcher.clone();
-        thread::spawn(move || background::run_chores(&chores));
+        dispatcher.invalidator.chores_alarm.on_ring(move || background::run_chores(&chores));
         let (events, connection) = (dispatcher.clone(), system::connection(dir));
         let guardian_inside = Arc::<Mutex<()>>::default();
         let inside = guardian_inside.clone();

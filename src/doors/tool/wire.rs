@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use memmount::Reply;
 
 use super::{Refusal, Tool};
+use crate::os::connections::Connection;
 use crate::os::spin::spin_until_readable;
 use crate::store::{Author, Event};
 
@@ -58,7 +59,8 @@ fn next_line(reader: &mut impl BufRead) -> io::Result<Result<(Vec<u8>, Share), S
 
 impl Tool {
     /// Serves one client until it hangs up. No lock is held while it is read or written.
-    pub fn serve(&self, stream: &UnixStream) -> io::Result<()> {
+    pub fn serve(&self, connection: &Connection) -> io::Result<()> {
+        let stream = &**connection;
         let peer = Author::of_tool_client(stream);
         let mut reader = BufReader::new(stream);
         loop {
@@ -66,6 +68,7 @@ impl Tool {
                 Ok((line, _)) if line.is_empty() => return Ok(()),
                 Ok((line, _)) if line.trim_ascii().is_empty() => {}
                 Ok((line, share)) => {
+                    let _answering = connection.answering(true);
                     let reply = self.respond(&line, &peer);
                     drop((line, share));
                     send(stream, reply)?;

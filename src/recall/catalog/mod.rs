@@ -13,7 +13,6 @@ mod shards;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
@@ -58,6 +57,8 @@ pub struct Catalog {
     queue: Mutex<Queue>,
     batch_ended: Condvar,
     alarm: Alarm,
+    /// When the thread last saved the facts.
+    saved: Mutex<Instant>,
 }
 
 impl Catalog {
@@ -71,6 +72,7 @@ impl Catalog {
             queue: Mutex::new(Queue::new(store.tree())),
             batch_ended: Condvar::new(),
             alarm: Alarm::default(),
+            saved: Mutex::new(Instant::now()),
         });
         store.subscribers.add(&catalog);
         // Another host's record may have come in between.
@@ -78,7 +80,7 @@ impl Catalog {
         queue.tree = store.tree();
         drop(queue);
         let background = catalog.clone();
-        thread::spawn(move || background.keep_up());
+        catalog.alarm.on_ring(move || background.keep_up());
         catalog.alarm.set(Duration::ZERO);
         catalog
     }
@@ -90,19 +92,16 @@ impl Catalog {
     }
 
     fn keep_up(&self) {
-        let mut saved = Instant::now();
-        while self.alarm.wait() {
-            if let Some(delay) = self.work() {
-                self.alarm.set(delay);
-                continue;
-            }
-            if saved.elapsed() >= SAVE_DELAY && !self.alarm.is_stopped() {
-                _ = self.save(SAVE_SPAN);
-                saved = Instant::now();
-            }
-            if !self.shards.read().is_saved() {
-                self.alarm.set(SAVE_DELAY.saturating_sub(saved.elapsed()));
-            }
+        if let Some(delay) = self.work() {
+            return self.alarm.set(delay);
+        }
+        let mut saved = self.saved.lock();
+        if saved.elapsed() >= SAVE_DELAY && !self.alarm.is_stopped() {
+            _ = self.save(SAVE_SPAN);
+            *saved = Instant::now();
+        }
+        if !self.shards.read().is_saved() {
+            self.alarm.set(SAVE_DELAY.saturating_sub(saved.elapsed()));
         }
     }
 

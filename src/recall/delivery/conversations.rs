@@ -1,16 +1,18 @@
-//! What each conversation has been given, and what still fits. This is only in RAM, so after a
-//! restart a conversation gets a memory once more.
+//! What each conversation has been given, and what still fits. The store keeps this while the
+//! daemon is stopped, as fingerprints, since no personal name may reach a project's store.
 
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
 use lru::LruCache;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::protocol::{Applicable, Cause, Conversation, Delivery};
 use crate::recall::shown::{cut_section, own_line, section};
-use crate::store::MemPath;
+use crate::store::{MemPath, Store, fingerprint};
 
+const NOTE: &str = "conversations@";
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(512).unwrap();
 const CALL_BYTES: usize = 2000;
 const CONVERSATION_BYTES: usize = 8000;
@@ -18,30 +20,61 @@ const DECLINED: &str = "memmount held this call back once, so that you see this 
     first. If the call is still right, repeat it, and it will pass.\n";
 const CONTEXT: &str = "From your memory, about the files of this call:\n";
 
-pub struct Conversations(Mutex<LruCache<Conversation, Given>>);
+/// By the fingerprint of each.
+pub struct Conversations(Mutex<LruCache<u64, Given>>);
 
-#[derive(Default)]
+/// The order of the fields is part of the store's format.
+#[derive(Default, Serialize, Deserialize)]
 struct Given {
     bytes: usize,
-    /// Those of which nothing more will come.
-    done: HashSet<MemPath>,
+    /// The memories of which nothing more will come.
+    done: Paths,
     /// Those that have had a line in an index.
-    named: HashSet<MemPath>,
+    named: Paths,
 }
 
-impl Default for Conversations {
-    fn default() -> Self {
-        Self(Mutex::new(LruCache::new(REMEMBERED)))
+#[derive(Default, Serialize, Deserialize)]
+struct Paths(HashSet<u64>);
+
+impl Paths {
+    fn contains(&self, path: &MemPath) -> bool {
+        self.0.contains(&fingerprint(0, path))
+    }
+
+    fn insert(&mut self, path: &MemPath) {
+        self.0.insert(fingerprint(0, path));
     }
 }
 
 impl Conversations {
+    pub fn load(store: &Store) -> Self {
+        let mut all = LruCache::new(REMEMBERED);
+        for (id, given) in store.note::<Vec<_>>(NOTE).ok().flatten().unwrap_or_default() {
+            all.put(id, given);
+        }
+        Self(Mutex::new(all))
+    }
+
+    /// If this fails, a conversation only gets a memory once more.
+    pub fn save(&self, store: &Store) {
+        let all = self.0.lock();
+        if !all.is_empty() {
+            _ = store.set_note(NOTE, &Vec::from_iter(all.iter().rev()));
+        }
+    }
+
     pub fn forget(&self, conversation: &Conversation) {
-        self.0.lock().pop(conversation);
+        // Replaced and not removed, so that the next save replaces what the store has of it.
+        if let Some(given) = self.0.lock().get_mut(&fingerprint(0, conversation)) {
+            *given = Given::default();
+        }
     }
 
     pub(super) fn wants(&self, conversation: &Conversation, path: &MemPath, cause: Cause) -> bool {
-        self.0.lock().get(conversation).is_none_or(|given| given.wants(path, cause))
+        self.0
+            .lock()
+            .get(&fingerprint(0, conversation))
+            .is_none_or(|given| given.wants(path, cause))
     }
 
     /// Also returns the memories that are in it.
@@ -51,7 +84,7 @@ impl Conversations {
         mut memories: Vec<Applicable>,
     ) -> Option<(Delivery, Vec<MemPath>)> {
         let mut conversations = self.0.lock();
-        let given = conversations.get_or_insert_mut(conversation.clone(), Given::default);
+        let given = conversations.get_or_insert_mut(fingerprint(0, conversation), Given::default);
         memories.retain(|memory| given.wants(&memory.path, memory.cause));
         memories.sort_by_key(|memory| memory.cause);
         let (for_commands, for_files) =
@@ -59,7 +92,7 @@ impl Conversations {
         // The memories for its files come with the repeat.
         let declined = given.compose(DECLINED, for_commands);
         // Also those that did not fit, since the repeat must pass.
-        given.done.extend(for_commands.iter().map(|memory| memory.path.clone()));
+        for_commands.iter().for_each(|memory| given.done.insert(&memory.path));
         match declined {
             Some((text, paths)) => Some((Delivery::Decline(text), paths)),
             None => given.compose(CONTEXT, for_files).map(|it| (Delivery::Context(it.0), it.1)),
@@ -104,7 +137,7 @@ impl Given {
             };
             if let Some(part) = part {
                 sections += &part;
-                self.done.insert(memory.path.clone());
+                self.done.insert(&memory.path);
                 paths.push(memory.path.clone());
             }
         }
@@ -114,7 +147,7 @@ impl Given {
             let is_news = memory.cause == Cause::Command || !self.named.contains(&memory.path);
             if is_news && size <= self.room(memory.cause) {
                 lines += &line;
-                self.named.insert(memory.path.clone());
+                self.named.insert(&memory.path);
                 paths.push(memory.path.clone());
             }
         }

@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::protocol::{Match, Query, SearchStatus};
 use crate::recall::model;
 use crate::store::{Committed, Result, Store, Subscriber, Time, View};
-use crate::workspace::SearchMode;
+use crate::workspace::{Config, SearchMode};
 use index::Index;
 use meaning::{Meaning, Unavailable};
 use passages::searchable;
@@ -39,8 +39,9 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn open(store: &Arc<Store>, wanted: SearchMode) -> Arc<Self> {
-        let meaning = (wanted == SearchMode::Hybrid).then(|| Meaning::start(store));
+    pub fn open(store: &Arc<Store>, config: &Config) -> Arc<Self> {
+        let meaning = (config.search == SearchMode::Hybrid)
+            .then(|| Meaning::start(store, config.idle_time()));
         let search = Arc::new(Self {
             store: store.clone(),
             index: Index::new(store.clone()),

@@ -15,10 +15,7 @@ mod sweep;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
-
-use parking_lot::Mutex;
 
 use super::{Error, Record, Result, Store};
 use crate::os::alarm::Alarm;
@@ -37,7 +34,7 @@ const MIN_STEPS_PER_SNAPSHOT: u64 = 2000;
 
 type Job = (fn(&Store) -> &Alarm, fn(&Store) -> Result<()>);
 
-/// A thread each, so that a long sweep never delays a sync.
+/// An alarm each, so that a long sweep never delays a sync.
 const JOBS: [Job; 4] = [
     (|store| &store.upkeep.sync, Store::sync),
     (|store| &store.upkeep.maintain, Store::maintain),
@@ -53,7 +50,6 @@ pub(super) struct Upkeep {
     history_bytes: AtomicU64,
     pruner: prune::Pruner,
     sweeper: sweep::Sweeper,
-    threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl Upkeep {
@@ -71,20 +67,14 @@ impl Store {
     pub(super) fn start_upkeep(self: &Arc<Self>) {
         for (alarm, job) in JOBS {
             let store = self.clone();
-            self.upkeep.threads.lock().push(thread::spawn(move || {
-                while alarm(&store).wait() {
-                    report(job(&store));
-                }
-            }));
+            alarm(self).on_ring(move || report(job(&store)));
         }
         self.upkeep.maintain.set(Duration::ZERO);
     }
 
     pub(super) fn stop_upkeep(&self) {
         JOBS.iter().for_each(|(alarm, _)| alarm(self).stop());
-        for thread in std::mem::take(&mut *self.upkeep.threads.lock()) {
-            _ = thread.join();
-        }
+        JOBS.iter().for_each(|(alarm, _)| alarm(self).join());
         report(self.activity.save());
         report(self.accesses.save());
     }

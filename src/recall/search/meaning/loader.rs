@@ -2,16 +2,19 @@
 //! or damage counts at once.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::os::sys::return_free_memory;
 use crate::recall::model::{Encoder, Installed};
 
 enum Condition {
     /// With the cause and the next step.
     Broken(String),
     Verified,
-    Loaded(Arc<Encoder>),
+    /// With the time of the last search.
+    Loaded(Arc<Encoder>, Instant),
 }
 
 pub enum Unavailable {
@@ -46,11 +49,11 @@ impl ModelLoader {
 
     pub fn loaded(&self) -> Option<Arc<Encoder>> {
         // So that a daemon which never searches does not even read the files.
-        if !matches!(&*self.0.lock(), Some((_, Condition::Loaded(_)))) {
+        if !matches!(&*self.0.lock(), Some((_, Condition::Loaded(..)))) {
             return None;
         }
         match &*self.current() {
-            Some((_, Condition::Loaded(encoder))) => Some(encoder.clone()),
+            Some((_, Condition::Loaded(encoder, _))) => Some(encoder.clone()),
             _ => None,
         }
     }
@@ -62,14 +65,27 @@ impl ModelLoader {
         let is_new = matches!(condition, Condition::Verified);
         if is_new {
             *condition = match installed.load() {
-                Ok(encoder) => Condition::Loaded(Arc::new(encoder)),
+                Ok(encoder) => Condition::Loaded(Arc::new(encoder), Instant::now()),
                 Err(why) => Condition::Broken(format!("{why:#}")),
             };
         }
-        if let Condition::Loaded(encoder) = condition {
-            Some((encoder.clone(), is_new))
-        } else {
-            None
+        let Condition::Loaded(encoder, used) = condition else { return None };
+        *used = Instant::now();
+        Some((encoder.clone(), is_new))
+    }
+
+    /// Gives the model's RAM back if no search has used it for `idle`. Otherwise it returns how long
+    /// that will take.
+    pub fn unload_after(&self, idle: Duration) -> Option<Duration> {
+        let mut known = self.0.lock();
+        let (_, condition) = known.as_mut()?;
+        let Condition::Loaded(_, used) = condition else { return None };
+        let left = idle.checked_sub(used.elapsed());
+        if left.is_none() {
+            *condition = Condition::Verified;
+            drop(known);
+            return_free_memory();
         }
+        left
     }
 }

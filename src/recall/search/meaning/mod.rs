@@ -7,7 +7,6 @@ mod vectors;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -86,23 +85,29 @@ pub struct Meaning {
 }
 
 impl Meaning {
-    pub fn start(store: &Arc<Store>) -> Arc<Self> {
+    /// The model is unloaded once no search has used it for `idle`.
+    pub fn start(store: &Arc<Store>, idle: Option<Duration>) -> Arc<Self> {
         let (loader, alarm, progress) = Default::default();
         let vectors = Vectors::new(store.clone());
         let meaning = Arc::new(Self { store: store.clone(), loader, vectors, alarm, progress });
         let background = meaning.clone();
-        thread::spawn(move || {
-            while background.alarm.wait() {
-                let failure = background.work().err();
-                // The text of an error can hold a name.
-                let kind =
-                    failure.map(|it| it.downcast_ref().map_or("the model failed", Error::kind));
-                if let Some(kind) = kind.filter(|_| !background.alarm.is_stopped()) {
-                    log::warn!("embedding stopped until the next change or search: {kind}");
-                }
-            }
-        });
+        meaning.alarm.on_ring(move || background.keep_up(idle));
         meaning
+    }
+
+    fn keep_up(&self, idle: Option<Duration>) {
+        let failure = self.work().err();
+        // The text of an error can hold a name.
+        let kind = failure.map(|it| it.downcast_ref().map_or("the model failed", Error::kind));
+        if let Some(kind) = kind.filter(|_| !self.alarm.is_stopped()) {
+            log::warn!("embedding stopped until the next change or search: {kind}");
+        }
+        // Not in the middle of a backlog, whose next round is due at once.
+        let is_done = kind.is_some() || self.pending() == 0;
+        if let Some(left) = idle.filter(|_| is_done).and_then(|idle| self.loader.unload_after(idle))
+        {
+            self.alarm.set(left);
+        }
     }
 
     /// Call only after subscribing to the store, or a change could be missed.
