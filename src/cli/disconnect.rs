@@ -48,7 +48,9 @@ fn say_what_is_left(name: AgentName, site: &Site) {
     };
     let (title, word) = (name.about().title, name.word());
     let remedy = match scope == site.scope {
-        true => format!("Another agent needs that entry. `memmount disconnect{flag}` removes it for all."),
+        true => format!(
+            "Another agent needs that entry. `memmount disconnect{flag}` removes it for all."
+        ),
         false => format!("`memmount disconnect {word}{flag}` removes that."),
     };
     output::say(format_args!("{title} still has memmount in {whose} settings. {remedy}"));
