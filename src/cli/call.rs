@@ -3,7 +3,8 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
-use std::sync::mpsc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::thread;
 
 use anyhow::{Context as _, ensure};
@@ -35,10 +36,9 @@ impl Call {
             }
             context.make_awaited_store()?;
         }
-        let socket = context.tool()?;
         let failed = match self.json {
-            Some(json) => call(&socket, &json)?,
-            None => relay(&socket)?,
+            Some(json) => call(&context.tool()?, &json)?,
+            None => relay(context)?,
         };
         if failed { Err(Exit(FAILED).into()) } else { Ok(()) }
     }
@@ -55,38 +55,50 @@ fn call(mut socket: &UnixStream, json: &str) -> anyhow::Result<bool> {
     Ok(reply.is_error)
 }
 
-fn relay(socket: &UnixStream) -> anyhow::Result<bool> {
-    let (sent, count) = mpsc::channel();
-    let requests = socket.try_clone()?;
-    thread::spawn(move || {
-        _ = sent.send(forward(&requests));
-        requests.shutdown(Shutdown::Write)
-    });
-    let (mut replies, mut failed) = (0, false);
-    for line in BufReader::new(socket).lines() {
-        let line = line.context(LOST)?;
-        failed |= serde_json::from_str::<Reply>(&line).ok().context(LOST)?.is_error;
-        replies += 1;
-        output::bytes((line + "\n").as_bytes())?;
+/// It connects anew after a pause in which an idle daemon has stopped.
+fn relay(context: &Context) -> anyhow::Result<bool> {
+    let mut failed = false;
+    loop {
+        let (socket, requests) = (context.tool()?, Arc::new(AtomicU64::new(0)));
+        let (out, count) = (socket.try_clone()?, requests.clone());
+        let forwarding = thread::spawn(move || {
+            let ended = forward(&out, &count);
+            _ = out.shutdown(Shutdown::Write);
+            ended
+        });
+        let mut replies = 0;
+        for line in BufReader::new(socket).lines() {
+            let line = line.context(LOST)?;
+            failed |= serde_json::from_str::<Reply>(&line).ok().context(LOST)?.is_error;
+            replies += 1;
+            output::bytes((line + "\n").as_bytes())?;
+        }
+        // Also before the wait for more input, so that a lost request is reported at once.
+        ensure!(requests.load(SeqCst) <= replies, LOST);
+        let ended = forwarding.join().ok().context(LOST)?;
+        ensure!(requests.load(SeqCst) <= replies, LOST);
+        match ended {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+            ended => return Ok(ended.map(|()| failed)?),
+        }
     }
-    ensure!(count.try_recv().is_ok_and(|count| count.is_ok_and(|count| count <= replies)), LOST);
-    Ok(failed)
 }
 
-/// Copies stdin without holding a whole line, and counts the requests.
-fn forward(mut socket: &UnixStream) -> io::Result<u64> {
-    let (mut input, mut requests, mut blank) = (io::stdin().lock(), 0, true);
+/// Copies stdin without holding a whole line, and counts the requests. What it cannot send stays in stdin.
+fn forward(mut socket: &UnixStream, requests: &AtomicU64) -> io::Result<()> {
+    let (mut input, mut blank) = (io::stdin().lock(), true);
     loop {
         let chunk = input.fill_buf()?;
         if chunk.is_empty() {
-            return Ok(requests);
+            return Ok(());
         }
-        for byte in chunk {
-            requests += u64::from(blank && !byte.is_ascii_whitespace());
+        let sent = socket.write(chunk)?;
+        for byte in &chunk[..sent] {
+            if blank && !byte.is_ascii_whitespace() {
+                requests.fetch_add(1, SeqCst);
+            }
             blank = *byte == b'\n' || (blank && byte.is_ascii_whitespace());
         }
-        socket.write_all(chunk)?;
-        let length = chunk.len();
-        input.consume(length);
+        input.consume(sent);
     }
 }

@@ -164,7 +164,11 @@ impl Context {
             return Ok((control, status));
         }
         upgrade::stop_if_older(&self.workspace, control, &status);
-        self.start_in_any_version(flags)
+        let (mut control, replaced) = self.start_in_any_version(flags)?;
+        if status.asked_for {
+            _ = control.stay();
+        }
+        Ok((control, replaced))
     }
 
     /// Like [`Context::start`], for a caller with no time to replace a daemon.
@@ -209,7 +213,10 @@ impl Context {
             ))
         };
         // An idle daemon may stop right after it has given its status.
-        connect()?.or_else(|_| connect()?)
+        match connect()? {
+            Ok(socket) => Ok(socket),
+            Err(_) => connect()?,
+        }
     }
 
     /// Reads `/memories/a.md`, `a.md`, or a file's path in the mount.

@@ -85,8 +85,17 @@ impl Options {
             }
         });
         let daemon = match daemon {
-            // All that is left to do is the link.
-            Err(error) if error.is::<AlreadyRunning>() && is_bare && linked.is_some() => None,
+            Err(error) if error.is::<AlreadyRunning>() && is_bare => {
+                let running =
+                    Context { workspace: workspace.clone(), ..context.clone() }.running()?;
+                let Some((mut control, status)) = running else { return Err(error) };
+                let fits = !status.asked_for && status.mountpoint.is_some() == fuse;
+                // What is left to do is to link the memories, or to keep a daemon that started by itself.
+                ensure!(linked.is_some() || fits, error);
+                // One of an older version does not know the request, and stays anyway.
+                _ = control.stay();
+                None
+            }
             daemon => daemon?,
         };
         announce(workspace, linked.as_ref())?;

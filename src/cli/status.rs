@@ -27,6 +27,7 @@ struct Json<'a> {
     status: &'a protocol::Status,
     workspace: Cow<'a, str>,
     workspace_reason: Reason,
+    idle: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     hides: Vec<String>,
 }
@@ -45,8 +46,15 @@ impl Status {
         let hides = Vec::from_iter(hidden.map(|it| it.workspace.root.display().to_string()));
         let hiding = String::from_iter(hides.iter().map(|other| format!("; it hides {other}")));
         let place = format!("{workspace} ({reason}{hiding})");
+        let idle = !status.running && context.workspace.has_idle_mark();
         if self.json {
-            output::json(&Json { status: &status, workspace, workspace_reason: reason, hides })?;
+            output::json(&Json {
+                status: &status,
+                workspace,
+                workspace_reason: reason,
+                idle,
+                hides,
+            })?;
             return if status.running { Ok(()) } else { Err(Exit(NOT_RUNNING).into()) };
         } else if !status.running {
             if context.workspace.exists() {
@@ -56,6 +64,12 @@ impl Status {
                 .warnings
                 .iter()
                 .for_each(|warning| output::say(format_args!("Warning: {warning}")));
+            if idle {
+                output::say(
+                    "The daemon is not running, since it was idle. The next call starts it.",
+                );
+                return Err(Exit(NOT_RUNNING).into());
+            }
             return Err(NotRunning.into());
         }
         describe(status, place)

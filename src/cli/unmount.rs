@@ -27,9 +27,12 @@ impl Unmount {
 
 fn stop(context: &Context) -> anyhow::Result<()> {
     let running = context.running()?;
+    let was_idle = context.workspace.has_idle_mark();
     // Or the next tool hook would start it again.
     context.workspace.clear_idle_mark();
-    let (control, status) = running.ok_or(NotRunning)?;
+    let Some((control, status)) = running else {
+        return if was_idle { Ok(()) } else { Err(NotRunning.into()) };
+    };
     let Some(why) = control.stop()? else { return Ok(()) };
     let advice = if status.backend == Some(Backend::Memory.to_string()) {
         "The store was in RAM, so the changes since the push before are lost."

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::Sender;
 
 use anyhow::Context;
@@ -26,6 +27,8 @@ pub struct Doors {
     pub workspace: Workspace,
     pub config: Config,
     pub(super) fuse: bool,
+    /// Someone has run `mount` or `serve`.
+    pub(super) is_asked_for: AtomicBool,
     /// Why there is no mount, although the set-up asks for one.
     pub(super) no_mount_cause: Option<String>,
     /// A notice of this start, which nobody has read if an agent caused that.
@@ -106,6 +109,7 @@ impl Doors {
             recall,
             folder,
             held_deletes: Arc::default(),
+            is_asked_for: AtomicBool::new(false),
             mirror,
             events,
         };

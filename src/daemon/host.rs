@@ -1,5 +1,6 @@
 //! The requests of the control socket that need more than the store.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -126,6 +127,10 @@ impl Host for Doors {
         self.keys
             .as_deref()
             .context("this store has no keys; `memmount migrate --help` shows how to encrypt it")
+    }
+
+    fn stay(&self) {
+        self.is_asked_for.store(true, SeqCst);
     }
 
     fn stop(&self, reply: StopReply) {

@@ -1,6 +1,7 @@
 //! When a daemon that nobody has used for a while stops by itself.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::Flags;
@@ -18,19 +19,17 @@ pub struct Idle {
 }
 
 impl Idle {
-    /// None for a daemon that stays: someone has asked for it, or its end would lose or hide something.
+    /// None for a daemon whose end would lose or hide something.
     pub fn watch(
         doors: &Doors,
         flags: &Flags,
         connections: &Arc<Connections>,
     ) -> Option<Arc<Self>> {
         let config = &doors.config;
-        let is_asked_for = flags.fuse.is_some();
         // The next start might lack the key, or the server's URL.
         let is_hard_to_restart = flags.secret.is_some() || config.backend == Backend::Postgres;
         let leaves_no_files = doors.fuse && config.plain_files() != Some(&config.mountpoint);
-        if is_asked_for || is_hard_to_restart || leaves_no_files || doors.store.options.is_volatile
-        {
+        if is_hard_to_restart || leaves_no_files || doors.store.options.is_volatile {
             return None;
         }
         let idle = Arc::new(Self { time: config.idle_time()?, connections: connections.clone() });
@@ -44,6 +43,9 @@ impl Idle {
 
     /// How long to wait before it can stop. None if it can now.
     pub fn left(&self, doors: &Doors) -> Option<Duration> {
+        if doors.is_asked_for.load(SeqCst) {
+            return Some(Duration::MAX);
+        }
         let unread_for = Time::now().since(doors.store.accesses.last_read());
         let left = self.time.checked_sub(self.connections.unused_for().min(unread_for));
         let has_work = || {

@@ -86,6 +86,8 @@ fn spawn(workspace: &Workspace, flags: &Flags, tell: Tell<'_>) -> anyhow::Result
 
 /// The `main` of the process that [`launch`] starts.
 pub fn run_launched() -> anyhow::Result<()> {
+    // They stay open for the start, since `--key-file` may name one.
+    let inherited = crate::os::sys::take_inherited_descriptors();
     rustix::process::setsid()?;
     // Or `ps` and `pgrep` would know it as `exe`.
     _ = std::fs::write("/proc/self/comm", "memmount");
@@ -95,7 +97,7 @@ pub fn run_launched() -> anyhow::Result<()> {
     // The launcher may have been interrupted, which is no reason to stop.
     let report = |report: Report| _ = writeln!(io::stdout(), "{}", serde_json::json!(report));
     let started = Daemon::start(&workspace, &flags, &mut |notice| report(Report::Notice(notice)));
-    drop(flags);
+    drop((flags, inherited));
     match started {
         Ok(daemon) => {
             report(Report::Ready);

@@ -150,6 +150,10 @@ impl Daemon {
             &credentials,
             tell,
         )?;
+        // Only `mount` and `serve` say whether they want FUSE.
+        if flags.fuse.is_some() {
+            control::Host::stay(&**doors);
+        }
         let git_guard = GitGuard::start(&doors, tell)?;
         let (config, store) = (&doors.config, &doors.store);
         let unmounted = move || _ = sender.send(Event::Quit);

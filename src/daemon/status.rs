@@ -28,6 +28,7 @@ impl Doors {
         let (search, search_reason) = self.recall.search.status();
         Ok(Status {
             running: true,
+            asked_for: self.is_asked_for.load(std::sync::atomic::Ordering::SeqCst),
             pid: Some(std::process::id()),
             version: Some(env!("CARGO_PKG_VERSION").into()),
             backend: Some(config.backend.to_string()),

@@ -4,7 +4,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -64,4 +64,17 @@ pub fn return_free_memory() {
     unsafe {
         libc::malloc_trim(0);
     }
+}
+
+/// The descriptors above stderr that the parent has left open. No child gets them from now on.
+/// Call before this process has opened any of its own.
+pub fn take_inherited_descriptors() -> io::Result<Vec<OwnedFd>> {
+    let names = std::fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
+    let numbers = Vec::from_iter(names.filter_map(|name| name.to_str()?.parse::<RawFd>().ok()));
+    // SAFETY: `fcntl` fails for the listing's own descriptor, which is closed. Nothing owns the others.
+    let take = |number| unsafe {
+        (libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) == 0)
+            .then(|| OwnedFd::from_raw_fd(number))
+    };
+    Ok(numbers.into_iter().filter(|number| *number > 2).filter_map(take).collect())
 }

@@ -255,6 +255,10 @@ impl Control {
         }
     }
 
+    pub fn stay(&mut self) -> anyhow::Result<()> {
+        self.ask(&Request::Stay)
+    }
+
     pub fn clear_log(&mut self) -> anyhow::Result<()> {
         self.ask(&Request::ClearLog)
     }

@@ -17,6 +17,8 @@ use crate::workspace::Address;
 pub enum Request {
     Status,
     Stop,
+    /// Someone has asked for this daemon, so it must not stop when it is idle.
+    Stay,
     History {
         path: MemPath,
         limit: usize,

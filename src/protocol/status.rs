@@ -12,6 +12,9 @@ use crate::workspace::SearchMode;
 pub struct Status {
     pub running: bool,
     pub pid: Option<u32>,
+    /// Someone has run `mount` or `serve`, so it does not stop when it is idle.
+    #[serde(default)]
+    pub asked_for: bool,
     /// The daemon's. Those before 0.2.0 do not tell it.
     pub version: Option<String>,
     pub backend: Option<String>,

@@ -83,7 +83,7 @@ impl PersonalStore {
     }
 
     /// Like [`PersonalStore::running`], but it starts a daemon that has stopped by itself.
-    pub fn awake(&self) -> Option<Control> {
+    pub fn running_or_woken(&self) -> Option<Control> {
         self.running().or_else(|| self.shown()?.has_idle_mark().then(|| self.reach()?.ok())?)
     }
 

@@ -43,6 +43,13 @@ fn it_stops_leaves_the_files_and_the_next_call_starts_it() {
 fn it_stays_if_it_was_asked_for_or_is_in_use_or_would_hide_something() {
     let typed = started(Backend::Disk);
     typed.sh("memmount unmount; memmount mount");
+    let typed_later = started(Backend::Disk);
+    typed_later.sh("memmount mount");
+    let migrated = Workspace::mounted(Backend::Disk);
+    migrated.sh("export MEMMOUNT_PASSPHRASE='correct horse battery'
+        echo 'idle_seconds = 1' >> .memmount/config.toml; head -c 32 /dev/urandom > ../key; chmod 600 ../key
+        memmount unmount; memmount serve; memmount migrate --to encrypted --key-file ../key");
+    assert_eq!(migrated.status()["asked_for"], true);
     let never = Workspace::mounted(Backend::Disk);
     never.sh("memmount unmount; echo 'idle_seconds = 0' >> .memmount/config.toml; memmount start");
     let (in_ram, without_files) = (started(Backend::Memory), started(Backend::Encrypted));
@@ -54,7 +61,16 @@ fn it_stays_if_it_was_asked_for_or_is_in_use_or_would_hide_something() {
     let open = started(Backend::Disk);
     open.sh("echo 1 | memmount write a.md");
     let file = std::fs::File::open(open.path("a.md")).unwrap();
-    assert_stay(&[&typed, &never, &in_ram, &without_files, &locked, &unpushed, &open]);
+    assert_stay(&[
+        &typed,
+        &typed_later,
+        &never,
+        &in_ram,
+        &without_files,
+        &locked,
+        &unpushed,
+        &open,
+    ]);
     drop(file);
     wait_for_stop(&open);
 }
@@ -76,7 +92,8 @@ fn a_tool_hook_starts_it_again_and_the_conversation_goes_on() {
     wait_until("the personal note comes", || declines("ninja"));
     assert!(!declines("make"));
     wait_for_stop(&ws);
-    ws.run(&["unmount"]).fails(3, "not running");
+    assert_mentions(&ws.sh("memmount status --json || true"), "\"idle\":true");
+    ws.run(&["unmount"]).ok();
     assert!(!declines("make") && ws.daemons().is_empty());
 }
 
@@ -131,4 +148,25 @@ fn a_daemon_that_stays_gives_the_model_back() {
         let loaded = megabytes();
         wait_until("the RAM is back", || megabytes() + 20 < loaded);
     }
+}
+
+#[test]
+fn call_goes_on_after_a_pause_in_which_it_has_stopped() {
+    let ws = started(Backend::Disk);
+    let (first, second) = (create("/memories/a.md", "a"), create("/memories/b.md", "b"));
+    ws.sh(&format!(
+        "(echo '{first}'; until [ -e .memmount/idle ] && ! memmount status >&2; do sleep 0.1; done
+          sleep 0.2; echo '{second}') | memmount call"
+    ));
+    assert_eq!(ws.sh("memmount show a.md; memmount show b.md"), "ab");
+}
+
+#[test]
+fn a_daemon_keeps_no_file_of_the_shell_that_started_it() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.sh("memmount unmount; memmount ls 3> ../held");
+    for daemon in ws.daemons() {
+        assert!(!ws.sh(&format!("ls -l /proc/{daemon}/fd")).contains("/held"));
+    }
+    assert!(!ws.daemons().is_empty());
 }

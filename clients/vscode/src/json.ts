@@ -2,6 +2,8 @@
 
 export interface Status {
   running: boolean;
+  /** It has stopped by itself, so what was listed still stands. */
+  idle?: boolean;
   workspace: string;
   backend: string | null;
   mountpoint: string | null;

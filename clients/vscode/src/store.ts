@@ -153,7 +153,7 @@ export class Store {
         this.#daemon.follow(this.program.spawn(args, PASSIVE));
       }
       await this.#list();
-    } else {
+    } else if (!this.status.idle) {
       [this.memories, this.pending, this.findings] = [[], [], []];
     }
     this.changed("state");

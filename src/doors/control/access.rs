@@ -40,6 +40,7 @@ impl Request {
                 Access::Person("stop a store that is only in RAM")
             }
             Self::Stop
+            | Self::Stay
             | Self::Status
             | Self::History { .. }
             | Self::Show { .. }

@@ -30,5 +30,7 @@ pub trait Host: Send + Sync {
     /// The places beyond memmount's reach that may have a copy of a memory.
     fn copies_elsewhere(&self) -> Vec<String>;
     fn keys(&self) -> anyhow::Result<&Keys>;
+    /// Keeps the daemon from stopping when it is idle.
+    fn stay(&self);
     fn stop(&self, reply: StopReply);
 }

@@ -101,6 +101,10 @@ impl Server {
         match request {
             Request::Status => send(stream, self.host.status()),
             Request::Stop => stream.try_clone().map(|stream| self.host.stop(StopReply(stream))),
+            Request::Stay => {
+                self.host.stay();
+                send(stream, anyhow::Ok(()))
+            }
             Request::History { path, limit } => send(stream, reads::history(store, &path, limit)),
             Request::Show { path, at } => send_content(stream, reads::show(store, &path, at)),
             Request::Read { content, limit, .. } => {

@@ -42,7 +42,7 @@ impl Recall {
         candidates.retain(|it| self.conversations.wants(conversation, &it.memory.path, it.cause));
         let for_commands = candidates.partition_point(|it| it.cause == Cause::Command);
         candidates.truncate(for_commands + MAX_FOR_FILES);
-        let mut other = self.personal.awake();
+        let mut other = self.personal.running_or_woken();
         let theirs = other.as_mut().and_then(|it| it.applicable(call.clone(), review).ok());
         let mut applicable = theirs.unwrap_or_default();
         if candidates.is_empty() && applicable.is_empty() {
