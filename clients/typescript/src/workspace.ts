@@ -25,7 +25,8 @@ function find(folder: string, name: string): Promise<Stats | undefined> {
 /** The workspace at or above `folder`, or none. Beyond a repository's top, only the program knows it. */
 export async function nearest(folder: string): Promise<string | undefined> {
   if (await find(folder, STATE)) return folder;
-  const isTop = folder === dirname(folder) || (await find(folder, ".git")) || (await find(folder, ".jj"));
+  const isTop =
+    folder === dirname(folder) || (await find(folder, ".git")) || (await find(folder, ".jj"));
   return isTop ? undefined : nearest(dirname(folder));
 }
 
