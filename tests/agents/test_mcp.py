@@ -37,10 +37,10 @@ async def call(client: Client, arguments: Command, tool: str = "memory") -> tupl
     return block.text, result.is_error
 
 
-def test_it_lists_two_tools_and_creates_nothing(workspace: Workspace, run: Run):
+def test_it_lists_its_tools_and_creates_nothing(workspace: Workspace, run: Run):
     async def scenario(client: Client) -> None:
         schemas = {it.name: it.input_schema for it in (await client.list_tools()).tools}
-        assert schemas.keys() == {"memory", "memory_search"}
+        assert schemas.keys() == {"memory", "memory_search", "memory_view"}
         assert not schemas["memory"].keys() & {"oneOf", "anyOf", "allOf"}
         commands = schemas["memory"]["properties"]["command"]["enum"]
         assert set(commands) == {"view", "create", "str_replace", "insert", "delete", "rename"}
