@@ -3,7 +3,8 @@
 import time
 
 from .rig.disks import Faults, ext4
-from .rig.run import expect, say
+from .rig.run import expect, say, wait_until
+from .rig.saves import Editor
 from .rig.texts import describe, text
 from .rig.workspace import BACKENDS, MIRROR, workspace
 from .rig.writers import Lost, Writers
@@ -33,6 +34,24 @@ def cut_after_a_close(ws, disk):
     with ws.client() as client:
         found = client.read("closed.md")
     expect(found == text("closed"), f"a file closed {AFTER_CLOSE} s ago is {describe(found)}")
+
+
+def cut_after_the_mirror_is_written(ws, disk):
+    """An edit is read against what the mirror showed, so the store must still know that."""
+    # It is most like the older text, so a guess at its base goes wrong.
+    edited = text("older", 5) + "One more line.\n"
+    with ws.client() as client:
+        client.create("shown.md", text("older", 5))
+        client.create("shown.md", text("newer", 5))
+    wait_until("the mirror shows it", lambda: text("newer", 5) in (ws.root / MIRROR).read_text())
+    ws.kill()
+    with Editor(ws.root, fsync=True) as editor:
+        editor.in_mirror("shown.md", edited)
+    disk.cut_power()
+    ws.start()
+    with ws.client() as client:
+        found = client.read("shown.md")
+    expect(found == edited, f"a memory that was edited in the mirror is {describe(found)}")
 
 
 def control():
@@ -67,6 +86,7 @@ def main(run):
                 for _ in range(cuts):
                     cut_among_writes(ws, disk, run.random, writers)
                 cut_after_a_close(ws, disk)
+                cut_after_the_mirror_is_written(ws, disk)
                 writers.audit_history()
                 ws.stop()
                 writes += writers.total()

@@ -100,6 +100,8 @@ impl Rounds {
                 text::size(MAX_SIZE)
             );
             self.inbound.renders.save(&self.store, &stamp, &rendering.blocks)?;
+            // After a power cut, an edit under a stamp that the store has lost would be a conflict.
+            self.store.sync()?;
             let written = file::replace(path, found, &new, &self.options.workspace);
             ensure!(written.context("cannot write it")?, ChangedMeanwhile);
             (self.due, self.report.behind, self.report.size) = (false, false, new.len());
