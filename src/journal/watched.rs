@@ -1,5 +1,6 @@
 //! A journal in RAM that a test can count, hold up and fill.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -7,6 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use parking_lot::Mutex;
 
 use super::{BlobId, ChangeNo, Error, Journal, Key, Ram, Result, Verify, Write, WriteSource};
+
+thread_local! {
+    /// By thread, so that the store's background work does not count.
+    static BYTES_READ: Cell<usize> = const { Cell::new(0) };
+}
 
 pub struct Watched {
     inner: Ram,
@@ -22,6 +28,13 @@ impl Watched {
     pub fn new() -> Arc<Self> {
         let (appends, largest_value) = (0.into(), usize::MAX.into());
         Arc::new(Self { inner: Ram::default(), appends, gate: Mutex::default(), largest_value })
+    }
+
+    /// How many bytes `work` gets from any such journal, value by value.
+    pub fn bytes_read_by(work: impl FnOnce()) -> usize {
+        BYTES_READ.set(0);
+        work();
+        BYTES_READ.get()
     }
 
     pub fn as_journal(self: &Arc<Self>) -> Arc<dyn Journal> {
@@ -53,7 +66,9 @@ impl Journal for Watched {
     }
 
     fn get(&self, key: &Key) -> Result<Option<Vec<u8>>> {
-        self.inner.get(key)
+        let value = self.inner.get(key)?;
+        BYTES_READ.set(BYTES_READ.get() + value.as_ref().map_or(0, Vec::len));
+        Ok(value)
     }
 
     fn read_since(&self, change: ChangeNo, limit: usize) -> Result<Vec<(ChangeNo, Vec<u8>)>> {

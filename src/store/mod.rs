@@ -8,6 +8,8 @@ mod author;
 mod commit;
 mod conflicts;
 mod contents;
+#[cfg(test)]
+mod cost_tests;
 mod entry;
 mod error;
 mod history;
@@ -46,7 +48,7 @@ pub use author::{Author, AuthorKind, Via};
 pub use commit::{Done, Writer};
 pub use conflicts::Conflict;
 use contents::Contents;
-pub use contents::Held;
+pub use contents::{Hashed, Held};
 pub use entry::{Body, Content, Entry, Ino, Time};
 pub use error::{Error, Result};
 pub use history::{Action, BlamedLine, Change, Diff, History, Mark, Undone, Writing, fingerprint};

@@ -133,8 +133,16 @@ impl Record {
 
     /// The contents that the history needs of it.
     pub fn kept_contents(&self) -> impl Iterator<Item = Content> {
-        let memories = self.steps.iter().flat_map(Step::entries).filter(|entry| !entry.scratch);
-        memories.filter_map(|entry| entry.content()).chain(self.accepted_contents())
+        self.kept_pairs().flatten().flatten()
+    }
+
+    /// The same, each as it was before and is after.
+    pub fn kept_pairs(&self) -> impl Iterator<Item = [Option<Content>; 2]> {
+        let kept = |entry: Option<Entry>| entry.filter(|entry| !entry.scratch)?.content();
+        let accepted = |state: &Option<ReviewState>| state.as_ref()?.accepted_content();
+        let memories = self.steps.iter().map(move |step| [step.before, step.after].map(kept));
+        memories
+            .chain(self.reviews.iter().map(move |step| [&step.before, &step.after].map(accepted)))
     }
 
     fn contents(&self, side: fn(&Step) -> Option<Entry>) -> HashSet<Content> {
@@ -156,4 +164,18 @@ pub enum Erasure {
 pub fn step_at<'a>(steps: &'a [Step], path: &str) -> Option<&'a Step> {
     let index = steps.binary_search_by(|step| step.path.relative().cmp(path));
     steps.get(index.ok()?)
+}
+
+/// The steps for `path` and all below it, among steps sorted by path.
+pub fn steps_within<'a>(
+    steps: &'a [Step],
+    path: &MemPath,
+) -> impl Iterator<Item = &'a Step> + use<'a> {
+    if path.is_root() {
+        return None.into_iter().chain(steps);
+    }
+    let inside = path.inside();
+    let [start, end] =
+        [inside.start, inside.end].map(|it| steps.partition_point(|step| step.path < it));
+    step_at(steps, path.relative()).into_iter().chain(&steps[start..end])
 }

@@ -1,5 +1,7 @@
 use std::time::{Duration, Instant};
 
+use proptest::prelude::*;
+
 use super::*;
 pub use crate::journal::watched::Watched;
 use crate::journal::{Checksum, Guarded, Key, Ram};
@@ -18,6 +20,27 @@ pub fn open(journal: &Arc<dyn Journal>) -> Arc<Store> {
 pub fn noise(size: usize) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(size as u64);
     std::iter::repeat_with(|| random.u8(..)).take(size).collect()
+}
+
+/// Versions of a text that is mostly stored in parts. Each edit adds some bytes, perhaps with
+/// `marker`, and half of the edits are appends.
+pub fn versions(marker: &'static str) -> impl Strategy<Value = Vec<Vec<u8>>> {
+    let lines =
+        |size| hex::encode(noise(size)).replace("0", "\n").replace("\n1", "\r\n").into_bytes();
+    let place = prop_oneof![Just(1.0), 0.0..1.0];
+    let length = prop_oneof![3 => 0..60usize, 1 => 0..20_000usize];
+    let edits = prop::collection::vec((place, length.clone(), length, 0..3usize), 1..12);
+    (prop_oneof![0..9000usize, 100_000..150_000usize], edits).prop_map(move |(size, edits)| {
+        let mut versions = vec![lines(size)];
+        for (place, removed, added, markers) in edits {
+            let mut text = versions[versions.len() - 1].clone();
+            let start = (place * text.len() as f64) as usize;
+            let new = [marker.repeat(markers).into_bytes(), lines(added)].concat();
+            text.splice(start..text.len().min(start + removed), new);
+            versions.push(text);
+        }
+        versions
+    })
 }
 
 pub fn stored_bytes(journal: &dyn Journal) -> usize {

@@ -4,7 +4,7 @@ pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// git's test. What passes has lines to merge, whatever its encoding.
 pub fn is_binary(bytes: &[u8]) -> bool {
-    bytes.contains(&0)
+    memchr::memchr(0, bytes).is_some()
 }
 
 /// The text without its byte order mark. None if the bytes are binary, or not UTF-8.

@@ -3,6 +3,7 @@
 pub mod credential;
 mod decode;
 mod fences;
+mod lines;
 pub mod programs;
 pub mod shell;
 
@@ -10,6 +11,7 @@ use std::borrow::Cow;
 
 pub use decode::{BYTE_ORDER_MARK, decode, is_binary, strip_mark};
 pub use fences::{fenced_blocks, fenced_lines};
+pub use lines::{changed_lines, line_start, newlines, next_line_start, shared_start};
 
 /// `0B`, `1023B`, `1K`, `1.5K`, `2M`: the memory tool's form, which we use everywhere.
 pub fn size(bytes: u64) -> String {

@@ -121,7 +121,7 @@ impl Disk {
     }
 
     pub fn read(&self, path: &MemPath) -> io::Result<Option<DiskEntry>> {
-        self.parent(path)?.map_or(Ok(None), |parent| read_at(&parent, path.name()))
+        self.parent(path)?.map_or(Ok(None), |parent| read_at(&parent, path.name(), Content::of))
     }
 
     /// Makes what is at `paths`, or its absence, survive a power loss.
@@ -182,7 +182,11 @@ pub fn open_in(parent: &OwnedFd, name: &str) -> io::Result<File> {
     Ok(fs::openat(parent, name, flags, Mode::empty())?.into())
 }
 
-pub fn read_at(parent: &OwnedFd, name: &str) -> io::Result<Option<DiskEntry>> {
+pub fn read_at(
+    parent: &OwnedFd,
+    name: &str,
+    content_of: impl Fn(&[u8]) -> Content,
+) -> io::Result<Option<DiskEntry>> {
     let read = || -> io::Result<DiskEntry> {
         let stat = fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW)?;
         check_storable(&stat)?;
@@ -192,7 +196,7 @@ pub fn read_at(parent: &OwnedFd, name: &str) -> io::Result<Option<DiskEntry>> {
                 let target = fs::readlinkat(parent, name, Vec::new())?.into_bytes();
                 Ok(entry(Body::Link(Content::of(&target)), &stat, target))
             }
-            _ => read_file(&open_in(parent, name)?),
+            _ => read_file(&open_in(parent, name)?, &content_of),
         }
     };
     match read() {
@@ -201,7 +205,7 @@ pub fn read_at(parent: &OwnedFd, name: &str) -> io::Result<Option<DiskEntry>> {
     }
 }
 
-pub fn read_file(mut file: &File) -> io::Result<DiskEntry> {
+pub fn read_file(mut file: &File, content_of: impl Fn(&[u8]) -> Content) -> io::Result<DiskEntry> {
     // Before the bytes, so that a write during the read leaves a time that we have not seen.
     let stat = fs::fstat(file)?;
     check_storable(&stat)?;
@@ -209,5 +213,5 @@ pub fn read_file(mut file: &File) -> io::Result<DiskEntry> {
     file.rewind()?;
     file.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
     check_size(bytes.len() as u64)?;
-    Ok(entry(Body::File(Content::of(&bytes)), &stat, bytes))
+    Ok(entry(Body::File(content_of(&bytes)), &stat, bytes))
 }

@@ -8,7 +8,7 @@ use super::commit::Committer;
 use super::disk;
 use super::edit::Edit;
 use super::plain::Plain;
-use crate::store::{self, Body, MemPath};
+use crate::store::{self, Body, Content, MemPath};
 
 const KEPT: usize = 64;
 
@@ -32,7 +32,7 @@ impl Displaced {
         if !self.was_written() {
             return Ok(());
         }
-        let Ok(found) = disk::read_file(&self.file) else { return Ok(()) };
+        let Ok(found) = disk::read_file(&self.file, Content::of) else { return Ok(()) };
         let edit = Edit { path: self.path.clone(), base: Some(self.plain), on_disk: found };
         // An empty file is a save that has truncated it and is about to write.
         if !edit.on_disk.bytes.is_empty() {

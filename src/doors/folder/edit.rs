@@ -88,9 +88,9 @@ impl Stage<'_, '_> {
             return Ok(());
         }
         self.make_room(edit, gone)?;
-        if let Some(content) = seen.body.content() {
+        if !seen.is_folder() {
             // Even if it is merged away: it is the base of the person's next edit.
-            self.txn.add_hashed(path, content, bytes.clone())?;
+            self.txn.add_content(path, bytes.clone())?;
         }
         if !self.is_memory(path, seen.body) {
             let entry = Entry::new(seen.body, self.txn.time());

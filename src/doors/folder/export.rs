@@ -96,7 +96,10 @@ impl Exporter {
         }
 
         let Some(parent) = importer.disk().parent(path)? else { return Ok(Some(above)) };
-        let seen = read_at(&parent, path.name())?.map(|found| found.plain);
+        let content_of = |bytes: &[u8]| {
+            self.store.contents.content_of(bytes, body(wanted).and_then(Body::content))
+        };
+        let seen = read_at(&parent, path.name(), content_of)?.map(|found| found.plain);
         if !agrees(known, seen) {
             return Ok(Some(path.clone()));
         }

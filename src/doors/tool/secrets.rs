@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use super::Refusal;
 use super::request::Target;
 use crate::store::{Bytes, Content, Result, Txn, View};
-use crate::text::credential;
+use crate::text::{changed_lines, credential};
 use crate::workspace::Secrets;
+
+/// No credential reaches further than this from a line that is part of it.
+const CONTEXT_BYTES: usize = 8 << 10;
 
 fn flagged_lines(text: &str) -> BTreeSet<&str> {
     let numbers = credential::lines(text);
@@ -15,9 +18,14 @@ fn flagged_lines(text: &str) -> BTreeSet<&str> {
 }
 
 /// Whether `new` has one that `old` lacks. So a memory that holds one can still be edited.
-fn brings_credential(old: &str, new: &str) -> bool {
-    let flagged = flagged_lines(new);
-    !flagged.is_empty() && !flagged.is_subset(&flagged_lines(old))
+fn brings_credential(old: &[u8], new: &[u8]) -> bool {
+    let has_more = |texts: [&[u8]; 2]| {
+        let [old, new] = texts.map(String::from_utf8_lossy);
+        let flagged = flagged_lines(&new);
+        !flagged.is_empty() && !flagged.is_subset(&flagged_lines(&old))
+    };
+    // The first look costs only what has changed, and is nearly always the last.
+    has_more(changed_lines(old, new, CONTEXT_BYTES)) && has_more([old, new])
 }
 
 impl Secrets {
@@ -39,9 +47,7 @@ impl Secrets {
             (read(old).unwrap_or_default(), read(txn.get(&target.path).and_then(|it| it.file()))?);
         let is_in_name =
             old.is_empty() && !new.is_empty() && credential::is_in(target.path.relative());
-        if !is_in_name
-            && !brings_credential(&String::from_utf8_lossy(&old), &String::from_utf8_lossy(&new))
-        {
+        if !is_in_name && !brings_credential(&old, &new) {
             return Ok(None);
         }
         let instead = "Write where the credential is kept, such as the name of its variable, and not its value";
@@ -57,5 +63,20 @@ impl Secrets {
                  Tell the user that `memmount redact --text -` erases it from the history."
             ))),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::brings_credential;
+
+    #[test]
+    fn a_long_memory_is_judged_like_a_short_one() {
+        let key = format!("ghp_{}\n", "R7aQ2xLm9Zt4Vb8Kc3Wd6Yf1Hs5Nj0Pg2EuX");
+        let long = "an ordinary line\n".repeat(2000);
+        let brings = |old: &str, new: &str| brings_credential(old.as_bytes(), new.as_bytes());
+        assert!(brings(&long, &format!("{long}{key}")));
+        assert!(brings(&long.repeat(2), &format!("{long}{key}{long}")));
+        assert!(!brings(&format!("{key}{long}"), &format!("{key}{long}{key}")));
     }
 }

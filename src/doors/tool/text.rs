@@ -7,8 +7,10 @@ use std::ops::Range;
 use super::Refusal;
 use super::request::Target;
 use crate::store::{self, Bytes, Content};
+use crate::text::{newlines, next_line_start};
 
 pub const MAX_FILE: usize = 16 << 20;
+const BLOCK: usize = 4 << 10;
 
 pub fn check_size(target: &Target<'_>, size: usize) -> Result<(), Refusal> {
     if size <= MAX_FILE {
@@ -42,7 +44,8 @@ pub fn with_text<T>(
 
 /// The lines at these indexes, each after a newline and its number.
 pub fn push_numbered(out: &mut String, text: &str, range: Range<usize>, stop_after: usize) {
-    for (index, line) in text.split('\n').enumerate().take(range.end).skip(range.start) {
+    let lines = text[line_offset(text, range.start)..].split('\n');
+    for (index, line) in range.zip(lines) {
         _ = write!(out, "\n{:6}\t{line}", index + 1);
         if out.len() > stop_after {
             break;
@@ -50,8 +53,17 @@ pub fn push_numbered(out: &mut String, text: &str, range: Range<usize>, stop_aft
     }
 }
 
-pub fn newlines(text: &str) -> usize {
-    text.bytes().filter(|byte| *byte == b'\n').count()
+/// Where the line with this index starts, or else the text's end.
+fn line_offset(text: &str, index: usize) -> usize {
+    let (mut offset, mut left) = (0, index);
+    // Counting a block is much faster than visiting its lines.
+    for count in text.as_bytes().chunks_exact(BLOCK).map(newlines) {
+        if count >= left {
+            break;
+        }
+        (offset, left) = (offset + BLOCK, left - count);
+    }
+    (0..left).fold(offset, |offset, _| next_line_start(text.as_bytes(), offset))
 }
 
 /// `addition` with the line ends that `text` has at `offset`, or else on its last finished line.
@@ -138,6 +150,6 @@ pub fn insert(text: &str, line: i64, addition: &str) -> Result<String, Refusal> 
     if line == lines && !finished {
         return Ok([text, &styled(&format!("\n{addition}"), text, text.len())].concat());
     }
-    let at = text.split_inclusive('\n').take(line).map(str::len).sum();
+    let at = line_offset(text, line);
     Ok([&text[..at], &styled(&format!("{addition}\n"), text, at), &text[at..]].concat())
 }

@@ -5,9 +5,10 @@ use std::fmt::Write;
 use memmount::Reply;
 
 use super::request::{Target, ViewRange};
-use super::text::{newlines, push_numbered, with_text};
+use super::text::{push_numbered, with_text};
 use super::{Refusal, answer};
 use crate::store::{Body, Entry, Error, Item, MemPath, Store, Tree, View};
+use crate::text::newlines;
 use crate::workspace::personal::unavailable;
 
 /// Models are told that views stop here.

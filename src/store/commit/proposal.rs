@@ -7,7 +7,8 @@ use crate::store::contents::Additions;
 use crate::store::review;
 use crate::store::txn::{Reads, Staged};
 use crate::store::{
-    Author, ChangeNo, Content, Entry, Error, Record, Result, Step, Store, Time, Tree, Txn, View,
+    Author, ChangeNo, Content, Entry, Error, Hashed, Record, Result, Step, Store, Time, Tree, Txn,
+    View,
 };
 
 pub struct Proposal {
@@ -48,13 +49,14 @@ impl Proposal {
                 && self.staged.steps.values().all(|step| step.before == tree.get(&step.path))
     }
 
-    /// The record that follows `tree`. The contents that it needs go into `additions`.
+    /// The record that follows `tree`, and the accepted texts that are new with it. The contents
+    /// that it needs go into `additions`.
     pub fn record(
         &self,
         store: &Store,
         tree: &Tree,
         additions: &mut Additions<'_>,
-    ) -> Result<Record> {
+    ) -> Result<(Record, Vec<Hashed>)> {
         let (mut steps, mut folds) = (self.staged.steps.clone(), self.staged.folds.clone());
         if store.options.review.holds_back(self.author.kind) {
             review::settle_pins(tree, &mut steps, &self.staged.pins_moved_in);
@@ -78,20 +80,13 @@ impl Proposal {
             reused: None,
             reviews: Vec::new(),
         };
-        let read = |content| self.staged.read(store, content);
-        let outcome = review::effects_of(
-            &record,
-            store.options.review,
-            &tree.review_states,
-            &self.staged,
-            &read,
-        )?;
-        for text in outcome.texts {
-            additions.add(Content::of(&text), &text)?;
+        let outcome = review::effects_of(&record, store, &tree.review_states, &self.staged)?;
+        for text in &outcome.texts {
+            additions.add(text)?;
         }
         record.reviews = outcome.steps;
         record.reused = Some(self.add_contents(&record, additions)?);
-        Ok(record)
+        Ok((record, outcome.texts))
     }
 
     /// Returns what [`Record::reused`] says.
@@ -99,8 +94,8 @@ impl Proposal {
         let was_scratch = |step: &Step| step.before.filter(|it| it.scratch)?.content();
         let from_scratch: HashSet<Content> = record.steps.iter().filter_map(was_scratch).collect();
         let (mut arriving, mut reused) = (record.arriving(), 0);
-        for (content, bytes) in &self.staged.contents {
-            let stored = additions.add(*content, bytes)?;
+        for (content, hashed) in &self.staged.contents {
+            let stored = additions.add(hashed)?;
             reused += if arriving.remove(content) { stored } else { 0 };
         }
         Ok(reused + arriving.difference(&from_scratch).map(|content| content.size).sum::<u64>())

@@ -114,31 +114,32 @@ impl<'a> Writer<'a> {
         let store = self.store;
         self.retry_sync()?;
         let (mut tree, mut additions) = (store.tree(), Additions::to(&store.contents));
-        let (mut verdicts, mut records, mut accepted) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut verdicts, mut records, mut appended) = (Vec::new(), Vec::new(), Vec::new());
         for proposal in proposals {
             if !proposal.holds_on(&tree) {
                 verdicts.push(Verdict::Outdated);
                 continue;
             }
-            let record = proposal.record(store, &tree, &mut additions)?;
+            let (record, accepted_texts) = proposal.record(store, &tree, &mut additions)?;
             Arc::make_mut(&mut tree).apply(&record);
             verdicts.push(Verdict::Committed(record.change));
             records.push((record.change, encode_record(&record)?));
             let (record, origin) = (Arc::new(record), proposal.staged.origin);
-            accepted.push((Committed { record, tree: tree.clone(), origin }, &proposal.staged));
+            let committed = Committed { record, tree: tree.clone(), origin };
+            appended.push((committed, &proposal.staged, accepted_texts));
         }
         if records.is_empty() {
             return Ok(verdicts);
         }
         store.journal.append(&records, &|put| {
             additions.write(put)?;
-            accepted.iter().flat_map(|(_, staged)| staged.writes.clone()).try_for_each(put)
+            appended.iter().flat_map(|(_, staged, _)| staged.writes.clone()).try_for_each(put)
         })?;
         self.has_turn = false;
-        for (committed, staged) in &accepted {
+        for (committed, staged, accepted_texts) in &appended {
             self.publish(committed);
-            for (content, bytes) in &staged.contents {
-                store.contents.remember(*content, bytes.clone());
+            for hashed in staged.contents.values().chain(accepted_texts) {
+                store.contents.remember(hashed);
             }
             if let Err(error) = store.remember_conflicts(&staged.open_conflicts) {
                 log::warn!("a conflict is marked only in the history: {}", error.kind());

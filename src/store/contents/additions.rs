@@ -2,63 +2,69 @@
 //! before they are written could remove a part that they count on.
 
 use std::collections::HashSet;
-use std::ops::Range;
 
 use super::Contents;
-use super::parts::{MAX_WHOLE, Node, Shape, encode_list};
+use super::hashed::{Hashed, Leaf};
+use super::parts::{MAX_WHOLE, Node, Shape, encode_list, top_list};
 use crate::journal::{self, Key, Write};
-use crate::store::{BlobId, Bytes, Content, Result};
+use crate::store::{BlobId, Bytes, Result};
 
 /// Refers to the bytes, so that a large change is in RAM only once.
 enum Value {
     Whole(Bytes),
-    Leaf(Bytes, Range<usize>),
+    Leaf(Box<Leaf>),
     List(Vec<u8>),
 }
 
 pub struct Additions<'a> {
     contents: &'a Contents,
     values: Vec<(BlobId, Value)>,
+    /// The contents that it has dealt with, and the parts in `values`.
     ids: HashSet<BlobId>,
+    /// Parts that the journal is known to have.
+    stored: HashSet<BlobId>,
 }
 
 impl<'a> Additions<'a> {
     pub fn to(contents: &'a Contents) -> Self {
-        Self { contents, values: Vec::new(), ids: HashSet::new() }
+        Self { contents, values: Vec::new(), ids: HashSet::new(), stored: HashSet::new() }
     }
 
     /// Returns how many of the bytes the journal has already.
-    pub fn add(&mut self, content: Content, bytes: &Bytes) -> Result<u64> {
+    pub fn add(&mut self, hashed: &Hashed) -> Result<u64> {
+        let content = hashed.content;
         if content.size == 0 || !self.ids.insert(content.id) {
             return Ok(0);
         }
         let stored = self.contents.stored_size(content.id)?;
         if content.size <= MAX_WHOLE && stored == 0 {
-            self.values.push((content.id, Value::Whole(bytes.clone())));
+            self.values.push((content.id, Value::Whole(hashed.bytes())));
             Ok(0)
         } else if content.size > MAX_WHOLE && (stored == 0 || stored == content.size) {
-            self.add_list(content.id, self.contents.packing.cut(bytes)?, bytes)
+            if let Some(earlier) = hashed.earlier {
+                self.stored.extend(self.contents.parts_towards_end(earlier)?);
+            }
+            self.add_list(content.id, top_list(&hashed.leaves)?)
         } else {
             Ok(content.size)
         }
     }
 
-    fn add_list(&mut self, id: BlobId, nodes: Vec<Node>, bytes: &Bytes) -> Result<u64> {
+    fn add_list(&mut self, id: BlobId, nodes: Vec<Node<'_>>) -> Result<u64> {
         let (list, mut reused) = (encode_list(&nodes)?, 0);
         for Node { part, shape } in nodes {
             if self.ids.contains(&part.id) {
                 continue;
-            } else if self.contents.stored_size(part.id)? > 0 {
+            } else if self.stored.contains(&part.id) || self.contents.stored_size(part.id)? > 0 {
                 // A list is never without its parts.
+                self.stored.insert(part.id);
                 reused += part.size;
                 continue;
             }
             self.ids.insert(part.id);
             match shape {
-                Shape::Leaf(range) => {
-                    self.values.push((part.id, Value::Leaf(bytes.clone(), range)))
-                }
-                Shape::List(nodes) => reused += self.add_list(part.id, nodes, bytes)?,
+                Shape::Leaf(leaf) => self.values.push((part.id, Value::Leaf(leaf.clone().into()))),
+                Shape::List(nodes) => reused += self.add_list(part.id, nodes)?,
             }
         }
         self.values.push((id, Value::List(list)));
@@ -70,9 +76,7 @@ impl<'a> Additions<'a> {
         self.values.iter().try_for_each(|(id, value)| {
             let body = match value {
                 Value::Whole(bytes) => bytes.to_vec(),
-                Value::Leaf(bytes, range) => {
-                    self.contents.packing.encode_leaf(&bytes[range.clone()])
-                }
+                Value::Leaf(leaf) => self.contents.packing.encode_leaf(leaf.bytes()),
                 Value::List(list) => list.clone(),
             };
             put((Key::Blob(*id), Some(body)))

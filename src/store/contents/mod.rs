@@ -2,7 +2,10 @@
 
 mod additions;
 mod cache;
+mod hashed;
 mod parts;
+mod rolling;
+mod shared;
 #[cfg(test)]
 mod tests;
 
@@ -17,8 +20,10 @@ use super::{BlobId, Bytes, Content, Error, Record, Result};
 use crate::journal::{self, Journal, Key};
 pub(super) use additions::Additions;
 use cache::Cache;
+pub use hashed::Hashed;
 pub(super) use parts::MAX_WHOLE;
 use parts::{Packing, Part};
+pub(super) use rolling::{LineChange, RollingText};
 
 /// A content up to this size is held by copying it.
 const MAX_COPIED: u64 = 256 << 10;
@@ -62,7 +67,7 @@ impl Contents {
         let bytes = Bytes::from(self.read_uncached(content)?);
         let mut cache = self.cache.lock();
         if cache.clearings == clearings {
-            cache.insert(content.id, bytes.clone());
+            cache.insert(content.id, bytes.clone(), None);
         }
         Ok(bytes)
     }
@@ -85,6 +90,26 @@ impl Contents {
         }
         let mut bytes = Vec::new();
         self.copy_range(self.top(content)?, range, &mut bytes).map(|()| bytes)
+    }
+
+    /// Gives `bytes` their id. That is quick for as far as they start like `earlier`, if that was
+    /// saved a short while ago.
+    pub fn hash(&self, bytes: impl Into<Bytes>, earlier: Option<Content>) -> Hashed {
+        Hashed::new(self.packing, bytes.into(), self.saved_lately(earlier).as_ref())
+    }
+
+    /// Like [`Contents::hash`], for bytes that are not to be stored.
+    pub fn content_of(&self, bytes: &[u8], similar: Option<Content>) -> Content {
+        self.saved_lately(similar).map_or_else(|| Content::of(bytes), |it| it.content_of(bytes))
+    }
+
+    fn saved_lately(&self, content: Option<Content>) -> Option<Hashed> {
+        content.filter(|it| it.size > MAX_WHOLE).and_then(|it| self.cache.lock().hashed(it.id))
+    }
+
+    /// The first `keep` bytes of `earlier`, and then `end`.
+    pub(super) fn hash_with_end(&self, earlier: &Hashed, keep: usize, end: &[u8]) -> Hashed {
+        earlier.with_end(self.packing, keep, end)
     }
 
     pub fn hold(&self, content: Content) -> Result<Held> {
@@ -169,10 +194,19 @@ impl Contents {
                 cache.remove(old.id);
             }
         }
+        for step in &record.reviews {
+            let [old, new] = [&step.before, &step.after].map(|it| it.as_ref()?.accepted_content());
+            if let Some(old) = old.filter(|old| new.is_some_and(|new| new != *old)) {
+                cache.remove(old.id);
+            }
+        }
     }
 
-    pub(super) fn remember(&self, content: Content, bytes: Bytes) {
-        self.cache.lock().insert(content.id, bytes);
+    pub(super) fn remember(&self, hashed: &Hashed) {
+        if let Some(bytes) = hashed.whole.clone() {
+            let large = (hashed.content.size > MAX_WHOLE).then(|| hashed.clone().into());
+            self.cache.lock().insert(hashed.content.id, bytes, large);
+        }
     }
 
     fn stored(&self, id: BlobId) -> Result<Vec<u8>> {

@@ -8,6 +8,7 @@ use std::ops::Range;
 use fastcdc::v2020::{FastCDC, Normalization};
 use sha2::{Digest, Sha256};
 
+use super::hashed::Leaf;
 use crate::journal::Key;
 use crate::store::typed_journal::{decode, encode, unreadable};
 use crate::store::{BlobId, Content, Result};
@@ -42,14 +43,14 @@ pub enum Part {
 }
 
 /// A part of a content that is to be written.
-pub struct Node {
+pub struct Node<'a> {
     pub part: Content,
-    pub shape: Shape,
+    pub shape: Shape<'a>,
 }
 
-pub enum Shape {
-    Leaf(Range<usize>),
-    List(Vec<Node>),
+pub enum Shape<'a> {
+    Leaf(&'a Leaf),
+    List(Vec<Node<'a>>),
 }
 
 /// With its bits flipped, so that no content's id, and so no tombstone, can be a part's.
@@ -58,20 +59,29 @@ fn part_id(tag: u8, bytes: &[u8]) -> BlobId {
     BlobId(hash.map(|byte| !byte))
 }
 
+pub fn leaf_part(bytes: &[u8]) -> Content {
+    Content { id: part_id(PLAIN, bytes), size: bytes.len() as u64 }
+}
+
+/// In a content of `size`. The usual leaf is half as long.
+pub fn longest_leaf(size: usize) -> usize {
+    if size > LARGE { 64 << 10 } else { 8 << 10 }
+}
+
 fn list_id(parts: &[Content]) -> Result<BlobId> {
     Ok(part_id(LIST, &encode(&parts)?))
 }
 
-fn parts_of(nodes: &[Node]) -> Vec<Content> {
+fn parts_of(nodes: &[Node<'_>]) -> Vec<Content> {
     nodes.iter().map(|node| node.part).collect()
 }
 
-pub fn encode_list(nodes: &[Node]) -> Result<Vec<u8>> {
+pub fn encode_list(nodes: &[Node<'_>]) -> Result<Vec<u8>> {
     encode(&(LIST, parts_of(nodes)))
 }
 
 /// Gathers `nodes` in lists, each of about 16.
-fn gather(nodes: Vec<Node>) -> Result<Vec<Node>> {
+fn gather(nodes: Vec<Node<'_>>) -> Result<Vec<Node<'_>>> {
     let (mut lists, mut list, count) = (Vec::new(), Vec::new(), nodes.len());
     for (index, node) in nodes.into_iter().enumerate() {
         let ends = node.part.id.0[0].is_multiple_of(16) && !list.is_empty();
@@ -85,23 +95,23 @@ fn gather(nodes: Vec<Node>) -> Result<Vec<Node>> {
     Ok(lists)
 }
 
+pub fn top_list(leaves: &[Leaf]) -> Result<Vec<Node<'_>>> {
+    let mut nodes = Vec::from_iter(
+        leaves.iter().map(|leaf| Node { part: leaf.part, shape: Shape::Leaf(leaf) }),
+    );
+    while nodes.len() > MAX_LIST {
+        nodes = gather(nodes)?;
+    }
+    Ok(nodes)
+}
+
 impl Packing {
-    /// The top list of `bytes`.
-    pub fn cut(self, bytes: &[u8]) -> Result<Vec<Node>> {
-        let usual = if bytes.len() > LARGE { 32 << 10 } else { 4 << 10 };
+    /// The leaves in `bytes`, which go from the start of one to the end of a content of `size`.
+    pub fn cuts(self, bytes: &[u8], size: usize) -> impl Iterator<Item = Range<usize>> {
         let seed = if let Self::Disguised { seed } = self { seed } else { 0 };
-        let level = Normalization::Level1;
-        let cuts = FastCDC::with_level_and_seed(bytes, usual / 2, usual, usual * 2, level, seed);
-        let mut nodes = Vec::from_iter(cuts.map(|cut| {
-            let range = cut.offset..cut.offset + cut.length;
-            let part =
-                Content { id: part_id(PLAIN, &bytes[range.clone()]), size: cut.length as u64 };
-            Node { part, shape: Shape::Leaf(range) }
-        }));
-        while nodes.len() > MAX_LIST {
-            nodes = gather(nodes)?;
-        }
-        Ok(nodes)
+        let (longest, level) = (longest_leaf(size), Normalization::Level1);
+        FastCDC::with_level_and_seed(bytes, longest / 4, longest / 2, longest, level, seed)
+            .map(|cut| cut.offset..cut.offset + cut.length)
     }
 
     pub fn encode_leaf(self, bytes: &[u8]) -> Vec<u8> {

@@ -1,8 +1,9 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::store::tests::{change, change_via, journal, noise, open, path, stored_bytes};
+use crate::store::tests::{change, change_via, journal, noise, open, path, stored_bytes, versions};
 use crate::store::{Author, Store, Via, View};
+use crate::text::shared_start;
 
 fn save(store: &Store, name: &str, bytes: &[u8]) -> Content {
     change(store, |txn| txn.write(&path(name), bytes).map(drop));
@@ -26,6 +27,37 @@ proptest! {
         prop_assert_eq!(cold.read_range(content, range.clone()).unwrap(), Held::slice(&bytes, range));
         prop_assert_eq!(cold.read_uncached(content).unwrap(), bytes);
     }
+
+    #[test]
+    fn a_version_gets_the_same_ids_with_and_without_the_one_before(versions in versions("")) {
+        let contents = Contents::new(journal());
+        let ids = |it: &Hashed| (it.content, Vec::from_iter(it.leaves.iter().map(|leaf| leaf.part)));
+        let mut earlier = contents.hash([], None);
+        for (last, bytes) in [Vec::new()].iter().chain(&versions).zip(&versions) {
+            let (fresh, keep) = (contents.hash(&**bytes, None), shared_start(last, bytes));
+            prop_assert_eq!(fresh.content, Content::of(bytes));
+            prop_assert_eq!(contents.content_of(bytes, Some(earlier.content)), fresh.content);
+            let resumed = contents.hash(&**bytes, Some(earlier.content));
+            earlier = contents.hash_with_end(&earlier, keep, &bytes[keep..]);
+            prop_assert_eq!([ids(&resumed), ids(&earlier)], [ids(&fresh), ids(&fresh)]);
+            prop_assert_eq!(&*earlier.bytes(), bytes);
+            contents.remember(&resumed);
+        }
+    }
+
+    #[test]
+    fn a_rolling_text_tells_each_change_in_whole_lines(versions in versions("")) {
+        let (store, mut text, mut model) = (open(&journal()), RollingText::default(), Vec::new());
+        let split = |text: &[u8]| Vec::from_iter(text.split_inclusive(|it| *it == b'\n').map(<[u8]>::to_vec));
+        for (number, bytes) in versions.iter().enumerate() {
+            let content = save(&store, &number.to_string(), bytes);
+            let LineChange { first_line, old, new } = text.go_to(&store.contents, Some(content)).unwrap();
+            let replaced = model.splice(first_line..first_line + split(&old).len(), split(&new));
+            prop_assert_eq!(Vec::from_iter(replaced), split(&old));
+            prop_assert_eq!(&model, &split(bytes));
+            prop_assert_eq!(text.bytes(), bytes);
+        }
+    }
 }
 
 #[test]
@@ -39,6 +71,15 @@ fn an_edit_anywhere_stores_little() {
         save(&store, "a", &bytes);
         assert!(stored_bytes(&*journal) - before < 32 << 10, "at {at}");
     }
+}
+
+#[test]
+fn a_content_that_grows_into_larger_leaves_is_cut_anew() {
+    let (contents, bytes) = (Contents::new(journal()), noise((4 << 20) + 10));
+    let earlier = contents.hash(&bytes[..4 << 20], None);
+    contents.remember(&earlier);
+    let count = |earlier| contents.hash(&*bytes, earlier).leaves.len();
+    assert_eq!(count(Some(earlier.content)), count(None));
 }
 
 #[test]
@@ -97,10 +138,7 @@ fn a_sweep_takes_replaced_scratch_unless_it_is_held() {
 #[test]
 fn encrypted_parts_tell_neither_their_cuts_nor_how_they_compress() {
     let bytes = noise(100_000);
-    let cuts = |seed| {
-        let nodes = Packing::Disguised { seed }.cut(&bytes).unwrap();
-        Vec::from_iter(nodes.iter().map(|node| node.part.size))
-    };
+    let cuts = |seed| Vec::from_iter(Packing::Disguised { seed }.cuts(&bytes, bytes.len()));
     assert_ne!(cuts(1), cuts(2));
     let size = |packing: Packing, bytes: &[u8]| packing.encode_leaf(bytes).len();
     let encrypted = Packing::Disguised { seed: 1 };

@@ -5,6 +5,7 @@ mod change;
 mod diff;
 mod fingerprints;
 mod index;
+mod large_changes;
 mod pending_lines;
 mod postings;
 mod restore;
@@ -18,6 +19,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::contents::Contents;
+use super::record::steps_within;
 use super::typed_journal::TypedJournal;
 use super::{ChangeNo, Content, Entry, Error, MemPath, Record, Result, Step, Tree, View, step_at};
 use crate::journal;
@@ -104,9 +106,14 @@ impl<'a> History<'a> {
         let (mut names, mut looked_up) = (vec![path.clone()], HashSet::from([path.clone()]));
         let mut to_visit = self.changes_touching(path, ChangeNo(u64::MAX))?;
         while let Some(number) = to_visit.pop_last() {
-            let change = self.net_record(number)?;
-            let mut steps: Vec<&Step> = change.steps.iter().collect();
-            steps.retain(|step| names.iter().any(|name| step.path.is_within(name)));
+            let key = (self.summary.key, number);
+            let change = self.index.large_changes.get_or_read(key, || self.net_record(number))?;
+            let mut steps =
+                Vec::from_iter(names.iter().flat_map(|it| steps_within(&change.steps, it)));
+            if names.len() > 1 {
+                steps.sort_by_key(|step| &step.path);
+                steps.dedup_by_key(|step| &step.path);
+            }
             if !steps.is_empty() && !visit(&change, &steps)? {
                 break;
             }

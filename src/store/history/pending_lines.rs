@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::History;
 use super::index::Topic;
+use crate::store::contents::RollingText;
 use crate::store::review_states::PendingLines;
 use crate::store::{
     ChangeNo, Content, Entry, Record, Result, ReviewState, Step, Txn, step_at, worded_lines,
@@ -18,11 +19,15 @@ struct Tracer<'a, 't> {
     records: HashMap<ChangeNo, Record>,
 }
 
+fn trimmed_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    worded_lines(text).into_iter().map(<[u8]>::trim_ascii)
+}
+
 impl Tracer<'_, '_> {
     /// A text that was redacted has none.
     fn lines(&self, content: Option<Content>) -> Lines {
         let text = content.and_then(|content| self.txn.read(content).ok()).unwrap_or_default();
-        worded_lines(&text).into_iter().map(|line| line.trim_ascii().to_vec()).collect()
+        trimmed_lines(&text).map(<[u8]>::to_vec).collect()
     }
 
     /// The lines that `step` adds, and that were pending when the memory last had them.
@@ -31,7 +36,8 @@ impl Tracer<'_, '_> {
             (self.txn.base(), |entry: Option<Entry>| entry.filter(Entry::is_memory)?.file());
         let mut state: Option<ReviewState> = tree.review_states().state(&step.path).cloned();
         let mut open = &self.lines(file(step.after)) - &self.lines(file(step.before));
-        let mut pending: Option<PendingLines> = None;
+        let (mut pending, mut text): (Option<PendingLines>, _) = (None, RollingText::default());
+        let mut accepted = (None, Lines::new());
         for number in self.history.find(&Topic::Touched(&step.path))?.into_iter().rev() {
             if open.is_empty() {
                 break;
@@ -42,14 +48,21 @@ impl Tracer<'_, '_> {
             if let Ok(index) = record.reviews.binary_search_by(|it| it.path.cmp(&step.path)) {
                 state.clone_from(&record.reviews[index].before);
             }
-            let before =
-                step_at(&record.steps, step.path.relative()).and_then(|it| file(it.before));
-            let found = &self.lines(before) & &open;
-            open.retain(|line| !found.contains(line));
+            let Some(before) =
+                step_at(&record.steps, step.path.relative()).and_then(|it| file(it.before))
+            else {
+                continue;
+            };
+            // The open lines are in no later version, and so can only be in what differs.
+            let Ok(change) = text.go_to(self.history.contents, Some(before)) else { continue };
+            let found = Lines::from_iter(trimmed_lines(&change.new).filter_map(|it| open.take(it)));
             if let Some(state) =
                 state.as_ref().filter(|it| it.withdrawn.is_none() && !found.is_empty())
             {
-                let lines = &found - &self.lines(state.accepted_content());
+                if accepted.0 != state.accepted_content() {
+                    accepted = (state.accepted_content(), self.lines(state.accepted_content()));
+                }
+                let lines = &found - &accepted.1;
                 let first = || PendingLines { lines: Lines::new(), state: state.clone() };
                 pending.get_or_insert_with(first).lines.extend(lines);
             }

@@ -121,8 +121,8 @@ impl Txn<'_> {
         version: &Version,
         old: Option<(&MemPath, Entry)>,
     ) -> Result<()> {
-        if let Some((content, bytes)) = version.body.content().zip(version.bytes.clone()) {
-            self.add_hashed(path, content, bytes)?;
+        if let Some(bytes) = version.bytes.clone().filter(|_| version.body.content().is_some()) {
+            self.add_content(path, bytes)?;
         }
         let same = old.map(|(_, entry)| entry).filter(|entry| entry.body == version.body);
         let mut entry = same.unwrap_or(Entry::new(version.body, self.time()));

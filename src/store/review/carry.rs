@@ -5,14 +5,18 @@
 
 use std::collections::{HashMap, HashSet};
 
+use memchr::memmem;
+
 use crate::store::has_words;
 use crate::store::merge::{edits, join, lines, splice, words};
-use crate::text::is_binary;
+use crate::text::{changed_lines, is_binary, shared_start};
 
 type Line<'a> = &'a [u8];
 
 /// A word that is in more lines than this says nothing about which one was reworded.
 const MAX_SHARERS: usize = 64;
+/// To look for more lines than this, one by one, would be slower than a diff.
+const MAX_APPENDED: usize = 64;
 
 /// Some lines, by their words.
 struct WordIndex<'a> {
@@ -67,6 +71,26 @@ pub fn carry(accepted: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     if [accepted, old, new].into_iter().any(is_binary) {
         return new.into();
     }
+    carry_append(accepted, old, new).unwrap_or_else(|| carry_lines(accepted, old, new))
+}
+
+/// What [`carry_lines`] gives, without its pass over all lines, if the person has only added some
+/// at the end.
+fn carry_append(accepted: &[u8], old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
+    let is_finished = |text: &[u8]| text.last().is_none_or(|byte| *byte == b'\n');
+    if shared_start(old, new) < old.len() || ![accepted, old, new].into_iter().all(is_finished) {
+        return None;
+    }
+    let added = &new[old.len()..];
+    // A line that the agents removed, and that the person writes again, is moved instead.
+    let ([perhaps_removed, _], added_lines) = (changed_lines(accepted, old, 0), lines(added));
+    let may_move =
+        |line: &Line<'_>| has_words(line) && memmem::find(perhaps_removed, line).is_some();
+    (added_lines.len() <= MAX_APPENDED && !added_lines.iter().any(may_move))
+        .then(|| [accepted, added].concat())
+}
+
+fn carry_lines(accepted: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     let [accepted_lines, old_lines, new_lines] = [accepted, old, new].map(lines);
     let (reverts, persons) = (edits(&old_lines, &accepted_lines), edits(&old_lines, &new_lines));
     let mut is_accepted = vec![true; old_lines.len()];
@@ -116,7 +140,24 @@ pub fn carry(accepted: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
-    use super::carry;
+    use proptest::prelude::*;
+
+    use super::{carry, carry_append, carry_lines};
+
+    proptest! {
+        #[test]
+        fn an_append_is_carried_like_any_edit(
+            accepted in "([a-e]\n){0,6}",
+            old in "([a-e]\n){0,6}",
+            added in "([d-h]\n){1,2}",
+        ) {
+            let new = format!("{old}{added}");
+            let [accepted, old, new] = [&accepted, &old, &new].map(String::as_bytes);
+            if let Some(quick) = carry_append(accepted, old, new) {
+                prop_assert_eq!(quick, carry_lines(accepted, old, new));
+            }
+        }
+    }
 
     #[test]
     fn the_persons_lines_are_accepted_and_the_agents_are_not() {

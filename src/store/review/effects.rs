@@ -11,9 +11,10 @@ use crate::store::record::ReviewStep;
 use crate::store::review_states::{PendingLines, ReviewStates};
 use crate::store::txn::Staged;
 use crate::store::{
-    AuthorKind, Body, Bytes, Content, Entry, MemPath, OnConflict, Record, Result, Review,
-    ReviewState, Step, merge, step_at, worded_lines,
+    AuthorKind, Body, Bytes, Content, Entry, Hashed, MemPath, OnConflict, Record, Result, Review,
+    ReviewState, Step, Store, merge, step_at, worded_lines,
 };
+use crate::text::changed_lines;
 
 /// More names would only make every record longer.
 const MAX_ACTORS: usize = 20;
@@ -24,15 +25,16 @@ const UNKNOWN: &str = "unknown";
 pub struct Outcome {
     pub steps: Vec<ReviewStep>,
     /// The accepted texts that are new, and must be stored with the record.
-    pub texts: Vec<Bytes>,
+    pub texts: Vec<Hashed>,
 }
 
 /// Works out the new state of each path of one record.
 struct Update<'a> {
     record: &'a Record,
     states: &'a ReviewStates,
-    read: &'a dyn Fn(Content) -> Result<Bytes>,
-    texts: Vec<Bytes>,
+    store: &'a Store,
+    staged: &'a Staged,
+    texts: Vec<Hashed>,
 }
 
 fn memory(entry: Option<Entry>) -> Option<Entry> {
@@ -45,18 +47,17 @@ fn body(entry: Option<Entry>) -> Option<Body> {
 
 pub fn effects_of(
     record: &Record,
-    review: Review,
+    store: &Store,
     states: &ReviewStates,
     staged: &Staged,
-    read: &dyn Fn(Content) -> Result<Bytes>,
 ) -> Result<Outcome> {
-    let given = &staged.reviews;
+    let (given, review) = (&staged.reviews, store.options.review);
     let vouched = match review {
         Review::Optional => &pins::with_pinned_accepted(record, states),
         Review::Required => states,
     };
     let (mut update, mut after) =
-        (Update { record, states: vouched, read, texts: Vec::new() }, given.clone());
+        (Update { record, states: vouched, store, staged, texts: Vec::new() }, given.clone());
     for step in record.steps.iter().filter(|step| !given.contains_key(&step.path)) {
         if body(step.before) != body(step.after) {
             let state = if review.holds_back(record.author.kind) {
@@ -173,11 +174,14 @@ impl Update<'_> {
             self.text(earlier)?,
             self.text(pending.map_or(body(step.after), ReviewState::accepted_body))?,
         );
+        let is_pending = |line: &[u8]| pending_lines.iter().any(|it| it.lines.contains(line));
+        let [_, changed] = changed_lines(&old, &new, 0);
+        if !changed.split(|byte| *byte == b'\n').any(|line| is_pending(line.trim_ascii())) {
+            return Ok(state);
+        }
         let known: HashSet<&[u8]> =
             worded_lines(&old).into_iter().map(<[u8]>::trim_ascii).collect();
-        let is_agents = |line: &[u8]| {
-            !known.contains(line) && pending_lines.iter().any(|it| it.lines.contains(line))
-        };
+        let is_agents = |line: &[u8]| !known.contains(line) && is_pending(line);
         let lines = new.split_inclusive(|byte| *byte == b'\n');
         let text = Vec::from_iter(lines.filter(|line| !is_agents(line.trim_ascii()))).concat();
         if text.len() == new.len() {
@@ -190,13 +194,15 @@ impl Update<'_> {
 
     /// Has a new accepted text stored with the record.
     fn keep(&mut self, text: Vec<u8>) -> Body {
-        Body::File(Content::of(self.texts.push_mut(text.into())))
+        Body::File(self.texts.push_mut(self.store.contents.hash(text, None)).content)
     }
 
     /// Empty if there is none, or it is lost.
     fn text(&self, body: Option<Body>) -> Result<Bytes> {
-        let made = |content| self.texts.last().filter(|text| Content::of(text) == content).cloned();
-        let read = |content| made(content).map_or_else(|| (self.read)(content), Ok);
+        let made =
+            |content| self.texts.last().filter(|text| text.content == content).map(Hashed::bytes);
+        let read =
+            |content| made(content).map_or_else(|| self.staged.read(self.store, content), Ok);
         match body.and_then(Body::content).map(read).transpose() {
             Err(error) if error.is_lost_content() => Ok(Bytes::default()),
             text => text.map(Option::unwrap_or_default),
@@ -218,11 +224,13 @@ impl Update<'_> {
         old: Content,
         new: Content,
     ) -> Result<Option<Body>> {
-        let (before, after) = (self.text(Some(Body::File(old)))?, (self.read)(new)?);
+        let (before, after) =
+            (self.text(Some(Body::File(old)))?, self.staged.read(self.store, new)?);
         let text = carry(&self.text(accepted)?, &before, &after);
-        let content = Content::of(&text);
-        if content != new && !text.is_empty() {
-            self.texts.push(text.into());
+        let text = self.store.contents.hash(text, accepted.and_then(Body::content));
+        let content = text.content;
+        if content != new && content.size > 0 {
+            self.texts.push(text);
         }
         Ok((content.size > 0 || accepted.is_some()).then_some(Body::File(content)))
     }

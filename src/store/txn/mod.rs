@@ -10,13 +10,13 @@ use std::sync::Arc;
 use super::record::Erasure;
 use super::review_states::PendingLines;
 use super::{
-    Author, Bytes, ChangeNo, Conflict, Content, Entry, Error, History, MAX_FILE, MemPath, Notes,
-    Origin, Result, ReviewState, Step, Store, Time, Tree, View,
+    Author, Bytes, ChangeNo, Conflict, Content, Entry, Error, Hashed, History, MAX_FILE, MemPath,
+    Notes, Origin, Result, ReviewState, Step, Store, Time, Tree, View,
 };
 use crate::journal::Write;
 
 pub struct Txn<'a> {
-    store: &'a Store,
+    pub(super) store: &'a Store,
     pub(super) author: &'a Author,
     pub(super) tree: Arc<Tree>,
     reads: RefCell<Reads>,
@@ -33,7 +33,7 @@ pub(super) enum Reads {
 pub(super) struct Staged {
     pub time: Time,
     pub steps: BTreeMap<MemPath, Step>,
-    pub contents: HashMap<Content, Bytes>,
+    pub contents: HashMap<Content, Hashed>,
     pub folds: BTreeSet<ChangeNo>,
     pub conflicts: Vec<MemPath>,
     /// Those of them where both texts were kept.
@@ -58,7 +58,7 @@ impl Staged {
     pub fn read(&self, store: &Store, content: Content) -> Result<Bytes> {
         self.contents
             .get(&content)
-            .map_or_else(|| store.contents.read(content), |it| Ok(it.clone()))
+            .map_or_else(|| store.contents.read(content), |it| Ok(it.bytes()))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -159,21 +159,18 @@ impl<'a> Txn<'a> {
     /// Stages bytes for the entry that the caller will put at `path`.
     pub fn add_content(&mut self, path: &MemPath, bytes: impl Into<Bytes>) -> Result<Content> {
         let bytes = bytes.into();
-        self.add_hashed(path, Content::of(&bytes), bytes)
-    }
-
-    /// Like [`Txn::add_content`], where `content` is known to be that of `bytes`.
-    pub fn add_hashed(
-        &mut self,
-        path: &MemPath,
-        content: Content,
-        bytes: Bytes,
-    ) -> Result<Content> {
-        if content.size > MAX_FILE {
+        if bytes.len() as u64 > MAX_FILE {
             return Err(Error::TooLarge(path.clone()));
         }
-        self.staged.contents.insert(content, bytes);
-        Ok(content)
+        let earlier = self.tree.get(path).and_then(|entry| entry.content());
+        Ok(self.add_hashed(self.store.contents.hash(bytes, earlier)))
+    }
+
+    /// Like [`Txn::add_content`], for bytes that are within the limit.
+    pub fn add_hashed(&mut self, hashed: Hashed) -> Content {
+        let content = hashed.content;
+        self.staged.contents.insert(content, hashed);
+        content
     }
 
     /// Makes history show the record `earlier` and this one as one change.

@@ -31,10 +31,10 @@ impl Copier<'_> {
             Err(Error::Redacted) => {
                 return Ok(self.push((Key::Blob(content.id), Some(Vec::new())))?);
             }
-            bytes => bytes?.into(),
+            bytes => bytes?,
         };
         let (mut additions, mut writes) = (Additions::to(&self.contents), Vec::new());
-        additions.add(content, &bytes)?;
+        additions.add(&self.contents.hash(bytes, None))?;
         additions.write(&mut |write| {
             writes.push(write);
             Ok(())

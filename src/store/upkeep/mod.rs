@@ -2,6 +2,7 @@
 //! snapshots, pruning and sweeping; and on request, checking, copying and redacting.
 
 mod check;
+mod cleaner;
 mod copy;
 mod names;
 mod prune;
@@ -35,11 +36,12 @@ const MIN_STEPS_PER_SNAPSHOT: u64 = 2000;
 type Job = (fn(&Store) -> &Alarm, fn(&Store) -> Result<()>);
 
 /// An alarm each, so that a long sweep never delays a sync.
-const JOBS: [Job; 4] = [
+const JOBS: [Job; 5] = [
     (|store| &store.upkeep.sync, Store::sync),
     (|store| &store.upkeep.maintain, Store::maintain),
     (|store| &store.activity.alarm, |store| store.activity.save()),
     (|store| &store.accesses.alarm, |store| store.accesses.save()),
+    (|store| &store.index.large_changes.alarm, Store::forget_large_changes),
 ];
 
 #[derive(Default)]
@@ -101,6 +103,12 @@ impl Store {
         if self.index.save(&self.typed_journal)? {
             return_free_memory();
         }
+        Ok(())
+    }
+
+    fn forget_large_changes(&self) -> Result<()> {
+        self.index.large_changes.forget();
+        return_free_memory();
         Ok(())
     }
 

@@ -3,22 +3,23 @@
 //! An ordinary change first takes it out of the tree, so that every door follows. Then the records
 //! that still lead to it are written anew, with cleaned contents and names.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::cleaner::Cleaner;
 use super::{SecretText, snapshot};
 use crate::journal::Key;
 use crate::store::history::{Fingerprints, is_index_note};
 use crate::store::record::Erasure;
 use crate::store::typed_journal::{REWRITTEN, encode_record, note_write};
 use crate::store::{
-    Author, Body, ChangeNo, Content, Entry, Error, Ino, MemPath, REDACT, Record, Result,
-    ReviewState, Step, Store, Txn, View,
+    Author, Body, ChangeNo, Content, Error, Ino, MemPath, REDACT, Record, Result, ReviewState,
+    Step, Store, Txn, View,
 };
 
 /// Bounds the cleaned contents that are in RAM at once.
-const BYTES_PER_BATCH: u64 = 32 << 20;
+const BYTES_PER_BATCH: usize = 32 << 20;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct TextRedaction {
@@ -35,44 +36,33 @@ pub struct TextRedaction {
 struct Redactor<'a> {
     store: &'a Store,
     secret: &'a SecretText,
-    /// Whether each content that was read holds the secret.
-    holds: HashMap<Content, bool>,
-    /// What those that do have become, in the transaction at hand.
-    cleaned: HashMap<Content, Content>,
+    cleaner: Cleaner<'a>,
     in_names: bool,
 }
 
 impl Redactor<'_> {
-    fn is_in(&mut self, content: Content) -> Result<bool> {
-        if let Some(known) = self.holds.get(&content) {
-            return Ok(*known);
-        }
-        let holds = match self.store.contents.read_uncached(content) {
-            Err(error) if error.is_lost_content() => false,
-            bytes => self.secret.is_in(&bytes?),
-        };
-        self.holds.insert(content, holds);
-        Ok(holds)
-    }
-
     fn is_in_record(&mut self, record: &Record) -> Result<bool> {
         let mut found = self.with_masked_names(record.clone()) != *record;
         self.in_names |= found;
-        for content in record.kept_contents() {
-            found |= self.is_in(content)?;
+        for [before, after] in record.kept_pairs() {
+            for (content, earlier) in [(before, None), (after, before)] {
+                found |= content.map_or(Ok(false), |it| self.cleaner.has_secret(it, earlier))?;
+            }
         }
         Ok(found)
     }
 
-    fn clean_body(&mut self, txn: &mut Txn<'_>, path: &MemPath, body: &mut Body) -> Result<()> {
-        let (Body::File(content) | Body::Link(content)) = body else { return Ok(()) };
-        if let Some(cleaned) = self.cleaned.get(content) {
-            *content = *cleaned;
-        } else if self.is_in(*content)? {
-            let bytes = self.secret.removed_from(&self.store.contents.read_uncached(*content)?);
-            let cleaned = txn.add_content(path, bytes)?;
-            self.cleaned.insert(std::mem::replace(content, cleaned), cleaned);
-            self.holds.insert(cleaned, false);
+    /// `earlier` is the version before it, as that was with the secret.
+    fn clean_body(
+        &mut self,
+        txn: &mut Txn<'_>,
+        body: &mut Body,
+        earlier: Option<Content>,
+    ) -> Result<()> {
+        if let Body::File(content) | Body::Link(content) = body
+            && let Some(cleaned) = self.cleaner.clean(*content, earlier)?
+        {
+            *content = txn.add_hashed(cleaned);
         }
         Ok(())
     }
@@ -80,23 +70,23 @@ impl Redactor<'_> {
     fn clean_state(
         &mut self,
         txn: &mut Txn<'_>,
-        path: &MemPath,
         it: &mut ReviewState,
+        earlier: Option<Content>,
     ) -> Result<()> {
         it.actors.iter_mut().for_each(|actor| self.secret.mask(actor));
         let mut bodies =
             it.accepted.iter_mut().map(|entry| &mut entry.body).chain(&mut it.withdrawn);
-        bodies.try_for_each(|body| self.clean_body(txn, path, body))
+        bodies.try_for_each(|body| self.clean_body(txn, body, earlier))
     }
 
     /// Stages the tree without the secret, and returns the memories that had it.
     fn clean_tree(&mut self, txn: &mut Txn<'_>) -> Result<Vec<MemPath>> {
-        self.cleaned.clear();
+        self.cleaner.start_batch();
         let (tree, mut memories) = (txn.base(), Vec::new());
         for (old, mut entry) in tree.walk(&MemPath::root()) {
             let (path, body) = (self.secret.masked_path(&old), entry.body);
             if !old.is_in_repository() {
-                self.clean_body(txn, &path, &mut entry.body)?;
+                self.clean_body(txn, &mut entry.body, None)?;
             }
             if entry.body != body {
                 (entry.ino, entry.mtime) = (Ino::fresh(), txn.time());
@@ -119,7 +109,7 @@ impl Redactor<'_> {
         }
         for (old, state) in tree.review_states.states() {
             let (path, mut state) = (self.secret.masked_path(old), state.clone());
-            self.clean_state(txn, &path, &mut state)?;
+            self.clean_state(txn, &mut state, None)?;
             let differs = state.accepted_body() != txn.memory(&path).map(|entry| entry.body);
             txn.set_review_state(old, None);
             txn.set_review_state(&path, (differs || state.withdrawn.is_some()).then_some(state));
@@ -160,15 +150,16 @@ impl Redactor<'_> {
 
     fn clean_record(&mut self, txn: &mut Txn<'_>, record: Record) -> Result<Record> {
         let mut record = self.with_masked_names(record);
-        for Step { path, before, after, .. } in &mut record.steps {
-            let is_kept = |entry: &&mut Entry| !entry.scratch;
-            for entry in before.iter_mut().chain(after).filter(is_kept) {
-                self.clean_body(txn, path, &mut entry.body)?;
+        for Step { before, after, .. } in &mut record.steps {
+            let earlier = before.and_then(|entry| entry.content());
+            for entry in before.iter_mut().chain(after).filter(|entry| !entry.scratch) {
+                self.clean_body(txn, &mut entry.body, earlier)?;
             }
         }
         for step in &mut record.reviews {
+            let earlier = step.before.as_ref().and_then(ReviewState::accepted_content);
             for state in step.before.iter_mut().chain(&mut step.after) {
-                self.clean_state(txn, &step.path, state)?;
+                self.clean_state(txn, state, earlier)?;
             }
         }
         Ok(record)
@@ -189,20 +180,19 @@ impl Redactor<'_> {
 
     /// Stages the first of `changes` anew, and says how many. The tree must be clean.
     fn rewrite(&mut self, txn: &mut Txn<'_>, changes: &[ChangeNo]) -> Result<usize> {
-        self.cleaned.clear();
+        self.cleaner.start_batch();
         let (typed_journal, tree) = (&self.store.typed_journal, txn.base());
         // So that an old copy of the mirror is still known for one, and does not bring it back.
         let mut texts: Fingerprints = typed_journal.note(Fingerprints::NOTE)?.unwrap_or_default();
-        let (floor, mut writes, mut done, mut bytes) = (typed_journal.floor()?, Vec::new(), 0, 0);
+        let (floor, mut writes, mut done) = (typed_journal.floor()?, Vec::new(), 0);
         for change in changes {
-            if bytes > BYTES_PER_BATCH {
+            if self.cleaner.batch_bytes > BYTES_PER_BATCH {
                 break;
             }
             done += 1;
             if *change > floor {
                 let record = typed_journal.record(*change)?;
                 texts.add(&record);
-                bytes += record.arriving().iter().map(|content| content.size).sum::<u64>();
                 let cleaned = self.clean_record(txn, record)?;
                 writes.push((Key::Record(*change), Some(encode_record(&cleaned)?)));
             }
@@ -216,10 +206,9 @@ impl Redactor<'_> {
         ]);
         if done == changes.len() {
             // Erased here, since a sweep would spare a content that a program holds open.
-            let mut to_remove = self.holds.clone();
-            tree.contents().iter().for_each(|live| _ = to_remove.remove(live));
-            let to_remove = to_remove.into_iter().filter(|(_, holds)| *holds);
-            writes.extend(to_remove.map(|(content, _)| (Key::Blob(content.id), Some(Vec::new()))));
+            let live = HashSet::<Content>::from_iter(tree.contents());
+            let to_remove = self.cleaner.with_secret().filter(|content| !live.contains(content));
+            writes.extend(to_remove.map(|content| (Key::Blob(content.id), Some(Vec::new()))));
         }
         (txn.staged.erases, txn.staged.writes) = (Some(Erasure::Text), writes);
         Ok(done)
@@ -251,8 +240,8 @@ impl Store {
         settle: impl Fn(),
     ) -> Result<TextRedaction> {
         self.remember_redacted(secret)?;
-        let (holds, cleaned) = Default::default();
-        let mut redactor = Redactor { store: self, secret, holds, cleaned, in_names: false };
+        let cleaner = Cleaner::new(&self.contents, secret);
+        let mut redactor = Redactor { store: self, secret, cleaner, in_names: false };
         let mut report = TextRedaction::default();
         // Most of the reading is done before writers have to wait.
         let (mut changes, mut seen) = redactor.find_records(ChangeNo(0))?;
@@ -281,7 +270,7 @@ impl Store {
             }
         }
         self.activity.mask(|text| secret.mask(text))?;
-        report.versions = redactor.holds.values().filter(|holds| **holds).count();
+        report.versions = redactor.cleaner.with_secret().count();
         report.in_names = redactor.in_names;
         if report.in_names {
             self.accesses.save()?;
@@ -290,7 +279,7 @@ impl Store {
         for (path, entry) in self.tree().walk(&MemPath::root()) {
             if path.is_in_repository()
                 && let Some(content) = entry.content()
-                && redactor.is_in(content)?
+                && redactor.cleaner.has_secret(content, None)?
             {
                 report.in_git_files.push(path);
             }

@@ -45,6 +45,16 @@ impl SecretText {
         self.pattern.is_match(bytes)
     }
 
+    /// Where it ends in `bytes`, the first time.
+    pub fn first_end(&self, bytes: &[u8]) -> Option<usize> {
+        self.pattern.find(bytes).map(|found| found.end())
+    }
+
+    /// The most bytes that it can take.
+    pub fn longest(&self) -> usize {
+        self.lines.iter().map(|line| line.len() + "\r\n".len()).sum()
+    }
+
     /// A file's bytes without it. What is not text keeps its length, so that its offsets hold.
     pub fn removed_from(&self, bytes: &[u8]) -> Vec<u8> {
         if is_binary(bytes) {

@@ -6,7 +6,7 @@ use super::drafts::{Draft, LastRecord, Progress};
 use super::{Effort, Error, Fs, Link, Mutator, READ_ONLY, Result};
 use crate::journal;
 use crate::store::{
-    self, Author, Body, Bytes, Content, Entry, Event, Held, Ino, MemPath, Store, Txn, Via, View,
+    self, Author, Body, Bytes, Entry, Event, Hashed, Held, Ino, MemPath, Store, Txn, Via, View,
 };
 
 /// What a save needs of the file system, so that it can be staged with no lock held.
@@ -25,7 +25,7 @@ struct Staged {
 }
 
 impl Save {
-    fn stage(&self, txn: &mut Txn<'_>, store: &Store, own: (Content, &Bytes)) -> Result<Staged> {
+    fn stage(&self, txn: &mut Txn<'_>, store: &Store, own: &Hashed) -> Result<Staged> {
         let (Self { path, draft, .. }, mut entry) = (self, self.entry);
         let current = txn.get(path);
         entry.pinned = current.map_or(entry.pinned, |old| old.pinned);
@@ -47,7 +47,7 @@ impl Save {
                 merged.extend_from_slice(appended);
                 txn.add_content(path, merged)?
             }
-            None => txn.add_hashed(path, own.0, own.1.clone())?,
+            None => txn.add_hashed(own.clone()),
         });
         let untouched = |last: &LastRecord| current.is_some_and(|entry| entry.ino == last.ino);
         let last = draft.last.filter(|last| last.handle == self.handle && self.handle != READ_ONLY);
@@ -143,14 +143,15 @@ impl Mutator<'_> {
             return Err(store::Error::Closed.into());
         }
         let (draft, store) = (self.drafts.get_mut(ino)?.clone(), self.store.clone());
-        let (content, bytes) =
-            self.unlocked(move |_| (Content::of(draft.bytes()), Bytes::from(draft.bytes())));
+        let earlier = self.inodes.get(ino)?.entry.content();
+        let own = self.unlocked(move |store| store.contents.hash(draft.bytes(), earlier));
+        let (content, bytes) = (own.content, own.bytes());
         let done = self.transact(author, "save", |fs, txn| {
             let (draft, node) = (fs.drafts.get_mut(ino)?.clone(), fs.inodes.get(ino)?);
             let is_superseded = node.link == Link::Superseded;
             let save =
                 Save { path: node.path.clone(), entry: node.entry, is_superseded, draft, handle };
-            MutexGuard::unlocked(fs, || save.stage(txn, &store, (content, &bytes)))
+            MutexGuard::unlocked(fs, || save.stage(txn, &store, &own))
         });
         if let Err(error) = &done {
             self.after_failed_save(ino, author, error, &bytes);

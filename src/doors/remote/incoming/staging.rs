@@ -5,7 +5,7 @@ use crate::doors::remote::lineage::join::NewConflict;
 use crate::doors::remote::lineage::trace::Text;
 use crate::doors::remote::lineage::{Memory, PendingReview};
 use crate::store::{
-    Body, Conflict, Entry, MemPath, OnConflict, Result, ReviewState, Txn, View, worded_lines,
+    Conflict, Entry, MemPath, OnConflict, Result, ReviewState, Txn, View, worded_lines,
 };
 
 /// A memory as it is to be.
@@ -127,8 +127,8 @@ fn make_room(txn: &mut Txn<'_>, ledger: &mut Ledger, path: &MemPath) -> Result<M
 }
 
 fn entry(txn: &mut Txn<'_>, path: &MemPath, text: &Text, pinned: bool) -> Result<Entry> {
-    if let Body::File(content) | Body::Link(content) = text.body {
-        txn.add_hashed(path, content, text.bytes.clone())?;
+    if text.body.content().is_some() {
+        txn.add_content(path, text.bytes.clone())?;
     }
     Ok(Entry { pinned, ..Entry::new(text.body, txn.time()) })
 }

@@ -2,7 +2,8 @@
 
 use super::line_history::LineHistory;
 use super::replay::TouchedFile;
-use crate::store::{Body, Entry, Error, MemPath, Record, Result, Txn, View};
+use crate::store::contents::RollingText;
+use crate::store::{Body, Entry, Error, MemPath, Record, Result, Txn, View, worded_lines};
 use crate::text::is_binary;
 
 impl Txn<'_> {
@@ -68,29 +69,32 @@ impl Txn<'_> {
             return Ok(first);
         }
         let (mut history, mut was_deleted): (Option<LineHistory>, _) = (None, false);
+        let mut text = RollingText::default();
         for (body, by_actor) in [(first, false)].into_iter().chain(file.bodies.iter().copied()) {
             if body.is_none() && !by_actor && history.is_some() {
                 was_deleted = true;
                 continue;
             }
-            let text = body.and_then(Body::content).map(|it| self.read(it)).transpose()?;
-            let text = text.unwrap_or_default();
-            if is_binary(&text) || matches!(body, Some(Body::Link(_))) {
+            let content = body.and_then(Body::content);
+            if std::mem::take(&mut was_deleted) {
+                let next = content.map(|it| self.read(it)).transpose()?.unwrap_or_default();
+                // Unless it has come back, this is another file of that name.
+                if worded_lines(text.bytes()).is_disjoint(&worded_lines(&next)) {
+                    (history, text) =
+                        (by_actor.then(|| LineHistory::new(&[])), RollingText::default());
+                }
+            }
+            let change = text.go_to(&self.store.contents, content)?;
+            if is_binary(&change.new) || matches!(body, Some(Body::Link(_))) {
                 collisions.push(format!("{path}: it is not text, and someone else changed it too"));
                 return Ok(first);
             }
-            // Unless it has come back, this is another file of that name.
-            if std::mem::take(&mut was_deleted)
-                && history.as_ref().is_some_and(|it| !it.resembles(&text))
-            {
-                history = Some(LineHistory::new(if by_actor { &[] } else { &text }));
-            }
             match &mut history {
-                Some(history) => history.add(&text, by_actor),
-                None => history = Some(LineHistory::new(&text)),
+                Some(history) => history.add(&change, by_actor),
+                None => history = Some(LineHistory::new(text.bytes())),
             }
         }
-        match history.map_or(Ok(Vec::new()), |history| history.without_actor()) {
+        match history.map_or(Ok(Vec::new()), |history| history.without_actor(text.bytes())) {
             Ok(text) if text.is_empty() && first.is_none() => Ok(None),
             Ok(text) => Ok(Some(Body::File(self.add_content(path, text)?))),
             Err(places) => {
