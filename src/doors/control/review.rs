@@ -1,6 +1,6 @@
 //! Accepting and rejecting, and what was shown before: an accept covers nothing that came later.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::bail;
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,8 @@ impl Shown {
     /// After a verdict on `paths`.
     pub fn forget(store: &Store, paths: &[MemPath]) -> store::Result<()> {
         let Some(mut shown) = store.note::<Self>(NOTE)? else { return Ok(()) };
-        shown.versions.retain(|path, _| !paths.iter().any(|folder| path.is_within(folder)));
+        let decided = HashSet::<&MemPath>::from_iter(paths);
+        shown.versions.retain(|path, _| !path.ancestors().any(|it| decided.contains(&it)));
         shown.is_all &= !shown.versions.is_empty();
         store.set_note(NOTE, &shown)
     }
@@ -70,8 +71,9 @@ fn named(paths: &[MemPath]) -> String {
 
 pub fn accept(txn: &mut Txn<'_>, paths: &[MemPath], shown: &Shown) -> anyhow::Result<String> {
     let (mut accepted, mut later) = (Vec::new(), Vec::new());
+    let by_name = HashSet::<&MemPath>::from_iter(paths);
     for (path, pending) in chosen(&txn.base(), paths)? {
-        let is_seen = !shown.is_all || paths.contains(&path);
+        let is_seen = !shown.is_all || by_name.contains(&path);
         let version = shown.versions.get(&path).copied().or(is_seen.then_some(pending.sides));
         if version.map(|it| txn.accept(&path, it)).transpose()? != Some(false) {
             later.push(path.clone());

@@ -9,7 +9,7 @@ use super::worker::Worker;
 /// Lets the several steps of an editor's save arrive together.
 const PAUSE: Duration = Duration::from_millis(50);
 /// How long a burst of commits can put off writing to a folder under the mount.
-const MAX_WRITE_DELAY: Duration = Duration::from_secs(2);
+const MAX_WRITE_DELAY: Duration = Duration::from_secs(5);
 /// How long a folder under the mount must rest before we note what was written to it.
 const NOTE_DELAY: Duration = Duration::from_millis(200);
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(5);

@@ -12,10 +12,10 @@ use super::disk;
 use super::import::Importer;
 use super::lag::{Lag, LagSinceWrite};
 use super::plain::{DiskEntry, Plain, body};
-use crate::store::{Body, MemPath, Store, line_distance};
+use crate::store::{Body, History, MemPath, Store, line_distance};
 
 const MAX_NAMED: usize = 20;
-/// How far back an old copy of the plain files is recognised as one.
+/// How far back an old symlink or folder is recognised as one.
 const MAX_VERSIONS: usize = 100;
 
 /// How the folder relates to the one of the last checkpoint.
@@ -58,7 +58,11 @@ impl Recovery<'_> {
 
         // Even a file that looks right may not have reached the disk yet.
         candidates.extend(lag.states.keys().cloned());
-        candidates.retain(|path| !self.note_lag(path, provenance, &lag, since_write.as_ref()));
+        let history =
+            (provenance == Provenance::Unknown).then(|| self.store.history().ok()).flatten();
+        candidates.retain(|path| {
+            !self.note_lag(path, provenance, &lag, since_write.as_ref(), history.as_ref())
+        });
         if let Err(error) = self.importer.import_paths(&candidates) {
             if adopting {
                 bail!("cannot adopt the files in {}: {error}", disk.dir.display());
@@ -88,13 +92,14 @@ impl Recovery<'_> {
     }
 
     /// If what is at `path` is lag and no edit, has it mended and returns true. If it is an edit
-    /// to a file that lagged, has it merged.
+    /// to a file that lagged, has it merged. `history` is given if the folder may be an old copy.
     fn note_lag(
         &mut self,
         path: &MemPath,
         provenance: Provenance,
         lag: &Lag,
         since_write: Option<&LagSinceWrite>,
+        history: Option<&History<'_>>,
     ) -> bool {
         let wanted = self.baseline.sides(path).wanted;
         if !lag.states.contains_key(path) && (provenance == Provenance::Same || wanted.is_none()) {
@@ -113,9 +118,8 @@ impl Recovery<'_> {
             Body::File(content) if content.size == 0 => true,
             _ if lags => Some(held) == body(wanted) || lag.has_held(path, held),
             _ => {
-                provenance == Provenance::Unknown
-                    && Some(held) != body(wanted)
-                    && self.once_held(path, held)
+                Some(held) != body(wanted)
+                    && history.is_some_and(|it| self.once_held(it, path, held))
             }
         });
         if is_lag {
@@ -128,9 +132,11 @@ impl Recovery<'_> {
 
     /// Whether `path` has ever had this body. If the history cannot be read, no: the file then
     /// counts as an edit, which can be undone.
-    fn once_held(&self, path: &MemPath, body: Body) -> bool {
-        let changes = self.store.history().and_then(|it| it.changes(path, MAX_VERSIONS));
-        changes.unwrap_or_default().iter().any(|version| {
+    fn once_held(&self, history: &History<'_>, path: &MemPath, body: Body) -> bool {
+        if let Body::File(content) = body {
+            return history.had(path, content).unwrap_or(false);
+        }
+        history.changes(path, MAX_VERSIONS).unwrap_or_default().iter().any(|version| {
             let entry = self.store.entry_as_of(path, version.change);
             entry.is_ok_and(|entry| entry.is_some_and(|entry| entry.body == body))
         })
