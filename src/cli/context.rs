@@ -165,9 +165,7 @@ impl Context {
         }
         upgrade::stop_if_older(&self.workspace, control, &status);
         let (mut control, replaced) = self.start_in_any_version(flags)?;
-        if status.asked_for {
-            _ = control.stay();
-        }
+        control.succeed(&status);
         Ok((control, replaced))
     }
 

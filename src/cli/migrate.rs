@@ -49,9 +49,8 @@ impl Migrate {
             allow_plaintext_mirror: self.allow_plaintext_mirror,
         };
         migration.check(workspace)?;
-        let running = context.running()?;
-        let was_asked_for = running.as_ref().is_some_and(|(_, status)| status.asked_for);
-        let was_running = running.map(|(control, _)| control.stop()).transpose()?;
+        let (control, status) = context.running()?.unzip();
+        let was_running = control.map(|control| control.stop()).transpose()?;
         if let Some(Some(why)) = &was_running {
             output::say(format_args!("Warning: the last push to the remote failed: {why}"));
         }
@@ -68,8 +67,8 @@ impl Migrate {
             migration.new_passphrase.filter(|_| migrated.is_ok()).or(migration.passphrase);
         let flags = Flags { secret: passphrase, ..Flags::default() };
         let restarted = was_running.map(|_| daemon::launch(workspace, &flags, &mut output::say));
-        if was_asked_for && let Ok(Some((mut control, _))) = context.running() {
-            _ = control.stay();
+        if let (Some(replaced), Ok(Some((mut control, _)))) = (status, context.running()) {
+            control.succeed(&replaced);
         }
         migrated.and(restarted.unwrap_or(Ok(())))
     }

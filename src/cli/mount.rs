@@ -65,8 +65,8 @@ impl Options {
             json!(self.flags) == json!(Flags::default()) && !self.passphrase && !self.foreground;
         context.check_sockets()?;
         let backend = prepare(&mut self.flags, workspace, linked.as_ref())?;
-        (self.flags.fuse, self.flags.is_typed) =
-            (Some(fuse), !Author::of_this_command().is_agent());
+        (self.flags.fuse, self.flags.stays) = (Some(fuse), true);
+        self.flags.is_typed = !Author::of_this_command().is_agent();
         ensure!(
             !self.passphrase || backend.takes_keys(),
             "--passphrase needs --backend encrypted or postgres"

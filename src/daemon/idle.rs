@@ -1,5 +1,6 @@
 //! When a daemon that nobody has used for a while stops by itself.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -41,10 +42,10 @@ impl Idle {
         self.time
     }
 
-    /// How long to wait before it can stop. None if it can now.
-    pub fn left(&self, doors: &Doors) -> Option<Duration> {
+    /// Whether the daemon can stop now, or else how long it goes on at least.
+    pub fn verdict(&self, doors: &Doors) -> ControlFlow<(), Duration> {
         if doors.is_asked_for.load(SeqCst) {
-            return Some(Duration::MAX);
+            return Continue(Duration::MAX);
         }
         let unread_for = Time::now().since(doors.store.accesses.last_read());
         let left = self.time.checked_sub(self.connections.unused_for().min(unread_for));
@@ -54,6 +55,7 @@ impl Idle {
         };
         left.or_else(|| has_work().then_some(self.time))
             .or_else(|| self.connections.are_busy().then_some(RETRY))
+            .map_or(Break(()), Continue)
     }
 }
 

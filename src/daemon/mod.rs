@@ -24,6 +24,7 @@ mod status;
 mod test_panics;
 pub mod upgrade;
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
@@ -150,8 +151,7 @@ impl Daemon {
             &credentials,
             tell,
         )?;
-        // Only `mount` and `serve` say whether they want FUSE.
-        if flags.fuse.is_some() {
+        if flags.stays {
             control::Host::stay(&**doors);
         }
         let git_guard = GitGuard::start(&doors, tell)?;
@@ -245,7 +245,7 @@ impl Daemon {
         loop {
             let event = match self.events.recv_timeout(patience.saturating_sub(since.elapsed())) {
                 Err(RecvTimeoutError::Timeout) => {
-                    (patience, since) = (self.stop_if_idle()?, Instant::now());
+                    (patience, since) = (self.stop_if_idle().continue_value()?, Instant::now());
                     continue;
                 }
                 event => event.ok()?,
@@ -266,22 +266,24 @@ impl Daemon {
         }
     }
 
-    /// Returns how long to go on, or None once no request can come any more, and all are answered.
-    fn stop_if_idle(&mut self) -> Option<Duration> {
-        let Some(idle) = self.idle.clone() else { return Some(Duration::MAX) };
-        if let Some(left) = idle.left(&self.doors) {
-            return Some(left);
+    /// Continues with the time until the next look. Breaks once no request can come any more, and
+    /// all are answered.
+    fn stop_if_idle(&mut self) -> ControlFlow<(), Duration> {
+        let Some(idle) = self.idle.clone() else { return Continue(Duration::MAX) };
+        if let Continue(left) = idle.verdict(&self.doors) {
+            return Continue(left);
         }
         // First, so that a hook which finds no socket starts the next daemon.
         _ = self.doors.workspace.write_state(IDLE_MARK, b"");
         self.sockets.iter_mut().for_each(Listener::pause);
-        let left = idle.left(&self.doors).or_else(|| {
-            // A program may have a file open, or its current folder there.
-            self.mount.as_ref().and_then(|mount| mount.unmount().err()).map(|_| idle.time())
-        });
-        if left.is_some() && self.stay_reachable().is_ok() {
+        let mut verdict = idle.verdict(&self.doors);
+        // A program may have a file open, or its current folder there.
+        if verdict.is_break() && self.mount.as_ref().is_some_and(|it| it.unmount().is_err()) {
+            verdict = Continue(idle.time());
+        }
+        if verdict.is_continue() && self.stay_reachable().is_ok() {
             self.doors.workspace.clear_idle_mark();
-            return left;
+            return verdict;
         }
         self.connections.stop_reading();
         let deadline = Instant::now() + LAST_ANSWERS;
@@ -289,7 +291,7 @@ impl Daemon {
             std::thread::sleep(Duration::from_millis(1));
         }
         log::info!("nobody has used it for {} seconds", idle.time().as_secs());
-        None
+        Break(())
     }
 
     /// Puts back sockets that were removed. Stopping instead would empty the memory backend.

@@ -53,6 +53,9 @@ pub struct Flags {
     /// A person, and no agent, has typed `mount` or `serve`.
     #[arg(skip)]
     pub is_typed: bool,
+    /// The daemon does not stop when it is idle, since someone has asked for it.
+    #[arg(skip)]
+    pub stays: bool,
     /// Why FUSE does not work here. This start only serves, and the next one tries again.
     #[arg(skip)]
     pub no_mount_cause: Option<String>,

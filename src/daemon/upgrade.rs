@@ -63,9 +63,12 @@ pub fn stop_if_older(workspace: &Workspace, mut control: Control, status: &Statu
 /// It leaves one that is not running as it is, and does not wait for one that hangs.
 pub fn replace_personal_if_older(workspace: &Workspace) {
     let Some(mut control) = Control::of_running_personal(workspace) else { return };
-    if control.status_within(PROBE).is_some_and(|status| stop_if_older(workspace, control, &status))
+    let Some(status) = control.status_within(PROBE) else { return };
+    // Whoever needs the daemon next meets the same failure, and reports it.
+    if stop_if_older(workspace, control, &status)
+        && start_personal(workspace, personal::TIMEOUT).is_ok()
+        && let Some(mut successor) = Control::of_running_personal(workspace)
     {
-        // Whoever needs the daemon next meets the same failure, and reports it.
-        _ = start_personal(workspace, personal::TIMEOUT);
+        successor.succeed(&status);
     }
 }

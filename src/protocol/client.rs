@@ -259,6 +259,13 @@ impl Control {
         self.ask(&Request::Stay)
     }
 
+    /// Call on a daemon that has replaced another. It stays if that one was asked for.
+    pub fn succeed(&mut self, replaced: &Status) {
+        if replaced.asked_for {
+            _ = self.stay();
+        }
+    }
+
     pub fn clear_log(&mut self) -> anyhow::Result<()> {
         self.ask(&Request::ClearLog)
     }
