@@ -1,7 +1,9 @@
 //! The name that a process's changes are signed with. An agent has the same on every door.
 
+use std::fs::File;
 use std::num::NonZeroUsize;
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 
 use lru::LruCache;
@@ -9,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::ancestry::Member;
 use super::worktree::worktree_of;
-use super::{ENVIRONMENT_ADDRESS, STARTED, read, stat_field};
+use super::{ENVIRONMENT_ADDRESS, STARTED, stat_field};
 use crate::store::{Author, AuthorKind, Via};
 use crate::text::programs::GIT;
 
@@ -18,6 +20,21 @@ const REMEMBERED: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 /// Finding an agent takes several reads for each ancestor, which is too much for every write.
 static KNOWN: LazyLock<Mutex<LruCache<Key, Identity>>> =
     LazyLock::new(|| Mutex::new(LruCache::new(REMEMBERED)));
+
+/// The `stat` of the thread that was looked at last. Opening it takes longer than reading it.
+static LAST_STAT: Mutex<Option<(u32, File)>> = Mutex::new(None);
+
+fn stat_of(thread: u32) -> Option<String> {
+    let mut bytes = [0; 2 << 10];
+    let last = LAST_STAT.lock().take().filter(|(id, _)| *id == thread);
+    // The read fails if that thread has ended, even if another has its id by now.
+    let mut read = |file: File| Some((file.read_at(&mut bytes, 0).ok()?, file));
+    let (length, file) = last
+        .and_then(|(_, file)| read(file))
+        .or_else(|| read(File::open(format!("/proc/{thread}/task/{thread}/stat")).ok()?))?;
+    *LAST_STAT.lock() = Some((thread, file));
+    Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
+}
 
 /// A thread, until it ends or runs another program.
 #[derive(PartialEq, Eq, Hash)]
@@ -30,7 +47,7 @@ struct Key {
 
 impl Key {
     fn of(thread: u32) -> Option<Self> {
-        let stat = read(thread, &format!("task/{thread}/stat"))?;
+        let stat = stat_of(thread)?;
         Some(Self {
             thread,
             name: stat.rsplit_once(") ")?.0.to_owned(),

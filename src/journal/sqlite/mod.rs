@@ -28,7 +28,7 @@ use flush::SharedFlush;
 use readers::Readers;
 pub use rescue::RESCUED;
 use rescue::rescue;
-use writer::{CHECKPOINT_PAGES, MAX_PAGES, Writer};
+use writer::Writer;
 
 /// How long emptying the WAL waits for a read, such as the audit of a large store.
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
@@ -59,11 +59,11 @@ impl Sqlite {
         }
         let db = connect(path)?;
         let format = tables::format(&db)?;
-        db.execute_batch(&format!(
-            "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = {MAX_PAGES};
+        db.execute_batch(
+            "PRAGMA journal_mode = WAL;
              PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216;
-             PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096;"
-        ))?;
+             PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096;",
+        )?;
         db.busy_timeout(READ_TIMEOUT)?;
         // The first read creates the WAL, whose name must be as durable as its content.
         let (readers, files) = (Readers::open(path)?, Files::open(given)?);
@@ -74,7 +74,7 @@ impl Sqlite {
             auditing: Mutex::default(),
             readers,
             wal: files.wal.file.try_clone()?,
-            writer: Mutex::new(Some(Writer::new(db, files, format))),
+            writer: Mutex::new(Some(Writer::new(db, files, format)?)),
             lost: OnceLock::new(),
             is_wal_full: AtomicBool::new(false),
             flush: SharedFlush::default(),
@@ -85,10 +85,10 @@ impl Sqlite {
     pub(super) fn each(&self, visit: Verify<'_>) -> Result<()> {
         for table in tables::TABLES {
             let mut row = i64::MIN;
-            while let page = self.read(|db| tables::page(db, table, &mut row))?
-                && !page.is_empty()
+            while let values = self.read(|db| tables::next_values(db, table, &mut row))?
+                && !values.is_empty()
             {
-                page.into_iter().try_for_each(|(key, body)| visit(key, body))?;
+                values.into_iter().try_for_each(|(key, body)| visit(key, body))?;
             }
         }
         Ok(())
@@ -129,7 +129,7 @@ impl Sqlite {
 
     fn commit(&self, work: impl Fn(&Connection) -> Result<()>) -> Result<()> {
         let mut writer = self.writer()?;
-        if writer.wal_pages >= CHECKPOINT_PAGES {
+        if writer.is_wal_full() {
             // It waits for no reader, and if it fails, the next commit tries again.
             _ = writer.rewrite(|db| {
                 Ok(db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?)
@@ -142,7 +142,7 @@ impl Sqlite {
             }
             writer.transact(&work)?;
         }
-        self.is_wal_full.store(writer.wal_pages >= CHECKPOINT_PAGES, Relaxed);
+        self.is_wal_full.store(writer.is_wal_full(), Relaxed);
         self.flush.count_commit();
         Ok(())
     }

@@ -7,8 +7,10 @@ use crate::journal::{BlobId, ChangeNo, Error, FORMAT, Key, Result, Write};
 
 /// "memm", so that `file` and we can tell a store from any other database.
 const APPLICATION_ID: u32 = 0x6d65_6d6d;
-/// How much one call of [`page`] reads.
-const PAGE_BYTES: usize = 1 << 20;
+/// A commit writes about seven pages whole, however little it changes in each.
+const PAGE_SIZE: u32 = 1 << 10;
+/// How much one call of [`next_values`] reads.
+const BYTES_PER_READ: usize = 1 << 20;
 
 pub const TABLES: [&str; 3] = ["changes", "blobs", "notes"];
 
@@ -18,6 +20,7 @@ const SCHEMA: &str = "
     CREATE TABLE notes (name TEXT NOT NULL UNIQUE, body BLOB NOT NULL);";
 
 pub fn create(db: &Connection) -> Result<()> {
+    db.pragma_update(None, "page_size", PAGE_SIZE)?;
     db.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
     db.pragma_update(None, "application_id", APPLICATION_ID)?;
     raise_format(db)?;
@@ -101,11 +104,11 @@ pub fn blob_ids(db: &Connection) -> Result<Vec<BlobId>> {
 }
 
 /// The next few values of `table` after the row `after`, which moves on to the last of them.
-pub fn page(db: &Connection, table: &str, after: &mut i64) -> Result<Vec<(Key, Vec<u8>)>> {
+pub fn next_values(db: &Connection, table: &str, after: &mut i64) -> Result<Vec<(Key, Vec<u8>)>> {
     let sql = format!("SELECT *, rowid FROM {table} WHERE rowid > ?1 ORDER BY rowid");
     let mut query = db.prepare_cached(&sql)?;
     let (mut rows, mut values, mut bytes) = (query.query([*after])?, Vec::new(), 0);
-    while bytes < PAGE_BYTES
+    while bytes < BYTES_PER_READ
         && let Some(row) = rows.next()?
     {
         let key = match table {

@@ -7,11 +7,11 @@ use super::files::Files;
 use super::tables;
 use crate::journal::{FORMAT, Result};
 
-/// A commit that finds this many pages in the WAL first copies them into the database. So it is
-/// known beforehand which commit waits for the disk.
-pub const CHECKPOINT_PAGES: i64 = 1000;
-/// A large commit that leaves this many does so at its end.
-pub const MAX_PAGES: i64 = CHECKPOINT_PAGES + 500;
+/// A commit that finds this much in the WAL first copies it into the database. So it is known
+/// beforehand which commit waits for the disk.
+const CHECKPOINT_BYTES: i64 = 4_000_000;
+/// A large commit that leaves this much does so at its end.
+const MAX_BYTES: i64 = 6_000_000;
 
 pub struct Writer {
     pub db: Connection,
@@ -19,12 +19,20 @@ pub struct Writer {
     pub files: Files,
     /// The first commit raises an older format. Opening does not, so that it works on a full disk.
     format: u32,
-    pub wal_pages: i64,
+    page_size: i64,
+    wal_pages: i64,
 }
 
 impl Writer {
-    pub fn new(db: Connection, files: Files, format: u32) -> Self {
-        Self { db, files, format, wal_pages: 0 }
+    pub fn new(db: Connection, files: Files, format: u32) -> Result<Self> {
+        let page_size = db.pragma_query_value(None, "page_size", |row| row.get(0))?;
+        db.pragma_update(None, "wal_autocheckpoint", MAX_BYTES / page_size)?;
+        Ok(Self { db, files, format, page_size, wal_pages: 0 })
+    }
+
+    /// Whether the next commit begins with a checkpoint.
+    pub fn is_wal_full(&self) -> bool {
+        self.wal_pages >= CHECKPOINT_BYTES / self.page_size
     }
 
     pub fn transact(&mut self, work: impl Fn(&Connection) -> Result<()>) -> Result<()> {
@@ -44,11 +52,11 @@ impl Writer {
 
     /// Notes what a commit did to the files, but not what someone else did meanwhile.
     fn accept_commit(&mut self) -> Result<()> {
-        let Self { db, files, wal_pages, .. } = self;
+        let Self { db, files, page_size, wal_pages, .. } = self;
         files.wal.accept()?;
         let mut count = db.prepare_cached("PRAGMA wal_checkpoint(NOOP)")?;
         *wal_pages = count.query_row([], |row| row.get(1))?;
-        if *wal_pages >= MAX_PAGES {
+        if *wal_pages >= MAX_BYTES / *page_size {
             files.database.accept()?;
         }
         Ok(())
