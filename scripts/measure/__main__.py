@@ -15,6 +15,7 @@ from . import (
     stale,
     stalls,
     team,
+    tenfold,
     tool,
     writers,
 )
@@ -38,6 +39,9 @@ PARTS = {
     "syncs": growth.syncs,
     "saves": growth.saves,
     "renames": growth.renames,
+    "appends": tenfold.appends,
+    "tenfold": tenfold.run,
+    "projects": footprint.projects,
     "scale": scale.run,
     "remote": remote.run,
     "team": team.run,

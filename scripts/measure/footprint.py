@@ -1,16 +1,23 @@
-"""What a long history costs on disk and in RAM."""
+"""What a long history and many projects cost on disk and in RAM."""
 
+import json
 import re
+import subprocess
+import time
 from itertools import pairwise
+from pathlib import Path
 
 from .figures import table
-from .rig import FILE_BYTES, SHRINK, Daemon, Rig, call, name, text, words
+from .rig import BINARY, FILE_BYTES, SHRINK, Daemon, Rig, call, name, sh, text, words
+from .search import install
 
 BACKENDS = ("disk", "encrypted")
 APPENDS = 400 // SHRINK
 LOG_BYTES = 1_000_000
 CHANGES = (10_000 // SHRINK, 100_000 // SHRINK)
 FIXED_FILES = 100
+PROJECTS = 50 // SHRINK
+IDLE_SECONDS = 40
 
 
 def stored(daemon: Daemon) -> int:
@@ -64,3 +71,40 @@ def ram(rig: Rig) -> None:
     few, many = marks
     rows = ([it, f"{few[it]:.1f}", f"{many[it]:.1f}", f"{many[it] / few[it]:.2f}"] for it in few)
     table([f"MB after changes to {FIXED_FILES} files", *(f"{n:,}" for n in CHANGES), "Ratio"], rows)
+
+
+def family(daemons: list[int]) -> list[Path]:
+    """The `/proc` folders of those that still run, and of their guardians."""
+    children = (it for pid in daemons for it in Path(f"/proc/{pid}").glob("task/*/children"))
+    pids = [*daemons, *(int(pid) for it in children for pid in it.read_text().split())]
+    return [it for pid in pids if ((it := Path(f"/proc/{pid}")) / "exe").exists()]
+
+
+def proportional(processes: list[Path]) -> float:
+    """Megabytes, with the pages that they share counted once."""
+    sizes = (re.findall(r"Pss:\s+(\d+)", (it / "smaps_rollup").read_text())[0] for it in processes)
+    return sum(map(int, sizes)) * 1024 / 1e6
+
+
+def projects(rig: Rig) -> None:
+    install(rig)
+    rows = []
+    for label, start in ("Started by an agent", "start"), ("Mounted by hand", "mount"):
+        pids = []
+        for number in range(PROJECTS):
+            daemon = Daemon(rig.root / f"{start}-{number}")
+            (daemon.root / ".memmount").mkdir(parents=True)
+            sh("git", "init", "-q", daemon.root)
+            (daemon.root / ".memmount/config.toml").write_text(f"idle_seconds = {IDLE_SECONDS}\n")
+            stop = [BINARY, "-C", str(daemon.root), "stop"]
+            rig.callback(subprocess.run, stop, capture_output=True, check=False)
+            daemon.run(start)
+            call(daemon.client(), command="create", path="/memories/a.md", file_text="We ship on Fridays.")
+            if "a.md" not in daemon.run("search", "when is the release day"):
+                raise RuntimeError("the search did not go by meaning")
+            pids.append(json.loads(daemon.run("status", "--json"))["pid"])
+        busy = proportional(family(pids))
+        time.sleep(IDLE_SECONDS + 10)
+        running = sum(Path(f"/proc/{pid}/exe").exists() for pid in pids)
+        rows.append([label, f"{busy:,.0f}", str(running), f"{proportional(family(pids)):,.0f}"])
+    table([f"{PROJECTS} projects", "MB after a search each", "Running once idle", "MB then"], rows)

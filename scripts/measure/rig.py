@@ -92,11 +92,11 @@ class Daemon:
         pages = int(self.proc("statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
-    def rest(self) -> None:
+    def rest(self, pause: float = 0.3) -> None:
         """Waits out its background work, which would be charged to whoever is measured next."""
         stat, before = self.proc("stat"), -1
         while before != (before := ticks(stat)):
-            time.sleep(0.3)
+            time.sleep(pause)
 
 
 class Rig(ExitStack):
@@ -118,12 +118,12 @@ class Rig(ExitStack):
             path.write_text(text(number))
         return folder
 
-    def daemon(self, backend: str, *flags: str, files: int = FILES) -> Daemon:
+    def daemon(self, backend: str, *flags: str, files: int = FILES, start: str = "mount") -> Daemon:
         daemon = Daemon(Path(tempfile.mkdtemp(dir=self.root)))
         key = ["--key-file", str(self.key)] if backend == "encrypted" else []
         stop = [BINARY, "-C", str(daemon.root), "stop"]
         self.callback(lambda: subprocess.run(stop, capture_output=True, check=False))
-        daemon.run("mount", "--backend", backend, *key, *flags)
+        daemon.run(start, "--backend", backend, *key, *flags)
         if files:
             daemon.run("import", self.corpus(files))
             # It saves what it has found out about them five seconds later.

@@ -1,6 +1,6 @@
 //! What work reads of the journal. Unlike its time, that is the same in every run.
 
-use super::tests::{Watched, change, noise, open, path, text, write};
+use super::tests::{Watched, change, change_via, noise, open, path, text};
 use super::*;
 
 const SECRET: &str = "plum-7731";
@@ -88,13 +88,19 @@ fn the_histories_of_an_imports_files_read_it_only_a_few_times() {
     let names = Vec::from_iter(names.map(|name| path(&name)));
     let import =
         change(&store, |txn| names.iter().try_for_each(|it| txn.write(it, *b"a").map(drop)));
-    write(&store, "other", "b");
+    let agent = Author::new("codex", Via::Tool);
+    store.transact(&agent, "test", |txn| names.iter().try_for_each(|it| txn.remove(it))).unwrap();
+    let accept = |txn: &mut Txn<'_>| {
+        names.iter().for_each(|it| txn.set_review_state(it, None));
+        Ok(())
+    };
+    change_via(Via::Cli, &store, accept);
     let once = Watched::bytes_read_by(|| drop(store.typed_journal.record(import)));
     let read = Watched::bytes_read_by(|| {
         for name in &names {
             let changes = store.history().unwrap().changes(name, 10).unwrap();
-            assert_eq!(Vec::from_iter(changes.iter().map(|it| &*it.path)), [name.to_string()]);
+            assert_eq!(changes.last().unwrap().path, name.to_string());
         }
     });
-    assert!(read < 150 * once, "{read} bytes, for an import of {once}");
+    assert!(read < 50 * once, "{read} bytes, for an import of {once}");
 }

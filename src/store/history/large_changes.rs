@@ -12,7 +12,7 @@ use crate::store::{ChangeNo, Record, Result};
 
 const MIN_STEPS: usize = 32;
 /// Of all that are kept.
-const MAX_STEPS: usize = 500_000;
+const MAX_STEPS: usize = 1_000_000;
 const KEPT_FOR: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
@@ -21,6 +21,10 @@ pub struct LargeChanges {
     kept: Mutex<HashMap<(u128, ChangeNo), Arc<Record>>>,
     /// Rings when it is time to forget them.
     pub alarm: Alarm,
+}
+
+fn steps(change: &Record) -> usize {
+    change.steps.len() + change.reviews.len()
 }
 
 impl LargeChanges {
@@ -33,9 +37,9 @@ impl LargeChanges {
             return Ok(change.clone());
         }
         let change = Arc::new(read()?);
-        if change.steps.len() >= MIN_STEPS {
+        if steps(&change) >= MIN_STEPS {
             let mut kept = self.kept.lock();
-            if kept.values().map(|it| it.steps.len()).sum::<usize>() < MAX_STEPS {
+            if kept.values().map(|it| steps(it)).sum::<usize>() < MAX_STEPS {
                 kept.insert(key, change.clone());
                 self.alarm.set(KEPT_FOR);
             }

@@ -68,10 +68,11 @@ enum Source {
 
 /// Agents made `old` of `accepted`, and a person made `new` of that.
 pub fn carry(accepted: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
-    if [accepted, old, new].into_iter().any(is_binary) {
+    if is_binary(accepted) || is_binary(new) {
         return new.into();
     }
-    carry_append(accepted, old, new).unwrap_or_else(|| carry_lines(accepted, old, new))
+    let by_lines = || if is_binary(old) { new.into() } else { carry_lines(accepted, old, new) };
+    carry_append(accepted, old, new).unwrap_or_else(by_lines)
 }
 
 /// What [`carry_lines`] gives, without its pass over all lines, if the person has only added some
