@@ -73,14 +73,14 @@ def ram(rig: Rig) -> None:
     table([f"MB after changes to {FIXED_FILES} files", *(f"{n:,}" for n in CHANGES), "Ratio"], rows)
 
 
-def family(daemons: list[int]) -> list[Path]:
+def proc_folders(daemons: list[int]) -> list[Path]:
     """The `/proc` folders of those that still run, and of their guardians."""
     children = (it for pid in daemons for it in Path(f"/proc/{pid}").glob("task/*/children"))
     pids = [*daemons, *(int(pid) for it in children for pid in it.read_text().split())]
     return [it for pid in pids if ((it := Path(f"/proc/{pid}")) / "exe").exists()]
 
 
-def proportional(processes: list[Path]) -> float:
+def pss_megabytes(processes: list[Path]) -> float:
     """Megabytes, with the pages that they share counted once."""
     sizes = (re.findall(r"Pss:\s+(\d+)", (it / "smaps_rollup").read_text())[0] for it in processes)
     return sum(map(int, sizes)) * 1024 / 1e6
@@ -99,12 +99,19 @@ def projects(rig: Rig) -> None:
             stop = [BINARY, "-C", str(daemon.root), "stop"]
             rig.callback(subprocess.run, stop, capture_output=True, check=False)
             daemon.run(start)
-            call(daemon.client(), command="create", path="/memories/a.md", file_text="We ship on Fridays.")
+            call(
+                daemon.client(),
+                command="create",
+                path="/memories/a.md",
+                file_text="We ship on Fridays.",
+            )
             if "a.md" not in daemon.run("search", "when is the release day"):
                 raise RuntimeError("the search did not go by meaning")
             pids.append(json.loads(daemon.run("status", "--json"))["pid"])
-        busy = proportional(family(pids))
+        busy = pss_megabytes(proc_folders(pids))
         time.sleep(IDLE_SECONDS + 10)
         running = sum(Path(f"/proc/{pid}/exe").exists() for pid in pids)
-        rows.append([label, f"{busy:,.0f}", str(running), f"{proportional(family(pids)):,.0f}"])
+        rows.append(
+            [label, f"{busy:,.0f}", str(running), f"{pss_megabytes(proc_folders(pids)):,.0f}"]
+        )
     table([f"{PROJECTS} projects", "MB after a search each", "Running once idle", "MB then"], rows)

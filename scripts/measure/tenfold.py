@@ -20,7 +20,7 @@ AGENTS = ("codex", "gemini-cli")
 Timings = Iterator[tuple[str, float]]
 
 
-def once(daemon: Daemon, *args: str, stdin: str = "") -> float:
+def time_command(daemon: Daemon, *args: str, stdin: str = "") -> float:
     command = [BINARY, *args]
     run = partial(subprocess.run, command, cwd=daemon.root, input=stdin, capture_output=True)
     done: list[subprocess.CompletedProcess[str]] = []
@@ -34,7 +34,7 @@ def once(daemon: Daemon, *args: str, stdin: str = "") -> float:
 
 
 def send(daemon: Daemon, requests: Iterable[dict[str, object]]) -> float:
-    return once(daemon, "call", stdin="".join(f"{json.dumps(it)}\n" for it in requests))
+    return time_command(daemon, "call", stdin="".join(f"{json.dumps(it)}\n" for it in requests))
 
 
 def create(path: str, body: str, agent: str = AGENTS[0]) -> dict[str, object]:
@@ -89,7 +89,7 @@ def reading(daemon: Daemon) -> Timings:
         *("export --to -", "export --to exported --force"),
     ):
         label = line.replace(f" {LOG}", " FILE").removesuffix(f"={middle}")
-        yield f"`{label}`", median(once(daemon, *line.split()) for _ in range(ROUNDS))
+        yield f"`{label}`", median(time_command(daemon, *line.split()) for _ in range(ROUNDS))
 
 
 def reversible(daemon: Daemon) -> Timings:
@@ -101,29 +101,32 @@ def reversible(daemon: Daemon) -> Timings:
         label = f"`{line.removesuffix(' --since 1h')}`"
         # A verdict covers what `review` has last shown.
         daemon.run("review", "--json")
-        yield label, once(daemon, *line.split())
-        yield f"`undo` of {label}", once(daemon, "undo")
-    yield "`write`", once(daemon, "write", "one.md", stdin="One more.\n")
+        yield label, time_command(daemon, *line.split())
+        yield f"`undo` of {label}", time_command(daemon, "undo")
+    yield "`write`", time_command(daemon, "write", "one.md", stdin="One more.\n")
 
 
 def lasting(rig: Rig, daemon: Daemon) -> Timings:
     remote, other = daemon.root / "remote.git", daemon.root / "other"
     sh("git", "init", "-q", "--bare", remote)
-    yield "`remote add`", once(daemon, "remote", "add", remote.as_uri(), "--yes")
-    yield "`sync`", once(daemon, "sync")
+    yield "`remote add`", time_command(daemon, "remote", "add", remote.as_uri(), "--yes")
+    yield "`sync`", time_command(daemon, "sync")
     daemon.run("remote", "remove")
-    yield "`redact --text`", once(daemon, "redact", "--text", "-", "--yes", stdin=SECRET)
-    yield "`unmount`", once(daemon, "unmount")
+    yield "`redact --text`", time_command(daemon, "redact", "--text", "-", "--yes", stdin=SECRET)
+    yield "`unmount`", time_command(daemon, "unmount")
     shutil.copytree(daemon.memories, other)
     for file in other.rglob("*.md"):
         file.write_text(f"{file.read_text()}One more line.\n")
-    yield "`mount` on a folder whose files differ", once(daemon, "mount", other.name)
+    yield "`mount` on a folder whose files differ", time_command(daemon, "mount", other.name)
     daemon.run("unmount")
-    yield "`mount --mirror`", once(daemon, "mount", "--mirror", "AGENTS.md")
+    yield "`mount --mirror`", time_command(daemon, "mount", "--mirror", "AGENTS.md")
     daemon.run("unmount")
     daemon.run("mount", "--no-mirror")
-    yield "`migrate`", once(daemon, "migrate", "--to", "encrypted", "--key-file", str(rig.key))
-    yield "`redact FILE`", once(daemon, "redact", LOG, "--yes")
+    yield (
+        "`migrate`",
+        time_command(daemon, "migrate", "--to", "encrypted", "--key-file", str(rig.key)),
+    )
+    yield "`redact FILE`", time_command(daemon, "redact", LOG, "--yes")
 
 
 def measure(rig: Rig, fill: Callable[[Daemon, int], float], count: int) -> dict[str, float]:
@@ -163,7 +166,8 @@ def run(rig: Rig) -> None:
         for kind, (few, many) in timings.items():
             ratio = many[label] / few[label]
             row += [f"{few[label] * 1000:,.0f}, {many[label] * 1000:,.0f}", f"{ratio:.1f}"]
-            over += [[label, kind, f"{ratio:.1f}"]] * (ratio > GOAL)
+            if ratio > GOAL:
+                over.append([label, kind, f"{ratio:.1f}"])
     sizes = " and ".join(f"{size:,}" for size in SIZES)
     table(["Command", *(it for kind in fills for it in (f"ms at {sizes} {kind}", "Ratio"))], rows)
     table([f"Over {GOAL} times", "With many", "Ratio"], over or [["Nothing", "", ""]])

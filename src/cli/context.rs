@@ -165,7 +165,7 @@ impl Context {
         }
         upgrade::stop_if_older(&self.workspace, control, &status);
         let (mut control, replaced) = self.start_in_any_version(flags)?;
-        control.succeed(&status);
+        control.stay_like(&status);
         Ok((control, replaced))
     }
 

@@ -68,7 +68,7 @@ impl Migrate {
         let flags = Flags { secret: passphrase, ..Flags::default() };
         let restarted = was_running.map(|_| daemon::launch(workspace, &flags, &mut output::say));
         if let (Some(replaced), Ok(Some((mut control, _)))) = (status, context.running()) {
-            control.succeed(&replaced);
+            control.stay_like(&replaced);
         }
         migrated.and(restarted.unwrap_or(Ok(())))
     }

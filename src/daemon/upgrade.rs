@@ -69,6 +69,6 @@ pub fn replace_personal_if_older(workspace: &Workspace) {
         && start_personal(workspace, personal::TIMEOUT).is_ok()
         && let Some(mut successor) = Control::of_running_personal(workspace)
     {
-        successor.succeed(&status);
+        successor.stay_like(&status);
     }
 }

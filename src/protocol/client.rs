@@ -260,7 +260,7 @@ impl Control {
     }
 
     /// Call on a daemon that has replaced another. It stays if that one was asked for.
-    pub fn succeed(&mut self, replaced: &Status) {
+    pub fn stay_like(&mut self, replaced: &Status) {
         if replaced.asked_for {
             _ = self.stay();
         }

@@ -1,6 +1,6 @@
 //! What work reads of the journal. Unlike its time, that is the same in every run.
 
-use super::tests::{Watched, change, change_via, noise, open, path, text};
+use super::tests::{Watched, change, change_via, journal, noise, open, path, text};
 use super::*;
 
 const SECRET: &str = "plum-7731";
@@ -60,7 +60,19 @@ fn blame_reads_what_each_version_has_changed() {
 }
 
 #[test]
-fn so_does_the_undo_of_an_actor() {
+fn a_text_that_is_appended_again_is_blamed_at_the_end() {
+    let store = open(&Watched::new().as_journal());
+    let once = String::from_iter((0..200).map(entry));
+    save(&store, "me", &once);
+    save(&store, "codex", &once.repeat(2));
+    let content = Content::of(once.repeat(2).as_bytes());
+    let lines = store.history().unwrap().blame(&path("log"), content, ChangeNo(2)).unwrap();
+    let actors = Vec::from_iter(lines.iter().map(|line| line.actor.as_deref().unwrap()));
+    assert_eq!(actors, [["me"; 200], ["codex"; 200]].concat());
+}
+
+#[test]
+fn the_undo_of_an_actor_reads_what_each_version_has_changed() {
     reads_little(|store, _| {
         change(store, |txn| txn.undo_matching(&|it| it.author.actor == AGENTS[0]).map(drop));
         let others = String::from_iter((1..100).step_by(2).map(entry));
@@ -69,7 +81,7 @@ fn so_does_the_undo_of_an_actor() {
 }
 
 #[test]
-fn so_does_the_redaction_of_a_text() {
+fn the_redaction_of_a_text_reads_what_each_version_has_changed() {
     reads_little(|store, _| {
         let secret = SecretText::new(SECRET).unwrap();
         let report = store.redact_text(&Author::new("me", Via::Cli), &secret, || {}).unwrap();
@@ -79,6 +91,17 @@ fn so_does_the_redaction_of_a_text() {
             start().replace(SECRET, PLACEHOLDER) + &String::from_iter((0..50).map(entry));
         assert_eq!(middle.content(), Some(Content::of(expected.as_bytes())));
         assert_eq!(*store.contents.read(middle.file().unwrap()).unwrap(), *expected.as_bytes());
+    });
+}
+
+#[test]
+fn a_copy_of_the_store_reads_what_each_version_has_changed() {
+    reads_little(|store, log| {
+        let target = journal();
+        store.copy_to(&target, |_, _| {}).unwrap();
+        let copy = open(&target);
+        assert_eq!(copy.check().unwrap().faults, [""; 0]);
+        assert_eq!(text(&copy, "log").unwrap(), log);
     });
 }
 

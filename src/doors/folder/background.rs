@@ -8,7 +8,8 @@ use super::worker::Worker;
 
 /// Lets the several steps of an editor's save arrive together.
 const PAUSE: Duration = Duration::from_millis(50);
-/// How long a burst of commits can put off writing to a folder under the mount.
+/// How long a burst of commits can put off writing to a folder under the mount. On two cores
+/// that work slows the burst by a third, and nobody can see those files meanwhile.
 const MAX_WRITE_DELAY: Duration = Duration::from_secs(5);
 /// How long a folder under the mount must rest before we note what was written to it.
 const NOTE_DELAY: Duration = Duration::from_millis(200);

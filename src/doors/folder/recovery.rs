@@ -134,7 +134,7 @@ impl Recovery<'_> {
     /// counts as an edit, which can be undone.
     fn once_held(&self, history: &History<'_>, path: &MemPath, body: Body) -> bool {
         if let Body::File(content) = body {
-            return history.had(path, content).unwrap_or(false);
+            return history.has_version(path, content).unwrap_or(false);
         }
         history.changes(path, MAX_VERSIONS).unwrap_or_default().iter().any(|version| {
             let entry = self.store.entry_as_of(path, version.change);

@@ -8,7 +8,7 @@ use crate::store::{Bytes, Content, Result, Txn, View};
 use crate::text::{changed_lines, credential};
 use crate::workspace::Secrets;
 
-/// No credential reaches further than this from a line that is part of it.
+/// A credential that reaches further than this from the changed lines is left to the catalog.
 const CONTEXT_BYTES: usize = 8 << 10;
 
 fn flagged_lines(text: &str) -> BTreeSet<&str> {

@@ -7,8 +7,9 @@ use crate::journal::{BlobId, ChangeNo, Error, FORMAT, Key, Result, Write};
 
 /// "memm", so that `file` and we can tell a store from any other database.
 const APPLICATION_ID: u32 = 0x6d65_6d6d;
-/// A commit writes about seven pages whole, however little it changes in each.
-const PAGE_SIZE: u32 = 1 << 10;
+/// A commit writes about seven pages whole, however little it changes in each. Still smaller
+/// pages would slow the passes over the whole store.
+const PAGE_SIZE: u32 = 2 << 10;
 /// How much one call of [`next_values`] reads.
 const BYTES_PER_READ: usize = 1 << 20;
 

@@ -20,29 +20,29 @@ pub struct Additions<'a> {
     contents: &'a Contents,
     values: Vec<(BlobId, Value)>,
     /// The contents that it has dealt with, and the parts in `values`.
-    ids: HashSet<BlobId>,
+    handled: HashSet<BlobId>,
     /// Parts that the journal is known to have.
-    stored: HashSet<BlobId>,
+    known_parts: HashSet<BlobId>,
 }
 
 impl<'a> Additions<'a> {
     pub fn to(contents: &'a Contents) -> Self {
-        Self { contents, values: Vec::new(), ids: HashSet::new(), stored: HashSet::new() }
+        Self { contents, values: Vec::new(), handled: HashSet::new(), known_parts: HashSet::new() }
     }
 
     /// Returns how many of the bytes the journal has already.
     pub fn add(&mut self, hashed: &Hashed) -> Result<u64> {
         let content = hashed.content;
-        if content.size == 0 || !self.ids.insert(content.id) {
+        if content.size == 0 || !self.handled.insert(content.id) {
             return Ok(0);
         }
-        let stored = self.contents.stored_size(content.id)?;
-        if content.size <= MAX_WHOLE && stored == 0 {
+        let stored_len = self.contents.stored_size(content.id)?;
+        if content.size <= MAX_WHOLE && stored_len == 0 {
             self.values.push((content.id, Value::Whole(hashed.bytes())));
             Ok(0)
-        } else if content.size > MAX_WHOLE && (stored == 0 || stored == content.size) {
+        } else if content.size > MAX_WHOLE && (stored_len == 0 || stored_len == content.size) {
             if let Some(earlier) = hashed.earlier {
-                self.stored.extend(self.contents.parts_towards_end(earlier)?);
+                self.known_parts.extend(self.contents.parts_towards_end(earlier)?);
             }
             self.add_list(content.id, top_list(&hashed.leaves)?)
         } else {
@@ -53,15 +53,16 @@ impl<'a> Additions<'a> {
     fn add_list(&mut self, id: BlobId, nodes: Vec<Node<'_>>) -> Result<u64> {
         let (list, mut reused) = (encode_list(&nodes)?, 0);
         for Node { part, shape } in nodes {
-            if self.ids.contains(&part.id) {
+            if self.handled.contains(&part.id) {
                 continue;
-            } else if self.stored.contains(&part.id) || self.contents.stored_size(part.id)? > 0 {
+            } else if self.known_parts.contains(&part.id) || self.contents.stored_size(part.id)? > 0
+            {
                 // A list is never without its parts.
-                self.stored.insert(part.id);
+                self.known_parts.insert(part.id);
                 reused += part.size;
                 continue;
             }
-            self.ids.insert(part.id);
+            self.handled.insert(part.id);
             match shape {
                 Shape::Leaf(leaf) => self.values.push((part.id, Value::Leaf(leaf.clone().into()))),
                 Shape::List(nodes) => reused += self.add_list(part.id, nodes)?,
@@ -69,6 +70,11 @@ impl<'a> Additions<'a> {
         }
         self.values.push((id, Value::List(list)));
         Ok(reused)
+    }
+
+    /// Call after [`Additions::write`], to go on as if the journal had them.
+    pub fn forget_values(&mut self) {
+        self.values.clear();
     }
 
     /// Each part comes before the lists that name it.

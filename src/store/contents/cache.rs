@@ -17,7 +17,7 @@ struct Item {
 
 impl Item {
     fn cost(&self) -> usize {
-        OVERHEAD + self.hashed.as_ref().map_or(self.bytes.len(), |it| it.own_bytes())
+        OVERHEAD + self.hashed.as_ref().map_or(self.bytes.len(), |it| it.ram_cost())
     }
 }
 

@@ -71,7 +71,7 @@ impl Hashed {
         let rebased =
             |it: &Leaf| Leaf { source: bytes.clone(), source_start: it.start, ..it.clone() };
         let kept = Vec::from_iter(reusable(leaves, shared, size).iter().map(rebased));
-        Self::complete(packing, kept, bytes, size, earlier.map(|it| it.content))
+        Self::hash_rest(packing, kept, bytes, size, earlier.map(|it| it.content))
     }
 
     fn shared_with(&self, bytes: &[u8]) -> usize {
@@ -86,38 +86,49 @@ impl Hashed {
         Content { id: BlobId(id.into()), size: bytes.len() as u64 }
     }
 
-    /// Its first `keep` bytes, and then `end`. Unlike a new one, this costs only what `end` does.
+    /// Its first `keep` bytes, and then `end`. Unlike a new one, this hashes only its last leaves.
     pub(super) fn with_end(&self, packing: Packing, keep: usize, end: &[u8]) -> Self {
         let size = keep + end.len();
         let kept = reusable(&self.leaves, keep, size).to_vec();
         let mut rest = self.copy(end_of(&kept)..keep);
         rest.extend_from_slice(end);
-        Self::complete(packing, kept, rest.into(), size, Some(self.content))
+        Self::hash_rest(packing, kept, rest.into(), size, Some(self.content))
     }
 
     /// Goes on after `leaves`. The content has `size` bytes, of which `source` has the last.
-    fn complete(
+    fn hash_rest(
         packing: Packing,
         mut leaves: Vec<Leaf>,
         source: Bytes,
         size: usize,
         earlier: Option<Content>,
     ) -> Self {
-        let (mut hash, left_out) = (hash_of(&leaves), size - source.len());
-        let (done, earlier) = (end_of(&leaves), earlier.filter(|_| !leaves.is_empty()));
+        let (mut hash, source_offset) = (hash_of(&leaves), size - source.len());
+        let (hashed_to, earlier) = (end_of(&leaves), earlier.filter(|_| !leaves.is_empty()));
         if size as u64 <= MAX_WHOLE {
             hash.update(&source);
         } else {
-            let rest = &source[done - left_out..];
+            let rest = &source[hashed_to - source_offset..];
             for cut in packing.cuts(rest, size) {
-                let (start, bytes) = (done + cut.start, &rest[cut]);
+                let (start, bytes) = (hashed_to + cut.start, &rest[cut]);
                 hash.update(bytes);
                 let (part, hash, source) = (leaf_part(bytes), hash.clone(), source.clone());
-                leaves.push(Leaf { part, start, hash, source, source_start: start - left_out });
+                leaves.push(Leaf {
+                    part,
+                    start,
+                    hash,
+                    source,
+                    source_start: start - source_offset,
+                });
             }
         }
         let content = Content { id: BlobId(hash.finalize().into()), size: size as u64 };
-        Self { content, whole: (left_out == 0).then_some(source), leaves: leaves.into(), earlier }
+        Self {
+            content,
+            whole: (source_offset == 0).then_some(source),
+            leaves: leaves.into(),
+            earlier,
+        }
     }
 
     pub fn bytes(&self) -> Bytes {
@@ -138,7 +149,7 @@ impl Hashed {
     }
 
     /// The RAM that it takes besides what it shares with an earlier version.
-    pub fn own_bytes(&self) -> usize {
+    pub fn ram_cost(&self) -> usize {
         let source = self.whole.as_ref().or(self.leaves.last().map(|leaf| &leaf.source));
         source.map_or(0, |bytes| bytes.len()) + size_of_val(&*self.leaves)
     }

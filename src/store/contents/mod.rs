@@ -98,6 +98,11 @@ impl Contents {
         Hashed::new(self.packing, bytes.into(), self.saved_lately(earlier).as_ref())
     }
 
+    /// For storing `content` anew. It keeps its id, even if `check` would find that to be wrong.
+    pub(super) fn hash_as(&self, content: Content, bytes: Vec<u8>) -> Hashed {
+        Hashed { content, ..self.hash(bytes, None) }
+    }
+
     /// Like [`Contents::hash`], for bytes that are not to be stored.
     pub fn content_of(&self, bytes: &[u8], similar: Option<Content>) -> Content {
         self.saved_lately(similar).map_or_else(|| Content::of(bytes), |it| it.content_of(bytes))

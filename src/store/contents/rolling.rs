@@ -4,13 +4,13 @@ use super::Contents;
 use crate::store::{Content, Result};
 use crate::text::{line_start, newlines, next_line_start};
 
-/// Whole lines of one version, and those that the next has in their place. The rest is the same in
-/// both, and so may some of these be.
+/// Whole lines of the version that was left, and those that the version now reached has in their
+/// place. The rest is the same in both, and so may some of these be.
 pub struct LineChange {
     /// How many lines come before them.
     pub first_line: usize,
-    pub old: Vec<u8>,
-    pub new: Vec<u8>,
+    pub left: Vec<u8>,
+    pub reached: Vec<u8>,
 }
 
 /// One version after the other, in either direction. It starts empty.
@@ -31,8 +31,12 @@ impl RollingText {
         let (size, next_size) = (self.bytes.len(), next.map_or(0, |it| it.size as usize));
         let (mut start, mut rest) = (0, 0);
         if let Some((this, next)) = self.content.zip(next) {
-            start = contents.shared_start(this, next)? as usize;
-            rest = (contents.shared_end(this, next)? as usize).min(size.min(next_size) - start);
+            start = contents.start_in_shared_parts(this, next)? as usize;
+            rest = contents.end_in_shared_parts(this, next)? as usize;
+        }
+        // The text repeats itself. As in a diff, the change is then as late as it can be.
+        if start + rest > size.min(next_size) {
+            rest = 0;
         }
         let range = start as u64..(next_size - rest) as u64;
         let between =
@@ -48,6 +52,6 @@ impl RollingText {
         let old = self.bytes[lines.clone()].to_vec();
         self.bytes.splice(lines, new.iter().copied());
         (self.content, self.newlines) = (next, self.newlines - newlines(&old) + newlines(&new));
-        Ok(LineChange { first_line, old, new })
+        Ok(LineChange { first_line, left: old, reached: new })
     }
 }

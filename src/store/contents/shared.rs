@@ -30,12 +30,16 @@ impl Walk {
 
 impl Contents {
     /// How many bytes both start with. They may share some more.
-    pub(in crate::store) fn shared_start(&self, one: Content, other: Content) -> Result<u64> {
+    pub(in crate::store) fn start_in_shared_parts(
+        &self,
+        one: Content,
+        other: Content,
+    ) -> Result<u64> {
         self.shared(Side::Start, [one, other])
     }
 
-    /// Like [`Contents::shared_start`]. In a text that repeats itself, the two may overlap.
-    pub(super) fn shared_end(&self, one: Content, other: Content) -> Result<u64> {
+    /// Like [`Contents::start_in_shared_parts`]. In a text that repeats itself, the two may overlap.
+    pub(super) fn end_in_shared_parts(&self, one: Content, other: Content) -> Result<u64> {
         self.shared(Side::End, [one, other])
     }
 
@@ -65,13 +69,20 @@ impl Contents {
         Ok(shared)
     }
 
-    /// The parts in the lists that lead to the end of `content`. An append reuses nearly all.
+    /// The parts in the lists that lead to the end of `content`. An append reuses nearly all, and
+    /// trusts them unread, as it does the parts below any list that is stored.
     pub(super) fn parts_towards_end(&self, content: Content) -> Result<Vec<BlobId>> {
         let mut ids = Vec::new();
-        let mut next = if self.is_stored(content)? { self.top(content).ok() } else { None };
-        while let Some(Part::List(parts)) = next {
-            ids.extend(parts.iter().map(|part| part.id));
-            next = parts.last().filter(|it| it.size > MAX_WHOLE).and_then(|it| self.part(*it).ok());
+        let mut next = self.is_stored(content)?.then(|| self.top(content));
+        while let Some(part) = next.take() {
+            match part {
+                Ok(Part::List(parts)) => {
+                    ids.extend(parts.iter().map(|part| part.id));
+                    next = parts.last().filter(|it| it.size > MAX_WHOLE).map(|it| self.part(*it));
+                }
+                Ok(Part::Leaf(_)) => {}
+                Err(_) => ids.clear(),
+            }
         }
         Ok(ids)
     }

@@ -51,7 +51,7 @@ proptest! {
         let split = |text: &[u8]| Vec::from_iter(text.split_inclusive(|it| *it == b'\n').map(<[u8]>::to_vec));
         for (number, bytes) in versions.iter().enumerate() {
             let content = save(&store, &number.to_string(), bytes);
-            let LineChange { first_line, old, new } = text.go_to(&store.contents, Some(content)).unwrap();
+            let LineChange { first_line, left: old, reached: new } = text.go_to(&store.contents, Some(content)).unwrap();
             let replaced = model.splice(first_line..first_line + split(&old).len(), split(&new));
             prop_assert_eq!(Vec::from_iter(replaced), split(&old));
             prop_assert_eq!(&model, &split(bytes));

@@ -53,34 +53,39 @@ impl<'a> Walk<'a> {
 
     /// Goes back to `earlier`. The lines that it lacks are the work of `change`.
     fn go_back(&mut self, earlier: Option<Content>, change: &Record) -> Result<()> {
-        let LineChange { first_line, old: later, new: earlier } =
-            match self.text.go_to(self.contents, earlier) {
-                Err(Error::Redacted) => self.text.go_to(self.contents, None),
-                lines => lines,
-            }?;
-        let (earlier, later) = (plain_lines(&earlier, first_line), plain_lines(&later, first_line));
-        let replaced = first_line..first_line + later.len();
-        let open = Vec::from_iter(self.open.splice(replaced, vec![Vec::new(); earlier.len()]));
+        let LineChange { first_line, left, reached } = match self.text.go_to(self.contents, earlier)
+        {
+            Err(Error::Redacted) => self.text.go_to(self.contents, None),
+            lines => lines,
+        }?;
+        let [left, reached] = [&left, &reached].map(|text| plain_lines(text, first_line));
+        let replaced = first_line..first_line + left.len();
+        let open = Vec::from_iter(self.open.splice(replaced, vec![Vec::new(); reached.len()]));
         let mut has_new_absent = false;
-        for (numbers, place) in open.into_iter().zip(kept_lines(&earlier, &later)) {
+        for (numbers, place) in open.into_iter().zip(kept_lines(&reached, &left)) {
             match place {
                 Some(place) => self.open[first_line + place] = numbers,
                 None => numbers.into_iter().for_each(|it| has_new_absent |= self.blame(it, change)),
             }
         }
-        // The others were looked for in the later version, and so can only be in what differs.
-        let (first_line, lines) = if has_new_absent {
-            (0, plain_lines(self.text.bytes(), 0))
+        if has_new_absent {
+            let whole = self.text.bytes().to_vec();
+            self.reopen_absent(0, &plain_lines(&whole, 0));
         } else {
-            (first_line, earlier)
-        };
-        for (place, line) in lines.into_iter().enumerate().rev() {
-            if let Some(numbers) = self.absent.remove(line) {
+            // They were looked for in the later version, and so can only be in what differs.
+            self.reopen_absent(first_line, &reached);
+        }
+        Ok(())
+    }
+
+    /// Goes on with the absent lines that are among these of `text`.
+    fn reopen_absent(&mut self, first_line: usize, lines: &[&[u8]]) {
+        for (place, line) in lines.iter().enumerate().rev() {
+            if let Some(numbers) = self.absent.remove(*line) {
                 self.open_count += numbers.len();
                 self.open[first_line + place].extend(numbers);
             }
         }
-        Ok(())
     }
 
     /// Says whether `change` has only brought the line back, which makes it absent.

@@ -43,9 +43,14 @@ impl Fingerprints {
 }
 
 impl History<'_> {
+    /// Whether a change that was not pruned gave `path` this text.
+    pub fn has_version(&self, path: &MemPath, content: Content) -> Result<bool> {
+        Ok(!self.find(&Topic::Text(path, content))?.is_empty())
+    }
+
     /// Whether `path` has ever had this text.
     pub fn had(&self, path: &MemPath, content: Content) -> Result<bool> {
-        if !self.find(&Topic::Text(path, content))?.is_empty() {
+        if self.has_version(path, content)? {
             return Ok(true);
         }
         let pruned = self.pruned_texts.get_or_init(|| self.typed_journal.note(Fingerprints::NOTE));

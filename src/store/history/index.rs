@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::fingerprints::{fingerprint, new_texts};
-use super::large_changes::LargeChanges;
 use super::postings::{self, Postings};
+use super::recent::{IndexKey, RecentReads};
 use super::weight::{Weigher, dropped_scratch};
 use crate::journal::Key;
 use crate::store::record::Erasure;
@@ -30,7 +30,7 @@ pub enum Topic<'a> {
 /// The order of the fields is part of the store's format.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Summary {
-    pub(super) key: u128,
+    pub(super) key: IndexKey,
     /// It is of the records after this one.
     pub floor: ChangeNo,
     pub head: ChangeNo,
@@ -52,7 +52,7 @@ pub struct Index {
     /// Held for a whole save, before `state`.
     saving: Mutex<()>,
     state: Mutex<Option<IndexState>>,
-    pub large_changes: LargeChanges,
+    pub recent: RecentReads,
 }
 
 impl Summary {

@@ -5,9 +5,9 @@ mod change;
 mod diff;
 mod fingerprints;
 mod index;
-mod large_changes;
 mod pending_lines;
 mod postings;
+mod recent;
 mod restore;
 #[cfg(test)]
 mod tests;
@@ -16,7 +16,8 @@ mod weight;
 mod writing;
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
 use super::contents::Contents;
 use super::record::steps_within;
@@ -32,6 +33,7 @@ pub use fingerprints::fingerprint;
 pub(super) use index::{Index, is_index_note};
 use index::{Summary, Topic};
 use postings::Finder;
+use recent::LastRecords;
 pub use undo::Undone;
 pub(super) use weight::{Weigher, dropped_scratch};
 pub use writing::Writing;
@@ -43,7 +45,7 @@ pub struct History<'a> {
     index: &'a Index,
     summary: Summary,
     finder: Finder<'a>,
-    last_records: OnceCell<Result<HashMap<ChangeNo, ChangeNo>>>,
+    last_records: OnceCell<Result<Arc<LastRecords>>>,
     pruned_texts: OnceCell<Result<Option<Fingerprints>>>,
 }
 
@@ -54,7 +56,8 @@ impl<'a> History<'a> {
         index: &'a Index,
     ) -> Result<Self> {
         let index::IndexState { summary, postings } = index.current(typed_journal)?;
-        let (finder, last_records) = (Finder::new(typed_journal, postings), OnceCell::new());
+        let (finder, last_records) =
+            (Finder::new(typed_journal, postings, (&index.recent, summary.key)), OnceCell::new());
         Ok(Self {
             typed_journal,
             contents,
@@ -73,8 +76,10 @@ impl<'a> History<'a> {
 
     /// The last record of the change that `record` is part of, which gives the change its number.
     fn last_record_of(&self, record: ChangeNo) -> Result<ChangeNo> {
-        let all =
-            self.last_records.get_or_init(|| self.or_discard_index(self.finder.last_records()));
+        let (key, read) = ((self.summary.key, self.summary.head), || self.finder.last_records());
+        let all = self
+            .last_records
+            .get_or_init(|| self.or_discard_index(self.index.recent.last_records(key, read)));
         Ok(all.as_ref().map_err(Clone::clone)?.get(&record).copied().unwrap_or(record))
     }
 
@@ -107,7 +112,7 @@ impl<'a> History<'a> {
         let mut to_visit = self.changes_touching(path, ChangeNo(u64::MAX))?;
         while let Some(number) = to_visit.pop_last() {
             let key = (self.summary.key, number);
-            let change = self.index.large_changes.get_or_read(key, || self.net_record(number))?;
+            let change = self.index.recent.change(key, || self.net_record(number))?;
             let mut steps =
                 Vec::from_iter(names.iter().flat_map(|it| steps_within(&change.steps, it)));
             if names.len() > 1 {

@@ -37,7 +37,7 @@ impl Tracer<'_, '_> {
         let mut state: Option<ReviewState> = tree.review_states().state(&step.path).cloned();
         let mut open = &self.lines(file(step.after)) - &self.lines(file(step.before));
         let (mut pending, mut text): (Option<PendingLines>, _) = (None, RollingText::default());
-        let mut accepted = (None, Lines::new());
+        let (mut accepted, mut accepted_lines) = (None, Lines::new());
         for number in self.history.find(&Topic::Touched(&step.path))?.into_iter().rev() {
             if open.is_empty() {
                 break;
@@ -55,14 +55,16 @@ impl Tracer<'_, '_> {
             };
             // The open lines are in no later version, and so can only be in what differs.
             let Ok(change) = text.go_to(self.history.contents, Some(before)) else { continue };
-            let found = Lines::from_iter(trimmed_lines(&change.new).filter_map(|it| open.take(it)));
+            let found =
+                Lines::from_iter(trimmed_lines(&change.reached).filter_map(|it| open.take(it)));
             if let Some(state) =
                 state.as_ref().filter(|it| it.withdrawn.is_none() && !found.is_empty())
             {
-                if accepted.0 != state.accepted_content() {
-                    accepted = (state.accepted_content(), self.lines(state.accepted_content()));
+                if accepted != state.accepted_content() {
+                    accepted = state.accepted_content();
+                    accepted_lines = self.lines(accepted);
                 }
-                let lines = &found - &accepted.1;
+                let lines = &found - &accepted_lines;
                 let first = || PendingLines { lines: Lines::new(), state: state.clone() };
                 pending.get_or_insert_with(first).lines.extend(lines);
             }

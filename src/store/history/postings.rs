@@ -5,14 +5,13 @@
 //! reads one shard of each segment. Which record folds which is one more note of each segment, since
 //! a query needs all of that.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::fmt::Display;
 
 use imbl::OrdSet;
 use serde::de::DeserializeOwned;
 
+use super::recent::{IndexKey, LastRecords, RecentReads};
 use crate::journal::{self, Key, Write};
 use crate::store::typed_journal::{TypedJournal, note_write};
 use crate::store::{ChangeNo, Result};
@@ -23,7 +22,7 @@ const FOLDS: &str = "folds";
 const SHARD_BITS: u32 = 5;
 
 /// Sorted by hash, each with its changes in order.
-type Shard = Vec<(u64, Vec<ChangeNo>)>;
+pub type Shard = Vec<(u64, Vec<ChangeNo>)>;
 
 /// A record, and the later one that folds it.
 type Fold = (ChangeNo, ChangeNo);
@@ -83,16 +82,21 @@ impl Postings {
     }
 }
 
-/// Looks up hashes for one query, and reads each shard at most once.
+/// Looks up hashes for one query.
 pub struct Finder<'a> {
     typed_journal: &'a TypedJournal,
     postings: Postings,
-    shards: RefCell<HashMap<(u64, usize), Shard>>,
+    recent: &'a RecentReads,
+    key: IndexKey,
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(typed_journal: &'a TypedJournal, postings: Postings) -> Self {
-        Self { typed_journal, postings, shards: RefCell::default() }
+    pub fn new(
+        typed_journal: &'a TypedJournal,
+        postings: Postings,
+        (recent, key): (&'a RecentReads, IndexKey),
+    ) -> Self {
+        Self { typed_journal, postings, recent, key }
     }
 
     fn load<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
@@ -103,7 +107,7 @@ impl<'a> Finder<'a> {
     }
 
     /// For each record that a later one folds, the last record of its change.
-    pub fn last_records(&self) -> Result<HashMap<ChangeNo, ChangeNo>> {
+    pub fn last_records(&self) -> Result<LastRecords> {
         let mut folds = Vec::from_iter(self.postings.unsaved_folds.iter().copied());
         for segment in 0..self.postings.segments {
             folds.extend(self.load::<Vec<Fold>>(&name(segment, FOLDS))?);
@@ -119,12 +123,11 @@ impl<'a> Finder<'a> {
 
     /// The changes under `hash`, in the order in which they were added.
     pub fn find(&self, hash: u64) -> Result<Vec<ChangeNo>> {
-        let (mut found, mut shards) = (Vec::new(), self.shards.borrow_mut());
+        let (mut found, number) = (Vec::new(), shard_of(hash));
         for segment in 0..self.postings.segments {
-            let shard = match shards.entry((segment, shard_of(hash))) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(slot) => slot.insert(self.load(&name(segment, shard_of(hash)))?),
-            };
+            let shard = self
+                .recent
+                .shard((self.key, (segment, number)), || self.load(&name(segment, number)))?;
             if let Ok(index) = shard.binary_search_by_key(&hash, |(hash, _)| *hash) {
                 found.extend(&shard[index].1);
             }

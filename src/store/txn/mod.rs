@@ -158,19 +158,18 @@ impl<'a> Txn<'a> {
 
     /// Stages bytes for the entry that the caller will put at `path`.
     pub fn add_content(&mut self, path: &MemPath, bytes: impl Into<Bytes>) -> Result<Content> {
-        let bytes = bytes.into();
-        if bytes.len() as u64 > MAX_FILE {
-            return Err(Error::TooLarge(path.clone()));
-        }
         let earlier = self.tree.get(path).and_then(|entry| entry.content());
-        Ok(self.add_hashed(self.store.contents.hash(bytes, earlier)))
+        self.add_hashed(path, self.store.contents.hash(bytes, earlier))
     }
 
-    /// Like [`Txn::add_content`], for bytes that are within the limit.
-    pub fn add_hashed(&mut self, hashed: Hashed) -> Content {
+    /// Like [`Txn::add_content`], for bytes that were hashed beforehand.
+    pub fn add_hashed(&mut self, path: &MemPath, hashed: Hashed) -> Result<Content> {
         let content = hashed.content;
+        if content.size > MAX_FILE {
+            return Err(Error::TooLarge(path.clone()));
+        }
         self.staged.contents.insert(content, hashed);
-        content
+        Ok(content)
     }
 
     /// Makes history show the record `earlier` and this one as one change.

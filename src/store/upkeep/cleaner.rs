@@ -13,11 +13,12 @@ use crate::text::next_line_start;
 /// How far back a line may start, to serve as the seam.
 const SEAM_SEARCH: u64 = 512;
 
-/// What is known of one content. Each is how many of its first bytes it takes to tell.
+/// What a search has found in one content.
 #[derive(Clone, Copy, Default)]
 struct Findings {
-    secret: Option<u64>,
-    binary: Option<u64>,
+    first_secret_end: Option<u64>,
+    /// A zero byte makes it binary.
+    first_zero_end: Option<u64>,
 }
 
 pub struct Cleaner<'a> {
@@ -37,7 +38,10 @@ impl<'a> Cleaner<'a> {
 
     /// Of the contents that it has looked at.
     pub fn with_secret(&self) -> impl Iterator<Item = Content> {
-        self.findings.iter().filter(|(_, it)| it.secret.is_some()).map(|(content, _)| *content)
+        self.findings
+            .iter()
+            .filter(|(_, it)| it.first_secret_end.is_some())
+            .map(|(content, _)| *content)
     }
 
     pub fn start_batch(&mut self) {
@@ -54,27 +58,28 @@ impl<'a> Cleaner<'a> {
             let Some(findings) = findings else { return Ok(false) };
             self.findings.insert(content, findings);
         }
-        Ok(self.findings[&content].secret.is_some())
+        Ok(self.findings[&content].first_secret_end.is_some())
     }
 
     fn search(&self, content: Content, earlier: Option<Content>) -> Result<Findings> {
-        let known = earlier.and_then(|earlier| Some((earlier, *self.findings.get(&earlier)?)));
-        let (shared, known) = known
-            .map_or_else(Default::default, |(it, known)| (self.shared_start(it, content), known));
+        let (shared, inherited) = match earlier.and_then(|it| self.findings.get_key_value(&it)) {
+            Some((earlier, findings)) => (self.shared_start(*earlier, content), *findings),
+            None => (0, Findings::default()),
+        };
         let start = shared.saturating_sub(self.secret.longest() as u64);
         let rest = self.contents.read_range(content, start..content.size)?;
-        let find = |known: Option<u64>, find: &dyn Fn() -> Option<usize>| {
-            known.filter(|end| *end <= shared).or_else(|| Some(start + find()? as u64))
+        let first = |in_earlier: Option<u64>, in_rest: Option<usize>| {
+            in_earlier.filter(|end| *end <= shared).or(in_rest.map(|end| start + end as u64))
         };
         Ok(Findings {
-            secret: find(known.secret, &|| self.secret.first_end(&rest)),
-            binary: find(known.binary, &|| memchr(0, &rest).map(|at| at + 1)),
+            first_secret_end: first(inherited.first_secret_end, self.secret.first_end(&rest)),
+            first_zero_end: first(inherited.first_zero_end, memchr(0, &rest).map(|at| at + 1)),
         })
     }
 
     /// An earlier version that cannot be read shares nothing.
     fn shared_start(&self, earlier: Content, content: Content) -> u64 {
-        self.contents.shared_start(earlier, content).unwrap_or(0)
+        self.contents.start_in_shared_parts(earlier, content).unwrap_or(0)
     }
 
     /// `content` without the secret, or None if it has none.
@@ -86,11 +91,11 @@ impl<'a> Cleaner<'a> {
             {
                 Some(cleaned) => cleaned,
                 None => {
-                    let bytes = self.contents.read_uncached(content)?;
+                    let bytes = self.contents.read_range(content, 0..content.size)?;
                     self.contents.hash(self.secret.removed_from(&bytes), None)
                 }
             };
-            self.batch_bytes += cleaned.own_bytes();
+            self.batch_bytes += cleaned.ram_cost();
             self.cleaned.insert(content, cleaned);
         }
         Ok(self.cleaned.get(&content).cloned())
@@ -98,7 +103,7 @@ impl<'a> Cleaner<'a> {
 
     /// Cleans only the end of a text, and takes the rest from the cleaned `earlier`, if that works.
     fn clean_end(&self, content: Content, earlier: Content) -> Result<Option<Hashed>> {
-        let is_text = |content| self.findings[&content].binary.is_none();
+        let is_text = |content| self.findings[&content].first_zero_end.is_none();
         let Some(cleaned) =
             self.cleaned.get(&earlier).filter(|_| is_text(earlier) && is_text(content))
         else {
@@ -108,22 +113,25 @@ impl<'a> Cleaner<'a> {
         let margin = self.secret.longest();
         let latest = self.shared_start(earlier, content).saturating_sub(margin as u64);
         let start = latest.saturating_sub(SEAM_SEARCH);
-        let read = |it: Content| self.contents.read_range(it, start..it.size);
         if start == 0 {
             return Ok(None);
         }
-        let (old, new) = (read(earlier)?, read(content)?);
-        let seam = next_line_start(&new, 0).min((latest - start) as usize);
-        let [old, new] = [old, new].map(|text| self.secret.removed_from(&text[seam..]));
+        let read = |it: Content| self.contents.read_range(it, start..it.size);
+        let ends = [read(earlier)?, read(content)?];
+        let seam = next_line_start(&ends[1], 0).min((latest - start) as usize);
+        let [cleaned_old_end, cleaned_new_end] =
+            ends.map(|end| self.secret.removed_from(&end[seam..]));
         let size = cleaned.content.size as usize;
-        let Some(keep) =
-            size.checked_sub(old.len()).filter(|keep| cleaned.copy(*keep..size) == old)
-        else {
+        let keep = size.saturating_sub(cleaned_old_end.len());
+        // These differ if the seam has split a secret.
+        if cleaned.copy(keep..size) != cleaned_old_end {
             return Ok(None);
-        };
+        }
+        // The two sides of the seam may spell it again.
         let mut around = cleaned.copy(keep.saturating_sub(margin)..keep);
-        around.extend(new.iter().take(margin));
-        Ok((!self.secret.is_in(&around)).then(|| self.contents.hash_with_end(cleaned, keep, &new)))
+        around.extend(cleaned_new_end.iter().take(margin));
+        let join = || self.contents.hash_with_end(cleaned, keep, &cleaned_new_end);
+        Ok((!self.secret.is_in(&around)).then(join))
     }
 }
 

@@ -41,7 +41,7 @@ const JOBS: [Job; 5] = [
     (|store| &store.upkeep.maintain, Store::maintain),
     (|store| &store.activity.alarm, |store| store.activity.save()),
     (|store| &store.accesses.alarm, |store| store.accesses.save()),
-    (|store| &store.index.large_changes.alarm, Store::forget_large_changes),
+    (|store| &store.index.recent.alarm, Store::forget_recent_reads),
 ];
 
 #[derive(Default)]
@@ -106,8 +106,8 @@ impl Store {
         Ok(())
     }
 
-    fn forget_large_changes(&self) -> Result<()> {
-        self.index.large_changes.forget();
+    fn forget_recent_reads(&self) -> Result<()> {
+        self.index.recent.forget();
         return_free_memory();
         Ok(())
     }

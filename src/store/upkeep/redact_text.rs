@@ -56,13 +56,14 @@ impl Redactor<'_> {
     fn clean_body(
         &mut self,
         txn: &mut Txn<'_>,
+        path: &MemPath,
         body: &mut Body,
         earlier: Option<Content>,
     ) -> Result<()> {
         if let Body::File(content) | Body::Link(content) = body
             && let Some(cleaned) = self.cleaner.clean(*content, earlier)?
         {
-            *content = txn.add_hashed(cleaned);
+            *content = txn.add_hashed(path, cleaned)?;
         }
         Ok(())
     }
@@ -70,13 +71,14 @@ impl Redactor<'_> {
     fn clean_state(
         &mut self,
         txn: &mut Txn<'_>,
+        path: &MemPath,
         it: &mut ReviewState,
         earlier: Option<Content>,
     ) -> Result<()> {
         it.actors.iter_mut().for_each(|actor| self.secret.mask(actor));
         let mut bodies =
             it.accepted.iter_mut().map(|entry| &mut entry.body).chain(&mut it.withdrawn);
-        bodies.try_for_each(|body| self.clean_body(txn, body, earlier))
+        bodies.try_for_each(|body| self.clean_body(txn, path, body, earlier))
     }
 
     /// Stages the tree without the secret, and returns the memories that had it.
@@ -86,7 +88,7 @@ impl Redactor<'_> {
         for (old, mut entry) in tree.walk(&MemPath::root()) {
             let (path, body) = (self.secret.masked_path(&old), entry.body);
             if !old.is_in_repository() {
-                self.clean_body(txn, &mut entry.body, None)?;
+                self.clean_body(txn, &path, &mut entry.body, None)?;
             }
             if entry.body != body {
                 (entry.ino, entry.mtime) = (Ino::fresh(), txn.time());
@@ -109,7 +111,7 @@ impl Redactor<'_> {
         }
         for (old, state) in tree.review_states.states() {
             let (path, mut state) = (self.secret.masked_path(old), state.clone());
-            self.clean_state(txn, &mut state, None)?;
+            self.clean_state(txn, &path, &mut state, None)?;
             let differs = state.accepted_body() != txn.memory(&path).map(|entry| entry.body);
             txn.set_review_state(old, None);
             txn.set_review_state(&path, (differs || state.withdrawn.is_some()).then_some(state));
@@ -150,16 +152,16 @@ impl Redactor<'_> {
 
     fn clean_record(&mut self, txn: &mut Txn<'_>, record: Record) -> Result<Record> {
         let mut record = self.with_masked_names(record);
-        for Step { before, after, .. } in &mut record.steps {
+        for Step { path, before, after, .. } in &mut record.steps {
             let earlier = before.and_then(|entry| entry.content());
             for entry in before.iter_mut().chain(after).filter(|entry| !entry.scratch) {
-                self.clean_body(txn, &mut entry.body, earlier)?;
+                self.clean_body(txn, path, &mut entry.body, earlier)?;
             }
         }
         for step in &mut record.reviews {
             let earlier = step.before.as_ref().and_then(ReviewState::accepted_content);
             for state in step.before.iter_mut().chain(&mut step.after) {
-                self.clean_state(txn, state, earlier)?;
+                self.clean_state(txn, &step.path, state, earlier)?;
             }
         }
         Ok(record)

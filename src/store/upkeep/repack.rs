@@ -22,7 +22,9 @@ fn stage(store: &Store, txn: &mut Txn<'_>, contents: &[Content]) -> Result<()> {
     txn.depend_on_everything();
     for content in contents {
         match store.contents.unsplit(*content) {
-            Ok(Some(bytes)) => _ = txn.add_hashed(store.contents.hash(bytes, None)),
+            Ok(Some(bytes)) => {
+                _ = txn.staged.contents.insert(*content, store.contents.hash_as(*content, bytes))
+            }
             Err(error) if !error.is_lost_content() => return Err(error),
             Ok(None) | Err(_) => {}
         }

@@ -47,7 +47,7 @@ impl Save {
                 merged.extend_from_slice(appended);
                 txn.add_content(path, merged)?
             }
-            None => txn.add_hashed(own.clone()),
+            None => txn.add_hashed(path, own.clone())?,
         });
         let untouched = |last: &LastRecord| current.is_some_and(|entry| entry.ino == last.ino);
         let last = draft.last.filter(|last| last.handle == self.handle && self.handle != READ_ONLY);

@@ -85,7 +85,7 @@ impl Txn<'_> {
                 }
             }
             let change = text.go_to(&self.store.contents, content)?;
-            if is_binary(&change.new) || matches!(body, Some(Body::Link(_))) {
+            if is_binary(&change.reached) || matches!(body, Some(Body::Link(_))) {
                 collisions.push(format!("{path}: it is not text, and someone else changed it too"));
                 return Ok(first);
             }

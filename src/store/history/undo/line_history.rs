@@ -58,15 +58,15 @@ impl LineHistory {
 
     /// Takes the next version, which is the actor's work or someone else's.
     pub fn add(&mut self, change: &LineChange, by_actor: bool) {
-        let (old, new) = (lines(&change.old), lines(&change.new));
+        let (old, new) = (lines(&change.left), lines(&change.reached));
         let edits = edits(&old, &new);
         let changed =
             self.place_of(change.first_line)..self.place_of(change.first_line + old.len());
         let shown = Vec::from_iter(changed.clone().filter(|it| !self.lines[*it].is_hidden));
         // A hidden line that is written again may be anywhere.
-        let is_far =
+        let rewrites_hidden_line =
             edits.iter().flat_map(|edit| edit.new).any(|it| self.once_hidden.contains(*it));
-        let affected = if is_far { 0..self.lines.len() } else { changed.clone() };
+        let affected = if rewrites_hidden_line { 0..self.lines.len() } else { changed.clone() };
         let removed: HashSet<usize> =
             edits.iter().flat_map(|edit| &shown[edit.old.clone()]).copied().collect();
         // A line that is moved, or written again, is the same line.
@@ -157,7 +157,7 @@ mod tests {
             let [old, new] = changed_lines(&last, &next, 0);
             let first_line = (old.as_ptr().addr() - last.as_ptr().addr()) / 2;
             history.add(
-                &LineChange { first_line, old: old.into(), new: new.into() },
+                &LineChange { first_line, left: old.into(), reached: new.into() },
                 version.starts_with('!'),
             );
             last = next;
