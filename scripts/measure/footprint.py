@@ -93,7 +93,7 @@ def projects(rig: Rig) -> None:
         pids = []
         for number in range(PROJECTS):
             daemon = Daemon(rig.root / f"{start}-{number}")
-            (daemon.root / ".memmount").mkdir(parents=True)
+            (daemon.root / ".memmount").mkdir(mode=0o700, parents=True)
             sh("git", "init", "-q", daemon.root)
             (daemon.root / ".memmount/config.toml").write_text(f"idle_seconds = {IDLE_SECONDS}\n")
             stop = [BINARY, "-C", str(daemon.root), "stop"]

@@ -85,11 +85,22 @@ impl Contents {
 
     /// Loads only the parts that `range` touches. It may reach past the end.
     pub fn read_range(&self, content: Content, range: Range<u64>) -> Result<Vec<u8>> {
-        if let Some(bytes) = self.cache.lock().get(content.id) {
-            return Ok(Held::slice(&bytes, range).to_vec());
-        }
         let mut bytes = Vec::new();
-        self.copy_range(self.top(content)?, range, &mut bytes).map(|()| bytes)
+        self.read_range_into(content, range, &mut bytes).map(|()| bytes)
+    }
+
+    pub fn read_range_into(
+        &self,
+        content: Content,
+        range: Range<u64>,
+        to: &mut Vec<u8>,
+    ) -> Result<()> {
+        let cached = self.cache.lock().get(content.id);
+        match cached {
+            Some(bytes) => to.extend_from_slice(Held::slice(&bytes, range)),
+            None => self.copy_range(self.top(content)?, range, to)?,
+        }
+        Ok(())
     }
 
     /// Gives `bytes` their id. That is quick for as far as they start like `earlier`, if that was
@@ -106,6 +117,11 @@ impl Contents {
     /// Like [`Contents::hash`], for bytes that are not to be stored.
     pub fn content_of(&self, bytes: &[u8], similar: Option<Content>) -> Content {
         self.saved_lately(similar).map_or_else(|| Content::of(bytes), |it| it.content_of(bytes))
+    }
+
+    /// Whether it can be read, and its next version hashed, at the speed of a copy.
+    pub fn is_at_hand(&self, content: Content) -> bool {
+        self.saved_lately(Some(content)).is_some()
     }
 
     fn saved_lately(&self, content: Option<Content>) -> Option<Hashed> {

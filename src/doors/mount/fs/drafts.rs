@@ -38,6 +38,8 @@ pub struct Draft {
     pub progress: Progress,
     /// How many of the last bytes came through `O_APPEND`.
     appended: usize,
+    /// Since its last save it was changed in another way too.
+    pub is_edited: bool,
     /// The change that removed the file which this one replaces.
     pub replaces: Option<ChangeNo>,
     pub last: Option<LastRecord>,
@@ -56,7 +58,7 @@ impl Draft {
     /// `own` is this draft's bytes, even if a merge was committed: the writer never saw that.
     pub fn saved(&mut self, own: Held, last: Option<LastRecord>) {
         (self.base, self.appended, self.progress) = (own, 0, Progress::Saved);
-        (self.replaces, self.last) = (None, last.or(self.last));
+        (self.is_edited, self.replaces, self.last) = (false, None, last.or(self.last));
     }
 }
 
@@ -95,7 +97,15 @@ impl Drafts {
         self.check_room(bytes.capacity(), bytes.len())?;
         self.taken += bytes.capacity();
         let (bytes, progress) = (Arc::new(bytes), Progress::Saved);
-        let draft = Draft { base, bytes, progress, appended: 0, replaces: None, last: None };
+        let draft = Draft {
+            base,
+            bytes,
+            progress,
+            appended: 0,
+            is_edited: false,
+            replaces: None,
+            last: None,
+        };
         self.open.insert(ino, draft);
         Ok(())
     }
@@ -117,14 +127,15 @@ impl Drafts {
             Some(_) if end > length - draft.appended => draft.appended = 0,
             Some(_) => {}
         }
-        draft.progress = Progress::Written;
+        (draft.is_edited, draft.progress) =
+            (draft.is_edited || offset.is_some(), Progress::Written);
         Ok(())
     }
 
     pub fn resize(&mut self, ino: Ino, size: usize, progress: Progress) -> Result<()> {
         self.set_length(ino, size)?;
         let draft = self.get_mut(ino)?;
-        (draft.appended, draft.progress) = (0, progress);
+        (draft.appended, draft.is_edited, draft.progress) = (0, true, progress);
         Ok(())
     }
 

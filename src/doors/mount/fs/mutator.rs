@@ -6,10 +6,12 @@ use std::ops::{Deref, DerefMut};
 use parking_lot::MutexGuard;
 
 use super::{Fs, Result};
-use crate::store::{self, Author, Done, MemPath, Store, Txn, Writer};
+use crate::store::{self, Author, Done, Entry, MemPath, Store, Txn, Writer};
 
 /// The most bytes that the reading thread loads or saves itself. More would hold up the reads.
 const SMALL: u64 = 256 << 10;
+/// How many times as fast bytes are copied as they are loaded or saved.
+const COPY_SPEEDUP: u64 = 8;
 
 /// What a request is going to need.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +19,14 @@ pub enum Effort {
     NoCommit,
     SmallCommit,
     Long,
+}
+
+impl Fs {
+    /// What loading `entry`, or appending to it, counts as for [`Effort::with_bytes`].
+    pub(super) fn bytes_to_handle(&self, entry: Entry) -> u64 {
+        let is_at_hand = entry.content().is_some_and(|it| self.store.contents.is_at_hand(it));
+        entry.size() / if is_at_hand { COPY_SPEEDUP } else { 1 }
+    }
 }
 
 impl Effort {

@@ -65,10 +65,15 @@ impl Fs {
         let Some(draft) = self.drafts.get(ino).filter(|it| it.progress != Progress::Saved) else {
             return Effort::NoCommit;
         };
-        // It may have to be merged with what is there.
-        let rival = self.inodes.get(ino).ok().and_then(|node| self.tree.get(&node.path));
-        Effort::SmallCommit
-            .with_bytes(rival.map_or(0, |it| it.size()).max(draft.bytes().len() as u64))
+        let present = self.inodes.get(ino).ok().and_then(|node| self.tree.get(&node.path));
+        let (edited, appended) = draft.edited_and_appended();
+        Effort::SmallCommit.with_bytes(match present {
+            Some(it) if it.ino == ino && !draft.is_edited => {
+                self.bytes_to_handle(it) + appended.len() as u64
+            }
+            // It may have to be merged with what is there.
+            _ => present.map_or(0, |it| it.size()).max((edited.len() + appended.len()) as u64),
+        })
     }
 
     pub fn effort_to_flush(&self, ino: Ino, handle: u64) -> Effort {

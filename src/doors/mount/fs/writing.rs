@@ -7,6 +7,8 @@ use super::{Attr, Effort, Error, Fs, Link, Mutator, Node, Result};
 use crate::store::{self, Author, Body, Content, Entry, Event, Held, Ino, MAX_FILE, Time};
 use crate::text;
 
+const SPARE_BYTES: usize = 1 << 10;
+
 /// Who opens a file for writing, and how.
 pub struct Writing {
     pub author: Author,
@@ -17,7 +19,7 @@ impl Fs {
     /// The first write to an inode loads its content into a draft.
     pub fn effort_to_write(&self, ino: Ino) -> Effort {
         let node = self.inodes.get(ino).ok().filter(|_| self.drafts.get(ino).is_none());
-        Effort::NoCommit.with_bytes(node.map_or(0, |node| node.entry.size()))
+        Effort::NoCommit.with_bytes(node.map_or(0, |node| self.bytes_to_handle(node.entry)))
     }
 
     fn touch(&mut self, ino: Ino) -> Result<()> {
@@ -90,13 +92,15 @@ impl Mutator<'_> {
         }
         let (base, size) = (self.hold(ino)?, self.inodes.get(ino)?.entry.size().min(keep) as usize);
         self.drafts.check_room(size, size)?;
-        let bytes = match &base {
-            _ if keep == 0 => Vec::new(),
-            Held::Copy(bytes) => Held::slice(bytes, 0..keep).to_vec(),
+        // With room to spare, or an append would copy it all again.
+        let mut bytes = Vec::with_capacity(size + if keep == 0 { 0 } else { SPARE_BYTES });
+        match &base {
+            _ if keep == 0 => {}
+            Held::Copy(held) => bytes.extend_from_slice(Held::slice(held, 0..keep)),
             Held::Stored(content) => {
-                self.unlocked(|it| it.contents.read_range(**content, 0..keep))?
+                self.unlocked(|it| it.contents.read_range_into(**content, 0..keep, &mut bytes))?
             }
-        };
+        }
         self.drafts.begin(ino, base, bytes)
     }
 
