@@ -58,8 +58,7 @@ impl Listener {
     pub fn bind(path: &Path, connections: &Arc<Connections>) -> anyhow::Result<Self> {
         let shown = path.display();
         if let Ok(found) = path.symlink_metadata() {
-            let stale = found.file_type().is_socket()
-                && with_address(path, |address| UnixStream::connect(address)).is_err();
+            let stale = found.file_type().is_socket() && falls_silent(path);
             ensure!(stale, "{shown} is taken; remove it, or choose another --socket");
             fs::remove_file(path).with_context(|| format!("cannot replace {shown}"))?;
         }
@@ -129,6 +128,16 @@ impl Drop for Listener {
         let mut bound = BOUND.lock();
         bound.extract_if(.., |file| *file == self.file).for_each(|file| file.remove());
     }
+}
+
+/// Whether nobody listens there. A child that a killed daemon was just starting may still do so
+/// for a moment after it has let go of the store's lock.
+fn falls_silent(path: &Path) -> bool {
+    const ATTEMPTS: usize = 20;
+    (0..ATTEMPTS).any(|attempt| {
+        thread::sleep(Duration::from_millis(if attempt == 0 { 0 } else { 50 }));
+        with_address(path, |address| UnixStream::connect(address)).is_err()
+    })
 }
 
 /// For an exit that drops nothing.

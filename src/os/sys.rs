@@ -64,6 +64,14 @@ pub fn return_free_memory() {
     unsafe {
         libc::malloc_trim(0);
     }
+    #[cfg(target_env = "musl")]
+    {
+        // SAFETY: this is its declaration in `mimalloc.h`, and any thread may call it at any time.
+        unsafe extern "C" {
+            safe fn mi_collect(force: bool);
+        }
+        mi_collect(true);
+    }
 }
 
 /// The descriptors above stderr that the parent has left open. No child gets them from now on.

@@ -111,8 +111,6 @@ fn the_histories_of_an_imports_files_read_it_only_a_few_times() {
     let names = Vec::from_iter(names.map(|name| path(&name)));
     let import =
         change(&store, |txn| names.iter().try_for_each(|it| txn.write(it, *b"a").map(drop)));
-    let agent = Author::new("codex", Via::Tool);
-    store.transact(&agent, "test", |txn| names.iter().try_for_each(|it| txn.remove(it))).unwrap();
     let accept = |txn: &mut Txn<'_>| {
         names.iter().for_each(|it| txn.set_review_state(it, None));
         Ok(())
