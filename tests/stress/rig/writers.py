@@ -85,7 +85,9 @@ class Writers:
         except ConnectionError:
             pass
         except OSError as error:
-            if error.errno not in DAEMON_GONE:
+            # The kernel answers EIO for a request that a kill meets halfway. Our own is logged.
+            is_cut_off = error.errno == errno.EIO and " ERROR " not in self.ws.log()
+            if error.errno not in DAEMON_GONE and not is_cut_off:
                 raise
 
     def audit(self):
