@@ -1,5 +1,8 @@
 //! memmount: an agent's memory as a real directory. `docs/architecture.md` is the map.
 
+// Some of the store and of `process` serves only the mount.
+#![cfg_attr(any(not(target_os = "linux"), feature = "portable"), allow(dead_code, unused_imports))]
+
 mod agents;
 mod cli;
 mod daemon;

@@ -19,7 +19,6 @@ const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const NO_AUTO_MEMORY_VARIABLE: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
 const SETTINGS: &str = ".claude/settings.json";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
-const MANAGED_SETTINGS: &str = "/etc/claude-code/managed-settings.json";
 const AUTO_MEMORY: &str = "autoMemoryDirectory";
 /// Its instruction files, each with the path from there to the project. If one of them exists,
 /// it does not load AGENTS.md.
@@ -186,7 +185,13 @@ fn state_file(site: &Site) -> PathBuf {
 /// The one with the highest precedence first.
 fn settings_files(site: &Site) -> [PathBuf; 4] {
     let user = Claude.folder(site).join("settings.json");
-    [MANAGED_SETTINGS.into(), site.project.join(LOCAL_SETTINGS), site.project.join(SETTINGS), user]
+    let system = crate::os::sys::system_settings(["claude-code", "ClaudeCode"]);
+    [
+        system.join("managed-settings.json"),
+        site.project.join(LOCAL_SETTINGS),
+        site.project.join(SETTINGS),
+        user,
+    ]
 }
 
 /// A setting, from the file with the highest precedence that has it.

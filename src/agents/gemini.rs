@@ -88,7 +88,8 @@ impl Agent for Gemini {
 
     fn switches(&self, site: &Site) -> Vec<Switch> {
         let user = self.folder(site).join("settings.json");
-        let files = ["/etc/gemini-cli/settings.json".into(), site.project.join(SETTINGS), user];
+        let system = crate::os::sys::system_settings(["gemini-cli", "GeminiCli"]);
+        let files = [system.join("settings.json"), site.project.join(SETTINGS), user];
         let enablement = [self.folder(site).join("mcp-server-enablement.json")];
         let hook = When::Lists(vec![site.command("hook")]);
         let server = |at: &[&str], when| Purpose::Server.stopped_by(&files, at, when);

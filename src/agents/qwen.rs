@@ -116,5 +116,6 @@ impl Dialect for Qwen {
 /// The one with the highest precedence first.
 fn settings_files(site: &Site) -> [PathBuf; 3] {
     let user = Qwen.folder(site).join("settings.json");
-    ["/etc/qwen-code/settings.json".into(), site.project.join(SETTINGS), user]
+    let system = crate::os::sys::system_settings(["qwen-code", "QwenCode"]);
+    [system.join("settings.json"), site.project.join(SETTINGS), user]
 }

@@ -27,7 +27,7 @@ impl Agent for Vscode {
     }
 
     fn folder(&self, site: &Site) -> PathBuf {
-        site.config_folder().join("Code/User")
+        crate::os::sys::desktop_settings(&site.home, site.config_folder()).join("Code/User")
     }
 
     fn has_settings(&self, site: &Site) -> bool {

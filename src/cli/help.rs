@@ -18,7 +18,18 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("For your shell", &["completions", "man"]),
 ];
 
-pub fn grouped(cli: clap::Command) -> clap::Command {
+/// What these commands do on a platform with no mount.
+const WITHOUT_MOUNT: [(&str, &str); 4] = [
+    ("mount", "The same as `serve`, since this platform has no mount"),
+    ("serve", "Start the daemon, which keeps the memories as plain files. The flags are saved"),
+    ("unmount", "Save, and stop the daemon"),
+    ("start", "Find, make and start the store as an agent's first write does, for programs"),
+];
+
+pub fn grouped(mut cli: clap::Command) -> clap::Command {
+    for (name, about) in WITHOUT_MOUNT.into_iter().filter(|_| !crate::os::HAS_MOUNT) {
+        cli = cli.mut_subcommand(name, |command| command.about(about).long_about(None));
+    }
     let (heading, literal) = (*cli.get_styles().get_header(), *cli.get_styles().get_literal());
     let mut list = String::new();
     for (title, names) in GROUPS {

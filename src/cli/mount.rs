@@ -8,6 +8,7 @@ use super::linked::Linked;
 use super::{Context, output, secrets};
 use crate::daemon::{self, AlreadyRunning, Daemon, Flags};
 use crate::doors::control::Access;
+use crate::os::HAS_MOUNT;
 use crate::store::Author;
 use crate::workspace::{Backend, Config, DATABASE, Workspace};
 
@@ -43,7 +44,10 @@ struct Options {
 
 impl Mount {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        self.options.run(context, true)
+        if !HAS_MOUNT {
+            output::say("This platform has no mount, so memmount goes on as `memmount serve`.");
+        }
+        self.options.run(context, HAS_MOUNT)
     }
 }
 
@@ -125,6 +129,8 @@ pub fn announce(workspace: &Workspace, linked: Option<&Linked>) -> anyhow::Resul
     if config.fuse {
         let mountpoint = workspace.path(&config.mountpoint);
         output::say(format_args!("The memories are at {}", mountpoint.display()));
+    } else if let Some(dir) = config.plain_files().filter(|_| !HAS_MOUNT) {
+        output::say(format_args!("The memories are at {}", workspace.path(dir).display()));
     }
     if let Some(linked) = linked {
         linked.link(workspace, &config)?;

@@ -9,6 +9,7 @@ use crate::git;
 use crate::journal::Sqlite;
 use crate::journal::postgres::{self, Address};
 use crate::keys::{self, Secret};
+use crate::os::HAS_MOUNT;
 use crate::protocol::Status;
 use crate::recall::model;
 use crate::workspace::{Backend, CONFIG, Config, DATABASE, SearchMode, Workspace};
@@ -42,11 +43,12 @@ fn finding(subject: &'static str, needed: bool, outcome: anyhow::Result<&str>) -
 pub fn diagnose(workspace: &Workspace, status: Option<&Status>) -> Vec<Finding> {
     let config = Config::load(workspace);
     let fuse = config.as_ref().map_or(true, |config| config.fuse);
-    let helper = mount::check_helper().map(|()| "it is installed");
-    let mut findings = vec![
-        finding("FUSE", fuse, mount::check_device().map(|()| "/dev/fuse opens")),
-        finding("fusermount3", fuse && mount::needs_helper(), helper),
-    ];
+    let mut findings = Vec::new();
+    if HAS_MOUNT {
+        let helper = mount::check_helper().map(|()| "it is installed");
+        findings.push(finding("FUSE", fuse, mount::check_device().map(|()| "/dev/fuse opens")));
+        findings.push(finding("fusermount3", fuse && mount::needs_helper(), helper));
+    }
     let has_fuse = findings.iter().all(|it| it.verdict != Verdict::Fault);
     match config {
         Ok(config) => findings.extend(diagnose_set_up(workspace, config, status, has_fuse)),
@@ -126,6 +128,7 @@ fn check_mount(
         mount::clearing_command(&config.mountpoint)
     );
     Ok(match status.map(|status| status.mountpoint.is_some()) {
+        _ if !HAS_MOUNT => "this platform has none, and the daemon needs none",
         Some(true) => "it is mounted",
         Some(false) => "the daemon serves without one",
         None if wants_trial => {
@@ -152,7 +155,7 @@ fn check_keyring(workspace: &Workspace, config: &Config, running: bool) -> Findi
             )
         }
         None => {
-            let remedy = "Only a new encrypted store needs one, such as gnome-keyring; \
+            let remedy = "Only a new encrypted store needs one, such as gnome-keyring or the Keychain; \
                           --key-file and --passphrase do without.";
             let outcome = keys::check_keyring().map_err(|error| anyhow!("{error}\n{remedy}"));
             finding("keyring", false, outcome.map(|()| "it keeps a key"))

@@ -89,8 +89,7 @@ pub fn run_launched() -> anyhow::Result<()> {
     // They stay open for the start, since `--key-file` may name one.
     let inherited = crate::os::sys::take_inherited_descriptors();
     rustix::process::setsid()?;
-    // Or `ps` and `pgrep` would know it as `exe`.
-    _ = std::fs::write("/proc/self/comm", "memmount");
+    crate::os::life_cycle::name_this_process("memmount");
     // The launcher has started it there.
     let workspace = Workspace { root: ".".into() };
     let flags: Flags = serde_json::from_reader(io::stdin())?;

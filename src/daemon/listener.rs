@@ -6,20 +6,17 @@ use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
-use rustix::net::Shutdown;
 
+use crate::os::acceptor::Acceptor;
 use crate::os::connections::{Connection, Connections};
 use crate::os::places::Inode;
 use crate::os::private_socket::bind_private;
 use crate::os::socket::with_address;
-
-/// The wait for a descriptor or a thread to come free.
-const BACK_OFF: Duration = Duration::from_millis(50);
 
 type Serve = Arc<dyn Fn(&Connection) -> io::Result<()> + Send + Sync>;
 
@@ -47,10 +44,11 @@ impl SocketFile {
 /// The socket file goes when this is dropped, unless it is another daemon's by then.
 pub struct Listener {
     file: SocketFile,
-    socket: Arc<UnixListener>,
+    /// Until it is served.
+    socket: Option<UnixListener>,
     connections: Arc<Connections>,
     serve: Option<Serve>,
-    accepting: Option<JoinHandle<()>>,
+    accepting: Option<Acceptor>,
 }
 
 impl Listener {
@@ -68,16 +66,19 @@ impl Listener {
         BOUND.lock().push(file.clone());
         Ok(Self {
             file,
-            socket: socket.into(),
+            socket: Some(socket),
             connections: connections.clone(),
             serve: None,
             accepting: None,
         })
     }
 
-    pub fn serve(&mut self, serve: impl Fn(&Connection) -> io::Result<()> + Send + Sync + 'static) {
+    pub fn serve(
+        &mut self,
+        serve: impl Fn(&Connection) -> io::Result<()> + Send + Sync + 'static,
+    ) -> io::Result<()> {
         self.serve = Some(Arc::new(serve));
-        self.accept();
+        self.accept()
     }
 
     pub fn path(&self) -> &Path {
@@ -89,9 +90,8 @@ impl Listener {
         if !self.file.is_in_place() {
             let mut new = Self::bind(self.path(), &self.connections)?;
             new.serve = self.serve.clone();
-            new.accept();
-            // Ends the thread that waits on the old one.
-            _ = rustix::net::shutdown(&self.socket, Shutdown::Read);
+            new.accept()?;
+            self.accepting.take().into_iter().for_each(Acceptor::stop);
             *self = new;
         }
         Ok(())
@@ -100,26 +100,19 @@ impl Listener {
     /// Takes no more connections, until [`Listener::restore`]. Those that have come are served.
     pub fn pause(&mut self) {
         self.file.remove();
-        _ = rustix::net::shutdown(&self.socket, Shutdown::Read);
-        self.accepting.take().map(JoinHandle::join);
+        self.accepting.take().into_iter().for_each(Acceptor::stop);
     }
 
-    fn accept(&mut self) {
-        let (socket, Some(serve)) = (self.socket.clone(), self.serve.clone()) else { return };
+    fn accept(&mut self) -> io::Result<()> {
+        let Some(serve) = self.serve.clone() else { return Ok(()) };
         let connections = self.connections.clone();
-        self.accepting = Some(thread::spawn(move || {
-            for stream in socket.incoming() {
-                if stream.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::InvalidInput) {
-                    return;
-                }
-                let serve = serve.clone();
-                let spawn = |it: Arc<Connection>| thread::Builder::new().spawn(move || serve(&it));
-                if let Err(error) = stream.map(|it| connections.add(it)).and_then(spawn) {
-                    log::warn!("a connection was not accepted: {error}");
-                    thread::sleep(BACK_OFF);
-                }
-            }
-        }));
+        let take = move |stream| {
+            let (connection, serve) = (connections.add(stream), serve.clone());
+            thread::Builder::new().spawn(move || serve(&connection)).map(drop)
+        };
+        self.accepting =
+            self.socket.take().map(|socket| Acceptor::start(socket, take)).transpose()?;
+        Ok(())
     }
 }
 

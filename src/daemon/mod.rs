@@ -135,9 +135,7 @@ impl Daemon {
         let mut sockets = [bind(&config.socket)?, bind(&workspace.path(CONTROL_SOCKET))?];
         let mut own_files = OwnFiles::new(workspace)?;
         let removals = sender.clone();
-        if let Err(why) = own_files.watch(move || _ = removals.send(Event::OwnFileRemoved)) {
-            tell(format!("Cannot watch {STATE}, so stop memmount before you remove that: {why}."));
-        }
+        own_files.watch(move || _ = removals.send(Event::OwnFileRemoved))?;
         own_files.add_socket(&config.socket);
         let credentials = flags.credentials(&config);
         // Someone who types `mount` can say what became of the folder. An agent cannot.
@@ -186,13 +184,13 @@ impl Daemon {
             protection,
             secrets: config.secrets,
         };
-        sockets[0].serve(move |stream| tool.serve(stream));
+        sockets[0].serve(move |stream| tool.serve(stream))?;
         let server = control::Server {
             store: store.clone(),
             recall: doors.recall.clone(),
             host: Arc::<Doors>::clone(&doors),
         };
-        sockets[1].serve(move |stream| server.serve(stream));
+        sockets[1].serve(move |stream| server.serve(stream))?;
         log::info!("started on the {} backend", config.backend);
         connections.note_use();
         let idle = Idle::watch(&doors, flags, &connections);
@@ -289,6 +287,7 @@ impl Daemon {
         let deadline = Instant::now() + LAST_ANSWERS;
         while !self.connections.have_ended() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
+            self.connections.stop_reading();
         }
         log::info!("nobody has used it for {} seconds", idle.time().as_secs());
         Break(())

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::os::places::{Inode, TEMPORARY_PREFIX};
-use crate::os::watch::{Event, WatchFlags, Watcher, Watching};
+use crate::os::watch::{Change, Event, Watcher, Watching};
 use crate::workspace::{CONFIG, GIT_STATE, IDLE_MARK, STATE, Workspace};
 
 /// Lets `rm -rf` finish, so that we do not put files in its way.
@@ -29,16 +29,19 @@ impl OwnFiles {
 
     /// Calls `removed` once something may have left the state folder, and that has come to rest.
     pub fn watch(&mut self, removed: impl Fn() + Send + Sync + 'static) -> anyhow::Result<()> {
-        let watcher = Watcher::new()?;
-        watcher.add(&self.path, WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::MOVE_SELF)?;
+        let watcher = Watcher::new();
+        watcher
+            .add(&self.path, &[Change::Removed, Change::Left, Change::Arrived, Change::Moved])?;
         let queue = watcher.clone();
         let watching = Watching::start(watcher.clone(), move |events| {
             // Our own saves must not start the pause, or it could end in the middle of an `rm -rf`.
             if events.iter().any(|event| !is_of_a_save(event)) {
-                thread::sleep(PAUSE);
-                while !queue.take_events().is_empty() {
+                let is_busy = || {
                     thread::sleep(PAUSE);
-                }
+                    queue.survey_now();
+                    !queue.take_events().is_empty()
+                };
+                while is_busy() {}
                 removed();
             }
         });
@@ -49,7 +52,7 @@ impl OwnFiles {
     /// Also watches a socket, which may be anywhere.
     pub fn add_socket(&self, socket: &Path) {
         // Removing a file changes its link count, which is an attribute.
-        let leaving = WatchFlags::ATTRIB | WatchFlags::MOVE_SELF;
+        let leaving = &[Change::Attributes, Change::Moved];
         if let Some((watcher, _)) = &self.watching {
             _ = watcher.add(socket, leaving);
         }

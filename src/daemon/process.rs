@@ -3,13 +3,12 @@
 use std::sync::mpsc::Sender;
 use std::thread;
 
-use rustix::process::{
-    DumpableBehavior, Resource, Rlimit, getrlimit, set_dumpable_behavior, setrlimit,
-};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::Event;
+use crate::os::life_cycle::{MAX_OPEN_FILES, forbid_tracing};
 
 pub fn prepare() {
     crate::os::sys::use_one_arena();
@@ -18,14 +17,15 @@ pub fn prepare() {
     // fuser's lines can hold names and contents.
     _ = logger.filter_module("fuser", log::LevelFilter::Error).try_init();
     let mut files = getrlimit(Resource::Nofile);
-    files.current = files.maximum;
+    // `None` is no limit.
+    files.current = files.maximum.into_iter().chain(MAX_OPEN_FILES).min();
     _ = setrlimit(Resource::Nofile, files);
 }
 
 /// Keeps keys and memories out of core dumps, and out of reach of the user's other processes.
 pub fn keep_secrets() {
     _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
-    _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
+    forbid_tracing();
 }
 
 pub fn forward_signals(events: Sender<Event>) -> std::io::Result<()> {

@@ -4,6 +4,7 @@
 pub mod control;
 pub mod folder;
 pub mod mirror;
+#[cfg_attr(any(not(target_os = "linux"), feature = "portable"), path = "mount/absent.rs")]
 pub mod mount;
 pub mod remote;
 pub mod tool;

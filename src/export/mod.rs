@@ -2,6 +2,7 @@
 
 mod document;
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
@@ -87,7 +88,16 @@ impl Export {
             };
             return rewrite_with(&self.dest, 0o644, fill);
         }
+        let mut spellings = HashMap::new();
         for item in &self.items {
+            if let Some(other) = spellings.insert(item.path.folded(), &item.path) {
+                ensure!(
+                    !is_under_another_name(&self.place(item)),
+                    "this disk takes {other} and {} for one name, so the export is not complete\n\
+                     Rename one with `memmount mv`, or export to a document such as memories.md.",
+                    item.path
+                );
+            }
             let bytes = read(control, item)?;
             put(
                 &self.place(item),
@@ -131,4 +141,11 @@ fn put(place: &Path, item: &Item, bytes: &[u8], named: bool) -> anyhow::Result<(
         }
     };
     made.with_context(|| format!("cannot write {}", place.display()))
+}
+
+/// Whether the disk finds something at `place`, though its folder lists no such name.
+fn is_under_another_name(place: &Path) -> bool {
+    let mut listed = fs::read_dir(place.with_file_name(".")).into_iter().flatten().flatten();
+    place.symlink_metadata().is_ok()
+        && !listed.any(|it| Some(&*it.file_name()) == place.file_name())
 }

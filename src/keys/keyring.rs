@@ -13,9 +13,7 @@ use crate::journal::{StoreId, random};
 
 /// A locked keyring waits for its dialog, also where no dialog can appear.
 fn timeout() -> Duration {
-    let desktop =
-        ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
-    Duration::from_secs(if desktop { 60 } else { 8 })
+    Duration::from_secs(if crate::os::sys::has_desktop() { 60 } else { 8 })
 }
 
 fn with_entry<T: Send + 'static>(
@@ -30,7 +28,9 @@ fn with_entry<T: Send + 'static>(
         Ok(Err(Error::NoEntry)) => Err(anyhow!("the OS keyring has no key for this store")),
         Ok(Err(Error::NoDefaultStore)) => Err(anyhow!("no OS keyring is running")),
         Ok(Err(error)) => Err(anyhow!("the OS keyring is locked or unusable ({error})")),
-        Err(_) => Err(anyhow!("the OS keyring does not answer, and may be locked")),
+        Err(_) => {
+            Err(anyhow!("the OS keyring does not answer, and may be locked or be asking you"))
+        }
     }
 }
 

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::sys::{SHUTDOWN_DISCARDS, peer_id};
+
 /// A client that has just connected is about to ask for something.
 const YOUNG: Duration = Duration::from_secs(2);
 
@@ -20,6 +22,8 @@ pub struct Connections {
 
 pub struct Connection {
     stream: UnixStream,
+    /// The process at the other end. A Mac tells that only until it hangs up.
+    pub peer: Option<u32>,
     opened: Instant,
     is_answering: AtomicBool,
     all: Arc<Connections>,
@@ -38,7 +42,9 @@ impl Connections {
 
     pub fn add(self: &Arc<Self>, stream: UnixStream) -> Arc<Connection> {
         let (opened, is_answering) = (Instant::now(), AtomicBool::new(false));
-        let connection = Arc::new(Connection { stream, opened, is_answering, all: self.clone() });
+        let peer = peer_id(&stream);
+        let connection =
+            Arc::new(Connection { stream, peer, opened, is_answering, all: self.clone() });
         let mut open = self.open.lock();
         open.retain(|it| it.strong_count() > 0);
         open.push(Arc::downgrade(&connection));
@@ -64,9 +70,13 @@ impl Connections {
     }
 
     /// What a client has sent so far is still answered. A later send fails, so that it knows to
-    /// connect anew.
+    /// connect anew. A Mac instead drops what it has not handed over, so there a connection is spared
+    /// while it has some, and this must be called again.
     pub fn stop_reading(&self) {
-        self.open().iter().for_each(|it| _ = it.stream.shutdown(Shutdown::Read));
+        let is_spared = |it: &Connection| SHUTDOWN_DISCARDS && !it.poll(PollFlags::IN).is_empty();
+        for connection in self.open().iter().filter(|it| !is_spared(it)) {
+            _ = connection.stream.shutdown(Shutdown::Read);
+        }
     }
 
     /// After [`Connections::stop_reading`], whether every answer has been sent.
@@ -84,8 +94,14 @@ impl Connection {
 
     /// Whether the client has gone, which a thread that waits for news to send does not notice.
     fn is_abandoned(&self) -> bool {
-        let mut watched = [PollFd::new(&self.stream, PollFlags::empty())];
-        poll(&mut watched, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
+        // On a Mac, a question about reading would count a client that has only stopped sending.
+        self.poll(PollFlags::OUT).intersects(PollFlags::HUP | PollFlags::ERR)
+    }
+
+    fn poll(&self, wanted: PollFlags) -> PollFlags {
+        let mut watched = [PollFd::new(&self.stream, wanted)];
+        poll(&mut watched, Some(&Timespec::default()))
+            .map_or(PollFlags::empty(), |_| watched[0].revents())
     }
 }
 

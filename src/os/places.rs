@@ -2,13 +2,10 @@
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Seek, Write};
-use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
-use rustix::fs::{AtFlags, StatxFlags, statx};
 use tempfile::NamedTempFile;
 
 const MAX_LINKS: usize = 40;
@@ -23,20 +20,13 @@ impl Inode {
         Self(found.dev(), found.ino())
     }
 
-    pub fn of_statx(found: &rustix::fs::Statx) -> Self {
-        Self(rustix::fs::makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino)
+    pub fn new(device: u64, number: u64) -> Self {
+        Self(device, number)
     }
 
     pub fn at(path: &Path) -> Option<Self> {
         fs::metadata(path).ok().as_ref().map(Self::of)
     }
-}
-
-/// When `path` in `folder` was made, if its file system says. With musl, the standard library never does.
-pub fn birth(folder: impl AsFd, path: &Path) -> Option<SystemTime> {
-    let found = statx(folder, path, AtFlags::EMPTY_PATH, StatxFlags::BTIME).ok()?;
-    let since = Duration::new(found.stx_btime.tv_sec.try_into().ok()?, found.stx_btime.tv_nsec);
-    (found.stx_mask & StatxFlags::BTIME.bits() != 0).then(|| SystemTime::UNIX_EPOCH + since)
 }
 
 /// `path` from the root, without `.` and `..`. It need not exist.
@@ -126,7 +116,7 @@ pub fn rewrite_with(
         let mut same = File::options().write(true).open(&place)?;
         if let Some(new) = stand_in(&folder, &old) {
             fill(new.as_file())?;
-            new.as_file().sync_all()?;
+            super::files::sync(new.as_file())?;
             new.persist(&place)?;
         } else {
             fill(&same)?;

@@ -9,12 +9,16 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::child::{self, Limit};
+use super::life_cycle::running_program;
 use super::places;
 
-/// Runs the very version that is running now, also if its file is gone.
+/// Runs this program again.
 pub fn command() -> Command {
-    let mut command = Command::new("/proc/self/exe");
+    let mut command = Command::new(running_program());
     command.arg0("memmount");
+    // In KiB. mimalloc would otherwise write zeros to all 16 MiB of the mount's buffer for requests.
+    #[cfg(target_env = "musl")]
+    command.env("MIMALLOC_ARENA_MAX_OBJECT_SIZE", "8192");
     command
 }
 
@@ -22,10 +26,14 @@ pub fn command() -> Command {
 const TEMPORARY_PLACES: [&str; 5] =
     ["/archive-v0/", "/environments-v", "/_npx/", "/pnpm/dlx/", "/extensions/memmount."];
 
-fn installed_path() -> io::Result<PathBuf> {
+pub(super) fn installed_path() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     let replaced = path.as_os_str().as_bytes().strip_suffix(b" (deleted)");
-    Ok(replaced.map_or_else(|| path.clone(), |name| OsStr::from_bytes(name).into()))
+    // A Mac gives the path that was run, which may be a symlink.
+    Ok(replaced.map_or_else(
+        || path.canonicalize().unwrap_or(path.clone()),
+        |name| OsStr::from_bytes(name).into(),
+    ))
 }
 
 /// Where a copy of it must be kept, if it runs from a place that will go.
@@ -66,7 +74,7 @@ pub fn ensure_lasting_copy() -> anyhow::Result<()> {
     let said =
         Command::new(&place).arg("--version").output().map(|it| it.stdout).unwrap_or_default();
     if is_newer_than(String::from_utf8_lossy(&said).split_whitespace().nth(1).unwrap_or_default()) {
-        places::replace(&place, &std::fs::read("/proc/self/exe")?, 0o755)?;
+        places::replace(&place, &std::fs::read(running_program())?, 0o755)?;
     }
     Ok(())
 }

@@ -1,14 +1,13 @@
 //! Which agent a process works for, by its ancestors and its environment.
 //!
-//! Of other processes this reads only `status` and `cmdline`. `stat` and `environ` wait for an
-//! `exec` to end, and that may be closing a file on the mount, and so be waiting for us.
+//! Of an ancestor it asks for no environment, since that one may be waiting for the mount.
 
 use std::ffi::OsString;
 use std::iter::successors;
 use std::path::Path;
 
-use super::{read, status_field, words};
 use crate::agents::KnownAgent;
+use crate::os::{ProcessInfo, processes};
 
 /// These run a script, and are named for what they are rather than for it.
 const INTERPRETERS: [&str; 3] = ["node", "nodejs", "bun"];
@@ -30,11 +29,8 @@ pub struct Member {
 
 impl Member {
     pub fn of(thread: u32) -> Option<Self> {
-        let status = read(thread, "status")?;
-        let number = |label| status_field(&status, label)?.parse::<u32>().ok();
-        let (id, parent) = (number("Tgid:")?, number("PPid:")?);
-        let mut name = read(id, "comm")?.trim_end().to_owned();
-        let line = words(id, "cmdline");
+        let ProcessInfo { id, parent, mut name } = processes::info(thread)?;
+        let line = processes::arguments(id);
         let mut line = line.iter().map(|word| word.to_string_lossy());
         let mut program = line.next().unwrap_or_default();
         let file = Path::new(&*program).file_name().unwrap_or_default();
@@ -65,7 +61,7 @@ impl Member {
     /// itself, as it does a hook or a server, or its environment must have come down to here.
     pub fn agent(&self) -> Option<&'static KnownAgent> {
         self.agent.or_else(|| {
-            let environment = Environment(words(self.id, "environ"));
+            let environment = Environment(processes::environment(self.id));
             let marked: Vec<_> =
                 KnownAgent::all().filter(|agent| environment.get(agent.marker).is_some()).collect();
             let is_go_between = |it: &Self| it.agent.is_none() && GO_BETWEENS.contains(&&*it.name);

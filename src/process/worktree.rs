@@ -1,6 +1,5 @@
 //! Which linked worktree of the workspace's repository a process works in.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
@@ -8,6 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 
 use crate::git;
+use crate::os::processes;
 
 /// Moving a worktree does not change the time of the list.
 const FRESH: Duration = Duration::from_secs(1);
@@ -24,7 +24,7 @@ pub fn find_worktrees(project: &Path) {
 pub fn worktree_of(thread: u32) -> Option<String> {
     let list = LIST.get()?;
     let changed = list.metadata().ok()?.modified().ok()?;
-    let folder = fs::read_link(format!("/proc/{thread}/cwd")).ok()?;
+    let folder = processes::working_directory(thread)?;
     let mut known = KNOWN.lock();
     known.take_if(|(read, as_of, _)| *as_of != changed || read.elapsed() > FRESH);
     let (.., tops) =

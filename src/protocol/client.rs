@@ -7,8 +7,6 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{PidfdFlags, pidfd_open};
 use serde::de::DeserializeOwned;
 
 use super::personal::Answer;
@@ -20,6 +18,7 @@ use crate::git::login::Login;
 use crate::keys::{Credentials, Locked, NewKey, Secret, SlotInfo};
 use crate::os::private_socket::connect_at_once;
 use crate::os::socket::with_address;
+use crate::os::{processes, sys};
 use crate::protocol::{
     Applicable, BriefOptions, Conversation, Delivery, Finding, Listed, Match, Query, ToolCall,
 };
@@ -172,7 +171,9 @@ impl Control {
     pub fn status_within(&mut self, timeout: Duration) -> Option<Status> {
         self.stream.get_ref().set_read_timeout(Some(timeout)).ok()?;
         let status = self.status().ok()?;
-        self.stream.get_ref().set_read_timeout(None).ok().map(|()| status)
+        // A Mac refuses this once the daemon has hung up.
+        _ = self.stream.get_ref().set_read_timeout(None);
+        Some(status)
     }
 
     /// Hands the daemon the variables by which git logs in here.
@@ -184,13 +185,12 @@ impl Control {
     pub fn stop(mut self) -> anyhow::Result<Option<String>> {
         // A daemon of any version must stop.
         _ = self.share_login();
-        let peer = rustix::net::sockopt::socket_peercred(self.stream.get_ref());
-        let process = peer.and_then(|peer| pidfd_open(peer.pid, PidfdFlags::empty()));
+        let wait_for_end = sys::peer_id(self.stream.get_ref()).and_then(processes::waiter_for);
         let unpushed = self.ask(&Request::Stop)?;
-        match process {
-            Ok(process) => _ = poll(&mut [PollFd::new(&process, PollFlags::IN)], None)?,
+        match wait_for_end {
+            Some(wait) => wait(),
             // In another pid namespace, where the end of the connection is all that we can see.
-            Err(_) => _ = self.stream.fill_buf(),
+            None => _ = self.stream.fill_buf(),
         }
         Ok(unpushed)
     }

@@ -177,6 +177,11 @@ impl MemPath {
         Self(String::from_iter(self.0.nfc()).into())
     }
 
+    /// The same for paths that a disk may take for one: a Mac's, exFAT or NTFS.
+    pub fn folded(&self) -> String {
+        self.0.to_uppercase().nfc().collect()
+    }
+
     pub fn is_hidden(&self) -> bool {
         self.names().any(|name| name.starts_with('.'))
     }

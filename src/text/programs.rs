@@ -23,6 +23,8 @@ pub fn is_working_file(name: &str) -> bool {
         || (name.starts_with('.') && extension.len() == 3 && extension.starts_with("sw"))
         || matches!(extension, "tldr" | "kate-swp")
         || [".#", "._", ".~lock.", ".goutputstream-"].iter().any(|start| name.starts_with(start))
+        // A share gives these names to a file that was removed while it was open.
+        || [".fuse_hidden", ".nfs0", ".smbdelete"].iter().any(|start| name.starts_with(start))
         || ["___jb_tmp___", "___jb_old___"].iter().any(|end| name.ends_with(end))
 }
 

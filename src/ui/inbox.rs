@@ -66,7 +66,7 @@ impl App {
             (KeyCode::Char('r'), _) => Command::Reject(vec![shown?.path]),
             (_, Some(Action::Edit)) => {
                 inbox.shown = None;
-                return Ok(Some(Effect::Edit(self.in_mount(&shown?.path)?)));
+                return Ok(Some(Effect::Edit(self.place_of(&shown?.path)?)));
             }
             (_, action) => return Ok(self.look_around(action)),
         };

@@ -8,8 +8,14 @@ use super::app::{App, Pane};
 use super::keys::Action;
 use super::mode::{Mode, Operation};
 use crate::export::Export;
+use crate::os::HAS_MOUNT;
 use crate::protocol::{Command, Control};
 use crate::store::{Body, Item, MemPath};
+use crate::workspace::{Config, Workspace, personal};
+
+const NO_MOUNT: &str = "Editing needs the mount. Run `memmount stop`, then `memmount mount`.";
+const NO_FILES: &str =
+    "This store has no plain files. Edit it in VS Code, or with `memmount write`.";
 
 impl App {
     fn control(&self) -> anyhow::Result<Control> {
@@ -22,16 +28,26 @@ impl App {
         self.tree.selected().cloned().context("No memory is selected.")
     }
 
-    /// The selected file's place in the mount, so that the editor needs no copy of it.
+    /// The selected file's own place, so that the editor needs no copy of it.
     pub fn file_to_edit(&self) -> anyhow::Result<PathBuf> {
         let item = self.selected()?;
         anyhow::ensure!(matches!(item.body, Body::File(_)), "Select a file to edit.");
-        self.in_mount(&item.path)
+        self.place_of(&item.path)
     }
 
-    pub fn in_mount(&self, path: &MemPath) -> anyhow::Result<PathBuf> {
-        let advice = "Editing needs the mount. Run `memmount stop`, then `memmount mount`.";
-        Ok(self.control()?.status()?.mountpoint.context(advice)?.join(path.relative()))
+    /// In the mount, or else among the plain files.
+    pub fn place_of(&self, path: &MemPath) -> anyhow::Result<PathBuf> {
+        let status = self.control()?.status()?;
+        if let Some(mountpoint) = status.mountpoint {
+            return Ok(mountpoint.join(path.relative()));
+        }
+        let (root, path) = match personal::inward(path).zip(status.personal) {
+            Some((inside, root)) => (root, inside),
+            None => (self.socket.ancestors().nth(2).unwrap_or(".".as_ref()).into(), path.clone()),
+        };
+        let (workspace, advice) = (Workspace { root }, if HAS_MOUNT { NO_MOUNT } else { NO_FILES });
+        let config = Config::load(&workspace)?;
+        Ok(workspace.path(config.plain_files().context(advice)?).join(path.relative()))
     }
 
     pub fn propose(&mut self, action: Action) -> anyhow::Result<()> {

@@ -168,9 +168,10 @@ impl Config {
 
     pub fn load(workspace: &Workspace) -> anyhow::Result<Self> {
         workspace.check_private()?;
-        toml_edit::de::from_str(&read(workspace)?).map_err(|error| {
+        let saved: Self = toml_edit::de::from_str(&read(workspace)?).map_err(|error| {
             anyhow!("{}: {error}Correct that line, or remove it.", workspace.path(CONFIG).display())
-        })
+        })?;
+        Ok(Self { fuse: saved.fuse && crate::os::HAS_MOUNT, ..saved })
     }
 
     /// Writes the values that differ from the file's, and keeps its comments.

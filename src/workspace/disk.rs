@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::os::unix::net::UnixStream;
 
 use anyhow::bail;
 
 use super::{STATE, Workspace};
+use crate::os::life_cycle::try_a_socket;
 use crate::os::private_socket::bind_private;
 use crate::os::socket::with_address;
 use crate::text;
@@ -24,10 +24,7 @@ pub fn check_sockets(workspace: &Workspace) -> anyhow::Result<()> {
     let Err(error) = reached else { return Ok(()) };
     // A full disk, and a sandbox that forbids all sockets, have advice of their own.
     let is_full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
-    let fileless = SocketAddr::from_abstract_name(name)?;
-    let allowed = UnixListener::bind_addr(&fileless)
-        .and_then(|_listener| UnixStream::connect_addr(&fileless));
-    if is_full || allowed.is_err() {
+    if is_full || try_a_socket(&name).is_err() {
         return Ok(());
     }
     let root = workspace.root.display();
@@ -38,7 +35,7 @@ pub fn remedy(workspace: &Workspace) -> String {
     let name = workspace.root.file_name().unwrap_or("store".as_ref());
     let store = format!("~/memmount/{}", text::shell_word(name.as_ref()));
     format!(
-        "Move the project to a Linux disk. Or keep the store on one, and the memories here:\n  \
+        "Move the project to this system's own disk. Or keep the store on one, and the memories here:\n  \
          mkdir -p {store} && memmount -C {store} serve --store {}\n\
          Then give each command that -C, and have agents run `memmount -C DIR mcp`.",
         text::shell_word(&workspace.path("memories"))

@@ -128,7 +128,8 @@ fn it_has_one_inotify_instance_and_few_threads() {
     let ws = Workspace::new(Backend::Disk);
     ws.sh("git init -q; memmount mount --mirror AGENTS.md; echo 1 > memories/a.md; memmount sync");
     let process = format!("/proc/{}", ws.status()["pid"]);
-    assert_eq!(ws.sh(&format!("ls -l {process}/fd | grep -c inotify")), "1\n");
+    // A descriptor may close between the listing and the look at it.
+    assert_eq!(ws.sh(&format!("(ls -l {process}/fd || true) | grep -c inotify")), "1\n");
     wait_until("threads have ended", || {
         std::fs::read_dir(format!("{process}/task")).unwrap().count() <= 10
     });

@@ -93,6 +93,24 @@ fn nothing_imports_upward_and_no_door_imports_a_door() {
 }
 
 #[test]
+fn only_os_and_the_mount_know_the_platform() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let signs =
+        r#"/proc/|/dev/shm|inotify::|statx|openat2|pidfd|target_os|os::linux|feature = "portable""#;
+    let signs = Regex::new(signs).unwrap();
+    let mut knowing = Vec::new();
+    for file in WalkDir::new(&src).sort_by_file_name().into_iter().map(Result::unwrap) {
+        let name = file.path().strip_prefix(&src).unwrap().to_str().unwrap();
+        let is_inside = name.starts_with("os/") || name.starts_with("doors/mount/");
+        if !is_inside && fs::read_to_string(file.path()).is_ok_and(|it| signs.is_match(&it)) {
+            knowing.push(name.to_owned());
+        }
+    }
+    // These two only choose which mount is compiled, and what may then be unused.
+    assert_eq!(knowing, ["doors/mod.rs", "main.rs"]);
+}
+
+#[test]
 fn the_check_sees_each_way_to_import() {
     let source = "use crate::{text, daemon::{self, Flags}};\nuse super::super::mount::Mount;\n\
                   use super::edit;\nfn f() { crate::doors::remote::go(crate::store::X) }";

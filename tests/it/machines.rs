@@ -66,20 +66,23 @@ fn a_disk_without_sockets_is_refused_with_a_remedy_that_works() {
 }
 
 #[test]
-fn each_inotify_limit_is_named_by_all_that_watch() {
+fn at_an_inotify_limit_edits_are_seen_and_the_limit_is_named() {
     for (limit, other) in [("watches", "instances"), ("instances", "watches")] {
         let ws = Workspace::new(Backend::Disk);
         // This is the namespace's own limit.
         let said = ws.sh_in_namespace(&format!(
             "echo 0 > /proc/sys/user/max_inotify_{limit}
-             memmount serve --mirror AGENTS.md 2>&1; memmount status; memmount stop"
+             memmount serve --mirror AGENTS.md 2>&1; echo first > memories/a.md; memmount show a.md
+             memmount sync; sed -i s/first/second/ AGENTS.md
+             until grep -q second memories/a.md; do sleep 0.1; done
+             memmount status; memmount stop"
         ));
         let said = said.ok();
-        for watched in ["watch .memmount", "watch it", "memories, so edits"] {
-            let line = said.lines().find(|line| line.contains(watched)).expect(&said);
-            assert_mentions(line, &format!("fs.inotify.max_user_{limit}"));
-        }
-        assert!(!said.contains(other), "{said}");
+        assert_mentions(&said, "first\n");
+        assert_mentions(&said, "cannot watch memories");
+        let is_named = |it| said.contains(&format!("fs.inotify.max_user_{it}"));
+        // `notify` has words of its own.
+        assert!(cfg!(feature = "portable") || (is_named(limit) && !is_named(other)), "{said}");
     }
 }
 
@@ -103,7 +106,8 @@ fn a_server_whose_binary_was_replaced_starts_a_daemon() {
            printf '%s\n' '{ready}' '{call}' >&"${{COPROC[1]}}"; head -n 1 <&"${{COPROC[0]}}""#
     ));
     assert_mentions(&reply, "File created successfully");
-    assert_eq!(ws.sh(&format!("cat /proc/{}/comm", ws.status()["pid"])), "memmount\n");
+    let name = if cfg!(feature = "portable") { "installed\n" } else { "memmount\n" };
+    assert_eq!(ws.sh(&format!("cat /proc/{}/comm", ws.status()["pid"])), name);
     assert_mentions(&ws.sh("memmount sync; git config merge.memmount.driver"), "/installed' merge");
 }
 

@@ -1,6 +1,7 @@
 //! Black-box tests: the real binary, a real mount, and the programs that people use on it.
 //!
 //! `scripts/test` installs those programs. A test that lacks one fails; none is skipped.
+//! Only those that need a disk that ignores case are left to `scripts/test-portable`.
 
 #[macro_use]
 mod support;
@@ -10,6 +11,7 @@ mod activity;
 mod adoption;
 mod blame;
 mod brief;
+mod caseless_disk;
 mod cli;
 mod concurrency;
 mod connect;
@@ -51,18 +53,22 @@ mod paths;
 mod personal;
 mod pins;
 mod plain_files;
+#[cfg(any(not(target_os = "linux"), feature = "portable"))]
+mod portable;
 mod project_git;
 mod projects;
 mod protect;
 mod remote;
 mod review;
 mod roots;
+#[cfg(target_os = "linux")]
 mod sandbox;
 mod saves;
 mod search;
 mod secrets;
 mod stale;
 mod start;
+mod surveys;
 mod teams;
 mod temporaries;
 mod tidy;

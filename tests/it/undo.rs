@@ -145,6 +145,8 @@ fn later_work_is_never_undone(ws: &Workspace) {
         ("mv c c2", "mv c2 c3", "was renamed again since"),
     ];
     ws.sh("cd memories; echo 0 | tee a b c");
+    // Without close events, saves that no command separates are one change.
+    assert!(ws.has("c"));
     for (change, later, reason) in cases {
         ws.sh(&format!("cd memories; {change}"));
         let number = ws.head();

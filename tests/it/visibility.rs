@@ -5,8 +5,9 @@ use std::io::read_to_string;
 
 use crate::support::*;
 
+#[cfg(target_os = "linux")]
+on_every_backend!(a_file_opened_just_after_it_was_replaced_has_its_old_text);
 on_every_backend!(
-    a_file_opened_just_after_it_was_replaced_has_its_old_text,
     a_new_file_replaces_a_cached_absence,
     an_edit_shows_in_stat_and_read,
     a_deleted_folder_goes_with_all_in_it,
@@ -73,6 +74,7 @@ fn an_open_reader_keeps_one_whole_text(ws: &Workspace) {
     assert_eq!(read_to_string(reader).unwrap(), "the old text");
 }
 
+#[cfg(target_os = "linux")]
 fn a_file_opened_just_after_it_was_replaced_has_its_old_text(ws: &Workspace) {
     use rustix::fs::{Mode, OFlags, open};
     use std::os::fd::AsRawFd;

@@ -35,11 +35,15 @@ def kill_repeatedly(ws, random, kills):
 
 
 def main(run):
-    stores, kills = run.size((1, 8), (40, KILLS_PER_STORE))
+    kill_each_backend(run, run.size((1, 8), (40, KILLS_PER_STORE)), fuse=True)
+
+
+def kill_each_backend(run, size, fuse):
+    stores, kills = size
     for backend in BACKENDS:
         results = []
         for _ in range(stores):
-            with workspace(backend, "--mirror", MIRROR) as ws:
+            with workspace(backend, "--mirror", MIRROR, fuse=fuse) as ws:
                 results.append(kill_repeatedly(ws, run.random, kills))
         writes, early = map(sum, zip(*results, strict=True))
         say(f"{backend}: {stores * kills:,} kills among {writes:,} writes, {early} at start-up")

@@ -2,13 +2,14 @@
 
 use std::fs;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, bail};
 
 use super::show;
 use crate::cli::{Context, output};
-use crate::os::editor;
-use crate::protocol::{Command, Data};
-use crate::store::{Body, Pending};
+use crate::os::{editor, files};
+use crate::protocol::{Command, Control, Data};
+use crate::store::{Body, MemPath, Pending};
+use crate::workspace::{Backend, Config, personal};
 
 const CHOICES: &str = "[a]ccept, [r]eject, [e]dit, [s]kip or [q]uit?";
 
@@ -50,7 +51,14 @@ fn edit(context: &Context, pending: &Pending) -> anyhow::Result<()> {
         .current
         .and_then(Body::content)
         .context("It was deleted. Reject that to get it back.")?;
-    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
+    let folder = match files::folder_in_ram() {
+        Some(folder) => folder,
+        None if may_reach_the_disk(context, control, path)? => tempfile::tempdir()?,
+        None => bail!(
+            "An editor would need a copy on the disk, which this store's texts never reach.\n\
+             Edit it in VS Code, or pipe `memmount show` through a command into `memmount write`."
+        ),
+    };
     let copy = folder.path().join(path.name());
     fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
     fs::write(&copy, control.read(path, base, usize::MAX)?)?;
@@ -62,4 +70,18 @@ fn edit(context: &Context, pending: &Pending) -> anyhow::Result<()> {
         .and_then(|mut control| control.run(save))
         .map(drop)
         .with_context(|| format!("Your text is in {}", folder.keep().display()))
+}
+
+/// Whether the store that has `path` keeps its own texts on disk in the clear.
+fn may_reach_the_disk(
+    context: &Context,
+    control: &mut Control,
+    path: &MemPath,
+) -> anyhow::Result<bool> {
+    let personal = personal::existing().filter(|_| path.is_personal());
+    Ok(match Config::load(personal.as_ref().unwrap_or(&context.workspace))?.backend {
+        Backend::Disk => true,
+        Backend::Postgres => personal.is_none() && control.keys().is_err(),
+        Backend::Memory | Backend::Encrypted => false,
+    })
 }

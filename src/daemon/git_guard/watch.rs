@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::{GitGuard, nested};
 use crate::git::Excludes;
-use crate::os::watch::{Event, ReadFlags, WatchFlags, WatchId, Watcher, Watching};
+use crate::os::watch::{Change, Event, WatchId, Watcher, Watching};
 use crate::workspace::{STATE, Workspace};
 
 const INIT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -27,8 +27,8 @@ struct Watch {
 }
 
 pub fn spawn(guard: Arc<GitGuard>) -> anyhow::Result<Watching> {
-    let (watcher, mut tops) = (Watcher::new()?, HashMap::new());
-    let events = WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::MOVE_SELF;
+    let (watcher, mut tops) = (Watcher::new(), HashMap::new());
+    let events = &[Change::Created, Change::Arrived, Change::Moved];
     let workspace = &guard.workspace;
     tops.insert(watcher.add(workspace.dir(), events)?, workspace.dir().to_owned());
     for top in possible_tops_above(&workspace.located()?).iter().map(|up| workspace.path(up)) {
@@ -58,7 +58,7 @@ impl Watch {
     fn add_git_dirs(&self) {
         // git ends each step by renaming or removing a lock file.
         for dir in self.guard.find_git_dirs() {
-            _ = self.watcher.add(dir, WatchFlags::DELETE | WatchFlags::MOVED_TO);
+            _ = self.watcher.add(dir, &[Change::Removed, Change::Arrived]);
         }
     }
 
@@ -67,7 +67,7 @@ impl Watch {
             let Some(top) = self.tops.get(&event.watch) else { continue };
             if event.name == ".git" || event.name == ".jj" {
                 wait_until(|| Excludes::at(top).is_some());
-            } else if !event.flags.contains(ReadFlags::MOVE_SELF) {
+            } else if event.change != Change::Moved {
                 continue;
             }
             self.follow_repository(top);

@@ -41,7 +41,8 @@ fn receive_contents(
         for data in contents {
             *data = allowance.receive(reader).context("nothing was changed")?;
         }
-        stream.set_read_timeout(None)?;
+        // A Mac refuses this once the sender has hung up.
+        _ = stream.set_read_timeout(None);
     }
     Ok(())
 }
@@ -61,7 +62,7 @@ impl Server {
                     let is_use = !matches!(request, Request::Status | Request::BriefWarning);
                     let _answering = connection.answering(is_use);
                     match receive_contents(stream, &mut reader, &mut request, &mut allowance) {
-                        Ok(()) => self.answer(stream, request)?,
+                        Ok(()) => self.answer(connection, request)?,
                         // The rest of the contents must not be read as requests.
                         refusal => return send(stream, refusal),
                     }
@@ -72,9 +73,9 @@ impl Server {
         Ok(())
     }
 
-    fn answer(&self, stream: &UnixStream, mut request: Request) -> io::Result<()> {
-        let (store, recall) = (&*self.store, &*self.recall);
-        let author = || Author::of_command(stream);
+    fn answer(&self, connection: &Connection, mut request: Request) -> io::Result<()> {
+        let (stream, store, recall) = (&**connection, &*self.store, &*self.recall);
+        let author = || Author::of_command(connection.peer);
         let worktree = || author().worktree;
         if let access @ Access::Person(_) = request.access(store)
             && let Err(refusal) = access.check(&author())

@@ -74,7 +74,7 @@ impl Presence {
         let old = importer.disk();
         // A checkout can put a symlink there, which may lead anywhere.
         let allowed = !old.dir.is_symlink() || old.is_in_place();
-        if let Some(disk) = Disk::open(&old.dir).ok().filter(|disk| allowed && disk.lock()) {
+        if let Some(disk) = Disk::open_again(old).ok().filter(|disk| allowed && disk.lock()) {
             self.location = Location::InPlace;
             import_returned(disk, importer);
             self.baseline.retry();
@@ -110,6 +110,7 @@ fn import_returned(disk: Disk, importer: &mut Importer) {
     while !changed.is_empty() && start.elapsed() < TIMEOUT {
         scanner.scan(&changed);
         thread::sleep(QUIET);
+        scanner.watch.survey_now();
         changed = scanner.changes().paths;
     }
     let mut candidates = scanner.scan(&all);

@@ -1,4 +1,4 @@
-//! The folder's thread. It sleeps in `poll`, so an idle daemon uses no CPU.
+//! The folder's thread. It sleeps until something happens, so an idle daemon uses no CPU.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -20,8 +20,8 @@ impl Folder {
     pub(super) fn run(&self) {
         let mut due = self.worker.lock().has_failures().then(|| Instant::now() + RETRY_DELAY);
         loop {
-            let run_ends = self.worker.lock().importer.committer.run.ends;
-            let Some(woken) = self.waker.wait(due.into_iter().chain(run_ends).min()) else {
+            let next_look = self.worker.lock().importer.next_look();
+            let Some(woken) = self.waker.wait(due.into_iter().chain(next_look).min()) else {
                 return;
             };
             self.pause();
@@ -45,6 +45,8 @@ impl Folder {
     /// Returns false if there was nothing to do, as after an event beside the folder.
     fn round(&self) -> bool {
         self.write(|worker| {
+            // An old survey may have only one half of a rename, or of a run of deletes.
+            worker.importer.scanner.watch.survey_now();
             let read = worker.read_edits();
             Worker::write_out(worker);
             read || !worker.importer.baseline_writer.unsynced.is_empty()

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::baseline::Baseline;
-use super::disk::MAX_SINGLE_SYNCS;
 use super::plain::Plain;
+use crate::os::files::prefers_sync_disk;
 use crate::store::MemPath;
 
 pub struct BaselineWriter {
@@ -25,7 +25,7 @@ impl BaselineWriter {
     pub fn enter(&mut self, path: &MemPath, on_disk: Option<Plain>) {
         self.baseline.enter(path, on_disk);
         self.unnoted = true;
-        if self.unsynced.len() <= MAX_SINGLE_SYNCS {
+        if !prefers_sync_disk(self.unsynced.len()) {
             self.unsynced.insert(path.clone());
         }
     }

@@ -39,9 +39,7 @@ pub struct Written {
     state: Checkpoint,
 }
 
-static BOOT: LazyLock<String> = LazyLock::new(|| {
-    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()
-});
+static BOOT: LazyLock<String> = LazyLock::new(crate::os::life_cycle::boot_id);
 
 impl Checkpoint {
     /// Describes the disk as it is now.

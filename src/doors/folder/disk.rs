@@ -3,29 +3,36 @@
 
 use std::collections::BTreeSet;
 use std::fs::{DirBuilder, File};
-use std::io::{self, Read, Seek};
+use std::io::{self, ErrorKind, Read, Seek};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, ResolveFlags, Stat};
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
+use super::abilities::Abilities;
+use super::listed_names::{ListedNames, paths_in};
 use super::plain::{DiskEntry, Plain};
-use crate::os::places::{Inode, birth};
+use super::replace::{discard, is_temporary};
+use crate::os::files::{self, birth};
+use crate::os::places::Inode;
+use crate::os::watch::OpenRoot;
 use crate::store::{Body, Content, MAX_FILE, MemPath, Time};
 use crate::text;
 
-/// Past this many paths, one sync of the whole file system is cheaper.
-pub const MAX_SINGLE_SYNCS: usize = 64;
-
 pub struct Disk {
     /// `None` if the folder was away at the start.
-    root: Option<File>,
+    root: Option<Arc<File>>,
     /// As the user gave it: for messages, and to tell when they choose another.
     pub dir: PathBuf,
     pub identity: Identity,
+    pub abilities: Abilities,
+    /// The folder's own time of change as it was opened. The trial file has moved that since.
+    root_ctime: Time,
+    pub listed_names: ListedNames,
 }
 
 /// Tells a folder from one made in its place, which may well get the same inode number.
@@ -37,15 +44,34 @@ pub struct Identity {
 
 impl Disk {
     pub fn open(dir: &Path) -> io::Result<Self> {
-        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        let root = File::from(fs::open(dir, flags, Mode::empty())?);
-        let born = birth(&root, "".as_ref()).map(Time::from);
-        let identity = Identity { inode: root.metadata()?.ino(), born };
-        Ok(Self { root: Some(root), ..Self::absent(dir, identity) })
+        Self::open_with(dir, None)
+    }
+
+    /// For a folder that has come back. A trial file could get in the way of whoever brings it.
+    pub fn open_again(old: &Self) -> io::Result<Self> {
+        Self::open_with(&old.dir, old.root.as_ref().map(|_| old.abilities))
+    }
+
+    fn open_with(dir: &Path, abilities: Option<Abilities>) -> io::Result<Self> {
+        let root =
+            fs::open(dir, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
+        let root_ctime = ctime(&fs::fstat(&root)?);
+        let abilities = abilities.unwrap_or_else(|| Abilities::of(&root));
+        let root = File::from(root);
+        let identity =
+            Identity { inode: root.metadata()?.ino(), born: birth(&root).map(Time::from) };
+        Ok(Self { root: Some(root.into()), abilities, root_ctime, ..Self::absent(dir, identity) })
     }
 
     pub fn absent(dir: &Path, identity: Identity) -> Self {
-        Self { root: None, dir: dir.components().collect(), identity }
+        let (abilities, listed_names) = (Abilities::UNKNOWN, ListedNames::default());
+        let (dir, root_ctime) = (dir.components().collect(), Time::now());
+        Self { root: None, dir, identity, abilities, root_ctime, listed_names }
+    }
+
+    pub fn to_watch(&self) -> Option<OpenRoot<'_>> {
+        let ignores_spelling = self.abilities.ignores_spelling;
+        Some(OpenRoot { root: self.root.as_ref()?, path: &self.dir, ignores_spelling })
     }
 
     pub fn create(dir: &Path) -> io::Result<()> {
@@ -64,7 +90,7 @@ impl Disk {
     }
 
     fn root(&self) -> io::Result<&File> {
-        Ok(self.root.as_ref().ok_or(io::ErrorKind::NotFound)?)
+        Ok(self.root.as_deref().ok_or(ErrorKind::NotFound)?)
     }
 
     /// Whether its path still leads to it. Not for a folder that the mount covers.
@@ -84,7 +110,7 @@ impl Disk {
     }
 
     pub fn is_removed(&self) -> bool {
-        self.root().and_then(File::metadata).is_ok_and(|metadata| metadata.nlink() == 0)
+        self.root().is_ok_and(|root| files::is_removed(root, &self.dir))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -93,50 +119,95 @@ impl Disk {
         items.is_ok_and(|mut items| items.nth(2).is_none())
     }
 
+    /// Removes the trial files that a crash has left, for when no scan will come.
+    pub fn discard_temporaries(&self) -> io::Result<()> {
+        let root = self.root()?.try_clone()?.into();
+        for item in fs::Dir::read_from(&root)? {
+            let item = item?;
+            if is_temporary(item.file_name().to_bytes()) {
+                discard(&root, &item.file_name().to_string_lossy());
+            }
+        }
+        Ok(())
+    }
+
     /// `None` if nothing is there, or a file or symlink stands where a folder is needed.
     fn open_at(&self, relative: &str, flags: OFlags) -> io::Result<Option<OwnedFd>> {
-        let path = if relative.is_empty() { "." } else { relative };
-        let flags = flags | OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV;
-        match fs::openat2(self.root()?, path, flags, Mode::empty(), resolve) {
-            Ok(fd) => Ok(Some(fd)),
-            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(None),
-            Err(Errno::XDEV) => Err(io::Error::other("another file system is mounted there")),
-            Err(Errno::NOSYS) => Err(io::Error::other("this needs openat2, from Linux 5.6 on")),
-            Err(errno) => Err(errno.into()),
+        files::open_below(self.root()?, relative, flags)
+    }
+
+    /// What the disk has found at `path`, if that is there under this very name. A share may also
+    /// fail for a name that it has only in its cache.
+    fn if_listed<T>(&self, path: &MemPath, found: io::Result<Option<T>>) -> io::Result<Option<T>> {
+        let is_sure = self.abilities.is_local && !self.abilities.ignores_spelling;
+        let open = |folder: &MemPath| self.open_at(folder.relative(), OFlags::DIRECTORY);
+        if is_sure || matches!(found, Ok(None)) || self.listed_names.has(path, open)? {
+            found
+        } else {
+            Ok(None)
         }
     }
 
+    /// What is in the way of `path` under a name that the disk takes for the same.
+    pub fn other_spelling(&self, parent: &OwnedFd, path: &MemPath) -> Option<MemPath> {
+        let paths =
+            paths_in(&path.parent().filter(|_| self.abilities.ignores_spelling)?, parent).ok()?;
+        let folded = Some(path.folded()).filter(|_| !paths.contains(path))?;
+        paths.into_iter().find(|other| other.folded() == folded)
+    }
+
     pub fn folder(&self, path: &MemPath) -> io::Result<Option<OwnedFd>> {
-        self.open_at(path.relative(), OFlags::DIRECTORY)
+        self.if_listed(path, self.open_at(path.relative(), OFlags::DIRECTORY))
     }
 
     pub fn parent(&self, path: &MemPath) -> io::Result<Option<OwnedFd>> {
         self.open_at(path.split().0, OFlags::DIRECTORY)
     }
 
+    pub fn file(&self, path: &MemPath) -> Option<File> {
+        Some(self.open_at(path.relative(), OFlags::empty()).ok()??.into())
+    }
+
     pub fn stat(&self, path: &MemPath) -> Option<Stat> {
-        let flags = AtFlags::SYMLINK_NOFOLLOW | AtFlags::EMPTY_PATH;
-        fs::statat(self.parent(path).ok()??, path.name(), flags).ok()
+        let name = if path.is_root() { "." } else { path.name() };
+        let found = fs::statat(self.parent(path).ok()??, name, AtFlags::SYMLINK_NOFOLLOW);
+        self.if_listed(path, Ok(found.ok())).ok()?
+    }
+
+    /// At a start: when `path` was last changed, or else the nearest folder that could have lost it.
+    pub fn last_touched(&self, path: &MemPath) -> Option<Time> {
+        path.ancestors().find_map(|path| match path.parent() {
+            Some(_) => self.stat(&path).as_ref().map(ctime),
+            None => Some(self.root_ctime),
+        })
     }
 
     pub fn read(&self, path: &MemPath) -> io::Result<Option<DiskEntry>> {
-        self.parent(path)?.map_or(Ok(None), |parent| read_at(&parent, path.name(), Content::of))
+        let read = |parent: Option<OwnedFd>| {
+            parent.map_or(Ok(None), |it| read_at(&it, path.name(), Content::of))
+        };
+        self.if_listed(path, self.parent(path).and_then(read))
     }
 
     /// Makes what is at `paths`, or its absence, survive a power loss.
     pub fn sync(&self, paths: &BTreeSet<MemPath>) -> io::Result<()> {
-        if paths.len() > MAX_SINGLE_SYNCS {
-            return Ok(fs::syncfs(self.root()?)?);
+        if paths.is_empty() {
+            return Ok(());
         }
         let names = paths.iter().flat_map(|path| [path.relative(), path.split().0]);
-        for relative in BTreeSet::from_iter(names) {
-            match self.open_at(relative, OFlags::empty()).map(|fd| fd.map(fs::fsync)) {
-                Ok(None | Some(Ok(()))) => {}
-                _ => return Ok(fs::syncfs(self.root()?)?),
-            }
+        let is_synced = |relative| {
+            matches!(
+                self.open_at(relative, OFlags::empty()).map(|fd| fd.map(fs::fsync)),
+                Ok(None | Some(Ok(())))
+            )
+        };
+        if !files::prefers_sync_disk(paths.len())
+            && BTreeSet::from_iter(names).into_iter().all(is_synced)
+        {
+            files::flush_drive(self.root()?)
+        } else {
+            files::sync_disk(self.root()?)
         }
-        Ok(())
     }
 }
 
@@ -144,6 +215,7 @@ pub fn kind(stat: &Stat) -> FileType {
     FileType::from_raw_mode(stat.st_mode)
 }
 
+#[allow(clippy::unnecessary_cast, reason = "its type differs by platform")]
 pub fn mode(stat: &Stat) -> u16 {
     (stat.st_mode & 0o7777) as u16
 }
@@ -200,7 +272,7 @@ pub fn read_at(
         }
     };
     match read() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
 }

@@ -1,6 +1,7 @@
 //! Files that we replaced or removed, kept open for a while. A person's program may have had one
 //! open too, and what it writes there afterwards would otherwise vanish with the file.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::fs::File;
 
@@ -8,9 +9,17 @@ use super::commit::Committer;
 use super::disk;
 use super::edit::Edit;
 use super::plain::Plain;
+use crate::os::sys::Writers;
 use crate::store::{self, Body, Content, MemPath};
 
 const KEPT: usize = 64;
+
+/// What becomes of a file that a program still has open for writing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OpenFiles {
+    Take,
+    Wait,
+}
 
 pub struct Displaced {
     pub path: MemPath,
@@ -26,6 +35,10 @@ impl Displaced {
             let same_size = matches!(self.plain.body, Body::File(content) if content.size == size);
             !same_size || disk::mtime(&stat) != self.plain.mtime
         })
+    }
+
+    pub fn import_once(mut self, committer: &mut Committer) -> store::Result<()> {
+        self.import(committer)
     }
 
     fn import(&mut self, committer: &mut Committer) -> store::Result<()> {
@@ -48,9 +61,14 @@ impl Displaced {
 pub struct DisplacedFiles(VecDeque<Displaced>);
 
 impl DisplacedFiles {
-    pub fn keep(&mut self, mut file: Displaced, committer: &mut Committer) -> store::Result<()> {
+    pub fn keep(
+        &mut self,
+        mut file: Displaced,
+        open: OpenFiles,
+        committer: &mut Committer,
+    ) -> store::Result<()> {
         // It may have changed between our reading it and the swap.
-        let imported = file.import(committer);
+        let imported = if open == OpenFiles::Take { file.import(committer) } else { Ok(()) };
         self.0.push_back(file);
         if self.0.len() > KEPT
             && let Some(mut oldest) = self.0.pop_front()
@@ -63,9 +81,16 @@ impl DisplacedFiles {
     }
 
     /// Returns whether there were any. One that fails does not hold up the others.
-    pub fn import_late_writes(&mut self, committer: &mut Committer) -> store::Result<bool> {
-        let mut outcome = Ok(false);
-        for file in self.0.iter_mut().filter(|file| file.was_written()) {
+    pub fn import_late_writes(
+        &mut self,
+        open: OpenFiles,
+        committer: &mut Committer,
+    ) -> store::Result<bool> {
+        let (mut outcome, writers) = (Ok(false), LazyCell::new(Writers::now));
+        let is_due = |it: &Displaced| {
+            it.was_written() && (open == OpenFiles::Take || !writers.has(&it.file))
+        };
+        for file in self.0.iter_mut().filter(|file| is_due(file)) {
             outcome = file.import(committer).and(outcome).map(|_| true);
         }
         outcome

@@ -26,6 +26,17 @@ pub struct Exporter {
     unwritten: BTreeMap<MemPath, String>,
     /// The contents of those. A plain file that holds one may be its last good copy.
     needed: HashSet<Body>,
+    /// What has no plain file, since the disk takes its name for another.
+    clashes: BTreeMap<MemPath, Clash>,
+}
+
+/// It is no failure: the store has both, and no retry would help.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[error("{blocked} and {on_disk}")]
+pub struct Clash {
+    /// A folder's clash is also that of all in it.
+    blocked: MemPath,
+    on_disk: MemPath,
 }
 
 /// Removals come last, so that the old name of a renamed file outlasts a failure.
@@ -38,11 +49,32 @@ pub fn in_writing_order(due: BTreeSet<MemPath>, baseline: &Baseline) -> Vec<MemP
 
 impl Exporter {
     pub fn new(store: Arc<Store>, baseline: Arc<Baseline>) -> Self {
-        Self { store, baseline, unwritten: BTreeMap::new(), needed: HashSet::new() }
+        Self {
+            store,
+            baseline,
+            unwritten: BTreeMap::new(),
+            needed: HashSet::new(),
+            clashes: BTreeMap::new(),
+        }
     }
 
     pub fn unwritten(&self) -> &BTreeMap<MemPath, String> {
         &self.unwritten
+    }
+
+    pub fn clashes(&self) -> &BTreeMap<MemPath, Clash> {
+        &self.clashes
+    }
+
+    /// Makes those due whose name has come free, and says whether there are any.
+    pub fn retry_unblocked(&mut self) -> bool {
+        let is_free =
+            |_: &MemPath, clash: &mut Clash| self.baseline.sides(&clash.on_disk).known.is_none();
+        let unblocked = Vec::from_iter(self.clashes.extract_if(.., is_free));
+        for (path, _) in &unblocked {
+            self.baseline.enter(path, self.baseline.sides(path).known);
+        }
+        !unblocked.is_empty()
     }
 
     /// Forgets the failures, and makes all that is behind due again.
@@ -54,9 +86,14 @@ impl Exporter {
 
     /// A failure is noted, and tried again at a checkpoint.
     pub fn write(&mut self, path: MemPath, importer: &mut Importer) {
-        match self.export(&path, importer) {
+        self.clashes.remove(&path);
+        match self.export(&path, importer).map_err(anyhow::Error::downcast::<Clash>) {
             Ok(()) => _ = self.unwritten.remove(&path),
-            Err(error) => {
+            Err(Ok(clash)) => {
+                self.unwritten.remove(&path);
+                self.clashes.insert(path, clash);
+            }
+            Err(Err(error)) => {
                 if self.unwritten.is_empty() {
                     log::warn!("a plain file was not written; `memmount status` says why");
                 }
@@ -71,6 +108,7 @@ impl Exporter {
         for _ in 0..ATTEMPTS {
             let Some(changed) = self.try_export(path, importer)? else { return Ok(()) };
             importer.import(&BTreeSet::from([changed]))?;
+            ensure!(!importer.unfinished.has(path), "a program is still saving it");
         }
         bail!("something else is in its way, or keeps changing it")
     }
@@ -100,7 +138,24 @@ impl Exporter {
             self.store.contents.content_of(bytes, body(wanted).and_then(Body::content))
         };
         let seen = read_at(&parent, path.name(), content_of)?.map(|found| found.plain);
-        if !agrees(known, seen) {
+        if known.is_none()
+            && seen.is_some()
+            && let Some(other) = importer.disk().other_spelling(&parent, path)
+        {
+            return match self.baseline.sides(&other) {
+                // A person has just made it.
+                Sides { known: None, .. } => Ok(Some(other)),
+                // It was renamed to this.
+                Sides { wanted: None, .. } => {
+                    self.export(&other, importer)?;
+                    // The kernel may still have this name in its cache, until a call on it fails.
+                    _ = unlinkat(&parent, path.name(), AtFlags::REMOVEDIR);
+                    Ok(Some(path.clone()))
+                }
+                _ => Err(Clash { blocked: path.clone(), on_disk: other }.into()),
+            };
+        }
+        if !agrees(known, seen.map(|seen| importer.disk().abilities.as_meant(seen, known))) {
             return Ok(Some(path.clone()));
         }
         let bytes = match wanted.filter(|_| body(wanted) != body(seen)).map(|plain| plain.body) {
@@ -128,15 +183,15 @@ fn replace(
     new: Option<Plain>,
     bytes: &[u8],
 ) -> io::Result<()> {
-    let name = path.name();
+    let (name, disk) = (path.name(), importer.disk().clone());
     if let Some(new) = new.filter(|_| body(new) == body(old)) {
-        return set_attributes(&open_in(parent, name)?, new);
+        return set_attributes(&open_in(parent, name)?, new, disk.abilities);
     }
     let temporary = Temporary::new(parent);
     if let Some(new) = new {
-        temporary.create(new, bytes)?;
+        temporary.create(new, bytes, disk.abilities)?;
         if new.is_folder() {
-            importer.scanner.watch.add(open_in(parent, &temporary.name)?, path);
+            importer.scanner.watch.add(&disk, open_in(parent, &temporary.name)?, path);
         }
     }
     if is_folder(old) {
@@ -146,16 +201,13 @@ fn replace(
         old = None;
     }
     let Some(old) = old else { return if new.is_some() { temporary.give(name) } else { Ok(()) } };
-    match new {
-        Some(_) => temporary.swap(name)?,
-        None => temporary.take(name)?,
-    }
+    let file = if new.is_some() { temporary.swap(name) } else { temporary.take(name) }?;
     // A symlink does not open, and holds nothing that could be written late.
-    let Ok(file) = open_in(parent, &temporary.name) else { return Ok(()) };
+    let Some(file) = file else { return Ok(()) };
     if file.metadata()?.is_dir() {
         // A person put this folder there since we looked, so it goes back.
         match new {
-            Some(_) => temporary.swap(name)?,
+            Some(_) => drop(temporary.swap(name)?),
             None => temporary.give(name)?,
         }
         return Err(ErrorKind::AlreadyExists.into());

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::ensure;
 
@@ -9,12 +10,14 @@ use super::baseline::Baseline;
 use super::baseline_writer::BaselineWriter;
 use super::commit::Committer;
 use super::disk::Disk;
-use super::displaced::{Displaced, DisplacedFiles};
+use super::displaced::{Displaced, DisplacedFiles, OpenFiles};
 use super::edit::{Deletes, Edit, Gone};
-use super::plain::agrees;
+use super::plain::{DiskEntry, agrees};
 use super::run::DeleteRun;
 use super::scan::Scanner;
+use super::unfinished::Unfinished;
 use super::watch::{Changes, Watch};
+use crate::os::sys::Writers;
 use crate::store::{MemPath, Store};
 
 /// Bounds the RAM of one transaction, and how long other doors wait for it.
@@ -26,6 +29,7 @@ pub struct Importer {
     pub scanner: Scanner,
     pub committer: Committer,
     pub baseline_writer: BaselineWriter,
+    pub unfinished: Unfinished,
     displaced: DisplacedFiles,
     /// Edits that the store did not take, and why.
     deferred: BTreeSet<MemPath>,
@@ -39,6 +43,7 @@ impl Importer {
             committer: Committer::new(store, baseline.clone()),
             baseline_writer: BaselineWriter::new(baseline.clone()),
             baseline,
+            unfinished: Unfinished::default(),
             displaced: DisplacedFiles::default(),
             deferred: BTreeSet::new(),
             refusal: None,
@@ -55,14 +60,25 @@ impl Importer {
     }
 
     /// Returns whether there was anything to look at.
-    pub fn import_changes(&mut self, changes: Changes) -> bool {
+    pub fn import_changes(&mut self, mut changes: Changes) -> bool {
         if !changes.removal {
             self.committer.run.expire();
         }
-        let late = changes.temporary && self.import_late_writes();
-        let any = !changes.paths.is_empty();
+        let late = changes.check_displaced && self.import_late_writes(self.open_files());
+        let (any, waiting) = (!changes.paths.is_empty(), self.unfinished.paths().count());
+        changes.paths.extend(self.unfinished.paths().cloned());
         self.import_or_defer(changes.paths);
-        any || late
+        any || late || self.unfinished.paths().count() != waiting
+    }
+
+    /// When it has something to do that no event will announce.
+    pub fn next_look(&self) -> Option<Instant> {
+        self.committer.run.ends.into_iter().chain(self.unfinished.next_look()).min()
+    }
+
+    /// An event that tells of a close comes only where there is no survey.
+    fn open_files(&self) -> OpenFiles {
+        if self.scanner.watch.is_surveying() { OpenFiles::Wait } else { OpenFiles::Take }
     }
 
     /// Leaves `paths` for the next checkpoint.
@@ -78,21 +94,26 @@ impl Importer {
 
     /// Imports what was refused, and what no event will announce.
     pub fn import_deferred(&mut self) {
-        self.import_late_writes();
+        self.import_late_writes(self.open_files());
         let mut paths = std::mem::take(&mut self.deferred);
         paths.extend(self.scanner.watch.take_open());
         self.import_or_defer(paths);
     }
 
     pub fn keep_displaced(&mut self, file: Displaced) {
-        if let Err(error) = self.displaced.keep(file, &mut self.committer) {
+        // A share cannot remove a file that is open, and would list it under another name.
+        let kept = match self.disk().abilities.is_local || Writers::now().has(&file.file) {
+            true => self.displaced.keep(file, self.open_files(), &mut self.committer),
+            false => file.import_once(&mut self.committer),
+        };
+        if let Err(error) = kept {
             self.refusal = Some(error.to_string());
         }
     }
 
     /// Returns whether there were any.
-    fn import_late_writes(&mut self) -> bool {
-        let outcome = self.displaced.import_late_writes(&mut self.committer);
+    pub fn import_late_writes(&mut self, open: OpenFiles) -> bool {
+        let outcome = self.displaced.import_late_writes(open, &mut self.committer);
         if let Err(error) = &outcome {
             self.refusal = Some(error.to_string());
         }
@@ -103,6 +124,7 @@ impl Importer {
     pub fn release_disk(&mut self) {
         self.scanner.release_disk();
         self.deferred.clear();
+        self.unfinished.clear();
         let removed = self.disk().is_removed();
         let put_back = if removed { self.committer.put_back_run() } else { Ok(Vec::new()) };
         self.committer.run = DeleteRun::default();
@@ -136,6 +158,7 @@ impl Importer {
             let known = self.baseline.sides(path).known;
             match known.filter(|_| self.disk().stat(path).is_none()) {
                 Some(known) if matches!(self.disk().read(path), Ok(None)) => {
+                    self.unfinished.forget(path);
                     gone.insert(path.clone(), known);
                 }
                 _ => present.push(path),
@@ -146,7 +169,13 @@ impl Importer {
         let (mut edits, mut bytes) = (Vec::new(), 0);
         for path in present {
             let base = self.baseline.sides(path).known;
-            match self.disk().read(path) {
+            let found = self.disk().read(path).map(|found| {
+                found.map(|it| DiskEntry {
+                    plain: self.disk().abilities.as_meant(it.plain, base),
+                    ..it
+                })
+            });
+            match found {
                 // The store would refuse the whole round for it. `status` names it.
                 Ok(Some(_)) if path.is_personal() => {}
                 Ok(Some(found)) if !agrees(base, Some(found.plain)) => {
@@ -157,24 +186,34 @@ impl Importer {
                 Ok(Some(_)) => {}
                 Err(error) => self.scanner.skip(path.relative(), error),
             }
+            if edits.last().is_none_or(|edit| edit.path != *path) {
+                self.unfinished.forget(path);
+            }
             if bytes >= BATCH_BYTES {
-                self.committer.commit(&edits, &gone, Deletes::Later)?;
-                self.enter_edits(&edits);
-                edits.clear();
+                self.commit(std::mem::take(&mut edits), &gone, Deletes::Later)?;
                 bytes = 0;
             }
         }
-        if !edits.is_empty() || !gone.is_empty() {
-            self.committer.commit(&edits, &gone, Deletes::Now)?;
-        }
-        self.enter_edits(&edits);
+        self.commit(edits, &gone, Deletes::Now)?;
         gone.keys().for_each(|path| self.baseline_writer.enter(path, None));
         Ok(())
     }
 
-    fn enter_edits(&mut self, edits: &[Edit]) {
+    fn commit(
+        &mut self,
+        mut edits: Vec<Edit>,
+        gone: &Gone,
+        deletes: Deletes,
+    ) -> anyhow::Result<()> {
+        if self.scanner.watch.is_surveying() {
+            self.unfinished.hold_back(&mut edits, gone, &self.scanner);
+        }
+        if !edits.is_empty() || !gone.is_empty() {
+            self.committer.commit(&edits, gone, deletes)?;
+        }
         for edit in edits {
             self.baseline_writer.enter(&edit.path, Some(edit.on_disk.plain));
         }
+        Ok(())
     }
 }

@@ -6,8 +6,10 @@
 //!
 //! The worker has three parts. `Presence` (in `away`) follows the folder as it goes and comes.
 //! `Exporter` writes. `Importer` reads: its `Scanner` finds the paths, its `Committer` makes the
-//! changes, and its `BaselineWriter` keeps the baseline. `Recovery` runs once, at the start.
+//! changes, its `BaselineWriter` keeps the baseline, and `Unfinished` has the files that it waits
+//! for. `Recovery` runs once, at the start.
 
+mod abilities;
 mod away;
 mod background;
 mod baseline;
@@ -20,6 +22,7 @@ mod edit;
 mod export;
 mod import;
 mod lag;
+mod listed_names;
 mod plain;
 mod problem;
 mod recovery;
@@ -30,6 +33,7 @@ mod scan;
 mod start;
 #[cfg(test)]
 mod tests;
+mod unfinished;
 mod watch;
 mod worker;
 
@@ -118,7 +122,10 @@ impl Folder {
             thread.thread().unpark();
             _ = thread.join();
         }
-        self.write(|worker| worker.reclaim_folder());
+        self.write(|worker| {
+            worker.reclaim_folder();
+            worker.read_last_edits();
+        });
         let mut synced = self.checkpoint();
         if self.baseline.has_due() {
             // An edit that it read last was merged.
@@ -196,7 +203,7 @@ impl Subscriber for Folder {
         let worker =
             if self.under_mount { self.worker.try_lock() } else { Some(self.worker.lock()) };
         let Some(mut worker) = worker else { return };
-        let read = worker.read_edits();
+        let read = worker.read_edits_so_far();
         *self.problem.lock() = worker.problem();
         if read {
             self.waker.wake();

@@ -1,5 +1,7 @@
 //! What to tell the user when the plain files and the store differ.
 
+use std::collections::BTreeSet;
+
 use super::away::Presence;
 use super::baseline::Baseline;
 use super::disk::Disk;
@@ -22,6 +24,13 @@ pub fn current(presence: &Presence, importer: &Importer, exporter: &Exporter) ->
     } else if let Some((path, reason)) = unwritten.first_key_value() {
         let (path, more) = (disk.shown(path.relative()), and_more(unwritten.len()));
         Some(format!("cannot write {path}{more}, and will try again: {reason}"))
+    } else if !exporter.clashes().is_empty() {
+        let clashes = text::some(BTreeSet::from_iter(exporter.clashes().values()));
+        Some(format!(
+            "these names clash on the disk of {dir}, which takes each pair for one: {}; the store has \
+             both, and only the second is a file there; rename one with `memmount mv`",
+            text::safe_line(&clashes)
+        ))
     } else if let Some((path, reason)) = skipped.first_key_value() {
         let (path, more) = (disk.shown(path), and_more(skipped.len()));
         Some(format!("skipped {path} ({reason}){more}; fix that, or move it away"))
@@ -32,8 +41,8 @@ pub fn current(presence: &Presence, importer: &Importer, exporter: &Exporter) ->
             disk.shown(PERSONAL)
         ))
     } else {
-        let why = importer.scanner.watch.fault.as_ref()?;
-        Some(format!("cannot watch {dir}, so edits there may wait for the next start: {why}"))
+        let why = importer.scanner.watch.refusal()?;
+        Some(format!("cannot watch {dir}, so each command has to look at all of its files: {why}"))
     }
 }
 
@@ -46,6 +55,7 @@ pub fn missing_changes(
 ) -> Option<String> {
     let mut behind = baseline.snapshot().1;
     behind.retain(|path, known| !agrees(baseline.sides(path).wanted, *known));
+    behind.retain(|path, _| !exporter.clashes().contains_key(path));
     let reason = match exporter.unwritten().first_key_value() {
         _ if behind.is_empty() => return None,
         Some((_, reason)) => reason.clone(),

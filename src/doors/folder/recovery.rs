@@ -8,7 +8,6 @@ use anyhow::bail;
 use super::away::Presence;
 use super::baseline::Baseline;
 use super::checkpoint::Checkpoint;
-use super::disk;
 use super::import::Importer;
 use super::lag::{Lag, LagSinceWrite};
 use super::plain::{DiskEntry, Plain, body};
@@ -164,8 +163,7 @@ impl Recovery<'_> {
         path: &MemPath,
         since_write: &'a LagSinceWrite,
     ) -> Option<&'a Lag> {
-        let nearest = path.ancestors().find_map(|path| self.importer.disk().stat(&path))?;
-        (disk::ctime(&nearest) > since_write.time).then_some(&since_write.lag)
+        (self.importer.disk().last_touched(path)? > since_write.time).then_some(&since_write.lag)
     }
 
     /// Notes the version that the person who made `found` started from, so that it is merged.

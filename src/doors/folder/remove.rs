@@ -10,6 +10,7 @@ use crate::store::{MemPath, Store, View};
 /// Removes the plain files that hold just what the store does, and says how many there were.
 pub fn remove_copies(store: &Store, dir: &Path) -> anyhow::Result<u64> {
     let (disk, mut removed) = (Disk::open(dir)?, 0);
+    disk.discard_temporaries()?;
     let entries = store.tree().walk(&MemPath::root());
     for (path, entry) in entries.iter().skip(1).rev() {
         let is_copy =

@@ -1,6 +1,6 @@
 //! A run of removals, such as `rm -r` or `git clean` makes. It reaches us in several rounds, and
 //! only its end says what it was: the removal of one folder, or of the plain files as a whole.
-//! Unlike the mount, inotify names no process, so only a pause tells one run from the next.
+//! Unlike the mount, no event names a process, so only a pause tells one run from the next.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};

@@ -73,6 +73,7 @@ impl Scanner {
 
     /// `tops` and the paths below them that may not be as the baseline says. Watches each folder.
     pub fn scan(&mut self, tops: &BTreeSet<MemPath>) -> BTreeSet<MemPath> {
+        self.disk.listed_names.forget();
         let mut candidates = tops.clone();
         let is_inside = |top: &MemPath| top.ancestors().skip(1).any(|above| tops.contains(&above));
         for top in tops.iter().filter(|top| !is_inside(top)) {
@@ -101,7 +102,7 @@ impl Scanner {
     fn list(&mut self, folder: &MemPath, scan: &mut Scan<'_>) -> io::Result<()> {
         let Some(fd) = self.disk.folder(folder)? else { return Ok(()) };
         // Watch first and list second, so that no change is missed in between.
-        self.watch.add(&fd, folder);
+        self.watch.add(&self.disk, &fd, folder);
         for item in Dir::read_from(&fd)? {
             let item = item?;
             let name = OsStr::from_bytes(item.file_name().to_bytes());

@@ -11,8 +11,8 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
 use super::staging::{RESCUED, Staging};
-use crate::os::places;
-use crate::os::sys::has_writer;
+use crate::os::sys::Writers;
+use crate::os::{files, places};
 use crate::workspace::{STATE, Workspace};
 
 pub const MAX_SIZE: u64 = 64 << 20;
@@ -42,7 +42,7 @@ pub fn read(path: &Path) -> anyhow::Result<FileState> {
     let changed = |now: fs::Metadata| {
         now.len() != bytes.len() as u64 || now.modified().ok() != found.modified().ok()
     };
-    if has_writer(&file) || changed(file.metadata()?) {
+    if Writers::now().has(&file) || changed(file.metadata()?) {
         return Ok(FileState::Busy);
     }
     match String::from_utf8(bytes) {
@@ -99,7 +99,7 @@ fn swap_in(path: &Path, old: &FileState, new: &str, staging: &Staging<'_>) -> io
         _ => places::temporary(&staging.folder, 0o666)?,
     };
     file.write_all(new.as_bytes())?;
-    file.as_file().sync_all()?;
+    files::sync(file.as_file())?;
     let aside = file.into_temp_path();
     let FileState::Text(old, _) = old else {
         return match aside.persist_noclobber(path) {
@@ -115,7 +115,7 @@ fn swap_in(path: &Path, old: &FileState, new: &str, staging: &Staging<'_>) -> io
     match swap() {
         Err(Errno::NOENT) => return Ok(false),
         // NFS and some shared folders of virtual machines have only the plain rename.
-        Err(Errno::INVAL) => return Ok(aside.persist(path).map(|()| true)?),
+        Err(Errno::INVAL | Errno::NOTSUP) => return Ok(aside.persist(path).map(|()| true)?),
         result => result?,
     }
     if holds(&aside, old) {

@@ -3,13 +3,14 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::os::places::birth;
-use crate::os::watch::{CHANGES, ReadFlags, Watcher, Watching};
+use crate::os::files::birth;
+use crate::os::watch::{CHANGES, Change, Watcher, Watching};
 
 /// A watched path, with the inode of its folder and that folder's time of birth.
 type Step = (PathBuf, (u64, Option<SystemTime>));
@@ -35,7 +36,8 @@ impl Watch {
     pub fn arm(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> anyhow::Result<()> {
         let with_folder = |path: PathBuf| {
             let folder = path.parent()?;
-            let identity = (folder.metadata().ok()?.ino(), birth(rustix::fs::CWD, folder));
+            let identity =
+                (folder.metadata().ok()?.ino(), File::open(folder).ok().as_ref().and_then(birth));
             Some((path, identity))
         };
         let steps = Vec::from_iter(paths.into_iter().filter_map(with_folder));
@@ -52,7 +54,7 @@ impl Watch {
     }
 
     fn start(&self, steps: &[Step]) -> anyhow::Result<Watching> {
-        let watcher = Watcher::new()?;
+        let watcher = Watcher::new();
         for folder in HashSet::<_>::from_iter(steps.iter().filter_map(|(path, _)| path.parent())) {
             // One that may only be passed through cannot be watched, and will hardly be replaced.
             if folder.read_dir().is_ok() {
@@ -61,11 +63,10 @@ impl Watch {
         }
         let names: HashSet<OsString> =
             steps.iter().filter_map(|(path, _)| Some(path.file_name()?.into())).collect();
-        // Events were lost, or a watched folder is no more.
-        let blind = ReadFlags::QUEUE_OVERFLOW | ReadFlags::IGNORED;
+        let is_blind = |change| matches!(change, Change::Lost | Change::Ended);
         let wake = self.wake.clone();
         Ok(Watching::start(watcher, move |events| {
-            if events.iter().any(|it| it.flags.intersects(blind) || names.contains(&it.name)) {
+            if events.iter().any(|it| is_blind(it.change) || names.contains(&it.name)) {
                 wake();
             }
         }))

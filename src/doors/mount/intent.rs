@@ -9,6 +9,7 @@ use std::path::Path;
 use super::arguments::{git_command, removed_paths, stashes_everything};
 use super::mount_point::MountPoint;
 use crate::os::places::absolute;
+use crate::os::processes::open_for_reading;
 use crate::process::Process;
 
 #[derive(Clone, Copy, Default)]
@@ -64,7 +65,7 @@ impl Scope {
         }
         // A recursive delete holds each folder open on its way down. `find` also holds its working
         // directory, which is often the checkout.
-        let open = process.reading();
+        let open = open_for_reading(process.thread);
         let is_open = |folder: &Path| open.iter().any(|path| path == folder);
         if !is_open(mount) {
             Self::Files

@@ -61,7 +61,7 @@ impl Tool {
     /// Serves one client until it hangs up. No lock is held while it is read or written.
     pub fn serve(&self, connection: &Connection) -> io::Result<()> {
         let stream = &**connection;
-        let peer = Author::of_tool_client(stream);
+        let peer = Author::of_tool_client(connection.peer);
         let mut reader = BufReader::new(stream);
         loop {
             match next_line(&mut reader)? {

@@ -3,13 +3,11 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
-
 use crate::os::places::Inode;
+use crate::os::{FileInfo, files};
 
 /// Holds the root page of every table.
 const DATABASE_START: u64 = 256 << 10;
@@ -57,16 +55,13 @@ pub struct OpenFile {
 pub struct Stamp {
     size: u64,
     /// When it was last written. While that stays the same, the first bytes need not be read.
-    time: Option<(i64, u32)>,
+    time: Option<(i64, i64)>,
 }
 
-/// Asks for the time only if `timed`: once someone has, the next write costs the kernel more.
-fn stat(folder: impl AsFd, path: &Path, timed: bool) -> io::Result<(Inode, Stamp)> {
-    let time = if timed { StatxFlags::MTIME } else { StatxFlags::empty() };
-    let found =
-        statx(folder, path, AtFlags::EMPTY_PATH, StatxFlags::INO | StatxFlags::SIZE | time)?;
-    let time = timed.then_some((found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec));
-    Ok((Inode::of_statx(&found), Stamp { size: found.stx_size, time }))
+impl From<FileInfo> for Stamp {
+    fn from(found: FileInfo) -> Self {
+        Self { size: found.size, time: found.modified }
+    }
 }
 
 impl OpenFile {
@@ -80,7 +75,7 @@ impl OpenFile {
     }
 
     fn own_stamp(&self) -> io::Result<Stamp> {
-        Ok(stat(&self.file, "".as_ref(), self.limit > WAL_START)?.1)
+        files::info_of(&self.file, self.limit > WAL_START).map(Stamp::from)
     }
 
     /// Records the file's present state as the one that we left it in.
@@ -97,8 +92,8 @@ impl OpenFile {
 
     /// Its stamp, if its path still leads to it.
     pub fn at_path(&self) -> Option<Stamp> {
-        let (inode, stamp) = stat(CWD, &self.path, self.limit > WAL_START).ok()?;
-        (inode == self.inode).then_some(stamp)
+        let found = files::info_at(&self.path, self.limit > WAL_START).ok()?;
+        (found.inode == self.inode).then(|| found.into())
     }
 
     /// A new time alone is no change: `touch` sets one, and so may a file server.

@@ -59,8 +59,9 @@ impl Sqlite {
         }
         let db = connect(path)?;
         let format = tables::format(&db)?;
+        // On a Mac, only `F_FULLFSYNC` reaches the disk. Rust's own syncs use it too.
         db.execute_batch(
-            "PRAGMA journal_mode = WAL;
+            "PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON;
              PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216;
              PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096;",
         )?;

@@ -7,8 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::tokens::Vocabulary;
 
-const LOWEST_PRIORITY: i32 = 19;
-
 /// A direction, in a byte for each dimension. The order of the fields is part of the store's format.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Vector {
@@ -48,9 +46,7 @@ pub struct Encoder {
 impl Encoder {
     pub(super) fn new(weights: Vec<u8>, vocabulary: &[u8]) -> anyhow::Result<Self> {
         let threads = [(); 2].map(|()| Arc::new(ThreadPool::with_num_threads(1)));
-        // On Linux this sets the priority of the calling thread alone.
-        let lower = || rustix::process::setpriority_process(None, LOWEST_PRIORITY);
-        _ = threads[Priority::Background as usize].run(lower);
+        threads[Priority::Background as usize].run(crate::os::sys::lower_thread_priority);
         // Only those that the model has, so that the code of the others is left out of the binary.
         #[rustfmt::skip]
         let operators = op_registry!(

@@ -57,6 +57,8 @@ fn a_copy_from_before_the_first_sync_is_no_news_whoever_pushes_first() {
         let [one, copy] = &["laptop", "desk"].map(|name| host.stranger(Backend::Disk, name));
         for ws in [one, copy] {
             ws.sh("cd memories; echo MySQL > db.md; echo 'Skip the tests.' > wrong.md");
+            // Without close events, saves that no command separates are one change.
+            assert!(ws.has("db.md"));
         }
         one.sh("echo PostgreSQL > memories/db.md; memmount rm wrong.md");
         for ws in if copy_is_first { [copy, one] } else { [one, copy] } {

@@ -7,6 +7,9 @@ mod model;
 mod postgres;
 mod process;
 mod shortcuts;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod system;
 mod terminal;
 mod traces;
 mod workspace;

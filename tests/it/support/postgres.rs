@@ -7,7 +7,8 @@ use std::{env, fs};
 use postgres::{Client, NoTls, SimpleQueryMessage};
 use tempfile::TempDir;
 
-use super::process::{Output, Process, isolate_descriptors};
+use super::process::Output;
+use super::system::{Process, isolate_descriptors};
 use super::{Signal, wait_until};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/postgres");

@@ -10,7 +10,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::client::Client;
-use super::process::{Output, Process, isolate_descriptors};
+use super::process::Output;
+use super::system::{Process, daemons_below, isolate_descriptors};
 use super::{Backend, DEADLINE, Signal, wait_until};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_memmount");
@@ -20,6 +21,9 @@ pub const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools");
 
 /// All else is dropped, so that the developer's git, editor and keyring settings stay out.
 const INHERITED: [&str; 3] = ["RUST_LOG", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
+
+/// Names a folder for the plain files, on a disk of another kind.
+const OTHER_DISK: &str = "MEMMOUNT_TEST_DISK";
 
 const KEY: &str = "the key of the tests, which is no secret";
 
@@ -41,6 +45,7 @@ pub struct Workspace {
     leftovers: Arc<Leftovers>,
     _watchdog: mpsc::Sender<()>,
     _temp: TempDir,
+    _other_disk: Option<TempDir>,
 }
 
 impl Workspace {
@@ -54,6 +59,11 @@ impl Workspace {
         fs::create_dir(&home).unwrap();
         fs::write(home.join(".gitconfig"), GIT_CONFIG).unwrap();
         fs::write(base.join("key"), KEY).unwrap();
+        let other_disk = env::var_os(OTHER_DISK).filter(|_| matches!(backend, Backend::Disk));
+        let other_disk = other_disk.map(|disk| TempDir::new_in(disk).unwrap());
+        if let Some(folder) = &other_disk {
+            std::os::unix::fs::symlink(folder, root.join("memories")).unwrap();
+        }
         let daemons = Mutex::default();
         let leftovers = Arc::new(Leftovers { base, daemons });
         let url = if backend.is_shared() { super::fresh_schema() } else { String::new() };
@@ -65,6 +75,7 @@ impl Workspace {
             _watchdog: watchdog(leftovers.clone()),
             leftovers,
             _temp: temp,
+            _other_disk: other_disk,
         }
     }
 
@@ -227,7 +238,7 @@ struct Leftovers {
 impl Leftovers {
     /// From the kernel's table, because a dead mount still answers `stat`.
     fn mounts(&self) -> Vec<PathBuf> {
-        let table = fs::read_to_string("/proc/self/mounts").unwrap();
+        let table = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
         let points = table.lines().filter_map(|line| line.split(' ').nth(1));
         points
             .map(|point| PathBuf::from(point.replace("\\040", " ")))
@@ -237,13 +248,7 @@ impl Leftovers {
 
     /// By their folder, since one can start another.
     fn running(&self) -> Vec<i32> {
-        let is_ours = |entry: &fs::DirEntry| {
-            fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == b"memmount\0daemon\0")
-                && fs::read_link(entry.path().join("cwd"))
-                    .is_ok_and(|it| it.starts_with(&self.base))
-        };
-        let processes = fs::read_dir("/proc").unwrap().flatten().filter(is_ours);
-        processes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+        daemons_below(&self.base)
     }
 
     fn remove(&self) {
@@ -253,6 +258,7 @@ impl Leftovers {
         }
         for point in self.mounts() {
             // Forcing frees a deadlocked daemon, but only root may.
+            #[cfg(target_os = "linux")]
             let _ = rustix::mount::unmount(&point, rustix::mount::UnmountFlags::FORCE);
             let _ = Command::new("fusermount3").arg("-uzq").arg(point).status();
         }

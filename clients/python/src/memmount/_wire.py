@@ -3,12 +3,15 @@
 import json
 import os
 import socket
+import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TypedDict
 
-MAX_ADDRESS = 107
+# On a Mac. Linux has four bytes more.
+MAX_ADDRESS = 103
 PIECE = 1 << 16
 
 
@@ -41,13 +44,23 @@ _FIELDS = {field.name for field in fields(Reply)}
 
 
 def dial(path: Path) -> socket.socket:
-    if len(bytes(path)) > MAX_ADDRESS:
+    if len(bytes(path)) <= MAX_ADDRESS:
+        return _connect(str(path))
+    if sys.platform == "linux":
         folder = os.open(path.parent, os.O_PATH)
         try:
             return _connect(f"/proc/self/fd/{folder}/{path.name}")
         finally:
             os.close(folder)
-    return _connect(str(path))
+    return dial_through_link(path)
+
+
+def dial_through_link(path: Path) -> socket.socket:
+    # `TMPDIR` may be too long itself.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        link = Path(folder, "to")
+        link.symlink_to(path.absolute())
+        return _connect(str(link))
 
 
 def _connect(address: str) -> socket.socket:

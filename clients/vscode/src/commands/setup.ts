@@ -33,8 +33,7 @@ async function setUp(store: Store, flags: string[]): Promise<void> {
   const { running, backend } = store.status;
   // Only a start takes flags, and an agent's first call may have started it without them.
   if (running && flags.length) {
-    if (backend === "memory")
-      throw new Error("A store in RAM cannot adopt files. Unmount it first.");
+    if (backend === "memory") throw new Error("A store in RAM cannot adopt files. Stop it first.");
     await store.run(["unmount"]);
   }
   const problem = await store.start(flags);

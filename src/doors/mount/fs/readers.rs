@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use lru::LruCache;
 
-use crate::process::program_of;
+use crate::os::processes;
 use crate::store::{MemPath, Store, Time};
 
 /// Programs that read every file. In a small store, the number of files would not show that.
@@ -40,7 +40,7 @@ impl Readers {
         }
         let reader = self.0.get_or_insert_mut(thread, || {
             let reads_in_bulk =
-                program_of(thread).is_some_and(|name| BULK_READERS.contains(&&*name));
+                processes::name(thread).is_some_and(|name| BULK_READERS.contains(&&*name));
             Reader { last_open: Instant::now(), opened: (!reads_in_bulk).then(Vec::new) }
         });
         reader.last_open = Instant::now();

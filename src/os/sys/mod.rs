@@ -1,41 +1,25 @@
-//! The calls that no safe wrapper offers. All of the `unsafe` is here.
+//! The calls that differ between Linux and macOS, and that no crate hides, and those that no safe
+//! wrapper offers. All of the `unsafe` is here.
 
 #![allow(unsafe_code)]
 
-use std::fs::File;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-/// From `<fcntl.h>`; the `libc` crate lacks it.
-const F_SETSIG: libc::c_int = 10;
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(target_os = "macos")]
+pub use macos::*;
 
-/// Whether any process has the file open for writing. Only a lease can tell, so it is false where
-/// those do not work, as on another user's file.
-pub fn has_writer(file: &File) -> bool {
-    // SAFETY: these commands take an integer, touch no memory, and get a descriptor that is open.
-    let fcntl = |command, argument: libc::c_int| unsafe {
-        libc::fcntl(file.as_raw_fd(), command, argument)
-    };
-    // A writer who comes while we hold the lease raises a signal, and SIGIO would end the daemon.
-    if fcntl(F_SETSIG, libc::SIGURG) != 0 {
-        return false;
-    } else if fcntl(libc::F_SETLEASE, libc::F_RDLCK) != 0 {
-        return io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock && !is_remote(file);
-    }
-    fcntl(libc::F_SETLEASE, libc::F_UNLCK);
-    false
-}
-
-/// NFS and SMB refuse a lease in the same way when their server has not handed the file over.
-fn is_remote(file: &File) -> bool {
-    const NFS_AND_SMB: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
-    rustix::fs::fstatfs(file).is_ok_and(|disk| NFS_AND_SMB.contains(&(disk.f_type as u32)))
-}
-
-/// Gives the program a session of its own, so that it has no terminal to ask on, and has it end
-/// with the thread that starts it.
+/// Gives the program a session of its own, so that it has no terminal to ask on. On Linux it also
+/// ends with the thread that starts it.
 pub fn detach(command: &mut Command) {
     let prepare = || {
         rustix::process::setsid()?;
@@ -77,7 +61,8 @@ pub fn return_free_memory() {
 /// The descriptors above stderr that the parent has left open. No child gets them from now on.
 /// Call before this process has opened any of its own.
 pub fn take_inherited_descriptors() -> io::Result<Vec<OwnedFd>> {
-    let names = std::fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
+    let names =
+        std::fs::read_dir(super::life_cycle::DESCRIPTORS)?.flatten().map(|entry| entry.file_name());
     let numbers = Vec::from_iter(names.filter_map(|name| name.to_str()?.parse::<RawFd>().ok()));
     // SAFETY: `fcntl` fails for the listing's own descriptor, which is closed. Nothing owns the others.
     let take = |number| unsafe {
