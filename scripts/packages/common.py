@@ -1,5 +1,6 @@
 """The places and facts that all packages share."""
 
+import platform as host
 import shutil
 import subprocess
 import tomllib
@@ -16,22 +17,38 @@ VERSION: str = CRATE["version"]
 
 @dataclass(frozen=True)
 class Platform:
-    """One processor, as Rust, Debian and Node.js name it."""
+    """One system, as Node.js names it, and one processor, as Rust, Debian and Node.js do."""
 
+    system: str
     arch: str
     debian: str
     node: str
 
     @property
+    def is_linux(self) -> bool:
+        return self.system == "linux"
+
+    @property
     def target(self) -> str:
-        return f"{self.arch}-unknown-linux-musl"
+        return f"{self.arch}-{'unknown-linux-musl' if self.is_linux else 'apple-darwin'}"
+
+    @property
+    def node_name(self) -> str:
+        return f"{self.system}-{self.node}"
 
     @property
     def binary(self) -> Path:
         return CHECKOUT / "target" / self.target / "release/memmount"
 
 
-PLATFORMS = [Platform("x86_64", "amd64", "x64"), Platform("aarch64", "arm64", "arm64")]
+ALL_PLATFORMS = [
+    Platform(system, *processor)
+    for system in ("linux", "darwin")
+    for processor in (("x86_64", "amd64", "x64"), ("aarch64", "arm64", "arm64"))
+]
+# Each system builds its own packages.
+PLATFORMS = [it for it in ALL_PLATFORMS if it.system == host.system().lower()]
+NATIVE = next((it for it in PLATFORMS if host.machine() in (it.arch, it.node)), None)
 
 
 def run(*command: str | Path, cwd: Path = CHECKOUT) -> bytes:

@@ -39,7 +39,8 @@ def write() -> None:
             if not files:
                 covered.setdefault("These ship no licence file.", []).append(name)
     add("The rules of gitleaks (MIT)", CHECKOUT / "src/text/credential/gitleaks.LICENSE")
-    add("musl (MIT)", Path(ziglang.__file__).parent / "lib/libc/musl/COPYRIGHT")
+    if PLATFORMS[0].is_linux:
+        add("musl (MIT)", Path(ziglang.__file__).parent / "lib/libc/musl/COPYRIGHT")
     covered["It is under the MIT or the Apache-2.0 licence, both above."] = [
         "Rust's standard library"
     ]

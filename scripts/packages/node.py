@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from .common import CHECKOUT, DIST, PLATFORMS, VERSION, Platform, run, stage
+from .common import ALL_PLATFORMS, CHECKOUT, DIST, VERSION, Platform, run, stage
 
 
 def staged_client(name: str, **fields: object) -> Path:
@@ -24,7 +24,7 @@ def pack(folder: Path) -> None:
 
 def client() -> None:
     """npm installs the one optional package that fits, or none."""
-    binaries = {f"memmount-linux-{platform.node}": VERSION for platform in PLATFORMS}
+    binaries = {f"memmount-{platform.node_name}": VERSION for platform in ALL_PLATFORMS}
     pack(
         staged_client("typescript", bin={"memmount": "dist/bin.js"}, optionalDependencies=binaries)
     )
@@ -34,11 +34,11 @@ def binary(platform: Platform) -> None:
     folder = stage("npm")
     shutil.copy(platform.binary, folder)
     package = {
-        "name": f"memmount-linux-{platform.node}",
+        "name": f"memmount-{platform.node_name}",
         "version": VERSION,
         "description": "The program that the package memmount runs",
         "license": "MIT",
-        "os": ["linux"],
+        "os": [platform.system],
         "cpu": [platform.node],
     }
     (folder / "package.json").write_text(json.dumps(package, indent=2))
@@ -46,7 +46,7 @@ def binary(platform: Platform) -> None:
 
 
 def extension(platform: Platform) -> None:
-    folder, target = staged_client("vscode"), f"linux-{platform.node}"
+    folder, target = staged_client("vscode"), platform.node_name
     (folder / "bin").mkdir()
     shutil.copy(platform.binary, folder / "bin")
     vsce = CHECKOUT / "clients/vscode/node_modules/.bin/vsce"

@@ -1,6 +1,7 @@
 """The tarballs and the Debian packages, which also hold the man pages and the completions."""
 
 import shutil
+import tarfile
 from pathlib import Path
 
 from .common import CHECKOUT, CRATE, DIST, VERSION, Platform, run, stage
@@ -26,18 +27,16 @@ def fill(prefix: Path, platform: Platform, native: Path) -> None:
 
 
 def tarball(platform: Platform, native: Path) -> None:
-    folder, name = stage("tarball"), f"memmount-{VERSION}-{platform.arch}-linux"
+    system = "linux" if platform.is_linux else "macos"
+    folder, name = stage("tarball"), f"memmount-{VERSION}-{platform.arch}-{system}"
     fill(folder / name, platform, native)
-    run(
-        "tar",
-        "--owner=0",
-        "--group=0",
-        "--sort=name",
-        "-czf",
-        DIST / f"{name}.tar.gz",
-        name,
-        cwd=folder,
-    )
+
+    def as_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
+        member.uid, member.gid, member.uname, member.gname = 0, 0, "root", "root"
+        return member
+
+    with tarfile.open(DIST / f"{name}.tar.gz", "w:gz") as archive:
+        archive.add(folder / name, name, filter=as_root)
 
 
 def deb(platform: Platform, native: Path) -> None:

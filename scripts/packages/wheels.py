@@ -24,10 +24,10 @@ def with_binary(platform: Platform) -> None:
     folder = stage("wheel", "python")
     project = folder / "pyproject.toml"
     project.write_text(MATURIN + project.read_text().split("[project]\n")[1])
+    flags = "--release", "--locked", "--target", platform.target, "--out", DIST
     # A static binary needs no C library, so it fits both kinds of Linux.
-    tags = "--compatibility", "manylinux2014", "musllinux_1_1"
-    flags = "--release", "--locked", "--zig", "--target", platform.target, "--out", DIST
-    run("maturin", "build", *flags, *tags, cwd=folder)
+    static = "--zig", "--compatibility", "manylinux2014", "musllinux_1_1"
+    run("maturin", "build", *flags, *(static if platform.is_linux else ()), cwd=folder)
 
 
 def client_only() -> None:
