@@ -37,8 +37,8 @@ pub fn check_request(input: &[u8]) {
         Ok(Command::View { range: Ok(Some((first, last))), .. }) => {
             let (mut shown, range) = (String::new(), first as usize..last as usize);
             text::push_numbered(&mut shown, &file, range.clone(), usize::MAX);
-            let lines = (0..=text::newlines(&file)).filter(|index| range.contains(index));
-            assert_eq!(text::newlines(&shown), lines.count());
+            let lines = (0..=crate::text::newlines(&*file)).filter(|index| range.contains(index));
+            assert_eq!(crate::text::newlines(&shown), lines.count());
         }
         Ok(Command::Search { limit, .. }) => assert!(limit > 0),
         Ok(_) | Err(_) => {}
