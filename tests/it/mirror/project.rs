@@ -1,6 +1,7 @@
 //! A repository that tracks its mirror, and clones of it.
 
 use std::ops::Deref;
+use std::time::{Duration, Instant};
 
 use super::*;
 
@@ -77,9 +78,22 @@ impl Project {
         }
         self.sh(script);
         if self.1 == Pace::Watched {
-            // There is no event for "has looked and done nothing", so this waits out a round.
-            std::thread::sleep(std::time::Duration::from_millis(300));
+            self.wait_out_a_round();
         }
+    }
+
+    /// There is no event for "has looked and done nothing". A round begins well within the first
+    /// span, and on a busy machine it may end long after.
+    fn wait_out_a_round(&self) {
+        const QUIET: Duration = Duration::from_millis(100);
+        std::thread::sleep(QUIET * 2);
+        let (daemons, mut last_work) = (self.daemons(), Instant::now());
+        wait_until("the daemon rests", || {
+            if daemons.iter().any(|pid| is_at_work(*pid)) {
+                last_work = Instant::now();
+            }
+            last_work.elapsed() > QUIET
+        });
     }
 
     #[track_caller]

@@ -17,6 +17,15 @@ pub(super) fn daemons_below(folder: &Path) -> Vec<i32> {
     processes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
+/// Whether a thread of the process runs, waits for the disk, or has a child.
+pub fn is_at_work(pid: i32) -> bool {
+    let is_busy = |task: fs::DirEntry| {
+        let read = |name| fs::read_to_string(task.path().join(name)).unwrap_or_default();
+        !read("status").contains("State:\tS") || !read("children").is_empty()
+    };
+    fs::read_dir(format!("/proc/{pid}/task")).is_ok_and(|tasks| tasks.flatten().any(is_busy))
+}
+
 /// A process held by descriptor, so that a reused pid is never signalled.
 pub struct Process(OwnedFd);
 

@@ -19,6 +19,12 @@ pub(super) fn daemons_below(folder: &Path) -> Vec<i32> {
     system.processes().values().filter(is_ours).map(|it| it.pid().as_u32().cast_signed()).collect()
 }
 
+/// Whether the process has a child. A Mac does not say what each of its threads does.
+pub fn is_at_work(pid: i32) -> bool {
+    let parent = Some(sysinfo::Pid::from_u32(pid.cast_unsigned()));
+    processes(ProcessesToUpdate::All).processes().values().any(|it| it.parent() == parent)
+}
+
 /// A process with its start, so that a reused pid is never signalled.
 pub struct Process(i32, u64);
 

@@ -26,6 +26,7 @@ pub use process::Output;
 pub use rustix::io::Errno;
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
+pub use system::is_at_work;
 pub use terminal::Terminal;
 pub use traces::{buried, is_on_server, traces_in};
 pub use workspace::Workspace;
