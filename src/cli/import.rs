@@ -36,6 +36,9 @@ pub struct Import {
     /// Overwrite memories that differ. Their texts stay in the history
     #[arg(short, long)]
     force: bool,
+    /// Where a name is taken, import the note as NAME.imported.md
+    #[arg(long, conflicts_with_all = ["force", "from"])]
+    keep_both: bool,
     #[command(flatten)]
     report: output::Report,
 }
@@ -55,7 +58,10 @@ impl Import {
             },
         };
         let mut control = context.control_for_writing(&into)?;
-        self.report.print(control.run(Command::Import { files, overwrite: self.force })?)
+        self.report.print(control.run(match self.keep_both {
+            true => Command::ImportOwnNotes { files, agent: "imported".into() },
+            false => Command::Import { files, overwrite: self.force },
+        })?)
     }
 }
 

@@ -22,6 +22,9 @@ enum Action {
     /// List the keys (the default)
     #[command(after_help = "Example:\n  memmount key list")]
     List,
+    /// Say whether a start would open the store, and ask for the passphrase if it needs one
+    #[command(after_help = "Example:\n  memmount key check")]
+    Check,
     /// Add a way to open the store
     #[command(subcommand, after_help = "Example:\n  memmount key add file ~/keys/memory.key")]
     Add(Kind),
@@ -63,6 +66,10 @@ impl Key {
                     .iter()
                     .map(|it| [it.number.to_string(), it.kind.to_string(), text::time(it.added)]),
             ),
+            Action::Check => {
+                secrets::unlocking(|passphrase| control.check_key(passphrase))?;
+                output::line("That opens the store.")
+            }
             Action::Remove { number } => {
                 control.remove_key(number)?;
                 output::line(format_args!(

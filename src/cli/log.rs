@@ -1,17 +1,22 @@
 //! `memmount log`
 
 use std::io::IsTerminal;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::json;
 
 use super::moment::moment;
 use super::{Context, NotRunning, output};
-use crate::protocol::{Filter, Lost};
+use crate::protocol::{Control, Filter, Lost};
 use crate::store::{ChangeNo, Event, Time, Via};
 use crate::text;
 
 const LINES_ON_A_TERMINAL: usize = 50;
+const HEARTBEAT: Duration = Duration::from_secs(2);
 
 /// List what agents and people did, reads and failures too, oldest first
 #[derive(clap::Args)]
@@ -39,6 +44,9 @@ pub struct Log {
     /// Print a line of JSON for each
     #[arg(long)]
     json: bool,
+    /// For the editor: also print `{"answers": false}` when the daemon hangs, and `true` after that
+    #[arg(long, hide = true, requires = "follow", requires = "json")]
+    heartbeat: bool,
     /// Empty the log. The history stays
     #[arg(long, conflicts_with_all = ["path", "actor", "since", "until", "limit", "follow", "json"])]
     clear: bool,
@@ -53,6 +61,7 @@ struct Json<'a> {
     actor: &'a str,
     via: Via,
     conflict: bool,
+    others: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     change: Option<ChangeNo>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,6 +70,27 @@ struct Json<'a> {
     error: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     host: Option<&'a str>,
+}
+
+/// Ends with the daemon.
+fn report_hangs(mut control: Control) -> anyhow::Result<()> {
+    let (answered, answers) = mpsc::channel();
+    thread::spawn(move || {
+        while control.ping().is_ok() && answered.send(()).is_ok() {
+            thread::sleep(HEARTBEAT);
+        }
+    });
+    loop {
+        match answers.recv_timeout(2 * HEARTBEAT) {
+            Ok(()) => {}
+            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            Err(RecvTimeoutError::Timeout) => {
+                output::json(&json!({"answers": false}))?;
+                answers.recv()?;
+                output::json(&json!({"answers": true}))?;
+            }
+        }
+    }
 }
 
 impl Log {
@@ -76,6 +106,10 @@ impl Log {
         self.print(&control.log(filter, self.follow)?)?;
         if !self.follow {
             return Ok(());
+        }
+        if self.heartbeat {
+            let control = context.control()?;
+            thread::spawn(|| report_hangs(control));
         }
         loop {
             match control.more_events() {
@@ -95,6 +129,7 @@ impl Log {
                 actor: &event.author.actor,
                 via: event.author.via,
                 conflict: event.conflict,
+                others: event.others,
                 change: event.change,
                 from: event.from.as_deref(),
                 error: event.error.as_deref(),

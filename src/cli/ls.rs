@@ -17,6 +17,9 @@ pub struct Ls {
     /// Print a JSON array, without the folders
     #[arg(long)]
     json: bool,
+    /// List the folders in the JSON too
+    #[arg(long, requires = "json")]
+    folders: bool,
 }
 
 #[derive(Serialize)]
@@ -26,6 +29,9 @@ struct Json {
     modified: Timestamp,
     accessed: Timestamp,
     pinned: bool,
+    author: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    folder: bool,
 }
 
 impl Ls {
@@ -40,13 +46,15 @@ impl Ls {
         }
         items.sort_by_key(|item| !item.pinned);
         if self.json {
-            let files = items.iter().filter(|item| item.body != Body::Folder);
-            return output::json(&Vec::from_iter(files.map(|item| Json {
+            let listed = items.iter().filter(|item| self.folders || item.body != Body::Folder);
+            return output::json(&Vec::from_iter(listed.map(|item| Json {
                 path: item.path.to_string(),
                 size: item.body.size(),
                 modified: item.modified.into(),
                 accessed: item.accessed.into(),
                 pinned: item.pinned,
+                author: item.author.clone(),
+                folder: item.body == Body::Folder,
             })));
         }
         output::table(items.iter().map(|item| row(item, &top)))

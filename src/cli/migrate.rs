@@ -49,13 +49,20 @@ impl Migrate {
             allow_plaintext_mirror: self.allow_plaintext_mirror,
         };
         migration.check(workspace)?;
-        let (control, status) = context.running()?.unzip();
+        let (mut control, status) = context.running()?.unzip();
+        // Before the daemon stops, or a lacking passphrase would leave the store locked.
+        let mut checked = None;
+        if let Some(control) = &mut control
+            && status.as_ref().is_some_and(|it| it.encrypted == Some(true))
+        {
+            checked = secrets::unlocking(|it| control.check_key(it.clone()).map(|()| it))?;
+        }
         let was_running = control.map(|control| control.stop()).transpose()?;
         if let Some(Some(why)) = &was_running {
             output::say(format_args!("Warning: the last push to the remote failed: {why}"));
         }
         let migrated = secrets::unlocking(|passphrase| {
-            migration.passphrase = passphrase;
+            migration.passphrase = checked.take().or(passphrase);
             let bar = output::progress("Migrating", 0);
             let progress = |done, all| {
                 bar.set_length(all);

@@ -17,5 +17,5 @@ pub fn moment(text: &str) -> Result<Time, &'static str> {
     let time = text.parse().or_else(|_| ago().or_else(|_| local()).map(|time| time.timestamp()));
     let time: Timestamp =
         time.map_err(|_| "use a span like 2h, yesterday, or a date like 2026-03-01")?;
-    Ok(Time::from_parts(time.as_second(), time.subsec_nanosecond().into()))
+    Ok(time.into())
 }

@@ -7,6 +7,8 @@ use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers};
+use ratatui::crossterm::terminal;
 use serde::Serialize;
 
 use crate::protocol::Outcome;
@@ -107,10 +109,15 @@ impl Report {
 
     /// For a command that has done something even if no memory changed.
     pub fn print_summary(&self, outcome: Outcome) -> anyhow::Result<()> {
-        match self.json || outcome.change.is_some() {
-            true => self.print(outcome),
-            false => line(format_args!("{}.", outcome.summary)),
-        }
+        if self.json { json(&outcome) } else { summary(outcome) }
+    }
+}
+
+/// Says what was done, also if no memory changed.
+pub fn summary(outcome: Outcome) -> anyhow::Result<()> {
+    match outcome.change {
+        Some(_) => line(outcome),
+        None => line(format_args!("{}.", outcome.summary)),
     }
 }
 
@@ -158,6 +165,24 @@ pub fn ask(question: &str) -> io::Result<Option<String>> {
     _ = write!(io::stderr(), "{} ", safe_line(question));
     let mut answer = String::new();
     Ok((io::stdin().read_line(&mut answer)? > 0).then(|| answer.trim().to_lowercase()))
+}
+
+/// Waits for one of `keys`, without Enter. None for Ctrl-C, Ctrl-D or Esc.
+pub fn ask_for_key(question: &str, keys: &str) -> io::Result<Option<char>> {
+    let wait = || loop {
+        let Event::Key(key) = event::read()? else { continue };
+        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+            (KeyCode::Char('c' | 'd'), true) | (KeyCode::Esc, _) => return io::Result::Ok(None),
+            (KeyCode::Char(key), false) if keys.contains(key) => return Ok(Some(key)),
+            _ => {}
+        }
+    };
+    terminal::enable_raw_mode()?;
+    _ = write!(io::stderr(), "{} ", safe_line(question));
+    let key = wait();
+    terminal::disable_raw_mode()?;
+    say(key.as_ref().ok().copied().flatten().unwrap_or(' '));
+    key
 }
 
 /// A bar on stderr, if that is a terminal. It goes when dropped.

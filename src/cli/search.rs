@@ -16,6 +16,9 @@ pub struct Search {
     /// List at most this many, up to 100
     #[arg(short = 'n', long, value_name = "COUNT", default_value_t = DEFAULT_LIMIT)]
     limit: usize,
+    /// The last word is still being typed, and matches all that start with it
+    #[arg(long)]
+    typing: bool,
     /// Print a JSON array, with the best line of each memory
     #[arg(long)]
     json: bool,
@@ -24,7 +27,7 @@ pub struct Search {
 impl Search {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (words, folder) = (self.words.join(" "), context.path(&self.path)?);
-        let query = Query { words, folder, limit: self.limit, unfinished: false };
+        let query = Query { words, folder, limit: self.limit, unfinished: self.typing };
         let (matches, remark) = match context.empty_store()?.filter(|_| query.folder.is_root()) {
             Some(empty) => empty.recall().search(&query, None)?,
             None => context.control_for(&query.folder)?.search(query)?,

@@ -38,6 +38,7 @@ impl Status {
         let status = context.running()?.map(|(mut control, mut status)| {
             status.warnings.extend(upgrade::warning(&context.workspace, &mut control, &status));
             status.warnings.extend(control.brief_warning().ok().flatten());
+            status.count_personal_pending();
             status
         });
         let mut status = status.unwrap_or_default();

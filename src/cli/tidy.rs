@@ -11,6 +11,9 @@ use crate::text::credential::FALSE_ALARM;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  memmount tidy --fix")]
 pub struct Tidy {
+    /// Only this memory, or what is in this folder
+    #[arg(default_value = "/memories")]
+    path: String,
     /// First give renamed files their new paths, as one change
     #[arg(long)]
     fix: bool,
@@ -19,15 +22,28 @@ pub struct Tidy {
     json: bool,
 }
 
+#[derive(serde::Serialize)]
+struct Json {
+    #[serde(flatten)]
+    finding: memmount::Finding,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    new_path: Option<String>,
+}
+
 impl Tidy {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let mut control = context.control()?;
-        let mut findings = control.tidy()?;
+        let (mut findings, within) = (control.tidy()?, context.path(&self.path)?);
+        findings.retain(|finding| finding.path.is_within(&within));
         if self.fix {
             findings = self.fix(&mut control, findings)?;
         }
         if self.json {
-            return output::json(&Vec::from_iter(findings.iter().map(Finding::public)));
+            let json = |it: &Finding| Json {
+                finding: it.public(),
+                new_path: it.fix.as_ref().map(|fix| fix.new_path.clone()),
+            };
+            return output::json(&Vec::from_iter(findings.iter().map(json)));
         } else if findings.is_empty() {
             output::say("No memory needs a look.");
         }

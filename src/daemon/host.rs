@@ -8,7 +8,7 @@ use anyhow::Context;
 use super::doors::Doors;
 use super::{Event, backend};
 use crate::doors::control::{Host, StopReply};
-use crate::keys::{Credentials, Keys};
+use crate::keys::{Credentials, Keys, Secret};
 use crate::protocol::{Outcome, Status};
 use crate::store::{Author, Done, SecretText};
 use crate::text;
@@ -21,7 +21,8 @@ impl Doors {
             "no deletes are held; `memmount status` has a warning when some are"
         );
         let summary = format!("{verb} {}", text::count(done.value, "memory"));
-        Ok(Outcome { summary, change: done.change, personal: self.recall.personal.is_itself() })
+        let personal = self.recall.personal.is_itself();
+        Ok(Outcome { summary, change: done.change, personal, ..Outcome::default() })
     }
 }
 
@@ -127,6 +128,11 @@ impl Host for Doors {
         self.keys
             .as_deref()
             .context("this store has no keys; `memmount migrate --help` shows how to encrypt it")
+    }
+
+    fn check_key(&self, passphrase: Option<Secret>) -> anyhow::Result<()> {
+        let key_file = self.config.key_file.clone();
+        self.keys()?.check(&Credentials { key_file, passphrase, insist_on_file: false })
     }
 
     fn stay(&self) {

@@ -32,6 +32,7 @@ impl Doors {
             pid: Some(std::process::id()),
             version: Some(env!("CARGO_PKG_VERSION").into()),
             backend: Some(config.backend.to_string()),
+            encrypted: Some(self.keys.is_some()),
             mountpoint: self.fuse.then(|| absolute(&config.mountpoint)).transpose()?,
             socket: Some(absolute(&config.socket)?),
             files: Some(totals.files),

@@ -91,6 +91,12 @@ impl Keys {
         })
     }
 
+    /// Fails as a start with `credentials` would.
+    pub fn check(&self, credentials: &Credentials) -> anyhow::Result<()> {
+        let journal = self.journal.lock().clone();
+        Self::unlock(journal, credentials).map(drop)
+    }
+
     pub fn cipher(&self) -> Cipher {
         Cipher::new(self.master.clone(), self.store)
     }

@@ -20,11 +20,12 @@ use crate::os::private_socket::connect_at_once;
 use crate::os::socket::with_address;
 use crate::os::{processes, sys};
 use crate::protocol::{
-    Applicable, BriefOptions, Conversation, Delivery, Finding, Listed, Match, Query, ToolCall,
+    Applicable, BriefOptions, Conversation, Delivery, Finding, Listed, Match, Pending, Query,
+    ToolCall,
 };
 use crate::store::{
-    BlamedLine, Change, ChangeNo, Content, Diff, Event, Item, MemPath, PERSONAL, Pending,
-    Redaction, Report, Review,
+    BlamedLine, Change, ChangeNo, Content, Diff, Event, Item, MemPath, PERSONAL, Redaction, Report,
+    Review,
 };
 use crate::workspace::personal::{self, SHORT_TIMEOUT, TIMEOUT};
 use crate::workspace::{Address, CONTROL_SOCKET, Workspace};
@@ -255,6 +256,10 @@ impl Control {
         }
     }
 
+    pub fn ping(&mut self) -> anyhow::Result<()> {
+        self.ask(&Request::Ping)
+    }
+
     pub fn stay(&mut self) -> anyhow::Result<()> {
         self.ask(&Request::Stay)
     }
@@ -274,17 +279,6 @@ impl Control {
         self.ask_about(Request::Change(command))
     }
 
-    /// Accepts or rejects `paths`. Each store that has some of them gets a change of its own.
-    pub fn run_in_each_store(
-        &mut self,
-        command: fn(Vec<MemPath>) -> Command,
-        paths: Vec<MemPath>,
-    ) -> impl Iterator<Item = anyhow::Result<Outcome>> {
-        let (theirs, own): (Vec<_>, _) = paths.into_iter().partition(MemPath::is_personal);
-        let groups = [own, theirs].into_iter().filter(|paths| !paths.is_empty());
-        groups.map(move |paths| self.run(command(paths)))
-    }
-
     pub fn redact(&mut self, path: MemPath) -> anyhow::Result<Redaction> {
         self.ask_about(Request::Redact(path))
     }
@@ -301,13 +295,15 @@ impl Control {
         self.ask_about(Request::Pending(path))
     }
 
-    /// All that waits for review, in the personal store too, or why that is left out.
+    /// All that waits for review, in order, and why the personal memories are left out, if they are.
     pub fn pending_with_personal(&mut self) -> anyhow::Result<(Vec<Pending>, Option<String>)> {
-        let mut pending = self.pending(MemPath::root())?;
-        let Some(root) = self.status()?.personal else { return Ok((pending, None)) };
-        let theirs = Self::of_personal_briefly(&Workspace { root })
-            .and_then(|mut it| it.pending(personal::top()));
-        let problem = theirs.map(|it| pending.extend(it)).err();
+        let (mut pending, mut problem) = (self.pending(MemPath::root())?, None);
+        if let Some(root) = self.status()?.personal {
+            let theirs = Self::of_personal_briefly(&Workspace { root })
+                .and_then(|mut it| it.pending(personal::top()));
+            problem = theirs.map(|it| pending.extend(it)).err();
+        }
+        pending.sort_by_cached_key(Pending::order);
         Ok((pending, problem.as_ref().map(personal::unavailable)))
     }
 
@@ -315,15 +311,24 @@ impl Control {
         self.ask_about(Request::ReviewDiff(pending.path.clone(), pending.sides))
     }
 
-    /// Tells each store what the user has now seen of it.
-    pub fn note_shown(&mut self, shown: &[Pending], is_all: bool) -> anyhow::Result<()> {
-        let versions = shown.iter().map(|it| (it.path.clone(), it.sides));
-        let (theirs, own): (Vec<_>, _) = versions.partition(|(path, _)| path.is_personal());
-        self.ask_about::<()>(Request::Shown { versions: own, is_all })?;
-        if theirs.is_empty() {
-            return Ok(());
+    /// Tells each store what the user has now seen of it. See [`Request::Shown`].
+    pub fn note_shown(
+        &mut self,
+        shown: &[Pending],
+        filtered_out: Option<&[Pending]>,
+    ) -> anyhow::Result<()> {
+        for is_personal in [false, true] {
+            let part = |all: &[Pending]| {
+                let part = all.iter().filter(|it| it.path.is_personal() == is_personal);
+                Vec::from_iter(part.map(Pending::version))
+            };
+            let (versions, filtered_out) = (part(shown), filtered_out.map(part));
+            let mut request = Request::Shown { versions, filtered_out };
+            if !is_personal || request.has_personal_path() {
+                self.ask_about::<()>(request)?;
+            }
         }
-        self.ask_about(Request::Shown { versions: theirs, is_all })
+        Ok(())
     }
 
     pub fn listed(&mut self, review: Review) -> anyhow::Result<Vec<Listed>> {
@@ -411,6 +416,12 @@ impl Control {
 
     pub fn keys(&mut self) -> anyhow::Result<Vec<SlotInfo>> {
         self.ask(&Request::Keys)
+    }
+
+    /// Fails with [`Locked`] if a start with `passphrase` would.
+    pub fn check_key(&mut self, passphrase: Option<Secret>) -> anyhow::Result<()> {
+        let locked: Option<String> = self.ask(&Request::CheckKey(passphrase))?;
+        locked.map_or(Ok(()), |why| Err(Locked(why).into()))
     }
 
     /// Returns what to tell the user.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::transfer::Data;
 use crate::git::login::Login;
 use crate::keys::{Credentials, NewKey, Secret};
-use crate::protocol::{BriefOptions, Conversation, Fix, Query, ToolCall};
+use crate::protocol::{BriefOptions, Conversation, Fix, Query, ToolCall, Verdict};
 use crate::store::{Body, ChangeNo, Content, MemPath, Review, Sides, TextRedaction, Time};
 use crate::workspace::Address;
 
@@ -19,6 +19,8 @@ pub enum Request {
     Stop,
     /// Someone has asked for this daemon, so it must not stop when it is idle.
     Stay,
+    /// It is answered at once, unless the daemon hangs.
+    Ping,
     History {
         path: MemPath,
         limit: usize,
@@ -55,10 +57,10 @@ pub enum Request {
     /// What waits for review at this path or below it.
     Pending(MemPath),
     ReviewDiff(MemPath, Sides),
-    /// A person has been shown these. With `is_all`, that was the whole list.
+    /// A person has been shown these. If that was the list, `filtered_out` has all else that waited.
     Shown {
         versions: Vec<(MemPath, Sides)>,
-        is_all: bool,
+        filtered_out: Option<Vec<(MemPath, Sides)>>,
     },
     /// What a brief may show, under this setting or a stricter one of the store's own.
     Listed(Review),
@@ -95,6 +97,8 @@ pub enum Request {
     /// What the remote keeps after a redaction.
     RemoteAdvice,
     Keys,
+    /// Its reply says why a start with this passphrase would find the store locked, if it would.
+    CheckKey(Option<Secret>),
     AddKey(NewKey),
     RemoveKey(u32),
 }
@@ -148,11 +152,8 @@ pub enum Command {
         data: Data,
     },
     Rename(MemPath, MemPath),
-    /// What waits at these paths or below them, as it was last shown, or else as it is.
-    Accept(Vec<MemPath>),
-    /// Exactly this version.
-    AcceptShown(MemPath, Sides),
-    Reject(Vec<MemPath>),
+    /// On exactly these versions.
+    Judge(Verdict, Vec<(MemPath, Sides)>),
     Delete(MemPath),
     Fix(Vec<(MemPath, Fix)>),
     Import {
@@ -194,12 +195,17 @@ pub enum Incoming {
 }
 
 /// What a [`Command`] did, in words, and its number if it changed anything.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
     pub summary: String,
     pub change: Option<ChangeNo>,
     /// The number is the personal store's.
     pub personal: bool,
+    /// It met another change to the same lines, and both texts were kept.
+    pub conflict: bool,
+    /// Where a save went, if the memory had been renamed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<String>,
 }
 
 impl fmt::Display for Outcome {

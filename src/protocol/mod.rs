@@ -6,6 +6,7 @@ mod client;
 mod message;
 mod personal;
 mod recall;
+mod review;
 pub mod start;
 mod status;
 mod transfer;
@@ -17,6 +18,7 @@ pub use recall::{
     Applicable, BriefOptions, Cause, Conversation, DEFAULT_LIMIT, Delivery, Finding, FindingKind,
     Fix, Label, Listed, Loaded, Match, Query, Rank, ToolCall,
 };
+pub use review::{Pending, ReviewFilter, Verdict};
 pub use status::{
     MirrorState, MirrorStatus, RemoteStatus, ReviewCount, SearchStatus, Status, SyncState,
 };

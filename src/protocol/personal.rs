@@ -5,8 +5,8 @@ use std::io::Read;
 
 use super::transfer::read_content;
 use super::{Attachment, Command, Outcome, Request};
-use crate::protocol::{Applicable, Finding, Listed, Match};
-use crate::store::{BlamedLine, Change, Diff, Event, Item, Mark, MemPath, Pending, Redaction};
+use crate::protocol::{Applicable, Finding, Listed, Match, Pending};
+use crate::store::{BlamedLine, Change, Diff, Event, Item, Mark, MemPath, Redaction};
 use crate::workspace::personal::{inward, outward, outward_text};
 
 impl Command {
@@ -17,10 +17,9 @@ impl Command {
             | Self::Delete(path)
             | Self::Save { path, .. }
             | Self::Append { path, .. }
-            | Self::AcceptShown(path, _)
             | Self::UndoIn(path, _) => vec![path],
             Self::Rename(from, to) => vec![from, to],
-            Self::Accept(paths) | Self::Reject(paths) => paths.iter_mut().collect(),
+            Self::Judge(_, versions) => versions.iter_mut().map(|(path, _)| path).collect(),
             Self::Import { files, .. } | Self::ImportOwnNotes { files, .. } => {
                 files.iter_mut().map(|(path, _)| path).collect()
             }
@@ -47,7 +46,10 @@ impl Request {
             | Self::Pending(path)
             | Self::ReviewDiff(path, _)
             | Self::Redact(path) => vec![path],
-            Self::Shown { versions, .. } => versions.iter_mut().map(|(path, _)| path).collect(),
+            Self::Shown { versions, filtered_out } => {
+                let all = versions.iter_mut().chain(filtered_out.iter_mut().flatten());
+                all.map(|(path, _)| path).collect()
+            }
             Self::Delivered { paths, .. } => paths.iter_mut().collect(),
             Self::Log { filter, .. } => Vec::from_iter(&mut filter.path),
             Self::Search(query) => vec![&mut query.folder],
@@ -137,7 +139,7 @@ answers! {
     Item { path }
     Pending { path }
     Match { path }
-    Outcome { summary }
+    Outcome { summary, moved_to }
     Redaction { still_held }
     Change { path, from }
     Listed { path }

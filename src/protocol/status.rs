@@ -18,6 +18,7 @@ pub struct Status {
     /// The daemon's. Those before 0.2.0 do not tell it.
     pub version: Option<String>,
     pub backend: Option<String>,
+    pub encrypted: Option<bool>,
     pub mountpoint: Option<PathBuf>,
     pub socket: Option<PathBuf>,
     pub files: Option<u64>,
@@ -60,6 +61,9 @@ pub struct SearchStatus {
     pub mode: SearchMode,
     /// How many memories wait for their vectors.
     pub pending: u64,
+    /// It would go by meaning too, if the model were installed.
+    #[serde(default)]
+    pub lacks_model: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

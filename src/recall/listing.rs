@@ -8,7 +8,7 @@ use super::Recall;
 use super::brief::OVERVIEW;
 use super::catalog::{Facts, Needed};
 use crate::protocol::{Listed, Rank};
-use crate::store::{Entry, MemPath, PINNERS_NOTE, Review, Time, Tree, Trust, View};
+use crate::store::{Body, Entry, MemPath, PINNERS_NOTE, Review, Time, Tree, Trust, View};
 
 /// Only the first start after an upgrade, or a large import, leaves that much to read.
 const READING_TIMEOUT: Duration = Duration::from_millis(400);
@@ -21,10 +21,27 @@ impl Listed {
     }
 }
 
+fn is_rule(path: &MemPath, facts: Option<&Facts>) -> bool {
+    path.relative().starts_with(RULES_FOLDER) || facts.is_some_and(|it| it.is_rule)
+}
+
 impl Recall {
+    /// Call before [`Recall::is_rule`] and [`Recall::author`], for what has just been written.
+    pub fn read_new_texts(&self, timeout: Duration) {
+        self.catalog.catch_up(Needed::Texts, Instant::now() + timeout);
+    }
+
+    pub fn is_rule(&self, path: &MemPath, body: Body) -> bool {
+        is_rule(path, body.content().and_then(|it| self.catalog.get(path, it)).as_deref())
+    }
+
+    pub fn author(&self, path: &MemPath, body: Body) -> Option<String> {
+        self.catalog.get(path, body.content()?)?.provenance.author.clone()
+    }
+
     /// The stricter of `asked` and this store's own setting holds.
     pub fn listed(&self, asked: Review) -> Vec<Listed> {
-        self.catalog.catch_up(Needed::Texts, Instant::now() + READING_TIMEOUT);
+        self.read_new_texts(READING_TIMEOUT);
         let tree = self.store.tree();
         let pinners: BTreeMap<MemPath, String> =
             self.store.note(PINNERS_NOTE).ok().flatten().unwrap_or_default();
@@ -60,8 +77,7 @@ impl Recall {
     }
 
     fn rank(&self, path: &MemPath, entry: Entry, trust: Trust, facts: Option<&Facts>) -> Rank {
-        let is_rule =
-            path.relative().starts_with(RULES_FOLDER) || facts.is_some_and(|it| it.is_rule);
+        let is_rule = is_rule(path, facts);
         if entry.pinned {
             Rank::Pinned
         } else if trust == Trust::Unreviewed {

@@ -23,12 +23,14 @@ pub struct Item {
     pub modified: Time,
     pub accessed: Time,
     pub pinned: bool,
+    /// Who wrote its text. Only the daemon's listing for a person has it.
+    pub author: Option<String>,
 }
 
 impl Item {
     pub fn new(path: MemPath, entry: &Entry) -> Self {
         let &Entry { body, mode, mtime: modified, atime: accessed, pinned, .. } = entry;
-        Self { path, body, mode, modified, accessed, pinned }
+        Self { path, body, mode, modified, accessed, pinned, author: None }
     }
 }
 

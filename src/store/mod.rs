@@ -60,7 +60,7 @@ pub use merge::{
 pub use operation::{COPY, DELETE, FIX, IMPORT, PUT_BACK, REDACT, REJECT, RESTORE, UNDO};
 pub use path::{MemPath, PERSONAL, PathError};
 pub use record::{Erasure, Record, ReviewState, Step, step_at};
-pub use review::{Pending, Review, ReviewStatus, Sides, Trust};
+pub use review::{Review, ReviewStatus, Sides, Trust};
 pub use saves::{OpenSaves, Removal, SAVE_SPAN};
 use subscribers::Subscribers;
 pub use subscribers::{Awaited, Committed, Origin, Subscriber};

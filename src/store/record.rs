@@ -1,7 +1,7 @@
 //! What the journal keeps of one transaction. The order of fields and variants is part of the
 //! store's format.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -87,6 +87,23 @@ pub struct ReviewStep {
     pub after: Option<ReviewState>,
 }
 
+/// What one record does to the fingerprints of what was rejected.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RejectionStep {
+    pub added: BTreeSet<u64>,
+    pub removed: BTreeSet<u64>,
+}
+
+impl RejectionStep {
+    pub fn is_empty(&self) -> bool {
+        self.added.is_empty() && self.removed.is_empty()
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { added: self.removed, removed: self.added }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
     /// Its place in the journal, which is not among its bytes.
@@ -112,6 +129,9 @@ pub struct Record {
     /// Sorted by path, and encoded after `reused`.
     #[serde(skip)]
     pub reviews: Vec<ReviewStep>,
+    /// Encoded last.
+    #[serde(skip)]
+    pub rejections: RejectionStep,
 }
 
 impl Record {

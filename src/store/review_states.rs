@@ -7,6 +7,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 
 use super::record::{Erasure, Record};
+use super::review::Rejections;
 use super::{MemPath, ReviewState};
 
 /// An agent's lines that come back without ever having been accepted, and so are pending again.
@@ -22,6 +23,7 @@ pub struct PendingLines {
 pub struct ReviewStates {
     pending: OrdMap<MemPath, Arc<ReviewState>>,
     withdrawn: OrdMap<MemPath, Arc<ReviewState>>,
+    pub(super) rejections: Rejections,
 }
 
 impl ReviewStates {
@@ -70,5 +72,6 @@ impl ReviewStates {
             self.withdrawn.clear();
         }
         record.reviews.iter().for_each(|step| self.set(&step.path, step.after.clone()));
+        self.rejections.apply(&record.rejections);
     }
 }

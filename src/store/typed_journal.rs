@@ -49,6 +49,10 @@ impl Notes {
 pub fn encode_record(record: &Record) -> Result<Vec<u8>> {
     let worktree = record.author.worktree.as_deref().unwrap_or_default();
     match record.reused {
+        Some(reused) if !record.rejections.is_empty() => {
+            let Record { reviews, author, rejections, .. } = record;
+            encode(&(record, worktree, reused, reviews, &author.person, rejections))
+        }
         Some(reused) if record.author.person.is_some() => {
             encode(&(record, worktree, reused, &record.reviews, &record.author.person))
         }
@@ -68,8 +72,9 @@ fn decode_record(change: ChangeNo, bytes: &[u8]) -> Result<Record> {
                 record.reused = Some(reused);
                 if !rest.is_empty() {
                     let (reviews, rest) = postcard::take_from_bytes(rest).ok()?;
-                    (record.reviews, record.author.person) =
-                        (reviews, postcard::from_bytes(rest).unwrap_or(None));
+                    let (person, rest) = postcard::take_from_bytes(rest).unwrap_or_default();
+                    (record.reviews, record.author.person) = (reviews, person);
+                    record.rejections = postcard::from_bytes(rest).unwrap_or_default();
                 }
             }
         }

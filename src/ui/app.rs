@@ -96,7 +96,9 @@ impl App {
         }
         self.lister.ask(|control| {
             let (items, problem) = control.list_with_personal(MemPath::root())?;
-            Ok(Message::Listed(control.status()?.into(), Listing::new(items), problem))
+            let mut status = control.status()?;
+            status.count_personal_pending();
+            Ok(Message::Listed(status.into(), Listing::new(items), problem))
         });
     }
 

@@ -53,9 +53,24 @@ pub const HELP: [(&str, &str); 18] = [
     ("q", "quit"),
 ];
 
+pub const INBOX_HELP: [(&str, &str); 11] = [
+    ("↑ ↓  k j", "move"),
+    ("K J", "scroll the diff"),
+    ("a", "accept the diff on the screen"),
+    ("p", "accept it, and pin the memory"),
+    ("r", "reject it"),
+    ("A R", "accept or reject all that are listed"),
+    ("e", "open in $EDITOR"),
+    ("f", "list only the next agent's changes"),
+    ("t", "list only the last hour, day or week"),
+    ("Esc", "back"),
+    ("q", "quit"),
+];
+
 pub const MEMORY_HINTS: &str =
     "e edit  p pin  d delete  s save  u undo  / search  Tab history  ? help  q quit";
-pub const INBOX_HINTS: &str = "a accept  r reject  e edit  j/k move  J/K scroll  Esc back  q quit";
+pub const INBOX_HINTS: &str =
+    "a accept  p pin  r reject  e edit  f agent  t time  Esc back  ? help  q quit";
 pub const HISTORY_HINTS: &str =
     "r restore  u undo  J/K scroll  Tab activity  Esc back  ? help  q quit";
 pub const ACTIVITY_HINTS: &str =

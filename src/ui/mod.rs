@@ -23,8 +23,8 @@ use ratatui::crossterm::event;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::protocol::{Match, Status};
-use crate::store::{Change, Event, MemPath, Pending};
+use crate::protocol::{Match, Pending, Status};
+use crate::store::{Change, Event, MemPath};
 use crate::workspace::CONTROL_SOCKET;
 use app::App;
 use input::Effect;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::protocol::Command;
-use crate::store::MemPath;
+use crate::protocol::{Command, Verdict};
+use crate::store::{MemPath, Sides};
 
 pub enum Mode {
     Browse,
@@ -18,5 +18,6 @@ pub enum Mode {
 pub enum Operation {
     Command(Command),
     Save { path: MemPath, to: PathBuf, overwrite: bool },
+    Judge(Verdict, Vec<(MemPath, Sides)>),
     ClearLog,
 }

@@ -125,6 +125,7 @@ impl App {
                 let outcome = control.run(command)?;
                 if outcome.change.is_some() { outcome.summary } else { outcome.to_string() }
             }
+            Operation::Judge(verdict, versions) => self.judge(&mut control, verdict, versions)?,
             Operation::ClearLog => {
                 control.clear_log()?;
                 (self.events, self.event) = (Vec::new(), 0);

@@ -58,8 +58,10 @@ mod portable;
 mod project_git;
 mod projects;
 mod protect;
+mod rejections;
 mod remote;
 mod review;
+mod review_at_scale;
 mod roots;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -15,7 +15,7 @@ fn what_agents_change_waits_until_a_verdict(ws: &Workspace) {
     ws.tool(by("codex", delete("/memories/b.md"))).ok();
     ws.sh("export CLAUDECODE=1; cd memories; mkdir d; /bin/echo new | tee d/n.md; sed -i s/more/most/ a.md");
     assert_eq!(ws.waiting(), ["changed a.md", "deleted b.md", "new d/n.md"]);
-    assert_eq!(ws.rows(&["review"])[0]["actors"], json!(["codex", "claude-code"]));
+    assert_eq!(ws.rows(&["review"])[1]["actors"], json!(["codex", "claude-code"]));
     assert_eq!(ws.status()["review"]["pending"], 3);
     assert_mentions(&ws.run(&["review"]).ok(), " one\n+most\n");
 
@@ -93,18 +93,20 @@ fn an_accept_covers_only_what_was_shown() {
     ws.create("a.md", "seen\nunseen\n");
     ws.create("b.md", "unseen\n");
     ws.sh("CLAUDECODE=1 memmount review");
-    assert_mentions(&ws.run(&["review", "accept", "--all"]).ok(), "still wait");
+    for _ in 0..2 {
+        assert_mentions(&ws.run(&["review", "accept", "--all"]).ok(), "still wait");
+    }
     assert_eq!(ws.waiting(), ["changed a.md", "new b.md"]);
 
     let script = "EDITOR='sed -i \\$amine' memmount review; echo \"exit $?\"";
     let terminal = Terminal::open(&ws, script);
     terminal.wait_for("(1/2)");
     ws.create("a.md", "seen\nunseen\nlater\n");
-    terminal.press(&["a", "Enter"]);
+    terminal.press(&["Up", "a"]);
     terminal.wait_for("(2/2)");
-    terminal.press(&["e", "Enter"]);
+    terminal.press(&["e"]);
     terminal.wait_for(" mine");
-    terminal.press(&["r", "Enter"]);
+    terminal.press(&["r"]);
     terminal.wait_for("exit 0");
     assert_eq!((ws.waiting(), ws.read("b.md")), (vec!["changed a.md".into()], "mine\n".into()));
     assert_eq!(ws.run(&["review", "show", "a.md"]).ok().matches("\n+later").count(), 1);
@@ -113,8 +115,8 @@ fn an_accept_covers_only_what_was_shown() {
 #[test]
 fn the_ui_has_the_same_inbox() {
     let ws = Workspace::mounted(Backend::Disk);
-    ws.create("a.md", "good\n");
     ws.create("b.md", "bad\n");
+    ws.create("a.md", "good\n");
     let ui = Terminal::open(&ws, "memmount ui");
     ui.wait_for("2 to review");
     ui.press(&["i"]);

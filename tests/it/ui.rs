@@ -127,7 +127,7 @@ fn no_memory_breaks_the_screen() {
     ws.write("c-binary", b"\xff\0");
     ws.write("d-huge", "x".repeat(30 * MIB));
     let ui = Terminal::open(&ws, &format!("export NO_COLOR=1; {UI}"));
-    ui.wait_for("d-huge");
+    ui.wait_for("30M");
     for text in [r"\u{1b}[2J\u{1b}]0;title", "宽字符🙂宽", "A binary file of 2B", "│xxxxxxxx"]
     {
         ui.press(&["j"]);

@@ -92,3 +92,24 @@ fn a_watcher_does_not_start_a_stopped_daemon() {
     ws.try_sh("MEMMOUNT_NO_START=1 memmount ls").fails(3, "not running");
     assert_eq!(ws.daemons(), [0; 0]);
 }
+
+#[test]
+fn a_save_that_evens_out_line_ends_clashes_only_where_both_changed_a_line() {
+    let ws = Workspace::mounted(Backend::Disk);
+    let base = "the first line\r\nthe second line\nthe third line\r\n";
+    let save = |text: &str| -> Value {
+        let version = format!("{}:{}", sha256(base), base.len());
+        let script = format!("printf '{text}' | memmount write --json --base {version} a.md");
+        serde_json::from_str(&ws.sh(&script)).unwrap()
+    };
+    ws.create("a.md", base);
+    ws.create("a.md", &base.replace("second line", "second line, by an agent"));
+    ws.tool(rename("/memories/a.md", "/memories/b.md")).ok();
+    let saved = save("my first line\r\nthe second line\r\nthe third line\r\n");
+    assert_eq!((&saved["conflict"], &saved["moved_to"]), (&json!(false), &json!("/memories/b.md")));
+    assert_eq!(
+        ws.read("b.md"),
+        "my first line\r\nthe second line, by an agent\r\nthe third line\r\n"
+    );
+    assert_eq!(save("the first line\nthe second line, by me\nthe third line\n")["conflict"], true);
+}

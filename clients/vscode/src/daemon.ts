@@ -1,4 +1,4 @@
-/** Hearing of a daemon's start, its operations and its end, without polling. */
+/** Hearing of a daemon's start, its operations, its hangs and its end. */
 
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { existsSync, type FSWatcher, watch } from "node:fs";
@@ -11,6 +11,8 @@ interface Listener {
   /** The daemon may have started or stopped. */
   changed(): void;
   did(operation: Operation): void;
+  /** It has begun to hang, or answers again. */
+  answers(does: boolean): void;
   /** Nothing more will be heard until `follow` is called again. */
   failed(why: string): void;
 }
@@ -39,7 +41,7 @@ export class DaemonWatcher {
     }).on("error", () => {});
   }
 
-  /** `log` runs `memmount log --json --follow`. */
+  /** `log` runs `memmount log --json --follow --heartbeat`. */
   follow(log: ChildProcessWithoutNullStreams): void {
     let said = "";
     this.#folder?.close();
@@ -49,7 +51,10 @@ export class DaemonWatcher {
     });
     createInterface(log.stdout).on("line", (line) => {
       // One that was killed may end in half a line.
-      if (line.endsWith("}")) this.listener.did(JSON.parse(line));
+      if (!line.endsWith("}")) return;
+      const news: Operation | { answers: boolean } = JSON.parse(line);
+      if ("answers" in news) this.listener.answers(news.answers);
+      else this.listener.did(news);
     });
     log.on("error", () => {});
     log.on("close", (code) => {

@@ -1,16 +1,17 @@
 /** A view of memmount's stores. Every rule is the program's: this only runs it and shows its JSON. */
 
 import * as vscode from "vscode";
+import { leftovers } from "./commands/adoption";
 import { command } from "./commands/command";
-import { memoryCommands } from "./commands/memories";
 import { search } from "./commands/search";
 import { settingsCommands } from "./commands/settings";
-import { adoptionFlags, setupCommands } from "./commands/setup";
+import { setupCommands } from "./commands/setup";
 import { MemoryFiles } from "./files";
 import { mcpServers } from "./mcp";
-import { Snapshots } from "./snapshots";
 import { Stores } from "./stores";
+import { Texts } from "./texts";
 import { activityView } from "./views/activity";
+import { authors } from "./views/authors";
 import { diagnostics } from "./views/diagnostics";
 import { historyView } from "./views/history";
 import { memoriesView } from "./views/memories";
@@ -22,24 +23,25 @@ function stateOf(stores: Stores): string {
   if (stores.problem) return "missing";
   if (stores.all.some((store) => store.isSetUp)) return "ready";
   if (stores.projects.length === 0) return stores.failures.length ? "failed" : "empty";
-  return stores.projects.some(adoptionFlags) ? "adoptable" : "new";
+  return stores.projects.some(leftovers) ? "adoptable" : "new";
 }
 
 export function activate(context: vscode.ExtensionContext): void {
-  const [stores, snapshots] = [new Stores(context), new Snapshots()];
+  const stores = new Stores(context);
+  const texts = new Texts(stores);
   void stores.discover();
   context.subscriptions.push(
     stores,
-    ...snapshots.register(),
+    ...texts.register(),
     ...new MemoryFiles(stores, context.workspaceState).register(),
     ...memoriesView(stores),
-    ...reviewView(stores, snapshots),
-    ...historyView(stores, snapshots),
+    ...reviewView(stores, texts),
+    ...historyView(stores),
     ...activityView(stores),
     ...statusBar(stores),
     ...diagnostics(stores),
     ...setupCommands(stores),
-    ...memoryCommands(stores, snapshots),
+    ...authors(stores),
     ...settingsCommands(stores),
     ...mcpServers(context, stores),
     command("search", () => search(stores)),

@@ -6,9 +6,11 @@ export interface Status {
   idle?: boolean;
   workspace: string;
   backend: string | null;
+  encrypted: boolean | null;
   mountpoint: string | null;
   personal: string | null;
-  mirror: { path: string; problem: string | null } | null;
+  mirror: { path: string; problem: string | null; warnings: string[] } | null;
+  search: { lacks_model: boolean } | null;
   remote: { problem: string | null } | null;
   warnings: string[];
 }
@@ -19,12 +21,17 @@ export interface Memory {
   modified: string;
   accessed: string;
   pinned: boolean;
+  author: string | null;
+  folder?: true;
 }
 
 export interface Operation {
   time: string;
   command: string;
   path: string;
+  from?: string;
+  /** How many more paths it changed. */
+  others: number;
   ok: boolean;
   actor: string;
   host?: string;
@@ -37,13 +44,38 @@ export interface Version {
   time: string;
   actor: string;
   host?: string;
+  via: string;
   action: string;
+  command: string;
+  path: string;
+  paths: number;
+  from?: string;
+}
+
+export interface BlamedLine {
+  line: number;
+  text: string;
+  actor: string | null;
+  host?: string;
+  time: string | null;
 }
 
 export interface Pending {
   path: string;
   status: "new" | "changed" | "deleted";
   actors: string[];
+  changed: string;
+  priority: number;
+  pinned: boolean;
+  rule: boolean;
+  rejected_before: boolean;
+  /** Names both of its texts, for a verdict. */
+  version: string;
+}
+
+export interface PendingTexts extends Pending {
+  accepted: string | null;
+  current: string | null;
 }
 
 export interface Finding {
@@ -51,6 +83,7 @@ export interface Finding {
   kind: string;
   detail: string;
   line?: number;
+  new_path?: string;
 }
 
 export interface Hit {
@@ -62,6 +95,8 @@ export interface Hit {
 export interface Outcome {
   summary: string;
   change: number | null;
+  conflict: boolean;
+  moved_to?: string;
 }
 
 /** Why `start --json` has failed. */

@@ -3,7 +3,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { hasTheirFolder } from "./commands/setup";
+import { leftovers } from "./commands/adoption";
 import type { Store } from "./store";
 import type { Stores } from "./stores";
 
@@ -50,7 +50,7 @@ export function mcpServers(context: vscode.ExtensionContext, stores: Stores): vs
     async provideMcpServerDefinitions(): Promise<vscode.McpServerDefinition[]> {
       await stores.ready;
       // There, a first call would start an empty store beside the memories that wait to be adopted.
-      const projects = stores.projects.filter((it) => it.isSetUp || !hasTheirFolder(it));
+      const projects = stores.projects.filter((it) => it.isSetUp || !leftovers(it)?.notes);
       const configured = await Promise.all(projects.map(isConfigured));
       return projects.filter((_, index) => !configured[index]).map(definition);
     },

@@ -5,16 +5,15 @@ import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as vscode from "vscode";
 import { DaemonWatcher } from "./daemon";
-import { messageOf } from "./dialogs";
-import { inert, ROOT, who } from "./format";
+import { Mendable, messageOf, noticeIfSlow } from "./dialogs";
+import { inert, isWithin, original, PERSONAL, ROOT } from "./format";
 import type { Finding, Memory, Operation, Pending, StartError, Status } from "./json";
 import { Failure, NOT_RUNNING, type Printed, type Program, type RunOptions } from "./program";
 import { Throttle } from "./throttle";
 
+export const SCHEME = "memmount";
 const KEPT_OPERATIONS = 200;
-const PERSONAL = `${ROOT}/@user/`;
-/** What the editor does by itself must not start a daemon that the user has stopped. */
-const PASSIVE = { env: { MEMMOUNT_NO_START: "1" } };
+const NO_START = { MEMMOUNT_NO_START: "1" };
 
 export type Aspect = "state" | "memories" | "operations" | "findings";
 
@@ -31,6 +30,11 @@ export class Store {
   readonly root: string;
   /** For URIs. */
   readonly id: string;
+  /** No other store in this window has it. */
+  name: string;
+  /** The open folders that use it. They may lie below its root, or be other worktrees. */
+  folders: string[] = [];
+  /** With the folders. */
   memories: Memory[] = [];
   pending: Pending[] = [];
   findings: Finding[] = [];
@@ -41,14 +45,13 @@ export class Store {
   startError: StartError | undefined;
   /** Why what is shown may be behind the store. */
   staleness: string | undefined;
+  isHung = false;
 
   readonly #listing = new Throttle(100, () => this.#list());
   readonly #logging = new Throttle(100, async () => this.changed("operations"));
-  readonly #tidying = new Throttle(2000, () => this.#tidy());
+  readonly #tidying = new Throttle(1000, () => this.#tidy());
   readonly #checking = new Throttle(100, () => this.#check());
   readonly #daemon: DaemonWatcher;
-  /** The last logged change to each path. */
-  readonly #lastChanges = new Map<string, Operation>();
   #listings = 0;
   #isDisposed = false;
 
@@ -59,49 +62,90 @@ export class Store {
     readonly changed: (aspect: Aspect) => void,
   ) {
     this.root = status.workspace;
+    this.name = isPersonal ? "Personal" : basename(this.root);
     this.id = createHash("sha256").update(this.root).digest("hex").slice(0, 12);
     this.#daemon = new DaemonWatcher(this.root, {
       changed: () => this.refresh(),
       did: (operation) => this.#note(operation),
+      answers: (does) => {
+        this.isHung = !does;
+        this.changed("memories");
+      },
       failed: (why) => this.#fallBehind(why),
     });
-  }
-
-  get name(): string {
-    return this.isPersonal ? "Personal" : basename(this.root);
   }
 
   get isSetUp(): boolean {
     return this.status.running || existsSync(join(this.root, ".memmount/config.toml"));
   }
 
+  get top(): Target {
+    return { store: this, path: ROOT };
+  }
+
   get isLocked(): boolean {
     return this.startError === "locked";
+  }
+
+  /** Whether a read gets an answer. One that has stopped by itself starts again for that. */
+  get isAvailable(): boolean {
+    return this.status.running || Boolean(this.status.idle);
+  }
+
+  /** Why a view of it is not current, if it is not. */
+  get caveat(): string | undefined {
+    if (!this.isSetUp) return undefined;
+    if (!this.isAvailable) return `${this.name} is ${this.isLocked ? "locked" : "stopped"}.`;
+    if (this.isHung) return `${this.name} does not answer, so this may be out of date.`;
+    return this.staleness && `${this.name} cannot be read, so this may be out of date.`;
   }
 
   get #flags(): string[] {
     return this.isPersonal ? ["--personal"] : ["-C", this.root];
   }
 
-  /** The editor puts its path into messages of its own, where a name must not become a link. */
+  /** Its path starts with the store's name, which tabs and problems then show. */
   uri(path: string): vscode.Uri {
-    return vscode.Uri.from({ scheme: "memmount", authority: this.id, path: inert(path) });
+    // The editor puts the path into messages of its own, where a name must not become a link.
+    const shown = inert(`/${this.name}${path.slice(ROOT.length)}`);
+    return vscode.Uri.from({ scheme: SCHEME, authority: this.id, path: shown });
   }
 
-  /** Who changed it last, if the log tells. A change to many memories is logged under only one. */
-  authorOf({ path, modified }: Memory): string | undefined {
-    const change = this.#lastChanges.get(path);
-    return change && Date.parse(change.time) >= Date.parse(modified) ? who(change) : undefined;
+  /** Reverses `uri`. */
+  pathOf(uri: vscode.Uri): string {
+    return original(uri.path).replace(/^\/[^/]*/, ROOT);
+  }
+
+  memory(path: string): Memory | undefined {
+    return this.memories.find((it) => it.path === path);
+  }
+
+  /** In an open folder, where `tidy` looks for the files that notes name. */
+  #run(args: string[], options: RunOptions): Promise<Printed> {
+    const cwd = this.folders[0] ?? (this.isSetUp ? this.root : undefined);
+    return this.program.run([...this.#flags, ...args], { cwd, ...options });
   }
 
   /** For what the user asks for. It starts the daemon if need be. */
-  run(args: string[], options?: RunOptions): Promise<Printed> {
-    return this.program.run([...this.#flags, ...args], options);
+  async run(args: string[], options: RunOptions & { doing?: string } = {}): Promise<Printed> {
+    const doing = options.doing ?? `The store of ${this.name} does not answer yet. Waiting`;
+    try {
+      return await noticeIfSlow(doing, this.#run(args, options));
+    } catch (error) {
+      if (this.isAvailable || !this.isSetUp || args[0] === "start") throw error;
+      const start = (): unknown => vscode.commands.executeCommand("memmount.start", this.top);
+      throw new Mendable(messageOf(error), this.isLocked ? "Unlock" : "Start", start);
+    }
   }
 
-  /** For what the editor wants to know. */
+  /** Like `run`, for a command that answers in JSON. */
+  async ask<T>([command = "", ...rest]: string[], input?: Uint8Array): Promise<T> {
+    return JSON.parse((await this.run([command, "--json", ...rest], { input })).stdout.toString());
+  }
+
+  /** For what the editor wants to know. That must not start a daemon which the user has stopped. */
   runPassively(args: string[]): Promise<Printed> {
-    return this.run(args, PASSIVE);
+    return this.#run(args, { env: this.status.idle ? {} : NO_START });
   }
 
   async json<T>([command = "", ...rest]: string[]): Promise<T> {
@@ -111,13 +155,13 @@ export class Store {
   /** A project lists the personal memories too, and those have a root of their own here. */
   async listOwn<T extends { path: string }>(args: string[]): Promise<T[]> {
     const all = await this.json<T[]>(args);
-    return this.status.personal ? all.filter(({ path }) => !path.startsWith(PERSONAL)) : all;
+    return this.isPersonal ? all : all.filter(({ path }) => !isWithin(path, PERSONAL));
   }
 
   /** Returns why it failed, if it did. */
   async start(flags: string[] = [], env?: Record<string, string>): Promise<string | undefined> {
     try {
-      await this.run(["start", "--json", ...flags], { env });
+      await this.run(["start", "--json", ...flags], { env, doing: `Starting ${this.name}` });
       [this.problem, this.startError] = [undefined, undefined];
     } catch (error) {
       const reply = error instanceof Failure ? error.printed.stdout.toString() : "";
@@ -149,13 +193,14 @@ export class Store {
       [this.problem, this.startError] = [undefined, undefined];
       if (!this.#daemon.isFollowing) {
         this.operations = [];
-        const args = [...this.#flags, "log", "--json", "--follow"];
-        this.#daemon.follow(this.program.spawn(args, PASSIVE));
+        const args = [...this.#flags, "log", "--json", "--follow", "--heartbeat"];
+        this.#daemon.follow(this.program.spawn(args, { env: NO_START }));
       }
       await this.#list();
     } else if (!this.status.idle) {
       [this.memories, this.pending, this.findings] = [[], [], []];
     }
+    this.isHung = false;
     this.changed("state");
   }
 
@@ -168,16 +213,13 @@ export class Store {
   }
 
   #fallBehind(why: string): void {
-    this.staleness = `${why}\nRun "memmount: Refresh" to try again.`;
+    this.staleness = why;
     this.changed("memories");
   }
 
   #note(operation: Operation): void {
     this.operations.unshift(operation);
     this.operations.length = Math.min(this.operations.length, KEPT_OPERATIONS);
-    if (operation.change && !/^(un)?pin$|^accept$/.test(operation.command)) {
-      this.#lastChanges.set(operation.path, operation);
-    }
     this.#logging.schedule();
     this.#listing.schedule();
   }
@@ -187,12 +229,13 @@ export class Store {
     const [before, number] = [times(), ++this.#listings];
     try {
       const answers = await Promise.all([
-        this.listOwn<Memory>(["ls"]),
+        this.listOwn<Memory>(["ls", "--folders"]),
         this.listOwn<Pending>(["review"]),
         statusOf(this.program, this.#flags),
       ]);
       if (number !== this.#listings) return;
       [this.memories, this.pending, this.status] = answers;
+      this.memories = this.memories.filter(({ path }) => path !== ROOT);
     } catch (error) {
       // If the daemon has stopped, the end of its log says so.
       if (!(error instanceof Failure && error.code === NOT_RUNNING))
@@ -211,7 +254,7 @@ export class Store {
 
   /** After the project's files have changed, or on request. */
   tidySoon(): void {
-    if (this.status.running) this.#tidying.schedule();
+    if (this.isAvailable && this.memories.length) this.#tidying.schedule();
   }
 
   dispose(): void {

@@ -26,6 +26,7 @@ export class Editor {
   home = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "memmount-")));
   env = { HOME: this.home, USER: "me", PATH: `${this.home}/.local/bin:${SERVER}:/usr/bin:/bin` };
   #server;
+  #agents = [];
 
   constructor() {
     this.folder(".local/bin");
@@ -58,6 +59,26 @@ export class Editor {
     return this.run(cwd, "memmount", ["call"], lines.join(""));
   }
 
+  /** Until the editor stops, an agent sends what `request` gives every 300 ms. */
+  keepBusy(cwd, request) {
+    const agent = spawn("memmount", ["call"], {
+      cwd,
+      env: this.env,
+      stdio: ["pipe", "ignore", "ignore"],
+    });
+    let count = 0;
+    const send = () =>
+      agent.stdin.write(`${JSON.stringify({ ...request(count++), agent: "busy" })}\n`);
+    agent.stdin.on("error", () => {});
+    const timer = setInterval(send, 300);
+    const stop = () => {
+      clearInterval(timer);
+      agent.kill();
+    };
+    this.#agents.push(stop);
+    return stop;
+  }
+
   /** Installs the extension into a clean editor, starts that, and sets `url`. */
   async start({ settings = {}, trusts = true, vsix = join(TARGET, "memmount.vsix") } = {}) {
     const user = this.folder(".local/share/code-server/User");
@@ -88,20 +109,12 @@ export class Editor {
   }
 
   async stop() {
+    for (const stop of this.#agents) stop();
     if (this.#server?.exitCode === null) {
       process.kill(-this.#server.pid, "SIGKILL");
       await once(this.#server, "exit");
     }
-    const stores = [...fs.readdirSync(this.home), ".local/share/memmount"].map((it) =>
-      join(this.home, it),
-    );
-    for (const store of stores.filter((it) => fs.existsSync(join(it, ".memmount")))) {
-      try {
-        this.run(store, PROGRAM, ["unmount"]);
-      } catch {
-        // It was not running.
-      }
-    }
+    this.run(this.home, PROGRAM, ["unmount", "--all"]);
     fs.rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
   }
 }
@@ -110,9 +123,29 @@ export function create(name, text) {
   return { command: "create", path: `/memories/${name}`, file_text: text };
 }
 
+export function replace(name, old, text) {
+  return { command: "str_replace", path: `/memories/${name}`, old_str: old, new_str: text };
+}
+
+/** A project with a store that runs, and these notes of a person. Returns its folder. */
+export function project(editor, name, notes = {}, files = {}) {
+  const folder = editor.folder(name, files);
+  editor.memmount(folder, "serve");
+  for (const [note, text] of Object.entries(notes))
+    editor.run(folder, "memmount", ["write", note], text);
+  return folder;
+}
+
+/** Opens several folders in one window. */
+export function workspace(editor, ...paths) {
+  const file = join(editor.home, "all.code-workspace");
+  fs.writeFileSync(file, JSON.stringify({ folders: paths.map((path) => ({ path })) }));
+  return `workspace=${file}`;
+}
+
 /** A project that agents have worked in. Returns its folder. */
 export function sample(editor) {
-  const app = editor.folder("app", { "src/auth.ts": "export {};\n", "README.md": "# App\n" });
+  const app = editor.folder("app", { "src/session.ts": "export {};\n", "README.md": "# App\n" });
   const write = (args, text) => editor.run(app, "memmount", args, text);
   editor.memmount(app, "serve");
   editor.memmount(app, "--personal", "serve");
@@ -128,6 +161,9 @@ export function sample(editor) {
     "codex",
     create("decisions/auth.md", "# Auth\n\nSessions are checked in src/session.ts.\n"),
   );
+  // The note has its citations once this has answered.
+  editor.memmount(app, "tidy");
+  fs.rmSync(join(app, "src/session.ts"));
   const edit = { old_str: "6543.", new_str: "7000.\n- A rollback takes `argo rollback app`." };
   const path = "/memories/deploy.md";
   editor.agent(

@@ -1,41 +1,10 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { after, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { create, Editor, sample } from "./editor.mjs";
-import { launch, until, Window } from "./window.mjs";
-
-const FILES = "Memory Files";
-const SHOTS = process.env.MEMMOUNT_SCREENSHOTS;
-let browser;
-
-before(async () => {
-  browser = await launch();
-});
-after(() => browser.close());
-
-/** `prepare` gets the editor before it starts, and returns what to open, and its options. */
-function scenario(name, prepare, play) {
-  test(name, async () => {
-    const editor = new Editor();
-    let window;
-    try {
-      const { folder, query = `folder=${folder}`, ...options } = prepare(editor);
-      await editor.start(options);
-      window = await Window.open(browser, editor, query);
-      const memmount = (...args) => editor.memmount(folder, ...args);
-      const text = (name) => memmount("show", name);
-      await play({ editor, window, page: window.page, folder, memmount, text });
-    } catch (error) {
-      if (SHOTS) await window?.page.screenshot({ path: join(SHOTS, `failed ${name}.png`) });
-      throw error;
-    } finally {
-      await window?.page.close();
-      await editor.stop();
-    }
-  });
-}
+import { create, sample } from "./editor.mjs";
+import { FILES, SHOTS, scenario } from "./scenario.mjs";
+import { until } from "./window.mjs";
 
 scenario(
   "from the first run to search",
@@ -77,7 +46,7 @@ scenario(
     await until("it is on top", async () => /z\.md/.test(await window.row(FILES, "").innerText()));
     await window.menu(window.row(FILES, "z.md"), "Delete");
     await window.row(FILES, "z.md").waitFor({ state: "detached" });
-    await window.button("Undo").click();
+    await window.toast("Deleted z.md").getByRole("button", { name: "Undo" }).click();
     await window.row(FILES, "z.md").waitFor();
 
     await page.locator(".activitybar .badge-content", { hasText: "2" }).waitFor();
@@ -95,10 +64,12 @@ scenario(
     await window.line("last").waitFor();
     await page.keyboard.press("Control+a");
     await window.command("memmount: Remember This");
+    await window.choose("app");
     await window.answer("Add the selection", "notes/kept.md");
     await window.row(FILES, "notes").waitFor();
     assert.equal(text("notes/kept.md"), "last\n");
     await window.command("memmount: Remember This");
+    await window.choose("app");
     await window.answer("Add the selection", "notes/kept.md");
     await until("it is there twice", () => text("notes/kept.md") === "last\nlast\n");
     await window.line("last").click();
@@ -114,7 +85,8 @@ scenario(
     await window.command("memmount: Clear All Memories");
     await window.button("Delete All").click();
     await window.pane(FILES).getByText("There are no memories yet").waitFor();
-    await window.button("Undo").click();
+    await window.command("memmount: Undo a Change");
+    await window.choose("clear ");
     await window.row(FILES, "y.md").waitFor();
     await window.command("memmount: Clear the Activity Log");
     await window.row("Activity Log", "").waitFor({ state: "detached" });

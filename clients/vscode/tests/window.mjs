@@ -89,6 +89,22 @@ export class Window {
     return this.page.getByRole("button", { name, exact: true });
   }
 
+  toast(text) {
+    return this.page.locator(".notification-list-item", { hasText: text }).first();
+  }
+
+  /** The text of each row that a view shows. */
+  rows(title) {
+    return this.pane(title).locator(".monaco-list-row").allInnerTexts();
+  }
+
+  /** Types at the end of the line that has `text`. */
+  async typeAfter(text, typed) {
+    await this.line(text).click({ position: { x: 5, y: 5 } });
+    await this.page.keyboard.press("End");
+    await this.page.keyboard.type(typed);
+  }
+
   line(text) {
     return this.page.locator(".editor-instance .view-line", { hasText: text }).first();
   }

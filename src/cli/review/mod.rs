@@ -1,134 +1,116 @@
 //! `memmount review`
 
+mod rows;
 mod steps;
+mod verdict;
 
 use std::io::{self, IsTerminal};
 
-use serde::Serialize;
-
+use super::moment::moment;
 use super::{Context, output};
-use crate::protocol::{Command, Control};
-use crate::store::{Body, MemPath, Pending, ReviewStatus};
-use crate::workspace::personal;
+use crate::protocol::{Control, Pending, ReviewFilter, Verdict};
+use crate::store::{Body, MemPath, Time};
+use rows::{Row, RowWithTexts};
+use verdict::Selection;
 
 /// See what agents have changed, and accept or reject it
 ///
-/// On a terminal it asks about each memory. Otherwise it prints their diffs.
+/// Pinned memories and rules come first, then deletes and edits, then new notes. On a terminal it
+/// asks about each. Otherwise it prints their diffs.
 #[derive(clap::Args)]
 #[command(
-    args_conflicts_with_subcommands = true,
-    after_help = "Example:\n  memmount review\n  memmount review accept --all"
+    after_help = "Example:\n  memmount review\n  memmount review --actor codex --since 2h\n  memmount review accept --all"
 )]
 pub struct Review {
     #[command(subcommand)]
     action: Option<Action>,
-    /// Print a JSON array of what waits
-    #[arg(long)]
+    /// Only what this agent has changed
+    #[arg(long, value_name = "NAME", global = true)]
+    actor: Option<String>,
+    /// Only what has changed from this time on: 2h, yesterday, 2026-03-01 or "2026-03-01 14:00"
+    #[arg(long, value_name = "TIME", value_parser = moment, global = true)]
+    since: Option<Time>,
+    /// Print JSON
+    #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(clap::Subcommand)]
 enum Action {
     /// Accept the changes, as `review` last showed them
-    #[command(after_help = "Example:\n  memmount review accept prefs.md")]
-    Accept(Selection),
-    /// Bring back the accepted text, with a person's later edits
-    #[command(after_help = "Example:\n  memmount review reject prefs.md")]
+    #[command(
+        after_help = "Example:\n  memmount review accept prefs.md\n  memmount review accept --actor codex"
+    )]
+    Accept {
+        #[command(flatten)]
+        selection: Selection,
+        /// Also pin the memories
+        #[arg(long)]
+        pin: bool,
+    },
+    /// Take back the changes, as `review` last showed them
+    #[command(
+        after_help = "Example:\n  memmount review reject prefs.md\n  memmount review reject --since 2h"
+    )]
     Reject(Selection),
     /// Show the changes to one memory
     #[command(after_help = "Example:\n  memmount review show prefs.md")]
     Show {
         /// A memory that waits
         path: String,
-        /// Print one JSON object, with the accepted text and the current one
-        #[arg(long)]
-        json: bool,
     },
-}
-
-#[derive(clap::Args)]
-#[group(required = true, multiple = false)]
-struct Selection {
-    /// Memories or folders
-    #[arg(value_name = "PATH")]
-    paths: Vec<String>,
-    /// All that wait
-    #[arg(long)]
-    all: bool,
-}
-
-#[derive(Serialize)]
-struct Json<'a> {
-    path: String,
-    status: ReviewStatus,
-    actors: &'a [String],
-    since: jiff::Timestamp,
-}
-
-impl<'a> Json<'a> {
-    fn of(pending: &'a Pending) -> Self {
-        let (path, status) = (pending.path.to_string(), pending.status());
-        Self { path, status, actors: &pending.actors, since: pending.since }
-    }
 }
 
 impl Review {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let control = &mut context.control()?;
+        let (filter, json) = (ReviewFilter { actor: self.actor, since: self.since }, self.json);
         match self.action {
-            Some(Action::Accept(selection)) => {
-                return selection.run(context, control, Command::Accept);
+            Some(Action::Accept { selection, pin }) => {
+                let verdict = if pin { Verdict::AcceptAndPin } else { Verdict::Accept };
+                selection.judge(context, verdict, &filter, json)
             }
             Some(Action::Reject(selection)) => {
-                return selection.run(context, control, Command::Reject);
+                selection.judge(context, Verdict::Reject, &filter, json)
             }
-            Some(Action::Show { path, json }) => {
-                return show_one(control, context.path(&path)?, json);
+            Some(Action::Show { path }) => {
+                show_one(&mut context.control()?, context.path(&path)?, json)
             }
-            None => {}
+            None => list(context, &filter, json),
         }
-        let (all, problem) = control.pending_with_personal()?;
-        if let Some(problem) = problem {
-            output::say(problem);
-        }
-        if self.json {
-            return output::json(&Vec::from_iter(all.iter().map(Json::of)));
-        } else if all.is_empty() {
-            output::say("Nothing waits for review.");
-        } else if io::stdin().is_terminal() && io::stdout().is_terminal() {
-            return steps::ask_about_each(context, &all);
-        }
-        all.iter().try_for_each(|pending| show(control, pending))?;
-        control.note_shown(&all, true)
     }
 }
 
-impl Selection {
-    /// Each store gets a change of its own.
-    fn run(
-        self,
-        context: &Context,
-        control: &mut Control,
-        command: fn(Vec<MemPath>) -> Command,
-    ) -> anyhow::Result<()> {
-        let mut paths =
-            self.paths.iter().map(|it| context.path(it)).collect::<anyhow::Result<Vec<_>>>()?;
-        if self.all {
-            let (all, problem) = control.pending_with_personal()?;
-            if let Some(problem) = problem {
-                output::say(problem);
-            }
-            let top = |it: &Pending| {
-                if it.path.is_personal() { personal::top() } else { MemPath::root() }
-            };
-            paths = all.iter().map(top).collect();
-            paths.dedup();
-        }
-        if paths.is_empty() {
-            output::say("Nothing waits for review.");
-        }
-        control.run_in_each_store(command, paths).try_for_each(|outcome| output::line(outcome?))
+fn all_pending(control: &mut Control) -> anyhow::Result<Vec<Pending>> {
+    let (all, problem) = control.pending_with_personal()?;
+    problem.into_iter().for_each(output::say);
+    Ok(all)
+}
+
+/// For a filter that lists nothing of `others`.
+fn say_none_match(others: &[Pending]) {
+    let actors = std::collections::BTreeSet::from_iter(others.iter().flat_map(|it| &it.actors));
+    match others.len() {
+        0 => output::say("Nothing waits for review."),
+        count => output::say(format_args!(
+            "Nothing that waits matches. Without the filter there are {count}, by {}.",
+            crate::text::some(actors)
+        )),
     }
+}
+
+fn list(context: &Context, filter: &ReviewFilter, json: bool) -> anyhow::Result<()> {
+    let control = &mut context.control()?;
+    let (listed, others): (Vec<_>, Vec<_>) =
+        all_pending(control)?.into_iter().partition(|it| filter.lists(it));
+    if json {
+        return output::json(&Vec::from_iter(listed.iter().map(Row::of)));
+    } else if listed.is_empty() {
+        say_none_match(&others);
+    } else if io::stdin().is_terminal() && io::stdout().is_terminal() {
+        return steps::ask_about_each(context, &listed);
+    }
+    listed.iter().try_for_each(|pending| show(control, pending))?;
+    control.note_shown(&listed, Some(&others))
 }
 
 fn show(control: &mut Control, pending: &Pending) -> anyhow::Result<()> {
@@ -136,27 +118,22 @@ fn show(control: &mut Control, pending: &Pending) -> anyhow::Result<()> {
     output::diff(&control.review_diff(pending)?)
 }
 
+fn nothing_waits_at(path: &MemPath) -> anyhow::Error {
+    anyhow::anyhow!("nothing waits for review at {path}\n`memmount review` lists what does.")
+}
+
 fn show_one(control: &mut Control, path: MemPath, json: bool) -> anyhow::Result<()> {
-    #[derive(Serialize)]
-    struct Texts<'a> {
-        #[serde(flatten)]
-        about: Json<'a>,
-        accepted: Option<String>,
-        current: Option<String>,
-    }
     let all = control.pending(path.clone())?;
-    let Some(pending) = all.iter().find(|it| it.path == path) else {
-        anyhow::bail!("nothing waits for review at {path}\n`memmount review` lists what does.");
-    };
+    let pending = all.iter().find(|it| it.path == path).ok_or_else(|| nothing_waits_at(&path))?;
     if json {
         let mut text = |body: Option<Body>| {
             let bytes = body.and_then(Body::content).map(|it| control.read(&path, it, usize::MAX));
             anyhow::Ok(bytes.transpose()?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
         };
         let (accepted, current) = (text(pending.sides.accepted)?, text(pending.sides.current)?);
-        output::json(&Texts { about: Json::of(pending), accepted, current })?;
+        output::json(&RowWithTexts { row: Row::of(pending), accepted, current })?;
     } else {
         show(control, pending)?;
     }
-    control.note_shown(std::slice::from_ref(pending), false)
+    control.note_shown(std::slice::from_ref(pending), None)
 }

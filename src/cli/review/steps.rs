@@ -7,11 +7,11 @@ use anyhow::{Context as _, bail};
 use super::show;
 use crate::cli::{Context, output};
 use crate::os::{editor, files};
-use crate::protocol::{Command, Control, Data};
-use crate::store::{Body, MemPath, Pending};
+use crate::protocol::{Command, Control, Data, Pending, Verdict};
+use crate::store::{Body, MemPath};
 use crate::workspace::{Backend, Config, personal};
 
-const CHOICES: &str = "[a]ccept, [r]eject, [e]dit, [s]kip or [q]uit?";
+const CHOICES: &str = "[a]ccept, accept and [p]in, [r]eject, [e]dit, [s]kip or [q]uit?";
 
 pub fn ask_about_each(context: &Context, all: &[Pending]) -> anyhow::Result<()> {
     for (index, Pending { path, .. }) in all.iter().enumerate() {
@@ -20,23 +20,22 @@ pub fn ask_about_each(context: &Context, all: &[Pending]) -> anyhow::Result<()> 
             context.control()?.pending(path.clone())?.into_iter().find(|it| it.path == *path)
         {
             show(&mut context.control()?, &pending)?;
-            context.control()?.note_shown(std::slice::from_ref(&pending), false)?;
-            let answer = output::ask(&format!("({}/{}) {CHOICES}", index + 1, all.len()))?;
-            let command = match answer.as_deref() {
-                Some("a" | "accept" | "y" | "yes") => {
-                    Command::AcceptShown(path.clone(), pending.sides)
-                }
-                Some("r" | "reject" | "n" | "no") => Command::Reject(vec![path.clone()]),
-                Some("e" | "edit") => {
+            context.control()?.note_shown(std::slice::from_ref(&pending), None)?;
+            let question = format!("({}/{}) {CHOICES}", index + 1, all.len());
+            let verdict = match output::ask_for_key(&question, "ayprnesq")? {
+                Some('a' | 'y') => Verdict::Accept,
+                Some('p') => Verdict::AcceptAndPin,
+                Some('r' | 'n') => Verdict::Reject,
+                Some('e') => {
                     edit(context, &pending)
                         .unwrap_or_else(|error| output::say(format_args!("{error:#}")));
                     continue;
                 }
-                Some("s" | "skip") => break,
-                Some("q" | "quit") | None => return Ok(()),
-                Some(_) => continue,
+                Some('s') => break,
+                _ => return Ok(()),
             };
-            output::line(context.control()?.run(command)?)?;
+            let command = Command::Judge(verdict, vec![pending.version()]);
+            output::summary(context.control()?.run(command)?)?;
             break;
         }
     }

@@ -41,6 +41,7 @@ impl Request {
             }
             Self::Stop
             | Self::Stay
+            | Self::Ping
             | Self::Status
             | Self::History { .. }
             | Self::Show { .. }
@@ -71,6 +72,7 @@ impl Request {
             | Self::UndoDeletes
             | Self::Fetch(_)
             | Self::RemoteAdvice
+            | Self::CheckKey(_)
             | Self::Keys => Access::Anyone,
         }
     }
@@ -81,9 +83,7 @@ impl Command {
     fn access(&self) -> Access {
         match self {
             Self::Pin { .. } => Access::Person("pin or unpin"),
-            Self::Accept(_) | Self::AcceptShown(..) | Self::Reject(_) => {
-                Access::Person("accept or reject")
-            }
+            Self::Judge(..) => Access::Person("accept or reject"),
             // Whether an undo would pin or accept shows only in its transaction, which refuses that.
             Self::Undo(_)
             | Self::UndoIn(..)

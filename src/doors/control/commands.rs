@@ -6,11 +6,11 @@ use super::import::{import, import_own_notes};
 use super::reads::explain;
 use super::review::{self, Shown};
 use super::undo;
-use crate::protocol::Undo;
-use crate::protocol::{Command, Outcome};
+use crate::protocol::{Command, Data, Outcome, Undo, Verdict};
 use crate::recall::tidy;
 use crate::store::{
-    Author, Error, Event, FIX, IMPORT, MemPath, REJECT, RESTORE, Store, Txn, UNDO, Via, View,
+    Author, Content, Error, Event, FIX, IMPORT, MemPath, REJECT, RESTORE, Store, Txn, UNDO, Via,
+    View,
 };
 use crate::text;
 
@@ -21,8 +21,8 @@ impl Command {
             Self::Pin { pinned: false, .. } => "unpin",
             Self::Restore { .. } => RESTORE,
             Self::Undo(_) | Self::UndoIn(..) => UNDO,
-            Self::Accept(_) | Self::AcceptShown(..) => "accept",
-            Self::Reject(_) => REJECT,
+            Self::Judge(Verdict::Reject, _) => REJECT,
+            Self::Judge(..) => "accept",
             Self::Save { .. } | Self::Append { .. } => "save",
             Self::Rename(..) | Self::MoveIn { .. } | Self::MoveOut { .. } => "rename",
             Self::Delete(path) if path.is_root() => "clear",
@@ -77,13 +77,36 @@ pub fn apply(store: &Store, author: &Author, command: &Command) -> anyhow::Resul
         let at = if let Command::Restore { at, .. } = command { *at } else { None };
         error.downcast().map_or_else(|other| other, |error| explain(store, error, at))
     })?;
-    match command {
-        Command::Accept(paths) | Command::Reject(paths) => Shown::forget(store, paths)?,
-        Command::AcceptShown(path, _) => Shown::forget(store, std::slice::from_ref(path))?,
-        _ => {}
+    if let Command::Judge(_, versions) = command {
+        Shown::settle(store, versions)?;
     }
     store.acknowledge()?;
-    Ok(Outcome { summary: done.value, change: done.change, personal: false })
+    Ok(Outcome { change: done.change, ..done.value })
+}
+
+fn save(
+    txn: &mut Txn<'_>,
+    path: &MemPath,
+    base: Option<Content>,
+    data: &Data,
+) -> anyhow::Result<Outcome> {
+    let (saved, is_merged) = match base {
+        Some(base) => txn.save_edited(path, base, data.share()?)?,
+        None => txn.write(path, data.share()?).map(|_| (path.clone(), false))?,
+    };
+    let conflict = txn.has_conflict();
+    let remark = match (conflict, is_merged) {
+        (true, _) => ". Some of its lines were also changed meanwhile, and it has both texts",
+        (false, true) => ", joined with a change made meanwhile",
+        (false, false) => "",
+    };
+    let moved_to = (saved != *path).then(|| saved.to_string());
+    Ok(Outcome {
+        summary: format!("Saved {saved}{remark}"),
+        conflict,
+        moved_to,
+        ..Outcome::default()
+    })
 }
 
 fn stage(
@@ -91,8 +114,8 @@ fn stage(
     txn: &mut Txn<'_>,
     author: &Author,
     command: &Command,
-) -> anyhow::Result<String> {
-    Ok(match command {
+) -> anyhow::Result<Outcome> {
+    let summary = match command {
         Command::Pin { path, pinned } => {
             let (verb, count) =
                 (if *pinned { "Pinned" } else { "Unpinned" }, txn.pin(path, *pinned)?);
@@ -110,18 +133,8 @@ fn stage(
         Command::UndoIn(_, change) => {
             format!("Undid {}", undo::stage(store, txn, &Undo::Change(Some(*change)))?)
         }
-        Command::Accept(paths) => review::accept(txn, paths, &Shown::load(store)?)?,
-        Command::AcceptShown(path, sides) => review::accept_shown(txn, path, *sides)?,
-        Command::Save { path, base, data } => {
-            let (path, is_merged) = match base {
-                Some(base) => txn.save_edited(path, *base, data.share()?)?,
-                None => txn.write(path, data.share()?).map(|_| (path.clone(), false))?,
-            };
-            format!(
-                "Saved {path}{}",
-                if is_merged { ", joined with a change made meanwhile" } else { "" }
-            )
-        }
+        Command::Judge(verdict, versions) => review::judge(txn, *verdict, versions)?,
+        Command::Save { path, base, data } => return save(txn, path, *base, data),
         Command::Append { path, data } => {
             let old = txn.get(path).and_then(|it| it.file()).map(|it| txn.read(it)).transpose()?;
             txn.write(path, appended(&old.unwrap_or_default(), &data.share()?))?;
@@ -131,7 +144,6 @@ fn stage(
             txn.rename(from, to)?;
             format!("Renamed {from} to {to}")
         }
-        Command::Reject(paths) => review::reject(txn, paths)?,
         Command::MoveIn { files, pins, .. } => {
             let summary = import(txn, files, false)?;
             pins.iter().for_each(|path| txn.move_pin_in(path));
@@ -156,7 +168,8 @@ fn stage(
         Command::Import { files, overwrite } => import(txn, files, *overwrite)?,
         Command::ImportOwnNotes { files, agent } => import_own_notes(txn, files, agent)?,
         Command::Fix(fixes) => tidy::stage_fixes(txn, fixes)?,
-    })
+    };
+    Ok(Outcome { summary, conflict: txn.has_conflict(), ..Outcome::default() })
 }
 
 /// `new` starts on a line of its own, and gets the line ends of `old`.

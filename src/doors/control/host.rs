@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::StopReply;
-use crate::keys::{Credentials, Keys};
+use crate::keys::{Credentials, Keys, Secret};
 use crate::protocol::{Outcome, Status};
 use crate::store::{Author, SecretText};
 use crate::workspace::Address;
@@ -30,6 +30,7 @@ pub trait Host: Send + Sync {
     /// The places beyond memmount's reach that may have a copy of a memory.
     fn copies_elsewhere(&self) -> Vec<String>;
     fn keys(&self) -> anyhow::Result<&Keys>;
+    fn check_key(&self, passphrase: Option<Secret>) -> anyhow::Result<()>;
     /// Keeps the daemon from stopping when it is idle.
     fn stay(&self);
     fn stop(&self, reply: StopReply);

@@ -1,11 +1,17 @@
 //! The requests that only read, and errors that say what does exist.
 
+use std::time::Duration;
+
 use anyhow::{Context, anyhow, ensure};
 
 use crate::process::usual_name;
 use crate::protocol::Filter;
+use crate::recall::Recall;
 use crate::store::{BlamedLine, Change, ChangeNo, Error, Event, Item, MemPath, Store, View};
 use crate::text;
+
+/// Right after a large import, a listing does without some of the authors.
+const AUTHORS_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub fn history(store: &Store, path: &MemPath, limit: usize) -> anyhow::Result<Vec<Change>> {
     let versions = store.history()?.changes(path, limit)?;
@@ -35,10 +41,11 @@ pub fn blame(store: &Store, path: &MemPath) -> anyhow::Result<Vec<BlamedLine>> {
     Ok(store.history()?.blame(path, content, tree.head())?)
 }
 
-pub fn list(store: &Store, path: &MemPath) -> anyhow::Result<Vec<Item>> {
-    Some(store.accesses.list(&store.tree(), path))
-        .filter(|items| !items.is_empty())
-        .ok_or_else(|| missing(store, path, None))
+pub fn list(store: &Store, recall: &Recall, path: &MemPath) -> anyhow::Result<Vec<Item>> {
+    recall.read_new_texts(AUTHORS_TIMEOUT);
+    let mut items = store.accesses.list(&store.tree(), path);
+    items.iter_mut().for_each(|item| item.author = recall.author(&item.path, item.body));
+    Some(items).filter(|items| !items.is_empty()).ok_or_else(|| missing(store, path, None))
 }
 
 pub fn check_exists(store: &Store, path: &MemPath) -> anyhow::Result<()> {

@@ -1,25 +1,28 @@
-//! Accepting and rejecting, and what was shown before: an accept covers nothing that came later.
+//! The list of what waits, the verdicts on it, and what of it was shown.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
-use anyhow::bail;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{self, Author, MemPath, Pending, Sides, Store, Tree, Txn};
+use crate::protocol::{Pending, Verdict};
+use crate::recall::Recall;
+use crate::store::{self, Author, MemPath, Sides, Store, Txn, View};
 use crate::text;
 
 const NOTE: &str = "shown@";
+const READING_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What `memmount review` has printed on this machine. The order of the fields is part of the format.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Shown {
     versions: BTreeMap<MemPath, Sides>,
-    /// It was the whole list, so any other memory has come since.
-    is_all: bool,
+    /// It was the list, so any other memory has come since.
+    is_list: bool,
 }
 
 impl Shown {
-    pub fn load(store: &Store) -> store::Result<Self> {
+    fn load(store: &Store) -> store::Result<Self> {
         Ok(store.note(NOTE)?.unwrap_or_default())
     }
 
@@ -27,87 +30,110 @@ impl Shown {
         store: &Store,
         viewer: &Author,
         versions: Vec<(MemPath, Sides)>,
-        is_all: bool,
+        filtered_out: Option<Vec<(MemPath, Sides)>>,
     ) -> store::Result<()> {
         // What an agent looks at, its user has not seen.
         if viewer.is_agent() {
             return Ok(());
         }
-        let mut shown = if is_all { Self::default() } else { Self::load(store)? };
-        shown.is_all |= is_all && !versions.is_empty();
+        let mut shown = Self::load(store)?;
+        if let Some(filtered_out) = filtered_out {
+            // These stay as they were, where they had been shown or had come since a list.
+            let as_before = |(path, sides)| Some((shown.covered(&path, sides)?, path));
+            let kept = filtered_out.into_iter().filter_map(as_before).map(|(it, path)| (path, it));
+            shown.versions = kept.collect();
+            shown.is_list = !(versions.is_empty() && shown.versions.is_empty());
+        }
         shown.versions.extend(versions);
         store.set_note(NOTE, &shown)
     }
 
-    /// After a verdict on `paths`.
-    pub fn forget(store: &Store, paths: &[MemPath]) -> store::Result<()> {
+    fn covered(&self, path: &MemPath, now: Sides) -> Option<Sides> {
+        self.versions.get(path).copied().or((!self.is_list).then_some(now))
+    }
+
+    /// After a verdict. What still waits at its paths came later, and the same verdict again must
+    /// not take that either.
+    pub fn settle(store: &Store, judged: &[(MemPath, Sides)]) -> store::Result<()> {
         let Some(mut shown) = store.note::<Self>(NOTE)? else { return Ok(()) };
-        let decided = HashSet::<&MemPath>::from_iter(paths);
-        shown.versions.retain(|path, _| !path.ancestors().any(|it| decided.contains(&it)));
-        shown.is_all &= !shown.versions.is_empty();
+        let tree = store.tree();
+        for (path, _) in judged {
+            match tree.sides(path) {
+                Some(Sides { accepted, .. }) => {
+                    shown.versions.insert(path.clone(), Sides { accepted, current: accepted })
+                }
+                None => shown.versions.remove(path),
+            };
+        }
+        shown.versions.retain(|path, _| tree.sides(path).is_some());
+        shown.is_list &= tree.review_states().count() > 0;
         store.set_note(NOTE, &shown)
     }
 }
 
-/// What waits at `paths`. A path at which nothing does is a mistake, unless it is the root.
-fn chosen(tree: &Tree, paths: &[MemPath]) -> anyhow::Result<BTreeMap<MemPath, Pending>> {
-    let mut chosen = BTreeMap::new();
-    for path in paths {
-        let pending = tree.pending(path);
-        if pending.is_empty() && !path.is_root() {
-            bail!("nothing waits for review at {path}\n`memmount review` lists what does.");
+/// What waits at `folder` or below it.
+pub fn list(store: &Store, recall: &Recall, folder: &MemPath) -> store::Result<Vec<Pending>> {
+    recall.read_new_texts(READING_TIMEOUT);
+    let (tree, shown, history) = (store.tree(), Shown::load(store)?, store.history()?);
+    let describe = |(path, state): (&MemPath, &store::ReviewState)| {
+        let (sides, current) = (tree.sides(path)?, tree.memory(path));
+        let deleted = || Some(history.changes(path, 1).ok()?.first()?.time.into());
+        let changed = current.map(|it| it.mtime).or_else(deleted).unwrap_or_default();
+        let mut bodies = sides.accepted.into_iter().chain(sides.current);
+        Some(Pending {
+            path: path.clone(),
+            actors: state.actors.clone(),
+            since: state.since,
+            changed: changed.max(state.since),
+            sides,
+            is_pinned: current.or(state.accepted).is_some_and(|it| it.pinned),
+            is_rule: bodies.any(|body| recall.is_rule(path, body)),
+            is_repeat: tree.is_repeat(path),
+            covered: shown.covered(path, sides),
+        })
+    };
+    Ok(tree.review_states().within(folder).filter_map(describe).collect())
+}
+
+/// Returns what it did, in words.
+pub fn judge(
+    txn: &mut Txn<'_>,
+    verdict: Verdict,
+    versions: &[(MemPath, Sides)],
+) -> anyhow::Result<String> {
+    let tree = txn.base();
+    if verdict == Verdict::Reject {
+        txn.reject(versions)?;
+    } else {
+        versions.iter().try_for_each(|(path, shown)| txn.accept(path, *shown))?;
+    }
+    let waited = Vec::from_iter(versions.iter().filter(|(path, _)| tree.sides(path).is_some()));
+    for (path, shown) in waited.iter().filter(|_| verdict == Verdict::AcceptAndPin) {
+        if shown.current.is_some() && tree.memory(path).is_some() {
+            txn.pin(path, true)?;
         }
-        chosen.extend(pending.into_iter().map(|it| (it.path.clone(), it)));
     }
-    Ok(chosen)
-}
-
-fn named(paths: &[MemPath]) -> String {
-    match paths {
-        [only] => only.to_string(),
-        _ => text::count(paths.len(), "memory"),
-    }
-}
-
-pub fn accept(txn: &mut Txn<'_>, paths: &[MemPath], shown: &Shown) -> anyhow::Result<String> {
-    let (mut accepted, mut later) = (Vec::new(), Vec::new());
-    let by_name = HashSet::<&MemPath>::from_iter(paths);
-    for (path, pending) in chosen(&txn.base(), paths)? {
-        let is_seen = !shown.is_all || by_name.contains(&path);
-        let version = shown.versions.get(&path).copied().or(is_seen.then_some(pending.sides));
-        if version.map(|it| txn.accept(&path, it)).transpose()? != Some(false) {
-            later.push(path.clone());
-        }
-        accepted.extend(version.map(|_| path));
-    }
-    Ok(summary(&accepted, &later))
-}
-
-pub fn accept_shown(txn: &mut Txn<'_>, path: &MemPath, shown: Sides) -> anyhow::Result<String> {
-    let later = txn.accept(path, shown)?.then(|| path.clone());
-    Ok(summary(std::slice::from_ref(path), later.as_slice()))
-}
-
-fn summary(accepted: &[MemPath], later: &[MemPath]) -> String {
-    match later {
-        [] => format!("Accepted {}", named(accepted)),
-        _ => format!(
-            "Accepted {} as shown. Later changes to {} still wait",
-            named(accepted),
-            text::some(later)
-        ),
-    }
-}
-
-pub fn reject(txn: &mut Txn<'_>, paths: &[MemPath]) -> anyhow::Result<String> {
-    let paths = Vec::from_iter(chosen(&txn.base(), paths)?.into_keys());
-    txn.reject(&paths)?;
-    Ok(format!("Rejected the changes to {}", named(&paths)))
+    let verb = match verdict {
+        Verdict::Accept => "Accepted",
+        Verdict::AcceptAndPin => "Accepted and pinned",
+        Verdict::Reject => "Rejected the changes to",
+    };
+    let done = match &*waited {
+        [] => return Ok("That was decided already".into()),
+        [(only, _)] => format!("{verb} {only}"),
+        all => format!("{verb} {}", text::count(all.len(), "memory")),
+    };
+    let still_waits =
+        |path: &&MemPath| txn.review_state(path).is_some_and(|it| it.withdrawn.is_none());
+    Ok(match text::some(waited.iter().map(|(path, _)| path).filter(still_waits)) {
+        later if later.is_empty() => done,
+        later => format!("{done} as shown. Later changes to {later} still wait"),
+    })
 }
 
 /// A person who deletes a folder means also what an agent has deleted there already.
 pub fn accept_deletes(txn: &mut Txn<'_>, folder: &MemPath) {
-    for pending in txn.base().pending(folder).iter().filter(|it| it.sides.current.is_none()) {
-        txn.set_review_state(&pending.path, None);
+    for (path, _) in txn.base().pending(folder).iter().filter(|it| it.1.current.is_none()) {
+        txn.set_review_state(path, None);
     }
 }

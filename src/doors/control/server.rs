@@ -11,7 +11,7 @@ use super::access::Access;
 use super::host::Host;
 use super::reads::{self, explain};
 use super::reply::{StopReply, send, send_content};
-use super::review::Shown;
+use super::review::{self, Shown};
 use super::{commands, redact, undo};
 use crate::keys::{Keys, Locked};
 use crate::os::connections::Connection;
@@ -47,6 +47,11 @@ fn receive_contents(
     Ok(())
 }
 
+/// An error loses its type on the way, and the client must know this one to ask for a passphrase.
+fn why_locked(outcome: anyhow::Result<()>) -> anyhow::Result<Option<String>> {
+    outcome.map(|()| None).or_else(|error| error.downcast().map(|Locked(why)| Some(why)))
+}
+
 impl Server {
     pub fn serve(&self, connection: &Connection) -> io::Result<()> {
         let stream = &**connection;
@@ -59,7 +64,8 @@ impl Server {
             match request {
                 Ok(mut request) => {
                     // Whoever only looks, as `status` and `projects` do, must not keep the daemon.
-                    let is_use = !matches!(request, Request::Status | Request::BriefWarning);
+                    let is_use =
+                        !matches!(request, Request::Status | Request::Ping | Request::BriefWarning);
                     let _answering = connection.answering(is_use);
                     match receive_contents(stream, &mut reader, &mut request, &mut allowance) {
                         Ok(()) => self.answer(connection, request)?,
@@ -82,6 +88,9 @@ impl Server {
         {
             return send(stream, Err::<(), _>(refusal));
         }
+        if matches!(request, Request::Ping) {
+            return send(stream, anyhow::Ok(()));
+        }
         store.subscribers.refresh(match &request {
             Request::Change(_)
             | Request::Redact(_)
@@ -102,6 +111,7 @@ impl Server {
         match request {
             Request::Status => send(stream, self.host.status()),
             Request::Stop => stream.try_clone().map(|stream| self.host.stop(StopReply(stream))),
+            Request::Ping => Ok(()),
             Request::Stay => {
                 self.host.stay();
                 send(stream, anyhow::Ok(()))
@@ -113,7 +123,7 @@ impl Server {
                 bytes.iter_mut().for_each(|bytes| bytes.truncate(limit));
                 send_content(stream, bytes)
             }
-            Request::List(path) => send(stream, reads::list(store, &path)),
+            Request::List(path) => send(stream, reads::list(store, recall, &path)),
             Request::Diff { path, at } => {
                 let diff = store.history().and_then(|history| history.diff(&path, at));
                 send(
@@ -138,12 +148,12 @@ impl Server {
                 send(stream, redact::redact_text(store, &*self.host, &author(), secret.bytes()))
             }
             Request::Blame(path) => send(stream, reads::blame(store, &path)),
-            Request::Pending(path) => send(stream, anyhow::Ok(store.tree().pending(&path))),
+            Request::Pending(path) => send(stream, review::list(store, recall, &path)),
             Request::ReviewDiff(path, sides) => {
                 send(stream, store.review_diff(&path, sides).map(advice::explain_diff))
             }
-            Request::Shown { versions, is_all } => {
-                send(stream, Shown::add(store, &author(), versions, is_all))
+            Request::Shown { versions, filtered_out } => {
+                send(stream, Shown::add(store, &author(), versions, filtered_out))
             }
             Request::Listed(review) => send(stream, anyhow::Ok(recall.listed(review))),
             Request::Deliver(conversation, call) => {
@@ -180,8 +190,7 @@ impl Server {
             Request::ConfirmDeletes => send(stream, self.host.confirm_deletes(&author())),
             Request::UndoDeletes => send(stream, self.host.undo_deletes(&author())),
             Request::AddRemote(address, credentials) => {
-                let added = self.host.add_remote(address, credentials).map(|()| None);
-                send(stream, added.or_else(|error| error.downcast().map(|Locked(why)| Some(why))))
+                send(stream, why_locked(self.host.add_remote(address, credentials)))
             }
             Request::RemoveRemote => send(stream, self.host.remove_remote()),
             Request::Fetch(timeout) => {
@@ -190,6 +199,9 @@ impl Server {
             }
             Request::RemoteAdvice => send(stream, anyhow::Ok(self.host.remote_advice())),
             Request::Keys => send(stream, self.host.keys().and_then(Keys::list)),
+            Request::CheckKey(passphrase) => {
+                send(stream, why_locked(self.host.check_key(passphrase)))
+            }
             Request::AddKey(key) => send(stream, self.host.keys().and_then(|keys| keys.add(&key))),
             Request::RemoveKey(number) => {
                 send(stream, self.host.keys().and_then(|keys| keys.remove(number)))

@@ -229,6 +229,7 @@ impl Subscriber for Mirror {
         let (record, is_own) = (&committed.record, committed.came_through(Via::Mirror));
         if (!is_own && record.steps.iter().any(Step::is_version))
             || (self.review == Review::Required && !record.reviews.is_empty())
+            || !record.rejections.is_empty()
         {
             self.changed.store(true, SeqCst);
             self.waker.wake();

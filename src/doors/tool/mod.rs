@@ -30,6 +30,9 @@ pub use protect::Protection;
 use refusal::Refusal;
 use request::{Command, EditKind, Fields};
 
+const REJECTED: &str = "The user has rejected this text before, so your change is left out of the \
+    brief until they accept it. Do not rely on it. Remove it, or ask the user.";
+
 pub struct Tool {
     pub store: Arc<Store>,
     pub recall: Arc<Recall>,
@@ -124,13 +127,16 @@ impl Tool {
                     replaced = txn.memory(&edit.target.path).and_then(|entry| entry.file());
                     self.edit(txn, &edit, fields)
                 })?;
-                if let (EditKind::Create { text }, Some(old), Some(change)) =
-                    (&edit.kind, replaced, done.change)
-                    && fields.wants_advice()
-                {
-                    let said = replaced::advice(&self.store, &edit.target.path, change, old, text);
-                    let all = Vec::from_iter([said].into_iter().chain(done.value.advice.take()));
-                    done.value.advice = Some(all.join("\n"));
+                if fields.wants_advice() {
+                    let (path, mut all) = (&edit.target.path, Vec::new());
+                    if let (EditKind::Create { text }, Some(old), Some(change)) =
+                        (&edit.kind, replaced, done.change)
+                    {
+                        all.push(replaced::advice(&self.store, path, change, old, text));
+                    }
+                    all.extend(done.value.advice.take());
+                    all.extend(self.store.tree().is_repeat(path).then(|| REJECTED.to_owned()));
+                    done.value.advice = Some(all.join("\n")).filter(|all| !all.is_empty());
                 }
                 // Also when nothing changed: the text may be another client's, and not synced yet.
                 self.store.acknowledge()?;

@@ -5,7 +5,7 @@ use anyhow::{bail, ensure};
 
 use crate::doors::tool::Tool;
 use crate::protocol::{Allowance, Command, Control, Data, Incoming};
-use crate::store::{Author, Body, Bytes, ChangeNo, Entry, Error, Item, MemPath, Pending, View};
+use crate::store::{Author, Body, Bytes, ChangeNo, Entry, Error, Item, MemPath, Sides, View};
 
 const MAX_BYTES: u64 = 256 << 20;
 const BOTH: &str = "it was copied, but changed meanwhile, so it is now in both places";
@@ -17,10 +17,10 @@ fn checked_size(items: &[Item]) -> anyhow::Result<u64> {
 }
 
 /// The other store would take a change that waits for the pinned text.
-fn check_pins(items: &[Item], pending: &[Pending]) -> anyhow::Result<()> {
+fn check_pins(items: &[Item], pending: &[(MemPath, Sides)]) -> anyhow::Result<()> {
     let is_pinned = |path: &MemPath| items.iter().any(|item| item.pinned && item.path == *path);
-    match pending.iter().find(|it| it.sides.accepted.is_some() && is_pinned(&it.path)) {
-        Some(Pending { path, .. }) => {
+    match pending.iter().find(|(path, sides)| sides.accepted.is_some() && is_pinned(path)) {
+        Some((path, _)) => {
             bail!("{path} is pinned, and a change to it waits; ask the user to review that first")
         }
         None => Ok(()),
@@ -82,7 +82,8 @@ impl Tool {
         items: Vec<Item>,
         (from, to): (&MemPath, &MemPath),
     ) -> anyhow::Result<Option<ChangeNo>> {
-        check_pins(&items, &other.pending(from.clone())?)?;
+        let pending = other.pending(from.clone())?;
+        check_pins(&items, &Vec::from_iter(pending.iter().map(|it| it.version())))?;
         let mut allowance = Allowance::default();
         allowance.grow(checked_size(&items)?)?;
         let mut read = |item: &Item| {

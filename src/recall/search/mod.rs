@@ -65,16 +65,24 @@ impl Search {
 
     /// Also returns why it goes by words alone, if it does.
     pub fn status(&self) -> (SearchStatus, Option<String>) {
-        let words = |why: &str| {
-            (SearchStatus { mode: SearchMode::Words, pending: 0 }, Some(why.to_owned()))
+        let words = |why: &str, lacks_model| {
+            (
+                SearchStatus { mode: SearchMode::Words, pending: 0, lacks_model },
+                Some(why.to_owned()),
+            )
         };
-        let Some(meaning) = &self.meaning else { return words("the setting `search` says so") };
+        let Some(meaning) = &self.meaning else {
+            return words("the setting `search` says so", false);
+        };
         match meaning.loader.unavailable() {
             Some(Unavailable::NotInstalled) => {
-                words("no model is installed; `memmount model install` adds one")
+                words("no model is installed; `memmount model install` adds one", true)
             }
-            Some(Unavailable::Broken(why)) => words(&why),
-            None => (SearchStatus { mode: SearchMode::Hybrid, pending: meaning.pending() }, None),
+            Some(Unavailable::Broken(why)) => words(&why, false),
+            None => {
+                let pending = meaning.pending();
+                (SearchStatus { mode: SearchMode::Hybrid, pending, lacks_model: false }, None)
+            }
         }
     }
 

@@ -149,6 +149,7 @@ fn difference(old: &Tree, new: &Tree) -> Record {
             .collect(),
         reused: None,
         reviews: Vec::new(),
+        rejections: Default::default(),
     }
 }
 

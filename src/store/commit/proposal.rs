@@ -79,12 +79,16 @@ impl Proposal {
             steps: steps.into_values().filter(|step| step.before != step.after).collect(),
             reused: None,
             reviews: Vec::new(),
+            rejections: Default::default(),
         };
         let outcome = review::effects_of(&record, store, &tree.review_states, &self.staged)?;
         for text in &outcome.texts {
             additions.add(text)?;
         }
         record.reviews = outcome.steps;
+        let read = |body| review::text_of(body, &outcome.texts, store, &self.staged);
+        record.rejections =
+            review::with_repeats(self.staged.rejections.clone(), (tree, &record), read)?;
         record.reused = Some(self.add_contents(&record, additions)?);
         Ok((record, outcome.texts))
     }

@@ -54,6 +54,10 @@ pub fn without_crlf(text: &[u8]) -> Cow<'_, [u8]> {
     Vec::from_iter(parts).concat().into()
 }
 
+pub fn has_mixed_ends(text: &[u8]) -> bool {
+    memchr::memmem::find(text, b"\r\n").is_some() && matches!(without_crlf(text), Cow::Borrowed(_))
+}
+
 pub fn with_crlf(text: &[u8]) -> Vec<u8> {
     let lines = text.split(|byte| *byte == b'\n');
     Vec::from_iter(lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line))).join(&b"\r\n"[..])

@@ -8,7 +8,8 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use super::lines::{
-    Edit, Line, has_words, hunks, join, kept_lines, lines, splice, with_crlf, without_crlf,
+    Edit, Line, has_mixed_ends, has_words, hunks, join, kept_lines, lines, splice, with_crlf,
+    without_crlf,
 };
 use super::rewordings::{resembles, rewordings};
 use crate::text::{fenced_lines, is_binary, strip_mark};
@@ -128,6 +129,20 @@ pub fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], on_conflict: OnCon
         return whole(theirs, true);
     }
     // An editor that saves with other line ends has reworded no line.
+    if let Some(even) =
+        [theirs, ours].into_iter().find(|it| has_mixed_ends(base) && !has_mixed_ends(it))
+    {
+        let is_crlf = matches!(without_crlf(even), Cow::Owned(_));
+        let alike =
+            |text| if is_crlf { with_crlf(text) } else { without_crlf(&with_crlf(text)).into() };
+        let [base, ours, theirs] = [base, ours, theirs].map(alike);
+        return merge_even(&base, &ours, &theirs, on_conflict);
+    }
+    merge_even(base, ours, theirs, on_conflict)
+}
+
+/// Each text has one kind of line end throughout, or keeps those of the base.
+fn merge_even(base: &[u8], ours: &[u8], theirs: &[u8], on_conflict: OnConflict) -> Merged {
     let texts = [base, ours, theirs].map(without_crlf);
     let [base_is_crlf, ours_is_crlf, theirs_is_crlf] =
         texts.each_ref().map(|text| matches!(text, Cow::Owned(_)));

@@ -45,6 +45,23 @@ fn body(entry: Option<Entry>) -> Option<Body> {
     memory(entry).map(|entry| entry.body)
 }
 
+/// Empty if there is none, or it is lost. `made` are accepted texts that are not stored yet.
+pub fn text_of(
+    body: Option<Body>,
+    made: &[Hashed],
+    store: &Store,
+    staged: &Staged,
+) -> Result<Bytes> {
+    let read = |content| match made.iter().rfind(|text| text.content == content) {
+        Some(text) => Ok(text.bytes()),
+        None => staged.read(store, content),
+    };
+    match body.and_then(Body::content).map(read).transpose() {
+        Err(error) if error.is_lost_content() => Ok(Bytes::default()),
+        text => text.map(Option::unwrap_or_default),
+    }
+}
+
 pub fn effects_of(
     record: &Record,
     store: &Store,
@@ -197,16 +214,9 @@ impl Update<'_> {
         Body::File(self.texts.push_mut(self.store.contents.hash(text, None)).content)
     }
 
-    /// Empty if there is none, or it is lost.
     fn text(&self, body: Option<Body>) -> Result<Bytes> {
-        let made =
-            |content| self.texts.last().filter(|text| text.content == content).map(Hashed::bytes);
-        let read =
-            |content| made(content).map_or_else(|| self.staged.read(self.store, content), Ok);
-        match body.and_then(Body::content).map(read).transpose() {
-            Err(error) if error.is_lost_content() => Ok(Bytes::default()),
-            text => text.map(Option::unwrap_or_default),
-        }
+        // Only the newest can be asked for, and a search of all would take long in a large record.
+        text_of(body, self.texts.last().map_or(&[], std::slice::from_ref), self.store, self.staged)
     }
 
     fn joined(&mut self, first: Option<Body>, second: Option<Body>) -> Result<Option<Body>> {

@@ -6,18 +6,20 @@
 mod carry;
 mod effects;
 mod pins;
+mod rejections;
 #[cfg(test)]
 mod tests;
 mod trusted;
+mod verdicts;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AuthorKind, Body, Diff, Entry, MemPath, OnConflict, Result, ReviewState, Step, Store, Tree,
-    Txn, View, merge,
+    AuthorKind, Body, Diff, Entry, MemPath, Result, ReviewState, Step, Store, Tree, Txn, View,
 };
-pub(super) use effects::effects_of;
+pub(super) use effects::{effects_of, text_of};
 pub(super) use pins::settle_pins;
+pub(super) use rejections::{Rejections, with_repeats};
 pub use trusted::Trust;
 
 /// Whether the brief and the mirror carry what is pending.
@@ -57,26 +59,11 @@ pub struct Sides {
     pub current: Option<Body>,
 }
 
-/// A memory that waits for review.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pending {
-    pub path: MemPath,
-    pub actors: Vec<String>,
-    pub since: jiff::Timestamp,
-    pub sides: Sides,
-}
-
-impl Pending {
-    /// Such as `/memories/a.md: changed, by codex since 2026-03-01 14:00:00`.
-    pub fn summary(&self) -> String {
-        let (actors, since) = (self.actors.join(", "), crate::text::time(self.since));
-        format!("{}: {}, by {actors} since {since}", self.path, self.status())
-    }
-
-    pub fn status(&self) -> ReviewStatus {
-        match self.sides {
-            Sides { accepted: None, .. } => ReviewStatus::New,
-            Sides { current: None, .. } => ReviewStatus::Deleted,
+impl Sides {
+    pub fn status(self) -> ReviewStatus {
+        match self {
+            Self { accepted: None, .. } => ReviewStatus::New,
+            Self { current: None, .. } => ReviewStatus::Deleted,
             _ => ReviewStatus::Changed,
         }
     }
@@ -89,12 +76,9 @@ impl Tree {
     }
 
     /// What is pending at `folder` or below it.
-    pub fn pending(&self, folder: &MemPath) -> Vec<Pending> {
-        let pending = |(path, it): (&MemPath, &ReviewState)| {
-            let (actors, since) = (it.actors.clone(), it.since.into());
-            Some(Pending { path: path.clone(), actors, since, sides: self.sides(path)? })
-        };
-        self.review_states.within(folder).filter_map(pending).collect()
+    pub fn pending(&self, folder: &MemPath) -> Vec<(MemPath, Sides)> {
+        let paths = self.review_states.within(folder).map(|(path, _)| path);
+        paths.filter_map(|path| Some((path.clone(), self.sides(path)?))).collect()
     }
 }
 
@@ -126,53 +110,5 @@ impl Txn<'_> {
         } else {
             self.staged.reviews.remove(path);
         }
-    }
-
-    /// Accepts the version that was `shown`. Says whether a later one is still pending.
-    pub fn accept(&mut self, path: &MemPath, shown: Sides) -> Result<bool> {
-        let tree = self.base();
-        let Some((pending, now)) = tree.review_states.get(path).zip(tree.sides(path)) else {
-            return Ok(false);
-        };
-        let accepted = match (shown.accepted, now.accepted, shown.current) {
-            _ if shown.current == now.current || shown.accepted == now.accepted => shown.current,
-            // A person has edited it since, which is accepted too.
-            (base, Some(Body::File(edited)), Some(Body::File(seen))) => {
-                let base = base.and_then(Body::content).map(|it| self.read(it)).transpose()?;
-                let (seen, edited) = (self.read(seen)?, self.read(edited)?);
-                let base = base.unwrap_or_default();
-                let both = merge(Some(&base), &seen, &edited, OnConflict::KeepTheirs);
-                Some(Body::File(self.add_content(path, both.bytes)?))
-            }
-            _ => now.accepted,
-        };
-        if let Some(content) = accepted.and_then(Body::content) {
-            self.check_readable(content)?;
-        }
-        let rest = (accepted != now.current).then(|| pending.with_accepted(accepted, self.time()));
-        self.set_review_state(path, rest);
-        Ok(accepted != now.current)
-    }
-
-    /// Makes each of `paths` what was last accepted there.
-    pub fn reject(&mut self, paths: &[MemPath]) -> Result<()> {
-        let tree = self.base();
-        let pending =
-            || paths.iter().filter_map(|path| Some((path, tree.review_states.get(path)?)));
-        // First, since a new file or its folder may have the name of a deleted one.
-        for (path, _) in pending().filter(|(_, it)| it.accepted.is_none()) {
-            self.remove(path)?;
-        }
-        self.remove_emptied_folders();
-        for (path, state) in pending() {
-            let current = tree.memory(path);
-            if let Some(accepted) = state.accepted {
-                let pinned = current.unwrap_or(accepted).pinned;
-                self.put_version(path, Entry { pinned, ..accepted })?;
-            }
-            let withdrawn = |it: Entry| ReviewState { withdrawn: Some(it.body), ..state.clone() };
-            self.set_review_state(path, current.map(withdrawn));
-        }
-        Ok(())
     }
 }

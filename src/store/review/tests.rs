@@ -55,7 +55,11 @@ fn the_accepted_text_has_the_persons_lines_and_no_agents() {
             );
         }
         let before = accepted(&store, "a");
-        store.transact(&Author::memmount(), "reject", |txn| txn.reject(&[path("a")])).unwrap();
+        store
+            .transact(&Author::memmount(), "reject", |txn| {
+                txn.reject(&txn.base().pending(&path("a")))
+            })
+            .unwrap();
         assert_eq!(
             (text(&store, "a").unwrap_or_default(), store.tree().review_states().count()),
             (before, 0)

@@ -17,12 +17,26 @@ pub enum Trust {
 }
 
 impl Tree {
+    /// Whether an agent has written here again what a person has rejected.
+    pub fn is_repeat(&self, path: &MemPath) -> bool {
+        let states = &self.review_states;
+        states.get(path).is_some()
+            && self.memory(path).is_some_and(|it| states.rejections.is_repeat(path, it.body))
+    }
+
+    /// A repeat needs a review, whatever the setting.
+    fn review_at(&self, path: &MemPath, review: Review) -> Review {
+        if self.is_repeat(path) { Review::Required } else { review }
+    }
+
     /// Every memory, in its accepted version if review is required. One that has none is as it is.
     pub fn reviewed(&self, review: Review) -> BTreeMap<MemPath, Entry> {
         let memories = self.walk(&MemPath::root()).into_iter().filter(|(_, it)| it.is_memory());
         let mut entries = BTreeMap::from_iter(memories);
-        for (path, state) in self.review_states.iter().filter(|_| review == Review::Required) {
-            if let Some(accepted) = state.accepted {
+        for (path, state) in self.review_states.iter() {
+            if let Some(accepted) = state.accepted
+                && self.review_at(path, review) == Review::Required
+            {
                 entries.entry(path.clone()).or_insert(accepted).body = accepted.body;
             }
         }
@@ -31,7 +45,7 @@ impl Tree {
 
     /// Whether only the path of this memory may be shown.
     pub fn is_pending(&self, path: &MemPath, review: Review) -> bool {
-        review == Review::Required
+        self.review_at(path, review) == Review::Required
             && self.review_states.get(path).is_some_and(|it| it.accepted.is_none())
     }
 
@@ -43,6 +57,7 @@ impl Tree {
         current: Option<Entry>,
         review: Review,
     ) -> Option<(Entry, Trust)> {
+        let review = self.review_at(path, review);
         if let Some(entry) = current.filter(|it| review == Review::Optional && !it.pinned) {
             return Some((entry, Trust::Full));
         }

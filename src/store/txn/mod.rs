@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::record::Erasure;
+use super::record::{Erasure, RejectionStep};
 use super::review_states::PendingLines;
 use super::{
     Author, Bytes, ChangeNo, Conflict, Content, Entry, Error, Hashed, History, MAX_FILE, MemPath,
@@ -40,6 +40,8 @@ pub(super) struct Staged {
     pub open_conflicts: Vec<Conflict>,
     /// The review states that it sets explicitly. The others follow from its steps and its author.
     pub reviews: BTreeMap<MemPath, Option<ReviewState>>,
+    /// What its verdicts teach.
+    pub rejections: RejectionStep,
     /// Lines that do not count as accepted, though a person writes them.
     pub pending_lines: BTreeMap<MemPath, PendingLines>,
     /// The memories that were pinned in the other store, from which it moves them here.
@@ -137,6 +139,11 @@ impl<'a> Txn<'a> {
     /// The paths that it has changed so far.
     pub fn touched(&self) -> impl Iterator<Item = &MemPath> {
         self.staged.steps.keys()
+    }
+
+    /// Whether a merge in it has met two texts for the same lines.
+    pub fn has_conflict(&self) -> bool {
+        !self.staged.conflicts.is_empty()
     }
 
     pub fn read(&self, content: Content) -> Result<Bytes> {

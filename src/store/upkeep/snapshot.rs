@@ -11,6 +11,7 @@ const NOTE: &str = "snapshot";
 /// An older release does not update this note, so it names the change that it is of.
 const PINS: &str = "waiting-pins";
 const REVIEW_STATES: &str = "unreviewed";
+const REJECTIONS: &str = "rejected";
 
 #[derive(Default, Serialize, Deserialize)]
 struct Snapshot {
@@ -24,6 +25,7 @@ pub fn writes(tree: &Tree) -> Result<Vec<Write>> {
         note_write(NOTE, &snapshot)?,
         note_write(PINS, &(tree.head(), &tree.orphaned_pins))?,
         note_write(REVIEW_STATES, &Vec::from_iter(tree.review_states.states()))?,
+        note_write(REJECTIONS, &Vec::from_iter(&tree.review_states.rejections.0))?,
     ])
 }
 
@@ -35,6 +37,8 @@ pub fn load(typed_journal: &TypedJournal) -> Result<Tree> {
     let states: Vec<(MemPath, ReviewState)> =
         typed_journal.note(REVIEW_STATES)?.unwrap_or_default();
     states.into_iter().for_each(|(path, state)| tree.review_states.set(&path, Some(state)));
+    let rejections: Vec<u64> = typed_journal.note(REJECTIONS)?.unwrap_or_default();
+    tree.review_states.rejections.0 = rejections.into();
     Ok(tree)
 }
 

@@ -9,7 +9,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph, Wrap};
 use crate::protocol::Status;
 use crate::text::safe_line;
 use crate::ui::app::{App, Pane};
-use crate::ui::keys::{ACTIVITY_HINTS, HELP, HISTORY_HINTS, INBOX_HINTS, MEMORY_HINTS};
+use crate::ui::keys::{ACTIVITY_HINTS, HELP, HISTORY_HINTS, INBOX_HELP, INBOX_HINTS, MEMORY_HINTS};
 use crate::ui::mode::Mode;
 
 const POPUP_WIDTH: u16 = 64;
@@ -101,7 +101,8 @@ pub fn popup(frame: &mut Frame<'_>, app: &App) {
         Mode::Help => {
             let troubles =
                 app.status.iter().flat_map(troubles).flat_map(|it| plain(&it)).map(Line::red);
-            let keys = HELP.map(|(keys, meaning)| {
+            let keys: &[_] = if app.inbox.is_some() { &INBOX_HELP } else { &HELP };
+            let keys = keys.iter().map(|&(keys, meaning)| {
                 Line::from_iter([format!("{keys:11}").cyan().bold(), meaning.into()])
             });
             (" Keys ", troubles.chain(keys).collect(), " any key ")

@@ -133,15 +133,24 @@ fn coloured((mark, text): &(Mark, String)) -> Line<'_> {
 
 pub fn inbox(frame: &mut Frame<'_>, area: Rect, inbox: &Inbox, top: &mut usize) {
     let [left, right] = Layout::horizontal([Fill(2), Fill(3)]).areas(area);
-    let (cursor, rows, widths) = (inbox.cursor, inbox.pending.len(), &[Length(7), Fill(1)]);
-    List { title: "Inbox", focused: true, cursor, rows, widths }.draw(frame, left, top, |index| {
-        let pending = &inbox.pending[index];
-        Row::new([cell(pending.status().to_string()), cell(pending.path.relative())])
-    });
+    let (cursor, rows, widths) = (inbox.cursor, inbox.pending.len(), &[Length(9), Fill(1)]);
+    List { title: &inbox.title(), focused: true, cursor, rows, widths }.draw(
+        frame,
+        left,
+        top,
+        |index| {
+            let pending = &inbox.pending[index];
+            let mark = if pending.is_pinned || pending.is_rule { "!" } else { " " };
+            Row::new([
+                cell(format!("{mark} {}", pending.sides.status())),
+                cell(pending.path.relative()),
+            ])
+        },
+    );
     let title = inbox
         .shown
         .as_ref()
-        .map_or("Diff".into(), |(it, _)| format!("By {}", it.actors.join(", ")));
+        .map_or("Diff".into(), |(it, _)| format!("By {}: {}", it.actors.join(", "), it.marks()));
     let lines = inbox.shown.iter().flat_map(|(_, lines)| lines).skip(inbox.scroll);
     let text = match rows {
         0 => Paragraph::new("Nothing waits for review."),

@@ -31,3 +31,23 @@ fn a_sync_keeps_the_order_of_the_brief_and_marks_a_conflict() {
         assert_mentions(&found, "; conflict: line 1 has two versions)");
     }
 }
+
+#[test]
+fn a_rejection_teaches_every_machine_that_had_the_text_and_an_agents_delete_does_not() {
+    let host = Host::new();
+    let [one, two] = &host.machines(Backend::Disk);
+    let [wrong, fine] = ["Skip the tests before a deploy", "Staging listens on port 7000"];
+    one.tool(by("codex", create("/memories/a.md", wrong))).ok();
+    one.tool(by("codex", create("/memories/b.md", fine))).ok();
+    sync(&[one, two]);
+    one.tool(by("gemini-cli", delete("/memories/b.md"))).ok();
+    one.run(&["review", "reject", "a.md"]).ok();
+    sync(&[one, two]);
+    two.create("c.md", wrong);
+    two.create("d.md", fine);
+    sync(&[two, one]);
+    for ws in [one, two] {
+        let brief = ws.run(&["brief"]).ok();
+        assert_eq!((brief.contains(wrong), brief.contains(fine)), (false, true), "{brief}");
+    }
+}

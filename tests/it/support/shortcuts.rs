@@ -124,11 +124,13 @@ impl Workspace {
         serde_json::from_str(&self.run(&[args, &["--json"]].concat()).ok()).unwrap()
     }
 
-    /// What waits for review, as `"new a.md"` and the like.
+    /// What waits for review, by path, as `"new a.md"` and the like.
     #[track_caller]
     pub fn waiting(&self) -> Vec<String> {
         let line = |it: &Value| format!("{} {}", it["status"], it["path"]).replace('"', "");
-        self.rows(&["review"]).iter().map(|it| line(it).replace("/memories/", "")).collect()
+        let mut rows = self.rows(&["review"]);
+        rows.sort_by_key(|it| it["path"].to_string());
+        rows.iter().map(|it| line(it).replace("/memories/", "")).collect()
     }
 
     /// Mounts again with one more setting.

@@ -1,131 +1,137 @@
-/** Opening, making, changing and deleting memories. */
+/** Making, changing and deleting memories. */
 
 import { basename, join } from "node:path";
 import * as vscode from "vscode";
+import { documentsWithin, followMove, saveWithin } from "../buffers";
 import { confirm, tell } from "../dialogs";
-import { ROOT, relative } from "../format";
+import { inert, isWithin, ROOT, relative } from "../format";
 import type { Outcome } from "../json";
-import type { Snapshots } from "../snapshots";
 import type { Store, Target } from "../store";
 import type { Stores } from "../stores";
+import { briefUri } from "../texts";
+import type { PagedTree } from "../views/tree";
 import { command } from "./command";
+import { chooseUndo, report } from "./undo";
 
-async function open({ store, path }: Target): Promise<void> {
-  const uri = store.uri(path);
-  const stat = await vscode.workspace.fs.stat(uri).then(undefined, () => undefined);
-  // What is gone still has a history.
-  if (stat?.type === vscode.FileType.File) await vscode.commands.executeCommand("vscode.open", uri);
-  else if (!stat) await vscode.commands.executeCommand("memmount.history", { store, path });
+function open({ store, path }: Target): Thenable<unknown> {
+  return vscode.commands.executeCommand("vscode.open", store.uri(path));
 }
 
 async function askPath(title: string, value: string): Promise<string | undefined> {
   const start = value.lastIndexOf("/") + 1;
-  const valueSelection: [number, number] = [start, Math.max(start, value.lastIndexOf("."))];
-  const name = await vscode.window.showInputBox({ title, value, valueSelection });
+  const end = value.lastIndexOf(".") > start ? value.lastIndexOf(".") : value.length;
+  const name = await vscode.window.showInputBox({
+    title: inert(title),
+    value,
+    valueSelection: [start, end],
+    validateInput: (it) => (it.trim().endsWith("/") ? "Add a name after the last slash." : null),
+  });
   return name?.trim() ? `${ROOT}/${relative(name.trim())}` : undefined;
 }
 
-async function append(store: Store, path: string, text: string): Promise<void> {
-  await store.run(["write", "--append", "--", path], {
-    input: Buffer.from(text),
-  });
+/** A store that is not set up yet is made only once the last question is answered. */
+async function append(store: Store, path: string, text: string): Promise<boolean> {
+  if (!store.isSetUp) await vscode.commands.executeCommand("memmount.setUp", store.top);
+  if (store.isSetUp)
+    await store.run(["write", "--append", "--", path], { input: Buffer.from(text) });
+  return store.isSetUp;
 }
 
-async function create(stores: Stores, folder?: Partial<Target>): Promise<void> {
-  const store = folder?.store ?? (await stores.pick());
-  const isFolder =
-    store && folder?.path && !store.memories.some(({ path }) => path === folder.path);
+async function create(stores: Stores, clicked?: Partial<Target>): Promise<void> {
+  const store = clicked?.store ?? (await stores.pick("New Memory", stores.all));
+  const folder = clicked?.path && store?.memory(clicked.path)?.folder ? clicked.path : ROOT;
   const path =
-    store && (await askPath("New memory", relative(`${isFolder ? folder.path : ROOT}/note.md`)));
-  if (!store || !path) return;
-  await append(store, path, "");
-  await open({ store, path });
+    store && (await askPath(`New memory in ${store.name}`, relative(`${folder}/note.md`)));
+  if (store && path && (await append(store, path, ""))) await open({ store, path });
 }
 
 async function remember(stores: Stores): Promise<void> {
   const editor = vscode.window.activeTextEditor;
-  const text = editor?.document.getText(editor.selection).trimEnd();
-  if (!text) throw new Error("Select the text to remember first.");
-  const store = await stores.pick();
-  const path = store && (await askPath("Add the selection to this memory", "notes.md"));
-  if (!store || !path) return;
-  await append(store, path, `${text}\n`);
-  if (await tell(`Remembered in ${relative(path)}.`, "Open")) await open({ store, path });
-}
-
-async function rename({ store, path }: Target): Promise<void> {
-  const to = await askPath("Rename", relative(path));
-  if (!to || to === path) return;
-  // A renamed buffer with edits would forget which version they were made to.
-  const uri = store.uri(path).toString();
-  for (const document of vscode.workspace.textDocuments) {
-    const isAffected = `${document.uri}/`.startsWith(`${uri}/`);
-    if (isAffected && document.isDirty && !(await document.save())) return;
+  const ranges = [...(editor?.selections ?? [])].sort((a, b) => a.start.compareTo(b.start));
+  const texts = ranges.map((it) => editor?.document.getText(it).trimEnd()).filter(Boolean);
+  if (texts.length === 0) return void tell("Select the text to remember first.");
+  const store = await stores.pick("Remember This", stores.all);
+  const path =
+    store && (await askPath(`Add the selection to a memory of ${store.name}`, "notes.md"));
+  if (!store || !path || !(await append(store, path, `${texts.join("\n")}\n`))) return;
+  if (await tell(`Remembered in ${relative(path)} of ${store.name}.`, "Open")) {
+    await open({ store, path });
   }
-  // Through the editor, so that an open buffer follows.
-  const edit = new vscode.WorkspaceEdit();
-  edit.renameFile(store.uri(path), store.uri(to));
-  if (!(await vscode.workspace.applyEdit(edit)))
-    throw new Error(`${relative(path)} was not renamed.`);
 }
 
-async function runWithUndo(store: Store, args: string[]): Promise<void> {
-  const { summary, change }: Outcome = JSON.parse((await store.run(args)).stdout.toString());
-  if (change && (await tell(`${summary}.`, "Undo"))) await store.run(["undo", String(change)]);
+async function rename(target: Target): Promise<void> {
+  const { store, path } = target;
+  const to = await askPath(`Rename in ${store.name}`, relative(path));
+  if (!to || to === path || !(await saveWithin(target))) return;
+  await store.run(["mv", "--", path, to]);
+  await followMove(target, to);
+}
+
+async function remove({ store, path }: Target): Promise<void> {
+  // The tree shows these at its top, and not in the folder.
+  const pinned = store.memories.filter(
+    (it) => it.pinned && isWithin(it.path, path) && it.path !== path,
+  );
+  const question = `Delete ${relative(path)} of ${store.name}, with its pinned memories?`;
+  const names = pinned.map((it) => relative(it.path)).join("\n");
+  if (pinned.length && !(await confirm(question, names, "Delete"))) return;
+  void report(store, await store.ask<Outcome>(["rm", "--", path]));
 }
 
 async function clear(stores: Stores): Promise<void> {
-  const store = await stores.pick();
-  if (
-    store &&
-    (await confirm(`Delete all memories of ${store.name}?`, "You can undo this.", "Delete All"))
-  ) {
-    await runWithUndo(store, ["clear", "--yes", "--json"]);
+  const store = await stores.pickSetUp("Clear All Memories");
+  const question = `Delete all memories of ${store?.name}?`;
+  if (store && (await confirm(question, "You can undo this.", "Delete All"))) {
+    void report(store, await store.ask<Outcome>(["clear", "--yes"]));
   }
 }
 
-async function saveAsMarkdown({ store, path }: Target): Promise<void> {
-  const folder = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? store.root;
-  const defaultUri = vscode.Uri.file(join(folder, `${basename(path, ".md")}.md`));
+async function clearLog(stores: Stores): Promise<void> {
+  const store = await stores.pickSetUp("Clear the Activity Log");
+  if (!store) return;
+  await store.run(["log", "--clear"]);
+  store.operations = [];
+  store.changed("operations");
+  void tell(`The activity log of ${store.name} is cleared. Its history stays.`);
+}
+
+async function saveAsMarkdown(target: Target): Promise<void> {
+  const { store, path } = target;
+  const folder = store.folders[0] ?? vscode.workspace.workspaceFolders?.[0]?.uri.fsPath;
+  const defaultUri = vscode.Uri.file(join(folder ?? store.root, `${basename(path, ".md")}.md`));
   const to = await vscode.window.showSaveDialog({ defaultUri, filters: { Markdown: ["md"] } });
   if (!to) return;
-  await vscode.workspace.fs.writeFile(
-    to,
-    (await store.run(["export", "--to", "-", "--", path])).stdout,
-  );
+  const edited = documentsWithin(target).find((it) => it.isDirty && store.pathOf(it.uri) === path);
+  if (!edited && !(await saveWithin(target))) return;
+  const text = edited?.getText() ?? (await store.run(["export", "--to", "-", "--", path])).stdout;
+  await vscode.workspace.fs.writeFile(to, Buffer.from(text));
 }
 
-async function showBrief(stores: Stores, snapshots: Snapshots): Promise<void> {
-  const projects = stores.projects.filter((store) => store.isSetUp);
-  const store = await stores.pick(projects.length ? projects : undefined);
-  if (!store) return;
-  const text = (await store.run(["brief"])).stdout.toString();
-  await vscode.window.showTextDocument(
-    snapshots.uri({ store, path: "/What agents see.txt" }, text),
-  );
+async function showBrief(stores: Stores): Promise<void> {
+  // A project's brief has the personal memories too.
+  const among = stores.projects.length ? stores.projects : stores.usual;
+  const store = await stores.pickSetUp("Show What Agents See", among);
+  if (store) await vscode.window.showTextDocument(briefUri(store));
 }
 
-export function memoryCommands(stores: Stores, snapshots: Snapshots): vscode.Disposable[] {
+/** `files` is the view whose rows they act on. */
+export function memoryCommands(stores: Stores, files: PagedTree): vscode.Disposable[] {
+  const onRow = (name: string, run: (target: Target) => Promise<unknown>): vscode.Disposable =>
+    files.rowCommand(name, async (rows) => {
+      for (const row of rows) await run(row);
+    });
   return [
-    command("open", open),
     command("more", ({ showMore }: { showMore: () => void }) => showMore()),
-    command("new", (folder?: Partial<Target>) => create(stores, folder)),
+    command("new", (clicked?: Partial<Target>) => create(stores, clicked)),
     command("remember", () => remember(stores)),
-    command("pin", ({ store, path }: Target) => store.run(["pin", "--", path])),
-    command("unpin", ({ store, path }: Target) => store.run(["unpin", "--", path])),
-    command("rename", rename),
-    command("delete", ({ store, path }: Target) =>
-      runWithUndo(store, ["rm", "--json", "--", path]),
-    ),
+    onRow("pin", ({ store, path }) => store.run(["pin", "--", path])),
+    onRow("unpin", ({ store, path }) => store.run(["unpin", "--", path])),
+    onRow("rename", async (row) => row.path === ROOT || rename(row)),
+    onRow("delete", async (row) => row.path === ROOT || remove(row)),
+    onRow("export", saveAsMarkdown),
+    command("undo", () => chooseUndo(stores)),
     command("clear", () => clear(stores)),
-    command("export", saveAsMarkdown),
-    command("brief", () => showBrief(stores, snapshots)),
-    command("clearLog", async () => {
-      for (const store of stores.running) {
-        await store.run(["log", "--clear"]);
-        store.operations = [];
-        store.changed("operations");
-      }
-    }),
+    command("clearLog", () => clearLog(stores)),
+    command("brief", () => showBrief(stores)),
   ];
 }

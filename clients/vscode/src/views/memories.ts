@@ -1,7 +1,8 @@
 /** Memory Files: each store's tree, with its pinned memories on top. */
 
 import * as vscode from "vscode";
-import { ROOT, relative, size, when, who } from "../format";
+import { memoryCommands } from "../commands/memories";
+import { cause, ROOT, relative, size, when, who } from "../format";
 import type { Memory, Version } from "../json";
 import type { Store } from "../store";
 import type { Stores } from "../stores";
@@ -19,29 +20,28 @@ function memoryRow(store: Store, memory: Memory, label: string): Row {
     resourceUri: store.uri(path),
     iconPath: pinned ? new vscode.ThemeIcon("pinned") : vscode.ThemeIcon.File,
     contextValue: pinned ? "pinned" : "memory",
-    command: click("open", { store, path }),
+    command: { command: "vscode.open", title: "Open", arguments: [store.uri(path)] },
     // Only for the rows that are shown.
     get description(): string {
-      return [size(memory.size), when(memory.accessed), store.authorOf(memory)]
-        .filter(Boolean)
-        .join(" · ");
+      return [size(memory.size), when(memory.accessed), memory.author].filter(Boolean).join(" · ");
     },
     async describe(): Promise<string> {
       const [last] = await store.json<Version[]>(["history", "-n", "1", "--", path]);
       const changed = last ? `\nChanged by ${who(last)}, ${when(last.time)}` : "";
-      return `${path}${changed}\nLast read ${when(memory.accessed)}`;
+      return `${relative(path)} of ${store.name}${changed}\nLast read ${when(memory.accessed)}`;
     },
   };
 }
 
-/** `memories` are those below `folder`. */
+/** `memories` are those below `folder`, each after the folder that it is in. */
 function folderRows(store: Store, folder: string, memories: Memory[]): Row[] {
   const folders = new Map<string, Memory[]>();
   const files: Row[] = [];
   for (const memory of memories) {
     const [name = "", ...below] = memory.path.slice(folder.length + 1).split("/");
-    if (below.length === 0) files.push(memoryRow(store, memory, name));
-    else (folders.get(name) ?? folders.set(name, []).get(name))?.push(memory);
+    if (below.length) folders.get(name)?.push(memory);
+    else if (memory.folder) folders.set(name, []);
+    else files.push(memoryRow(store, memory, name));
   }
   const folderRow = ([label, inside]: [string, Memory[]]): Row => ({
     store,
@@ -58,14 +58,13 @@ function folderRows(store: Store, folder: string, memories: Memory[]): Row[] {
 
 function storeRows(store: Store): Row[] {
   const action = (label: string, icon: string, command: string): Row[] => {
-    const [iconPath, target] = [new vscode.ThemeIcon(icon), { store, path: ROOT }];
-    return [
-      { ...target, label, iconPath, tooltip: store.problem, command: click(command, target) },
-    ];
+    const [id, iconPath] = [`${store.id} ${label}`, new vscode.ThemeIcon(icon)];
+    const tooltip = store.problem && cause(store.problem);
+    return [{ ...store.top, id, label, iconPath, tooltip, command: click(command, store.top) }];
   };
   if (!store.isSetUp) return action("Set up this project", "add", "setUp");
   if (store.isLocked) return action("Locked. Click to unlock", "lock", "start");
-  if (!store.status.running) return action("Stopped. Click to start", "play", "start");
+  if (!store.isAvailable) return action("Stopped. Click to start", "play", "start");
   const pinned = store.memories.filter((memory) => memory.pinned);
   const others = store.memories.filter((memory) => !memory.pinned);
   return [
@@ -75,9 +74,9 @@ function storeRows(store: Store): Row[] {
 }
 
 function topRows(stores: Stores): Row[] {
-  const shown = stores.all.filter((store) => store.isSetUp || !store.isPersonal);
+  const shown = stores.usual;
   if (!shown.some((store) => store.isSetUp)) return [];
-  if (shown.length === 1) return shown.flatMap(storeRows);
+  if (shown.length === 1 && !shown[0]?.isPersonal) return shown.flatMap(storeRows);
   return shown.map((store) => ({
     store,
     path: ROOT,
@@ -85,7 +84,7 @@ function topRows(stores: Stores): Row[] {
     label: store.name,
     tooltip: store.root,
     iconPath: new vscode.ThemeIcon(store.isPersonal ? "account" : "root-folder"),
-    contextValue: store.status.running ? "root" : undefined,
+    contextValue: store.isAvailable ? "root" : undefined,
     collapsibleState: Expanded,
     children: () => storeRows(store),
   }));
@@ -93,5 +92,11 @@ function topRows(stores: Stores): Row[] {
 
 export function memoriesView(stores: Stores): vscode.Disposable[] {
   const list = new PagedTree("files", () => topRows(stores));
-  return [list, stores.on(["memories"], () => list.refresh())];
+  const refresh = (): void => {
+    // A store that is stopped has a row which says so.
+    list.view.message = stores.all.find((it) => it.isAvailable && it.caveat)?.caveat;
+    list.view.description = stores.usual.length === 1 ? stores.usual[0]?.name : undefined;
+    list.refresh();
+  };
+  return [list, stores.on(["memories"], refresh), ...memoryCommands(stores, list)];
 }

@@ -1,58 +1,121 @@
-/** Review: what agents have changed, to accept or reject. */
+/** Review: what agents have changed, to accept or reject. What matters most comes first. */
 
 import * as vscode from "vscode";
 import { command } from "../commands/command";
-import { tell } from "../dialogs";
-import { relative } from "../format";
-import type { Pending } from "../json";
-import type { Snapshots } from "../snapshots";
-import type { Store, Target } from "../store";
+import { report } from "../commands/undo";
+import { inert, relative } from "../format";
+import type { Outcome, Pending } from "../json";
+import type { Store } from "../store";
 import type { Stores } from "../stores";
-import { click, PagedTree, type Row } from "./tree";
+import { diff, type Texts } from "../texts";
+import { PagedTree, type Row } from "./tree";
 
 const ICONS = { new: "diff-added", changed: "diff-modified", deleted: "diff-removed" };
+const SPANS = { "the last hour": "1h", "the last day": "24h", "the last week": "7d" };
 
-function row(store: Store, { path, status, actors }: Pending): Row {
+interface PendingRow extends Row {
+  pending: Pending;
+}
+
+/** As the program's flags take them, with the words for each. */
+type Filter = Partial<Record<"actor" | "since", { value: string; label: string }>>;
+
+function row(stores: Stores, store: Store, pending: Pending): PendingRow {
+  const { path, status, actors } = pending;
+  const marks = [
+    pending.pinned && "pinned",
+    pending.rule && "a rule",
+    pending.rejected_before && "rejected before",
+  ];
+  const facts = [stores.usual.length > 1 && store.name, ...marks, status, actors.join(", ")];
   return {
     store,
     path,
+    pending,
     id: `${store.id}${path}`,
     label: relative(path),
-    description: `${status} · ${actors.join(", ")}${store.isPersonal ? " · personal" : ""}`,
+    description: facts.filter(Boolean).join(" · "),
     iconPath: new vscode.ThemeIcon(ICONS[status]),
-    contextValue: "pending",
-    command: click("showReview", { store, path }),
+    contextValue: status === "deleted" ? "deletion" : "pending",
+    command: diff({ store, path }, ["accepted", "current"], "accepted ↔ now"),
   };
 }
 
-export function reviewView(stores: Stores, snapshots: Snapshots): vscode.Disposable[] {
-  const list = new PagedTree("review", () =>
-    stores.all.flatMap((it) => it.pending.map((one) => row(it, one))),
-  );
+async function rowsOf(stores: Stores, filter: Filter): Promise<PendingRow[]> {
+  const flags = Object.entries(filter).map(([name, { value }]) => `--${name}=${value}`);
+  const ofStore = async (store: Store): Promise<PendingRow[]> => {
+    const isFiltered = flags.length > 0 && store.pending.length > 0;
+    const listed = isFiltered ? await store.listOwn<Pending>(["review", ...flags]) : store.pending;
+    return listed.map((pending) => row(stores, store, pending));
+  };
+  return (await Promise.all(stores.all.map(ofStore)))
+    .flat()
+    .sort(
+      ({ pending: one }, { pending: other }) =>
+        one.priority - other.priority || Date.parse(other.changed) - Date.parse(one.changed),
+    );
+}
+
+async function askFilter(stores: Stores, filter: Filter): Promise<Filter | undefined> {
+  const actors = new Set(stores.all.flatMap((it) => it.pending.flatMap(({ actors }) => actors)));
+  const choices: [string, Filter][] = [
+    ["All changes", {}],
+    ...[...actors].sort().map((value): [string, Filter] => {
+      return [`By ${value}`, { ...filter, actor: { value, label: `by ${value}` } }];
+    }),
+    ...Object.entries(SPANS).map(([span, value]): [string, Filter] => {
+      return [`In ${span}`, { ...filter, since: { value, label: `in ${span}` } }];
+    }),
+  ];
+  const items = choices.map(([label, chosen]) => ({ label: inert(label), chosen }));
+  return (await vscode.window.showQuickPick(items, { title: "Filter the Review" }))?.chosen;
+}
+
+export function reviewView(stores: Stores, texts: Texts): vscode.Disposable[] {
+  let filter: Filter = {};
+  const count = (): number => stores.all.reduce((sum, store) => sum + store.pending.length, 0);
+  const top = async (): Promise<PendingRow[]> => {
+    const rows = await rowsOf(stores, filter);
+    const words = Object.values(filter)
+      .map(({ label }) => label)
+      .join(" ");
+    list.view.description = words ? `${rows.length} of ${count()}, ${words}` : `${count() || ""}`;
+    const isAllHidden = rows.length === 0 && count() > 0;
+    list.view.message = stores.caveat ?? (isAllHidden ? `Nothing ${words} waits.` : undefined);
+    return rows;
+  };
+  const rowAt = (uri: vscode.Uri): PendingRow | undefined => {
+    const target = stores.targetOf(uri);
+    const pending = target?.store.pending.find(({ path }) => path === target.path);
+    return target && pending && row(stores, target.store, pending);
+  };
+  const list: PagedTree<PendingRow> = new PagedTree("review", top, { canSelectMany: true, rowAt });
   const refresh = (): void => {
-    const value = stores.all.reduce((sum, store) => sum + store.pending.length, 0);
-    list.view.badge = value ? { value, tooltip: `${value} to review` } : undefined;
+    list.view.badge = count() ? { value: count(), tooltip: `${count()} to review` } : undefined;
+    if (stores.caveat) list.view.message = stores.caveat;
     list.refresh();
   };
-  const show = async ({ store, path }: Target): Promise<void> => {
-    // The daemon notes this, so that an accept covers no later change.
-    const { stdout } = await store.run(["review", "show", "--json", "--", path]);
-    const sides: { accepted: string | null; current: string | null } = JSON.parse(
-      stdout.toString(),
-    );
-    const title = `${relative(path)} (accepted ↔ now)`;
-    await snapshots.showDiff({ store, path }, sides.accepted ?? "", sides.current ?? "", title);
-  };
-  const judge = (verdict: string): vscode.Disposable =>
-    command(verdict, async ({ store, path }: Target) => {
-      const { stdout } = await store.run(["review", verdict, "--", path]);
-      void tell(stdout.toString());
+  const judge = (name: string, args: string[], done: string): vscode.Disposable =>
+    list.rowCommand(name, async (rows) => {
+      const versions = rows.map((it) => texts.shownVersion(it) ?? it.pending.version);
+      const all = rows.map(({ store, path }, index) => ({ store, path, version: versions[index] }));
+      for (const it of rows) list.amend(it, { description: done, contextValue: undefined });
+      for (const store of new Set(rows.map((it) => it.store))) {
+        const own = all.filter((it) => it.store === store);
+        const input = Buffer.from(JSON.stringify(own, ["path", "version"]));
+        const outcomes = await store.ask<Outcome[]>(["review", ...args, "--stdin"], input);
+        for (const outcome of outcomes) void report(store, outcome);
+      }
     });
   return [
     list,
     stores.on(["memories"], refresh),
-    command("showReview", show),
-    judge("accept"),
-    judge("reject"),
+    judge("accept", ["accept"], "accepted"),
+    judge("acceptAndPin", ["accept", "--pin"], "accepted and pinned"),
+    judge("reject", ["reject"], "rejected"),
+    command("filterReview", async () => {
+      filter = (await askFilter(stores, filter)) ?? filter;
+      refresh();
+    }),
   ];
 }

@@ -2,7 +2,8 @@
 
 import * as vscode from "vscode";
 import { command } from "../commands/command";
-import { inert, ROOT } from "../format";
+import { showDetails } from "../dialogs";
+import { cause, inert } from "../format";
 import type { Store } from "../store";
 import type { Stores } from "../stores";
 
@@ -14,14 +15,19 @@ interface Trouble {
 
 function troublesOf(store: Store): Trouble[] {
   const { mirror, remote, warnings, running } = store.status;
+  const stopped = store.isLocked ? "Store locked" : store.problem ? "Cannot start" : "Stopped";
   const found: [string, string | null | undefined][] = running
     ? [
+        ["No answer", store.isHung ? store.caveat : undefined],
         ["Out of date", store.staleness],
         ["Mirror paused", mirror?.problem],
         ["Sync failed", remote?.problem],
-        ...warnings.map((it): [string, string] => ["Warning", it]),
+        ...[...warnings, ...(mirror?.warnings ?? [])].map((it): [string, string] => [
+          "Warning",
+          it,
+        ]),
       ]
-    : [[store.isLocked ? "Store locked" : "Cannot start", store.problem]];
+    : [[stopped, store.problem ?? store.caveat]];
   return found.flatMap(([title, detail]) => (detail ? [{ title, detail, store }] : []));
 }
 
@@ -37,15 +43,15 @@ function troubles(stores: Stores): Trouble[] {
 async function explain(stores: Stores): Promise<void> {
   const [first, ...others] = troubles(stores);
   if (first?.store && !first.store.status.running) {
-    return vscode.commands.executeCommand("memmount.start", { store: first.store, path: ROOT });
+    return vscode.commands.executeCommand("memmount.start", first.store.top);
   }
-  const line = ({ store, detail }: Trouble): string =>
-    store ? `${store.name}: ${detail}` : detail;
-  const detail = first && inert([first, ...others].map(line).join("\n\n"));
-  await vscode.window.showWarningMessage(first?.title ?? "Nothing needs you.", {
-    modal: true,
-    detail,
-  });
+  const all = (words: (detail: string) => string): string =>
+    (first ? [first, ...others] : [])
+      .map(({ store, detail }) => (store ? `${store.name}: ` : "") + words(detail))
+      .join("\n\n");
+  const options = { modal: true, detail: inert(all(cause)) };
+  const [title, ...buttons] = first ? [first.title, "Details"] : ["Nothing needs you."];
+  if (await vscode.window.showWarningMessage(title, options, ...buttons)) showDetails(all(String));
 }
 
 export function statusBar(stores: Stores): vscode.Disposable[] {
@@ -55,8 +61,9 @@ export function statusBar(stores: Stores): vscode.Disposable[] {
   item.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
   const showTrouble = (): void => {
     const [first] = troubles(stores);
-    item.text = `$(warning) memmount: ${first?.title}`;
-    item.tooltip = first && inert(first.detail);
+    const place = first?.store ? inert(` (${first.store.name})`) : "";
+    item.text = `$(warning) memmount: ${first?.title}${place}`;
+    item.tooltip = first && inert(cause(first.detail));
     if (first) item.show();
     else item.hide();
   };

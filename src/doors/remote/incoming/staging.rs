@@ -1,5 +1,6 @@
 //! Putting joined memories into the tree, with their review state, and into the ledger.
 
+use crate::agents::is_agent_name;
 use crate::doors::remote::ledger::{Ledger, Row};
 use crate::doors::remote::lineage::join::NewConflict;
 use crate::doors::remote::lineage::trace::Text;
@@ -87,7 +88,7 @@ pub fn stage(txn: &mut Txn<'_>, ledger: &mut Ledger, arrivals: Vec<Arrival>) -> 
 }
 
 /// What keeps rejected lines from counting as the person's own, if an editor here still has them.
-fn withdrawn(txn: &Txn<'_>, path: &MemPath, new: &Memory) -> Option<ReviewState> {
+fn withdrawn(txn: &mut Txn<'_>, path: &MemPath, new: &Memory) -> Option<ReviewState> {
     let tree = txn.base();
     let state = tree.review_states().state(path)?.clone();
     if state.withdrawn.is_some() {
@@ -103,6 +104,13 @@ fn withdrawn(txn: &Txn<'_>, path: &MemPath, new: &Memory) -> Option<ReviewState>
         !(&worded_lines(&waited) - &worded_lines(&accepted)).is_subset(&worded_lines(now));
     let kept =
         new.texts.current.as_ref().map(|text| text.body).filter(|_| new.lineage.pending.is_none());
+    // An agent's change would wait, unless it only takes back what agents wrote.
+    let (lineage, actor) = (&new.lineage, &new.lineage.changed_by.actor);
+    let is_agents =
+        lineage.pending.is_some() || state.actors.contains(actor) || is_agent_name(actor);
+    if is_rejected && !is_agents {
+        txn.note_rejected(path, new.texts.current.as_ref().map(|text| text.body), old.body);
+    }
     let state = if kept.is_some() { state.with_accepted(kept, txn.time()) } else { state };
     is_rejected.then_some(ReviewState { withdrawn: Some(old.body), ..state })
 }
