@@ -95,7 +95,8 @@ export class PagedTree<R extends Row = Row> implements vscode.TreeDataProvider<R
   async rowsMeant(row?: Row | vscode.Uri | "selection", selected?: unknown): Promise<Row[]> {
     const hasActions = (it: Row | undefined): it is Row => Boolean(it?.contextValue);
     if (row === "selection") return this.view.selection.filter(hasActions);
-    if (row instanceof vscode.Uri) return [this.options.rowAt?.(row)].filter(hasActions);
+    if (row instanceof vscode.Uri)
+      return Array.of<Row | undefined>(this.options.rowAt?.(row)).filter(hasActions);
     if (row) return (Array.isArray(selected) ? selected : [row]).filter(hasActions);
     const rows = [...this.#given.values()].flat().filter(hasActions);
     const items = rows.map((it) => ({
