@@ -26,7 +26,7 @@ export function subject(path: string, from: string | undefined, others: number):
 }
 
 /** A command, a flag or a variable. */
-const FOR_A_TERMINAL = /`(memmount|git) |\s(--[a-z]|-[A-Za-z]\b)|\b[A-Z]+_[A-Z_]+\b/;
+const FOR_A_TERMINAL = /`(memmount|git) |(^|\s)(--[a-z]|-[A-Za-z]\b)|\b[A-Z]+_[A-Z_]+\b/;
 
 /** The program gives a cause, and then advice for a terminal. That is left out here. */
 export function cause(message: string): string {

@@ -120,7 +120,7 @@ scenario(
     await window.button("Choose the Mirror").click();
     await window.answer("The mirror file", "AGENTS.md");
     await page.locator(".statusbar").getByText("Warning (app)").click();
-    await page.locator(".monaco-dialog-box", { hasText: "KB" }).waitFor();
+    await page.locator(".monaco-dialog-box", { hasText: "The mirror: it has 47" }).waitFor();
     const said = await page.locator(".monaco-dialog-box, .notification-list-item").allInnerTexts();
     assert.doesNotMatch(said.join(), /`memmount|--[a-z]/);
   },

@@ -22,10 +22,8 @@ function troublesOf(store: Store): Trouble[] {
         ["Out of date", store.staleness],
         ["Mirror paused", mirror?.problem],
         ["Sync failed", remote?.problem],
-        ...[...warnings, ...(mirror?.warnings ?? [])].map((it): [string, string] => [
-          "Warning",
-          it,
-        ]),
+        ...warnings.map((it): [string, string] => ["Warning", it]),
+        ...(mirror?.warnings ?? []).map((it): [string, string] => ["Warning", `the mirror: ${it}`]),
       ]
     : [[stopped, store.problem ?? store.caveat]];
   return found.flatMap(([title, detail]) => (detail ? [{ title, detail, store }] : []));
