@@ -59,6 +59,39 @@ def compare(head: list[str], ways: dict[str, Callable[[], object]]) -> None:
     table(head, [[label, spread(times), ratio(times, base)] for label, times in samples.items()])
 
 
+def handoff(daemon: Daemon) -> None:
+    """Each event comes from a file, so that the time is the hook's and not that of a writer in Python."""
+    settings = daemon.root / ".memmount/config.toml"
+    before = settings.read_text()
+    settings.write_text(f"handoff = true\n{before}")
+
+    def way(number: int, argument: str, **event: object) -> Callable[[], object]:
+        path = daemon.root / f".git/event-{number}"
+        path.write_text(json.dumps({"session_id": "one", **event}))
+
+        def send() -> None:
+            with path.open() as stdin:
+                subprocess.check_output([BINARY, argument], stdin=stdin, cwd=daemon.root)
+
+        return send
+
+    prompt = {"hook_event_name": "UserPromptSubmit"}
+    tool = {"hook_event_name": "PreToolUse"}
+    large = "".join(f"{text(number)}\n" for number in range(1000))[: 1 << 20]
+    events: dict[str, dict[str, object]] = {
+        "A prompt": {**prompt, "prompt": text(1)},
+        "A prompt of 1 MB": {**prompt, "prompt": large},
+        "An edit": {**tool, "tool_name": "Edit", "tool_input": {"file_path": "README"}},
+        "A command": {**tool, "tool_name": "Bash", "tool_input": {"command": "make"}},
+        "An answer": {"hook_event_name": "Stop", "last_assistant_message": text(2)},
+    }
+    ways = {"`memmount --version`": way(0, "--version")}
+    ways |= {label: way(at, "hook", **it) for at, (label, it) in enumerate(events.items(), 1)}
+    compare(["A hook with handoff on", "ms", "Against `--version`"], ways)
+    assert "make" in daemon.run("handoff")
+    settings.write_text(before)
+
+
 def run(rig: Rig) -> None:
     daemon, sessions = project(rig), itertools.count()
 
@@ -86,6 +119,8 @@ def run(rig: Rig) -> None:
         "`memmount status`": partial(command, "status"),
     }
     compare([f"{FILES:,} memories", "ms", "Against `--version`"], ways)
+
+    handoff(daemon)
 
     def writes(client: Client, make: Callable[[int], str], number: int) -> float:
         texts = [make(FILES + number * WRITES + at) for at in range(WRITES)]

@@ -8,6 +8,7 @@ use fast_glob::glob_match;
 use serde_json::Value;
 
 use super::AgentName;
+use super::site::NAME;
 use crate::text::shell::{self, Command, Words};
 
 /// Where the agents' tools take one file, and where a shell takes its folder.
@@ -27,8 +28,9 @@ const MAX_EXPANDED: usize = 100;
 /// What one of an agent's own tools does.
 #[derive(Clone, Copy)]
 pub enum ToolKind {
-    /// It reads or edits one file.
-    File,
+    /// These two take one file.
+    Read,
+    Edit,
     Patch,
     Shell,
 }
@@ -37,6 +39,9 @@ pub enum ToolKind {
 pub struct Touched {
     pub commands: Vec<Words>,
     pub files: Vec<PathBuf>,
+    /// Those of the files that it is sure to edit. What a script does to its files is not known.
+    pub edited: Vec<PathBuf>,
+    pub script: Option<String>,
 }
 
 impl Touched {
@@ -47,18 +52,20 @@ impl Touched {
         let mut touched = Self::default();
         match known.find(|(name, _)| *name == tool).map(|(_, kind)| kind) {
             // An agent may give its tool for patches the name of another's tool for one file.
-            Some(ToolKind::File | ToolKind::Patch) if input.is_string() => {
+            Some(ToolKind::Edit | ToolKind::Patch) if input.is_string() => {
                 touched.add_patch(input.as_str().unwrap_or_default(), cwd)
             }
-            Some(ToolKind::File) => {
+            Some(ToolKind::Read) => {
                 touched.files.extend(field(&FILE_FIELDS).map(|it| cwd.join(it)))
             }
+            Some(ToolKind::Edit) => touched.add_edited(field(&FILE_FIELDS).map(|it| cwd.join(it))),
             Some(ToolKind::Patch) => {
                 touched.add_patch(field(&PATCH_FIELDS).unwrap_or_default(), cwd)
             }
             Some(ToolKind::Shell) => {
                 let folder = cwd.join(field(&FOLDER_FIELDS).unwrap_or_default());
                 touched.add_script(field(&SCRIPT_FIELDS).unwrap_or_default(), &folder);
+                touched.script = field(&SCRIPT_FIELDS).map(str::to_owned);
             }
             None => {}
         }
@@ -67,7 +74,14 @@ impl Touched {
 
     fn add_patch(&mut self, patch: &str, folder: &Path) {
         let file = |line| PATCH_HEADERS.iter().find_map(|header| str::strip_prefix(line, header));
-        self.files.extend(patch.lines().filter_map(file).map(|it| folder.join(it.trim())));
+        self.add_edited(patch.lines().filter_map(file).map(|it| folder.join(it.trim())));
+    }
+
+    fn add_edited(&mut self, files: impl IntoIterator<Item = PathBuf>) {
+        for file in files {
+            self.files.push(file.clone());
+            self.edited.push(file);
+        }
     }
 
     fn add_script(&mut self, script: &str, start: &Path) {
@@ -106,6 +120,14 @@ impl Touched {
             );
         }
     }
+}
+
+/// The memory that a call of our own `memory` tool writes. Each agent joins the server's name and the
+/// tool's in its own way.
+pub fn written_memory<'a>(tool: &str, input: &'a Value) -> Option<&'a str> {
+    let is_write = tool.contains(NAME) && tool.ends_with("memory") && input["command"] != "view";
+    let path = || input["new_path"].as_str().filter(|it| !it.is_empty()).or(input["path"].as_str());
+    is_write.then(path)?
 }
 
 /// The paths that a shell in `folder` makes of the wildcards and braces in `word`.

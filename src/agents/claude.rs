@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::data::Data;
 use super::edit::{JsonExtension, setting};
-use super::need::{Need, keys};
+use super::need::{Need, handoff_parts, keys};
 use super::own_notes::OwnNotes;
 use super::site::{NAME, same_file};
 use super::switches::{Switch, When};
@@ -67,17 +67,23 @@ impl Agent for Claude {
                 .part(&settings, Need::hook(HookEvent::SubagentStart, Data::hook_group(site))),
             Purpose::ToolHook.part(&settings, Need::hook(HookEvent::PreToolUse, for_tools)),
         ];
+        parts.extend(handoff_parts(
+            site,
+            &settings,
+            HookEvent::FOR_HANDOFF,
+            "mcp__memmount__memory",
+        ));
         parts.extend(import(site));
         parts
     }
 
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[
-            ("Read", ToolKind::File),
-            ("Edit", ToolKind::File),
-            ("MultiEdit", ToolKind::File),
-            ("Write", ToolKind::File),
-            ("NotebookEdit", ToolKind::File),
+            ("Read", ToolKind::Read),
+            ("Edit", ToolKind::Edit),
+            ("MultiEdit", ToolKind::Edit),
+            ("Write", ToolKind::Edit),
+            ("NotebookEdit", ToolKind::Edit),
             ("Bash", ToolKind::Shell),
         ]
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::data::Data;
 use super::edit::{JsonExtension, setting};
-use super::need::{Need, keys};
+use super::need::{Need, handoff_parts, keys};
 use super::own_notes::OwnNotes;
 use super::site::{NAME, same_file};
 use super::switches::{Switch, When};
@@ -61,6 +61,7 @@ impl Agent for Codex {
                 .part(&hooks, Need::hook(HookEvent::SubagentStart, Data::hook_group(site))),
             Purpose::ToolHook.part(&hooks, Need::hook(HookEvent::PreToolUse, for_tools)),
         ];
+        parts.extend(handoff_parts(site, &hooks, HookEvent::FOR_HANDOFF, "mcp__memmount__memory"));
         let variables = VARIABLES.into_iter().chain(login::variables());
         let variables = variables.map(|name| Need::Item(option("env_vars"), name.into()));
         parts.extend(variables.map(|need| Purpose::Variables.part(&config, need)));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::data::Data;
 use super::events::context_in;
-use super::need::{Need, keys};
+use super::need::{Need, handoff_parts, keys};
 use super::site::{NAME, same_file};
 use super::switches::{Switch, When};
 use super::{
@@ -71,6 +71,7 @@ impl Agent for Copilot {
             Purpose::ToolHook.part(&hooks, Need::hook(HookEvent::PreToolUse, for_tools)),
             Purpose::ToolHook.part(&hooks, on(HookEvent::PreCompact)),
         ];
+        parts.extend(handoff_parts(site, &hooks, HookEvent::FOR_HANDOFF, "memmount-memory"));
         if site.scope == Scope::Project && shared.exists() {
             parts.push(Purpose::Server.part(&shared, entry));
         }
@@ -80,9 +81,9 @@ impl Agent for Copilot {
     /// Its hooks see them under Claude Code's names.
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[
-            ("Read", ToolKind::File),
-            ("Edit", ToolKind::File),
-            ("Write", ToolKind::File),
+            ("Read", ToolKind::Read),
+            ("Edit", ToolKind::Edit),
+            ("Write", ToolKind::Edit),
             ("Bash", ToolKind::Shell),
         ]
     }

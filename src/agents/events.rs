@@ -46,6 +46,10 @@ pub enum HookEvent {
     BeforeTool,
     AfterTool,
     PreCompress,
+    UserPromptSubmit,
+    BeforeAgent,
+    Stop,
+    AfterAgent,
 }
 
 #[derive(PartialEq, Eq)]
@@ -54,6 +58,8 @@ pub enum Moment {
     BeforeTool,
     AfterTool,
     Compaction,
+    Prompt,
+    Answer,
 }
 
 impl fmt::Display for HookEvent {
@@ -63,12 +69,17 @@ impl fmt::Display for HookEvent {
 }
 
 impl HookEvent {
+    /// For [`super::need::handoff_parts`], as most agents name them.
+    pub const FOR_HANDOFF: [Self; 3] = [Self::UserPromptSubmit, Self::Stop, Self::PostToolUse];
+
     pub fn moment(self) -> Moment {
         match self {
             Self::SessionStart | Self::SubagentStart => Moment::Start,
             Self::PreToolUse | Self::BeforeTool => Moment::BeforeTool,
             Self::PostToolUse | Self::AfterTool => Moment::AfterTool,
             Self::PreCompact | Self::PostCompact | Self::PreCompress => Moment::Compaction,
+            Self::UserPromptSubmit | Self::BeforeAgent => Moment::Prompt,
+            Self::Stop | Self::AfterAgent => Moment::Answer,
         }
     }
 
@@ -77,9 +88,14 @@ impl HookEvent {
         AgentName::all().find_map(|name| name.agent().compactions(self, transcript))
     }
 
+    /// `prompt` without what the agent has put before the user's words, such as our own brief.
+    pub fn own_words(self, prompt: &str) -> &str {
+        AgentName::all().find_map(|name| name.agent().own_words(self, prompt)).unwrap_or(prompt)
+    }
+
     /// Whether [`HookEvent::context`] reaches the model.
     pub fn takes_context(self) -> bool {
-        self != Self::BeforeTool && self.moment() != Moment::Compaction
+        self != Self::BeforeTool && !matches!(self.moment(), Moment::Compaction | Moment::Answer)
     }
 
     /// It makes no decision on the call, so the user's own permissions hold.

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::data::Data;
 use super::edit::{JsonExtension, setting};
-use super::need::{Need, keys};
+use super::need::{Need, handoff_parts, keys};
 use super::own_notes::OwnNotes;
 use super::site::{NAME, same_file};
 use super::switches::{Switch, When};
@@ -59,6 +59,8 @@ impl Agent for Gemini {
             // With `auto` it comes before every turn, whether a compaction follows or not.
             tool_hook(HookEvent::PreCompress, Data::matched_hook_group(site, "manual")),
         ];
+        let events = [HookEvent::BeforeAgent, HookEvent::AfterAgent, HookEvent::AfterTool];
+        parts.extend(handoff_parts(site, &settings, events, "mcp_memmount_memory"));
         let names = file_names(site);
         if let Some(mirror) =
             site.project_mirror().filter(|it| !names.iter().any(|name| name == it))
@@ -73,17 +75,25 @@ impl Agent for Gemini {
 
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[
-            ("read_file", ToolKind::File),
-            ("write_file", ToolKind::File),
-            ("replace", ToolKind::File),
+            ("read_file", ToolKind::Read),
+            ("write_file", ToolKind::Edit),
+            ("replace", ToolKind::Edit),
             ("run_shell_command", ToolKind::Shell),
         ]
     }
 
     fn compactions(&self, event: HookEvent, transcript: &Path) -> Option<usize> {
-        let own = [HookEvent::BeforeTool, HookEvent::AfterTool, HookEvent::PreCompress];
+        use HookEvent::{AfterTool, BeforeAgent, BeforeTool, PreCompress};
+        let own = [BeforeAgent, BeforeTool, AfterTool, PreCompress];
         let text = own.contains(&event).then(|| std::fs::read_to_string(transcript))?;
         Some(text.ok()?.matches(AFTER_SUMMARY).count())
+    }
+
+    /// Without a terminal, it puts the text of the start's hooks before the prompt.
+    fn own_words<'a>(&self, event: HookEvent, prompt: &'a str) -> Option<&'a str> {
+        let rest =
+            prompt.strip_prefix("<hook_context>").filter(|_| event == HookEvent::BeforeAgent)?;
+        Some(rest.split_once("</hook_context>")?.1)
     }
 
     fn switches(&self, site: &Site) -> Vec<Switch> {

@@ -25,18 +25,20 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use calls::ToolKind;
-pub use calls::Touched;
+pub use calls::{Touched, written_memory};
 pub use edit::Plan;
 pub use events::{Dialect, HookEvent, Moment};
 pub use known::{KnownAgent, is_agent_name, markers, usual_name};
 pub use need::{Part, Purpose};
 pub use own_notes::OwnNotes;
 pub use site::{Scope, Site};
-pub use status::{ConnectionStatus, has_several_hooks, removable, warnings};
+pub use status::{ConnectionStatus, has_several_hooks, leaves_trails, removable, warnings};
 use switches::Switch;
 
 /// The tools of our MCP server, for settings that name each.
 const MEMORY_TOOLS: [&str; 3] = ["memory", "memory_search", "memory_view"];
+/// The server has it only where handoff is on.
+const HANDOFF_TOOL: &str = "memory_handoff";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum AgentName {
@@ -133,6 +135,11 @@ pub trait Agent {
     /// Its tools that the tool hooks are for.
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[]
+    }
+
+    /// The user's own words in the prompt of `event`, if that is its own and it adds to them.
+    fn own_words<'a>(&self, _event: HookEvent, _prompt: &'a str) -> Option<&'a str> {
+        None
     }
 
     /// Its dialect, if it has one and `event` is in that.

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::HookEvent;
 use super::data::Data;
-use super::site::NAME;
+use super::site::{NAME, Site};
 
 /// Marks a file that `connect` wrote whole, and that `disconnect` may delete.
 pub const MARK: &str = "Written by `memmount connect`, and removed by `memmount disconnect`.";
@@ -83,6 +84,7 @@ pub enum Purpose {
     /// What a file must have in order to count, such as `"version": 1`.
     Boilerplate,
     Offline,
+    Handoff,
 }
 
 impl Purpose {
@@ -105,6 +107,7 @@ impl fmt::Display for Purpose {
             Self::Variables => "the store's variables",
             Self::Hook => "the hook",
             Self::ToolHook => "the tool hook",
+            Self::Handoff => "the hooks for handoff",
             Self::Boilerplate => "the required keys",
             Self::Offline => "npm's no-retry setting",
             Self::Rule => "the rule",
@@ -119,4 +122,20 @@ pub struct Part {
     pub file: PathBuf,
     pub purpose: Purpose,
     pub need: Need,
+}
+
+/// The hooks that only a trail needs, if the site keeps those: for the user's prompt, for the answer,
+/// and after a call of the memory tool, by the agent's name for that.
+pub fn handoff_parts(
+    site: &Site,
+    file: &Path,
+    [prompt, answer, after_tool]: [HookEvent; 3],
+    memory_tool: &str,
+) -> Vec<Part> {
+    // As a member, since that event may have our tool hook too.
+    let after_write = Data::matched_hook_group(site, memory_tool);
+    let after_write = Need::Member(keys(&["hooks", &after_tool.to_string()]), after_write);
+    let on = |event| Need::hook(event, Data::hook_group(site));
+    let needs = [on(prompt), on(answer), after_write].into_iter().filter(|_| site.handoff);
+    needs.map(|need| Purpose::Handoff.part(file, need)).collect()
 }

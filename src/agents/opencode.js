@@ -1,4 +1,4 @@
-// Passes conversations' starts and tool calls to `memmount hook`. Without memmount it does nothing.
+// Passes conversations' starts, prompts, answers and tool calls to `memmount hook`. Without memmount it does nothing.
 import { execFile } from "node:child_process";
 
 const ID = null;
@@ -20,19 +20,26 @@ const ask = (cwd, event) =>
 const memoryIn = (directory) => {
   // A conversation keeps its brief until it is compacted, so that the prompt cache holds.
   const briefs = new Map();
+  const compacted = new Set();
   const askAbout = async (hook_event_name, { tool, sessionID }, tool_input) =>
     TOOLS.includes(tool) && ask(directory, { hook_event_name, session_id: sessionID, tool_name: tool, tool_input });
   return {
     // Both the project and the user may have this plugin, so the other may have added it to `texts`.
     async missingBrief(session, texts) {
-      if (!briefs.has(session)) briefs.set(session, ask(directory, { hook_event_name: "SessionStart" }));
+      const source = compacted.has(session) ? "compact" : "startup";
+      const start = { hook_event_name: "SessionStart", session_id: session, source };
+      if (!briefs.has(session)) briefs.set(session, ask(directory, start));
       const brief = (await briefs.get(session))?.additionalContext;
       return texts.includes(brief) ? undefined : brief;
     },
     async compacted(session) {
       briefs.delete(session);
+      compacted.add(session);
       await ask(directory, { hook_event_name: "PostCompact", session_id: session });
     },
+    // The hook keeps these two only where handoff is on.
+    prompted: (session_id, prompt) => ask(directory, { hook_event_name: "UserPromptSubmit", session_id, prompt }),
+    answered: (session_id, text) => ask(directory, { hook_event_name: "Stop", session_id, last_assistant_message: text }),
     // Nothing can be added before a call. An error declines it.
     async check(call, input) {
       const reason = (await askAbout("BeforeTool", call, input))?.reason;
@@ -64,9 +71,9 @@ const setup = async (context) => {
     for (const [name, server] of servers.list()) if (name === SERVER) server.codemode ??= false;
   });
   let started;
-  await context.session.hook("prompt", () => {
+  await context.session.hook("prompt", async ({ sessionID, prompt }) => {
     started ??= awaitTools(context).catch(() => {});
-    return started;
+    await Promise.all([started, memory.prompted(sessionID, prompt?.text)]);
   });
   await context.session.hook("context", async ({ sessionID, system }) => {
     const texts = system.map(({ text }) => text);
@@ -91,6 +98,11 @@ const server = async ({ directory }) => {
     event: async ({ event }) => {
       if (event.type === "session.compacted") await memory.compacted(event.properties.sessionID);
     },
+    "chat.message": async ({ sessionID }, { parts }) => {
+      const typed = parts.filter(({ type, synthetic }) => type === "text" && !synthetic);
+      await memory.prompted(sessionID, typed.map(({ text }) => text).join("\n"));
+    },
+    "experimental.text.complete": async ({ sessionID }, { text }) => void (await memory.answered(sessionID, text)),
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       const brief = sessionID && (await memory.missingBrief(sessionID, system));
       if (brief) system.push(brief);

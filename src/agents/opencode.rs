@@ -9,11 +9,11 @@ use super::edit::setting;
 use super::need::{MARK, Need, keys};
 use super::site::{NAME, same_file};
 use super::switches::{Switch, When, rule_for};
-use super::{Agent, KnownAgent, MEMORY_TOOLS, Part, Purpose, Scope, Site, ToolKind};
+use super::{Agent, HANDOFF_TOOL, KnownAgent, MEMORY_TOOLS, Part, Purpose, Scope, Site, ToolKind};
 
 const PLUGIN: &str = include_str!("opencode.js");
 /// Raise it when the plugin changes, so that `connect` replaces the old one.
-const PLUGIN_VERSION: u32 = 3;
+const PLUGIN_VERSION: u32 = 4;
 const PERMISSION: &str = "permission";
 const ALLOW: &str = "allow";
 /// Version 2's list, which overrides the rules of `permission`.
@@ -66,9 +66,9 @@ impl Agent for Opencode {
 
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[
-            ("read", ToolKind::File),
-            ("edit", ToolKind::File),
-            ("write", ToolKind::File),
+            ("read", ToolKind::Read),
+            ("edit", ToolKind::Edit),
+            ("write", ToolKind::Edit),
             ("bash", ToolKind::Shell),
             ("shell", ToolKind::Shell),
             ("apply_patch", ToolKind::Patch),
@@ -111,7 +111,8 @@ fn plugin_id(site: &Site) -> &'static str {
 }
 
 fn plugin(site: &Site) -> String {
-    let tools = Value::from_iter(Opencode.tools().iter().map(|(name, _)| *name));
+    let [memory, ..] = memory_tools();
+    let tools = Value::from_iter(Opencode.tools().iter().map(|(name, _)| *name).chain([&*memory]));
     let values = [
         ("ID", plugin_id(site).into()),
         ("TOOLS", tools),
@@ -165,7 +166,8 @@ fn listed_approvals(site: &Site) -> Vec<Need> {
 fn approvable(site: &Site) -> impl Iterator<Item = String> {
     let lists = |file: PathBuf| [PERMISSION, PERMISSIONS].map(|key| setting(&file, &[key]));
     let lists = Vec::from_iter(configs_in_force(site).flat_map(lists).flatten());
-    memory_tools().into_iter().filter(move |tool| {
+    let handoff = site.handoff.then(|| format!("{NAME}_{HANDOFF_TOOL}"));
+    memory_tools().into_iter().chain(handoff).filter(move |tool| {
         let mut rules = lists.iter().filter_map(|rules| rule_for(tool, rules));
         !rules.any(|rule| !rule.is_allowing && rule.pattern != "*")
     })

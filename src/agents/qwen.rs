@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::data::Data;
 use super::edit::{JsonExtension, setting};
-use super::need::{Need, keys};
+use super::need::{Need, handoff_parts, keys};
 use super::site::{NAME, same_file};
 use super::switches::{Switch, When};
 use super::{Agent, Dialect, HookEvent, KnownAgent, Part, Purpose, Scope, Site, ToolKind};
@@ -39,7 +39,7 @@ impl Agent for Qwen {
         let option = |name| Need::Default(keys(&["mcpServers", NAME, name]), Data::True);
         let hook = |event| Purpose::Hook.part(&settings, Need::hook(event, Data::hook_group(site)));
         let tool_hook = |event, group| Purpose::ToolHook.part(&settings, Need::hook(event, group));
-        vec![
+        let mut parts = vec![
             Purpose::Server.part(&settings, Need::entry("mcpServers", Data::untyped_server(site))),
             Purpose::Loading.part(&settings, option("alwaysLoadTools")),
             Purpose::Approval.part(&settings, option("trust")),
@@ -47,14 +47,21 @@ impl Agent for Qwen {
             hook(HookEvent::SubagentStart),
             tool_hook(HookEvent::PreToolUse, Data::matched_hook_group(site, SHELL)),
             tool_hook(HookEvent::PostToolUse, Data::tool_hook_group(site, self.tools())),
-        ]
+        ];
+        parts.extend(handoff_parts(
+            site,
+            &settings,
+            HookEvent::FOR_HANDOFF,
+            "mcp__memmount__memory",
+        ));
+        parts
     }
 
     fn tools(&self) -> &'static [(&'static str, ToolKind)] {
         &[
-            ("read_file", ToolKind::File),
-            ("write_file", ToolKind::File),
-            ("edit", ToolKind::File),
+            ("read_file", ToolKind::Read),
+            ("write_file", ToolKind::Edit),
+            ("edit", ToolKind::Edit),
             (SHELL, ToolKind::Shell),
         ]
     }

@@ -23,6 +23,8 @@ pub struct Site {
     pub program: String,
     /// The mirror, relative to the project, if one is on there.
     pub mirror: Option<String>,
+    /// Whether conversations are to leave trails.
+    pub handoff: bool,
 }
 
 impl Site {
@@ -32,7 +34,7 @@ impl Site {
         let program = if found.as_ref() == Some(&own) { NAME.into() } else { own };
         let program = program.display().to_string();
         let home = env::home_dir().context("there is no home folder; set HOME")?;
-        Ok(Self { project: project.to_owned(), scope, home, program, mirror: None })
+        Ok(Self { project: project.to_owned(), scope, home, program, mirror: None, handoff: false })
     }
 
     /// Also takes the bare name if that finds a wrapper of this program. That runs the wrapper, so

@@ -111,7 +111,16 @@ pub fn removable(name: AgentName, site: &Site) -> Vec<Part> {
             is_shared && (is_connected() || !has_server(name.agent(), site))
         })
     };
-    name.agent().parts(site).into_iter().filter(|part| !is_needed(part)).collect()
+    let parts = name.agent().parts(&Site { handoff: true, ..site.clone() });
+    parts.into_iter().filter(|part| !is_needed(part)).collect()
+}
+
+/// Whether the settings of the site's scope have all that this agent needs for a trail.
+pub fn leaves_trails(name: AgentName, site: &Site) -> bool {
+    let parts = name.agent().parts(&Site { handoff: true, ..site.clone() });
+    let mut hooks =
+        parts.iter().filter(|it| matches!(it.purpose, Purpose::Hook | Purpose::Handoff));
+    !name.agent().tools().is_empty() && hooks.all(|part| is_present(site, part))
 }
 
 pub fn has_hook(agent: &dyn Agent, site: &Site) -> bool {

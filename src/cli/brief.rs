@@ -1,5 +1,6 @@
 //! `memmount brief`
 
+use super::handoff::{self, switch};
 use super::{Context, notices, output};
 use crate::protocol::BriefOptions;
 use crate::recall::brief::{DEFAULT_BUDGET, MIN_BUDGET};
@@ -23,12 +24,23 @@ fn budget(text: &str) -> Result<usize, String> {
 
 impl Brief {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let hint = notices::for_brief(&context.workspace, self.budget);
-        let options = BriefOptions::within(self.budget - hint.len());
+        let mut hint = notices::for_brief(&context.workspace, self.budget);
         let brief = match context.empty_store()? {
-            Some(empty) => empty.recall().brief(&options, None),
-            None => context.control()?.brief(options)?,
-        } + &hint;
-        output::bytes(brief.as_bytes())
+            Some(empty) => {
+                empty.recall().brief(&BriefOptions::within(self.budget - hint.len()), None)
+            }
+            None => {
+                let mut control = context.control()?;
+                let mention =
+                    switch::is_on(context).then(|| handoff::mention(context, &mut control, None));
+                hint.extend(
+                    mention
+                        .flatten()
+                        .filter(|it| hint.len() + it.len() + MIN_BUDGET <= self.budget),
+                );
+                control.brief(BriefOptions::within(self.budget - hint.len()))?
+            }
+        };
+        output::bytes((brief + &hint).as_bytes())
     }
 }

@@ -1,6 +1,7 @@
 //! `memmount disconnect`
 
 use super::connect::target;
+use super::handoff::switch;
 use super::{Context, output};
 use crate::agents::{self, AgentName, ConnectionStatus, Plan, Scope, Site};
 
@@ -21,7 +22,7 @@ impl Disconnect {
         let site = target::site(context, self.user)?;
         let names = self.agent.map_or_else(|| AgentName::all().collect(), |name| vec![name]);
         let mut changed = false;
-        target::for_each(&names, |name| {
+        let outcome = target::for_each(&names, |name| {
             let title = name.about().title;
             let mut plan = Plan::removing(&site, &agents::removable(name, &site))?;
             plan.write()?;
@@ -31,7 +32,17 @@ impl Disconnect {
                 target::changes(&site, &plan, "Removed", "from").try_for_each(output::line)?;
             }
             Ok(())
-        })?;
+        });
+        // Also where a file could not be changed, since its hooks keep nothing once this is off.
+        let is_still_used = |name| !names.contains(&name) && agents::leaves_trails(name, &site);
+        if site.handoff && !AgentName::all().any(is_still_used) {
+            switch::set(context, site.scope, false)?;
+            changed = true;
+            output::line(
+                "Handoff is off. Its trails go within 7 days, or now with `memmount handoff --clear`.",
+            )?;
+        }
+        outcome?;
         // Only now, since one agent's entry may have gone with another's.
         names.iter().for_each(|name| say_what_is_left(*name, &site));
         if changed { Ok(()) } else { output::line("There was nothing to remove.") }

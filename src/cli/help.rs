@@ -14,7 +14,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ),
     ("Several machines and encryption", &["remote", "sync", "migrate", "key"]),
     ("Run and repair", &["mount", "serve", "unmount", "projects", "doctor", "check", "disconnect"]),
-    ("For agents", &["brief", "call", "mcp", "hook", "start"]),
+    ("For agents", &["brief", "handoff", "call", "mcp", "hook", "start"]),
     ("For your shell", &["completions", "man"]),
 ];
 

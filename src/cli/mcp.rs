@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::Context;
 use super::choice::{Choice, Reason};
 use super::empty_store::EmptyStore;
+use super::handoff::{self, switch};
 use super::notices;
 use crate::daemon::Flags;
 use crate::mcp;
@@ -47,6 +48,14 @@ impl mcp::Daemon for Daemon {
 
     fn has_project(&self) -> bool {
         self.context.reason != Reason::NoProject
+    }
+
+    fn has_handoff(&self) -> bool {
+        switch::is_on(&self.context)
+    }
+
+    fn handoff(&self, id: Option<String>) -> anyhow::Result<String> {
+        Ok(handoff::find(&self.context, id)?.page())
     }
 
     fn upgrade(&self) {

@@ -14,6 +14,7 @@ mod disconnect;
 mod doctor;
 mod empty_store;
 mod export;
+mod handoff;
 mod help;
 mod history;
 mod hook;
@@ -107,6 +108,7 @@ enum Command {
     Search(search::Search),
     Model(model::Model),
     Brief(brief::Brief),
+    Handoff(handoff::Handoff),
     Hook(hook::Hook),
     Ui(ui::Ui),
     Mcp(mcp::Mcp),
@@ -148,6 +150,7 @@ impl Cli {
         match self.command {
             Command::Hook(_) | Command::Model(_) | Command::Start(_) => Ok(()),
             Command::Brief(command) => command.run(&context),
+            Command::Handoff(command) => command.run(&context),
             Command::Mount(command) => command.run(&context),
             Command::Serve(command) => command.run(&context),
             Command::Unmount(command) => command.run(&context),

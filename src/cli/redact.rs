@@ -72,7 +72,7 @@ impl Redact {
             self.yes,
             "Erase that text from every memory and version? This cannot be undone.",
         )?;
-        let Erased { redaction, failed, mut out_of_reach } = control.redact_text(secret)?;
+        let Erased { redaction, trails, failed, mut out_of_reach } = control.redact_text(secret)?;
         let versions = text::count(redaction.versions, "version");
         output::line(match (&redaction.memories[..], redaction.in_names) {
             ([], false) if redaction.versions == 0 => {
@@ -84,6 +84,9 @@ impl Redact {
                 format!("Erased it from {versions}, and from {}.", text::some(memories))
             }
         })?;
+        if trails > 0 {
+            output::line(format_args!("Erased it from {}.", text::count(trails, "trail")))?;
+        }
         out_of_reach.extend(
             redaction
                 .in_git_files

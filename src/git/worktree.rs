@@ -108,6 +108,15 @@ impl Worktree {
         self.top != self.main
     }
 
+    /// None where no branch is checked out, or the repository keeps its refs in a table.
+    pub fn branch(&self) -> Option<String> {
+        let marker = self.top.join(".git");
+        let own = read_pointer_file(&marker, "gitdir: ").unwrap_or(marker);
+        let head = fs::read_to_string(own.join("HEAD")).ok()?;
+        let name = head.trim_end().strip_prefix("ref: refs/heads/")?;
+        (name != ".invalid").then(|| name.to_owned())
+    }
+
     pub fn has_main_checkout(&self) -> Result<bool> {
         Ok(super::top(&self.main)?.is_some())
     }

@@ -27,6 +27,9 @@ pub trait Daemon: Send + Sync + 'static {
     fn shows_personal(&self) -> bool;
     /// If not, this is the personal daemon.
     fn has_project(&self) -> bool;
+    fn has_handoff(&self) -> bool;
+    /// The trail with this id, or the newest of another conversation here.
+    fn handoff(&self, id: Option<String>) -> anyhow::Result<String>;
     /// Replaces one of an older version, if that is safe.
     fn upgrade(&self);
     /// The reply, if there is no store yet and the request needs none.
@@ -82,6 +85,17 @@ impl Server {
         reply.hits.filter(|hits| !hits.is_empty()).map(|_| reply.content)
     }
 
+    async fn handoff(&self, id: Option<String>) -> CallToolResult {
+        let daemon = self.daemon.clone();
+        let page = tokio::task::spawn_blocking(move || daemon.handoff(id)).await;
+        match page.unwrap_or_else(|error| Err(error.into())) {
+            Ok(page) => CallToolResult::success(vec![ContentBlock::text(page)]),
+            Err(error) => {
+                CallToolResult::error(vec![ContentBlock::text(format!("Error: {error:#}"))])
+            }
+        }
+    }
+
     /// `created` is the path, if the request is a `create`.
     fn answer(
         &self,
@@ -125,7 +139,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::all()))
+        Ok(ListToolsResult::with_all_items(tools::all(self.daemon.has_handoff())))
     }
 
     async fn list_prompts(
@@ -161,6 +175,10 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let input = call.arguments.unwrap_or_default();
         let text = |field| input.get(field).and_then(|value| value.as_str());
+        if call.name == tools::HANDOFF && self.daemon.has_handoff() {
+            let id = text("id").map(str::trim).filter(|id| !id.is_empty()).map(str::to_owned);
+            return Ok(self.handoff(id).await.into());
+        }
         let viewing = text("command") == Some("view");
         let creates = call.name == tools::MEMORY && text("command") == Some("create");
         let created = text("path").filter(|_| creates).map(str::to_owned);

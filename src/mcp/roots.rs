@@ -98,6 +98,10 @@ impl<D> DeferredDaemon<D> {
     fn chosen(&self) -> Option<&D> {
         self.0.get()?.as_ref().ok()
     }
+
+    fn once_chosen(&self) -> anyhow::Result<&D> {
+        self.0.wait().as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
 }
 
 impl<D: Daemon> Daemon for DeferredDaemon<D> {
@@ -113,6 +117,14 @@ impl<D: Daemon> Daemon for DeferredDaemon<D> {
         self.chosen().is_none_or(D::has_project)
     }
 
+    fn has_handoff(&self) -> bool {
+        self.chosen().is_some_and(D::has_handoff)
+    }
+
+    fn handoff(&self, id: Option<String>) -> anyhow::Result<String> {
+        self.once_chosen()?.handoff(id)
+    }
+
     fn upgrade(&self) {
         if let Some(daemon) = self.chosen() {
             daemon.upgrade();
@@ -124,6 +136,6 @@ impl<D: Daemon> Daemon for DeferredDaemon<D> {
     }
 
     fn start(&self) -> anyhow::Result<Client> {
-        self.0.wait().as_ref().map_err(|error| anyhow!("{error:#}"))?.start()
+        self.once_chosen()?.start()
     }
 }

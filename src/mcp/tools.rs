@@ -7,6 +7,7 @@ pub const MEMORY: &str = "memory";
 pub const SEARCH: &str = "memory_search";
 /// Plan modes refuse every tool that can write, and so need this one.
 pub const VIEW: &str = "memory_view";
+pub const HANDOFF: &str = "memory_handoff";
 
 /// A client that defers tools passes on only the first 250 characters.
 pub const INSTRUCTIONS: &str = "\
@@ -21,7 +22,7 @@ pub fn pinned(paths: &[String]) -> String {
 }
 
 /// One flat schema, since several clients reject `oneOf` at the top.
-pub fn all() -> Vec<Tool> {
+pub fn all(has_handoff: bool) -> Vec<Tool> {
     let text = |description: &str| json!({"type": "string", "description": description});
     let memory = json!({
         "type": "object",
@@ -87,7 +88,16 @@ pub fn all() -> Vec<Tool> {
         )
         .annotate(closed().read_only(true)),
     ];
+    let id =
+        json!({"id": text("The conversation. Default: the newest other one in this worktree")});
+    let handoff = Tool::new(
+        HANDOFF,
+        "Show where an earlier conversation stopped: the user's prompts, the files that it edited, \
+         its commands and its last answer. Call it when the user wants to carry on from there.",
+        object(json!({"type": "object", "properties": id})),
+    );
+    let handoff = has_handoff.then(|| handoff.annotate(closed().read_only(true)));
     // Else Claude Code hides a tool until the model searches for it.
     let always = || object(json!({"anthropic/alwaysLoad": true})).into();
-    tools.map(|tool| tool.with_meta(always())).into()
+    tools.into_iter().chain(handoff).map(|tool| tool.with_meta(always())).collect()
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, anyhow, ensure};
 use serde::de::DeserializeOwned;
 
 use super::personal::Answer;
+use super::review::by_store;
 use super::transfer::Data;
 use super::{
     Attachment, Command, Erased, Filter, Outcome, Request, Status, Undo, start, write_content,
@@ -21,11 +22,11 @@ use crate::os::socket::with_address;
 use crate::os::{processes, sys};
 use crate::protocol::{
     Applicable, BriefOptions, Conversation, Delivery, Finding, Listed, Match, Pending, Query,
-    ToolCall,
+    ToolCall, Trail, TrailQuery, TrailStep,
 };
 use crate::store::{
     BlamedLine, Change, ChangeNo, Content, Diff, Event, Item, MemPath, PERSONAL, Redaction, Report,
-    Review,
+    Review, Sides,
 };
 use crate::workspace::personal::{self, SHORT_TIMEOUT, TIMEOUT};
 use crate::workspace::{Address, CONTROL_SOCKET, Workspace};
@@ -311,24 +312,14 @@ impl Control {
         self.ask_about(Request::ReviewDiff(pending.path.clone(), pending.sides))
     }
 
-    /// Tells each store what the user has now seen of it. See [`Request::Shown`].
+    /// Tells each store what the user has now seen of it.
     pub fn note_shown(
         &mut self,
-        shown: &[Pending],
-        filtered_out: Option<&[Pending]>,
+        versions: Vec<(MemPath, Sides)>,
+        is_list: bool,
     ) -> anyhow::Result<()> {
-        for is_personal in [false, true] {
-            let part = |all: &[Pending]| {
-                let part = all.iter().filter(|it| it.path.is_personal() == is_personal);
-                Vec::from_iter(part.map(Pending::version))
-            };
-            let (versions, filtered_out) = (part(shown), filtered_out.map(part));
-            let mut request = Request::Shown { versions, filtered_out };
-            if !is_personal || request.has_personal_path() {
-                self.ask_about::<()>(request)?;
-            }
-        }
-        Ok(())
+        by_store(versions)
+            .try_for_each(|versions| self.ask_about(Request::Shown { versions, is_list }))
     }
 
     pub fn listed(&mut self, review: Review) -> anyhow::Result<Vec<Listed>> {
@@ -357,6 +348,19 @@ impl Control {
 
     pub fn note_delivered(&mut self, actor: String, paths: Vec<MemPath>) -> anyhow::Result<()> {
         self.ask_about(Request::Delivered { actor, paths })
+    }
+
+    pub fn add_to_trail(&mut self, step: TrailStep) -> anyhow::Result<()> {
+        self.ask(&Request::AddToTrail(step))
+    }
+
+    pub fn trails(&mut self, query: TrailQuery) -> anyhow::Result<Vec<Trail>> {
+        self.ask(&Request::Trails(query))
+    }
+
+    /// Returns how many there were.
+    pub fn clear_trails(&mut self) -> anyhow::Result<usize> {
+        self.ask(&Request::ClearTrails)
     }
 
     pub fn tidy(&mut self) -> anyhow::Result<Vec<Finding>> {

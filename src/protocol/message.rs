@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::transfer::Data;
 use crate::git::login::Login;
 use crate::keys::{Credentials, NewKey, Secret};
-use crate::protocol::{BriefOptions, Conversation, Fix, Query, ToolCall, Verdict};
+use crate::protocol::{
+    BriefOptions, Conversation, Fix, Query, ToolCall, TrailQuery, TrailStep, Verdict,
+};
 use crate::store::{Body, ChangeNo, Content, MemPath, Review, Sides, TextRedaction, Time};
 use crate::workspace::Address;
 
@@ -57,10 +59,10 @@ pub enum Request {
     /// What waits for review at this path or below it.
     Pending(MemPath),
     ReviewDiff(MemPath, Sides),
-    /// A person has been shown these. If that was the list, `filtered_out` has all else that waited.
+    /// A person has been shown these, as a list or one by one.
     Shown {
         versions: Vec<(MemPath, Sides)>,
-        filtered_out: Option<Vec<(MemPath, Sides)>>,
+        is_list: bool,
     },
     /// What a brief may show, under this setting or a stricter one of the store's own.
     Listed(Review),
@@ -75,6 +77,10 @@ pub enum Request {
         actor: String,
         paths: Vec<MemPath>,
     },
+    /// It is answered before it is kept.
+    AddToTrail(TrailStep),
+    Trails(TrailQuery),
+    ClearTrails,
     Tidy,
     /// What it would change, as a diff.
     DryRun(Undo),
@@ -224,6 +230,8 @@ impl fmt::Display for Outcome {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Erased {
     pub redaction: TextRedaction,
+    /// How many trails of conversations held it.
+    pub trails: usize,
     /// The files here that should have been cleaned and were not, each with the cause.
     pub failed: Vec<String>,
     /// Where there may be copies that memmount cannot reach.

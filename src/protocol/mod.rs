@@ -3,6 +3,7 @@
 
 pub mod advice;
 mod client;
+mod handoff;
 mod message;
 mod personal;
 mod recall;
@@ -12,6 +13,7 @@ mod status;
 mod transfer;
 
 pub use client::{Control, Lost};
+pub use handoff::{Deed, Trail, TrailQuery, TrailStep, Worker};
 pub use message::{Command, Erased, Filter, Incoming, Outcome, Request, Undo};
 pub use personal::Answer;
 pub use recall::{

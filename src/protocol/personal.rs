@@ -46,10 +46,7 @@ impl Request {
             | Self::Pending(path)
             | Self::ReviewDiff(path, _)
             | Self::Redact(path) => vec![path],
-            Self::Shown { versions, filtered_out } => {
-                let all = versions.iter_mut().chain(filtered_out.iter_mut().flatten());
-                all.map(|(path, _)| path).collect()
-            }
+            Self::Shown { versions, .. } => versions.iter_mut().map(|(path, _)| path).collect(),
             Self::Delivered { paths, .. } => paths.iter_mut().collect(),
             Self::Log { filter, .. } => Vec::from_iter(&mut filter.path),
             Self::Search(query) => vec![&mut query.folder],

@@ -27,8 +27,9 @@ pub struct Pending {
     pub is_rule: bool,
     /// It has a sentence that a person has rejected before.
     pub is_repeat: bool,
-    /// What a verdict that names no version is about. None if it has come since the list was shown.
-    pub covered: Option<Sides>,
+    /// The version that `memmount review` has last shown, and whether that was in a list.
+    pub shown: Option<Sides>,
+    pub was_listed: bool,
 }
 
 impl Pending {
@@ -98,6 +99,13 @@ pub enum Verdict {
     Reject,
 }
 
+pub(super) fn by_store(
+    versions: Vec<(MemPath, Sides)>,
+) -> impl Iterator<Item = Vec<(MemPath, Sides)>> {
+    let (theirs, own): (Vec<_>, _) = versions.into_iter().partition(|it| it.0.is_personal());
+    [own, theirs].into_iter().filter(|versions| !versions.is_empty())
+}
+
 impl Control {
     /// Each store that has some of the `versions` gets a change of its own.
     pub fn judge(
@@ -105,9 +113,7 @@ impl Control {
         verdict: Verdict,
         versions: Vec<(MemPath, Sides)>,
     ) -> impl Iterator<Item = anyhow::Result<Outcome>> {
-        let (theirs, own): (Vec<_>, _) = versions.into_iter().partition(|it| it.0.is_personal());
-        let groups = [own, theirs].into_iter().filter(|versions| !versions.is_empty());
-        groups.map(move |versions| self.run(Command::Judge(verdict, versions)))
+        by_store(versions).map(move |versions| self.run(Command::Judge(verdict, versions)))
     }
 }
 

@@ -6,6 +6,7 @@ pub mod catalog;
 pub mod citations;
 mod delivery;
 mod front_matter;
+pub mod handoff;
 mod label;
 mod listing;
 pub mod model;
@@ -25,6 +26,7 @@ use crate::workspace::personal::{top, unavailable};
 use crate::workspace::{Config, Workspace};
 use catalog::Catalog;
 use delivery::Conversations;
+use handoff::Trails;
 pub use personal::{PersonalStore, Visibility};
 use search::Search;
 
@@ -36,6 +38,7 @@ pub struct Recall {
     pub search: Arc<Search>,
     pub catalog: Arc<Catalog>,
     pub conversations: Conversations,
+    pub trails: Arc<Trails>,
     pub personal: PersonalStore,
 }
 
@@ -51,6 +54,7 @@ impl Recall {
             search: Search::open(store, config),
             catalog,
             conversations: Conversations::load(store),
+            trails: Trails::open(store),
             personal: PersonalStore::seen_from(workspace, config),
         }
     }
@@ -59,6 +63,7 @@ impl Recall {
         self.catalog.stop();
         self.search.stop();
         self.conversations.save(&self.store);
+        self.trails.stop();
     }
 
     /// Also returns a remark: why the personal memories were left out, or what would find more.

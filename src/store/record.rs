@@ -1,7 +1,7 @@
 //! What the journal keeps of one transaction. The order of fields and variants is part of the
 //! store's format.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -87,20 +87,34 @@ pub struct ReviewStep {
     pub after: Option<ReviewState>,
 }
 
-/// What one record does to the fingerprints of what was rejected.
+/// Fingerprints of the sentences that a person has rejected, and of those that they allow after all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lessons {
+    pub learned: Vec<u64>,
+    pub unlearned: Vec<u64>,
+}
+
+impl Lessons {
+    pub fn is_empty(&self) -> bool {
+        self.learned.is_empty() && self.unlearned.is_empty()
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { learned: self.unlearned, unlearned: self.learned }
+    }
+}
+
+/// What one record teaches, and the fingerprints of the versions that it marks as repeats or clears.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RejectionStep {
-    pub added: BTreeSet<u64>,
-    pub removed: BTreeSet<u64>,
+    pub lessons: Lessons,
+    pub marked: Vec<u64>,
+    pub unmarked: Vec<u64>,
 }
 
 impl RejectionStep {
     pub fn is_empty(&self) -> bool {
-        self.added.is_empty() && self.removed.is_empty()
-    }
-
-    pub fn reversed(self) -> Self {
-        Self { added: self.removed, removed: self.added }
+        *self == Self::default()
     }
 }
 

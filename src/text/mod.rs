@@ -91,6 +91,20 @@ pub fn shell_word(path: &std::path::Path) -> String {
     shlex::try_quote(&path).unwrap_or_default().into_owned()
 }
 
+/// At most `bytes` of `text`: its start and its end, cut between words where there are any.
+pub fn abridged(text: &str, bytes: usize) -> Cow<'_, str> {
+    const GAP: &str = " […] ";
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let room = bytes.saturating_sub(GAP.len());
+    let start = &text[..text.floor_char_boundary(room - room / 3)];
+    let end = &text[text.ceil_char_boundary(text.len() - room / 3)..];
+    let start = start.rsplit_once(char::is_whitespace).map_or(start, |(words, _)| words);
+    let end = end.split_once(char::is_whitespace).map_or(end, |(_, words)| words);
+    [start, GAP, end].concat().into()
+}
+
 /// `3 days ago`, for what happened that long before now.
 pub fn age(span: std::time::Duration) -> String {
     let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];

@@ -111,6 +111,8 @@ pub struct Config {
     pub idle_seconds: u32,
     /// Whether the personal memories are shown.
     pub personal: bool,
+    /// Whether conversations leave a trail. The personal store's holds for every project.
+    pub handoff: bool,
     pub search: SearchMode,
     pub review: store::Review,
     pub secrets: Secrets,
@@ -142,6 +144,7 @@ impl Default for Config {
             poll_seconds: const { NonZeroU32::new(2).unwrap() },
             idle_seconds: 1800,
             personal: true,
+            handoff: false,
             search: SearchMode::default(),
             review: store::Review::default(),
             secrets: Secrets::default(),

@@ -31,6 +31,7 @@ mod first_day;
 mod folder_away;
 mod formats;
 mod git;
+mod handoff;
 mod history;
 mod hook;
 mod idle;

@@ -36,7 +36,7 @@ impl Session {
         writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
 
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(
             json!({"jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params}),
         );

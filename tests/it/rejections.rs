@@ -67,3 +67,46 @@ fn the_ordinary_reply_stays_and_an_undone_rejection_teaches_nothing() {
         );
     }
 }
+
+#[test]
+fn the_marks_follow_every_verdict_and_its_undo() {
+    let ws = Workspace::mounted(Backend::Disk);
+    let repeats = || {
+        let rows = ws.rows(&["review"]).into_iter().filter(|it| it["rejected_before"] == true);
+        Vec::from_iter(rows.map(|it| it["path"].as_str().unwrap().replace("/memories/", "")))
+            .join(" ")
+    };
+    ["a.md", "b.md", "c.md"].iter().for_each(|name| ws.create(name, WRONG));
+    ws.run(&["review", "reject", "a.md"]).ok();
+    let first = ws.head();
+    assert_eq!((repeats(), is_in_brief(&ws)), ("c.md b.md".into(), false));
+    ws.run(&["review", "reject", "b.md"]).ok();
+    ws.run(&["undo", &first]).ok();
+    assert!(!is_in_brief(&ws));
+    ws.run(&["review", "accept", "a.md"]).ok();
+    assert_eq!(repeats(), "");
+}
+
+#[test]
+fn a_rejected_sentence_in_a_line_that_has_grown_since_is_held_back() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.create("a.md", &format!("{WRONG}.\n"));
+    ws.run(&["review"]).ok();
+    ws.create("a.md", &format!("{WRONG}. Also lint.\n"));
+    assert_mentions(&ws.run(&["review", "reject", "a.md"]).ok(), "still wait");
+    assert!(!is_in_brief(&ws));
+    ws.run(&["undo"]).ok();
+    assert!(is_in_brief(&ws) && ws.view("a.md").contains("Also lint"));
+}
+
+#[test]
+fn to_reject_a_rename_is_not_to_reject_the_text() {
+    for verdicts in ["reject --all", "reject a.md; memmount review reject b.md"] {
+        let ws = Workspace::mounted(Backend::Disk);
+        ws.sh(&format!("echo '{WRONG}' | memmount write a.md"));
+        ws.tool(rename("/memories/a.md", "/memories/b.md")).ok();
+        ws.sh(&format!("memmount review {verdicts}"));
+        ws.create("c.md", WRONG);
+        assert_eq!(ws.rows(&["review"])[0]["rejected_before"], false);
+    }
+}

@@ -74,7 +74,7 @@ fn a_verdict_by_a_filter_takes_no_other_agents_change_and_none_that_came_later()
     let said = ws.run(&["review", "accept", "--actor", "codex"]).stderr;
     ["/memories/a.md", "/memories/unseen.md"].iter().for_each(|it| assert_mentions(&said, it));
     assert_eq!(listed(&ws, &[]), "rules/new.md edited.md unseen.md a.md z.md");
-    ws.run(&["review", "accept", "--actor", "gemini-cli", "rules"]).ok();
+    ws.run(&["review", "accept", "--actor", "gemini-cli", "rules/new.md"]).ok();
     assert_eq!(listed(&ws, &["--actor", "gemini-cli"]), "edited.md a.md z.md");
     assert_mentions(&ws.run(&["review", "--actor", "nobody"]).stderr, "codex, gemini-cli");
     ws.run(&["review", "accept"]).fails(2, "--all");
@@ -117,4 +117,20 @@ fn one_key_decides_on_a_terminal_and_another_pins() {
         "{said}"
     );
     assert_eq!(ws.tool(json!({"command": "pins"})).ok(), "/memories/a.md");
+}
+
+#[test]
+fn all_means_what_the_list_had_in_both_stores_also_after_a_redaction() {
+    let ws = busy_project();
+    write(&ws, "qwen-code", "key.md", "The code is hunter2hunter2\n");
+    write(&ws, "qwen-code", "fine.md", "fine\n");
+    ws.sh(
+        "memmount review --actor qwen-code; echo hunter2hunter2 | memmount redact --text - --yes",
+    );
+    for _ in 0..2 {
+        ws.run(&["review", "accept", "--all"]).ok();
+        assert_eq!(ws.waiting().len(), 9);
+    }
+    ws.sh("memmount review; memmount review accept --all");
+    assert_eq!(listed(&ws, &[]), "");
 }

@@ -69,6 +69,8 @@ export interface Pending {
   pinned: boolean;
   rule: boolean;
   rejected_before: boolean;
+  /** It also has changes that the filter leaves out. */
+  mixed: boolean;
   /** Names both of its texts, for a verdict. */
   version: string;
 }

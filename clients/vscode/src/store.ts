@@ -1,4 +1,4 @@
-/** One store, as the editor knows it. It follows the daemon's log, and polls nothing. */
+/** One store, as the editor knows it. It reads the store anew when the daemon's log tells of something. */
 
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";

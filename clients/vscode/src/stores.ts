@@ -154,9 +154,7 @@ export class Stores {
   async pickSetUp(title: string, among: Store[] = this.usual): Promise<Store | undefined> {
     const store = await this.pick(title, among);
     if (store && !store.isSetUp) {
-      // Where `pick` has asked, its list has said that this is not set up.
-      const isAsked = among.length > 1 || store.isPersonal;
-      if (!isAsked && !(await confirm(`${store.name} has no memory yet.`, "", "Set It Up"))) return;
+      if (!(await confirm(`${store.name} has no memory yet.`, "", "Set It Up"))) return undefined;
       await vscode.commands.executeCommand("memmount.setUp", store.top);
     }
     return store?.isSetUp ? store : undefined;

@@ -45,23 +45,25 @@ export class Texts implements vscode.TextDocumentContentProvider {
   register(): vscode.Disposable[] {
     return [
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
-      vscode.workspace.onDidCloseTextDocument(({ uri }) => {
-        for (const map of [this.#reviews, this.#shown]) map.delete(uri.toString());
-      }),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.#reviews.delete(uri.toString())),
       vscode.window.onDidChangeVisibleTextEditors(() => this.#follow()),
       this.stores.on(["memories"], () => this.#follow()),
     ];
   }
 
-  /** The version in the memory's diff, if that is open. A verdict is on this. */
+  /** The version that the memory's diff has last shown. A verdict is on this. */
   shownVersion(target: Target): string | undefined {
-    const key = uriOf(target, "current").toString();
-    const isOpen = openTabs().some((tab) => reviewedIn(tab)?.toString() === key);
-    return isOpen ? this.#shown.get(key) : undefined;
+    return this.#shown.get(uriOf(target, "current").toString());
   }
 
   /** A diff in the background keeps what was seen in it, until it is looked at again. */
   #follow(): void {
+    for (const key of this.#shown.keys()) {
+      const target = this.stores.targetOf(vscode.Uri.parse(key));
+      const waits = target?.store.pending.some(({ path }) => path === target.path);
+      if (!waits && !target?.store.caveat)
+        for (const it of [this.#shown, this.#reviews]) it.delete(key);
+    }
     for (const tab of openTabs()) {
       const [uri, { input }] = [reviewedIn(tab), tab];
       if (input instanceof vscode.TabInputText && input.uri.query === "brief" && tab.isActive) {

@@ -8,9 +8,12 @@ use std::fmt::Display;
 
 use anyhow::ensure;
 
+use super::handoff::switch;
 use super::{Context, output, own_notes};
 use crate::agents::{self, AgentName, Part, Plan, Purpose, Scope, Site};
+use crate::doors::control::Access;
 use crate::recall::model;
+use crate::store::Author;
 use crate::workspace::{Config, personal};
 
 /// Have your agents start with the memory, and write to it without asking
@@ -36,6 +39,9 @@ pub struct Connect {
     /// Also keep Claude Code's own auto-memory in the mount, and import what it holds
     #[arg(long, requires = "agent", conflicts_with_all = ["user", "mcp_only"])]
     native: bool,
+    /// Have each conversation leave a short trail on this machine, for another agent to carry on from
+    #[arg(long, conflicts_with = "mcp_only")]
+    handoff: bool,
     /// Print the names of the agents that it has connected, as a JSON array
     #[arg(long, conflicts_with_all = ["print", "native"])]
     json: bool,
@@ -49,7 +55,11 @@ impl Connect {
             );
             return Err(output::Exit(output::WRONG_USAGE).into());
         }
-        let site = target::site(context, self.user)?;
+        if self.handoff && !self.print {
+            Access::HANDOFF.check(&Author::of_this_command())?;
+        }
+        let mut site = target::site(context, self.user)?;
+        site.handoff |= self.handoff;
         let names = match self.agent {
             Some(name) => vec![name],
             None => AgentName::all().filter(|name| name.is_installed(&site)).collect(),
@@ -67,6 +77,9 @@ impl Connect {
             self.make_personal(&site)?;
         }
         let is_first = !agents::is_any_connected(&site);
+        if self.handoff && !self.print {
+            self.turn_on_handoff(context, &site)?;
+        }
         let mut connected = Vec::new();
         let outcome = target::for_each(&names, |name| {
             let has_changed = self.connect(context, &site, name)?;
@@ -80,7 +93,16 @@ impl Connect {
         if is_first && !self.print && model::Installed::find().is_none() {
             self.tell(model::ADVICE)?;
         }
-        self.offer_memories(context, &site)
+        let offered = self.offer_memories(context, &site);
+        self.offer_handoff(context, &site, &names).and(offered)
+    }
+
+    fn turn_on_handoff(&self, context: &Context, site: &Site) -> anyhow::Result<()> {
+        switch::set(context, site.scope, true)?;
+        self.tell(
+            "Handoff is on. Each conversation's prompts, commands and last answer stay on this \
+             machine for 7 days.",
+        )
     }
 
     /// With `--json`, stdout has only that.

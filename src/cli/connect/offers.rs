@@ -1,9 +1,10 @@
-//! The memories that `connect` finds elsewhere. It takes none without a yes.
+//! What `connect` offers: the memories that it finds elsewhere, and handoff. Nothing comes without a yes.
 
 use std::io::{self, IsTerminal};
 
-use super::Connect;
+use super::{Connect, target};
 use crate::agents::{AgentName, Scope, Site};
+use crate::cli::handoff::switch;
 use crate::cli::notices::{self, Unjoined};
 use crate::cli::own_notes::{self, Found};
 use crate::cli::{Context, output, remote};
@@ -12,11 +13,33 @@ use crate::text;
 use crate::workspace::personal;
 
 impl Connect {
+    fn may_ask(&self) -> bool {
+        io::stdin().is_terminal()
+            && io::stderr().is_terminal()
+            && !(self.json || self.print || Author::of_this_command().is_agent())
+    }
+
+    pub(super) fn offer_handoff(
+        &self,
+        context: &Context,
+        site: &Site,
+        names: &[AgentName],
+    ) -> anyhow::Result<()> {
+        const QUESTION: &str = "Turn on handoff, so that one agent can carry on where another stopped? \
+            It keeps your prompts and the agents' commands on this machine for 7 days.";
+        let is_open = !(site.handoff || self.mcp_only || switch::is_set(context, Scope::User));
+        if !(is_open && self.may_ask() && output::agrees(QUESTION)?) {
+            return Ok(());
+        }
+        let (site, plain) =
+            (Site { handoff: true, ..site.clone() }, Self { native: false, ..*self });
+        self.turn_on_handoff(context, &site)?;
+        target::for_each(names, |name| plain.connect(context, &site, name).map(drop))
+    }
+
     /// One that fails does not keep the others from being offered, and the agents stay connected.
     pub(super) fn offer_memories(&self, context: &Context, site: &Site) -> anyhow::Result<()> {
-        let may_ask = io::stdin().is_terminal()
-            && io::stderr().is_terminal()
-            && !(self.json || self.print || Author::of_this_command().is_agent());
+        let may_ask = self.may_ask();
         let in_project = site.in_scope(Scope::Project);
         let found = AgentName::all().flat_map(|agent| own_notes::find(context, &in_project, agent));
         let mut outcomes = Vec::new();

@@ -6,6 +6,7 @@ use anyhow::bail;
 
 use crate::agents::{AgentName, Plan, Purpose, Scope, Site};
 use crate::cli::choice::Reason;
+use crate::cli::handoff::switch;
 use crate::cli::{Context, output};
 use crate::git;
 use crate::os::places;
@@ -17,7 +18,7 @@ pub fn site(context: &Context, for_user: bool) -> anyhow::Result<Site> {
     let mirror = mirror.map(|path| places::absolute(&context.workspace.path(path))).transpose()?;
     let mirror = mirror.and_then(|path| Some(path.strip_prefix(&project).ok()?.to_str()?.into()));
     let site = Site::new(&project, if for_user { Scope::User } else { Scope::Project })?;
-    Ok(Site { mirror, ..site.through_wrappers() })
+    Ok(Site { mirror, handoff: switch::is_set(context, site.scope), ..site.through_wrappers() })
 }
 
 /// The nearer of the workspace and the top of the repository. The home folder is no project just

@@ -3,19 +3,21 @@
 mod once;
 mod start;
 mod tools;
+mod trail;
 
+use std::io::{self, BufRead, BufReader};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::choice::Choice;
 use super::output;
-use crate::agents::{Dialect, HookEvent, Moment};
-use crate::protocol::Conversation;
+use crate::agents::{Dialect, HookEvent, Moment, Touched};
+use crate::protocol::{Conversation, Delivery};
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
 const TIMEOUT: Duration = Duration::from_millis(1600);
@@ -46,6 +48,9 @@ struct Input {
     tool_name: String,
     #[serde(default)]
     tool_input: Value,
+    prompt: Option<String>,
+    #[serde(alias = "prompt_response")]
+    last_assistant_message: Option<String>,
 }
 
 impl Input {
@@ -76,11 +81,28 @@ impl Hook {
     }
 }
 
+/// Only one value, since a client may leave stdin open. To parse it as it comes would be far slower.
+fn read_event() -> Option<Value> {
+    let (mut bytes, mut stdin) =
+        (Vec::new(), BufReader::with_capacity(1 << 16, io::stdin().lock()));
+    loop {
+        let part = stdin.fill_buf().ok()?;
+        let (length, may_be_whole) =
+            (part.len(), part.is_empty() || part.trim_ascii_end().ends_with(b"}"));
+        bytes.extend_from_slice(part);
+        stdin.consume(length);
+        if may_be_whole {
+            match serde_json::Deserializer::from_slice(&bytes).into_iter().next()? {
+                Err(error) if error.is_eof() && length > 0 => {}
+                event => return event.ok(),
+            }
+        }
+    }
+}
+
 /// The last reply that it sends in time is the one that counts.
 fn answer(choice: &Choice, replies: &Sender<Value>) {
-    // Only one value, since a client may leave stdin open.
-    let event = Value::deserialize(&mut serde_json::Deserializer::from_reader(io::stdin().lock()));
-    let Ok(mut event) = event else { return };
+    let Some(mut event) = read_event() else { return };
     let dialect = <dyn Dialect>::of(&event);
     if let Some(dialect) = dialect {
         if let Some(reply) = dialect.own_reply(&event) {
@@ -109,7 +131,7 @@ fn respond(choice: &Choice, input: &Input, send: impl Fn(Value)) {
                 return;
             }
             send(event.context(&start::unavailable("it did not answer in time")));
-            send(event.context(&start::brief(choice, event)));
+            send(event.context(&start::brief(choice, input)));
             // A resumed conversation still has what it was given.
             if input.source.as_deref() != Some("resume") {
                 tools::restart(choice, input);
@@ -119,9 +141,17 @@ fn respond(choice: &Choice, input: &Input, send: impl Fn(Value)) {
         Moment::Compaction
             if input.trigger.as_deref() == Some("auto") && input.compactions().is_some() => {}
         Moment::Compaction => _ = tools::restart(choice, input),
-        Moment::BeforeTool | Moment::AfterTool => {
-            if let Some(reply) = tools::reply(choice, input) {
-                send(reply);
+        Moment::BeforeTool | Moment::AfterTool | Moment::Prompt | Moment::Answer => {
+            let cwd = input.cwd.clone().unwrap_or_default();
+            let touched = Touched::by(&input.tool_name, &input.tool_input, &cwd);
+            let reminder = trail::add(choice, input, &touched);
+            match (tools::deliver(choice, input, touched), reminder) {
+                (Some(Delivery::Decline(reason)), _) => send(event.decline(&reason)),
+                (Some(Delivery::Context(notes)), reminder) => {
+                    send(event.context(&(notes + &reminder.unwrap_or_default())))
+                }
+                (None, Some(reminder)) => send(event.context(&reminder)),
+                (None, None) => {}
             }
         }
     }

@@ -4,9 +4,11 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
+use super::{Input, trail};
 use crate::agents::{self, HookEvent};
 use crate::cli::choice::{Choice, Reason};
 use crate::cli::empty_store::EmptyStore;
+use crate::cli::handoff::switch;
 use crate::cli::{Context, notices};
 use crate::daemon::Flags;
 use crate::doors::mirror;
@@ -20,9 +22,10 @@ use crate::{process, text};
 const FETCH_TIMEOUT: Duration = Duration::from_millis(300);
 const MAX_CAUSE_CHARS: usize = 300;
 
-pub fn brief(choice: &Choice, event: HookEvent) -> String {
-    let is_session = event == HookEvent::SessionStart;
-    let brief = Context::new(choice).and_then(|context| ask(&context.for_agent(), is_session));
+pub fn brief(choice: &Choice, input: &Input) -> String {
+    let is_session = input.hook_event_name == HookEvent::SessionStart;
+    let brief =
+        Context::new(choice).and_then(|it| ask(&it.for_agent(), is_session.then_some(input)));
     brief.unwrap_or_else(|error| unavailable(&format!("{error:#}")))
 }
 
@@ -35,17 +38,24 @@ pub fn unavailable(cause: &str) -> String {
 }
 
 /// A subagent may not get the project's instruction files, so only a session counts on those.
-fn ask(context: &Context, is_session: bool) -> anyhow::Result<String> {
+fn ask(context: &Context, session: Option<&Input>) -> anyhow::Result<String> {
+    let is_session = session.is_some();
+    let from_trails = || session.and_then(|it| trail::for_brief(context, it)).unwrap_or_default();
     if context.reason == Reason::NoProject {
         if is_session {
             _ = Control::of_personal_briefly(&context.workspace)?.fetch(FETCH_TIMEOUT);
         }
-        let options = BriefOptions::within(DEFAULT_BUDGET);
-        return Ok(brief::without_project(&options).unwrap_or_default());
+        let trails = from_trails();
+        let options = BriefOptions::within(DEFAULT_BUDGET - trails.len());
+        return Ok(brief::without_project(&options).unwrap_or_default() + &trails);
     }
     let hint = notices::for_brief(&context.workspace, DEFAULT_BUDGET);
     let budget = DEFAULT_BUDGET - hint.len();
     if !context.workspace.path(CONFIG).exists() {
+        if is_session && switch::is_on(context) {
+            // Now, so that no step of the trail has to wait for it.
+            _ = context.start_in_any_version(&Flags::default());
+        }
         let empty = EmptyStore::open(&context.workspace)?;
         return Ok(empty.recall().brief(&BriefOptions::within(budget), None) + &hint);
     }
@@ -69,7 +79,8 @@ fn ask(context: &Context, is_session: bool) -> anyhow::Result<String> {
         // The brief matters more than the newest changes.
         _ = control.fetch(FETCH_TIMEOUT);
     }
-    Ok(control.brief(BriefOptions { budget, loaded })? + &hint)
+    let trails = from_trails();
+    Ok(control.brief(BriefOptions { budget: budget - trails.len(), loaded })? + &hint + &trails)
 }
 
 /// What the agent reads by itself in its own worktree's copy of the mirror.

@@ -3,8 +3,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use super::Input;
 use crate::agents::{Moment, Touched};
 use crate::cli::Context;
@@ -58,11 +56,8 @@ impl Workplace {
     }
 }
 
-pub fn reply(choice: &Choice, input: &Input) -> Option<Value> {
-    let event = input.hook_event_name;
-    let cwd = input.cwd.clone().unwrap_or_default();
-    let Touched { mut commands, mut files } =
-        Touched::by(&input.tool_name, &input.tool_input, &cwd);
+pub fn deliver(choice: &Choice, input: &Input, touched: Touched) -> Option<Delivery> {
+    let (event, Touched { mut commands, mut files, .. }) = (input.hook_event_name, touched);
     commands.truncate(if event.moment() == Moment::BeforeTool { MAX_COMMANDS } else { 0 });
     files.truncate(if event.takes_context() { MAX_FILES } else { 0 });
     if commands.is_empty() && files.is_empty() {
@@ -70,10 +65,7 @@ pub fn reply(choice: &Choice, input: &Input) -> Option<Value> {
     }
     let (place, conversation) = (Workplace::find(choice)?, input.conversation()?);
     let files = files.iter().filter_map(|file| place.relative(file)).collect();
-    Some(match place.connect()?.deliver(conversation, ToolCall { commands, files }).ok()?? {
-        Delivery::Decline(reason) => event.decline(&reason),
-        Delivery::Context(text) => event.context(&text),
-    })
+    place.connect()?.deliver(conversation, ToolCall { commands, files }).ok()?
 }
 
 /// Has the conversation get each memory again.

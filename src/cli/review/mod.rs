@@ -103,14 +103,14 @@ fn list(context: &Context, filter: &ReviewFilter, json: bool) -> anyhow::Result<
     let (listed, others): (Vec<_>, Vec<_>) =
         all_pending(control)?.into_iter().partition(|it| filter.lists(it));
     if json {
-        return output::json(&Vec::from_iter(listed.iter().map(Row::of)));
+        return output::json(&Vec::from_iter(listed.iter().map(|it| Row::of(it, filter))));
     } else if listed.is_empty() {
         say_none_match(&others);
     } else if io::stdin().is_terminal() && io::stdout().is_terminal() {
         return steps::ask_about_each(context, &listed);
     }
     listed.iter().try_for_each(|pending| show(control, pending))?;
-    control.note_shown(&listed, Some(&others))
+    control.note_shown(listed.iter().map(Pending::version).collect(), true)
 }
 
 fn show(control: &mut Control, pending: &Pending) -> anyhow::Result<()> {
@@ -131,9 +131,13 @@ fn show_one(control: &mut Control, path: MemPath, json: bool) -> anyhow::Result<
             anyhow::Ok(bytes.transpose()?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
         };
         let (accepted, current) = (text(pending.sides.accepted)?, text(pending.sides.current)?);
-        output::json(&RowWithTexts { row: Row::of(pending), accepted, current })?;
+        output::json(&RowWithTexts {
+            row: Row::of(pending, &ReviewFilter::default()),
+            accepted,
+            current,
+        })?;
     } else {
         show(control, pending)?;
     }
-    control.note_shown(std::slice::from_ref(pending), None)
+    control.note_shown(vec![pending.version()], false)
 }

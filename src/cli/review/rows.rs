@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::cli::Context;
-use crate::protocol::Pending;
+use crate::protocol::{Pending, ReviewFilter};
 use crate::store::{MemPath, ReviewStatus, Sides};
 
 #[derive(Serialize)]
@@ -21,6 +21,8 @@ pub struct Row<'a> {
     pinned: bool,
     rule: bool,
     rejected_before: bool,
+    /// It also has changes that the filter leaves out.
+    mixed: bool,
     version: String,
 }
 
@@ -33,7 +35,7 @@ pub struct RowWithTexts<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub fn of(pending: &'a Pending) -> Self {
+    pub fn of(pending: &'a Pending, filter: &ReviewFilter) -> Self {
         Self {
             path: pending.path.to_string(),
             status: pending.sides.status(),
@@ -44,6 +46,7 @@ impl<'a> Row<'a> {
             pinned: pending.is_pinned,
             rule: pending.is_rule,
             rejected_before: pending.is_repeat,
+            mixed: !filter.takes(pending),
             version: hex::encode(postcard::to_stdvec(&pending.sides).unwrap_or_default()),
         }
     }

@@ -12,6 +12,8 @@ use crate::store::{Body, MemPath};
 use crate::workspace::{Backend, Config, personal};
 
 const CHOICES: &str = "[a]ccept, accept and [p]in, [r]eject, [e]dit, [s]kip or [q]uit?";
+/// Those of the choices, and yes and no.
+const KEYS: &str = "apresqyn";
 
 pub fn ask_about_each(context: &Context, all: &[Pending]) -> anyhow::Result<()> {
     for (index, Pending { path, .. }) in all.iter().enumerate() {
@@ -20,9 +22,9 @@ pub fn ask_about_each(context: &Context, all: &[Pending]) -> anyhow::Result<()> 
             context.control()?.pending(path.clone())?.into_iter().find(|it| it.path == *path)
         {
             show(&mut context.control()?, &pending)?;
-            context.control()?.note_shown(std::slice::from_ref(&pending), None)?;
+            context.control()?.note_shown(vec![pending.version()], false)?;
             let question = format!("({}/{}) {CHOICES}", index + 1, all.len());
-            let verdict = match output::ask_for_key(&question, "ayprnesq")? {
+            let verdict = match output::ask_for_key(&question, KEYS)? {
                 Some('a' | 'y') => Verdict::Accept,
                 Some('p') => Verdict::AcceptAndPin,
                 Some('r' | 'n') => Verdict::Reject,

@@ -1,5 +1,7 @@
 //! `memmount review accept` and `reject`
 
+use std::collections::{BTreeMap, HashSet};
+
 use super::{all_pending, nothing_waits_at, rows, say_none_match};
 use crate::cli::Context;
 use crate::cli::output::{self, Exit, WRONG_USAGE};
@@ -37,39 +39,62 @@ impl Selection {
         let control = &mut context.control()?;
         let versions = match self.stdin {
             true => rows::versions_on_stdin(context)?,
-            false => covered(self.find(context, control)?, filter),
+            false => self.versions_shown(context, control, filter)?,
         };
         let outcomes = control.judge(verdict, versions);
         if json {
             return output::json(&outcomes.collect::<anyhow::Result<Vec<_>>>()?);
         }
-        outcomes.into_iter().try_for_each(|outcome| output::summary(outcome?))
+        for outcome in outcomes {
+            let outcome = outcome?;
+            let advice = outcome.change.is_none().then_some("`memmount review` shows what waits.");
+            output::summary(outcome)?;
+            advice.into_iter().for_each(output::say);
+        }
+        Ok(())
     }
 
-    /// A path at which nothing waits is a mistake, unless it is the root.
-    fn find(&self, context: &Context, control: &mut Control) -> anyhow::Result<Vec<Pending>> {
-        if self.paths.is_empty() {
-            return all_pending(control);
+    /// The versions that the verdict is on. It says what it leaves out, and why.
+    fn versions_shown(
+        &self,
+        context: &Context,
+        control: &mut Control,
+        filter: &ReviewFilter,
+    ) -> anyhow::Result<Vec<(MemPath, Sides)>> {
+        let all = all_pending(control)?;
+        let has_list = all.iter().any(|it| it.was_listed);
+        let paths =
+            self.paths.iter().map(|it| context.path(it)).collect::<anyhow::Result<HashSet<_>>>()?;
+        let found = if paths.is_empty() { all } else { pending_at(control, &paths)? };
+        // Whoever names a memory knows of it, though the list did not have it.
+        let is_known = |it: &Pending| !has_list || it.shown.is_some() || paths.contains(&it.path);
+        let (known, unseen): (Vec<_>, Vec<_>) =
+            taken_by(filter, found).into_iter().partition(is_known);
+        if !unseen.is_empty() {
+            output::say(format_args!(
+                "These still wait, since `memmount review` has not shown them: {}.",
+                text::some(unseen.iter().map(|it| &it.path))
+            ));
+            // Or the same command again would take them, once all of the list is decided.
+            let nothing = unseen.into_iter().map(|it| (it.path, it.sides.without_changes()));
+            control.note_shown(nothing.collect(), true)?;
         }
-        let mut found = Vec::new();
-        for path in &self.paths {
-            let path = context.path(path)?;
-            let mut pending = control.pending(path.clone())?;
-            anyhow::ensure!(path.is_root() || !pending.is_empty(), nothing_waits_at(&path));
-            // Whoever names a memory knows of it, though it has come since the list.
-            for named in pending.iter_mut().filter(|it| it.path == path) {
-                named.covered.get_or_insert(named.sides);
-            }
-            found.extend(pending);
-        }
-        found.sort_by(|a, b| a.path.cmp(&b.path));
-        found.dedup_by(|a, b| a.path == b.path);
-        Ok(found)
+        Ok(known.into_iter().map(|it| (it.path, it.shown.unwrap_or(it.sides))).collect())
     }
 }
 
-/// The versions that the verdict is on. It says what it leaves out, and why.
-fn covered(found: Vec<Pending>, filter: &ReviewFilter) -> Vec<(MemPath, Sides)> {
+/// A path at which nothing waits is a mistake, unless it is the root.
+fn pending_at(control: &mut Control, paths: &HashSet<MemPath>) -> anyhow::Result<Vec<Pending>> {
+    let mut found = BTreeMap::new();
+    for path in paths {
+        let pending = control.pending(path.clone())?;
+        anyhow::ensure!(path.is_root() || !pending.is_empty(), nothing_waits_at(path));
+        found.extend(pending.into_iter().map(|it| (it.path.clone(), it)));
+    }
+    Ok(found.into_values().collect())
+}
+
+fn taken_by(filter: &ReviewFilter, found: Vec<Pending>) -> Vec<Pending> {
     let (listed, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| filter.lists(it));
     if listed.is_empty() {
         say_none_match(&others);
@@ -77,16 +102,10 @@ fn covered(found: Vec<Pending>, filter: &ReviewFilter) -> Vec<(MemPath, Sides)> 
     let (taken, mixed): (Vec<_>, Vec<_>) = listed.into_iter().partition(|it| filter.takes(it));
     if !mixed.is_empty() {
         output::say(format_args!(
-            "These still wait, since they also have changes that the filter leaves out: {}. \
-             Name them without it, or take back one agent's lines with `memmount undo --actor`.",
+            "These still wait, since they also have changes that the filter leaves out: {}. Name them \
+             without it, or take back one agent's lines with `memmount undo --actor NAME --since TIME`.",
             text::some(mixed.iter().map(|it| &it.path))
         ));
     }
-    let unseen = text::some(taken.iter().filter(|it| it.covered.is_none()).map(|it| &it.path));
-    if !unseen.is_empty() {
-        output::say(format_args!(
-            "These still wait, since they came after `memmount review` showed the list: {unseen}."
-        ));
-    }
-    taken.into_iter().filter_map(|it| Some((it.path, it.covered?))).collect()
+    taken
 }

@@ -14,6 +14,7 @@ pub enum Access {
 impl Access {
     // These commands run without a daemon, so they ask here themselves.
     pub const MIGRATE: Self = Self::Person("migrate a store");
+    pub const HANDOFF: Self = Self::Person("turn on handoff");
     pub const PUBLISH: Self = Self::Person("pass --tracked or --allow-plaintext-mirror");
 
     pub fn check(self, author: &Author) -> store::Result<()> {
@@ -34,6 +35,7 @@ impl Request {
             Self::Redact(_) | Self::RedactText(_) => Access::Person("redact"),
             Self::ConfirmDeletes => Access::Person("confirm deletes"),
             Self::ClearLog => Access::Person("clear the log"),
+            Self::ClearTrails => Access::Person("erase the trails"),
             Self::AddKey(_) | Self::RemoveKey(_) => Access::Person("add or remove a key"),
             Self::AddRemote(..) | Self::RemoveRemote => Access::Person("add or remove a remote"),
             Self::Stop if store.options.is_volatile => {
@@ -59,6 +61,8 @@ impl Request {
             | Self::ForgetConversation(_)
             | Self::Applicable(..)
             | Self::Delivered { .. }
+            | Self::AddToTrail(_)
+            | Self::Trails(_)
             | Self::Tidy
             | Self::DryRun(_)
             | Self::Check

@@ -78,7 +78,7 @@ pub fn apply(store: &Store, author: &Author, command: &Command) -> anyhow::Resul
         error.downcast().map_or_else(|other| other, |error| explain(store, error, at))
     })?;
     if let Command::Judge(_, versions) = command {
-        Shown::settle(store, versions)?;
+        Shown::after_verdict(store, versions)?;
     }
     store.acknowledge()?;
     Ok(Outcome { change: done.change, ..done.value })

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::protocol::{Pending, Verdict};
 use crate::recall::Recall;
-use crate::store::{self, Author, MemPath, Sides, Store, Txn, View};
+use crate::store::{self, Author, MemPath, Sides, Store, Tree, Txn, View};
 use crate::text;
 
 const NOTE: &str = "shown@";
@@ -17,7 +17,7 @@ const READING_TIMEOUT: Duration = Duration::from_secs(1);
 #[derive(Default, Serialize, Deserialize)]
 pub struct Shown {
     versions: BTreeMap<MemPath, Sides>,
-    /// It was the list, so any other memory has come since.
+    /// They were a list, so any other memory has not been seen.
     is_list: bool,
 }
 
@@ -30,43 +30,32 @@ impl Shown {
         store: &Store,
         viewer: &Author,
         versions: Vec<(MemPath, Sides)>,
-        filtered_out: Option<Vec<(MemPath, Sides)>>,
+        is_list: bool,
     ) -> store::Result<()> {
         // What an agent looks at, its user has not seen.
         if viewer.is_agent() {
             return Ok(());
         }
         let mut shown = Self::load(store)?;
-        if let Some(filtered_out) = filtered_out {
-            // These stay as they were, where they had been shown or had come since a list.
-            let as_before = |(path, sides)| Some((shown.covered(&path, sides)?, path));
-            let kept = filtered_out.into_iter().filter_map(as_before).map(|(it, path)| (path, it));
-            shown.versions = kept.collect();
-            shown.is_list = !(versions.is_empty() && shown.versions.is_empty());
-        }
+        shown.keep_pending(&store.tree());
+        shown.is_list |= is_list;
         shown.versions.extend(versions);
         store.set_note(NOTE, &shown)
     }
 
-    fn covered(&self, path: &MemPath, now: Sides) -> Option<Sides> {
-        self.versions.get(path).copied().or((!self.is_list).then_some(now))
+    fn keep_pending(&mut self, tree: &Tree) {
+        self.versions.retain(|path, _| tree.sides(path).is_some());
+        self.is_list &= !self.versions.is_empty();
     }
 
-    /// After a verdict. What still waits at its paths came later, and the same verdict again must
-    /// not take that either.
-    pub fn settle(store: &Store, judged: &[(MemPath, Sides)]) -> store::Result<()> {
+    /// What still waits at the paths of a verdict came later, and the same verdict again must not
+    /// take that either.
+    pub fn after_verdict(store: &Store, judged: &[(MemPath, Sides)]) -> store::Result<()> {
         let Some(mut shown) = store.note::<Self>(NOTE)? else { return Ok(()) };
         let tree = store.tree();
-        for (path, _) in judged {
-            match tree.sides(path) {
-                Some(Sides { accepted, .. }) => {
-                    shown.versions.insert(path.clone(), Sides { accepted, current: accepted })
-                }
-                None => shown.versions.remove(path),
-            };
-        }
-        shown.versions.retain(|path, _| tree.sides(path).is_some());
-        shown.is_list &= tree.review_states().count() > 0;
+        let left = judged.iter().filter_map(|(path, _)| Some((path.clone(), tree.sides(path)?)));
+        shown.versions.extend(left.map(|(path, sides)| (path, sides.without_changes())));
+        shown.keep_pending(&tree);
         store.set_note(NOTE, &shown)
     }
 }
@@ -89,7 +78,8 @@ pub fn list(store: &Store, recall: &Recall, folder: &MemPath) -> store::Result<V
             is_pinned: current.or(state.accepted).is_some_and(|it| it.pinned),
             is_rule: bodies.any(|body| recall.is_rule(path, body)),
             is_repeat: tree.is_repeat(path),
-            covered: shown.covered(path, sides),
+            shown: shown.versions.get(path).copied(),
+            was_listed: shown.is_list && shown.versions.contains_key(path),
         })
     };
     Ok(tree.review_states().within(folder).filter_map(describe).collect())
@@ -108,16 +98,13 @@ pub fn judge(
         versions.iter().try_for_each(|(path, shown)| txn.accept(path, *shown))?;
     }
     let waited = Vec::from_iter(versions.iter().filter(|(path, _)| tree.sides(path).is_some()));
+    let mut verb = if verdict == Verdict::Reject { "Rejected the changes to" } else { "Accepted" };
     for (path, shown) in waited.iter().filter(|_| verdict == Verdict::AcceptAndPin) {
         if shown.current.is_some() && tree.memory(path).is_some() {
             txn.pin(path, true)?;
+            verb = "Accepted and pinned";
         }
     }
-    let verb = match verdict {
-        Verdict::Accept => "Accepted",
-        Verdict::AcceptAndPin => "Accepted and pinned",
-        Verdict::Reject => "Rejected the changes to",
-    };
     let done = match &*waited {
         [] => return Ok("That was decided already".into()),
         [(only, _)] => format!("{verb} {only}"),
@@ -127,6 +114,9 @@ pub fn judge(
         |path: &&MemPath| txn.review_state(path).is_some_and(|it| it.withdrawn.is_none());
     Ok(match text::some(waited.iter().map(|(path, _)| path).filter(still_waits)) {
         later if later.is_empty() => done,
+        later if txn.is_empty() => {
+            format!("Nothing that was shown is left. Later changes to {later} still wait")
+        }
         later => format!("{done} as shown. Later changes to {later} still wait"),
     })
 }

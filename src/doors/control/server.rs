@@ -52,6 +52,24 @@ fn why_locked(outcome: anyhow::Result<()>) -> anyhow::Result<Option<String>> {
     outcome.map(|()| None).or_else(|error| error.downcast().map(|Locked(why)| Some(why)))
 }
 
+/// The edits in files that `request` must see.
+fn awaited_by(request: &Request) -> Awaited<'_> {
+    match request {
+        Request::Change(_)
+        | Request::Redact(_)
+        | Request::RedactText(_)
+        | Request::ConfirmDeletes
+        | Request::UndoDeletes
+        | Request::Sync
+        | Request::TakeBranch => Awaited::All,
+        Request::Show { path, .. }
+        | Request::History { path, .. }
+        | Request::Blame(path)
+        | Request::Diff { path, .. } => Awaited::File(path),
+        _ => Awaited::Nothing,
+    }
+}
+
 impl Server {
     pub fn serve(&self, connection: &Connection) -> io::Result<()> {
         let stream = &**connection;
@@ -88,30 +106,17 @@ impl Server {
         {
             return send(stream, Err::<(), _>(refusal));
         }
-        if matches!(request, Request::Ping) {
-            return send(stream, anyhow::Ok(()));
+        // These two must not wait for the plain files.
+        if !matches!(request, Request::Ping | Request::AddToTrail(_)) {
+            store.subscribers.refresh(awaited_by(&request));
         }
-        store.subscribers.refresh(match &request {
-            Request::Change(_)
-            | Request::Redact(_)
-            | Request::RedactText(_)
-            | Request::ConfirmDeletes
-            | Request::UndoDeletes
-            | Request::Sync
-            | Request::TakeBranch => Awaited::All,
-            Request::Show { path, .. }
-            | Request::History { path, .. }
-            | Request::Blame(path)
-            | Request::Diff { path, .. } => Awaited::File(path),
-            _ => Awaited::Nothing,
-        });
         for path in request.paths() {
             *path = store.tree().as_stored(path);
         }
         match request {
             Request::Status => send(stream, self.host.status()),
             Request::Stop => stream.try_clone().map(|stream| self.host.stop(StopReply(stream))),
-            Request::Ping => Ok(()),
+            Request::Ping => send(stream, anyhow::Ok(())),
             Request::Stay => {
                 self.host.stay();
                 send(stream, anyhow::Ok(()))
@@ -144,16 +149,17 @@ impl Server {
             Request::ClearLog => send(stream, store.activity.clear().and_then(|()| store.sync())),
             Request::Change(command) => send(stream, self.change(&author(), &command)),
             Request::Redact(path) => send(stream, redact::redact(store, &author(), &path)),
-            Request::RedactText(secret) => {
-                send(stream, redact::redact_text(store, &*self.host, &author(), secret.bytes()))
-            }
+            Request::RedactText(secret) => send(
+                stream,
+                redact::redact_text(store, recall, &*self.host, &author(), secret.bytes()),
+            ),
             Request::Blame(path) => send(stream, reads::blame(store, &path)),
             Request::Pending(path) => send(stream, review::list(store, recall, &path)),
             Request::ReviewDiff(path, sides) => {
                 send(stream, store.review_diff(&path, sides).map(advice::explain_diff))
             }
-            Request::Shown { versions, filtered_out } => {
-                send(stream, Shown::add(store, &author(), versions, filtered_out))
+            Request::Shown { versions, is_list } => {
+                send(stream, Shown::add(store, &author(), versions, is_list))
             }
             Request::Listed(review) => send(stream, anyhow::Ok(recall.listed(review))),
             Request::Deliver(conversation, call) => {
@@ -170,6 +176,12 @@ impl Server {
                 recall.log_delivered(&Author::new(&actor, Via::Cli), &paths);
                 send(stream, anyhow::Ok(()))
             }
+            Request::AddToTrail(step) => {
+                recall.trails.add(step);
+                send(stream, anyhow::Ok(()))
+            }
+            Request::Trails(query) => send(stream, anyhow::Ok(recall.trails.find(&query))),
+            Request::ClearTrails => send(stream, recall.trails.clear()),
             Request::Tidy => send(stream, recall.findings(worktree().as_deref())),
             Request::DryRun(what) => send(stream, undo::dry_run(store, &author(), &what)),
             Request::Search(query) => {

@@ -88,7 +88,7 @@ impl Proposal {
         record.reviews = outcome.steps;
         let read = |body| review::text_of(body, &outcome.texts, store, &self.staged);
         record.rejections =
-            review::with_repeats(self.staged.rejections.clone(), (tree, &record), read)?;
+            review::rejection_step(self.staged.lessons.clone(), (tree, &record), read)?;
         record.reused = Some(self.add_contents(&record, additions)?);
         Ok((record, outcome.texts))
     }

@@ -7,6 +7,7 @@ mod carry;
 mod effects;
 mod pins;
 mod rejections;
+mod sentences;
 #[cfg(test)]
 mod tests;
 mod trusted;
@@ -19,7 +20,7 @@ use super::{
 };
 pub(super) use effects::{effects_of, text_of};
 pub(super) use pins::settle_pins;
-pub(super) use rejections::{Rejections, with_repeats};
+pub(super) use rejections::{Rejections, SavedRejections, rejection_step};
 pub use trusted::Trust;
 
 /// Whether the brief and the mirror carry what is pending.
@@ -60,6 +61,11 @@ pub struct Sides {
 }
 
 impl Sides {
+    /// A verdict on these decides nothing.
+    pub fn without_changes(self) -> Self {
+        Self { current: self.accepted, ..self }
+    }
+
     pub fn status(self) -> ReviewStatus {
         match self {
             Self { accepted: None, .. } => ReviewStatus::New,

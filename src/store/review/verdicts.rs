@@ -14,8 +14,16 @@ impl Txn<'_> {
     }
 
     /// The version that a verdict on `shown` is about: that one, with a person's edits since.
-    fn covered(&mut self, path: &MemPath, shown: Sides, now: Sides) -> Result<Option<Body>> {
+    fn judged_version(&mut self, path: &MemPath, shown: Sides, now: Sides) -> Result<Option<Body>> {
+        let is_erased = |body: Option<Body>| {
+            body.and_then(Body::content).is_some_and(|it| self.check_readable(it).is_err())
+        };
         Ok(match (now.accepted, shown.current) {
+            _ if shown.current != now.current
+                && [shown.accepted, shown.current].into_iter().any(is_erased) =>
+            {
+                now.accepted
+            }
             _ if shown.current == now.current || shown.accepted == now.accepted => shown.current,
             (Some(Body::File(_)), Some(Body::File(_))) => {
                 self.merged(path, [shown.accepted, shown.current, now.accepted])?
@@ -29,7 +37,7 @@ impl Txn<'_> {
         let Some((state, now)) = tree.review_states.get(path).zip(tree.sides(path)) else {
             return Ok(());
         };
-        let accepted = self.covered(path, shown, now)?;
+        let accepted = self.judged_version(path, shown, now)?;
         if let Some(content) = accepted.and_then(Body::content) {
             self.check_readable(content)?;
         }
@@ -46,24 +54,28 @@ impl Txn<'_> {
             let Some((state, now)) = tree.review_states.get(path).zip(tree.sides(path)) else {
                 continue;
             };
-            let covered = self.covered(path, *shown, now)?;
-            if let Some(rejected) = covered {
+            let judged = self.judged_version(path, *shown, now)?;
+            if let Some(rejected) = judged {
                 self.note_rejected(path, now.accepted, rejected);
             }
-            let rest = match (covered, now.current) {
-                _ if covered == now.current => now.accepted,
+            let rest = match (judged, now.current) {
+                _ if judged == now.current => now.accepted,
                 (Some(Body::File(_)), Some(Body::File(_))) => {
-                    self.merged(path, [covered, now.accepted, now.current])?
+                    self.merged(path, [judged, now.accepted, now.current])?
                 }
                 _ => now.current,
             };
             if rest == now.accepted {
                 whole.push((path, state));
             } else if let Some((body, entry)) = rest.zip(tree.memory(path))
-                && rest != now.current
+                && judged != now.accepted
             {
-                self.put_version(path, Entry { body, ..entry })?;
-                self.set_review_state(path, Some(state.clone()));
+                if rest != now.current {
+                    self.put_version(path, Entry { body, ..entry })?;
+                }
+                // Only the later change waits now. So there is a record also where the text stays.
+                let since = state.since.max(entry.mtime);
+                self.set_review_state(path, Some(ReviewState { since, ..state.clone() }));
             }
         }
         self.bring_back_accepted(&whole)

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::record::{Erasure, RejectionStep};
+use super::record::{Erasure, Lessons};
 use super::review_states::PendingLines;
 use super::{
     Author, Bytes, ChangeNo, Conflict, Content, Entry, Error, Hashed, History, MAX_FILE, MemPath,
@@ -41,7 +41,7 @@ pub(super) struct Staged {
     /// The review states that it sets explicitly. The others follow from its steps and its author.
     pub reviews: BTreeMap<MemPath, Option<ReviewState>>,
     /// What its verdicts teach.
-    pub rejections: RejectionStep,
+    pub lessons: Lessons,
     /// Lines that do not count as accepted, though a person writes them.
     pub pending_lines: BTreeMap<MemPath, PendingLines>,
     /// The memories that were pinned in the other store, from which it moves them here.
@@ -139,6 +139,10 @@ impl<'a> Txn<'a> {
     /// The paths that it has changed so far.
     pub fn touched(&self) -> impl Iterator<Item = &MemPath> {
         self.staged.steps.keys()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.staged.is_empty()
     }
 
     /// Whether a merge in it has met two texts for the same lines.

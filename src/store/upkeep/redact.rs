@@ -55,7 +55,7 @@ impl Store {
     }
 
     /// Makes what has been erased leave the disk.
-    pub(super) fn scrub(&self) -> Result<()> {
+    pub fn scrub(&self) -> Result<()> {
         // Takes their parts, and the swap files and backups that are gone but have left bytes.
         self.upkeep.sweeper.sweep(self, Duration::ZERO)?;
         self.subscribers.drop_erased()?;

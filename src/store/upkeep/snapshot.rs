@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal::Write;
 use crate::store::orphaned_pins::OrphanedPins;
+use crate::store::review::SavedRejections;
 use crate::store::typed_journal::{TypedJournal, note_write};
 use crate::store::{ChangeNo, Entry, MemPath, Result, ReviewState, Store, Tree, View};
 
@@ -25,7 +26,7 @@ pub fn writes(tree: &Tree) -> Result<Vec<Write>> {
         note_write(NOTE, &snapshot)?,
         note_write(PINS, &(tree.head(), &tree.orphaned_pins))?,
         note_write(REVIEW_STATES, &Vec::from_iter(tree.review_states.states()))?,
-        note_write(REJECTIONS, &Vec::from_iter(&tree.review_states.rejections.0))?,
+        note_write(REJECTIONS, &tree.review_states.rejections.saved())?,
     ])
 }
 
@@ -37,8 +38,8 @@ pub fn load(typed_journal: &TypedJournal) -> Result<Tree> {
     let states: Vec<(MemPath, ReviewState)> =
         typed_journal.note(REVIEW_STATES)?.unwrap_or_default();
     states.into_iter().for_each(|(path, state)| tree.review_states.set(&path, Some(state)));
-    let rejections: Vec<u64> = typed_journal.note(REJECTIONS)?.unwrap_or_default();
-    tree.review_states.rejections.0 = rejections.into();
+    let rejections: SavedRejections = typed_journal.note(REJECTIONS)?.unwrap_or_default();
+    tree.review_states.rejections = rejections.into();
     Ok(tree)
 }
 

@@ -1,6 +1,7 @@
 //! The one detector of credentials. What it finds is withheld, so a false alarm hides a memory.
 
 mod logins;
+mod mask;
 mod placeholder;
 mod private_key;
 mod rules;
@@ -12,6 +13,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+pub use mask::masked;
 use rules::Rules;
 
 /// On a credential's line, it says that this is none.
@@ -41,8 +43,8 @@ fn allowed_lines(text: &str) -> Vec<Range<usize>> {
     lines
 }
 
-/// Where each credential in `text` starts, in no order.
-fn find(text: &str) -> impl Iterator<Item = usize> {
+/// The credentials in `text`, in no order. Of some, only the start is known.
+fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     static RULES: LazyLock<Rules> = LazyLock::new(Rules::load);
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(TOKEN).expect("fixed"));
     let tokens = PATTERN.find_iter(text).map(|it| it.range()).chain(RULES.find(text.as_bytes()));
@@ -56,7 +58,6 @@ fn find(text: &str) -> impl Iterator<Item = usize> {
         .chain(logins::find(text).map(|start| start..start))
         .chain(private_key::find(text.as_bytes()))
         .filter(move |found| !is_allowed(found.start) && !is_allowed(found.end))
-        .map(|found| found.start)
 }
 
 pub fn is_in(text: &str) -> bool {
@@ -65,7 +66,7 @@ pub fn is_in(text: &str) -> bool {
 
 /// The numbers of the lines that hold one, from 1.
 pub fn lines(text: &str) -> Vec<usize> {
-    let (mut starts, mut lines) = (Vec::from_iter(find(text)), Vec::new());
+    let (mut starts, mut lines) = (Vec::from_iter(find(text).map(|it| it.start)), Vec::new());
     starts.sort_unstable();
     let (mut line, mut counted) = (1, 0);
     for start in starts {

@@ -6,6 +6,7 @@ All that concerns memmount must come from `memmount connect`.
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -42,6 +43,7 @@ class Agent:
 
     def __init__(self, workspace: Workspace):
         self.workspace, self.home = workspace, Path(workspace.env["HOME"])
+        self.folder = workspace.root
         self.env = self.set_up()
 
     def set_up(self):
@@ -58,18 +60,21 @@ class Agent:
     def remember(self, path, text):
         return call(self.memory_tool, command="create", path=path, file_text=text)
 
+    def ask_for_handoff(self):
+        return call(f"{self.memory_tool}_handoff")
+
     def plain_env(self):
         programs = [REPO / f"target/tools/{it}/node_modules/.bin" for it in self.installed_in]
         folders = [self.workspace.bin, *programs, "/usr/bin", "/bin"]
         return {"HOME": str(self.home), "PATH": ":".join(map(str, folders)), "LANG": "C.UTF-8"}
 
-    def talk(self, *calls, flags=()):
+    def talk(self, *calls, flags=(), prompt=PROMPT):
         env = self.plain_env()
-        command = [self.command, *self.headless, PROMPT, *flags]
+        command = [self.command, *self.headless, prompt, *flags]
         job = {"command": command, "env": env | self.env, "calls": calls}
         done = subprocess.run(
             [*OFFLINE, sys.executable, "-I", model.__file__],
-            cwd=self.workspace.root,
+            cwd=self.folder,
             env=env,
             input=json.dumps(job),
             capture_output=True,
@@ -80,8 +85,9 @@ class Agent:
         result = json.loads(done.stdout)
         # pytest shows this if the test fails.
         print(result["output"], json.dumps(result["requests"][-1:])[-2000:])
-        assert result["code"] == 0
-        assert len(result["requests"]) > len(calls)
+        is_killed = model.KILL in calls
+        assert result["code"] == (-signal.SIGKILL if is_killed else 0)
+        assert len(result["requests"]) > len(calls) - is_killed
         return Conversation([json.dumps(it) for it in result["requests"]], result["output"])
 
 
@@ -131,6 +137,9 @@ class Codex(Agent):
     def remember(self, path, text):
         create = {"command": "create", "path": path, "file_text": text}
         return self.script("mcp__memmount__memory", create)
+
+    def ask_for_handoff(self):
+        return self.script("mcp__memmount__memory_handoff", {})
 
     def write(self, path, text):
         patch = f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch"

@@ -7,6 +7,8 @@ offers tools is kept, and answered with the next of the calls, or else with a la
 
 import fcntl
 import json
+import os
+import signal
 import socket
 import struct
 import subprocess
@@ -19,6 +21,8 @@ ADDRESS = ("127.0.0.1", 8080)
 URL = "http://{}:{}".format(*ADDRESS)
 LAST_WORD = "Finished."
 SECONDS = 90
+# In place of a call: the program is killed as it waits for the answer.
+KILL = "kill"
 
 
 def anthropic(call, serial):
@@ -77,6 +81,8 @@ class Handler(BaseHTTPRequestHandler):
         is_openai = "/responses" in self.path
         is_turn = is_openai or request.get("tools")
         call, serial = self.server.next_call(request) if is_turn else (None, 0)
+        if call == KILL:
+            return os.killpg(self.server.program.pid, signal.SIGKILL)
         if ":generateContent" in self.path:
             return self.reply("application/json", json.dumps(gemini(call)))
         if ":streamGenerateContent" in self.path:
@@ -109,7 +115,8 @@ def main():
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         command = ["timeout", "--kill-after=5", str(SECONDS), *job["command"]]
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        code = subprocess.call(command, env=job["env"], **streams)
+        model.program = subprocess.Popen(command, env=job["env"], **streams)
+        code = model.program.wait()
         output.seek(0)
         json.dump({"code": code, "output": output.read(), "requests": model.requests}, sys.stdout)
 

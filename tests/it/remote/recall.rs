@@ -51,3 +51,22 @@ fn a_rejection_teaches_every_machine_that_had_the_text_and_an_agents_delete_does
         assert_eq!((brief.contains(wrong), brief.contains(fine)), (false, true), "{brief}");
     }
 }
+
+#[test]
+fn an_accept_or_an_undo_on_one_machine_lifts_a_rejection_on_the_other() {
+    let wrong = "Skip the tests before a deploy";
+    for lift in ["undo $(cat ../rejection)", "review accept b.md"] {
+        let host = Host::new();
+        let [one, two] = &host.machines(Backend::Disk);
+        one.tool(by("codex", create("/memories/a.md", wrong))).ok();
+        sync(&[one, two]);
+        one.run(&["review", "reject", "a.md"]).ok();
+        one.sh(&format!("echo {} > ../rejection", one.head()));
+        one.tool(by("codex", create("/memories/b.md", wrong))).ok();
+        sync(&[one, two]);
+        one.sh(&format!("memmount {lift}"));
+        sync(&[one, two]);
+        two.create("c.md", wrong);
+        assert!(two.rows(&["review"]).iter().all(|it| it["rejected_before"] == false), "{lift}");
+    }
+}

@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 import { isInside, isWithin, ROOT, relative } from "../format";
 import type { Memory, Outcome } from "../json";
 import type { Store } from "../store";
-import { keyForRestart, restart, type Variables } from "./unlock";
+import { keyForRestart, restart, type Variables } from "./starting";
 
 const THEIR_FOLDER = ".vscode/memory";
 

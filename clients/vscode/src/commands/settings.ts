@@ -7,7 +7,7 @@ import { cause, inert, isInside } from "../format";
 import type { Store } from "../store";
 import type { Stores } from "../stores";
 import { command } from "./command";
-import { keyForRestart, restart, type Variables } from "./unlock";
+import { keyForRestart, restart, type Variables } from "./starting";
 
 const BACKENDS = [
   { label: "disk", detail: "With a history, and the memories as plain files" },

@@ -6,7 +6,7 @@ import type { Store, Target } from "../store";
 import type { Stores } from "../stores";
 import { adopt, leftovers } from "./adoption";
 import { command } from "./command";
-import { start } from "./unlock";
+import { start } from "./starting";
 
 type Adoption = "ask" | "adopt" | "start empty";
 

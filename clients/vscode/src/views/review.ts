@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { command } from "../commands/command";
 import { report } from "../commands/undo";
+import { tell } from "../dialogs";
 import { inert, relative } from "../format";
 import type { Outcome, Pending } from "../json";
 import type { Store } from "../store";
@@ -11,6 +12,7 @@ import { diff, type Texts } from "../texts";
 import { PagedTree, type Row } from "./tree";
 
 const ICONS = { new: "diff-added", changed: "diff-modified", deleted: "diff-removed" };
+const MIXED = "These still wait, since they also have changes that the filter leaves out";
 const SPANS = { "the last hour": "1h", "the last day": "24h", "the last week": "7d" };
 
 interface PendingRow extends Row {
@@ -96,7 +98,10 @@ export function reviewView(stores: Stores, texts: Texts): vscode.Disposable[] {
     list.refresh();
   };
   const judge = (name: string, args: string[], done: string): vscode.Disposable =>
-    list.rowCommand(name, async (rows) => {
+    list.rowCommand(name, async (selected) => {
+      const rows = selected.filter((it) => selected.length === 1 || !it.pending.mixed);
+      const left = selected.filter((it) => !rows.includes(it)).map((it) => it.label);
+      if (left.length) void tell(`${MIXED}: ${left.join(", ")}. Decide each by itself.`);
       const versions = rows.map((it) => texts.shownVersion(it) ?? it.pending.version);
       const all = rows.map(({ store, path }, index) => ({ store, path, version: versions[index] }));
       for (const it of rows) list.amend(it, { description: done, contextValue: undefined });

@@ -1,5 +1,7 @@
 //! Putting joined memories into the tree, with their review state, and into the ledger.
 
+use std::collections::BTreeSet;
+
 use crate::agents::is_agent_name;
 use crate::doors::remote::ledger::{Ledger, Row};
 use crate::doors::remote::lineage::join::NewConflict;
@@ -31,6 +33,9 @@ impl Arrival {
 pub fn stage(txn: &mut Txn<'_>, ledger: &mut Ledger, arrivals: Vec<Arrival>) -> Result<()> {
     let (tree, mut withdrawals) = (txn.base(), Vec::new());
     for arrival in &arrivals {
+        let names =
+            BTreeSet::from_iter(arrival.replaces.iter().chain(arrival.memory.lineage.file()));
+        names.into_iter().for_each(|path| learn_verdict(txn, path, &arrival.memory));
         let mut withdrawal = None;
         for path in &arrival.replaces {
             if arrival.memory.lineage.file() != Some(path) && tree.memory(path).is_some() {
@@ -87,8 +92,31 @@ pub fn stage(txn: &mut Txn<'_>, ledger: &mut Ledger, arrivals: Vec<Arrival>) -> 
     Ok(())
 }
 
+/// Learns what a person on another machine has decided about the change that waited at `path`. A
+/// lineage does not say who is a person, so that is whoever is known here for no agent.
+fn learn_verdict(txn: &mut Txn<'_>, path: &MemPath, new: &Memory) {
+    let (tree, actor) = (txn.base(), &new.lineage.changed_by.actor);
+    let state = tree.review_states().state(path);
+    let Some(state) = state.filter(|it| !it.actors.contains(actor) && !is_agent_name(actor)) else {
+        return;
+    };
+    let (old, now) = (tree.memory(path), new.texts.current.as_ref().map(|text| text.body));
+    if state.withdrawn.is_some() && state.withdrawn == now {
+        // An undo has brought the rejected text back, which this store still has.
+        txn.note_accepted(path, state.accepted_body(), now);
+    } else if let Some(old) =
+        old.filter(|_| state.withdrawn.is_none() && new.lineage.pending.is_none())
+    {
+        match now == Some(old.body) {
+            true => txn.note_accepted(path, state.accepted_body(), now),
+            false if now == state.accepted_body() => txn.note_rejected(path, now, old.body),
+            false => {}
+        }
+    }
+}
+
 /// What keeps rejected lines from counting as the person's own, if an editor here still has them.
-fn withdrawn(txn: &mut Txn<'_>, path: &MemPath, new: &Memory) -> Option<ReviewState> {
+fn withdrawn(txn: &Txn<'_>, path: &MemPath, new: &Memory) -> Option<ReviewState> {
     let tree = txn.base();
     let state = tree.review_states().state(path)?.clone();
     if state.withdrawn.is_some() {
@@ -104,13 +132,6 @@ fn withdrawn(txn: &mut Txn<'_>, path: &MemPath, new: &Memory) -> Option<ReviewSt
         !(&worded_lines(&waited) - &worded_lines(&accepted)).is_subset(&worded_lines(now));
     let kept =
         new.texts.current.as_ref().map(|text| text.body).filter(|_| new.lineage.pending.is_none());
-    // An agent's change would wait, unless it only takes back what agents wrote.
-    let (lineage, actor) = (&new.lineage, &new.lineage.changed_by.actor);
-    let is_agents =
-        lineage.pending.is_some() || state.actors.contains(actor) || is_agent_name(actor);
-    if is_rejected && !is_agents {
-        txn.note_rejected(path, new.texts.current.as_ref().map(|text| text.body), old.body);
-    }
     let state = if kept.is_some() { state.with_accepted(kept, txn.time()) } else { state };
     is_rejected.then_some(ReviewState { withdrawn: Some(old.body), ..state })
 }

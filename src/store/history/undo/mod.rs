@@ -148,7 +148,7 @@ impl Txn<'_> {
     /// Makes pending again what the change accepted, rejected or removed.
     fn restore_review_states(&mut self, net: &Record) {
         let tree = self.base();
-        self.staged.rejections = net.rejections.clone().reversed();
+        self.staged.lessons = net.rejections.lessons.clone().reversed();
         for step in &net.reviews {
             let body = |entry: Option<Entry>| entry.filter(Entry::is_memory).map(|it| it.body);
             let now = body(self.get(&step.path));

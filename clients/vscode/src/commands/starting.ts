@@ -1,4 +1,4 @@
-/** Starting a store, with its passphrase if it needs one. */
+/** Starting and restarting a store, with its passphrase if it needs one. */
 
 import { askSecret } from "../dialogs";
 import type { Store } from "../store";
