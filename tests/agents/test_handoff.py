@@ -58,8 +58,8 @@ def test_the_next_agent_has_the_task_of_one_that_was_killed(project, first, seco
     assert start.count("worked here a moment ago") == 1
     assert TASK not in start
     assert all(it in after_call for it in [TASK, "| parser.py", COMMAND])
-    # Its plugin is not told of the answer.
-    assert trails(project)[0]["answer"] == (None if second is Opencode2 else model.LAST_WORD)
+    tells_answer = second not in (Copilot, Opencode2)
+    assert trails(project)[0]["answer"] == (model.LAST_WORD if tells_answer else None)
 
 
 @pytest.mark.parametrize("kind", [case(Claude), case(Codex)])
