@@ -71,7 +71,7 @@ impl Agent for Claude {
             site,
             &settings,
             HookEvent::FOR_HANDOFF,
-            "mcp__memmount__memory",
+            super::HOOKED_MEMORY_TOOL,
         ));
         parts.extend(import(site));
         parts

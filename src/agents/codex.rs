@@ -61,7 +61,12 @@ impl Agent for Codex {
                 .part(&hooks, Need::hook(HookEvent::SubagentStart, Data::hook_group(site))),
             Purpose::ToolHook.part(&hooks, Need::hook(HookEvent::PreToolUse, for_tools)),
         ];
-        parts.extend(handoff_parts(site, &hooks, HookEvent::FOR_HANDOFF, "mcp__memmount__memory"));
+        parts.extend(handoff_parts(
+            site,
+            &hooks,
+            HookEvent::FOR_HANDOFF,
+            super::HOOKED_MEMORY_TOOL,
+        ));
         let variables = VARIABLES.into_iter().chain(login::variables());
         let variables = variables.map(|name| Need::Item(option("env_vars"), name.into()));
         parts.extend(variables.map(|need| Purpose::Variables.part(&config, need)));

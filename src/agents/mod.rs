@@ -32,13 +32,17 @@ pub use known::{KnownAgent, is_agent_name, markers, usual_name};
 pub use need::{Part, Purpose};
 pub use own_notes::OwnNotes;
 pub use site::{Scope, Site};
-pub use status::{ConnectionStatus, has_several_hooks, leaves_trails, removable, warnings};
+pub use status::{
+    ConnectionStatus, has_several_hooks, is_hooked_at, leaves_trails, removable, warnings,
+};
 use switches::Switch;
 
 /// The tools of our MCP server, for settings that name each.
 const MEMORY_TOOLS: [&str; 3] = ["memory", "memory_search", "memory_view"];
+/// The first of them, as most agents name it to a hook.
+const HOOKED_MEMORY_TOOL: &str = "mcp__memmount__memory";
 /// The server has it only where handoff is on.
-const HANDOFF_TOOL: &str = "memory_handoff";
+pub const HANDOFF_TOOL: &str = "memory_handoff";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum AgentName {

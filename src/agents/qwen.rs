@@ -52,7 +52,7 @@ impl Agent for Qwen {
             site,
             &settings,
             HookEvent::FOR_HANDOFF,
-            "mcp__memmount__memory",
+            super::HOOKED_MEMORY_TOOL,
         ));
         parts
     }

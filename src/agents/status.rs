@@ -123,6 +123,12 @@ pub fn leaves_trails(name: AgentName, site: &Site) -> bool {
     !name.agent().tools().is_empty() && hooks.all(|part| is_present(site, part))
 }
 
+/// Whether the agent has our hook in the settings of `site` itself.
+pub fn is_hooked_at(name: AgentName, site: &Site) -> bool {
+    let parts = name.agent().parts(site);
+    parts.iter().any(|part| part.purpose == Purpose::Hook && is_present(site, part))
+}
+
 pub fn has_hook(agent: &dyn Agent, site: &Site) -> bool {
     let parts = [Scope::Project, Scope::User].map(|scope| agent.parts(&site.in_scope(scope)));
     let mut hooks = parts.iter().flatten().filter(|part| part.purpose == Purpose::Hook);

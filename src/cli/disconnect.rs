@@ -38,9 +38,17 @@ impl Disconnect {
         if site.handoff && !AgentName::all().any(is_still_used) {
             switch::set(context, site.scope, false)?;
             changed = true;
-            output::line(
-                "Handoff is off. Its trails go within 7 days, or now with `memmount handoff --clear`.",
-            )?;
+            output::line(match (switch::is_on(context), self.user) {
+                (false, _) => {
+                    "Handoff is off. Its trails go within 7 days, or now with `memmount handoff --clear`."
+                }
+                (true, false) => {
+                    "Handoff stays on, as for all your projects. `memmount disconnect --user` ends that."
+                }
+                (true, true) => {
+                    "Handoff stays on in this project. `memmount disconnect` ends that."
+                }
+            })?;
         }
         outcome?;
         // Only now, since one agent's entry may have gone with another's.

@@ -189,12 +189,8 @@ impl ServerHandler for Server {
             }
             tools::SEARCH => (Request::from(input).with("command", "search"), true),
             _ => {
-                let known = format!(
-                    "The tools are {}, {} and {}",
-                    tools::MEMORY,
-                    tools::SEARCH,
-                    tools::VIEW
-                );
+                let names = tools::all(self.daemon.has_handoff()).into_iter().map(|it| it.name);
+                let known = format!("The tools are {}", Vec::from_iter(names).join(", "));
                 return Err(ErrorData::invalid_params(known, None));
             }
         };

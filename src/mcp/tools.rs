@@ -7,7 +7,7 @@ pub const MEMORY: &str = "memory";
 pub const SEARCH: &str = "memory_search";
 /// Plan modes refuse every tool that can write, and so need this one.
 pub const VIEW: &str = "memory_view";
-pub const HANDOFF: &str = "memory_handoff";
+pub const HANDOFF: &str = crate::agents::HANDOFF_TOOL;
 
 /// A client that defers tools passes on only the first 250 characters.
 pub const INSTRUCTIONS: &str = "\

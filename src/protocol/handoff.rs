@@ -29,6 +29,8 @@ pub struct Trail {
     pub commands: Vec<String>,
     pub memories: Vec<String>,
     pub answer: Option<String>,
+    /// Whether `answer` came after the latest prompt.
+    pub is_answered: bool,
     /// After how many compactions the conversation last got it back, where those are counted.
     pub compactions: usize,
 }
@@ -63,8 +65,8 @@ pub enum TrailQuery {
     Named(String),
     /// The named one, unless its conversation has had it since this many compactions.
     AfterCompaction(String, usize),
-    /// The newest of this worktree, but not the asker's own: the one with `own_id`, or else the
-    /// newest of `own_process`.
+    /// The newest of this worktree, but not the asker's own: a hook knows `own_id`, and an MCP
+    /// server only `own_process`, whose newest trail is its own.
     Newest {
         worktree: Option<String>,
         own_id: Option<String>,

@@ -94,15 +94,17 @@ pub fn shell_word(path: &std::path::Path) -> String {
 /// At most `bytes` of `text`: its start and its end, cut between words where there are any.
 pub fn abridged(text: &str, bytes: usize) -> Cow<'_, str> {
     const GAP: &str = " […] ";
+    const LONGEST_WORD: usize = 40;
     if text.len() <= bytes {
         return text.into();
     }
     let room = bytes.saturating_sub(GAP.len());
     let start = &text[..text.floor_char_boundary(room - room / 3)];
     let end = &text[text.ceil_char_boundary(text.len() - room / 3)..];
-    let start = start.rsplit_once(char::is_whitespace).map_or(start, |(words, _)| words);
-    let end = end.split_once(char::is_whitespace).map_or(end, |(_, words)| words);
-    [start, GAP, end].concat().into()
+    let words = start.rsplit_once(char::is_whitespace).filter(|(_, cut)| cut.len() <= LONGEST_WORD);
+    let start = words.map_or(start, |(words, _)| words);
+    let words = end.split_once(char::is_whitespace).filter(|(cut, _)| cut.len() <= LONGEST_WORD);
+    [start, GAP, words.map_or(end, |(_, words)| words)].concat().into()
 }
 
 /// `3 days ago`, for what happened that long before now.

@@ -228,3 +228,51 @@ fn a_step_outlasts_a_daemon_that_hangs_and_one_that_is_killed() {
     ws.crash(&daemon);
     assert_mentions(&ws.run(&["handoff"]).ok(), PLANTED);
 }
+
+#[test]
+fn a_conversation_that_enters_another_project_keeps_its_trail_where_it_began() {
+    let ws = project();
+    ws.sh("memmount connect claude --user --handoff; git init -q inner; mkdir ../outside");
+    for folder in ["inner", "../outside"] {
+        let event = json!({"hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": folder, "cwd": ws.root.join(folder)});
+        ws.sh(&format!("echo '{event}' | CLAUDE_PROJECT_DIR=$PWD memmount hook"));
+    }
+    let trail = &trails(&ws)[0];
+    assert_eq!(
+        json!([trail["first_prompt"], trail["later_prompts"]]),
+        json!(["inner", ["../outside"]])
+    );
+    assert!(!ws.root.join("inner/.memmount").exists());
+}
+
+#[test]
+fn a_trail_says_nothing_false_and_nothing_personal() {
+    let ws = project();
+    prompt(&ws, "one", &format!("Fix: {} end", "宽".repeat(2000)));
+    hook(&ws, "one", "Stop", json!({"last_assistant_message": "All done"}));
+    assert_mentions(&ws.run(&["handoff"]).ok(), "Its last answer\n| All done");
+    prompt(&ws, "one", "Now the next");
+    call(&ws, "one", "PreToolUse", "Write", json!({"file_path": "memories/@user/health.md"}));
+    call(
+        &ws,
+        "one",
+        "PreToolUse",
+        "Bash",
+        json!({"command": "echo health | memmount --personal write a.md"}),
+    );
+    let page = ws.run(&["handoff"]).ok();
+    ["to an earlier prompt\n| All done", "Fix: 宽宽"]
+        .iter()
+        .for_each(|it| assert_mentions(&page, it));
+    assert!(!page.contains("health"), "{page}");
+}
+
+#[test]
+fn the_switch_holds_for_every_connected_agent_and_disconnect_tells_what_stays() {
+    let ws = Workspace::new(Backend::Disk);
+    ws.sh("git init -q; memmount connect gemini; memmount connect claude --handoff");
+    assert_mentions(&ws.sh("cat .gemini/settings.json"), "BeforeAgent");
+    ws.run(&["connect", "claude", "--user", "--handoff"]).ok();
+    assert_mentions(&ws.run(&["disconnect"]).ok(), "Handoff stays on");
+    assert_mentions(&ws.run(&["disconnect", "--user"]).ok(), "Handoff is off");
+}

@@ -78,7 +78,7 @@ impl Connect {
         }
         let is_first = !agents::is_any_connected(&site);
         if self.handoff && !self.print {
-            self.turn_on_handoff(context, &site)?;
+            self.turn_on_handoff(context, &site, &names)?;
         }
         let mut connected = Vec::new();
         let outcome = target::for_each(&names, |name| {
@@ -97,12 +97,28 @@ impl Connect {
         self.offer_handoff(context, &site, &names).and(offered)
     }
 
-    fn turn_on_handoff(&self, context: &Context, site: &Site) -> anyhow::Result<()> {
+    /// Agents other than `names` that have our hooks get the rest too, or would leave half a trail.
+    fn turn_on_handoff(
+        &self,
+        context: &Context,
+        site: &Site,
+        names: &[AgentName],
+    ) -> anyhow::Result<()> {
         switch::set(context, site.scope, true)?;
         self.tell(
             "Handoff is on. Each conversation's prompts, commands and last answer stay on this \
              machine for 7 days.",
-        )
+        )?;
+        let lacks_some = |name: &AgentName| {
+            let takes_part =
+                name.agent().parts(site).iter().any(|it| it.purpose == Purpose::Handoff);
+            takes_part && agents::is_hooked_at(*name, site) && !agents::leaves_trails(*name, site)
+        };
+        let others = AgentName::all().filter(|name| !names.contains(name)).filter(lacks_some);
+        let plain = Self { native: false, ..*self };
+        target::for_each(&Vec::from_iter(others), |name| {
+            plain.connect(context, site, name).map(drop)
+        })
     }
 
     /// With `--json`, stdout has only that.

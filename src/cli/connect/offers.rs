@@ -33,7 +33,7 @@ impl Connect {
         }
         let (site, plain) =
             (Site { handoff: true, ..site.clone() }, Self { native: false, ..*self });
-        self.turn_on_handoff(context, &site)?;
+        self.turn_on_handoff(context, &site, names)?;
         target::for_each(names, |name| plain.connect(context, &site, name).map(drop))
     }
 

@@ -5,10 +5,6 @@ use crate::agents::Scope;
 use crate::cli::Context;
 use crate::workspace::{Config, Workspace, personal};
 
-fn is_set_in(workspace: &Workspace) -> bool {
-    Config::load(workspace).is_ok_and(|config| config.handoff)
-}
-
 fn workspace(context: &Context, scope: Scope) -> Option<Workspace> {
     match scope {
         Scope::Project => Some(context.clone().or_repository_store().workspace),
@@ -17,7 +13,7 @@ fn workspace(context: &Context, scope: Scope) -> Option<Workspace> {
 }
 
 pub fn is_set(context: &Context, scope: Scope) -> bool {
-    workspace(context, scope).is_some_and(|it| is_set_in(&it))
+    workspace(context, scope).is_some_and(|it| Config::load(&it).is_ok_and(|config| config.handoff))
 }
 
 /// For this project, or for all of the user's.

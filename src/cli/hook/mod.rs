@@ -1,11 +1,11 @@
 //! `memmount hook`
 
+mod event;
 mod once;
 mod start;
 mod tools;
 mod trail;
 
-use std::io::{self, BufRead, BufReader};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
@@ -21,6 +21,9 @@ use crate::protocol::{Conversation, Delivery};
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
 const TIMEOUT: Duration = Duration::from_millis(1600);
+/// Of a call with more, only the first count, so that the hook stays fast.
+const MAX_FILES: usize = 50;
+const MAX_COMMANDS: usize = 200;
 
 /// Answer an agent's hook with the brief, or with the memories for a tool call
 ///
@@ -81,28 +84,9 @@ impl Hook {
     }
 }
 
-/// Only one value, since a client may leave stdin open. To parse it as it comes would be far slower.
-fn read_event() -> Option<Value> {
-    let (mut bytes, mut stdin) =
-        (Vec::new(), BufReader::with_capacity(1 << 16, io::stdin().lock()));
-    loop {
-        let part = stdin.fill_buf().ok()?;
-        let (length, may_be_whole) =
-            (part.len(), part.is_empty() || part.trim_ascii_end().ends_with(b"}"));
-        bytes.extend_from_slice(part);
-        stdin.consume(length);
-        if may_be_whole {
-            match serde_json::Deserializer::from_slice(&bytes).into_iter().next()? {
-                Err(error) if error.is_eof() && length > 0 => {}
-                event => return event.ok(),
-            }
-        }
-    }
-}
-
 /// The last reply that it sends in time is the one that counts.
 fn answer(choice: &Choice, replies: &Sender<Value>) {
-    let Some(mut event) = read_event() else { return };
+    let Some(mut event) = event::read() else { return };
     let dialect = <dyn Dialect>::of(&event);
     if let Some(dialect) = dialect {
         if let Some(reply) = dialect.own_reply(&event) {
@@ -144,7 +128,7 @@ fn respond(choice: &Choice, input: &Input, send: impl Fn(Value)) {
         Moment::BeforeTool | Moment::AfterTool | Moment::Prompt | Moment::Answer => {
             let cwd = input.cwd.clone().unwrap_or_default();
             let touched = Touched::by(&input.tool_name, &input.tool_input, &cwd);
-            let reminder = trail::add(choice, input, &touched);
+            let reminder = trail::add_and_remind(choice, input, &touched);
             match (tools::deliver(choice, input, touched), reminder) {
                 (Some(Delivery::Decline(reason)), _) => send(event.decline(&reason)),
                 (Some(Delivery::Context(notes)), reminder) => {

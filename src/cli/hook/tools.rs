@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Input;
+use super::{Input, MAX_COMMANDS, MAX_FILES};
 use crate::agents::{Moment, Touched};
 use crate::cli::Context;
 use crate::cli::choice::{Choice, Reason, current_folder};
@@ -11,10 +11,6 @@ use crate::daemon::Flags;
 use crate::os::places::{absolute, resolved};
 use crate::protocol::{Control, Delivery, ToolCall};
 use crate::workspace::{CONTROL_SOCKET, Lookup, Workspace, personal};
-
-/// Of a call with more, only the first count, so that the hook stays fast.
-const MAX_FILES: usize = 50;
-const MAX_COMMANDS: usize = 200;
 
 /// Where an agent works.
 struct Workplace {

@@ -1,24 +1,24 @@
 //! Adding to a conversation's trail, and giving it back after a compaction.
 
-use std::path::Path;
+use std::env;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Input;
+use super::{Input, MAX_FILES};
 use crate::agents::{self, Moment, Touched};
 use crate::cli::Context;
 use crate::cli::choice::{Choice, current_folder};
 use crate::cli::handoff::{self, switch};
 use crate::daemon::Flags;
 use crate::protocol::{Control, Deed, Trail, TrailQuery, TrailStep};
-use crate::store::MemPath;
+use crate::store::{MemPath, PERSONAL};
 use crate::text;
-use crate::workspace::Lookup;
+use crate::workspace::{Lookup, personal};
 
 /// The daemon answers from RAM. One that hangs must not hold up the agent, and keeps the step later.
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(100);
 /// Far more than is kept, so that the daemon sees each credential in that part whole.
 const MAX_SENT: usize = 24 << 10;
-const MAX_FILES: usize = 50;
 /// Of the brief's 8,000.
 const REMINDER_BYTES: usize = 3000;
 
@@ -26,17 +26,22 @@ fn deeds(input: &Input, touched: &Touched) -> Vec<Deed> {
     let said = |text: Option<&str>| {
         text.filter(|it| !it.trim().is_empty()).map(|it| text::abridged(it, MAX_SENT).into_owned())
     };
+    // No personal name or text may reach a project's store.
+    let personal_root = personal::workspace().map(|it| it.root.display().to_string());
+    let marks = [PERSONAL, "--personal"].into_iter().chain(personal_root.as_deref().ok());
+    let is_shared = |text: &str| !marks.clone().any(|mark| text.contains(mark));
     let event = input.hook_event_name;
     let prompt = input.prompt.as_deref().filter(|_| event.moment() == Moment::Prompt);
-    // No personal name may reach a project's store.
     let memory = agents::written_memory(&input.tool_name, &input.tool_input)
         .and_then(|path| MemPath::from_agent(path).ok())
-        .filter(|path| !path.is_personal() && event.moment() == Moment::AfterTool);
+        .filter(|path| is_shared(&path.to_string()) && event.moment() == Moment::AfterTool);
     let mut deeds = Vec::from_iter(said(prompt.map(|it| event.own_words(it))).map(Deed::Prompt));
     deeds.extend(said(input.last_assistant_message.as_deref()).map(Deed::Answer));
-    deeds.extend(said(touched.script.as_deref()).map(Deed::Command));
+    deeds.extend(said(touched.script.as_deref().filter(|it| is_shared(it))).map(Deed::Command));
     deeds.extend(memory.map(|path| Deed::Memory(path.to_string())));
-    deeds.extend(touched.edited.iter().take(MAX_FILES).map(|file| Deed::Edit(shown(file))));
+    let edited =
+        touched.edited.iter().take(MAX_FILES).filter(|it| is_shared(&it.to_string_lossy()));
+    deeds.extend(edited.map(|file| Deed::Edit(shown(file))));
     deeds
 }
 
@@ -58,18 +63,43 @@ fn connect(context: &Context, moment: Moment) -> Option<Control> {
     control?.with_timeout(ANSWER_TIMEOUT).ok()
 }
 
-/// Returns the conversation's own trail, if a compaction without a new start has come before this.
-pub fn add(choice: &Choice, input: &Input, touched: &Touched) -> Option<String> {
-    let (event, id) = (input.hook_event_name, Trail::id_of(input.session_id.as_deref()?));
-    let context = Context::new(choice).ok().filter(switch::is_on)?.for_agent();
-    let (deeds, mut control) = (deeds(input, touched), connect(&context, event.moment())?);
-    if !deeds.is_empty() {
-        let step = TrailStep { id: id.clone(), worker: handoff::worker(&context), deeds };
-        control.add_to_trail(step).ok()?;
+/// Where the conversation began, if it has left that project. Claude Code's `cwd` follows a `cd`,
+/// and a sealed project's trail must not go on in another store.
+fn left_folder(here: &Path) -> Option<PathBuf> {
+    let start = PathBuf::from(env::var_os("CLAUDE_PROJECT_DIR").filter(|it| it != here)?);
+    let store_of_repository = |folder: &Path| {
+        let place = Lookup::starting_at(folder).chosen().clone();
+        place.is_of_own_repository.then_some(place.workspace.root)
+    };
+    store_of_repository(here)
+        .is_none_or(|it| Some(it) != store_of_repository(&start))
+        .then_some(start)
+}
+
+/// Runs `work` in the conversation's own project, if handoff is on there.
+fn in_own_project<T>(choice: &Choice, work: impl FnOnce(Context) -> Option<T>) -> Option<T> {
+    let here = current_folder().ok()?;
+    if let Some(start) = left_folder(&here).filter(|_| choice.workspace.is_none()) {
+        env::set_current_dir(start).ok()?;
     }
-    let compactions = input.compactions().filter(|count| *count > 0 && event.takes_context())?;
-    let own = control.trails(TrailQuery::AfterCompaction(id, compactions)).ok()?.pop()?;
-    Some(own.reminder(REMINDER_BYTES))
+    let done = Context::new(choice).ok().filter(switch::is_on).and_then(|it| work(it.for_agent()));
+    env::set_current_dir(here).ok().and(done)
+}
+
+/// Returns the conversation's own trail, if a compaction without a new start has come before this.
+pub fn add_and_remind(choice: &Choice, input: &Input, touched: &Touched) -> Option<String> {
+    let (event, id) = (input.hook_event_name, Trail::id_of(input.session_id.as_deref()?));
+    in_own_project(choice, |context| {
+        let (deeds, mut control) = (deeds(input, touched), connect(&context, event.moment())?);
+        if !deeds.is_empty() {
+            let step = TrailStep { id: id.clone(), worker: handoff::worker(&context), deeds };
+            control.add_to_trail(step).ok()?;
+        }
+        let compactions =
+            input.compactions().filter(|count| *count > 0 && event.takes_context())?;
+        let own = control.trails(TrailQuery::AfterCompaction(id, compactions)).ok()?.pop()?;
+        Some(own.reminder(REMINDER_BYTES))
+    })
 }
 
 /// What the brief of a session gains.

@@ -1,6 +1,7 @@
 //! The trails of conversations. They are notes of this machine, so they are sealed with the store
 //! and reach no door. A step waits in RAM for a moment, so that its hook never waits for the disk.
 
+mod deeds;
 pub mod page;
 
 use std::collections::BTreeSet;
@@ -10,21 +11,13 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::os::alarm::Alarm;
-use crate::protocol::{Deed, Trail, TrailQuery, TrailStep};
+use crate::protocol::{Trail, TrailQuery, TrailStep};
 use crate::store::{Notes, Result, SecretText, Store, Time};
-use crate::text::{abridged, credential};
 
 const IDS_NOTE: &str = "trails@";
 const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
 const MAX_TRAILS: usize = 50;
 const RETRY_DELAY: Duration = Duration::from_secs(5);
-
-/// How many texts of a kind a trail keeps, and how many bytes of each.
-struct Limit(usize, usize);
-
-const PROMPTS: Limit = Limit(3, 2000);
-const COMMANDS: Limit = Limit(10, 300);
-const PATHS: Limit = Limit(30, 300);
 
 pub struct Trails {
     store: Arc<Store>,
@@ -44,46 +37,6 @@ struct Kept {
 
 fn note_name(id: &str) -> String {
     format!("trail-{id}@")
-}
-
-impl Limit {
-    /// Masked first, since half a credential is not recognised.
-    fn fit(&self, text: &str) -> String {
-        abridged(credential::masked(text).trim(), self.1).into()
-    }
-
-    /// A text that the list has already moves to its end, since several hooks may tell of one deed.
-    fn add(&self, list: &mut Vec<String>, text: &str) {
-        let text = self.fit(text);
-        list.retain(|other| *other != text);
-        list.push(text);
-        list.drain(..list.len().saturating_sub(self.0));
-    }
-}
-
-impl Trail {
-    fn add(&mut self, deed: &Deed) {
-        match deed {
-            Deed::Prompt(text) => {
-                let first = self.first_prompt.get_or_insert_with(|| PROMPTS.fit(text));
-                if !self.later_prompts.is_empty() || *first != PROMPTS.fit(text) {
-                    PROMPTS.add(&mut self.later_prompts, text);
-                }
-            }
-            Deed::Edit(path) => PATHS.add(&mut self.files, path),
-            Deed::Command(text) => COMMANDS.add(&mut self.commands, text),
-            Deed::Memory(path) => PATHS.add(&mut self.memories, path),
-            Deed::Answer(text) => self.answer = Some(PROMPTS.fit(text)),
-        }
-    }
-
-    fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        let Self { worker, first_prompt, later_prompts, files, commands, memories, answer, .. } =
-            self;
-        let single = [first_prompt, answer, &mut worker.branch, &mut worker.worktree];
-        let lists = [later_prompts, files, commands, memories];
-        single.into_iter().flatten().chain(lists.into_iter().flatten())
-    }
 }
 
 impl Kept {
@@ -171,6 +124,7 @@ impl Trails {
         }
     }
 
+    /// [`TrailQuery::AfterCompaction`] also notes that it has been answered.
     pub fn find(&self, query: &TrailQuery) -> Vec<Trail> {
         let kept = &mut *self.current();
         let mut all = kept.trails.iter_mut().rev();
@@ -179,7 +133,10 @@ impl Trails {
             TrailQuery::Named(id) => all.find(|trail| trail.id == *id),
             TrailQuery::AfterCompaction(id, count) => {
                 let mut found = all.find(|trail| trail.id == *id && trail.compactions < *count);
-                found.iter_mut().for_each(|trail| trail.compactions = *count);
+                if let Some(trail) = &mut found {
+                    trail.compactions = *count;
+                    kept.unsaved.insert(id.clone());
+                }
                 found
             }
             TrailQuery::Newest { worktree, own_id, own_process } => {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::agents::KnownAgent;
+use crate::agents::{HANDOFF_TOOL, KnownAgent};
 use crate::protocol::Trail;
 use crate::recall::shown::quoted;
 use crate::store::Time;
@@ -13,21 +13,24 @@ pub const MAX_BYTES: usize = 4000;
 const RECENT: Duration = Duration::from_secs(86_400);
 
 /// Texts below one heading, the newest last.
-struct Section<'a>(&'static str, Vec<&'a str>);
+struct Section<'a> {
+    heading: &'static str,
+    texts: Vec<&'a str>,
+}
 
 impl Section<'_> {
     /// The newest texts that have no more than `bytes` together, or else a part of the very newest.
     fn with_at_most(&self, bytes: usize) -> String {
         let mut total = 0;
-        let fitting = self.1.iter().rev().take_while(|text| {
+        let fitting = self.texts.iter().rev().take_while(|text| {
             total += text.len();
             total <= bytes
         });
-        let left_out = self.1.len() - fitting.count().max(1);
-        let texts = self.1[left_out..].iter().map(|text| text::abridged(text, bytes));
+        let left_out = self.texts.len() - fitting.count().max(1);
+        let texts = self.texts[left_out..].iter().map(|text| text::abridged(text, bytes));
         let lines = String::from_iter(texts.flat_map(|text| Vec::from_iter(quoted(&text))));
         let rest = if left_out > 0 { format!(" ({left_out} earlier left out)") } else { "".into() };
-        format!("\n## {}{rest}\n{lines}", self.0)
+        format!("\n## {}{rest}\n{lines}", self.heading)
     }
 
     /// Quoting makes a text longer by an amount that depends on what is left of it.
@@ -53,8 +56,12 @@ impl Trail {
             heading: &'static str,
             texts: impl IntoIterator<Item = &'a String>,
         ) -> Section<'a> {
-            Section(heading, texts.into_iter().map(String::as_str).collect())
+            Section { heading, texts: texts.into_iter().map(String::as_str).collect() }
         }
+        let answer = match self.is_answered {
+            true => "Its last answer",
+            false => "Its last answer, to an earlier prompt",
+        };
         let all = [
             section("Worktree", &self.worker.worktree),
             section("Branch", &self.worker.branch),
@@ -63,9 +70,10 @@ impl Trail {
             section("Files that it edited", &self.files),
             section("Its latest commands", &self.commands),
             section("Memories that it wrote", &self.memories),
-            section("Its last answer", &self.answer),
+            section(answer, &self.answer),
         ];
-        let mut by_size = Vec::from_iter(all.iter().enumerate().filter(|(_, it)| !it.1.is_empty()));
+        let mut by_size =
+            Vec::from_iter(all.iter().enumerate().filter(|(_, it)| !it.texts.is_empty()));
         by_size.sort_by_cached_key(|(_, section)| section.with_at_most(usize::MAX).len());
         let mut parts = vec![String::new(); all.len()];
         for (done, (place, section)) in by_size.iter().enumerate() {
@@ -101,7 +109,7 @@ impl Trail {
         (self.age() < RECENT).then(|| {
             format!(
                 "\n{} worked here {}, in another conversation. If the user wants to carry on from \
-                 it, call `memory_handoff` with the id {}.\n",
+                 it, call `{HANDOFF_TOOL}` with the id {}.\n",
                 self.agent_title(),
                 text::age(self.age()),
                 self.id

@@ -1,0 +1,43 @@
+//! Reading a hook's event from stdin. With a large one, most of the time would go to fresh memory.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader};
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::text;
+
+/// So that the buffer need not move. What is not filled costs nothing.
+const USUAL_MOST_BYTES: usize = 2 << 20;
+/// More than a trail reads of it, even where most of it is escaped.
+const MAX_PROMPT_BYTES: usize = 96 << 10;
+
+/// Only one value, since a client may leave stdin open. To parse it as it comes would be far slower.
+pub fn read() -> Option<Value> {
+    let mut bytes = Vec::with_capacity(USUAL_MOST_BYTES);
+    let mut stdin = BufReader::with_capacity(1 << 16, io::stdin().lock());
+    loop {
+        let part = stdin.fill_buf().ok()?;
+        let (length, may_be_whole) =
+            (part.len(), part.is_empty() || part.trim_ascii_end().ends_with(b"}"));
+        bytes.extend_from_slice(part);
+        stdin.consume(length);
+        if may_be_whole {
+            match serde_json::Deserializer::from_slice(&bytes).into_iter().next()? {
+                Err(error) if error.is_eof() && length > 0 => {}
+                members => return decoded(members.ok()?),
+            }
+        }
+    }
+}
+
+/// The middle of a long prompt is left out, unless that would cut an escape in two.
+fn decoded(members: BTreeMap<String, &RawValue>) -> Option<Value> {
+    let decode = |(name, raw): (String, &RawValue)| {
+        let most = if name == "prompt" { MAX_PROMPT_BYTES } else { usize::MAX };
+        let short = serde_json::from_str::<Value>(&text::abridged(raw.get(), most));
+        Some((name, short.or_else(|_| serde_json::from_str(raw.get())).ok()?))
+    };
+    members.into_iter().map(decode).collect()
+}
