@@ -1,1 +1,1 @@
-"""The scenarios of scripts/stress, a module for each part. docs/reliability.md describes them."""
+"""The scenarios of scripts/stress, a module for each part. README.md describes them."""
