@@ -1,4 +1,4 @@
-# Builds the packages for a tag such as v0.2.0, and attaches them to a draft release.
+# Builds the packages for a tag such as v0.3.0, and attaches them to a draft release.
 name: release
 
 on:

@@ -41,13 +41,11 @@ class Platform:
         return CHECKOUT / "target" / self.target / "release/memmount"
 
 
-ALL_PLATFORMS = [
-    Platform(system, *processor)
-    for system in ("linux", "darwin")
+# Each system builds its own packages.
+PLATFORMS = [
+    Platform(host.system().lower(), *processor)
     for processor in (("x86_64", "amd64", "x64"), ("aarch64", "arm64", "arm64"))
 ]
-# Each system builds its own packages.
-PLATFORMS = [it for it in ALL_PLATFORMS if it.system == host.system().lower()]
 NATIVE = next((it for it in PLATFORMS if host.machine() in (it.arch, it.node)), None)
 
 

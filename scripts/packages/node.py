@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from .common import ALL_PLATFORMS, CHECKOUT, DIST, VERSION, Platform, run, stage
+from .common import CHECKOUT, DIST, VERSION, Platform, run, stage
 
 
 def staged_client(name: str, **fields: object) -> Path:
@@ -23,11 +23,8 @@ def pack(folder: Path) -> None:
 
 
 def client() -> None:
-    """npm installs the one optional package that fits, or none."""
-    binaries = {f"memmount-{platform.node_name}": VERSION for platform in ALL_PLATFORMS}
-    pack(
-        staged_client("typescript", bin={"memmount": "dist/bin.js"}, optionalDependencies=binaries)
-    )
+    """It names no package with a program, or npm would ask the registry for names that are not ours."""
+    pack(staged_client("typescript", bin={"memmount": "dist/bin.js"}))
 
 
 def binary(platform: Platform) -> None:

@@ -16,7 +16,7 @@ pub struct Choice {
     /// Use DIR as the workspace, and run as if started there
     #[arg(short = 'C', value_name = "DIR", global = true, help_heading = HEADING)]
     pub workspace: Option<PathBuf>,
-    /// Use your own memories, which every project shows at /memories/@user
+    /// Use your own memories, which projects show at /memories/@user
     #[arg(long, global = true, conflicts_with = "workspace", help_heading = HEADING)]
     personal: bool,
 }

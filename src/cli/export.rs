@@ -19,7 +19,7 @@ pub struct Export {
     #[arg(long, value_name = "DEST")]
     to: PathBuf,
     /// Overwrite files that exist
-    #[arg(short, long)]
+    #[arg(long)]
     force: bool,
 }
 

@@ -34,7 +34,7 @@ pub struct Import {
     #[arg(long, value_name = "PATH", default_value = "/memories")]
     into: String,
     /// Overwrite memories that differ. Their texts stay in the history
-    #[arg(short, long)]
+    #[arg(long)]
     force: bool,
     /// Where a name is taken, import the note as NAME.imported.md
     #[arg(long, conflicts_with_all = ["force", "from"])]

@@ -201,8 +201,9 @@ pub fn main() -> ExitCode {
         Ok(Process::MergeDriver { base, ours, theirs }) => {
             crate::doors::mirror::prepare_merge(&[base, ours, theirs])
         }
+        Err(_) if help::asks_for_all() => help::print_all(Cli::command()),
         Err(_) => {
-            let matches = help::grouped(Cli::command()).get_matches();
+            let matches = help::with_usual_commands(Cli::command()).get_matches();
             Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).run()
         }
     };

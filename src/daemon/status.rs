@@ -46,6 +46,7 @@ impl Doors {
             personal: self.recall.personal.shown().map(|workspace| workspace.root),
             search: Some(search),
             search_reason,
+            search_lacks_model: self.recall.search.lacks_model(),
             remote: self.remotes.get().map(|remote| remote.status()),
             review: Some(ReviewCount {
                 required: config.review == Review::Required,

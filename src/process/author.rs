@@ -55,8 +55,12 @@ fn kind_of(agent: Option<&str>) -> AuthorKind {
 impl Author {
     /// The user who runs the daemon, for doors that cannot see which program wrote.
     pub fn user(via: Via) -> Self {
-        let uid = || format!("uid {}", rustix::process::getuid().as_raw());
-        Self::new(&std::env::var("USER").unwrap_or_else(|_| uid()), via)
+        static NAME: LazyLock<String> = LazyLock::new(|| {
+            let named = std::env::var("USER").ok().filter(|name| !name.is_empty());
+            let uid = || format!("uid {}", rustix::process::getuid().as_raw());
+            named.or_else(|| whoami::username().ok()).unwrap_or_else(uid)
+        });
+        Self::new(&NAME, via)
     }
 
     /// git keeps its name whoever runs it: it writes what others committed, and pins wait for it.

@@ -29,6 +29,9 @@ pub struct Status {
     pub search: Option<SearchStatus>,
     /// Why search goes by words alone, if it does.
     pub search_reason: Option<String>,
+    /// It would go by meaning too, if the model were installed.
+    #[serde(default)]
+    pub search_lacks_model: bool,
     pub review: Option<ReviewCount>,
     pub remote: Option<RemoteStatus>,
     pub warnings: Vec<String>,
@@ -61,9 +64,6 @@ pub struct SearchStatus {
     pub mode: SearchMode,
     /// How many memories wait for their vectors.
     pub pending: u64,
-    /// It would go by meaning too, if the model were installed.
-    #[serde(default)]
-    pub lacks_model: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -29,6 +29,7 @@ use delivery::Conversations;
 use handoff::Trails;
 pub use personal::{PersonalStore, Visibility};
 use search::Search;
+pub use summary::summary;
 
 /// A larger text is data. It is not looked into, and never shown unasked.
 const MAX_TEXT: u64 = 1 << 20;

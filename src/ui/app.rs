@@ -8,6 +8,7 @@ use super::inbox::Inbox;
 use super::link::{Fetcher, KEPT_EVENTS};
 use super::mode::Mode;
 use super::page::{self, Lines, Subject};
+use super::summaries::Summaries;
 use super::tree::{Listing, Tree};
 use crate::protocol::{Lost, Query, Status};
 use crate::store::{Change, Event, MemPath};
@@ -27,6 +28,7 @@ pub struct App {
     /// `None` while the daemon is away.
     pub status: Option<Status>,
     pub tree: Tree,
+    pub summaries: Summaries,
     /// The path that it is of, and its versions.
     pub history: (MemPath, Vec<Change>),
     pub version: usize,
@@ -47,6 +49,7 @@ pub struct App {
     pub page_reader: Fetcher,
     /// Apart from the pages, since a history can take far longer than a text.
     history_reader: Fetcher,
+    pub summary_reader: Fetcher,
     searcher: Fetcher,
 }
 
@@ -56,6 +59,7 @@ impl App {
             socket: socket.to_owned(),
             status: Some(status),
             tree: Tree::default(),
+            summaries: Summaries::new(),
             history: Default::default(),
             version: 0,
             events: Vec::new(),
@@ -72,6 +76,7 @@ impl App {
             inbox_lister: Fetcher::spawn(socket, messages, 3),
             page_reader: Fetcher::spawn(socket, messages, 0),
             history_reader: Fetcher::spawn(socket, messages, 0),
+            summary_reader: Fetcher::spawn(socket, messages, 1),
             searcher: Fetcher::spawn(socket, messages, 0),
         }
     }
@@ -105,6 +110,7 @@ impl App {
     /// Fetches the page and the history of what is selected.
     pub fn load(&self) {
         self.load_page();
+        self.load_summaries();
         let Some(path) = self.tree.selected().map(|item| item.path.clone()) else { return };
         self.history_reader.ask(move |control| {
             let versions = control.history(path.clone(), MAX_VERSIONS).unwrap_or_default();
@@ -158,6 +164,7 @@ impl App {
                 self.event = self.event.min(self.events.len().saturating_sub(1));
                 self.refresh();
             }
+            Message::Summaries(summaries) => self.add_summaries(summaries),
             Message::Pending(pending) => self.set_inbox(pending),
             Message::Proposed(pending, lines) => self.show_in_inbox(pending, lines),
             Message::Disconnected => self.status = None,

@@ -47,6 +47,8 @@ impl App {
             (_, KeyCode::Char('c')) if key.modifiers == KeyModifiers::CONTROL => {
                 return Ok(Some(Effect::Quit));
             }
+            // Also where a question mark would be text.
+            (_, KeyCode::F(1)) => self.mode = Mode::Help,
             (Mode::Browse, _) if self.inbox.is_some() => return self.inbox_key(key),
             (Mode::Browse, _) | (Mode::Search, KeyCode::Esc) => {
                 return keys::action(key).map_or(Ok(None), |action| self.act(action));

@@ -49,7 +49,7 @@ pub const HELP: [(&str, &str); 18] = [
     ("L", "clear the activity log"),
     ("X", "clear all memories"),
     ("Esc", "back"),
-    ("?", "this help"),
+    ("?  F1", "this help"),
     ("q", "quit"),
 ];
 

@@ -11,6 +11,7 @@ mod mode;
 mod operations;
 mod page;
 mod screen;
+mod summaries;
 mod tree;
 
 use std::path::Path;
@@ -41,6 +42,7 @@ enum Message {
     Listed(Box<Status>, tree::Listing, Option<String>),
     Read(page::Subject, page::Lines),
     History(MemPath, Vec<Change>),
+    Summaries(summaries::Summaries),
     Found(String, Vec<Match>),
     Pending(Vec<Pending>),
     Proposed(Pending, page::Lines),

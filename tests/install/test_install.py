@@ -4,11 +4,14 @@ scripts/check-install runs these, on x86_64.
 """
 
 import json
+import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 import tomllib
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -86,6 +89,13 @@ def test_deb(machine):
     machine.run("dpkg", f"--root={root}", "--log=/dev/null", "--force-not-root", "--install", deb)
     assert use(machine, root / "usr/bin") == USED
     assert machine.run("dpkg-deb", "--field", deb, "Recommends") == "fuse3\n"
+    control = machine.run("dpkg-deb", "--field", deb)
+    for field in r"Maintainer: .* <.+@.+>", r"Installed-Size: \d+", r"Description: .*\n \w":
+        assert re.search(field, control)
+    machine.run("sh", "-c", f"cd {root} && md5sum --check var/lib/dpkg/info/memmount.md5sums")
+    assert (root / "usr/share/doc/memmount/changelog.gz").exists()
+    # The dpkg of Debian 11 reads no zstd.
+    assert machine.run("ar", "t", deb).split()[1:] == ["control.tar.xz", "data.tar.xz"]
 
 
 def test_wheel_with_pip(machine):
@@ -138,6 +148,23 @@ def test_npm(machine):
     example = shutil.copy(TYPESCRIPT_CLIENT / "examples/plain.mjs", machine.root)
     assert "uses tabs" in machine.run(NODE, example)
     assert "hasInstallScript" not in (machine.root / "package-lock.json").read_text()
+
+
+def test_the_documented_npm_install_asks_no_registry(machine):
+    asked = []
+
+    class Registry(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Registry) as registry:
+        threading.Thread(target=registry.serve_forever, daemon=True).start()
+        flags = f"--registry=http://127.0.0.1:{registry.server_port}", "--no-update-notifier"
+        machine.run(NPM, "install", "-g", "--prefix", machine.home / "npm", *flags, *NPM_PACKAGES)
+        registry.shutdown()
+    assert asked == []
+    assert use(machine, machine.home / "npm/bin") == USED
 
 
 def test_npm_without_a_program(machine):

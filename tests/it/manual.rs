@@ -39,7 +39,8 @@ fn the_examples_print_what_the_manual_shows() {
 
 /// Each command's words and its `--help`, from `words` down.
 fn helps(ws: &Workspace, words: &[&str]) -> Vec<(String, String)> {
-    let help = ws.run(&[words, &["--help"]].concat()).ok();
+    let flags: &[&str] = if words.is_empty() { &["help", "--all"] } else { &["--help"] };
+    let help = ws.run(&[words, flags].concat()).ok();
     let is_list =
         |part: &&str| part.starts_with("Commands:") || (words.is_empty() && part.contains(":\n  "));
     let lists = help.split("\n\n").take_while(|part| !part.starts_with("Options:")).filter(is_list);
@@ -135,5 +136,63 @@ fn every_package_has_the_crates_version() {
         let package: Value =
             serde_json::from_str(&page(&format!("clients/{client}/package.json"))).unwrap();
         assert_eq!(package["version"], version);
+    }
+}
+
+#[test]
+fn the_help_fits_one_screen() {
+    let help = Workspace::new(Backend::Disk).run(&["--help"]).ok();
+    assert!(help.lines().count() <= 24 && help.lines().all(|line| line.len() <= 80), "{help}");
+    assert_mentions(&help, "help --all");
+}
+
+#[test]
+fn without_the_variable_the_users_name_is_the_systems() {
+    let ws = Workspace::new(Backend::Disk);
+    let name =
+        ws.sh("unset USER; memmount serve; echo text | memmount write a.md > /dev/null; id -un");
+    assert_eq!(ws.history("a.md")[0].actor, name.lines().last().unwrap());
+}
+
+/// As a git host makes it of a heading.
+fn anchor(heading: &str) -> String {
+    let kept = |c: &char| c.is_alphanumeric() || matches!(c, ' ' | '-' | '_');
+    String::from_iter(heading.trim().to_lowercase().chars().filter(kept)).replace(' ', "-")
+}
+
+#[test]
+fn every_link_leads_somewhere_and_no_page_for_users_speaks_of_the_internals() {
+    let (link, jargon) = (
+        Regex::new(r"\]\(([^):#]*)(#[^)]+)?\)"),
+        Regex::new(r"(?i)\b(door|round|stamp|lineage|journal)s?\b"),
+    );
+    let (link, jargon) = (link.unwrap(), jargon.unwrap());
+    let docs = fs::read_dir(format!("{}/docs", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let docs = docs.map(|it| ("docs/", it.unwrap().file_name().into_string().unwrap()));
+    let others = [("", "README.md"), ("", "CHANGELOG.md"), ("tests/stress/", "README.md")];
+    for (folder, name) in docs.chain(others.map(|(folder, name)| (folder, name.into()))) {
+        let text = if name.ends_with(".md") { page(&format!("{folder}{name}")) } else { continue };
+        for found in link.captures_iter(&text) {
+            let target = format!("{folder}{}", if found[1].is_empty() { &name } else { &found[1] });
+            let bytes = fs::read(format!("{}/{target}", env!("CARGO_MANIFEST_DIR")));
+            let target =
+                String::from_utf8_lossy(&bytes.unwrap_or_else(|_| panic!("{name}: {}", &found[0])))
+                    .into_owned();
+            let mut headings = target
+                .lines()
+                .filter_map(|it| Some(anchor(it.strip_prefix('#')?.trim_start_matches('#'))));
+            assert!(
+                found.get(2).is_none_or(|to| headings.any(|it| it == to.as_str()[1..])),
+                "{name}: {}",
+                &found[0]
+            );
+        }
+        let is_for_users =
+            folder != "tests/stress/" && !["architecture.md", "format.md"].contains(&&*name);
+        assert_eq!(
+            jargon.find(&text).filter(|_| is_for_users).map(|it| it.as_str()),
+            None,
+            "{name}"
+        );
     }
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::path::Path;
+use std::sync::mpsc;
 use std::thread;
 
 use crate::search::find;
@@ -177,7 +178,7 @@ fn the_personal_store_goes_by_meaning_too_wherever_the_cache_is() {
     ws.sh("memmount --personal stop");
 }
 
-/// Serves the model over HTTP as `spoil` leaves it, also as a proxy. Returns its URL.
+/// Serves the branch `main` over HTTP as `spoil` leaves it, also as a proxy. Returns its URL.
 fn mirror(spoil: fn(&mut Vec<u8>)) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -192,7 +193,13 @@ fn mirror(spoil: fn(&mut Vec<u8>)) -> String {
                 stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
                 first = request();
             }
-            let (_, path) = first.split(' ').nth(1).unwrap().split_once("/resolve/main/").unwrap();
+            let Some((_, path)) = first.split(' ').nth(1).unwrap().split_once("/resolve/main/")
+            else {
+                _ = stream.write_all(
+                    b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n",
+                );
+                continue;
+            };
             let mut body = fs::read(Path::new(fetched_model()).join(path)).unwrap();
             path.ends_with(".onnx").then(|| spoil(&mut body));
             let head = format!(
@@ -203,6 +210,48 @@ fn mirror(spoil: fn(&mut Vec<u8>)) -> String {
         }
     });
     url
+}
+
+/// Sends each request on to the place that `location` makes of its path. Returns its URL, and the
+/// head of each request.
+fn redirecting(
+    location: impl Fn(&str) -> String + Send + 'static,
+) -> (String, mpsc::Receiver<String>) {
+    let (listener, (heard, heads)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for mut stream in listener.incoming().map(Result::unwrap) {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head = Vec::from_iter(lines.take_while(|line| !line.is_empty())).join("\n");
+            let to = location(head.split(' ').nth(1).unwrap());
+            heard.send(head).unwrap();
+            _ = write!(
+                stream,
+                "HTTP/1.1 302 Found\r\nLocation: {to}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+            );
+        }
+    });
+    (url, heads)
+}
+
+#[test]
+fn the_pinned_revision_is_asked_for_and_the_token_stays_with_the_endpoint() {
+    let (ws, files) = (Workspace::new(Backend::Memory), mirror(|_| {}));
+    let (other, at_other) = redirecting(move |path| {
+        format!(
+            "{files}/resolve/main/{}",
+            path.split("/resolve/").nth(1).unwrap().split_once('/').unwrap().1
+        )
+    });
+    let (hub, at_hub) = redirecting(move |path| match path.strip_prefix("/cache") {
+        Some(path) => format!("{other}{path}"),
+        None => format!("/cache{path}"),
+    });
+    ws.sh(&format!("HF_ENDPOINT={hub} HF_TOKEN=mine memmount model install"));
+    let [at_hub, at_other] = [at_hub, at_other].map(|heads| Vec::from_iter(heads.try_iter()));
+    assert_eq!((at_hub.len(), at_other.len()), (4, 2));
+    assert!(at_hub.iter().all(|it| it.contains("Bearer mine") && it.contains("/resolve/751bff37")));
+    assert!(at_other.iter().all(|it| !it.contains("mine")), "{at_other:?}");
 }
 
 #[test]

@@ -34,6 +34,7 @@ fn the_screens_look_like_this() {
     let ws = lived_in(&["--mirror", "AGENTS.md"]);
     ws.run(&["pin", "prefs.md"]).ok();
     let ui = Terminal::open(&ws, UI);
+    ui.wait_for("plan.md  one");
     insta::assert_snapshot!("memories", steady(ui.wait_for("- uses spaces")));
     ui.press(&["Tab", "Down"]);
     insta::assert_snapshot!("history", steady(ui.wait_for("+- uses spaces")));
@@ -164,4 +165,22 @@ fn it_sleeps_when_idle_and_restores_the_terminal_on_a_signal() {
 #[test]
 fn without_a_terminal_it_names_ls_and_log() {
     Workspace::new(Backend::Disk).run(&["ui"]).fails(1, "`memmount ls` and `memmount log");
+}
+
+#[test]
+fn each_row_has_its_summary_and_every_screen_its_help() {
+    let ws = Workspace::mounted(Backend::Disk);
+    ws.create("a.md", "---\ndescription: Tabs\n---\nA body\n");
+    let ui = Terminal::open(&ws, UI);
+    ui.wait_for("a.md  Tabs");
+    for (keys, help) in [
+        (&["Tab", "?"][..], "clear all memories"),
+        (&["/", "F1"], "clear all memories"),
+        (&["i", "?"], "all that are listed"),
+    ] {
+        keys.iter().for_each(|key| ui.press(&[key]));
+        ui.wait_for(help);
+        ui.press(&["x"]);
+        wait_until("the help is gone", || !ui.screen().contains(help));
+    }
 }

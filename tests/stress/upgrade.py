@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from .rig import old_daemon
 from .rig.disks import Faults, full, tmpfs
 from .rig.history import expect_same, look, make_history, shell
 from .rig.old_branch import old_daemon_stops
@@ -203,6 +204,8 @@ def bad_disks(run: Run, kind: str) -> str:
 
 
 def main(run: Run) -> None:
+    for kind in old_daemon.KINDS:
+        say(f"{kind}: {old_daemon.takes_over(kind, os.environ['MEMMOUNT_OLD_BRANCH_BIN'], NEW)}")
     for backend in BACKENDS:
         old_daemon_stops(backend, os.environ["MEMMOUNT_OLD_BRANCH_BIN"], NEW)
         say(f"{backend}: a daemon of branch format 1 stops syncing, and goes on once upgraded")

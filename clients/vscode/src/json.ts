@@ -10,7 +10,7 @@ export interface Status {
   mountpoint: string | null;
   personal: string | null;
   mirror: { path: string; problem: string | null; warnings: string[] } | null;
-  search: { lacks_model: boolean } | null;
+  search_lacks_model: boolean;
   remote: { problem: string | null } | null;
   warnings: string[];
 }

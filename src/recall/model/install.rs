@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
-use super::{FILES, FOLDER, Installed, ModelFile, NAME, REPOSITORY, download, folder};
+use super::{FILES, FOLDER, Installed, ModelFile, NAME, REPOSITORY, REVISION, download, folder};
 use crate::os::places::temporary;
 
 pub enum Source {
@@ -32,7 +32,9 @@ impl Source {
     }
 
     fn open(&self, file: &ModelFile) -> anyhow::Result<Box<dyn Read>> {
-        let Self::Folder(folder) = self else { return download::open(REPOSITORY, file.path) };
+        let Self::Folder(folder) = self else {
+            return download::open(REPOSITORY, REVISION, file.path);
+        };
         // A browser saves it without its folder.
         let flat = folder.join(Path::new(file.path).file_name().unwrap_or_default());
         Ok(Box::new(File::open(if flat.exists() { flat } else { folder.join(file.path) })?))
@@ -42,7 +44,7 @@ impl Source {
         let (path, all) = (file.path, FILES.map(|file| file.path).join(" and "));
         match self {
             Self::Hub => anyhow::anyhow!(
-                "cannot fetch {path} from {}: {error:#}\nTry again, or check HF_ENDPOINT and your \
+                "cannot fetch {path} from {}: {error:#}\nTry again, or check HF_ENDPOINT, HF_TOKEN and your \
                  proxy. Offline, put {all} of {REPOSITORY} in a folder, and name that.",
                 download::shown_endpoint()
             ),

@@ -19,6 +19,8 @@ pub use install::{Source, install, remove};
 
 pub const NAME: &str = "all-MiniLM-L6-v2";
 const REPOSITORY: &str = "Xenova/all-MiniLM-L6-v2";
+/// The commit that has the files below.
+const REVISION: &str = "751bff37182d3f1213fa05d7196b954e230abad9";
 pub const ADVICE: &str = "To search by meaning too, run `memmount model install`. It fetches 23 MB, and runs on this machine.";
 
 struct ModelFile {

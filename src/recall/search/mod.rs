@@ -65,25 +65,28 @@ impl Search {
 
     /// Also returns why it goes by words alone, if it does.
     pub fn status(&self) -> (SearchStatus, Option<String>) {
-        let words = |why: &str, lacks_model| {
-            (
-                SearchStatus { mode: SearchMode::Words, pending: 0, lacks_model },
-                Some(why.to_owned()),
-            )
+        let words = |why: &str| {
+            (SearchStatus { mode: SearchMode::Words, pending: 0 }, Some(why.to_owned()))
         };
         let Some(meaning) = &self.meaning else {
-            return words("the setting `search` says so", false);
+            return words("the setting `search` says so");
         };
         match meaning.loader.unavailable() {
             Some(Unavailable::NotInstalled) => {
-                words("no model is installed; `memmount model install` adds one", true)
+                words("no model is installed; `memmount model install` adds one")
             }
-            Some(Unavailable::Broken(why)) => words(&why, false),
+            Some(Unavailable::Broken(why)) => words(&why),
             None => {
                 let pending = meaning.pending();
-                (SearchStatus { mode: SearchMode::Hybrid, pending, lacks_model: false }, None)
+                (SearchStatus { mode: SearchMode::Hybrid, pending }, None)
             }
         }
+    }
+
+    /// Whether it would go by meaning too, if the model were installed.
+    pub fn lacks_model(&self) -> bool {
+        let unavailable = self.meaning.as_ref().and_then(|it| it.loader.unavailable());
+        matches!(unavailable, Some(Unavailable::NotInstalled))
     }
 
     pub fn warning(&self) -> Option<String> {

@@ -8,6 +8,7 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Cell, Paragraph, Row, Table, Wrap};
+use unicode_width::UnicodeWidthStr;
 
 use crate::store::{Body, Mark};
 use crate::text::{self, safe_line};
@@ -19,7 +20,7 @@ const WELCOME: &str = "No memories yet. Connect an agent:
 
   memmount connect claude
 
-or vscode, cursor, gemini or codex. Then ask it to remember something.";
+or without a name, all that you have. Then ask it to remember something.";
 
 fn border(title: &str, focused: bool) -> Block<'static> {
     let block = Block::bordered().title(format!(" {} ", safe_line(title)));
@@ -82,11 +83,23 @@ impl List<'_> {
     }
 }
 
+/// As much of `text` as fits in `room` columns, with a mark if there is more.
+fn fitted(text: &str, room: usize) -> String {
+    if text.width() <= room {
+        return text.into();
+    }
+    let starts = text.char_indices().map(|(end, _)| &text[..end]);
+    let start = starts.take_while(|it| it.width() < room).last().filter(|it| !it.is_empty());
+    start.map(|it| format!("{it}…")).unwrap_or_default()
+}
+
 pub fn tree(frame: &mut Frame<'_>, area: Rect, app: &App, top: &mut usize) {
     let tree = &app.tree;
     let title = tree.matches.as_ref().map_or("Memories".into(), |it| {
         format!("{} for {}", text::count(it.len(), "file"), app.query)
     });
+    /// The borders, the other two columns and the gaps.
+    const BESIDE_NAME: usize = 2 + 5 + 6 + 2;
     let widths = &[Fill(1), Length(5), Length(6)];
     let list = List {
         title: &title,
@@ -116,7 +129,12 @@ pub fn tree(frame: &mut Frame<'_>, area: Rect, app: &App, top: &mut usize) {
             .filter(|_| size.len() > 5)
             .map_or(size.clone(), |(whole, rest)| whole.to_owned() + &rest[1..]);
         let accessed = if tree.is_empty() { Cell::default() } else { when(item.accessed, "%H:%M") };
-        let row = Row::new([cell(name), Line::from(size).right_aligned().into(), accessed]);
+        let summary = item.body.content().and_then(|content| app.summaries.get(&content));
+        let name = format!("{}  ", safe_line(&name));
+        let room = usize::from(area.width).saturating_sub(BESIDE_NAME + name.width());
+        let summary = fitted(&safe_line(summary.map_or("", String::as_str)), room);
+        let name = Line::from_iter([name.into(), summary.dim()]);
+        let row = Row::new([name.into(), Line::from(size).right_aligned().into(), accessed]);
         if index == tree.cursor { row.bold() } else { row }
     });
 }

@@ -60,7 +60,7 @@ async function itemsFor(stores: Stores, words: string): Promise<Item[]> {
     items.push(item(store.caveat ?? "", { description: "It is not searched", run }));
   }
   if (!stores.all.some((it) => it.isSetUp)) items.push(item("No memory is set up yet."));
-  const lacking = asked.find(({ status }) => status.search?.lacks_model);
+  const lacking = asked.find(({ status }) => status.search_lacks_model);
   if (words && lacking) {
     const description = "Downloads a model of 23 MB. No text of yours leaves the machine";
     const run = (): unknown => installModel(lacking).catch(complain);
