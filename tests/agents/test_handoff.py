@@ -3,10 +3,10 @@
 import json
 
 import pytest
+from test_real_agents import case
 
 from support import model
 from support.agents import Claude, Codex, Copilot, Gemini, Opencode, Opencode2, Qwen
-from test_real_agents import case
 
 TASK = "Teach the parser about quokkas"
 COMMAND = "echo checking-the-parser"

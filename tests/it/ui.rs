@@ -34,7 +34,7 @@ fn the_screens_look_like_this() {
     let ws = lived_in(&["--mirror", "AGENTS.md"]);
     ws.run(&["pin", "prefs.md"]).ok();
     let ui = Terminal::open(&ws, UI);
-    ui.wait_for("plan.md  one");
+    ui.wait_for("      one");
     insta::assert_snapshot!("memories", steady(ui.wait_for("- uses spaces")));
     ui.press(&["Tab", "Down"]);
     insta::assert_snapshot!("history", steady(ui.wait_for("+- uses spaces")));

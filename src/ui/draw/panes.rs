@@ -53,6 +53,8 @@ struct List<'a> {
     cursor: usize,
     rows: usize,
     widths: &'a [Constraint],
+    /// For each row, a line below it or an empty text. Only for a list that fits with them.
+    captions: &'a [String],
 }
 
 impl List<'_> {
@@ -67,11 +69,13 @@ impl List<'_> {
         *top = (*top)
             .min(self.rows.saturating_sub(height))
             .clamp(self.cursor.saturating_sub(height - 1), self.cursor);
-        let rows = (*top..self.rows.min(*top + height)).map(|index| {
-            match index == self.cursor && self.focused {
-                true => row(index).reversed(),
-                false => row(index),
-            }
+        let rows = (*top..self.rows.min(*top + height)).flat_map(|index| {
+            let is_selected = index == self.cursor && self.focused;
+            let caption = self.captions.get(index).filter(|it| !it.is_empty());
+            let caption = caption.map(|it| Row::new([cell(it.clone()).column_span(3).dim()]));
+            [if is_selected { row(index).reversed() } else { row(index) }]
+                .into_iter()
+                .chain(caption)
         });
         let mut block = border(self.title, self.focused);
         if self.rows > height {
@@ -100,13 +104,30 @@ pub fn tree(frame: &mut Frame<'_>, area: Rect, app: &App, top: &mut usize) {
     });
     /// The borders, the other two columns and the gaps.
     const BESIDE_NAME: usize = 2 + 5 + 6 + 2;
+    const CAPTION_INDENT: &str = "      ";
     let widths = &[Fill(1), Length(5), Length(6)];
+    let summary = |index: usize, room: usize| {
+        let content = tree.item(tree.rows[index]).body.content();
+        let summary = content.and_then(|it| app.summaries.get(&it)).map_or("", String::as_str);
+        fitted(&safe_line(summary), room)
+    };
+    // A summary gets a line of its own if there is room, and else what the name leaves.
+    let (width, height) = (usize::from(area.width), usize::from(area.height));
+    let caption = |index| {
+        let text = summary(index, width.saturating_sub(2 + CAPTION_INDENT.len()));
+        if text.is_empty() { text } else { format!("{CAPTION_INDENT}{text}") }
+    };
+    let mut captions = Vec::from_iter((0..tree.rows.len().min(height)).map(caption));
+    if tree.rows.len() + captions.iter().filter(|it| !it.is_empty()).count() + 2 > height {
+        captions.clear();
+    }
     let list = List {
         title: &title,
         focused: app.focus == Pane::Memories,
         cursor: tree.cursor,
         rows: tree.rows.len(),
         widths,
+        captions: &captions,
     };
     list.draw(frame, area, top, |index| {
         let (row, item) = (tree.rows[index], tree.item(tree.rows[index]));
@@ -129,11 +150,10 @@ pub fn tree(frame: &mut Frame<'_>, area: Rect, app: &App, top: &mut usize) {
             .filter(|_| size.len() > 5)
             .map_or(size.clone(), |(whole, rest)| whole.to_owned() + &rest[1..]);
         let accessed = if tree.is_empty() { Cell::default() } else { when(item.accessed, "%H:%M") };
-        let summary = item.body.content().and_then(|content| app.summaries.get(&content));
         let name = format!("{}  ", safe_line(&name));
-        let room = usize::from(area.width).saturating_sub(BESIDE_NAME + name.width());
-        let summary = fitted(&safe_line(summary.map_or("", String::as_str)), room);
-        let name = Line::from_iter([name.into(), summary.dim()]);
+        let room =
+            if captions.is_empty() { width.saturating_sub(BESIDE_NAME + name.width()) } else { 0 };
+        let name = Line::from_iter([name.into(), summary(index, room).dim()]);
         let row = Row::new([name.into(), Line::from(size).right_aligned().into(), accessed]);
         if index == tree.cursor { row.bold() } else { row }
     });
@@ -152,7 +172,7 @@ fn coloured((mark, text): &(Mark, String)) -> Line<'_> {
 pub fn inbox(frame: &mut Frame<'_>, area: Rect, inbox: &Inbox, top: &mut usize) {
     let [left, right] = Layout::horizontal([Fill(2), Fill(3)]).areas(area);
     let (cursor, rows, widths) = (inbox.cursor, inbox.pending.len(), &[Length(9), Fill(1)]);
-    List { title: &inbox.title(), focused: true, cursor, rows, widths }.draw(
+    List { title: &inbox.title(), focused: true, cursor, rows, widths, captions: &[] }.draw(
         frame,
         left,
         top,
@@ -214,6 +234,7 @@ pub fn history(frame: &mut Frame<'_>, area: Rect, app: &App, top: &mut usize) {
         cursor: app.version,
         rows: versions.len(),
         widths,
+        captions: &[],
     };
     list.draw(frame, area, top, |index| {
         let version = &versions[index];
@@ -248,6 +269,7 @@ pub fn activity(frame: &mut Frame<'_>, area: Rect, app: &App, top: &mut usize) {
         cursor: app.event,
         rows: events.len(),
         widths,
+        captions: &[],
     };
     list.draw(frame, area, top, |index| {
         let event = &events[index];
