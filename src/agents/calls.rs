@@ -125,8 +125,8 @@ impl Touched {
 /// The memory that a call of our own `memory` tool writes. Each agent joins the server's name and the
 /// tool's in its own way.
 pub fn written_memory<'a>(tool: &str, input: &'a Value) -> Option<&'a str> {
-    let leaves_text = !matches!(input["command"].as_str(), Some("view" | "delete"));
-    let is_write = tool.contains(NAME) && tool.ends_with("memory") && leaves_text;
+    let writes_text = !matches!(input["command"].as_str(), Some("view" | "delete"));
+    let is_write = tool.contains(NAME) && tool.ends_with("memory") && writes_text;
     let path = || input["new_path"].as_str().filter(|it| !it.is_empty()).or(input["path"].as_str());
     is_write.then(path)?
 }

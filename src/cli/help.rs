@@ -72,7 +72,7 @@ pub fn with_usual_commands(cli: clap::Command) -> clap::Command {
 /// clap's own `help` takes no flags.
 pub fn asks_for_all() -> bool {
     let words = Vec::from_iter(std::env::args_os().skip(1));
-    matches!(&*words, [help, all] if (help == "help" || help == "--help") && all == "--all")
+    matches!(&*words, [.., help, all] if (help == "help" || help == "--help") && all == "--all")
 }
 
 pub fn print_all(cli: clap::Command) -> anyhow::Result<()> {

@@ -19,8 +19,8 @@ pub struct Flags {
     /// Where the memories are kept [default: disk]
     #[arg(long)]
     pub backend: Option<Backend>,
-    /// The folder for the disk backend's plain files [default: DIR], or the store's name on
-    /// PostgreSQL [default: default]
+    /// The folder for the disk backend's plain files [default: the mount point], or the store's
+    /// name on PostgreSQL [default: default]
     #[arg(long, value_name = "DIR|NAME")]
     pub store: Option<PathBuf>,
     /// Let the project's git add the memories, which then follow the branch

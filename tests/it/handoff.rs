@@ -260,8 +260,9 @@ fn a_trail_says_nothing_false_and_nothing_personal() {
         "Bash",
         json!({"command": "echo health | memmount --personal write a.md"}),
     );
+    call(&ws, "one", "PreToolUse", "Bash", json!({"command": "npm i @userfront/core"}));
     let page = ws.run(&["handoff"]).ok();
-    ["to an earlier prompt\n| All done", "Fix: 宽宽"]
+    ["to an earlier prompt\n| All done", "Fix: 宽宽", "@userfront"]
         .iter()
         .for_each(|it| assert_mentions(&page, it));
     assert!(!page.contains("health"), "{page}");

@@ -172,6 +172,8 @@ fn each_row_has_its_summary_and_every_screen_its_help() {
     let ws = Workspace::mounted(Backend::Disk);
     ws.create("a.md", "---\ndescription: Tabs\n---\nA body\n");
     let ui = Terminal::open(&ws, UI);
+    ui.wait_for("      Tabs");
+    (0..20).for_each(|number| ws.create(&format!("more{number}.md"), "So that no line is spare"));
     ui.wait_for("a.md  Tabs");
     for (keys, help) in [
         (&["Tab", "?"][..], "clear all memories"),

@@ -22,25 +22,30 @@ const MAX_SENT: usize = 24 << 10;
 /// Of the brief's 8,000.
 const REMINDER_BYTES: usize = 3000;
 
+/// No personal name or text may reach a project's store.
+fn names_personal(text: &str) -> bool {
+    let mut words = text.split(|c: char| !(c.is_alphanumeric() || "@-_".contains(c)));
+    words.any(|word| word == PERSONAL || word == "--personal")
+        || personal::workspace().is_ok_and(|it| text.contains(&*it.root.to_string_lossy()))
+}
+
 fn deeds(input: &Input, touched: &Touched) -> Vec<Deed> {
     let said = |text: Option<&str>| {
         text.filter(|it| !it.trim().is_empty()).map(|it| text::abridged(it, MAX_SENT).into_owned())
     };
-    // No personal name or text may reach a project's store.
-    let personal_root = personal::workspace().map(|it| it.root.display().to_string());
-    let marks = [PERSONAL, "--personal"].into_iter().chain(personal_root.as_deref().ok());
-    let is_shared = |text: &str| !marks.clone().any(|mark| text.contains(mark));
     let event = input.hook_event_name;
     let prompt = input.prompt.as_deref().filter(|_| event.moment() == Moment::Prompt);
     let memory = agents::written_memory(&input.tool_name, &input.tool_input)
         .and_then(|path| MemPath::from_agent(path).ok())
-        .filter(|path| is_shared(&path.to_string()) && event.moment() == Moment::AfterTool);
+        .filter(|path| !path.is_personal() && event.moment() == Moment::AfterTool);
     let mut deeds = Vec::from_iter(said(prompt.map(|it| event.own_words(it))).map(Deed::Prompt));
     deeds.extend(said(input.last_assistant_message.as_deref()).map(Deed::Answer));
-    deeds.extend(said(touched.script.as_deref().filter(|it| is_shared(it))).map(Deed::Command));
+    deeds.extend(
+        said(touched.script.as_deref().filter(|it| !names_personal(it))).map(Deed::Command),
+    );
     deeds.extend(memory.map(|path| Deed::Memory(path.to_string())));
     let edited =
-        touched.edited.iter().take(MAX_FILES).filter(|it| is_shared(&it.to_string_lossy()));
+        touched.edited.iter().take(MAX_FILES).filter(|it| !names_personal(&it.to_string_lossy()));
     deeds.extend(edited.map(|file| Deed::Edit(shown(file))));
     deeds
 }
@@ -63,9 +68,9 @@ fn connect(context: &Context, moment: Moment) -> Option<Control> {
     control?.with_timeout(ANSWER_TIMEOUT).ok()
 }
 
-/// Where the conversation began, if it has left that project. Claude Code's `cwd` follows a `cd`,
-/// and a sealed project's trail must not go on in another store.
-fn left_folder(here: &Path) -> Option<PathBuf> {
+/// Where the conversation began, if that is outside the project of `here`. Claude Code's `cwd` follows a `cd`,
+/// and an encrypted project's trail must not go on in another store.
+fn start_outside_project(here: &Path) -> Option<PathBuf> {
     let start = PathBuf::from(env::var_os("CLAUDE_PROJECT_DIR").filter(|it| it != here)?);
     let store_of_repository = |folder: &Path| {
         let place = Lookup::starting_at(folder).chosen().clone();
@@ -79,7 +84,7 @@ fn left_folder(here: &Path) -> Option<PathBuf> {
 /// Runs `work` in the conversation's own project, if handoff is on there.
 fn in_own_project<T>(choice: &Choice, work: impl FnOnce(Context) -> Option<T>) -> Option<T> {
     let here = current_folder().ok()?;
-    if let Some(start) = left_folder(&here).filter(|_| choice.workspace.is_none()) {
+    if let Some(start) = start_outside_project(&here).filter(|_| choice.workspace.is_none()) {
         env::set_current_dir(start).ok()?;
     }
     let done = Context::new(choice).ok().filter(switch::is_on).and_then(|it| work(it.for_agent()));
