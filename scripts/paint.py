@@ -2,8 +2,8 @@
 
 import sys
 
-import pyte  # type: ignore[import-not-found]
-from PIL import Image, ImageDraw, ImageFont  # type: ignore[import-not-found]
+import pyte  # type: ignore[import-not-found, unused-ignore]
+from PIL import Image, ImageDraw, ImageFont  # type: ignore[import-not-found, unused-ignore]
 
 FONT = "/usr/share/fonts/truetype/dejavu/DejaVuSansMono{}.ttf"
 WIDTH, HEIGHT, MARGIN = 12, 23, 14
