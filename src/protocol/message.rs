@@ -208,6 +208,7 @@ pub struct Outcome {
     /// The number is the personal store's.
     pub personal: bool,
     /// It met another change to the same lines, and both texts were kept.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub conflict: bool,
     /// Where a save went, if the memory had been renamed.
     #[serde(skip_serializing_if = "Option::is_none")]

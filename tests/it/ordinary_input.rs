@@ -124,7 +124,7 @@ fn a_rewritten_file_keeps_its_owner_its_mode_and_its_links() {
     let before = ws.sh(&facts);
     ws.start(&["serve", "--mirror", "AGENTS.md"]).ok();
     ws.create("a.md", "news");
-    ws.sh("memmount sync; memmount export a.md --to out.md -f; memmount export --to all.md -f");
+    ws.sh("memmount sync; memmount export a.md --to out.md --force; memmount export --to all.md --force");
     assert_eq!(ws.sh(&facts), before);
     assert_eq!(ws.sh("cd ~; grep -lE 'news|mirror =' * | wc -l"), "4\n");
 

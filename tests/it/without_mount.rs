@@ -106,7 +106,7 @@ fn a_save_that_evens_out_line_ends_clashes_only_where_both_changed_a_line() {
     ws.create("a.md", &base.replace("second line", "second line, by an agent"));
     ws.tool(rename("/memories/a.md", "/memories/b.md")).ok();
     let saved = save("my first line\r\nthe second line\r\nthe third line\r\n");
-    assert_eq!((&saved["conflict"], &saved["moved_to"]), (&json!(false), &json!("/memories/b.md")));
+    assert_eq!((&saved["conflict"], &saved["moved_to"]), (&Value::Null, &json!("/memories/b.md")));
     assert_eq!(
         ws.read("b.md"),
         "my first line\r\nthe second line, by an agent\r\nthe third line\r\n"

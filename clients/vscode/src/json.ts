@@ -97,7 +97,7 @@ export interface Hit {
 export interface Outcome {
   summary: string;
   change: number | null;
-  conflict: boolean;
+  conflict?: true;
   moved_to?: string;
 }
 

@@ -27,10 +27,12 @@ pub fn redact_text(
     let secret = SecretText::new(str::from_utf8(secret).context("the secret must be UTF-8 text")?)?;
     // First, so that the store's last step takes their old bytes off the disk too.
     let (trails, failed) = (recall.trails.redact(&secret)?, RefCell::default());
+    let before = store.tree();
     let redaction = store.redact_text(author, &secret, || {
         store.subscribers.settle();
         failed.replace(host.flush_without(&secret));
     })?;
+    super::review::Shown::after_redaction(store, &before)?;
     store.acknowledge()?;
     Ok(Erased {
         redaction,

@@ -48,6 +48,19 @@ impl Shown {
         self.is_list &= !self.versions.is_empty();
     }
 
+    /// A redaction gives texts new names, and what was shown in full before it still is.
+    pub fn after_redaction(store: &Store, before: &Tree) -> store::Result<()> {
+        let Some(mut shown) = store.note::<Self>(NOTE)? else { return Ok(()) };
+        let tree = store.tree();
+        for (path, sides) in shown.versions.iter_mut() {
+            if before.sides(path) == Some(*sides) {
+                *sides = tree.sides(path).unwrap_or(*sides);
+            }
+        }
+        shown.keep_pending(&tree);
+        store.set_note(NOTE, &shown)
+    }
+
     /// What still waits at the paths of a verdict came later, and the same verdict again must not
     /// take that either.
     pub fn after_verdict(store: &Store, judged: &[(MemPath, Sides)]) -> store::Result<()> {
