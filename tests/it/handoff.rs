@@ -92,6 +92,22 @@ fn a_trail_has_the_steps_and_the_next_brief_only_names_it() {
 }
 
 #[test]
+fn an_output_that_ends_in_half_an_emoji_does_not_cost_the_step() {
+    let ws = project();
+    prompt(&ws, "one", "Remember it");
+    let event = json!({
+        "hook_event_name": "PostToolUse",
+        "session_id": "one",
+        "tool_name": "mcp__memmount__memory",
+        "tool_input": create("/memories/login.md", "text"),
+        "tool_response": "HALF",
+    });
+    fs::write(ws.root.join("../event"), event.to_string().replace("HALF", "\\ud83d")).unwrap();
+    ws.sh("CLAUDECODE=1 memmount hook < ../event");
+    assert_eq!(trails(&ws)[0]["memories"], json!(["/memories/login.md"]));
+}
+
+#[test]
 fn after_a_compaction_a_conversation_gets_its_own_trail_within_the_budget() {
     let ws = project();
     prompt(&ws, "one", &format!("The start. {} The end.", "word ".repeat(MIB / 5)));

@@ -26,18 +26,19 @@ pub fn read() -> Option<Value> {
         if may_be_whole {
             match serde_json::Deserializer::from_slice(&bytes).into_iter().next()? {
                 Err(error) if error.is_eof() && length > 0 => {}
-                members => return decoded(members.ok()?),
+                members => return members.ok().map(decoded),
             }
         }
     }
 }
 
-/// The middle of a long prompt is left out, unless that would cut an escape in two.
-fn decoded(members: BTreeMap<String, &RawValue>) -> Option<Value> {
+/// The middle of a long prompt is left out, unless that would cut an escape in two. So is a
+/// member that is no text, such as an output that the agent has cut inside an emoji.
+fn decoded(members: BTreeMap<String, &RawValue>) -> Value {
     let decode = |(name, raw): (String, &RawValue)| {
         let most = if name == "prompt" { MAX_PROMPT_BYTES } else { usize::MAX };
         let short = serde_json::from_str::<Value>(&text::abridged(raw.get(), most));
         Some((name, short.or_else(|_| serde_json::from_str(raw.get())).ok()?))
     };
-    members.into_iter().map(decode).collect()
+    members.into_iter().filter_map(decode).collect()
 }

@@ -68,18 +68,13 @@ impl Search {
         let words = |why: &str| {
             (SearchStatus { mode: SearchMode::Words, pending: 0 }, Some(why.to_owned()))
         };
-        let Some(meaning) = &self.meaning else {
-            return words("the setting `search` says so");
-        };
+        let Some(meaning) = &self.meaning else { return words("the setting `search` says so") };
         match meaning.loader.unavailable() {
             Some(Unavailable::NotInstalled) => {
                 words("no model is installed; `memmount model install` adds one")
             }
             Some(Unavailable::Broken(why)) => words(&why),
-            None => {
-                let pending = meaning.pending();
-                (SearchStatus { mode: SearchMode::Hybrid, pending }, None)
-            }
+            None => (SearchStatus { mode: SearchMode::Hybrid, pending: meaning.pending() }, None),
         }
     }
 
