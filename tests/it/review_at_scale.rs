@@ -122,6 +122,7 @@ fn one_key_decides_on_a_terminal_and_another_pins() {
 #[test]
 fn all_means_what_the_list_had_in_both_stores_also_after_a_redaction() {
     let ws = busy_project();
+    let unlisted = ws.waiting();
     write(&ws, "qwen-code", "key.md", "The code is hunter2hunter2\n");
     write(&ws, "qwen-code", "fine.md", "fine\n");
     ws.sh(
@@ -129,7 +130,7 @@ fn all_means_what_the_list_had_in_both_stores_also_after_a_redaction() {
     );
     for _ in 0..2 {
         ws.run(&["review", "accept", "--all"]).ok();
-        assert_eq!(ws.waiting().len(), 9);
+        assert_eq!(ws.waiting(), unlisted);
     }
     ws.sh("memmount review; memmount review accept --all");
     assert_eq!(listed(&ws, &[]), "");
