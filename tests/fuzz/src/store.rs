@@ -19,6 +19,15 @@ mod tree;
 #[path = "../../../src/store/review_states.rs"]
 mod review_states;
 
+mod review {
+    #[derive(Clone, Default)]
+    pub struct Rejections;
+
+    impl Rejections {
+        pub fn apply(&mut self, _: &super::RejectionStep) {}
+    }
+}
+
 use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
 
