@@ -68,7 +68,8 @@ def begin(story):
 
 def state(story, it):
     files, review = story.sync(it), it.ask("review") if story.has_review else []
-    return files, it.pins(), [(item["path"], item["status"]) for item in review]
+    # The order of the list goes by each machine's own clock.
+    return files, it.pins(), sorted((item["path"], item["status"]) for item in review)
 
 
 def converge(story):
