@@ -110,7 +110,7 @@ fn an_output_that_ends_in_half_an_emoji_does_not_cost_the_step() {
 #[test]
 fn after_a_compaction_a_conversation_gets_its_own_trail_within_the_budget() {
     let ws = project();
-    prompt(&ws, "one", &format!("The start. {} The end.", "word ".repeat(MIB / 5)));
+    prompt(&ws, "one", &format!("The start. {} The end.", "word ".repeat(MIB / 2)));
     for number in 0..60 {
         ws.create(&format!("rules/{number}.md"), &"A long rule. ".repeat(30));
         call(
