@@ -65,7 +65,7 @@ def takes_over(kind: str, old: str, new: str) -> str:
         if backend == "memory":
             expect(version() == last, "the only copy of the memories was dropped")
             expect(sh("cat memories/rule.md") == "mine\n", "the old daemon's mount is gone")
-            sh("$old export --to ../saved/; $new unmount; $new mount")
+            sh("$new unmount; $new mount; $new sync")
             expect(sh("cat memories/fixed.md") == "right\n", "the remote has not refilled it")
             return f"the daemon of {last} stays until it is stopped"
         expect(last not in (version(), version("--personal")), "an old daemon was not replaced")
