@@ -1,30 +1,30 @@
 //! Reading a hook's event from stdin. With a large one, most of the time would go to fresh memory.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader};
 
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::text;
 
-/// So that the buffer need not move. What is not filled costs nothing.
+/// So that the buffer need not move. What is not filled costs nothing, unless it is zeroed.
 const USUAL_MOST_BYTES: usize = 2 << 20;
 /// More than a trail keeps of it, even where all of it is escaped.
 const MAX_PROMPT_BYTES: usize = 32 << 10;
 
 /// Only one value, since a client may leave stdin open. To parse it as it comes would be far slower.
 pub fn read() -> Option<Value> {
-    let (mut buffer, mut filled) = (vec![0; USUAL_MOST_BYTES], 0);
+    let mut bytes = Vec::with_capacity(USUAL_MOST_BYTES);
+    let mut stdin = BufReader::with_capacity(1 << 16, io::stdin().lock());
     loop {
-        if filled == buffer.len() {
-            buffer.resize(2 * filled, 0);
-        }
-        let length = io::stdin().read(&mut buffer[filled..]).ok()?;
-        filled += length;
-        let bytes = &buffer[..filled];
-        if length == 0 || bytes.trim_ascii_end().ends_with(b"}") {
-            match serde_json::Deserializer::from_slice(bytes).into_iter().next()? {
+        let part = stdin.fill_buf().ok()?;
+        let (length, may_be_whole) =
+            (part.len(), part.is_empty() || part.trim_ascii_end().ends_with(b"}"));
+        bytes.extend_from_slice(part);
+        stdin.consume(length);
+        if may_be_whole {
+            match serde_json::Deserializer::from_slice(&bytes).into_iter().next()? {
                 Err(error) if error.is_eof() && length > 0 => {}
                 members => return members.ok().map(decoded),
             }
