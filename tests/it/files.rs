@@ -13,6 +13,7 @@ use crate::support::*;
 on_every_backend!(
     stores_any_bytes,
     keeps_modes_times_and_symlinks,
+    a_folder_keeps_the_time_that_was_set_after_its_files,
     truncates_and_fills_holes,
     renames_like_any_disk,
     folders_give_the_usual_errors,
@@ -46,6 +47,19 @@ fn keeps_modes_times_and_symlinks(ws: &Workspace) {
     );
     ws.tool(str_replace("/memories/a", "a", "b")).ok();
     assert_eq!(ws.sh("stat -c %a memories/a"), "751\n");
+}
+
+/// As `cp -a` and `tar` do. An empty file is saved only after its `close` has returned.
+fn a_folder_keeps_the_time_that_was_set_after_its_files(ws: &Workspace) {
+    ws.sh(r#"cd memories; python3 -c 'import os
+for folder in map(str, range(30)):
+    os.mkdir(folder)
+    files = [os.open(f"{folder}/{name}", os.O_CREAT | os.O_WRONLY) for name in "abc"]
+    list(map(os.close, files))
+    os.utime(folder, (1000, 1000))'"#);
+    // It waits for the saves, and has the kernel list the folders anew.
+    ws.create("last.md", "text");
+    assert_eq!(ws.sh("ls memories >/dev/null; stat -c %Y memories/*/ | sort -u"), "1000\n");
 }
 
 fn truncates_and_fills_holes(ws: &Workspace) {

@@ -49,6 +49,10 @@ impl Fs {
         Ok(self.attr_of(entry.unwrap_or(node.entry)))
     }
 
+    pub fn is_folder(&self, ino: Ino) -> bool {
+        self.inodes.get(ino).is_ok_and(|node| node.entry.is_folder())
+    }
+
     pub fn effort_to_setattr(&self, ino: Ino, set: &SetAttr) -> Effort {
         match (set.size, set.handle.filter(|handle| *handle != READ_ONLY)) {
             (Some(size), Some(_)) => Effort::NoCommit.with_bytes(size),
