@@ -12,6 +12,8 @@ use super::bare::{Bare, Broken, LOCAL_SILENCE, ObjectId};
 use crate::os::child::TimedPipe;
 
 const DIFF: [&str; 5] = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
+/// Twice as many ids fit the smallest pipe, so git and we never both wait to write.
+const QUESTIONS_AT_ONCE: usize = 30;
 
 pub struct Commit {
     pub id: ObjectId,
@@ -171,9 +173,33 @@ pub struct Objects {
 impl Objects {
     /// None if it has more than `limit` bytes.
     pub fn read(&mut self, id: &str, limit: u64) -> anyhow::Result<Option<Vec<u8>>> {
+        self.ask(&[id])?;
+        self.answer(id, limit)
+    }
+
+    /// The same for many. Git is asked ahead, since to wake it for each takes longer than the reading.
+    /// Whoever stops before the end must not read from it again.
+    pub fn read_each(
+        &mut self,
+        ids: &[&str],
+        limit: u64,
+    ) -> impl Iterator<Item = anyhow::Result<Option<Vec<u8>>>> {
+        let mut batches = ids.chunks(QUESTIONS_AT_ONCE);
+        ids.iter().enumerate().map(move |(index, id)| {
+            let due = if index == 0 { 2 } else { usize::from(index % QUESTIONS_AT_ONCE == 0) };
+            batches.by_ref().take(due).try_for_each(|batch| self.ask(batch))?;
+            self.answer(id, limit)
+        })
+    }
+
+    fn ask(&mut self, ids: &[&str]) -> anyhow::Result<()> {
+        let asked = self.questions.write_all((ids.join("\n") + "\n").as_bytes());
+        Ok(asked.map_err(|error| Broken(format!("git cannot read objects: {error}")))?)
+    }
+
+    fn answer(&mut self, id: &str, limit: u64) -> anyhow::Result<Option<Vec<u8>>> {
         let mut read = || {
             let mut head = String::new();
-            self.questions.write_all(format!("{id}\n").as_bytes())?;
             self.answers.read_line(&mut head)?;
             let size: u64 = head.split_whitespace().nth(2).context("it is missing")?.parse()?;
             let mut bytes = vec![0; if size > limit { 0 } else { size as usize }];

@@ -93,8 +93,12 @@ impl<'a> Reader<'a> {
         Self { git, layout, objects: None, cache: HashMap::new(), cached: 0 }
     }
 
+    fn take_objects(&mut self) -> anyhow::Result<Objects> {
+        self.objects.take().map_or_else(|| self.git.objects(), Ok)
+    }
+
     fn object(&mut self, id: &str) -> anyhow::Result<Option<Vec<u8>>> {
-        let objects = self.objects.take().map_or_else(|| self.git.objects(), Ok)?;
+        let objects = self.take_objects()?;
         self.objects.insert(objects).read(id, MAX_BLOB)
     }
 
@@ -131,9 +135,9 @@ impl<'a> Reader<'a> {
         commit: &str,
         changes: Vec<FileChange>,
     ) -> anyhow::Result<BTreeSet<MemPath>> {
-        let mut paths = BTreeSet::new();
+        let (mut paths, mut read) = (BTreeSet::new(), self.new_files(&changes)?.into_iter());
         for FileChange { name, new } in changes {
-            let new = new.map(|(mode, blob)| self.file(&name, mode, blob)).transpose()?;
+            let new = new.and_then(|_| read.next());
             let old = match &new {
                 Some(new) => files.by_name.insert(name, new.clone()),
                 None => files.by_name.remove(&name),
@@ -147,11 +151,32 @@ impl<'a> Reader<'a> {
         Ok(paths)
     }
 
-    fn file(&mut self, name: &[u8], mode: u32, blob: ObjectId) -> anyhow::Result<Arc<File>> {
-        let bytes = match mode {
-            SUBMODULE => Err("it is a submodule"),
-            _ => self.object(&blob)?.ok_or(TOO_LARGE),
-        };
+    /// One for each of `changes` that is no delete.
+    fn new_files(&mut self, changes: &[FileChange]) -> anyhow::Result<Vec<Arc<File>>> {
+        let new = changes.iter().filter_map(|change| Some((&change.name, change.new.as_ref()?)));
+        let blobs = new.clone().filter(|(_, (mode, _))| *mode != SUBMODULE);
+        let blobs = Vec::from_iter(blobs.map(|(_, (_, blob))| blob.as_str()));
+        let (mut objects, mut files) = (self.take_objects()?, Vec::new());
+        let mut answers = objects.read_each(&blobs, MAX_BLOB);
+        for (name, (mode, blob)) in new {
+            let bytes = match *mode {
+                SUBMODULE => Err("it is a submodule"),
+                _ => answers.next().transpose()?.flatten().ok_or(TOO_LARGE),
+            };
+            files.push(self.file(name, *mode, blob, bytes));
+        }
+        drop(answers);
+        self.objects = Some(objects);
+        Ok(files)
+    }
+
+    fn file(
+        &mut self,
+        name: &[u8],
+        mode: u32,
+        blob: &ObjectId,
+        bytes: Result<Vec<u8>, &'static str>,
+    ) -> Arc<File> {
         let sum = sum_of(self.layout, name, bytes.as_deref().unwrap_or_default());
         let (role, texts) = match bytes.and_then(|bytes| self.layout.decode(name, mode, bytes)) {
             Ok((role, texts)) => (Ok(role), texts),
@@ -164,6 +189,6 @@ impl<'a> Reader<'a> {
             Arc::new(Source { body: text.body, lines, name: name.into(), mode, blob: blob.clone() })
         };
         let sources = texts.map(|text| text.as_ref().map(&mut source));
-        Ok(Arc::new(File { sum, role, sources }))
+        Arc::new(File { sum, role, sources })
     }
 }
