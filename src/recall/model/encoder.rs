@@ -6,6 +6,7 @@ use rten::{Model, ModelOptions, RunOptions, ThreadPool, Value, op_registry};
 use serde::{Deserialize, Serialize};
 
 use super::tokens::Vocabulary;
+use crate::os::sys::{lower_thread_priority, return_free_memory};
 
 /// A direction, in a byte for each dimension. The order of the fields is part of the store's format.
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,7 +47,7 @@ pub struct Encoder {
 impl Encoder {
     pub(super) fn new(weights: Vec<u8>, vocabulary: &[u8]) -> anyhow::Result<Self> {
         let threads = [(); 2].map(|()| Arc::new(ThreadPool::with_num_threads(1)));
-        threads[Priority::Background as usize].run(crate::os::sys::lower_thread_priority);
+        threads[Priority::Background as usize].run(lower_thread_priority);
         // Only those that the model has, so that the code of the others is left out of the binary.
         #[rustfmt::skip]
         let operators = op_registry!(
@@ -56,6 +57,13 @@ impl Encoder {
         );
         let model = ModelOptions::with_ops(operators).prepack_weights(true).load(weights)?;
         Ok(Self { model, vocabulary: serde_json::from_slice(vocabulary)?, threads })
+    }
+
+    /// Gives the RAM of a dropped one back. rten packs the weights on threads that never end, and
+    /// an allocator may keep freed memory for the thread that took it.
+    pub fn return_memory() {
+        rten::thread_pool().run(|| rayon_core::broadcast(|_| return_free_memory()));
+        return_free_memory();
     }
 
     /// The mean of the model's output for each token.

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::os::sys::return_free_memory;
 use crate::recall::model::{Encoder, Installed};
 
 enum Condition {
@@ -84,7 +83,7 @@ impl ModelLoader {
         if left.is_none() {
             *condition = Condition::Verified;
             drop(known);
-            return_free_memory();
+            Encoder::return_memory();
         }
         left
     }
