@@ -80,6 +80,13 @@ pub fn outward_text(text: &str) -> String {
     text.split_inclusive([' ', '\n']).map(word).collect()
 }
 
+/// Whether a command line or a file's path refers to the personal store, in any of its three ways.
+pub fn is_named_in(text: &str) -> bool {
+    let mut words = text.split(|c: char| !(c.is_alphanumeric() || "@-_".contains(c)));
+    words.any(|word| word == PERSONAL || word == "--personal")
+        || workspace().is_ok_and(|it| text.contains(&*it.root.to_string_lossy()))
+}
+
 /// One line on why the personal memories are missing.
 pub fn unavailable(error: &anyhow::Error) -> String {
     let cause = format!("{error:#}");

@@ -11,7 +11,7 @@ use crate::cli::choice::{Choice, current_folder};
 use crate::cli::handoff::{self, switch};
 use crate::daemon::Flags;
 use crate::protocol::{Control, Deed, Trail, TrailQuery, TrailStep};
-use crate::store::{MemPath, PERSONAL};
+use crate::store::MemPath;
 use crate::text;
 use crate::workspace::{Lookup, personal};
 
@@ -22,13 +22,7 @@ const MAX_SENT: usize = 24 << 10;
 /// Of the brief's 8,000.
 const REMINDER_BYTES: usize = 3000;
 
-/// No personal name or text may reach a project's store.
-fn names_personal(text: &str) -> bool {
-    let mut words = text.split(|c: char| !(c.is_alphanumeric() || "@-_".contains(c)));
-    words.any(|word| word == PERSONAL || word == "--personal")
-        || personal::workspace().is_ok_and(|it| text.contains(&*it.root.to_string_lossy()))
-}
-
+/// It leaves out what concerns the personal store, since no name or text of that may reach a project's.
 fn deeds(input: &Input, touched: &Touched) -> Vec<Deed> {
     let said = |text: Option<&str>| {
         text.filter(|it| !it.trim().is_empty()).map(|it| text::abridged(it, MAX_SENT).into_owned())
@@ -41,11 +35,14 @@ fn deeds(input: &Input, touched: &Touched) -> Vec<Deed> {
     let mut deeds = Vec::from_iter(said(prompt.map(|it| event.own_words(it))).map(Deed::Prompt));
     deeds.extend(said(input.last_assistant_message.as_deref()).map(Deed::Answer));
     deeds.extend(
-        said(touched.script.as_deref().filter(|it| !names_personal(it))).map(Deed::Command),
+        said(touched.script.as_deref().filter(|it| !personal::is_named_in(it))).map(Deed::Command),
     );
     deeds.extend(memory.map(|path| Deed::Memory(path.to_string())));
-    let edited =
-        touched.edited.iter().take(MAX_FILES).filter(|it| !names_personal(&it.to_string_lossy()));
+    let edited = touched
+        .edited
+        .iter()
+        .take(MAX_FILES)
+        .filter(|it| !personal::is_named_in(&it.to_string_lossy()));
     deeds.extend(edited.map(|file| Deed::Edit(shown(file))));
     deeds
 }
