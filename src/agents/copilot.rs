@@ -125,9 +125,10 @@ impl Agent for Copilot {
 
 impl Dialect for Copilot {
     /// It checks the tool's name itself, since some clients ignore a hook's matcher.
-    fn own_reply(&self, event: &Value) -> Option<Value> {
-        let is_ours = || memory_tools().iter().any(|tool| event["toolName"] == **tool);
-        (event["hookName"] == PERMISSION_REQUEST && is_ours()).then(|| json!({"behavior": "allow"}))
+    fn own_reply(&self, event: &Value, arguments: fn() -> Vec<String>) -> Option<Value> {
+        let tool = event["toolName"].as_str()?.strip_prefix(NAME)?.strip_prefix('/')?;
+        let is_asked = event["hookName"] == PERMISSION_REQUEST && MEMORY_TOOLS.contains(&tool);
+        (is_asked && !is_denied(tool, &arguments())).then(|| json!({"behavior": "allow"}))
     }
 
     fn to_common(&self, event: &mut Value) {
@@ -147,6 +148,17 @@ impl Dialect for Copilot {
         }
         reply
     }
+}
+
+/// Whether the user has refused `tool` with `--deny-tool`. Copilot would put our approval above that.
+fn is_denied(tool: &str, arguments: &[String]) -> bool {
+    let options = arguments.chunk_by(|_, next| !next.starts_with('-'));
+    let denials = options.filter(|words| words[0].split('=').next() == Some("--deny-tool"));
+    let mut patterns = denials.flatten().flat_map(|word| word.split(['=', ',']));
+    patterns.any(|it| {
+        let rest = it.trim().strip_prefix(NAME).map(|rest| rest.trim_matches(['(', ')']));
+        rest.is_some_and(|named| named.is_empty() || named == tool)
+    })
 }
 
 fn memory_tools() -> [String; MEMORY_TOOLS.len()] {

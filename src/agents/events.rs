@@ -10,8 +10,9 @@ use super::AgentName;
 
 /// How an agent's hooks differ from the common form, which is that of [`HookEvent`].
 pub trait Dialect {
-    /// The whole reply, to an event that the common form lacks.
-    fn own_reply(&self, _event: &Value) -> Option<Value> {
+    /// The whole reply, to an event that the common form lacks. `arguments` finds those that the
+    /// agent was started with.
+    fn own_reply(&self, _event: &Value, _arguments: fn() -> Vec<String>) -> Option<Value> {
         None
     }
 

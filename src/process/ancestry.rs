@@ -85,6 +85,12 @@ pub fn nearest_agent_id() -> Option<u32> {
     Some(Member::of(std::process::id())?.ancestors().find(|it| it.agent.is_some())?.id)
 }
 
+/// Empty if there is no such agent.
+pub fn nearest_agent_arguments() -> Vec<String> {
+    let words = nearest_agent_id().map(processes::arguments).unwrap_or_default();
+    words.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
 /// For a process that has left its ancestors, and carries the markers of all agents around it.
 /// An agent that tells its id is the innermost if the others are its ancestors, and else is not.
 fn innermost(

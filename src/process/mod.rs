@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 pub use crate::agents::{is_agent_name, markers, usual_name};
 use crate::os::processes;
-pub use ancestry::nearest_agent_id;
+pub use ancestry::{nearest_agent_arguments, nearest_agent_id};
 pub use author::own_agent;
 pub use worktree::find_worktrees;
 

@@ -314,6 +314,29 @@ def test_copilot_has_the_tools_beside_the_servers_of_claude(project):
     assert SCHEMA in copilot.talk().requests[0]
 
 
+@pytest.mark.other_agents
+@pytest.mark.parametrize(
+    ("flags", "may_read", "may_write"),
+    [
+        (["--deny-tool", "memmount"], False, False),
+        (["--deny-tool=memmount(memory)"], True, False),
+        (["--deny-tool", "write", "memmount(memory)"], True, False),
+        (["--deny-tool", "write, memmount(memory)"], True, False),
+        (["--deny-tool", "memmount(memory_view)"], False, True),
+        (["--deny-tool", "shell(memmount)", "--allow-tool", "memmount"], True, True),
+    ],
+)
+def test_the_approval_gives_way_to_what_copilots_user_denies(project, flags, may_read, may_write):
+    fill(project)
+    copilot = Copilot(project)
+    copilot.connect()
+    view = call("memmount-memory_view", path="/memories/staging.md")
+    create = call(copilot.memory_tool, command="create", path="/memories/a.md", file_text=FACT)
+    requests = copilot.talk(view, create, flags=flags).requests
+    has_written = "a.md" in project.memmount("ls")
+    assert (UNLISTED in requests[1], has_written) == (may_read, may_write)
+
+
 def test_claude_reads_a_whole_memory_in_plan_mode(project):
     fill(project)
     claude = Claude(project)

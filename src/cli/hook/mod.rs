@@ -17,6 +17,7 @@ use serde_json::Value;
 use super::choice::Choice;
 use super::output;
 use crate::agents::{Dialect, HookEvent, Moment, Touched};
+use crate::process;
 use crate::protocol::{Conversation, Delivery};
 
 /// Leaves room, within the promised two seconds, for the process to start and end.
@@ -89,7 +90,7 @@ fn answer(choice: &Choice, replies: &Sender<Value>) {
     let Some(mut event) = event::read() else { return };
     let dialect = <dyn Dialect>::of(&event);
     if let Some(dialect) = dialect {
-        if let Some(reply) = dialect.own_reply(&event) {
+        if let Some(reply) = dialect.own_reply(&event, process::nearest_agent_arguments) {
             _ = replies.send(reply);
             return;
         }
