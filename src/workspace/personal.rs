@@ -80,11 +80,21 @@ pub fn outward_text(text: &str) -> String {
     text.split_inclusive([' ', '\n']).map(word).collect()
 }
 
-/// Whether a command line or a file's path refers to the personal store, in any of its three ways.
+/// Whether a command line or a file's path has [`PERSONAL`], `--personal` or the store's folder.
 pub fn is_named_in(text: &str) -> bool {
     let mut words = text.split(|c: char| !(c.is_alphanumeric() || "@-_".contains(c)));
+    // A shell may spell the start of the folder with `~` or a variable.
+    let has_usual_folder = || {
+        text.contains("/memmount")
+            && [FOLDER.variable, FOLDER.default].iter().any(|it| text.contains(it))
+    };
+    let has_folder = |Workspace { root }| {
+        let home = std::env::home_dir().and_then(|it| resolved(&it).ok()).unwrap_or_default();
+        text.contains(&*root.strip_prefix(home).unwrap_or(&root).to_string_lossy())
+    };
     words.any(|word| word == PERSONAL || word == "--personal")
-        || workspace().is_ok_and(|it| text.contains(&*it.root.to_string_lossy()))
+        || has_usual_folder()
+        || workspace().is_ok_and(has_folder)
 }
 
 /// One line on why the personal memories are missing.

@@ -276,6 +276,10 @@ fn a_trail_says_nothing_false_and_nothing_personal() {
         "Bash",
         json!({"command": "echo health | memmount --personal write a.md"}),
     );
+    for data in ["~/.local/share", "\"$HOME\"/.local/share", "${XDG_DATA_HOME}"] {
+        let command = format!("echo health > {data}/memmount/memories/a.md");
+        call(&ws, "one", "PreToolUse", "Bash", json!({"command": command}));
+    }
     call(&ws, "one", "PreToolUse", "Bash", json!({"command": "npm i @userfront/core"}));
     let page = ws.run(&["handoff"]).ok();
     ["to an earlier prompt\n| All done", "Fix: 宽宽", "@userfront"]

@@ -22,7 +22,7 @@ const MAX_SENT: usize = 24 << 10;
 /// Of the brief's 8,000.
 const REMINDER_BYTES: usize = 3000;
 
-/// It leaves out what concerns the personal store, since no name or text of that may reach a project's.
+/// Without the commands and edits that name the personal store, which must not reach a project's.
 fn deeds(input: &Input, touched: &Touched) -> Vec<Deed> {
     let said = |text: Option<&str>| {
         text.filter(|it| !it.trim().is_empty()).map(|it| text::abridged(it, MAX_SENT).into_owned())
