@@ -42,6 +42,19 @@ pub struct Encoder {
     vocabulary: Vocabulary,
     /// A thread for each priority.
     threads: [Arc<ThreadPool>; 2],
+    /// Last, so that it is dropped after the model.
+    _returns_memory: ReturnsMemory,
+}
+
+struct ReturnsMemory;
+
+impl Drop for ReturnsMemory {
+    /// rten packs the weights on threads that never end, and an allocator may keep freed memory for
+    /// the thread that took it.
+    fn drop(&mut self) {
+        rten::thread_pool().run(|| rayon_core::broadcast(|_| return_free_memory()));
+        return_free_memory();
+    }
 }
 
 impl Encoder {
@@ -56,14 +69,8 @@ impl Encoder {
             Unsqueeze
         );
         let model = ModelOptions::with_ops(operators).prepack_weights(true).load(weights)?;
-        Ok(Self { model, vocabulary: serde_json::from_slice(vocabulary)?, threads })
-    }
-
-    /// Gives the RAM of a dropped one back. rten packs the weights on threads that never end, and
-    /// an allocator may keep freed memory for the thread that took it.
-    pub fn return_memory() {
-        rten::thread_pool().run(|| rayon_core::broadcast(|_| return_free_memory()));
-        return_free_memory();
+        let vocabulary = serde_json::from_slice(vocabulary)?;
+        Ok(Self { model, vocabulary, threads, _returns_memory: ReturnsMemory })
     }
 
     /// The mean of the model's output for each token.

@@ -82,8 +82,6 @@ impl ModelLoader {
         let left = idle.checked_sub(used.elapsed());
         if left.is_none() {
             *condition = Condition::Verified;
-            drop(known);
-            Encoder::return_memory();
         }
         left
     }
