@@ -157,10 +157,31 @@ fn is_denied(tool: &str, arguments: &[String]) -> bool {
     let mut patterns = denials.flatten().flat_map(|word| word.split(['=', ',']));
     patterns.any(|it| {
         let rest = it.trim().strip_prefix(NAME).map(|rest| rest.trim_matches(['(', ')']));
-        rest.is_some_and(|named| named.is_empty() || named == tool)
+        rest.is_some_and(|named| ["", "*", tool].contains(&named))
     })
 }
 
 fn memory_tools() -> [String; MEMORY_TOOLS.len()] {
     MEMORY_TOOLS.map(|tool| format!("{NAME}/{tool}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denial_counts_in_each_form_and_only_for_its_tool() {
+        for (line, denies) in [
+            ("--deny-tool memmount", true),
+            ("-p hi --deny-tool=memmount(memory)", true),
+            ("--deny-tool write memmount(*) -p hi", true),
+            ("--deny-tool url --deny-tool write,memmount(memory)", true),
+            ("--deny-tool memmount(memory_view)", false),
+            ("--deny-tool shell(memmount) --allow-tool memmount", false),
+            ("--deny-tool memmount-other(memory)", false),
+        ] {
+            let arguments = Vec::from_iter(line.split(' ').map(str::to_owned));
+            assert_eq!(is_denied("memory", &arguments), denies, "{line}");
+        }
+    }
 }
