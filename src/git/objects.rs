@@ -12,8 +12,8 @@ use super::bare::{Bare, Broken, LOCAL_SILENCE, ObjectId};
 use crate::os::child::TimedPipe;
 
 const DIFF: [&str; 5] = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
-/// Twice as many ids fit the smallest pipe, so git and we never both wait to write.
-const QUESTIONS_AT_ONCE: usize = 30;
+/// Two batches of 65-byte lines fit the smallest pipe, of 4,096, so git and we never both wait to write.
+const IDS_PER_BATCH: usize = 30;
 
 pub struct Commit {
     pub id: ObjectId,
@@ -177,16 +177,16 @@ impl Objects {
         self.answer(id, limit)
     }
 
-    /// The same for many. Git is asked ahead, since to wake it for each takes longer than the reading.
-    /// Whoever stops before the end must not read from it again.
+    /// The same for many. Git is asked a batch ahead, since to wake it for each takes longer than the
+    /// reading. Whoever stops before the end must drop these `Objects`, whose answers are still to come.
     pub fn read_each(
         &mut self,
         ids: &[&str],
         limit: u64,
     ) -> impl Iterator<Item = anyhow::Result<Option<Vec<u8>>>> {
-        let mut batches = ids.chunks(QUESTIONS_AT_ONCE);
+        let mut batches = ids.chunks(IDS_PER_BATCH);
         ids.iter().enumerate().map(move |(index, id)| {
-            let due = if index == 0 { 2 } else { usize::from(index % QUESTIONS_AT_ONCE == 0) };
+            let due = if index == 0 { 2 } else { usize::from(index % IDS_PER_BATCH == 0) };
             batches.by_ref().take(due).try_for_each(|batch| self.ask(batch))?;
             self.answer(id, limit)
         })

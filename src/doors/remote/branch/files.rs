@@ -80,6 +80,8 @@ pub fn sum_of(layout: &Layout, name: &[u8], bytes: &[u8]) -> u128 {
     hash.map_or(0, |hash| u128::from_le_bytes(std::array::from_fn(|index| hash.0[index])))
 }
 
+type NewFile = (Vec<u8>, Option<Arc<File>>);
+
 pub struct Reader<'a> {
     pub git: &'a Bare<'a>,
     pub layout: &'a Layout,
@@ -135,9 +137,8 @@ impl<'a> Reader<'a> {
         commit: &str,
         changes: Vec<FileChange>,
     ) -> anyhow::Result<BTreeSet<MemPath>> {
-        let (mut paths, mut read) = (BTreeSet::new(), self.new_files(&changes)?.into_iter());
-        for FileChange { name, new } in changes {
-            let new = new.and_then(|_| read.next());
+        let mut paths = BTreeSet::new();
+        for (name, new) in self.read_changes(&changes)? {
             let old = match &new {
                 Some(new) => files.by_name.insert(name, new.clone()),
                 None => files.by_name.remove(&name),
@@ -151,19 +152,25 @@ impl<'a> Reader<'a> {
         Ok(paths)
     }
 
-    /// One for each of `changes` that is no delete.
-    fn new_files(&mut self, changes: &[FileChange]) -> anyhow::Result<Vec<Arc<File>>> {
-        let new = changes.iter().filter_map(|change| Some((&change.name, change.new.as_ref()?)));
-        let blobs = new.clone().filter(|(_, (mode, _))| *mode != SUBMODULE);
-        let blobs = Vec::from_iter(blobs.map(|(_, (_, blob))| blob.as_str()));
+    /// Each name in `changes` with its new file, or with none if it is deleted.
+    fn read_changes(&mut self, changes: &[FileChange]) -> anyhow::Result<Vec<NewFile>> {
+        let blobs = changes.iter().filter_map(|it| it.new.as_ref().filter(|it| it.0 != SUBMODULE));
+        let blobs = Vec::from_iter(blobs.map(|(_, blob)| blob.as_str()));
+        // Taken, so that an error drops them.
         let (mut objects, mut files) = (self.take_objects()?, Vec::new());
         let mut answers = objects.read_each(&blobs, MAX_BLOB);
-        for (name, (mode, blob)) in new {
-            let bytes = match *mode {
-                SUBMODULE => Err("it is a submodule"),
-                _ => answers.next().transpose()?.flatten().ok_or(TOO_LARGE),
+        for FileChange { name, new } in changes {
+            let file = match new {
+                None => None,
+                Some((SUBMODULE, blob)) => {
+                    Some(self.file(name, SUBMODULE, blob, Err("it is a submodule")))
+                }
+                Some((mode, blob)) => {
+                    let bytes = answers.next().context("git was not asked for a file")??;
+                    Some(self.file(name, *mode, blob, bytes.ok_or(TOO_LARGE)))
+                }
             };
-            files.push(self.file(name, *mode, blob, bytes));
+            files.push((name.clone(), file));
         }
         drop(answers);
         self.objects = Some(objects);
