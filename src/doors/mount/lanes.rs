@@ -11,8 +11,8 @@ use crate::store::Ino;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Lane {
     Inode(Ino),
-    /// It moves or removes names, which no save may be in the middle of. Or it sets a folder's
-    /// time, which the late save of a new file would move again.
+    /// It makes, moves or removes names, which no save may be in the middle of. Or it sets a
+    /// folder's time, which the late save of a new file would move again.
     Alone,
 }
 

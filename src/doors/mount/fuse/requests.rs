@@ -89,9 +89,9 @@ impl Filesystem for Fuse {
         let (mode, handle) = (mode.map(permissions), handle.map(|handle| handle.0));
         let set = SetAttr { mode, size, atime: atime.map(time), mtime: mtime.map(time), handle };
         let ino = Ino(ino.0);
-        let dates_folder = mtime.is_some() && self.dispatcher.fs.lock().is_folder(ino);
+        let sets_folder_time = mtime.is_some() && self.dispatcher.fs.lock().is_folder(ino);
         self.dispatcher.write(
-            if dates_folder { Lane::Alone } else { Lane::Inode(ino) },
+            if sets_folder_time { Lane::Alone } else { Lane::Inode(ino) },
             |fs| fs.effort_to_setattr(ino, &set),
             move |fs| fs.setattr(ino, set, &Author::on_mount(pid)),
             move |result| owner.reply_attr(reply, result),
