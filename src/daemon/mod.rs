@@ -270,12 +270,15 @@ impl Daemon {
         let Some(idle) = self.idle.clone() else { return Continue(Duration::MAX) };
         if let Continue(left) = idle.verdict(&self.doors) {
             return Continue(left);
+        } else if self.mount.as_ref().is_some_and(Mount::has_open_files) {
+            // The unmount would tell too, but only after the sockets have gone for a moment.
+            return Continue(idle.time());
         }
         // First, so that a hook which finds no socket starts the next daemon.
         _ = self.doors.workspace.write_state(IDLE_MARK, b"");
         self.sockets.iter_mut().for_each(Listener::pause);
         let mut verdict = idle.verdict(&self.doors);
-        // A program may have a file open, or its current folder there.
+        // A program may have its current folder there, or have opened a file just now.
         if verdict.is_break() && self.mount.as_ref().is_some_and(|it| it.unmount().is_err()) {
             verdict = Continue(idle.time());
         }

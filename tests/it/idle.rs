@@ -61,6 +61,8 @@ fn it_stays_if_it_was_asked_for_or_is_in_use_or_would_hide_something() {
     let open = started(Backend::Disk);
     open.sh("echo 1 | memmount write a.md");
     let file = std::fs::File::open(open.path("a.md")).unwrap();
+    let socket_made = || open.sh("stat -c %.9Y .memmount/control.sock");
+    let before = socket_made();
     assert_stay(&[
         &typed,
         &typed_later,
@@ -71,6 +73,7 @@ fn it_stays_if_it_was_asked_for_or_is_in_use_or_would_hide_something() {
         &unpushed,
         &open,
     ]);
+    assert_eq!(socket_made(), before, "its sockets were gone for a moment");
     drop(file);
     wait_for_stop(&open);
 }

@@ -29,6 +29,10 @@ impl Mount {
         bail!(ABSENT)
     }
 
+    pub fn has_open_files(&self) -> bool {
+        match *self {}
+    }
+
     pub fn unmount(&self) -> anyhow::Result<()> {
         match *self {}
     }

@@ -107,6 +107,10 @@ impl Mount {
         Ok(Self { place, dispatcher, guardian_inside, _guardian: guardian })
     }
 
+    pub fn has_open_files(&self) -> bool {
+        self.dispatcher.fs.lock().has_open_files()
+    }
+
     /// Unmounts, unless a program still uses the mount.
     pub fn unmount(&self) -> anyhow::Result<()> {
         self.dispatcher.fs.closings.wait(Awaited::All);

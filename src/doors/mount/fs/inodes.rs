@@ -78,6 +78,10 @@ impl Inodes {
         self.uncommitted.iter().map(|(path, ino)| (path, *ino))
     }
 
+    pub fn any_is_open(&self) -> bool {
+        self.nodes.values().any(|node| node.opens > 0)
+    }
+
     pub fn superseded(&self) -> impl Iterator<Item = &Node> {
         self.superseded.iter().filter_map(|ino| self.nodes.get(ino))
     }

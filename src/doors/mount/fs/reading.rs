@@ -36,6 +36,10 @@ impl Fs {
         Ok(())
     }
 
+    pub fn has_open_files(&self) -> bool {
+        self.inodes.any_is_open()
+    }
+
     fn content(&self, ino: Ino) -> Result<Content> {
         let node = self.inodes.get(ino)?;
         Ok(node.entry.content().ok_or_else(|| store::Error::IsFolder(node.path.clone()))?)
