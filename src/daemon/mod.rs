@@ -276,7 +276,8 @@ impl Daemon {
         }
         // First, so that a hook which finds no socket starts the next daemon.
         _ = self.doors.workspace.write_state(IDLE_MARK, b"");
-        self.sockets.iter_mut().for_each(Listener::pause);
+        // The control socket first, since a client that gets a status there counts on the tool's.
+        self.sockets.iter_mut().rev().for_each(Listener::pause);
         let mut verdict = idle.verdict(&self.doors);
         // A program may have its current folder there, or have opened a file just now.
         if verdict.is_break() && self.mount.as_ref().is_some_and(|it| it.unmount().is_err()) {

@@ -21,7 +21,7 @@ pub fn create_over_mcp(path: &str, text: &str) -> String {
         .map(|(method, params)| json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params}));
     format!(
         "coproc memmount mcp; printf '%s\\n' '{hello}' '{call}' >&${{COPROC[1]}}
-         reply=$(head -n 2 <&${{COPROC[0]}}); [[ $reply == *'created successfully'* ]]"
+         reply=$(head -n 2 <&${{COPROC[0]}}); echo \"$reply\" >&2; [[ $reply == *'created successfully'* ]]"
     )
 }
 
