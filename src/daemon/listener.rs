@@ -31,7 +31,7 @@ struct SocketFile {
 
 impl SocketFile {
     fn is_in_place(&self) -> bool {
-        Inode::at(&self.path) == self.inode
+        self.inode.is_some() && Inode::at(&self.path) == self.inode
     }
 
     fn remove(&self) {
@@ -99,8 +99,14 @@ impl Listener {
 
     /// Takes no more connections, until [`Listener::restore`]. Those that have come are served.
     pub fn pause(&mut self) {
-        self.file.remove();
+        self.unbind();
         self.accepting.take().into_iter().for_each(Acceptor::stop);
+    }
+
+    /// It forgets the inode, whose number the next socket at this path may get.
+    fn unbind(&mut self) {
+        BOUND.lock().extract_if(.., |file| *file == self.file).for_each(|file| file.remove());
+        self.file.inode = None;
     }
 
     fn accept(&mut self) -> io::Result<()> {
@@ -118,8 +124,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let mut bound = BOUND.lock();
-        bound.extract_if(.., |file| *file == self.file).for_each(|file| file.remove());
+        self.unbind();
     }
 }
 
@@ -136,4 +141,26 @@ fn falls_silent(path: &Path) -> bool {
 /// For an exit that drops nothing.
 pub fn remove_all_sockets() {
     BOUND.lock().drain(..).for_each(|file| file.remove());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// On ext4 the new socket gets the old one's inode number.
+    #[test]
+    fn it_is_reachable_after_a_pause() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("socket");
+        let mut listener = Listener::bind(&path, &Connections::new()).unwrap();
+        listener.serve(|_| Ok(())).unwrap();
+        for _ in 0..10 {
+            listener.pause();
+            assert!(!path.exists());
+            listener.restore().unwrap();
+            assert!(path.exists());
+        }
+        drop(listener);
+        assert!(!path.exists());
+    }
 }
